@@ -1,0 +1,229 @@
+/* libadanet: search a table for an ensemble of neural networks, read the results, and predict.
+ *
+ * These rules hold for every function unless its comment says otherwise:
+ *
+ * Failure    A function that returns adanet_status never prints or exits. On failure its outputs
+ *            are NULL and `err`, which may be NULL, holds what went wrong, where, and how to mend
+ *            it.
+ * Ownership  Arguments are borrowed for the call. The caller owns each output: text is released
+ *            with adanet_free(), a handle with its own function. All of those accept NULL.
+ * Threads    A handle passed as const may be used by many threads at once, any other by one thread
+ *            at a time. Callbacks run on the thread that made the call.
+ * Text       All text is UTF-8. Options and results are JSON, described in docs/library.md; NULL
+ *            options mean the defaults. Results may gain keys in later releases.
+ * Structs    A struct with a `size` field only grows. Zero it, and set `size` to its sizeof.
+ *
+ * The library has no global state of its own. OpenBLAS's thread count belongs to the process; a
+ * search or a model sets it to one, because the library runs its own threads. */
+#ifndef ADANET_ADANET_H
+#define ADANET_ADANET_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define ADANET_API __attribute__((visibility("default")))
+
+/* ---- Basics ---- */
+
+typedef enum adanet_status {
+    ADANET_OK = 0,
+    ADANET_ERR_USAGE = 1,  /* a wrong argument, option or config value */
+    ADANET_ERR_IO = 2,     /* a file could not be read or written */
+    ADANET_ERR_DATA = 3,   /* a table, model or run is damaged, unsuitable or of a newer format */
+    ADANET_ERR_NOMEM = 4,  /* out of memory */
+    ADANET_ERR_PLUGIN = 5, /* a generator could not be loaded, failed, or proposed nonsense */
+    ADANET_ERR_SEARCH = 6, /* no candidate could be trained */
+    ADANET_ERR_BUSY = 7,   /* another search is using the run */
+    ADANET_CANCELLED = 8   /* a callback asked to stop; a search has saved its work */
+} adanet_status;
+
+typedef struct adanet_error {
+    char message[1024];
+} adanet_error;
+
+typedef enum adanet_level { ADANET_NOTE = 0, ADANET_WARNING = 1 } adanet_level;
+
+/* Follows a long call. The observer, and each of its functions, may be NULL. */
+typedef struct adanet_observer {
+    size_t size;
+    void *context;
+    /* Something the user should know: an inferred task, an ignored column, unseen categories. */
+    void (*on_message)(void *context, adanet_level level, const char *text);
+    /* A search's progress as JSON, several times a second and after each iteration. */
+    void (*on_progress)(void *context, const char *json);
+    /* Polled often; nonzero ends the call with ADANET_CANCELLED. */
+    int (*should_stop)(void *context);
+} adanet_observer;
+
+/* The library's version, such as "0.1.0". Static text: do not free it. */
+ADANET_API const char *adanet_version(void);
+
+ADANET_API void adanet_free(void *text);
+
+/* Describes this build and machine: version, instruction sets, threads, libraries, devices. */
+ADANET_API adanet_status adanet_info(char **json, adanet_error *err);
+
+/* ---- Tables ---- */
+
+/* A source of rows. Files are read by the call that uses the table, not when it is made. */
+typedef struct adanet_table adanet_table;
+
+/* One table from `count` files with the same columns. "-" is standard input, which can be used
+ * only once. */
+ADANET_API adanet_status adanet_table_from_files(const char *const *paths, size_t count,
+                                                 adanet_table **out, adanet_error *err);
+
+/* A table from a file's contents, which are copied. `name` stands for it in messages. */
+ADANET_API adanet_status adanet_table_from_bytes(const char *name, const void *bytes, size_t size,
+                                                 adanet_table **out, adanet_error *err);
+
+/* A table of `rows` rows and no columns yet. The two functions after it copy `rows` values into a
+ * new column; NaN and NULL are missing values. */
+ADANET_API adanet_status adanet_table_new(size_t rows, adanet_table **out, adanet_error *err);
+ADANET_API adanet_status adanet_table_add_numbers(adanet_table *table, const char *name,
+                                                  const double *values, adanet_error *err);
+ADANET_API adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
+                                                const char *const *values, adanet_error *err);
+
+/* Tells how a search would read the table. `options` is a config's "data" section. */
+ADANET_API adanet_status adanet_table_inspect(const adanet_table *table, const char *options,
+                                              const adanet_observer *observer, char **json,
+                                              adanet_error *err);
+
+ADANET_API void adanet_table_free(adanet_table *table);
+
+/* ---- Searching ---- */
+
+struct adanet_generator; /* defined in adanet/plugin.h */
+
+typedef struct adanet_search_options {
+    size_t size;
+    const char *run;           /* the directory to write; required */
+    const char *config;        /* JSON, as in docs/config.md */
+    const adanet_table *data;  /* the training rows; required */
+    const adanet_table *valid; /* rows that judge candidates and are never trained on */
+    const adanet_table *test;  /* rows scored once, at the end */
+    const char *replay;        /* a run whose winners to train again, instead of searching */
+    const struct adanet_generator *generator; /* used instead of the config's */
+    const adanet_observer *observer;
+    int overwrite; /* nonzero starts afresh where `run` already holds a search */
+} adanet_search_options;
+
+/* Runs, resumes or extends the search in `options->run`, and gives its closing summary. However it
+ * ends, the run keeps every finished iteration and its last good model. */
+ADANET_API adanet_status adanet_search(const adanet_search_options *options, char **summary,
+                                       adanet_error *err);
+
+/* Loads a generator by name or path, shows it a few made-up iterations without training anything,
+ * and gives what it proposed. `config` is a search's; `data` may be NULL for a made-up table. */
+ADANET_API adanet_status adanet_generator_check(const char *generator, const char *config,
+                                                const adanet_table *data,
+                                                const adanet_observer *observer, char **json,
+                                                adanet_error *err);
+
+/* ---- Results ---- */
+
+/* A run opened for reading. The search may still be going on. */
+typedef struct adanet_results adanet_results;
+
+ADANET_API adanet_status adanet_results_open(const char *run, adanet_results **out,
+                                             adanet_error *err);
+
+/* The run's config, data, state and closing summary. */
+ADANET_API adanet_status adanet_results_describe(adanet_results *results, char **json,
+                                                 adanet_error *err);
+
+/* The candidates, best first. `options` filters and sorts them. */
+ADANET_API adanet_status adanet_results_leaderboard(adanet_results *results, const char *options,
+                                                    char **json, adanet_error *err);
+
+/* Everything recorded of one subnetwork or candidate ensemble. */
+ADANET_API adanet_status adanet_results_candidate(adanet_results *results, const char *name,
+                                                  char **json, adanet_error *err);
+
+/* Writes one self-contained HTML file, whole or not at all. "-" is standard output. */
+ADANET_API adanet_status adanet_results_report(adanet_results *results, const char *path,
+                                               adanet_error *err);
+
+/* Writes TensorBoard event files below `directory`. */
+ADANET_API adanet_status adanet_results_tensorboard(adanet_results *results, const char *directory,
+                                                    adanet_error *err);
+
+ADANET_API void adanet_results_close(adanet_results *results);
+
+/* ---- Models ---- */
+
+typedef struct adanet_model adanet_model;
+
+/* `path` is a model file or a run. Loading trusts nothing in the file and never loads code. */
+ADANET_API adanet_status adanet_model_load(const char *path, adanet_model **out, adanet_error *err);
+ADANET_API adanet_status adanet_model_from_bytes(const void *bytes, size_t size, adanet_model **out,
+                                                 adanet_error *err);
+
+/* The model's inputs, outputs, members and weights. */
+ADANET_API adanet_status adanet_model_describe(const adanet_model *model, char **json,
+                                               adanet_error *err);
+
+/* Scores the model, and a constant predictor, on a table that holds the targets. */
+ADANET_API adanet_status adanet_model_evaluate(const adanet_model *model, const adanet_table *table,
+                                               const char *options, const adanet_observer *observer,
+                                               char **json, adanet_error *err);
+
+/* Writes a prediction for each row of the table to `path`, as CSV or JSON, in bounded memory. The
+ * file appears whole or not at all. "-" is standard output. */
+ADANET_API adanet_status adanet_model_predict_file(const adanet_model *model,
+                                                   const adanet_table *table, const char *options,
+                                                   const char *path,
+                                                   const adanet_observer *observer,
+                                                   adanet_error *err);
+
+/* Writes the model as "onnx" or "c", and tells which files were written and what they leave to
+ * their caller. */
+ADANET_API adanet_status adanet_model_export(const adanet_model *model, const char *format,
+                                             const char *options, const char *path, char **json,
+                                             adanet_error *err);
+
+ADANET_API void adanet_model_free(adanet_model *model);
+
+/* ---- Predicting from memory ---- */
+
+/* The columns that the model reads, in the order that a predictor takes them. Names live as long as
+ * the model; an index out of range gives NULL. */
+ADANET_API size_t adanet_model_input_count(const adanet_model *model);
+ADANET_API const char *adanet_model_input_name(const adanet_model *model, size_t input);
+
+/* What a predictor gives for a row, named as `adanet predict` names its columns: for each target
+ * the prediction (a value, or the index of a label), then the probability of each label. */
+ADANET_API size_t adanet_model_output_count(const adanet_model *model);
+ADANET_API const char *adanet_model_output_name(const adanet_model *model, size_t output);
+
+/* The label that `value` stands for in a prediction output, spelled as in the training data; NULL
+ * for any other output. It lives as long as the model. */
+ADANET_API const char *adanet_model_label(const adanet_model *model, size_t output, double value);
+
+/* A raw cell: `text` as a file would spell it or, where that is NULL, `number` (NaN if missing). */
+typedef struct adanet_value {
+    const char *text;
+    double number;
+} adanet_value;
+
+/* One thread's working memory. Any number may share a model, which must outlive them. */
+typedef struct adanet_predictor adanet_predictor;
+
+ADANET_API adanet_status adanet_predictor_new(const adanet_model *model, const char *options,
+                                              adanet_predictor **out, adanet_error *err);
+
+/* Reads `rows` x input_count values and writes `rows` x output_count numbers, both row by row. */
+ADANET_API adanet_status adanet_predict(adanet_predictor *predictor, const adanet_value *values,
+                                        size_t rows, double *outputs, adanet_error *err);
+
+ADANET_API void adanet_predictor_free(adanet_predictor *predictor);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

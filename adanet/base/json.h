@@ -1,0 +1,49 @@
+/* cJSON, made strict, exact, and simple to use when memory may run out. */
+#pragma once
+
+#include <cjson/cJSON.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "adanet/base/error.h"
+
+enum { JSON_MAX_DEPTH = 64 };
+
+/* Refuses trailing text, repeated keys, infinite numbers and deep nesting, with `status` and a
+ * message that starts with `name` and gives the line. */
+adanet_status json_parse(const char *text, size_t size, const char *name, adanet_status status,
+                         cJSON **out, adanet_error *err);
+
+/* A public function's options: an object, or NULL for an empty one. */
+adanet_status json_parse_options(const char *text, const char *name, cJSON **out,
+                                 adanet_error *err);
+
+/* Compact text whose numbers read back exactly; release it with free(). Fails unless the tree is
+ * whole. json_finish() also deletes the tree. */
+adanet_status json_print(const cJSON *value, char **out, adanet_error *err);
+adanet_status json_finish(cJSON *value, char **out, adanet_error *err);
+
+/* Building. Each adds to an object, replacing any value of that key, or with a NULL key to a list.
+ * None needs checking: a NULL parent is ignored, and a failure marks the tree as not whole. NaN,
+ * infinities and NULL text become null. */
+cJSON *json_add_object(cJSON *parent, const char *key);
+cJSON *json_add_list(cJSON *parent, const char *key);
+void json_add_number(cJSON *parent, const char *key, double value);
+void json_add_float(cJSON *parent, const char *key, float value); /* prints as a short decimal */
+void json_add_bool(cJSON *parent, const char *key, bool value);
+void json_add_text(cJSON *parent, const char *key, const char *text);
+void json_add_copy(cJSON *parent, const char *key, const cJSON *value); /* NULL becomes null */
+cJSON *json_add(cJSON *parent, const char *key, cJSON *value); /* takes it over; NULL is failure */
+
+/* False for NULL, and for a tree that memory ran out on. */
+bool json_is_whole(const cJSON *value);
+
+/* Copies `overrides` into `object`, key by key where both hold an object. */
+void json_merge(cJSON *object, const cJSON *overrides);
+
+/* Reading, with keys matched exactly. NULL, an absent key or another type gives NULL or
+ * `otherwise`. */
+cJSON *json_get(const cJSON *object, const char *key);
+double json_number(const cJSON *object, const char *key, double otherwise);
+const char *json_text(const cJSON *object, const char *key, const char *otherwise);
+bool json_is_true(const cJSON *object, const char *key);

@@ -1,0 +1,44 @@
+/* Checked allocation, and arenas for things that die together. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+enum { CACHE_LINE = 64 };
+
+/* Zeroed, aligned to a cache line, and released with free(). NULL means no memory or an overflow;
+ * a count of zero is fine. */
+void *memory_new(size_t count, size_t size);
+#define NEW(type, count) ((type *)memory_new((count), sizeof(type)))
+
+/* Makes room for `count` items in a growing array, given the address of its pointer. New room is
+ * zeroed. On failure the array is as it was. */
+bool memory_reserve(void *array_address, size_t *capacity, size_t count, size_t size);
+#define RESERVE(array, capacity, count) \
+    memory_reserve(&(array), &(capacity), (count), sizeof *(array))
+
+/* The bytes that this process may use: physical memory, or a lower cgroup or address limit. */
+size_t memory_limit(void);
+
+/* A zeroed arena is ready for use. After a failure `failed` stays set, so that a run of allocations
+ * needs one check. */
+struct arena {
+    struct arena_block *blocks;
+    bool failed;
+};
+
+/* Zeroed; aligned to a cache line if at least that large. */
+void *arena_new(struct arena *arena, size_t count, size_t size);
+#define ARENA_NEW(arena, type, count) ((type *)arena_new((arena), (count), sizeof(type)))
+
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size);
+char *arena_text(struct arena *arena, const char *text);
+char *arena_printf(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Releases everything, and leaves the arena ready for use. It may lie within its own memory. */
+void arena_free(struct arena *arena);

@@ -1,0 +1,35 @@
+/* A growing buffer of text or bytes, and small string helpers. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "adanet/base/error.h"
+
+/* A zeroed buffer is empty. Once anything is added, `data` ends in a NUL that `size` leaves out.
+ * After a failure `failed` stays set and additions do nothing, so that a writer checks once. */
+struct buffer {
+    char *data;
+    size_t size, capacity;
+    bool failed;
+};
+
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list args) PRINTF_LIKE(2, 0);
+void buffer_free(struct buffer *buffer);
+
+/* The shortest text that reads back as the same value, with a point whatever the locale. */
+enum { NUMBER_TEXT_SIZE = 32 };
+const char *text_of_double(double value, char out[NUMBER_TEXT_SIZE]);
+const char *text_of_float(float value, char out[NUMBER_TEXT_SIZE]);
+
+/* Finds the likeliest intended word for a misspelt one: offer each choice, then read `best`, which
+ * stays NULL if none is close. Start with {.word = ...}. */
+struct suggestion {
+    const char *word, *best;
+    size_t distance;
+};
+void suggestion_offer(struct suggestion *suggestion, const char *choice);

@@ -1,0 +1,21 @@
+/* Where networks run. */
+#pragma once
+
+#include "adanet/base/json.h"
+#include "adanet/base/pool.h"
+
+struct device;
+
+/* `name` is "cpu". `isa` is "avx512", "avx2", "blas" or "plain"; NULL takes ADANET_ISA from the
+ * environment, or else the best that this CPU runs. Idle threads of `pool`, which may be NULL and
+ * must outlive the device, share large products. Many threads may use one device. */
+adanet_status device_open(const char *name, const char *isa, struct pool *pool, struct device **out,
+                          adanet_error *err);
+void device_close(struct device *device);
+
+/* Such as "cpu" and "avx2". Results repeat to the bit wherever both are the same. */
+const char *device_name(const struct device *device);
+const char *device_isa(const struct device *device);
+
+/* Adds "isa", "isas", "blas" and "devices" to `object`: what is usable, and why the rest is not. */
+void devices_describe(cJSON *object);

@@ -1,0 +1,37 @@
+/* A table read for training: typed, checked, and encoded. */
+#pragma once
+
+#include "adanet/base/fields.h"
+#include "adanet/base/pool.h"
+#include "adanet/data/encoder.h"
+#include "adanet/data/rows.h"
+
+struct dataset {
+    struct encoder *encoder;
+    struct rows rows;      /* the training rows that have a target, then the validation rows */
+    size_t training_count; /* at least 1 */
+    uint32_t *groups;      /* per training row, counted from 0; NULL without a group column */
+    double *times;         /* per training row; NULL without a time column */
+    bool multilabel;       /* the task was given as multilabel, so every target is binary */
+    uint64_t fingerprint;  /* of the encoder and all values above, not of the files' spelling */
+    cJSON *description;    /* what adanet_table_inspect() gives */
+};
+
+struct dataset_request {
+    const adanet_table *table;
+    const adanet_table *valid; /* may be NULL */
+    const cJSON *options;      /* a config's "data" section; may be NULL */
+    bool prefer_regression;    /* the user named a regression metric */
+    struct pool *pool;
+    const adanet_observer *observer;
+};
+
+/* Checks a "data" section without reading anything. */
+adanet_status dataset_check_options(const cJSON *options, adanet_error *err);
+
+adanet_status dataset_load(const struct dataset_request *request, struct dataset **out,
+                           adanet_error *err);
+void dataset_free(struct dataset *dataset);
+
+/* Whether writing `path` would replace one of the table's files. */
+bool table_reads_file(const adanet_table *table, const char *path);

@@ -1,0 +1,40 @@
+/* New rows through a fitted encoder, in bounded memory. */
+#pragma once
+
+#include "adanet/base/fields.h"
+#include "adanet/data/encoder.h"
+#include "adanet/data/rows.h"
+
+struct scan;
+
+struct scan_request {
+    const adanet_table *table;
+    const struct encoder *encoder;
+    const cJSON *options;  /* the reading keys of a "data" section; may be NULL */
+    struct text_list keep; /* columns to hand over verbatim */
+    bool with_targets;     /* and weights; rows with a blank or unseen label are counted, not given */
+    bool strict;           /* refuse unseen categories and unreadable cells */
+    const adanet_observer *observer;
+};
+
+/* Valid until the next call on the scan. */
+struct scan_batch {
+    struct rows rows;
+    const char *const *kept; /* rows.count x keep.count */
+};
+
+struct scan_counts {
+    size_t rows, blank_targets, unseen_labels, unseen_categories, unreadable_cells;
+};
+
+adanet_status scan_open(const struct scan_request *request, struct scan **out, adanet_error *err);
+
+/* A batch of no rows is the end; the observer has then been warned of what was counted. */
+adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_error *err);
+struct scan_counts scan_counts(const struct scan *scan);
+void scan_close(struct scan *scan);
+
+/* Encodes `count` rows of input_count values into `out`, whose numbers and codes have the room.
+ * Allocates nothing, and is safe from many threads. Fails only if `strict`. */
+adanet_status encode_values(const struct encoder *encoder, const adanet_value *values, size_t count,
+                            bool strict, struct rows *out, adanet_error *err);

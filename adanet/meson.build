@@ -1,0 +1,4 @@
+subdir('base')
+subdir('data')
+subdir('heads')
+subdir('compute')

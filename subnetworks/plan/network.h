@@ -1,0 +1,87 @@
+/* A plan with weights, on a device: frozen as a network, or in training as a learner. */
+#pragma once
+
+#include "adanet/compute/device.h"
+#include "subnetworks/plan/plan.h"
+
+/* What a network reads. Each matrix has a row for each of `rows`. */
+struct feed {
+    const struct rows *rows;
+    const float *const *links; /* per link layer, its values */
+    /* Only training reads the rest. */
+    const float *targets; /* the rows' own, or a transform of them */
+    const float *offset;  /* logits added to the network's inside the loss; may be NULL */
+    /* May be NULL. Adds distillation_weight times the head's loss against what these predict. */
+    const float *teacher;
+};
+
+/* A layer's values to copy out, one dense row for each row run. */
+struct tap {
+    int layer;
+    float *values;
+};
+
+/* ---- Frozen ---- */
+
+struct network;
+
+/* One thread's scratch memory. It grows to fit the largest plan that it has run. */
+struct workspace;
+
+/* `parameters` must outlive the network. */
+adanet_status network_new(const struct plan *plan, struct device *device, const float *parameters,
+                          struct network **out, adanet_error *err);
+void network_free(struct network *network);
+
+adanet_status workspace_new(struct device *device, struct workspace **out, adanet_error *err);
+void workspace_free(struct workspace *workspace);
+
+/* Runs any number of rows without dropout: `rows.items` picks them, or is NULL for the first
+ * `rows.count`. Many threads may run one network, each in its own workspace. */
+adanet_status network_run(const struct network *network, struct workspace *workspace,
+                          const struct feed *feed, struct row_list rows, const struct tap *taps,
+                          int tap_count, adanet_error *err);
+
+/* ---- In training ---- */
+
+struct learner;
+
+struct training_step {
+    int64_t number; /* counted from 0; keys dropout, and corrects Adam's averages */
+    int row_count;  /* 1 to the recipe's batch_size */
+    float learning_rate;
+    float averaging_rate; /* after the update, average += rate * (weights - average); often 0 */
+};
+
+/* A run of steps, and what they saw before their updates. */
+struct training_slice {
+    const struct training_step *steps;
+    int step_count;
+    const uint32_t *rows; /* the steps' batches, one after another */
+    float *losses;        /* per step */
+    struct tap tap;       /* for all those rows, with dropout; none if `values` is NULL */
+};
+
+/* Roughly the memory that a learner of this plan takes. */
+double learner_bytes(const struct plan *plan);
+
+/* Copies `parameters`. `key` seeds dropout. The feed's arrays must outlive the learner. */
+adanet_status learner_new(const struct plan *plan, struct device *device, const struct feed *feed,
+                          const float *parameters, uint64_t key, struct learner **out,
+                          adanet_error *err);
+void learner_free(struct learner *learner);
+
+/* Allocates nothing. How steps are cut into slices changes no result. */
+adanet_status learner_train(struct learner *learner, const struct training_slice *slice,
+                            adanet_error *err);
+
+/* These two use the averaged weights if the recipe has weight_averaging. learner_run() gives the
+ * bits that network_run() would with the parameters from learner_parameters(). */
+adanet_status learner_run(struct learner *learner, struct row_list rows, struct tap tap,
+                          adanet_error *err);
+adanet_status learner_parameters(struct learner *learner, float *out, adanet_error *err);
+
+/* Weights, their average and the optimizer's state, as learner_state_size() floats. */
+size_t learner_state_size(const struct plan *plan);
+adanet_status learner_save(struct learner *learner, float *state, adanet_error *err);
+adanet_status learner_restore(struct learner *learner, const float *state, adanet_error *err);

@@ -1,0 +1,21 @@
+/* A subnetwork may learn a transform of regression targets. Its logits are mapped back before
+ * anything else sees them. */
+#pragma once
+
+#include "adanet/heads/objective.h"
+
+/* For one target y, in encoded units, the network learns (log(y + shift) - center) / scale. Going
+ * back, y = exp(min(logit * scale + center, ceiling)) - shift. */
+struct log_transform {
+    double shift, center, scale, ceiling;
+};
+
+/* Fits one transform per target. The objective must be all regression. */
+void transform_fit(const struct encoder *encoder, const struct rows *rows, size_t count,
+                   struct log_transform *out);
+
+/* Both work in place on rows x target_count values. */
+void transform_apply(const struct log_transform *transforms, int target_count, float *values,
+                     size_t rows);
+void transform_undo(const struct log_transform *transforms, int target_count, float *values,
+                    size_t rows);
