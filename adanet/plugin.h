@@ -18,8 +18,8 @@
  *
  * Ownership  The host owns every value, spec and string that it returns, until generate() returns.
  *            It copies what it is given.
- * Failure    No call needs checking. The host remembers the first misuse or lack of memory, and
- *            reports it when generate() returns. Every function accepts NULL for a value or spec.
+ * Failure    Only allocate() needs checking. The host remembers the first misuse or lack of memory,
+ *            and reports it when generate() returns. Any value or spec may be NULL.
  * Threads    Call the host only from the thread that called generate(). */
 #ifndef ADANET_PLUGIN_H
 #define ADANET_PLUGIN_H
@@ -41,14 +41,14 @@ typedef struct adanet_host adanet_host;
 
 /* A path is keys and list positions joined by dots, as in "ensemble.members.0.name". Position -1 is
  * a list's last item and, when writing, "+" is a new last item. The empty path is the value itself.
- */
+ * A backslash makes the next character part of the key: "initial_weights.logits\\.bias". */
 struct adanet_host {
     size_t size;
     const adanet_json *view;
     void *context; /* the generator's own, from adanet_generator */
 
     /* Reading. An absent or null value gives NULL, 0 or `otherwise`; true and false are 1 and 0.
-     * A value of the wrong type is a misuse. */
+     * A value of the wrong type is a misuse. count() and item() take lists and objects alike. */
     const adanet_json *(*get)(const adanet_json *from, const char *path);
     int (*count)(const adanet_json *from, const char *path);
     const adanet_json *(*item)(const adanet_json *from, const char *path, int position);
@@ -71,7 +71,8 @@ struct adanet_host {
     void (*set_copy)(adanet_spec *spec, const char *path, const adanet_json *value);
 
     /* What the library makes of the spec as it stands: "parameters", "bytes" and "train_flops" over
-     * all folds, "flops_per_row" to train one fold on one row, and "complexity". */
+     * all folds, "flops_per_row" to train one fold on one row, and "complexity". It is NULL
+     * once anything has failed, as this call does for a spec that could not be trained. */
     const adanet_json *(*measure)(adanet_spec *spec);
 
     /* Takes a proposal back, for instance one that measured too large. */
@@ -94,6 +95,20 @@ struct adanet_host {
 
     /* Ends the search in good order: there is nothing more to propose. */
     void (*finish)(const adanet_host *host, const char *reason, ...) ADANET_FORMAT(2, 3);
+
+    /* The generator's options, from the config. allow_options() takes all their names, separated by
+     * spaces, and refuses any other. An absent option gives `otherwise`; so does one of the wrong
+     * type or out of range, which is reported as a fault of the config. */
+    void (*allow_options)(const adanet_host *host, const char *names);
+    int (*flag_option)(const adanet_host *host, const char *name, int otherwise);
+    int (*integer_option)(const adanet_host *host, const char *name, int otherwise, int min,
+                          int max);
+    double (*number_option)(const adanet_host *host, const char *name, double otherwise, double min,
+                            double max);
+    const char *(*text_option)(const adanet_host *host, const char *name, const char *otherwise);
+
+    /* Zeroed memory that lasts until generate() returns. Return at once if it is NULL. */
+    void *(*allocate)(const adanet_host *host, size_t count, size_t size);
 };
 
 typedef struct adanet_generator {

@@ -1,6 +1,7 @@
 /* Finding a generator, and calling it for one iteration. */
 #pragma once
 
+#include "adanet/base/memory.h"
 #include "adanet/plugin.h"
 #include "results/store.h"
 
@@ -39,6 +40,7 @@ struct proposals {
     const char *finish_reason;
     struct summary_record *summaries;
     size_t summary_count;
+    struct arena arena; /* holds their text and pixels */
 };
 
 /* Messages start with the generator's label. Release `out` whatever the result. */

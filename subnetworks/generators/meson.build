@@ -1,0 +1,1 @@
+sources += files('builtin.c', 'linked.c', 'pool.c', 'simple_dnn.c')

@@ -1,0 +1,194 @@
+/* Opening a generator: built in, passed in directly, or loaded from a plugin's file. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fenv.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "adanet/base/files.h"
+#include "adanet/base/random.h"
+#include "search/plugins/call.h"
+#include "search/plugins/locate.h"
+#include "subnetworks/generators/builtin.h"
+
+bool name_is_valid(const char *name)
+{
+    size_t length =
+        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.");
+    return length >= 1 && length <= 100 && !name[length];
+}
+
+static adanet_status adopt(struct generator *generator, const adanet_generator *entry,
+                           adanet_error *err)
+{
+    if (!entry)
+        return fail(err, ADANET_ERR_PLUGIN, "adanet_plugin() gave NULL");
+    bool has_abi = entry->size >= offsetof(adanet_generator, name);
+    if (has_abi && entry->abi > ADANET_PLUGIN_ABI)
+        return fail(err, ADANET_ERR_PLUGIN,
+                    "built for plugin ABI %d, but this library knows only up to %d; "
+                    "upgrade adanet, or rebuild it with this release's adanet/plugin.h",
+                    entry->abi, ADANET_PLUGIN_ABI);
+    if (entry->size < sizeof *entry || entry->abi < 1 || !entry->name || !entry->generate)
+        return fail(err, ADANET_ERR_PLUGIN,
+                    "its adanet_generator is incomplete; define it with ADANET_PLUGIN() or "
+                    "ADANET_GENERATOR()");
+    if (!name_is_valid(entry->name))
+        return fail(err, ADANET_ERR_PLUGIN, "its name '%.120s' must be " NAME_RULE, entry->name);
+    generator->entry = *entry;
+    return ADANET_OK;
+}
+
+/* The loader would map the missing part of a half-copied library, and die of SIGBUS. */
+static bool is_cut_short(const struct buffer *file)
+{
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segment;
+    if (file->size < sizeof header || memcmp(file->data, ELFMAG, SELFMAG) != 0)
+        return false;
+    memcpy(&header, file->data, sizeof header);
+    if (header.e_phentsize != sizeof segment || header.e_phoff > file->size)
+        return false;
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        size_t offset = header.e_phoff + i * sizeof segment;
+        if (offset + sizeof segment > file->size)
+            return true;
+        memcpy(&segment, file->data + offset, sizeof segment);
+        if (segment.p_type == PT_LOAD && segment.p_offset + segment.p_filesz > file->size)
+            return true;
+    }
+    return false;
+}
+
+static adanet_status examine(struct generator *generator, const char *path, adanet_error *err)
+{
+    struct stat info;
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
+        return fail(err, ADANET_ERR_PLUGIN, "not a file; give the path of the compiled .so");
+
+    struct buffer file = {0};
+    adanet_status status = file_read(path, &file, err);
+    if (status == ADANET_ERR_IO)
+        status = ADANET_ERR_PLUGIN;
+    if (status == ADANET_OK && is_cut_short(&file))
+        status = fail(err, ADANET_ERR_PLUGIN, "the file is cut short; build or copy it again");
+    if (status == ADANET_OK)
+        generator->file_hash = hash_bytes(0, file.data, file.size);
+    buffer_free(&file);
+    return status;
+}
+
+static adanet_status load(struct generator *generator, const char *path, adanet_error *err)
+{
+    /* Given a bare file name, dlopen() would search the system's folders instead. */
+    char absolute[PATH_MAX];
+    if (!realpath(path, absolute))
+        return errno == ENOMEM
+                   ? fail_memory(err)
+                   : fail(err, ADANET_ERR_PLUGIN, "cannot open it: %m; check the path");
+    TRY(examine(generator, absolute, err));
+
+    /* Merely loading code built with -ffast-math changes how this thread computes. */
+    fenv_t floating_point;
+    fegetenv(&floating_point);
+    generator->library = dlopen(absolute, RTLD_NOW | RTLD_LOCAL);
+    fesetenv(&floating_point);
+    if (!generator->library)
+        return fail(err, ADANET_ERR_PLUGIN,
+                    "cannot load it: %s; build it with cc -shared -fPIC, naming any library it needs",
+                    dlerror());
+
+    const adanet_generator *(*entry)(void) =
+        (const adanet_generator *(*)(void))dlsym(generator->library, "adanet_plugin");
+    if (!entry)
+        return fail(err, ADANET_ERR_PLUGIN,
+                    "it does not export adanet_plugin; end its source with "
+                    "ADANET_PLUGIN(\"name\", generate)");
+    return adopt(generator, entry(), err);
+}
+
+static bool is_path(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    return strchr(name, '/') || (suffix && strcmp(suffix, ".so") == 0);
+}
+
+static adanet_status open_plugin(struct generator *generator, const char *name, adanet_error *err)
+{
+    char found[PATH_MAX];
+    if (!is_path(name)) {
+        TRY(plugin_locate(name, found, err));
+        name = found;
+    }
+    generator->label = arena_printf(&generator->arena, "plugin %s", name);
+    adanet_status status = load(generator, name, err);
+    if (status != ADANET_OK)
+        error_prefix(err, "plugin %s", name);
+    return status;
+}
+
+static adanet_status open_linked(struct generator *generator, const adanet_generator *entry,
+                                 adanet_error *err)
+{
+    adanet_status status = adopt(generator, entry, err);
+    if (status == ADANET_OK)
+        generator->label = arena_printf(&generator->arena, "generator %s", entry->name);
+    else
+        error_prefix(err, "the generator passed in");
+    return status;
+}
+
+adanet_status generator_open(const char *name, const adanet_generator *direct,
+                             struct generator **out, adanet_error *err)
+{
+    *out = NULL;
+    if (!direct && (!name || !*name))
+        return fail(err, ADANET_ERR_USAGE, "the generator needs a name, or a path to a plugin");
+    struct generator *generator = NEW(struct generator, 1);
+    if (!generator)
+        return fail_memory(err);
+
+    const adanet_generator *entry = direct ? direct : builtin_generator(name);
+    generator->builtin = entry && !direct;
+    adanet_status status =
+        entry ? open_linked(generator, entry, err) : open_plugin(generator, name, err);
+    if (status == ADANET_OK && !generator->label)
+        status = fail_memory(err);
+    if (status == ADANET_OK)
+        *out = generator;
+    else
+        generator_close(generator);
+    return status;
+}
+
+void generator_close(struct generator *generator)
+{
+    if (!generator)
+        return;
+    if (generator->library)
+        dlclose(generator->library);
+    arena_free(&generator->arena);
+    free(generator);
+}
+
+const char *generator_name(const struct generator *generator)
+{
+    return generator->entry.name;
+}
+
+const char *generator_label(const struct generator *generator)
+{
+    return generator->label;
+}
+
+uint64_t generator_file_hash(const struct generator *generator)
+{
+    return generator->file_hash;
+}
+
+adanet_status generator_fault(const struct generator *generator)
+{
+    return generator->builtin ? ADANET_ERR_USAGE : ADANET_ERR_PLUGIN;
+}

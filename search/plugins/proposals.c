@@ -1,0 +1,282 @@
+/* The host table's functions for writing specs. */
+#include <math.h>
+#include <string.h>
+
+#include "search/plugins/call.h"
+
+/* A spec is stored within other documents, which must stay readable. */
+enum { MAX_SPEC_DEPTH = JSON_MAX_DEPTH / 2 };
+
+struct adanet_spec {
+    struct call *call;
+    const char *name;
+    cJSON *json, *prune;
+    bool withdrawn;
+    adanet_spec *next;
+};
+
+#define spec_misuse(spec, format, ...) \
+    call_misuse((spec)->call, "candidate '%s': " format, (spec)->name, __VA_ARGS__)
+
+/* Whether the spec may be worked on. After a failure, nothing is. */
+static bool is_open(const adanet_spec *spec)
+{
+    if (spec && spec->withdrawn)
+        call_misuse(spec->call, "candidate '%s' was used after withdraw()", spec->name);
+    return spec && spec->call->status == ADANET_OK;
+}
+
+PRINTF_LIKE(3, 4)
+static adanet_spec *host_propose(const adanet_host *host, const adanet_json *base,
+                                 const char *format, ...)
+{
+    struct call *call = call_of(host);
+    const char *name;
+    CALL_FORMAT(name, call, "a candidate's name", format);
+    if (name && !name_is_valid(name))
+        call_misuse(call, "candidate '%.120s': a name must be " NAME_RULE, name);
+    if (base && !cJSON_IsObject(base->json))
+        value_refuse(base, "", base->json, "a spec (an object)");
+    adanet_spec *spec = host->allocate(host, 1, sizeof *spec);
+    if (call->status != ADANET_OK)
+        return NULL;
+
+    *spec = (adanet_spec){
+        .call = call,
+        .name = name,
+        .json = base ? cJSON_Duplicate(base->json, true) : cJSON_CreateObject(),
+        .prune = cJSON_CreateArray(),
+    };
+    *(call->last_spec ? &call->last_spec->next : &call->first_spec) = spec;
+    call->last_spec = spec;
+    json_add_text(spec->json, "name", name);
+    if (!json_is_whole(spec->json) || !spec->prune)
+        call_fail_memory(call);
+    return spec;
+}
+
+/* Puts `value` at one step below `parent`, and gives it back; or deletes it, and gives NULL. */
+static cJSON *place(adanet_spec *spec, const char *path, cJSON *parent, const struct step *step,
+                    cJSON *value)
+{
+    bool in_list = cJSON_IsArray(parent);
+    cJSON *old = step_follow(parent, step);
+    if (in_list && old && value) {
+        cJSON_ReplaceItemViaPointer(parent, old, value);
+        return value;
+    }
+    bool appends =
+        step->is_new || (step->is_position && step->position == cJSON_GetArraySize(parent));
+    if (value && (in_list ? !appends : step->is_new || !cJSON_IsObject(parent))) {
+        if (in_list)
+            spec_misuse(spec, "cannot set '%s': a list of %d has no item '%s'; \"+\" adds one",
+                        path, cJSON_GetArraySize(parent), step->key);
+        else
+            spec_misuse(spec, "cannot set '%s': what comes before '%s' is not %s", path, step->key,
+                        step->is_new || step->is_position ? "a list" : "an object");
+        cJSON_Delete(value);
+        return NULL;
+    }
+    if (!value || !json_add(parent, in_list ? NULL : step->key, value)) {
+        call_fail_memory(spec->call);
+        return NULL;
+    }
+    return value;
+}
+
+static bool next_step(adanet_spec *spec, const char *path, const char **rest, struct step *step)
+{
+    if (path_next(rest, step))
+        return true;
+    spec_misuse(spec, "the path '%s' has an empty or overlong key", path);
+    return false;
+}
+
+/* Follows the path up to its last step, and gives the value that holds that. NULL if there is none,
+ * which with `make` is a failure. */
+static cJSON *find_parent(adanet_spec *spec, const char *path, bool make, struct step *step)
+{
+    const char *rest = path;
+    cJSON *parent = next_step(spec, path, &rest, step) ? spec->json : NULL;
+    for (int depth = 1; parent && *rest; depth++) {
+        struct step next;
+        if (depth == MAX_SPEC_DEPTH)
+            spec_misuse(spec, "a path may have at most %d steps", MAX_SPEC_DEPTH);
+        if (depth == MAX_SPEC_DEPTH || !next_step(spec, path, &rest, &next))
+            return NULL;
+        cJSON *child = step_follow(parent, step);
+        if (make && (!child || cJSON_IsNull(child))) {
+            bool list = next.is_new || next.is_position;
+            child =
+                place(spec, path, parent, step, list ? cJSON_CreateArray() : cJSON_CreateObject());
+        }
+        parent = child;
+        *step = next;
+    }
+    return parent;
+}
+
+/* Takes over `value`, in which NULL is a lack of memory. */
+static void set(adanet_spec *spec, const char *path, cJSON *value)
+{
+    struct step step;
+    if (!value) {
+        call_fail_memory(spec->call);
+    } else if (!path || (!*path && !cJSON_IsObject(value))) {
+        spec_misuse(spec, "%s", path ? "a whole spec must be an object" : "a path is NULL");
+    } else if (!*path) {
+        cJSON_Delete(spec->json);
+        spec->json = value;
+        value = NULL;
+    } else if (cJSON_IsNull(value)) {
+        cJSON *parent = find_parent(spec, path, false, &step);
+        if (parent)
+            cJSON_Delete(cJSON_DetachItemViaPointer(parent, step_follow(parent, &step)));
+    } else {
+        cJSON *parent = find_parent(spec, path, true, &step);
+        if (parent) {
+            place(spec, path, parent, &step, value);
+            value = NULL;
+        }
+    }
+    cJSON_Delete(value);
+    json_add_text(spec->json, "name", spec->name); /* only propose() names a spec */
+    if (!json_is_whole(spec->json))
+        call_fail_memory(spec->call);
+}
+
+static void host_set_number(adanet_spec *spec, const char *path, double number)
+{
+    if (!is_open(spec))
+        return;
+    if (path && !isfinite(number))
+        spec_misuse(spec, "'%s' was set to %s", path, isnan(number) ? "NaN" : "infinity");
+    else
+        set(spec, path, cJSON_CreateNumber(number));
+}
+
+PRINTF_LIKE(3, 4)
+static void host_set_text(adanet_spec *spec, const char *path, const char *format, ...)
+{
+    if (!is_open(spec))
+        return;
+    const char *text;
+    CALL_FORMAT(text, spec->call, "the text for set_text()", format);
+    if (text)
+        set(spec, path, cJSON_CreateString(text));
+}
+
+PRINTF_LIKE(3, 4)
+static void host_set_json(adanet_spec *spec, const char *path, const char *format, ...)
+{
+    if (!is_open(spec))
+        return;
+    struct call *call = spec->call;
+    const char *text;
+    CALL_FORMAT(text, call, "the text for set_json()", format);
+    if (!text)
+        return;
+    cJSON *value = NULL;
+    call->status = json_parse(text, strlen(text), "set_json()", generator_fault(call->generator),
+                              &value, &call->error);
+    if (call->status == ADANET_OK)
+        set(spec, path, value);
+    else
+        error_prefix(&call->error, "candidate '%s': '%s'", spec->name, path ? path : "");
+}
+
+static void host_set_copy(adanet_spec *spec, const char *path, const adanet_json *value)
+{
+    if (!is_open(spec))
+        return;
+    cJSON *copy = value ? cJSON_Duplicate(value->json, true) : cJSON_CreateNull();
+    set(spec, path, copy);
+}
+
+static const adanet_json *host_measure(adanet_spec *spec)
+{
+    if (!is_open(spec))
+        return NULL;
+    struct call *call = spec->call;
+    if (!call->measurements)
+        call->measurements = cJSON_CreateArray();
+    cJSON *figures = json_add_object(call->measurements, NULL);
+    adanet_error error = {""};
+    adanet_status status =
+        figures ? call->request->measure(call->request->context, spec->json, figures, &error)
+                : ADANET_ERR_NOMEM;
+    if (status != ADANET_OK && status != ADANET_ERR_NOMEM)
+        spec_misuse(spec, "%s", error.message);
+    else if (status != ADANET_OK || !json_is_whole(figures))
+        call_fail_memory(call);
+    return call->status == ADANET_OK ? value_new(call, figures, "measure()") : NULL;
+}
+
+static void host_withdraw(adanet_spec *spec)
+{
+    if (spec)
+        spec->withdrawn = true;
+}
+
+static void host_prune(adanet_spec *spec, const char *name)
+{
+    if (!is_open(spec))
+        return;
+    const cJSON *members = json_get(json_get(spec->call->request->view, "ensemble"), "members");
+    const cJSON *member;
+    cJSON_ArrayForEach(member, members)
+    {
+        if (name && strcmp(json_text(member, "name", ""), name) == 0) {
+            json_add_text(spec->prune, NULL, name);
+            return;
+        }
+    }
+    spec_misuse(spec, "cannot prune '%s', which is not among the view's ensemble.members",
+                name ? name : "(null)");
+}
+
+void proposals_serve(adanet_host *host)
+{
+    host->propose = host_propose;
+    host->set_number = host_set_number;
+    host->set_text = host_set_text;
+    host->set_json = host_set_json;
+    host->set_copy = host_set_copy;
+    host->measure = host_measure;
+    host->withdraw = host_withdraw;
+    host->prune = host_prune;
+}
+
+static bool is_deeper(const cJSON *json, int depth)
+{
+    for (const cJSON *child = json->child; child; child = child->next)
+        if (depth == 0 || is_deeper(child, depth - 1))
+            return true;
+    return false;
+}
+
+static void check_proposal(const adanet_spec *spec)
+{
+    for (const adanet_spec *other = spec->call->first_spec; other != spec; other = other->next)
+        if (!other->withdrawn && strcmp(other->name, spec->name) == 0)
+            call_misuse(spec->call, "two candidates are named '%s'; give each its own name",
+                        spec->name);
+    if (is_deeper(spec->json, MAX_SPEC_DEPTH))
+        spec_misuse(spec, "a spec may nest at most %d deep", MAX_SPEC_DEPTH);
+}
+
+void proposals_collect(struct call *call)
+{
+    for (adanet_spec *spec = call->first_spec; spec; spec = spec->next) {
+        if (spec->withdrawn || call->status != ADANET_OK) {
+            cJSON_Delete(spec->json);
+            cJSON_Delete(spec->prune);
+            continue;
+        }
+        check_proposal(spec);
+        cJSON *proposal = json_add_object(call->out->list, NULL);
+        json_add(proposal, "spec", spec->json);
+        json_add(proposal, "prune", spec->prune);
+    }
+    cJSON_Delete(call->measurements);
+}

@@ -1,0 +1,180 @@
+/* Paths, and the host table's functions for reading. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "search/plugins/call.h"
+
+bool path_next(const char **path, struct step *step)
+{
+    const char *next = *path;
+    size_t length = 0;
+    bool escaped = false;
+    for (; *next && *next != '.'; next++) {
+        if (*next == '\\' && next[1]) {
+            escaped = true;
+            next++;
+        }
+        if (length + 1 == sizeof step->key)
+            return false;
+        step->key[length++] = *next;
+    }
+    step->key[length] = '\0';
+    if (length == 0 || (*next == '.' && !next[1]))
+        return false;
+    *path = next + (*next == '.');
+
+    const char *digits = step->key + (step->key[0] == '-');
+    size_t digit_count = strspn(digits, "0123456789");
+    step->is_position = !escaped && digit_count >= 1 && digit_count <= 9 && !digits[digit_count];
+    step->position = step->is_position ? (int)strtol(step->key, NULL, 10) : 0;
+    step->is_new = !escaped && strcmp(step->key, "+") == 0;
+    return true;
+}
+
+static cJSON *child_at(const cJSON *parent, int position)
+{
+    return cJSON_GetArrayItem(parent,
+                              position < 0 ? cJSON_GetArraySize(parent) + position : position);
+}
+
+cJSON *step_follow(const cJSON *parent, const struct step *step)
+{
+    if (cJSON_IsArray(parent))
+        return step->is_position ? child_at(parent, step->position) : NULL;
+    return json_get(parent, step->key);
+}
+
+const adanet_json *value_new(struct call *call, const cJSON *json, const char *path)
+{
+    if (!json || cJSON_IsNull(json))
+        return NULL;
+    adanet_json *value = path ? ARENA_NEW(&call->arena, adanet_json, 1) : NULL;
+    if (value)
+        *value = (adanet_json){.call = call, .json = json, .path = path};
+    else
+        call_fail_memory(call);
+    return value;
+}
+
+static const char *full_path(const adanet_json *from, const char *path)
+{
+    return arena_printf(&from->call->arena, "%s%s%s", from->path, *from->path && *path ? "." : "",
+                        path);
+}
+
+static const char *describe(const cJSON *json, struct arena *arena)
+{
+    char number[NUMBER_TEXT_SIZE];
+    if (cJSON_IsNumber(json))
+        return arena_text(arena, text_of_double(json->valuedouble, number));
+    if (cJSON_IsString(json))
+        return arena_printf(arena, "the text '%s'", json->valuestring);
+    if (cJSON_IsBool(json))
+        return cJSON_IsTrue(json) ? "true" : "false";
+    return cJSON_IsArray(json) ? "a list" : "an object";
+}
+
+void value_refuse(const adanet_json *from, const char *path, const cJSON *found, const char *wanted)
+{
+    static const char options[] = "options.";
+    struct call *call = from->call;
+    const char *where = full_path(from, path);
+    const char *what = describe(found, &call->arena);
+    if (!where || !what || !wanted)
+        call_fail_memory(call);
+    else if (strncmp(where, options, strlen(options)) == 0)
+        call_fail(call, ADANET_ERR_USAGE, "option %s must be %s, not %s", where + strlen(options),
+                  wanted, what);
+    else
+        call_misuse(call, "it read '%s' as %s, but that is %s", where, wanted, what);
+}
+
+static const cJSON *find(const adanet_json *from, const char *path)
+{
+    if (!from)
+        return NULL;
+    if (!path) {
+        call_misuse(from->call, "a path to read is NULL; use \"\" for the value itself");
+        return NULL;
+    }
+    const cJSON *json = from->json;
+    for (const char *rest = path; *rest;) {
+        struct step step;
+        if (!path_next(&rest, &step)) {
+            call_misuse(from->call, "the path '%s' has an empty or overlong key", path);
+            return NULL;
+        }
+        json = step_follow(json, &step);
+    }
+    return cJSON_IsNull(json) ? NULL : json;
+}
+
+/* As find(), refusing a value that is none of the cJSON `types`. */
+static const cJSON *find_typed(const adanet_json *from, const char *path, int types,
+                               const char *wanted)
+{
+    const cJSON *json = find(from, path);
+    if (!json || (json->type & types))
+        return json;
+    value_refuse(from, path, json, wanted);
+    return NULL;
+}
+
+static const cJSON *find_container(const adanet_json *from, const char *path)
+{
+    return find_typed(from, path, cJSON_Array | cJSON_Object, "a list or an object");
+}
+
+static const adanet_json *host_get(const adanet_json *from, const char *path)
+{
+    const cJSON *json = find(from, path);
+    return json ? value_new(from->call, json, full_path(from, path)) : NULL;
+}
+
+static int host_count(const adanet_json *from, const char *path)
+{
+    return cJSON_GetArraySize(find_container(from, path));
+}
+
+static const adanet_json *host_item(const adanet_json *from, const char *path, int position)
+{
+    const cJSON *parent = find_container(from, path);
+    const cJSON *json = parent ? child_at(parent, position) : NULL;
+    if (!json)
+        return NULL;
+    struct arena *arena = &from->call->arena;
+    const char *dot = *path ? "." : "";
+    const char *below = cJSON_IsObject(parent)
+                            ? arena_printf(arena, "%s%s%s", path, dot, json->string)
+                            : arena_printf(arena, "%s%s%d", path, dot, position);
+    return value_new(from->call, json, below ? full_path(from, below) : NULL);
+}
+
+static const char *host_key(const adanet_json *value)
+{
+    return value ? value->json->string : NULL;
+}
+
+static double host_number(const adanet_json *from, const char *path, double otherwise)
+{
+    const cJSON *json = find_typed(from, path, cJSON_Number | cJSON_True | cJSON_False, "a number");
+    if (!json)
+        return otherwise;
+    return cJSON_IsNumber(json) ? json->valuedouble : cJSON_IsTrue(json);
+}
+
+static const char *host_text(const adanet_json *from, const char *path, const char *otherwise)
+{
+    const cJSON *json = find_typed(from, path, cJSON_String, "text");
+    return json ? json->valuestring : otherwise;
+}
+
+void values_serve(adanet_host *host)
+{
+    host->get = host_get;
+    host->count = host_count;
+    host->item = host_item;
+    host->key = host_key;
+    host->number = host_number;
+    host->text = host_text;
+}
