@@ -124,10 +124,13 @@ static void set(adanet_spec *spec, const char *path, cJSON *value)
         call_fail_memory(spec->call);
     } else if (!path || (!*path && !cJSON_IsObject(value))) {
         spec_misuse(spec, "%s", path ? "a whole spec must be an object" : "a path is NULL");
+    } else if (strcmp(path, "name") == 0) {
+        spec_misuse(spec, "%s", "only propose() can name a spec");
     } else if (!*path) {
         cJSON_Delete(spec->json);
         spec->json = value;
         value = NULL;
+        json_add_text(spec->json, "name", spec->name);
     } else if (cJSON_IsNull(value)) {
         cJSON *parent = find_parent(spec, path, false, &step);
         if (parent)
@@ -140,7 +143,6 @@ static void set(adanet_spec *spec, const char *path, cJSON *value)
         }
     }
     cJSON_Delete(value);
-    json_add_text(spec->json, "name", spec->name); /* only propose() names a spec */
     if (!json_is_whole(spec->json))
         call_fail_memory(spec->call);
 }
