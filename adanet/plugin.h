@@ -61,8 +61,8 @@ struct adanet_host {
 
     /* Adds a subnetwork to this iteration. It starts as a copy of the spec `base`, or empty. The
      * setters make the objects and lists on their path; set_json() with "null" removes a value. */
-    adanet_spec *(*propose)(const adanet_host *host, const adanet_json *base, const char *name, ...)
-        ADANET_FORMAT(3, 4);
+    adanet_spec *(*propose)(const adanet_host *host, const adanet_json *base, const char *name,
+                            ...)ADANET_FORMAT(3, 4);
     void (*set_number)(adanet_spec *spec, const char *path, double number);
     void (*set_text)(adanet_spec *spec, const char *path, const char *text, ...)
         ADANET_FORMAT(3, 4);

@@ -44,12 +44,9 @@ install_headers('../adanet/adanet.h', '../adanet/plugin.h', subdir: 'adanet')
 install_emptydir(libdir / plugin_subdir)
 
 required_packages = []
-required_flags = ['-pthread']
 foreach needed : dependencies
   if needed.found() and needed.type_name() == 'pkgconfig'
     required_packages += needed.name()
-  elif needed.found() and needed.type_name() == 'library'
-    required_flags += '-l' + needed.name()
   endif
 endforeach
 
@@ -58,7 +55,6 @@ pc = {
   'VERSION': meson.project_version(),
   'PLUGIN_SUBDIR': plugin_subdir,
   'REQUIRES_PRIVATE': ', '.join(required_packages),
-  'LIBS_PRIVATE': ' '.join(required_flags),
   # Outside the system's folders, a program would otherwise link and then not start.
   'RUN_PATH': prefix == '/usr' ? '' : '-Wl,-rpath,${libdir}',
 }

@@ -85,9 +85,8 @@ static adanet_status load(struct generator *generator, const char *path, adanet_
     /* Given a bare file name, dlopen() would search the system's folders instead. */
     char absolute[PATH_MAX];
     if (!realpath(path, absolute))
-        return errno == ENOMEM
-                   ? fail_memory(err)
-                   : fail(err, ADANET_ERR_PLUGIN, "cannot open it: %m; check the path");
+        return errno == ENOMEM ? fail_memory(err)
+                               : fail(err, ADANET_ERR_PLUGIN, "cannot open it: %m; check the path");
     TRY(examine(generator, absolute, err));
 
     /* Merely loading code built with -ffast-math changes how this thread computes. */
@@ -96,9 +95,10 @@ static adanet_status load(struct generator *generator, const char *path, adanet_
     generator->library = dlopen(absolute, RTLD_NOW | RTLD_LOCAL);
     fesetenv(&floating_point);
     if (!generator->library)
-        return fail(err, ADANET_ERR_PLUGIN,
-                    "cannot load it: %s; build it with cc -shared -fPIC, naming any library it needs",
-                    dlerror());
+        return fail(
+            err, ADANET_ERR_PLUGIN,
+            "cannot load it: %s; build it with cc -shared -fPIC, naming any library it needs",
+            dlerror());
 
     const adanet_generator *(*entry)(void) =
         (const adanet_generator *(*)(void))dlsym(generator->library, "adanet_plugin");

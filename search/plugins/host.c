@@ -1,5 +1,6 @@
 /* Calling a generator, and the parts of the host table that concern the call as a whole. */
 #include <fenv.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +35,21 @@ static bool is_utf8(const char *text)
     return utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
 }
 
+/* A decimal comma from "%g" would turn one number of a spec into two. */
+PRINTF_LIKE(2, 0)
+static void print_in_c_locale(struct buffer *buffer, const char *format, va_list args)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain) {
+        buffer->failed = true;
+        return;
+    }
+    locale_t previous = uselocale(plain);
+    buffer_vprintf(buffer, format, args);
+    uselocale(previous);
+    freelocale(plain);
+}
+
 const char *call_format(struct call *call, const char *what, const char *format, va_list args)
 {
     if (!format) {
@@ -41,7 +57,7 @@ const char *call_format(struct call *call, const char *what, const char *format,
         return NULL;
     }
     struct buffer buffer = {0};
-    buffer_vprintf(&buffer, format, args);
+    print_in_c_locale(&buffer, format, args);
     const char *text =
         buffer.failed ? NULL : arena_text(&call->arena, buffer.data ? buffer.data : "");
     buffer_free(&buffer);

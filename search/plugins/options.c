@@ -31,8 +31,7 @@ static void host_allow_options(const adanet_host *host, const char *names)
     struct call *call = call_of(host);
     const cJSON *options = json_get(call->request->view, "options");
     const cJSON *option;
-    cJSON_ArrayForEach(option, options)
-    {
+    cJSON_ArrayForEach (option, options) {
         if (strcmp(option->string, "name") != 0 && !cJSON_IsNull(option))
             check_allowed(call, option->string, names ? names : "");
     }

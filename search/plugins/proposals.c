@@ -226,8 +226,7 @@ static void host_prune(adanet_spec *spec, const char *name)
         return;
     const cJSON *members = json_get(json_get(spec->call->request->view, "ensemble"), "members");
     const cJSON *member;
-    cJSON_ArrayForEach(member, members)
-    {
+    cJSON_ArrayForEach (member, members) {
         if (name && strcmp(json_text(member, "name", ""), name) == 0) {
             json_add_text(spec->prune, NULL, name);
             return;
