@@ -1,0 +1,1 @@
+sources += files('constant.c', 'loss.c', 'objective.c')

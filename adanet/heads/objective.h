@@ -25,6 +25,12 @@ struct head {
     const double *class_weights;
 };
 
+/* The labels among which one of a classifying head's targets chooses. */
+static inline int head_label_count(const struct head *head)
+{
+    return head->kind == HEAD_MULTICLASS ? head->logit_count : 2;
+}
+
 /* loss = sum over heads of weight * sum over rows of row weight * row loss, divided by the number
  * of rows under REDUCTION_MEAN. */
 struct objective {
@@ -40,7 +46,7 @@ struct objective_options {
     double huber_delta; /* 0 means 1 */
     enum loss_reduction loss_reduction;
     const cJSON *class_weights; /* "balanced", or {label: weight} */
-    const cJSON *heads; /* {target: {"weight", "loss", "huber_delta", "class_weights"}} */
+    const cJSON *heads;         /* {target: {"weight", "loss", "huber_delta", "class_weights"}} */
 };
 extern const struct field objective_option_fields[];
 
@@ -61,9 +67,33 @@ struct labels {
     const float *weights; /* may be NULL */
 };
 
+static inline double labels_weight(const struct labels *labels, size_t row)
+{
+    return labels->weights ? labels->weights[row] : 1;
+}
+
+/* `count` of the rows, from `first` on. */
+struct labels labels_slice(const struct objective *objective, const struct labels *labels,
+                           size_t first, size_t count);
+
 /* The loss of count x logit_count logits and, unless `gradient` is NULL, its derivative by each. */
 double objective_loss(const struct objective *objective, const float *logits,
                       const struct labels *labels, float *gradient);
+
+/* What the sum over `rows` rows is multiplied by. */
+double objective_scale(const struct objective *objective, size_t rows);
+
+/* Where to write values shaped like the logits. Both may be NULL, or `curvature` alone. */
+struct derivatives {
+    float *gradient;
+    /* The second derivative by each logit. A multi-class head writes each probability times the
+     * row's weight instead: with c those values, the row's Hessian is diag(c) - c c' / sum(c). */
+    float *curvature;
+};
+
+/* The share of some of the rows in the loss: the sum over them, times `scale`. */
+double objective_part(const struct objective *objective, const float *logits,
+                      const struct labels *labels, double scale, struct derivatives out);
 
 /* The best constant prediction, as logit_count finite logits. */
 void objective_constant(const struct objective *objective, const struct labels *labels,

@@ -36,9 +36,18 @@ adanet_status mixture_select(const struct mixture *mixture, const bool *kept, st
                              adanet_error *err);
 void mixture_free(struct mixture *mixture);
 
-/* `inputs` holds, per term, rows x width values. Writes rows x logit_count. */
+/* `inputs` holds, per term, rows x width values, which are not read if its weights are all zero.
+ * Writes rows x logit_count. A row's logits do not depend on the rows beside it. */
 void mixture_apply(const struct mixture *mixture, const float *const *inputs, size_t rows,
                    float *logits);
+
+/* Adds to `gradient`, which is shaped like `values`, the derivative by each value of something
+ * whose derivative by the logits is `logit_gradient`. */
+void mixture_add_gradient(const struct mixture *mixture, const float *const *inputs, size_t rows,
+                          const float *logit_gradient, double *gradient);
+
+/* How many rows' logits stay in the nearest cache. */
+size_t mixture_block_rows(const struct mixture *mixture);
 
 /* The sum of the absolute values of a term's weights. */
 double mixture_norm(const struct mixture *mixture, int term);
