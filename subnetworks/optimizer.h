@@ -4,6 +4,10 @@
 #include "adanet/base/fields.h"
 #include "adanet/compute/kinds.h"
 
+/* Bounds on settings, low enough that arithmetic on them cannot overflow. */
+#define MAX_STEPS 1e12
+#define MAX_SETTING 1e30
+
 enum schedule_kind { SCHEDULE_CONSTANT, SCHEDULE_EXPONENTIAL, SCHEDULE_PIECEWISE, SCHEDULE_COSINE };
 
 struct schedule {

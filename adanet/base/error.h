@@ -15,6 +15,12 @@
             return tried_;             \
     } while (0)
 
+/* Whether a caller's public struct is there, is new enough to have `member`, and sets it. */
+#define STRUCT_HAS(pointer, member)                                                         \
+    ((pointer) &&                                                                           \
+     (const char *)(&(pointer)->member + 1) <= (const char *)(pointer) + (pointer)->size && \
+     (pointer)->member)
+
 void error_write(adanet_error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Writes the message and gives `status`. A macro, so that analysers see which status it gives. */

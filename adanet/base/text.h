@@ -26,6 +26,9 @@ enum { NUMBER_TEXT_SIZE = 32 };
 const char *text_of_double(double value, char out[NUMBER_TEXT_SIZE]);
 const char *text_of_float(float value, char out[NUMBER_TEXT_SIZE]);
 
+/* The double with the fewest decimal digits that rounds to `value`. */
+double shortest_decimal(float value);
+
 /* Finds the likeliest intended word for a misspelt one: offer each choice, then read `best`, which
  * stays NULL if none is close. Start with {.word = ...}. */
 struct suggestion {

@@ -1,0 +1,91 @@
+#include "subnetworks/optimizer.h"
+
+#include <math.h>
+
+static const char *const optimizer_names[] = {"sgd", "momentum", "adagrad", "adam", "adamw", NULL};
+static const char *const schedule_names[] = {"constant", "exponential", "piecewise", "cosine",
+                                             NULL};
+
+static const struct field schedule_fields[] = {
+    {FIELD(struct schedule, name, CHOICE), .choices = schedule_names},
+    {FIELD(struct schedule, warmup_steps, LONG), 0, MAX_STEPS},
+    {FIELD(struct schedule, decay_steps, LONG), 0, MAX_STEPS},
+    {FIELD(struct schedule, decay_rate, NUMBER), 0, 1},
+    {FIELD(struct schedule, staircase, BOOL)},
+    {FIELD(struct schedule, alpha, NUMBER), 0, 1},
+    {FIELD(struct schedule, boundaries, NUMBERS), 0, MAX_STEPS},
+    {FIELD(struct schedule, values, NUMBERS), 0, MAX_SETTING},
+    {0},
+};
+
+const struct field optimizer_fields[] = {
+    {FIELD(struct optimizer, name, CHOICE), .choices = optimizer_names},
+    {FIELD(struct optimizer, learning_rate, NUMBER), 0, MAX_SETTING},
+    {FIELD(struct optimizer, momentum, NUMBER), 0, 0.999999},
+    {FIELD(struct optimizer, beta1, NUMBER), 0, 0.999999},
+    {FIELD(struct optimizer, beta2, NUMBER), 0, 0.999999},
+    {FIELD(struct optimizer, epsilon, NUMBER), 1e-30, 1},
+    {FIELD(struct optimizer, initial_accumulator, NUMBER), 0, MAX_SETTING},
+    {FIELD(struct optimizer, weight_decay, NUMBER), 0, MAX_SETTING},
+    {FIELD(struct optimizer, clip_norm, NUMBER), 0, MAX_SETTING},
+    {FIELD(struct optimizer, schedule, OBJECT), .fields = schedule_fields},
+    {0},
+};
+
+const struct optimizer optimizer_defaults = {
+    .name = OPTIMIZER_ADAM,
+    .learning_rate = 0.001,
+    .momentum = 0.9,
+    .beta1 = 0.9,
+    .beta2 = 0.999,
+    .epsilon = 1e-8,
+    .initial_accumulator = 0.1,
+    .schedule = {.decay_rate = 0.1},
+};
+
+adanet_status optimizer_check(const struct optimizer *optimizer, const char *where,
+                              adanet_error *err)
+{
+    const struct schedule *schedule = &optimizer->schedule;
+    if (schedule->name != SCHEDULE_PIECEWISE)
+        return ADANET_OK;
+    if (schedule->values.count != schedule->boundaries.count + 1)
+        return fail(err, ADANET_ERR_USAGE,
+                    "%s.schedule has %d boundaries, so it needs %d values, not %d", where,
+                    schedule->boundaries.count, schedule->boundaries.count + 1,
+                    schedule->values.count);
+    for (int i = 1; i < schedule->boundaries.count; i++) {
+        if (schedule->boundaries.items[i] <= schedule->boundaries.items[i - 1])
+            return fail(err, ADANET_ERR_USAGE, "%s.schedule.boundaries must rise", where);
+    }
+    return ADANET_OK;
+}
+
+static double scheduled_rate(const struct optimizer *optimizer, double step, double step_count)
+{
+    const struct schedule *schedule = &optimizer->schedule;
+    double periods = step / (schedule->decay_steps ? (double)schedule->decay_steps : step_count);
+    int piece = 0;
+    switch (schedule->name) {
+    case SCHEDULE_CONSTANT:
+        break;
+    case SCHEDULE_EXPONENTIAL:
+        return optimizer->learning_rate *
+               pow(schedule->decay_rate, schedule->staircase ? floor(periods) : periods);
+    case SCHEDULE_PIECEWISE:
+        while (piece < schedule->boundaries.count && step > schedule->boundaries.items[piece])
+            piece++;
+        return schedule->values.items[piece];
+    case SCHEDULE_COSINE:
+        return optimizer->learning_rate *
+               (schedule->alpha + (1 - schedule->alpha) * (1 + cos(M_PI * fmin(periods, 1))) / 2);
+    }
+    return optimizer->learning_rate;
+}
+
+double optimizer_rate(const struct optimizer *optimizer, int64_t step, int64_t step_count)
+{
+    int64_t warmup = optimizer->schedule.warmup_steps;
+    double warmth = step < warmup ? (double)(step + 1) / (double)warmup : 1;
+    return warmth * scheduled_rate(optimizer, (double)step, (double)MAX(step_count, 1));
+}

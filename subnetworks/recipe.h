@@ -1,0 +1,35 @@
+/* How a subnetwork is trained. */
+#pragma once
+
+#include "subnetworks/optimizer.h"
+
+enum fit {
+    FIT_OWN,        /* the targets alone */
+    FIT_RESIDUAL,   /* with the previous ensemble's logits as an offset */
+    FIT_ADAPTIVE,   /* distilling the previous ensemble too */
+    FIT_BORN_AGAIN, /* distilling its newest member too */
+};
+
+enum transform_kind { TRANSFORM_NONE, TRANSFORM_LOG };
+
+/* A config gives the defaults, and a spec may override each. */
+struct recipe {
+    struct optimizer optimizer;
+    int batch_size;
+    int64_t steps; /* 0 leaves it to `epochs`, or else to max_iteration_steps */
+    double epochs;
+    bool early_stopping;     /* keep the weights that scored best on held-out rows */
+    int patience;            /* scorings without a gain before giving up; 0 never does */
+    double weight_averaging; /* the span of a moving average of the weights, as a share of steps */
+    enum fit fit;
+    double distillation_weight;
+    enum transform_kind target_transform;
+    double resample; /* train on a bootstrap sample of this share of the rows; 0 for none */
+    bool prior_bias; /* start the logits at the best constant */
+};
+
+extern const struct field recipe_fields[];
+struct recipe recipe_defaults(void);
+
+/* The checks that span several keys. */
+adanet_status recipe_check(const struct recipe *recipe, adanet_error *err);

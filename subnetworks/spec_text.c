@@ -1,0 +1,92 @@
+/* A spec written out: in full as JSON, or in a few words. */
+#include "subnetworks/spec.h"
+
+#include <string.h>
+
+#include "adanet/base/text.h"
+
+cJSON *spec_to_json(const struct spec *spec)
+{
+    cJSON *json = cJSON_CreateObject();
+    json_add_text(json, "name", spec->name);
+    cJSON *layers = json_add_list(json, "layers");
+    for (int i = 0; i < spec->layer_count - 1; i++)
+        layer_write(&spec->layers[i], json_add_object(layers, NULL));
+    fields_write(logits_fields, &spec->layers[spec->layer_count - 1],
+                 json_add_object(json, "logits"));
+    json_add_number(json, "complexity", spec->complexity);
+    fields_write(recipe_fields, &spec->recipe, json);
+    if (spec->hparams)
+        json_add_copy(json, "hparams", spec->hparams);
+    if (spec->attributes)
+        json_add_copy(json, "attributes", spec->attributes);
+    if (spec->initial_weights)
+        json_add_copy(json, "initial_weights", spec->initial_weights);
+    return json;
+}
+
+static const char *word_for(const struct layer *layer)
+{
+    switch (layer->kind) {
+    case LAYER_PIECEWISE:
+        return "bins";
+    case LAYER_PERIODIC:
+        return "periodic";
+    case LAYER_LINK:
+        return "link";
+    case LAYER_NORM:
+        return "norm";
+    case LAYER_ADD:
+        return "skip";
+    case LAYER_INDICATOR:
+    case LAYER_EMBEDDING:
+        return layer->codes ? "codes" : NULL;
+    default:
+        return NULL;
+    }
+}
+
+/* "3x128", "10-20-10" or "linear". */
+static void add_widths(const struct spec *spec, struct buffer *text)
+{
+    int widths[MAX_LAYERS], depth = 0;
+    bool equal = true;
+    enum activation activation = ACTIVATION_IDENTITY;
+    for (int i = 0; i < spec->layer_count - 1; i++) {
+        const struct layer *layer = &spec->layers[i];
+        if (layer->kind == LAYER_DENSE) {
+            widths[depth++] = layer->units;
+            equal = equal && layer->units == widths[0];
+        }
+        if (activation == ACTIVATION_IDENTITY)
+            activation = layer->activation;
+    }
+    if (depth == 0)
+        buffer_add_text(text, "linear");
+    else if (equal)
+        buffer_printf(text, "%dx%d", depth, widths[0]);
+    for (int i = 0; !equal && i < depth; i++)
+        buffer_printf(text, "%s%d", i ? "-" : "", widths[i]);
+    if (activation != ACTIVATION_IDENTITY)
+        buffer_printf(text, " %s", activation_names[activation]);
+}
+
+const char *spec_summarize(const struct spec *spec, struct arena *arena)
+{
+    struct buffer text = {0};
+    add_widths(spec, &text);
+    for (int i = 0; i < spec->layer_count && !text.failed; i++) {
+        const char *word = word_for(&spec->layers[i]);
+        if (word && !strstr(text.data, word))
+            buffer_printf(&text, " %s", word);
+    }
+    if (spec->recipe.target_transform == TRANSFORM_LOG)
+        buffer_add_text(&text, " log");
+    if (spec->recipe.fit != FIT_OWN)
+        buffer_add_text(&text, spec->recipe.fit == FIT_RESIDUAL ? " residual" : " distilled");
+
+    arena->failed |= text.failed;
+    const char *summary = text.failed ? NULL : arena_text(arena, text.data);
+    buffer_free(&text);
+    return summary;
+}
