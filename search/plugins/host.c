@@ -30,7 +30,7 @@ void call_fail_memory(struct call *call)
         call->status = fail_memory(&call->error);
 }
 
-static bool is_utf8(const char *text)
+bool is_utf8(const char *text)
 {
     return utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
 }

@@ -122,8 +122,10 @@ static void set(adanet_spec *spec, const char *path, cJSON *value)
     struct step step;
     if (!value) {
         call_fail_memory(spec->call);
-    } else if (!path || (!*path && !cJSON_IsObject(value))) {
-        spec_misuse(spec, "%s", path ? "a whole spec must be an object" : "a path is NULL");
+    } else if (!path || !is_utf8(path)) {
+        spec_misuse(spec, "a path is %s", path ? "not UTF-8" : "NULL");
+    } else if (!*path && !cJSON_IsObject(value)) {
+        spec_misuse(spec, "%s", "a whole spec must be an object");
     } else if (strcmp(path, "name") == 0) {
         spec_misuse(spec, "%s", "only propose() can name a spec");
     } else if (!*path) {
