@@ -60,10 +60,6 @@ const char *call_format(struct call *call, const char *what, const char *format,
         va_end(args_);                                       \
     } while (0)
 
-/* Whether the text may name a generator or a subnetwork. */
-bool name_is_valid(const char *name);
-#define NAME_RULE "1 to 100 letters, digits and _ - + ."
-
 /* One step of a path. */
 struct step {
     char key[256];

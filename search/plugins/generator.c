@@ -12,13 +12,7 @@
 #include "search/plugins/call.h"
 #include "search/plugins/locate.h"
 #include "subnetworks/generators/builtin.h"
-
-bool name_is_valid(const char *name)
-{
-    size_t length =
-        strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.");
-    return length >= 1 && length <= 100 && !name[length];
-}
+#include "subnetworks/layer.h"
 
 static adanet_status adopt(struct generator *generator, const adanet_generator *entry,
                            adanet_error *err)
@@ -35,8 +29,8 @@ static adanet_status adopt(struct generator *generator, const adanet_generator *
         return fail(err, ADANET_ERR_PLUGIN,
                     "its adanet_generator is incomplete; define it with ADANET_PLUGIN() or "
                     "ADANET_GENERATOR()");
-    if (!name_is_valid(entry->name))
-        return fail(err, ADANET_ERR_PLUGIN, "its name '%.120s' must be " NAME_RULE, entry->name);
+    if (name_check(entry->name, "its name", err) != ADANET_OK)
+        return ADANET_ERR_PLUGIN;
     generator->entry = *entry;
     return ADANET_OK;
 }

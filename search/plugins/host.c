@@ -96,9 +96,11 @@ PRINTF_LIKE(2, 3) static void host_log(const adanet_host *host, const char *form
 static struct summary_record *add_summary(struct call *call, const char *tag)
 {
     struct proposals *out = call->out;
-    if (!tag || !*tag || strlen(tag) > MAX_TAG_BYTES || !is_utf8(tag))
+    if (!tag || !*tag || strlen(tag) > MAX_TAG_BYTES || !is_utf8(tag)) {
         call_misuse(call, "a summary's tag must be 1 to %d bytes of UTF-8", MAX_TAG_BYTES);
-    else if (out->summary_count == MAX_SUMMARIES)
+        return NULL;
+    }
+    if (out->summary_count == MAX_SUMMARIES)
         call_misuse(call, "summary '%s': an iteration takes at most %d", tag, MAX_SUMMARIES);
     else if (!RESERVE(out->summaries, call->summary_capacity, out->summary_count + 1))
         call_fail_memory(call);
@@ -227,7 +229,7 @@ adanet_status generator_propose(const struct generator *generator,
     proposals_collect(&state);
     if (state.arena.failed || out->arena.failed || !json_is_whole(out->list))
         call_fail_memory(&state);
-    else if (!out->list->child && !out->finish_reason)
+    else if (cJSON_GetArraySize(out->list) == 0 && !out->finish_reason)
         call_misuse(&state, "it proposed nothing in iteration %d; call finish() to end the search",
                     call->iteration);
     arena_free(&state.arena);

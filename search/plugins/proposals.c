@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "search/plugins/call.h"
+#include "subnetworks/layer.h"
 
 /* A spec is stored within other documents, which must stay readable. */
 enum { MAX_SPEC_DEPTH = JSON_MAX_DEPTH / 2 };
@@ -33,8 +34,8 @@ static adanet_spec *host_propose(const adanet_host *host, const adanet_json *bas
     struct call *call = call_of(host);
     const char *name;
     CALL_FORMAT(name, call, "a candidate's name", format);
-    if (name && !name_is_valid(name))
-        call_misuse(call, "candidate '%.120s': a name must be " NAME_RULE, name);
+    if (name && name_check(name, "the candidate's name", &call->error) != ADANET_OK)
+        call->status = generator_fault(call->generator);
     if (base && !cJSON_IsObject(base->json))
         value_refuse(base, "", base->json, "a spec (an object)");
     adanet_spec *spec = host->allocate(host, 1, sizeof *spec);

@@ -212,7 +212,7 @@ static void test_unusable_entries_are_refused(void **state)
         {ADANET_GENERATOR("a", NULL), "incomplete"},
         {ADANET_GENERATOR(NULL, generate_nothing), "incomplete"},
         {{.abi = 1, .name = "a", .generate = generate_nothing}, "incomplete"},
-        {ADANET_GENERATOR("a b", generate_nothing), "its name 'a b' must be"},
+        {ADANET_GENERATOR("a b", generate_nothing), "its name \"a b\" must be"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct generator *generator;
