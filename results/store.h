@@ -16,11 +16,17 @@ struct store;
  * With `overwrite` the store reads as empty, and the old run stays whole until that commit. */
 adanet_status store_open(const char *run, bool overwrite, struct store **out, adanet_error *err);
 
+/* store_open() chooses by the file system: a write-ahead log needs all its users on one host. */
+enum store_journal { JOURNAL_WRITE_AHEAD, JOURNAL_ROLLBACK };
+adanet_status store_open_with(const char *run, bool overwrite, enum store_journal journal,
+                              struct store **out, adanet_error *err);
+
 /* Rolls back what is not committed, and leaves one file that opens from a read-only folder. */
 void store_close(struct store *store);
 
 /* Every write lies between these. store_end() commits if `status` is ADANET_OK and rolls back
- * otherwise; it gives the first failure. Readers never make either fail. */
+ * otherwise; it gives the first failure. Readers never make either fail, but on a network file
+ * system they wait between the two, so keep it short. Records are never changed once committed. */
 adanet_status store_begin(struct store *store, adanet_error *err);
 adanet_status store_end(struct store *store, adanet_status status, adanet_error *err);
 
@@ -30,9 +36,9 @@ adanet_status store_end(struct store *store, adanet_status status, adanet_error 
  *   config       the whole config in force; searching with it repeats the run
  *   data         the table's description, as adanet_table_inspect() gives it
  *   identity     {"data", "split"}: scores compare only between runs where both texts are equal
- *   scoring      {"metric", "maximized", "rows" (in words), "constant": {"loss", "metric"}}
- *   summary      the closing summary; absent while the search is unfinished
- *   diagnostics  from diagnostics_compute() */
+ *   scoring      {"metric", "maximized", "decides" (whether the metric picks the winners, rather
+ * than adanet_loss), "rows" (in words), "constant": {"loss", "metric"}} summary      the closing
+ * summary; absent while the search is unfinished diagnostics  from diagnostics_compute() */
 adanet_status store_put_fact(struct store *store, const char *key, const cJSON *value,
                              adanet_error *err);
 adanet_status store_get_fact(struct store *store, const char *key, cJSON **out, adanet_error *err);
@@ -46,7 +52,8 @@ struct subnetwork_record {
     bool selected;
     const char *architecture; /* in a few words */
     const cJSON *spec;
-    const cJSON *layers; /* [{"name", "type", "width", "inputs", and for links "member", "layer"}] */
+    const cJSON
+        *layers; /* [{"name", "type", "width", "inputs", and for links "member", "layer"}] */
     double complexity;
     int64_t parameters; /* over all folds */
     double loss, metric;

@@ -1,0 +1,362 @@
+#include "results/diagnostics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "results/database.h"
+#include "results/importance.h"
+
+enum {
+    MAX_TARGETS = 12,
+    MAX_LABELS = 20, /* in a confusion matrix; the rarer ones share one more row and column */
+    MAX_CURVES = 6,
+    MAX_CURVE_ROWS = 50000,
+    ROC_STEPS = 120,
+    GROUPS = 12, /* of rows with like predictions */
+    MIN_GROUP_ROWS = 10,
+    RESIDUAL_BINS = 40,
+};
+
+/* A prediction, and what was true: a value, or 1 or 0. */
+struct outcome {
+    double predicted, actual, weight;
+};
+
+/* One target's part of the request, and room to work in. */
+struct subject {
+    const struct diagnostics_request *request;
+    const struct head *head;
+    const struct target *target;
+    int index;
+    const uint32_t *sample; /* the rows that curves are drawn from */
+    size_t count;
+    struct outcome *outcomes; /* one for each of those */
+    double *probabilities;    /* for one row of the head */
+    struct arena *arena;
+};
+
+static const float *logits_of(const struct subject *subject, size_t row)
+{
+    size_t width = (size_t)subject->request->model->context.objective->logit_count;
+    return subject->request->logits + row * width;
+}
+
+static float target_of(const struct subject *subject, size_t row)
+{
+    size_t width = (size_t)subject->request->model->context.objective->target_count;
+    return subject->request->labels.targets[row * width + (size_t)subject->index];
+}
+
+static double weight_of(const struct subject *subject, size_t row)
+{
+    const float *weights = subject->request->labels.weights;
+    return weights ? weights[row] : 1;
+}
+
+static int compare(double a, double b)
+{
+    return (a > b) - (a < b);
+}
+
+static int by_prediction(const void *a, const void *b)
+{
+    return compare(((const struct outcome *)a)->predicted, ((const struct outcome *)b)->predicted);
+}
+
+static int by_actual(const void *a, const void *b)
+{
+    return compare(((const struct outcome *)a)->actual, ((const struct outcome *)b)->actual);
+}
+
+static struct outcome mean_of(const struct outcome *outcomes, size_t count)
+{
+    struct outcome sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        sum.predicted += outcomes[i].weight * outcomes[i].predicted;
+        sum.actual += outcomes[i].weight * outcomes[i].actual;
+        sum.weight += outcomes[i].weight;
+    }
+    return (struct outcome){sum.predicted / sum.weight, sum.actual / sum.weight, sum.weight};
+}
+
+static double quantile_of_sorted(const struct outcome *outcomes, size_t count, double share)
+{
+    return outcomes[lround(share * (double)(count - 1))].actual;
+}
+
+/* Adds the means of equally large groups of rows, from the lowest predictions to the highest, and
+ * with `spread` the quantiles of the actual values. Equal predictions stay in one group. */
+static void add_groups(const struct subject *subject, bool spread, cJSON *list)
+{
+    static const double shares[] = {0.05, 0.25, 0.5, 0.75, 0.95};
+    struct outcome *outcomes = subject->outcomes;
+    size_t count = subject->count;
+    size_t groups = MAX((size_t)1, MIN((size_t)GROUPS, count / MIN_GROUP_ROWS));
+    qsort(outcomes, count, sizeof *outcomes, by_prediction);
+    for (size_t g = 1, start = 0, end = 0; start < count; g++, start = end) {
+        end = MAX(start + 1, MIN(count, g * count / groups));
+        while (end < count && outcomes[end].predicted == outcomes[end - 1].predicted)
+            end++;
+        struct outcome mean = mean_of(outcomes + start, end - start);
+        cJSON *group = json_add_object(list, NULL);
+        json_add_number(group, "rows", (double)(end - start));
+        json_add_number(group, "predicted", mean.predicted);
+        json_add_number(group, "actual", mean.actual);
+        if (!spread)
+            continue;
+        qsort(outcomes + start, end - start, sizeof *outcomes, by_actual);
+        cJSON *quantiles = json_add_list(group, "quantiles");
+        for (size_t q = 0; q < COUNT_OF(shares); q++)
+            json_add_number(quantiles, NULL,
+                            quantile_of_sorted(outcomes + start, end - start, shares[q]));
+    }
+}
+
+/* ---- Regression ---- */
+
+/* The histogram leaves out the furthest half percent at each end, which would squeeze the rest. */
+static void add_residuals(const struct subject *subject, cJSON *object)
+{
+    struct outcome *outcomes = subject->outcomes;
+    for (size_t i = 0; i < subject->count; i++)
+        outcomes[i].actual -= outcomes[i].predicted;
+    qsort(outcomes, subject->count, sizeof *outcomes, by_actual);
+    double low = quantile_of_sorted(outcomes, subject->count, 0.005);
+    double high = quantile_of_sorted(outcomes, subject->count, 0.995);
+
+    double bins[RESIDUAL_BINS] = {0};
+    for (size_t i = 0; i < subject->count; i++) {
+        double place = high > low ? (outcomes[i].actual - low) / (high - low) : 0.5;
+        if (place >= 0 && place <= 1)
+            bins[MIN((int)(place * RESIDUAL_BINS), RESIDUAL_BINS - 1)] += outcomes[i].weight;
+    }
+    json_add_number(object, "from", low);
+    json_add_number(object, "to", high);
+    cJSON *list = json_add_list(object, "counts");
+    for (int b = 0; b < RESIDUAL_BINS; b++)
+        json_add_number(list, NULL, bins[b]);
+}
+
+static void describe_regression(const struct subject *subject, cJSON *object)
+{
+    const struct target *target = subject->target;
+    int logit = subject->head->first_logit + subject->index - subject->head->first_target;
+    for (size_t i = 0; i < subject->count; i++) {
+        size_t row = subject->sample[i];
+        subject->outcomes[i] = (struct outcome){
+            .predicted = target->center + target->scale * logits_of(subject, row)[logit],
+            .actual = target->center + target->scale * target_of(subject, row),
+            .weight = weight_of(subject, row),
+        };
+    }
+    add_groups(subject, true, json_add_list(object, "calibration"));
+    add_residuals(subject, json_add_object(object, "residuals"));
+}
+
+/* ---- Classes ---- */
+
+/* One per label of the target; valid until the next call. */
+static const double *probabilities_of(const struct subject *subject, size_t row)
+{
+    head_probabilities(subject->head, logits_of(subject, row), subject->probabilities);
+    return subject->probabilities + 2 * (size_t)(subject->index - subject->head->first_target);
+}
+
+static double threshold_of(const struct subject *subject)
+{
+    const double *thresholds = subject->request->model->thresholds;
+    return thresholds ? thresholds[subject->index] : 0.5;
+}
+
+static int decide(const struct subject *subject, const double *probabilities)
+{
+    if (subject->target->kind == TARGET_BINARY)
+        return probabilities[1] > threshold_of(subject);
+    int best = 0;
+    for (int label = 1; label < subject->target->label_count; label++)
+        if (probabilities[label] > probabilities[best])
+            best = label;
+    return best;
+}
+
+/* Gives each label its place among the `most` commonest, which keep their order, or else `most`.
+ * NULL without memory. */
+static int *place_labels(const struct subject *subject, int most)
+{
+    int label_count = subject->target->label_count;
+    double *weights = ARENA_NEW(subject->arena, double, (size_t)label_count);
+    int *places = ARENA_NEW(subject->arena, int, (size_t)label_count);
+    if (!weights || !places)
+        return NULL;
+    for (size_t row = 0; row < subject->request->labels.count; row++)
+        weights[(int)target_of(subject, row)] += weight_of(subject, row);
+    for (int taken = 0; taken < MIN(most, label_count); taken++) {
+        int commonest = 0;
+        for (int label = 1; label < label_count; label++)
+            if (weights[label] > weights[commonest])
+                commonest = label;
+        weights[commonest] = -1;
+    }
+    for (int label = 0, next = 0; label < label_count; label++)
+        places[label] = weights[label] < 0 ? next++ : most;
+    return places;
+}
+
+static void add_confusion(const struct subject *subject, const int *places, cJSON *object)
+{
+    double cells[MAX_LABELS + 1][MAX_LABELS + 1] = {{0}};
+    for (size_t row = 0; row < subject->request->labels.count; row++) {
+        int predicted = decide(subject, probabilities_of(subject, row));
+        cells[places[(int)target_of(subject, row)]][places[predicted]] += weight_of(subject, row);
+    }
+    cJSON *labels = json_add_list(object, "labels");
+    for (int label = 0; label < subject->target->label_count; label++)
+        if (places[label] < MAX_LABELS)
+            json_add_text(labels, NULL, subject->target->labels[label]);
+
+    int size = MIN(subject->target->label_count, MAX_LABELS + 1);
+    cJSON *matrix = json_add_list(object, "confusion");
+    for (int actual = 0; actual < size; actual++) {
+        cJSON *row = json_add_list(matrix, NULL);
+        for (int predicted = 0; predicted < size; predicted++)
+            json_add_number(row, NULL, cells[actual][predicted]);
+    }
+}
+
+enum { DECIDED_LABEL = -1 };
+
+/* Whether each row has `label`, against the probability given to that. */
+static void fill_outcomes(const struct subject *subject, int label)
+{
+    for (size_t i = 0; i < subject->count; i++) {
+        size_t row = subject->sample[i];
+        const double *probabilities = probabilities_of(subject, row);
+        int claimed = label == DECIDED_LABEL ? decide(subject, probabilities) : label;
+        subject->outcomes[i] = (struct outcome){
+            .predicted = probabilities[claimed],
+            .actual = (int)target_of(subject, row) == claimed,
+            .weight = weight_of(subject, row),
+        };
+    }
+}
+
+static void add_point(cJSON *points, double x, double y)
+{
+    cJSON *point = json_add_list(points, NULL);
+    json_add_float(point, NULL, (float)x);
+    json_add_float(point, NULL, (float)y);
+}
+
+/* One label against the rest: points of the exact curve, at even distances along it. */
+static void add_roc(const struct subject *subject, int label, cJSON *curves)
+{
+    struct outcome *outcomes = subject->outcomes;
+    fill_outcomes(subject, label);
+    struct outcome all = mean_of(outcomes, subject->count);
+    if (!(all.actual > 0 && all.actual < 1))
+        return;
+    cJSON *curve = json_add_object(curves, NULL);
+    json_add_text(curve, "label", subject->target->labels[label]);
+    cJSON *points = json_add_list(curve, "points");
+    add_point(points, 0, 0);
+
+    qsort(outcomes, subject->count, sizeof *outcomes, by_prediction);
+    double false_rate = 0;
+    double true_rate = 0;
+    double drawn = 0;
+    for (size_t i = subject->count - 1; i > 0; i--) {
+        double share = outcomes[i].weight / all.weight;
+        true_rate += share * outcomes[i].actual / all.actual;
+        false_rate += share * (1 - outcomes[i].actual) / (1 - all.actual);
+        if (outcomes[i].predicted != outcomes[i - 1].predicted &&
+            false_rate + true_rate >= drawn + 2.0 / ROC_STEPS) {
+            add_point(points, false_rate, true_rate);
+            drawn = false_rate + true_rate;
+        }
+    }
+    add_point(points, 1, 1);
+}
+
+static adanet_status describe_classes(const struct subject *subject, cJSON *object,
+                                      adanet_error *err)
+{
+    bool binary = subject->target->kind == TARGET_BINARY;
+    const int *in_matrix = place_labels(subject, MAX_LABELS);
+    const int *in_curves = place_labels(subject, MAX_CURVES);
+    if (!in_matrix || !in_curves)
+        return fail_memory(err);
+    if (binary)
+        json_add_number(object, "threshold", threshold_of(subject));
+    add_confusion(subject, in_matrix, object);
+
+    cJSON *curves = json_add_list(object, "roc");
+    for (int label = binary; label < subject->target->label_count; label++)
+        if (in_curves[label] < MAX_CURVES)
+            add_roc(subject, label, curves);
+
+    fill_outcomes(subject, binary ? 1 : DECIDED_LABEL);
+    add_groups(subject, false, json_add_list(object, "calibration"));
+    return ADANET_OK;
+}
+
+/* ---- All targets ---- */
+
+static adanet_status describe_target(const struct subject *subject, cJSON *object,
+                                     adanet_error *err)
+{
+    static const char *const kinds[] = {
+        [TARGET_REGRESSION] = "regression",
+        [TARGET_BINARY] = "binary",
+        [TARGET_MULTICLASS] = "multiclass",
+    };
+    json_add_text(object, "name", subject->target->name);
+    json_add_text(object, "kind", kinds[subject->target->kind]);
+    if (subject->target->kind != TARGET_REGRESSION)
+        return describe_classes(subject, object, err);
+    describe_regression(subject, object);
+    return ADANET_OK;
+}
+
+static adanet_status describe_targets(const struct diagnostics_request *request,
+                                      struct arena *arena, cJSON *list, adanet_error *err)
+{
+    const struct member_context *context = &request->model->context;
+    size_t count = MIN(request->labels.count, (size_t)MAX_CURVE_ROWS);
+    uint32_t *sample = ARENA_NEW(arena, uint32_t, count);
+    struct subject subject = {
+        .request = request,
+        .head = context->objective->heads,
+        .sample = sample,
+        .count = count,
+        .outcomes = ARENA_NEW(arena, struct outcome, count),
+        .probabilities = ARENA_NEW(arena, double, 2 * (size_t)context->objective->logit_count),
+        .arena = arena,
+    };
+    if (arena->failed)
+        return fail_memory(err);
+    sample_positions(request->labels.count, count, sample);
+
+    for (int t = 0; count > 0 && t < MIN(context->encoder->target_count, MAX_TARGETS); t++) {
+        if (t == subject.head->first_target + subject.head->target_count)
+            subject.head++;
+        subject.index = t;
+        subject.target = &context->encoder->targets[t];
+        TRY(describe_target(&subject, json_add_object(list, NULL), err));
+    }
+    return ADANET_OK;
+}
+
+adanet_status diagnostics_compute(const struct diagnostics_request *request, cJSON **out,
+                                  adanet_error *err)
+{
+    struct arena arena = {0};
+    cJSON *diagnostics = cJSON_CreateObject();
+    json_add_number(diagnostics, "rows", (double)request->labels.count);
+    json_add_number(diagnostics, "target_count", request->model->context.encoder->target_count);
+    adanet_status status =
+        describe_targets(request, &arena, json_add_list(diagnostics, "targets"), err);
+    arena_free(&arena);
+    if (status == ADANET_OK)
+        status = importance_compute(request, diagnostics, err);
+    return hand_over(diagnostics, status, out, err);
+}

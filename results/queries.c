@@ -1,0 +1,283 @@
+#include "results/queries.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "adanet/base/fields.h"
+#include "adanet/base/text.h"
+#include "adanet/heads/metrics.h"
+
+static adanet_status query_values(struct database *db, struct sql sql, cJSON **out,
+                                  adanet_error *err)
+{
+    cJSON *list = cJSON_CreateArray();
+    return hand_over(list, database_values(db, sql, list, err), out, err);
+}
+
+adanet_status query_fact(struct database *db, const char *key, cJSON **out, adanet_error *err)
+{
+    cJSON *found = NULL;
+    *out = NULL;
+    TRY(query_values(db, SQL("SELECT value FROM facts WHERE key = ?", TEXT(key)), &found, err));
+    *out = cJSON_DetachItemFromArray(found, 0);
+    cJSON_Delete(found);
+    return ADANET_OK;
+}
+
+adanet_status query_states(struct database *db, cJSON **out, adanet_error *err)
+{
+    return query_values(db, PLAIN_SQL("SELECT state FROM iteration_records ORDER BY iteration"),
+                        out, err);
+}
+
+/* Refuses `word` with "<complaint> '<word>'", and the nearest of `choices` or else `advice`. */
+static adanet_status refuse(const char *complaint, const char *word, const cJSON *choices,
+                            const char *advice, adanet_error *err)
+{
+    struct suggestion suggestion = {.word = word};
+    const cJSON *choice;
+    cJSON_ArrayForEach (choice, choices)
+        if (cJSON_IsString(choice))
+            suggestion_offer(&suggestion, choice->valuestring);
+    if (suggestion.best)
+        return fail(err, ADANET_ERR_USAGE, "%s '%s'; did you mean '%s'?", complaint, word,
+                    suggestion.best);
+    return fail(err, ADANET_ERR_USAGE, "%s '%s'; %s", complaint, word, advice);
+}
+
+/* ---- The run ---- */
+
+static adanet_status describe(struct adanet_results *reader, cJSON *run, adanet_error *err)
+{
+    static const char *const facts[] = {"config",  "data",    "identity",
+                                        "scoring", "summary", "diagnostics"};
+    struct database *db = &reader->db;
+    int64_t finished = 0;
+    TRY(database_integer(db, PLAIN_SQL("SELECT count(*) FROM facts WHERE key = 'summary'"),
+                         &finished, err));
+    const char *at_rest = finished ? "finished" : "interrupted";
+    json_add_text(run, "run", reader->run);
+    json_add_text(run, "state", reader->live ? "live" : at_rest);
+    TRY(database_row(
+        db,
+        PLAIN_SQL("SELECT (SELECT user_version FROM pragma_user_version) AS format_version,"
+                  " (SELECT count(*) FROM iteration_records) AS iterations,"
+                  " (SELECT count(*) FROM subnetwork_records) AS subnetworks,"
+                  " (SELECT count(*) FROM ensemble_records WHERE NOT incumbent) AS ensembles,"
+                  " (SELECT winner FROM iterations ORDER BY iteration DESC LIMIT 1) AS winner"),
+        run, err));
+    TRY(database_rows(db, PLAIN_SQL("SELECT * FROM iterations"), json_add_list(run, "history"),
+                      err));
+
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+        cJSON *fact = NULL;
+        TRY(query_fact(db, facts[i], &fact, err));
+        json_add(run, facts[i], fact ? fact : cJSON_CreateNull());
+    }
+    return ADANET_OK;
+}
+
+adanet_status query_description(struct adanet_results *reader, cJSON **out, adanet_error *err)
+{
+    cJSON *run = cJSON_CreateObject();
+    return hand_over(run, describe(reader, run, err), out, err);
+}
+
+/* ---- The leaderboard ---- */
+
+struct listing {
+    bool subnetworks;
+    const char *sort;
+    bool reverse;
+    int top, iteration;
+};
+
+static const struct field listing_fields[] = {
+    {FIELD(struct listing, subnetworks, BOOL)},
+    {FIELD(struct listing, sort, TEXT)},
+    {FIELD(struct listing, reverse, BOOL)},
+    {FIELD(struct listing, top, INT), .min = 1, .max = INT_MAX},
+    {FIELD(struct listing, iteration, INT), .min = 0, .max = INT_MAX},
+    {0},
+};
+
+static bool list_holds(const cJSON *list, const char *word)
+{
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list)
+        if (cJSON_IsString(item) && strcmp(item->valuestring, word) == 0)
+            return true;
+    return false;
+}
+
+static adanet_status fail_sort(const char *word, const cJSON *columns, adanet_error *err)
+{
+    struct buffer advice = {0};
+    const cJSON *column;
+    cJSON_ArrayForEach (column, columns)
+        buffer_printf(&advice, "%s%s", advice.size ? ", " : "choose a metric or one of ",
+                      column->valuestring);
+    adanet_status status = advice.failed
+                               ? fail_memory(err)
+                               : refuse("cannot sort by", word, columns, advice.data, err);
+    buffer_free(&advice);
+    return status;
+}
+
+static adanet_status check_metric(struct database *db, const struct metric *metric,
+                                  adanet_error *err)
+{
+    int64_t lacking = 0;
+    TRY(database_integer(db,
+                         SQL("SELECT count(*) AND metric IS NOT ?1"
+                             " AND NOT count(json_type(metrics, '$.' || ?1))"
+                             " FROM ensemble_records, scoring",
+                             TEXT(metric->name)),
+                         &lacking, err));
+    if (lacking)
+        return fail(err, ADANET_ERR_USAGE, "cannot sort by '%s': this run has no such scores",
+                    metric->name);
+    return ADANET_OK;
+}
+
+/* Adds an expression that is lowest for the best. Only names of the view's own columns and of known
+ * metrics reach the SQL. */
+static adanet_status add_sort_key(struct database *db, const char *view, const char *word,
+                                  struct buffer *sql, adanet_error *err)
+{
+    if (strcmp(word, "penalty") == 0)
+        word = "complexity_regularization";
+    if (strcmp(word, "metric") == 0 || strcmp(word, "metric_value") == 0) {
+        buffer_add_text(sql, "metric_value * (SELECT sign FROM scoring)");
+        return ADANET_OK;
+    }
+    cJSON *columns = NULL;
+    TRY(query_values(
+        db, SQL("SELECT name FROM pragma_table_info(?) WHERE type NOT LIKE 'JSON%'", TEXT(view)),
+        &columns, err));
+    const struct metric *metric = NULL;
+    adanet_status status = ADANET_OK;
+    if (list_holds(columns, word)) {
+        buffer_printf(sql, "%s%s", strcmp(word, "selected") == 0 ? "-" : "", word);
+    } else if (metric_find(word, &metric, NULL) == ADANET_OK) {
+        status = check_metric(db, metric, err);
+        buffer_printf(sql,
+                      "%d * CASE metric WHEN '%s' THEN metric_value"
+                      " ELSE json_extract(metrics, '$.%s') END",
+                      metric->maximized ? -1 : 1, metric->name, metric->name);
+    } else {
+        status = fail_sort(word, columns, err);
+    }
+    cJSON_Delete(columns);
+    return status;
+}
+
+static adanet_status list_candidates(struct database *db, const struct listing *listing,
+                                     cJSON *list, adanet_error *err)
+{
+    const char *view = listing->subnetworks ? "subnetworks" : "leaderboard";
+    const char *columns = listing->subnetworks
+                              ? "rank, name, iteration, architecture, loss, complexity, metric,"
+                                " metric_value, parameters, seconds, train_flops, status, selected,"
+                                " outcome, reason, metrics"
+                              : "*";
+    struct buffer sql = {0};
+    buffer_printf(&sql, "SELECT %s FROM %s WHERE ?1 IN (-1, iteration) ORDER BY ", columns, view);
+    adanet_status status = add_sort_key(db, view, listing->sort, &sql, err);
+    buffer_printf(&sql, " %s NULLS LAST, rank LIMIT ?2", listing->reverse ? "DESC" : "ASC");
+    if (status == ADANET_OK && sql.failed)
+        status = fail_memory(err);
+    if (status == ADANET_OK)
+        status = database_rows(
+            db, SQL(sql.data, INTEGER(listing->iteration), INTEGER(listing->top)), list, err);
+    buffer_free(&sql);
+    return status;
+}
+
+adanet_status query_leaderboard(struct database *db, const cJSON *options, cJSON **out,
+                                adanet_error *err)
+{
+    struct arena arena = {0};
+    struct listing listing = {.sort = "rank", .top = -1, .iteration = -1};
+    cJSON *list = cJSON_CreateArray();
+    adanet_status status = fields_read(listing_fields, options, "", &arena, &listing, err);
+    if (status == ADANET_OK)
+        status = list_candidates(db, &listing, list, err);
+    arena_free(&arena);
+    return hand_over(list, status, out, err);
+}
+
+/* ---- One candidate ---- */
+
+static adanet_status describe_ensemble(struct database *db, const char *name, cJSON *candidate,
+                                       adanet_error *err)
+{
+    json_add_text(candidate, "kind", "ensemble");
+    TRY(database_row(db, SQL("SELECT * FROM leaderboard WHERE name = ?", TEXT(name)), candidate,
+                     err));
+    TRY(database_row(db,
+                     SQL("SELECT position, member_names, folds FROM ensemble_records"
+                         " WHERE name = ? AND NOT incumbent",
+                         TEXT(name)),
+                     candidate, err));
+    TRY(database_rows(db,
+                      SQL("SELECT member AS name, member_iteration AS iteration, architecture,"
+                          " weight, norm, complexity, parameters, layers, spec"
+                          " FROM architectures WHERE ensemble = ? ORDER BY position",
+                          TEXT(name)),
+                      json_add_list(candidate, "member_list"), err));
+    return database_rows(
+        db,
+        SQL("SELECT iteration, selected, reason,"
+            " loss + complexity_regularization AS adanet_loss, metric_value"
+            " FROM ensemble_records WHERE name = ? AND incumbent ORDER BY iteration",
+            TEXT(name)),
+        json_add_list(candidate, "defences"), err);
+}
+
+static adanet_status describe_subnetwork(struct database *db, const char *name, cJSON *candidate,
+                                         adanet_error *err)
+{
+    json_add_text(candidate, "kind", "subnetwork");
+    TRY(database_row(db, SQL("SELECT * FROM subnetworks WHERE name = ?", TEXT(name)), candidate,
+                     err));
+    return database_rows(
+        db,
+        SQL("SELECT l.name, l.iteration, a.weight, l.adanet_loss, l.selected, l.outcome, l.reason"
+            " FROM architectures a JOIN leaderboard l ON l.name = a.ensemble WHERE a.member = ?"
+            " AND (a.selected OR a.iteration = a.member_iteration) ORDER BY l.iteration, l.rank",
+            TEXT(name)),
+        json_add_list(candidate, "ensembles"), err);
+}
+
+static adanet_status describe_candidate(struct database *db, const char *name, cJSON *candidate,
+                                        adanet_error *err)
+{
+    enum { NEITHER, ENSEMBLE, SUBNETWORK };
+    int64_t kind = NEITHER;
+    TRY(database_integer(db,
+                         SQL("SELECT ?2 FROM ensemble_records WHERE name = ?1 UNION ALL"
+                             " SELECT ?3 FROM subnetwork_records WHERE name = ?1",
+                             TEXT(name), INTEGER(ENSEMBLE), INTEGER(SUBNETWORK)),
+                         &kind, err));
+    if (kind == ENSEMBLE)
+        return describe_ensemble(db, name, candidate, err);
+    if (kind == SUBNETWORK)
+        return describe_subnetwork(db, name, candidate, err);
+
+    cJSON *names = NULL;
+    TRY(query_values(
+        db,
+        PLAIN_SQL("SELECT name FROM subnetwork_records UNION SELECT name FROM ensemble_records"),
+        &names, err));
+    adanet_status status =
+        refuse("the run has no candidate", name, names, "the leaderboard lists them", err);
+    cJSON_Delete(names);
+    return status;
+}
+
+adanet_status query_candidate(struct database *db, const char *name, cJSON **out, adanet_error *err)
+{
+    cJSON *candidate = cJSON_CreateObject();
+    return hand_over(candidate, describe_candidate(db, name, candidate, err), out, err);
+}

@@ -1,0 +1,16 @@
+/* What a run's database is asked, answered as JSON. docs/results.md gives the keys. */
+#pragma once
+
+#include "results/reader.h"
+
+/* NULL for an absent fact. */
+adanet_status query_fact(struct database *db, const char *key, cJSON **out, adanet_error *err);
+adanet_status query_states(struct database *db, cJSON **out, adanet_error *err);
+
+adanet_status query_description(struct adanet_results *reader, cJSON **out, adanet_error *err);
+
+/* `options` may be NULL. */
+adanet_status query_leaderboard(struct database *db, const cJSON *options, cJSON **out,
+                                adanet_error *err);
+adanet_status query_candidate(struct database *db, const char *name, cJSON **out,
+                              adanet_error *err);

@@ -1,0 +1,21 @@
+/* The reader's side of results.db. It never writes to the run, and holds nothing between calls. */
+#pragma once
+
+#include "results/database.h"
+
+struct adanet_results {
+    char run[PATH_MAX];
+    char path[PATH_MAX];
+
+    /* Between reader_begin() and reader_end(): */
+    struct database db;
+    bool live;              /* whether a search holds the run */
+    char scratch[PATH_MAX]; /* the directory of a copy being read in its place, or empty */
+};
+
+/* `run` is a run's directory or its database, which is checked throughout. */
+adanet_status reader_open(struct adanet_results *reader, const char *run, adanet_error *err);
+
+/* Between these, `db` shows one commit. Call the second even if the first failed. */
+adanet_status reader_begin(struct adanet_results *reader, adanet_error *err);
+void reader_end(struct adanet_results *reader);

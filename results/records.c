@@ -1,0 +1,203 @@
+/* A search's records, as rows. */
+#include <math.h>
+#include <time.h>
+
+#include "adanet/base/random.h"
+#include "results/png.h"
+#include "results/queries.h"
+#include "results/store_private.h"
+
+enum { NETWORK_PART_SIZE = 1 << 20 };
+
+adanet_status store_put_fact(struct store *store, const char *key, const cJSON *value,
+                             adanet_error *err)
+{
+    const char *text =
+        value ? "REPLACE INTO facts VALUES (?, ?)" : "DELETE FROM facts WHERE key = ?";
+    return database_run(&store->db, SQL(text, TEXT(key), JSON(value)), err);
+}
+
+adanet_status store_get_fact(struct store *store, const char *key, cJSON **out, adanet_error *err)
+{
+    return query_fact(&store->db, key, out, err);
+}
+
+adanet_status store_get_states(struct store *store, cJSON **out, adanet_error *err)
+{
+    return query_states(&store->db, out, err);
+}
+
+adanet_status store_add_subnetwork(struct store *store, const struct subnetwork_record *record,
+                                   adanet_error *err)
+{
+    struct sql insert =
+        SQL("INSERT INTO subnetwork_records (name, iteration, status, reason, selected,"
+            " architecture, complexity, parameters, loss, metric_value, seconds, train_flops,"
+            " metrics, folds, layers, spec) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+            TEXT(record->name), INTEGER(record->iteration), TEXT(record->status),
+            TEXT(record->reason), INTEGER(record->selected), TEXT(record->architecture),
+            REAL(record->complexity), INTEGER(record->parameters), REAL(record->loss),
+            REAL(record->metric), REAL(record->seconds), REAL(record->train_flops),
+            JSON(record->metrics), JSON(record->folds), JSON(record->layers), JSON(record->spec));
+    return database_run(&store->db, insert, err);
+}
+
+adanet_status store_add_ensemble(struct store *store, const struct ensemble_record *record,
+                                 adanet_error *err)
+{
+    struct sql insert =
+        SQL("INSERT INTO ensemble_records (name, iteration, position, strategy, ensembler, status,"
+            " reason, selected, incumbent, member_names, loss, complexity_regularization,"
+            " metric_value, parameters, seconds, metrics, folds)"
+            " VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+            TEXT(record->name), INTEGER(record->iteration), INTEGER(record->position),
+            TEXT(record->strategy), TEXT(record->ensembler), TEXT(record->status),
+            TEXT(record->reason), INTEGER(record->selected), INTEGER(record->incumbent),
+            TEXT(record->architecture), REAL(record->loss), REAL(record->complexity_regularization),
+            REAL(record->metric), INTEGER(record->parameters), REAL(record->seconds),
+            JSON(record->metrics), JSON(record->folds));
+    TRY(database_run(&store->db, insert, err));
+
+    int64_t id = sqlite3_last_insert_rowid(store->db.handle);
+    for (int i = 0; i < record->member_count; i++) {
+        const struct ensemble_member_record *member = &record->members[i];
+        TRY(database_run(&store->db,
+                         SQL("INSERT INTO member_records (ensemble, position, name, weight, norm)"
+                             " VALUES (?,?,?,?,?)",
+                             INTEGER(id), INTEGER(i), TEXT(member->name), REAL(member->weight),
+                             REAL(member->norm)),
+                         err));
+    }
+    return ADANET_OK;
+}
+
+adanet_status store_add_iteration(struct store *store, const struct iteration_record *record,
+                                  adanet_error *err)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    struct sql insert =
+        SQL("INSERT INTO iteration_records (iteration, winner, global_step, seconds, train_flops,"
+            " ended_at, state) VALUES (?,?,?,?,?,?,?)",
+            INTEGER(record->iteration), TEXT(record->winner), INTEGER(record->global_step),
+            REAL(record->seconds), REAL(record->train_flops),
+            REAL((double)now.tv_sec + 1e-9 * (double)now.tv_nsec), JSON(record->state));
+    return database_run(&store->db, insert, err);
+}
+
+/* ---- Summaries ---- */
+
+static adanet_status find_series(struct database *db, const struct summary_record *record,
+                                 int64_t *id, adanet_error *err)
+{
+    static const char *const scopes[] = {
+        [SCOPE_SUBNETWORK] = "subnetwork",
+        [SCOPE_ENSEMBLE] = "ensemble",
+        [SCOPE_GENERATOR] = "generator",
+    };
+    struct sql sql =
+        SQL("SELECT id FROM series"
+            " WHERE (scope, name, iteration, fold, split, tag) = (?,?,?,?,?,?)",
+            TEXT(scopes[record->scope]), TEXT(record->name), INTEGER(record->iteration),
+            INTEGER(record->fold), TEXT(record->evaluation ? "eval" : "train"), TEXT(record->tag));
+    *id = 0;
+    TRY(database_integer(db, sql, id, err));
+    if (*id != 0)
+        return ADANET_OK;
+    sql.text = "INSERT INTO series (scope, name, iteration, fold, split, tag) VALUES (?,?,?,?,?,?)";
+    TRY(database_run(db, sql, err));
+    *id = sqlite3_last_insert_rowid(db->handle);
+    return ADANET_OK;
+}
+
+adanet_status store_add_summary(struct store *store, const struct summary_record *record,
+                                adanet_error *err)
+{
+    int64_t series = 0;
+    TRY(find_series(&store->db, record, &series, err));
+
+    struct buffer png = {0};
+    struct image image = {record->pixels, record->width, record->height, record->channels};
+    adanet_status status = image.pixels ? png_encode(&image, &png, err) : ADANET_OK;
+    double value = record->text || record->pixels ? NAN : record->value;
+    if (status == ADANET_OK)
+        status = database_run(
+            &store->db,
+            SQL("INSERT INTO points (series, step, value, text, png) VALUES (?,?,?,?,?)",
+                INTEGER(series), INTEGER(record->step), REAL(value), TEXT(record->text),
+                BYTES(png.data, png.size)),
+            err);
+    buffer_free(&png);
+    return status;
+}
+
+/* ---- Networks ---- */
+
+static int64_t part_checksum(const char *name, size_t offset, const void *bytes, size_t size)
+{
+    return (int64_t)hash_bytes(random_key(offset, name), bytes, size);
+}
+
+adanet_status store_put_network(struct store *store, const char *name, const struct buffer *bytes,
+                                adanet_error *err)
+{
+    if (bytes->failed)
+        return fail_memory(err);
+    TRY(store_drop_network(store, name, err));
+    for (size_t offset = 0; offset == 0 || offset < bytes->size; offset += NETWORK_PART_SIZE) {
+        const char *part = bytes->data ? bytes->data + offset : "";
+        size_t size = MIN(bytes->size - offset, (size_t)NETWORK_PART_SIZE);
+        TRY(database_run(&store->db,
+                         SQL("INSERT INTO network_parts VALUES (?,?,?,?,?)", TEXT(name),
+                             INTEGER((int64_t)(offset / NETWORK_PART_SIZE)),
+                             INTEGER((int64_t)bytes->size),
+                             INTEGER(part_checksum(name, offset, part, size)), BYTES(part, size)),
+                         err));
+    }
+    return ADANET_OK;
+}
+
+struct network_reading {
+    const char *name;
+    struct buffer *out;
+    size_t size;        /* of the sound parts so far */
+    int64_t total_size; /* -1 before the first */
+};
+
+static adanet_status read_part(void *context, sqlite3_stmt *row, adanet_error *err)
+{
+    struct network_reading *reading = context;
+    size_t size = (size_t)sqlite3_column_bytes(row, 2);
+    const void *bytes = size ? sqlite3_column_blob(row, 2) : "";
+    if (!bytes)
+        return fail_memory(err);
+    reading->total_size = sqlite3_column_int64(row, 0);
+    if (sqlite3_column_int64(row, 1) == part_checksum(reading->name, reading->size, bytes, size)) {
+        buffer_add(reading->out, bytes, size);
+        reading->size += size;
+    }
+    return reading->out->failed ? fail_memory(err) : ADANET_OK;
+}
+
+adanet_status store_get_network(struct store *store, const char *name, struct buffer *out,
+                                adanet_error *err)
+{
+    struct network_reading reading = {.name = name, .out = out, .total_size = -1};
+    TRY(database_visit(
+        &store->db,
+        SQL("SELECT total_size, checksum, bytes FROM network_parts WHERE name = ? ORDER BY part",
+            TEXT(name)),
+        read_part, &reading, err));
+    if (reading.total_size == (int64_t)reading.size)
+        return ADANET_OK;
+    adanet_error how;
+    error_write(&how, "the weights of %s are %s", name,
+                reading.total_size < 0 ? "missing" : "altered");
+    return database_damaged(&store->db, how.message, err);
+}
+
+adanet_status store_drop_network(struct store *store, const char *name, adanet_error *err)
+{
+    return database_run(&store->db, SQL("DELETE FROM network_parts WHERE name = ?", TEXT(name)),
+                        err);
+}

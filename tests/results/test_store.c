@@ -1,0 +1,407 @@
+/* The run's database under kills, readers, full disks and damage. */
+#include <dirent.h>
+#include <signal.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "adanet/base/random.h"
+#include "results/run_files.h"
+#include "tests/results/fixture.h"
+
+#include "tests/support/check.h"
+
+enum { SUBNETWORKS = 3, NOBODY = 65534 };
+
+static enum store_journal write_ahead = JOURNAL_WRITE_AHEAD, rollback = JOURNAL_ROLLBACK;
+
+static const char *new_run(void)
+{
+    static int count;
+    return scratch_path("run%d", count++);
+}
+
+static const char *in(const char *run, const char *name)
+{
+    return quoted("%s/%s", run, name);
+}
+
+static struct store *open_store(const char *run, bool overwrite, void **journal)
+{
+    struct store *store = NULL;
+    assert_ok(
+        store_open_with(run, overwrite, *(enum store_journal *)*journal, &store, &test_error));
+    return store;
+}
+
+static void assert_run(const char *run, const char *state, int iterations)
+{
+    adanet_results *results = NULL;
+    char *json = NULL;
+    assert_ok(adanet_results_open(run, &results, &test_error));
+    assert_ok(adanet_results_describe(results, &json, &test_error));
+    assert_contains(json,
+                    quoted("'state':'%s','format_version':1,'iterations':%d,", state, iterations));
+    free(json);
+    adanet_results_close(results);
+}
+
+static int count_files(const char *directory)
+{
+    int count = 0;
+    DIR *listing = opendir(directory);
+    assert_non_null(listing);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    if (listing)
+        closedir(listing);
+    return count;
+}
+
+static off_t size_of(const char *path)
+{
+    struct stat file;
+    assert_int_equal(stat(path, &file), 0);
+    return file.st_size;
+}
+
+static sqlite3 *client(const char *run, const char *sql)
+{
+    sqlite3 *db = NULL;
+    assert_int_equal(sqlite3_open(in(run, STORE_FILE_NAME), &db), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
+    return db;
+}
+
+static int count_iterations(sqlite3 *db)
+{
+    sqlite3_stmt *query = NULL;
+    sqlite3_prepare_v2(db, "SELECT count(*) FROM iterations", -1, &query, NULL);
+    assert_int_equal(sqlite3_step(query), SQLITE_ROW);
+    int count = sqlite3_column_int(query, 0);
+    sqlite3_finalize(query);
+    return count;
+}
+
+static int wait_for(pid_t child)
+{
+    int status = -1;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return status;
+}
+
+/* Root may write anywhere, so a child that has given that up does the reading. */
+static void assert_opens_read_only(const char *run)
+{
+    assert_int_equal(chmod(run, 0555), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        adanet_results *results = NULL;
+        bool shared = chmod(in(run, ".."), 0755) == 0 && (getuid() != 0 || setuid(NOBODY) == 0);
+        _exit(!shared || adanet_results_open(run, &results, NULL) != ADANET_OK);
+    }
+    assert_int_equal(wait_for(child), 0);
+    assert_int_equal(chmod(run, 0755), 0);
+}
+
+static struct buffer noise(size_t size)
+{
+    struct buffer bytes = {0};
+    for (uint64_t i = 0; bytes.size < size; i++) {
+        uint64_t bits = random_bits(size, i);
+        buffer_add(&bytes, &bits, MIN(sizeof bits, size - bytes.size));
+    }
+    return bytes;
+}
+
+static adanet_status put_network(struct store *store, const char *name, const struct buffer *bytes)
+{
+    TRY(store_begin(store, &test_error));
+    return store_end(store, store_put_network(store, name, bytes, &test_error), &test_error);
+}
+
+static void a_run_resumes_and_ends_as_one_movable_file(void **journal)
+{
+    const char *run = new_run();
+    struct store *store = open_store(run, false, journal);
+    assert_ok(fixture_write_iteration(store, 0, SUBNETWORKS));
+    assert_ok(fixture_write_iteration(store, 1, SUBNETWORKS));
+    assert_int_equal(path_exists(in(run, "results.db-wal")), *journal == &write_ahead);
+    assert_run(run, "live", 2);
+    assert_refused(fixture_write_iteration(store, 1, SUBNETWORKS), ADANET_ERR_DATA, "UNIQUE");
+    store_close(store);
+    assert_run(run, "interrupted", 2);
+
+    store = open_store(run, false, journal);
+    cJSON *states = NULL;
+    cJSON *expected = parsed("[{'at': 0}, {'at': 1}]");
+    assert_ok(store_get_states(store, &states, &test_error));
+    assert_true(cJSON_Compare(states, expected, true));
+    cJSON_Delete(states);
+    cJSON_Delete(expected);
+    assert_ok(fixture_finish(store));
+    store_close(store);
+
+    const char *moved = scratch_path("file:%s?mode=%d", "moved", *journal == &rollback);
+    assert_int_equal(rename(run, moved), 0);
+    assert_run(moved, "finished", 2);
+    assert_int_equal(count_files(moved), 1);
+    assert_opens_read_only(moved);
+}
+
+static void facts_are_replaced_removed_and_rolled_back(void **journal)
+{
+    struct store *store = open_store(new_run(), false, journal);
+    cJSON *fact = NULL;
+    assert_ok(fixture_start(store));
+    assert_ok(store_begin(store, &test_error));
+    assert_ok(store_put_fact(store, "config", NULL, &test_error));
+    assert_ok(store_get_fact(store, "config", &fact, &test_error));
+    assert_null(fact);
+    assert_int_equal(store_end(store, ADANET_CANCELLED, &test_error), ADANET_CANCELLED);
+    assert_ok(store_get_fact(store, "config", &fact, &test_error));
+    assert_near(json_number(fact, "seed", 0), 7, 0);
+    cJSON_Delete(fact);
+    store_close(store);
+}
+
+static void a_second_writer_is_refused(void **journal)
+{
+    const char *run = new_run();
+    struct store *first = open_store(run, false, journal);
+    struct store *second = NULL;
+    assert_refused(store_open(run, true, &second, &test_error), ADANET_ERR_BUSY, "another search");
+    assert_true(run_is_locked(run));
+    store_close(first);
+    assert_int_equal(count_files(run), 0);
+}
+
+/* Dies in a transaction too large for SQLite's cache, so that part of it is on disk. */
+static void kill_a_search(const char *run, void **journal)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        struct store *store = open_store(run, false, journal);
+        struct buffer bytes = noise(3 << 20);
+        if (fixture_start(store) || fixture_write_iteration(store, 0, SUBNETWORKS) ||
+            store_begin(store, NULL) || store_put_network(store, "lost", &bytes, NULL))
+            _exit(1);
+        (void)raise(SIGKILL);
+    }
+    assert_true(WIFSIGNALED(wait_for(child)));
+    assert_true(database_file_has_journals(in(run, STORE_FILE_NAME)));
+}
+
+static void a_killed_run_opens_and_resumes(void **journal)
+{
+    const char *run = new_run();
+    kill_a_search(run, journal);
+    unlink(in(run, "results.db-shm"));
+    assert_opens_read_only(run);
+    assert_run(run, "interrupted", 1);
+
+    struct store *store = open_store(run, false, journal);
+    struct buffer bytes = {0};
+    assert_refused(store_get_network(store, "lost", &bytes, &test_error), ADANET_ERR_DATA,
+                   "missing");
+    assert_ok(fixture_write_iteration(store, 1, SUBNETWORKS));
+    store_close(store);
+    assert_run(run, "interrupted", 2);
+    assert_int_equal(count_files(run), 1);
+}
+
+static void overwriting_keeps_the_old_run_until_a_commit(void **journal)
+{
+    const char *run = new_run();
+    kill_a_search(run, journal);
+    store_close(open_store(run, true, journal));
+    assert_run(run, "interrupted", 1);
+
+    struct store *store = open_store(run, true, journal);
+    cJSON *fact = NULL;
+    assert_ok(store_get_fact(store, "config", &fact, &test_error));
+    assert_null(fact);
+    assert_run(run, "live", 1);
+    assert_ok(fixture_finish(store));
+    store_close(store);
+    assert_run(run, "finished", 0);
+}
+
+static void search_beside_a_reader(void **journal, bool reader_first)
+{
+    static const char hold[] = "BEGIN; SELECT * FROM leaderboard";
+    const char *run = new_run();
+    assert_ok(fixture_run(run, 1, SUBNETWORKS));
+    sqlite3 *reader = reader_first ? client(run, hold) : NULL;
+    struct store *store = open_store(run, false, journal);
+    if (!reader_first)
+        reader = client(run, hold);
+    for (int t = 1; t < 3; t++) {
+        assert_ok(fixture_write_iteration(store, t, SUBNETWORKS));
+        assert_run(run, "live", t + 1);
+    }
+    store_close(store);
+    assert_int_equal(count_files(run), 1);
+    assert_run(run, "finished", 3);
+    assert_opens_read_only(run);
+
+    assert_int_equal(count_iterations(reader), 1);
+    sqlite3_close(reader);
+    assert_run(run, "finished", 3);
+}
+
+static void a_reader_from_before_the_search_does_no_harm(void **journal)
+{
+    search_beside_a_reader(journal, true);
+}
+
+static void a_reader_that_outlasts_the_search_does_no_harm(void **journal)
+{
+    search_beside_a_reader(journal, false);
+}
+
+static void a_failed_write_leaves_the_last_commit(void **journal)
+{
+    const char *run = new_run();
+    struct store *store = open_store(run, false, journal);
+    struct buffer bytes = noise(1 << 20);
+    assert_ok(fixture_write_iteration(store, 0, SUBNETWORKS));
+
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 19, limit.rlim_max});
+    adanet_status status = put_network(store, "large", &bytes);
+    store_close(store);
+    setrlimit(RLIMIT_FSIZE, &limit);
+    assert_refused(status, ADANET_ERR_IO,
+                   quoted("cannot write %s/results.db: File too large", run));
+    assert_run(run, "interrupted", 1);
+
+    store = open_store(run, false, journal);
+    assert_ok(put_network(store, "large", &bytes));
+    store_close(store);
+    buffer_free(&bytes);
+}
+
+static void networks_come_back_whole_and_free_their_room(void **journal)
+{
+    const char *run = new_run();
+    struct store *store = open_store(run, false, journal);
+    static const size_t sizes[] = {0, 1, 2 << 20, (2 << 20) + 5};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct buffer bytes = noise(sizes[i]);
+        struct buffer read = {0};
+        assert_ok(put_network(store, "net", &bytes));
+        assert_ok(store_get_network(store, "net", &read, &test_error));
+        assert_int_equal(read.size, bytes.size);
+        assert_memory_equal(read.data, bytes.data, bytes.size);
+        buffer_free(&bytes);
+        buffer_free(&read);
+    }
+    store_close(store);
+    assert_true(size_of(in(run, STORE_FILE_NAME)) < 3 << 20);
+
+    sqlite3_close(client(run, "UPDATE network_parts SET bytes = zeroblob(5) WHERE part = 2"));
+    store = open_store(run, false, journal);
+    struct buffer read = {0};
+    assert_refused(store_get_network(store, "net", &read, &test_error), ADANET_ERR_DATA, "altered");
+    buffer_free(&read);
+    assert_ok(store_begin(store, &test_error));
+    assert_ok(store_end(store, store_drop_network(store, "net", &test_error), &test_error));
+    store_close(store);
+    assert_true(size_of(in(run, STORE_FILE_NAME)) < 1 << 18);
+}
+
+/* Readers and writers refuse it alike and leave it alone, but it can be overwritten. */
+static void assert_unusable(const char *run, const char *words)
+{
+    struct buffer before = {0};
+    struct buffer after = {0};
+    adanet_results *results = NULL;
+    struct store *store = NULL;
+    assert_ok(file_read(in(run, STORE_FILE_NAME), &before, &test_error));
+    assert_refused(adanet_results_open(run, &results, &test_error), ADANET_ERR_DATA, words);
+    assert_refused(store_open(run, false, &store, &test_error), ADANET_ERR_DATA, words);
+    assert_ok(file_read(in(run, STORE_FILE_NAME), &after, &test_error));
+    assert_int_equal(before.size, after.size);
+    assert_memory_equal(before.data, after.data, before.size);
+    buffer_free(&before);
+    buffer_free(&after);
+
+    assert_ok(store_open(run, true, &store, &test_error));
+    assert_ok(fixture_write_iteration(store, 0, SUBNETWORKS));
+    assert_ok(fixture_finish(store));
+    store_close(store);
+}
+
+static void other_files_are_refused(void **unused)
+{
+    (void)unused;
+    static const struct {
+        const char *edit, *words;
+    } edits[] = {
+        {"PRAGMA user_version = 2", "format version 2, newer"},
+        {"PRAGMA application_id = 1", "another program's"},
+        {"UPDATE ensemble_records SET loss = 0 WHERE id = 1", "ensemble_records were altered"},
+        {"DELETE FROM iteration_records", "iteration_records were altered"},
+        {"DELETE FROM facts", "facts were altered"},
+        {"DROP VIEW leaderboard", "views were altered"},
+        {"DROP TABLE points", "no such table"},
+    };
+    const char *run = new_run();
+    const char *path = in(run, STORE_FILE_NAME);
+    assert_ok(fixture_run(run, 1, SUBNETWORKS));
+    sqlite3_close(client(run, "CREATE VIEW mine AS SELECT 1; VACUUM"));
+    assert_run(run, "finished", 1);
+
+    for (size_t i = 0; i < COUNT_OF(edits); i++) {
+        sqlite3_close(client(run, edits[i].edit));
+        assert_unusable(run, edits[i].words);
+    }
+    const off_t cuts[] = {0, 50, size_of(path) / 2, size_of(path) - 1};
+    for (size_t i = 0; i < COUNT_OF(cuts); i++) {
+        assert_int_equal(truncate(path, cuts[i]), 0);
+        assert_unusable(run, "is damaged");
+    }
+    assert_int_equal(rename(scratch_file("table.csv", "a,b\n1,2\n"), path), 0);
+    assert_unusable(run, "no SQLite file");
+}
+
+static void network_file_systems_are_known(void **unused)
+{
+    (void)unused;
+    enum { NFS = 0x6969, LUSTRE = 0x0bd00bd0, EXT4 = 0xef53, TMPFS = 0x01021994 };
+    assert_true(file_system_is_remote(NFS) && file_system_is_remote(LUSTRE));
+    assert_false(file_system_is_remote(EXT4) || file_system_is_remote(TMPFS));
+}
+
+// clang-format off
+#define UNDER_BOTH_JOURNALS(test)                         \
+    {#test " (write-ahead)", test, NULL, NULL, &write_ahead}, \
+    {#test " (rollback)", test, NULL, NULL, &rollback}
+// clang-format on
+
+int main(void)
+{
+    umask(022);
+    const struct CMUnitTest tests[] = {
+        UNDER_BOTH_JOURNALS(a_run_resumes_and_ends_as_one_movable_file),
+        UNDER_BOTH_JOURNALS(facts_are_replaced_removed_and_rolled_back),
+        UNDER_BOTH_JOURNALS(a_second_writer_is_refused),
+        UNDER_BOTH_JOURNALS(a_killed_run_opens_and_resumes),
+        UNDER_BOTH_JOURNALS(overwriting_keeps_the_old_run_until_a_commit),
+        UNDER_BOTH_JOURNALS(a_reader_from_before_the_search_does_no_harm),
+        UNDER_BOTH_JOURNALS(a_reader_that_outlasts_the_search_does_no_harm),
+        UNDER_BOTH_JOURNALS(a_failed_write_leaves_the_last_commit),
+        cmocka_unit_test_prestate(networks_come_back_whole_and_free_their_room, &write_ahead),
+        cmocka_unit_test(other_files_are_refused),
+        cmocka_unit_test(network_file_systems_are_known),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
