@@ -17,5 +17,7 @@ void device_close(struct device *device);
 const char *device_name(const struct device *device);
 const char *device_isa(const struct device *device);
 
-/* Adds "isa", "isas", "blas" and "devices" to `object`: what is usable, and why the rest is not. */
+/* Adds to `object` what is usable, and why the rest is not: "isa" (the one that device_open() would
+ * take, or null), "blas" (words), and the lists "isas" and "devices" of {"name", "usable",
+ * "reason"}. */
 void devices_describe(cJSON *object);

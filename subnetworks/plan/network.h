@@ -46,13 +46,6 @@ adanet_status network_run(const struct network *network, struct workspace *works
 
 struct learner;
 
-struct training_step {
-    int64_t number; /* counted from 0; keys dropout, and corrects Adam's averages */
-    int row_count;  /* 1 to the recipe's batch_size */
-    float learning_rate;
-    float averaging_rate; /* after the update, average += rate * (weights - average); often 0 */
-};
-
 /* A run of steps, and what they saw before their updates. */
 struct training_slice {
     const struct training_step *steps;

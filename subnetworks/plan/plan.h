@@ -2,6 +2,7 @@
  * never changes, and serves every fold, thread and device. */
 #pragma once
 
+#include "adanet/compute/op.h"
 #include "adanet/heads/objective.h"
 #include "subnetworks/spec.h"
 
@@ -25,6 +26,21 @@ struct layer_shape {
     int link; /* link: how many links come before it */
 };
 
+/* What a device needs to run the plan. Sizes count words. */
+struct plan_code {
+    struct program prepare;  /* derives what the next two need, after the parameters change */
+    struct program predict;  /* without dropout */
+    struct program gradient; /* the loss of a batch, and its derivative by each parameter */
+    struct program update;   /* the optimizer's step, and then the average's */
+    struct operand *values;  /* per layer: where `predict` and `gradient` leave it */
+    const uint32_t *constants;
+    size_t constant_size, derived_size, gradient_size;
+    size_t predict_width, train_width; /* of the scratch space, per row */
+    /* The state is the parameters, then those of these three that the recipe needs. An offset of 0
+     * stands for none. */
+    size_t average_offset, momenta_offset, squares_offset, state_size;
+};
+
 /* Tensors by kind, for F features and U units:
  *
  *   embedding  table [levels, U]
@@ -40,9 +56,10 @@ struct plan {
     struct layer_shape *shapes; /* per layer */
     struct tensor *tensors;
     int tensor_count, link_count;
-    size_t parameter_count; /* in the tensors */
-    size_t parameter_span;  /* floats in the flat array, whose gaps hold zeros */
+    size_t parameter_count;            /* in the tensors */
+    size_t parameter_span;             /* floats in the flat array, whose gaps hold zeros */
     double predict_flops, train_flops; /* per row: 2 for each multiply-add of the dense layers */
+    struct plan_code code;
 };
 
 /* `link_widths` has one entry per link layer, in order. The other arguments must outlive the plan.

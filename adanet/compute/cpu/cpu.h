@@ -1,0 +1,20 @@
+/* The CPU back end, and the instruction sets that it has kernels for. */
+#pragma once
+
+#include "adanet/base/json.h"
+#include "adanet/base/pool.h"
+#include "adanet/compute/backend.h"
+#include "adanet/compute/cpu/kernels.h"
+
+struct isa {
+    const char *name;
+    void (*install)(struct kernels *kernels); /* replaces some of the plain kernels; may be NULL */
+    const char *(*obstacle)(void);            /* why it cannot run here, if so; may be NULL */
+};
+
+/* A NULL name takes ADANET_ISA from the environment, or else the best that this CPU runs. */
+adanet_status isa_choose(const char *name, const struct isa **out, adanet_error *err);
+void isas_describe(cJSON *object);
+
+adanet_status cpu_open(const struct isa *isa, struct pool *pool, struct device **out,
+                       adanet_error *err);

@@ -1,0 +1,89 @@
+#include <cblas.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "adanet/base/memory.h"
+#include "adanet/compute/cpu/cpu.h"
+
+#ifdef HAVE_X86_KERNELS
+static const char *avx2_obstacle(void)
+{
+    bool usable = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    return usable ? NULL : "this CPU lacks AVX2 or FMA";
+}
+
+static const char *avx512_obstacle(void)
+{
+    bool usable = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
+    return usable ? NULL : "this CPU lacks AVX-512";
+}
+#else
+static const char *x86_obstacle(void)
+{
+    return "this is not an x86-64 CPU";
+}
+#endif
+
+/* Best first. */
+static const struct isa isas[] = {
+#ifdef HAVE_X86_KERNELS
+    {"avx512", install_avx512, avx512_obstacle},
+    {"avx2", install_avx2, avx2_obstacle},
+#else
+    {"avx512", NULL, x86_obstacle},
+    {"avx2", NULL, x86_obstacle},
+#endif
+    {"blas", install_blas, NULL},
+    {"plain", NULL, NULL},
+};
+
+static const char *obstacle_to(const struct isa *isa)
+{
+    return isa->obstacle ? isa->obstacle() : NULL;
+}
+
+adanet_status isa_choose(const char *name, const struct isa **out, adanet_error *err)
+{
+    const char *source = name ? "isa" : "ADANET_ISA";
+    if (!name)
+        name = getenv("ADANET_ISA");
+    bool best = !name || !*name;
+
+    for (size_t i = 0; i < COUNT_OF(isas); i++) {
+        const char *obstacle = obstacle_to(&isas[i]);
+        if (best ? obstacle != NULL : strcasecmp(name, isas[i].name) != 0)
+            continue;
+        if (obstacle)
+            return fail(err, ADANET_ERR_USAGE, "%s is '%s', but %s; leave it unset", source, name,
+                        obstacle);
+        *out = &isas[i];
+        return ADANET_OK;
+    }
+    return fail(err, ADANET_ERR_USAGE, "%s is '%s'; use avx512, avx2, blas or plain", source,
+                best ? "" : name);
+}
+
+void isas_describe(cJSON *object)
+{
+    const struct isa *chosen = NULL;
+    adanet_error ignored;
+    bool valid = isa_choose(NULL, &chosen, &ignored) == ADANET_OK;
+    json_add_text(object, "isa", valid ? chosen->name : NULL);
+
+    cJSON *list = json_add_list(object, "isas");
+    for (size_t i = 0; i < COUNT_OF(isas); i++) {
+        const char *obstacle = obstacle_to(&isas[i]);
+        cJSON *entry = json_add_object(list, NULL);
+        json_add_text(entry, "name", isas[i].name);
+        json_add_bool(entry, "usable", !obstacle);
+        if (obstacle)
+            json_add_text(entry, "reason", obstacle);
+    }
+
+    char version[32] = "";
+    char blas[96];
+    (void)sscanf(openblas_get_config(), "OpenBLAS %31s", version);
+    (void)snprintf(blas, sizeof blas, "OpenBLAS %s, %s kernels", version, openblas_get_corename());
+    json_add_text(object, "blas", blas);
+}

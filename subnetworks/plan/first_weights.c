@@ -1,0 +1,96 @@
+/* The weights that training starts from. */
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "adanet/base/random.h"
+#include "adanet/base/text.h"
+#include "subnetworks/plan/compiler.h"
+
+void fill_normal(const struct tensor *tensor, double deviation, uint64_t key, float *parameters)
+{
+    key = random_key(key, tensor->name);
+    for (size_t i = 0; i < tensor->rows * tensor->columns; i++)
+        parameters[tensor->offset + i] = (float)(deviation * random_normal(key, i));
+}
+
+void fill_uniform(const struct tensor *tensor, double bound, uint64_t key, float *parameters)
+{
+    key = random_key(key, tensor->name);
+    for (size_t i = 0; i < tensor->rows * tensor->columns; i++)
+        parameters[tensor->offset + i] = (float)(bound * (2 * random_uniform(key, i) - 1));
+}
+
+/* Checks a flat list of `count` numbers, and copies them unless `out` is NULL. */
+static bool read_numbers(const cJSON *list, size_t count, float *out)
+{
+    size_t seen = 0;
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach (item, list) {
+        if (seen == count || !cJSON_IsNumber(item) || !(fabs(item->valuedouble) <= FLT_MAX))
+            return false;
+        if (out)
+            out[seen] = (float)item->valuedouble;
+        seen++;
+    }
+    return cJSON_IsArray(list) && seen == count;
+}
+
+/* The same for a tensor, which may be given flat or as a list of rows. */
+static bool read_tensor(const cJSON *list, const struct tensor *tensor, float *out)
+{
+    if (!cJSON_IsArray(list) || !cJSON_IsArray(list->child))
+        return read_numbers(list, tensor->rows * tensor->columns, out);
+    size_t seen = 0;
+    const cJSON *row = NULL;
+    cJSON_ArrayForEach (row, list) {
+        if (seen == tensor->rows ||
+            !read_numbers(row, tensor->columns, out ? out + seen * tensor->columns : NULL))
+            return false;
+        seen++;
+    }
+    return seen == tensor->rows;
+}
+
+static adanet_status check_tensor(const struct plan *plan, const cJSON *given, adanet_error *err)
+{
+    struct suggestion suggestion = {.word = given->string};
+    for (int t = 0; t < plan->tensor_count; t++) {
+        const struct tensor *tensor = &plan->tensors[t];
+        if (strcmp(tensor->name, given->string) != 0) {
+            suggestion_offer(&suggestion, tensor->name);
+            continue;
+        }
+        if (read_tensor(given, tensor, NULL))
+            return ADANET_OK;
+        return fail(err, ADANET_ERR_USAGE,
+                    "initial_weights: '%s' needs %zu x %zu finite numbers, flat or row by row",
+                    tensor->name, tensor->rows, tensor->columns);
+    }
+    return fail(err, ADANET_ERR_USAGE, "initial_weights: no tensor is named '%s'; one is '%s'",
+                given->string, suggestion.best ? suggestion.best : plan->tensors[0].name);
+}
+
+adanet_status check_initial_weights(const struct plan *plan, adanet_error *err)
+{
+    const cJSON *given = NULL;
+    cJSON_ArrayForEach (given, plan->spec->initial_weights)
+        TRY(check_tensor(plan, given, err));
+    return ADANET_OK;
+}
+
+void plan_initialize(const struct plan *plan, uint64_t key, float *parameters)
+{
+    memset(parameters, 0, plan->parameter_span * sizeof *parameters);
+    for (int i = 0; i < plan->spec->layer_count; i++) {
+        const struct layer_rules *rules = rules_of(&plan->spec->layers[i]);
+        if (rules->initialize)
+            rules->initialize(plan, i, key, parameters);
+    }
+    for (int t = 0; t < plan->tensor_count; t++) {
+        const struct tensor *tensor = &plan->tensors[t];
+        const cJSON *given = json_get(plan->spec->initial_weights, tensor->name);
+        if (given)
+            read_tensor(given, tensor, parameters + tensor->offset);
+    }
+}

@@ -1,0 +1,151 @@
+/* The operations that come from the heads and from the recipe. */
+#include <math.h>
+#include <string.h>
+
+#include "subnetworks/plan/compiler.h"
+
+/* ---- Losses ---- */
+
+static struct operand add_class_weights(struct compiler *compiler, const struct head *head)
+{
+    if (!head->class_weights)
+        return (struct operand){0};
+    int labels = head->kind == HEAD_BINARY ? 2 : head->logit_count;
+    struct operand operand = add_constants(compiler, NULL, 0);
+    operand.stride = (size_t)labels;
+    for (int i = 0; i < labels; i++)
+        add_constants(compiler, &(float){(float)head->class_weights[i]}, 1);
+    for (int i = 0; i < labels; i++)
+        add_constants(compiler, &(float){(float)log(head->class_weights[i])}, 1);
+    return operand;
+}
+
+static void emit_head(struct compiler *compiler, const struct node *logits, const struct head *head)
+{
+    static const enum op_kind kinds[] = {
+        [HEAD_REGRESSION] = OP_REGRESSION_LOSS,
+        [HEAD_BINARY] = OP_LOGISTIC_LOSS,
+        [HEAD_MULTICLASS] = OP_SOFTMAX_LOSS,
+        [HEAD_MULTILABEL] = OP_LOGISTIC_LOSS,
+    };
+    static const enum penalty penalties[] = {
+        [LOSS_SQUARED] = PENALTY_SQUARED,
+        [LOSS_ABSOLUTE] = PENALTY_ABSOLUTE,
+        [LOSS_HUBER] = PENALTY_HUBER,
+    };
+    const struct objective *objective = compiler->plan->objective;
+    struct operand like_logits = {SPACE_OFFSET, .offset = (size_t)head->first_logit,
+                                  .stride = (size_t)objective->logit_count};
+    struct op op = {
+        kinds[head->kind],
+        head->logit_count,
+        .loss.logits = from_column(logits->value, head->first_logit),
+        .loss.offset = like_logits,
+        .loss.truth = {SPACE_TARGETS, .offset = (size_t)head->first_target,
+                       .stride = (size_t)objective->target_count},
+        .loss.weights = {.space = SPACE_WEIGHTS},
+        .loss.class_weights = add_class_weights(compiler, head),
+        .loss.gradient = from_column(logits->gradient, head->first_logit),
+        .loss.scale = (float)(head->weight / head->target_count),
+        .loss.mean = objective->reduction == REDUCTION_MEAN,
+        .loss.penalty = penalties[head->loss],
+        .loss.huber_delta = (float)head->huber_delta,
+    };
+    emit(compiler, op);
+
+    op.loss.distill = true;
+    op.loss.truth = like_logits;
+    op.loss.truth.space = SPACE_TEACHER;
+    op.loss.scale *= (float)compiler->plan->spec->recipe.distillation_weight;
+    if (op.loss.scale != 0)
+        emit(compiler, op);
+}
+
+void emit_losses(struct compiler *compiler, struct node *logits)
+{
+    const struct objective *objective = compiler->plan->objective;
+    logits->gradient = add_scratch(compiler, logits->shape->width);
+    for (int h = 0; h < objective->head_count; h++)
+        emit_head(compiler, logits, &objective->heads[h]);
+}
+
+/* ---- Updates ---- */
+
+static size_t add_state(struct plan *plan, bool needed)
+{
+    if (!needed)
+        return 0;
+    plan->code.state_size += plan->parameter_span;
+    return plan->code.state_size - plan->parameter_span;
+}
+
+static struct operand in_state(size_t start, size_t offset)
+{
+    return start ? (struct operand){SPACE_STATE, .offset = start + offset} : (struct operand){0};
+}
+
+static void emit_update(struct compiler *compiler, const struct tensor *tensor, struct operand clip)
+{
+    const struct plan *plan = compiler->plan;
+    const struct optimizer *optimizer = &plan->spec->recipe.optimizer;
+    const struct node *node = &compiler->nodes[tensor->layer];
+    const struct layer *layer = node->layer;
+    const char *role = tensor_role(tensor);
+    bool bias = strcmp(role, "bias") == 0 || strcmp(role, "phase") == 0;
+    bool decays = !bias && layer->kind != LAYER_NORM;
+    struct op op = {
+        OP_UPDATE,
+        (int)tensor->columns,
+        .update.weights = {SPACE_PARAMETERS, .offset = tensor->offset},
+        .update.gradients = {SPACE_GRADIENTS, .offset = tensor->offset},
+        .update.momenta = in_state(plan->code.momenta_offset, tensor->offset),
+        .update.squares = in_state(plan->code.squares_offset, tensor->offset),
+        .update.clip = clip,
+        .update.count = tensor->rows * tensor->columns,
+        .update.optimizer = optimizer->name,
+        .update.rate_multiplier = (float)layer->rate_multiplier,
+        .update.weight_decay =
+            decays ? (float)(optimizer->weight_decay * layer->decay_multiplier) : 0,
+        .update.l1 = bias ? 0 : (float)layer->l1,
+        .update.epsilon = (float)optimizer->epsilon,
+        .update.beta1 =
+            optimizer->name == OPTIMIZER_MOMENTUM ? optimizer->momentum : optimizer->beta1,
+        .update.beta2 = optimizer->beta2,
+    };
+    if (node->recalled.kind == OP_EMBED_GRADIENT) {
+        op.kind = OP_UPDATE_LEVELS;
+        op.update.levels = node->recalled.embed.levels;
+        op.update.used = node->recalled.embed.used;
+    }
+    if (op.update.count > 0)
+        emit(compiler, op);
+}
+
+void emit_updates(struct compiler *compiler)
+{
+    struct plan *plan = compiler->plan;
+    struct plan_code *code = &plan->code;
+    const struct recipe *recipe = &plan->spec->recipe;
+    enum optimizer_kind kind = recipe->optimizer.name;
+    code->state_size = plan->parameter_span;
+    code->average_offset = add_state(plan, recipe->weight_averaging > 0);
+    code->momenta_offset = add_state(plan, kind != OPTIMIZER_SGD && kind != OPTIMIZER_ADAGRAD);
+    code->squares_offset = add_state(plan, kind != OPTIMIZER_SGD && kind != OPTIMIZER_MOMENTUM);
+
+    struct operand clip = {0};
+    if (recipe->optimizer.clip_norm > 0) {
+        clip = add_scratch(compiler, 1);
+        emit(compiler, (struct op){OP_CLIP, 1,
+                                   .clip = {{.space = SPACE_GRADIENTS},
+                                            clip,
+                                            plan->parameter_span,
+                                            (float)recipe->optimizer.clip_norm}});
+    }
+    for (int t = 0; t < plan->tensor_count; t++)
+        emit_update(compiler, &plan->tensors[t], clip);
+    if (code->average_offset)
+        emit(compiler, (struct op){OP_AVERAGE, 1,
+                                   .average = {{.space = SPACE_PARAMETERS},
+                                               in_state(code->average_offset, 0),
+                                               plan->parameter_span}});
+}
