@@ -40,6 +40,8 @@ struct member {
     int fold_count;
     float **parameters;        /* per fold; NULL until frozen */
     struct network **networks; /* likewise */
+    size_t spec_bytes;         /* what member_spec_json() takes up in a model file */
+    struct member *next_dead;  /* member_release()'s list */
 };
 
 /* Takes over `spec`, even on failure, and compiles it. Links may name any of `known`; one that does
@@ -54,6 +56,12 @@ adanet_status member_freeze(const struct member_context *context, struct member 
 
 struct member *member_retain(struct member *member);
 void member_release(struct member *member);
+
+/* The position of the member with this name, or -1. */
+int member_find(struct member *const *members, int count, const char *name);
+
+/* Its spec, less the initial weights that training has made pointless. */
+cJSON *member_spec_json(const struct member *member);
 
 /* The layer that a mixture of this type reads: "logits", or the last layer. */
 int member_output_layer(const struct member *member, enum mixture_type type);

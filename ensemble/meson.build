@@ -1,3 +1,5 @@
+sources += files('ensemble.c', 'member.c')
+
 subdir('mixture')
 subdir('model')
 subdir('export')

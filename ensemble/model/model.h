@@ -16,14 +16,21 @@ struct model {
     const float *constant_logits; /* the best constant on the training rows */
 };
 
+static inline double model_threshold(const struct model *model, int target)
+{
+    return model->thresholds ? model->thresholds[target] : 0.5;
+}
+
 /* A loaded model, which owns its parts. */
 const struct model *model_of(const adanet_model *loaded);
 
 /* Adds the model file's bytes to `out`. They depend on nothing but the model. */
 adanet_status model_encode(const struct model *model, struct buffer *out, adanet_error *err);
 
-/* At least the bytes that a member adds to the file, trained or not, and the bytes of all else. */
+/* At least the bytes that a member adds to the file, trained or not, with the offset that it has;
+ * what matrix weights for it add to that; and the bytes of all else. */
 size_t model_member_bytes(const struct member *member);
+size_t model_matrix_bytes(const struct member *member);
 adanet_status model_base_bytes(const struct member_context *context, size_t *out,
                                adanet_error *err);
 
@@ -40,12 +47,31 @@ adanet_status ensemble_from_json(const struct objective *objective, const cJSON 
                                  struct member *const *known, int known_count, struct ensemble *out,
                                  adanet_error *err);
 
+/* Adds to `object` what adanet_model_describe() gives, but for what only a file has. */
+adanet_status model_describe(const struct model *model, cJSON *object, adanet_error *err);
+
+/* Parts of that description: a member's "layers", the "task", and a term's "weight". */
+cJSON *member_layers_json(const struct member *member);
+const char *model_task_name(const struct objective *objective);
+double model_mean_weight(const struct mixture *mixture, int term);
+
 /* ---- Running it ---- */
 
 /* One thread's working memory for one model, which must outlive it. */
 struct model_runner;
 
 enum { ALL_FOLDS = -1 };
+
+/* Rows run in blocks whose edges are fixed, so that sharing them among threads changes no bit. */
+enum { MODEL_BLOCK_ROWS = 192 };
+
+static inline size_t model_block_count(size_t rows)
+{
+    return (rows + MODEL_BLOCK_ROWS - 1) / MODEL_BLOCK_ROWS;
+}
+
+/* A view of one block's inputs. */
+struct rows model_block(const struct rows *rows, size_t block);
 
 adanet_status model_runner_new(const struct model *model, struct model_runner **out,
                                adanet_error *err);

@@ -1,1 +1,2 @@
 sources += files('results.c')
+sources += files('model.c', 'predictor.c')

@@ -1,0 +1,200 @@
+#include "ensemble/member.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/base/text.h"
+
+int member_find(struct member *const *members, int count, const char *name)
+{
+    for (int i = 0; i < count; i++)
+        if (strcmp(members[i]->name, name) == 0)
+            return i;
+    return -1;
+}
+
+static adanet_status resolve_link(const struct layer *layer, struct member *const *known,
+                                  int known_count, struct member_link *out, adanet_error *err)
+{
+    int position = member_find(known, known_count, layer->member);
+    if (position < 0)
+        return fail(err, ADANET_ERR_USAGE,
+                    "layer \"%s\" links to \"%s\", which is not a member of the ensemble",
+                    layer->name, layer->member);
+    out->layer = spec_find_layer(known[position]->spec, layer->layer);
+    if (out->layer < 0)
+        return fail(err, ADANET_ERR_USAGE,
+                    "layer \"%s\" links to \"%s\", which has no layer \"%s\"", layer->name,
+                    layer->member, layer->layer);
+    out->member = member_retain(known[position]);
+    return ADANET_OK;
+}
+
+static adanet_status compile(const struct member_context *context, struct member *member,
+                             struct member *const *known, int known_count, adanet_error *err)
+{
+    const struct spec *spec = member->spec;
+    int widths[MAX_LAYERS] = {0};
+    int count = 0;
+    for (int i = 0; i < spec->layer_count; i++) {
+        if (spec->layers[i].kind != LAYER_LINK)
+            continue;
+        struct member_link *link = &member->links[count];
+        TRY(resolve_link(&spec->layers[i], known, known_count, link, err));
+        widths[count++] = link->member->plan->shapes[link->layer].width;
+    }
+    return plan_compile(spec, context->encoder, context->objective, widths, &member->plan, err);
+}
+
+cJSON *member_spec_json(const struct member *member)
+{
+    struct spec trained = *member->spec;
+    trained.initial_weights = NULL;
+    return spec_to_json(&trained);
+}
+
+/* The file holds the spec within a JSON string, where quotes and backslashes count twice. */
+static adanet_status measure_spec(struct member *member, adanet_error *err)
+{
+    char *text;
+    TRY(json_finish(member_spec_json(member), &text, err));
+    for (const char *c = text; *c; c++)
+        member->spec_bytes += *c == '"' || *c == '\\' ? 2 : 1;
+    free(text);
+    return ADANET_OK;
+}
+
+adanet_status member_new(const struct member_context *context, struct spec *spec, int iteration,
+                         struct member *const *known, int known_count, struct member **out,
+                         adanet_error *err)
+{
+    *out = NULL;
+    struct member *member = NEW(struct member, 1);
+    if (!member) {
+        spec_free(spec);
+        return fail_memory(err);
+    }
+    struct arena *arena = &spec->arena;
+    *member = (struct member){
+        .references = 1,
+        .name = arena_printf(arena, "t%d_%s", iteration, spec->name),
+        .iteration = iteration,
+        .spec = spec,
+        .links = ARENA_NEW(arena, struct member_link, spec->layer_count),
+        .fold_count = context->fold_count,
+        .parameters = ARENA_NEW(arena, float *, context->fold_count),
+        .networks = ARENA_NEW(arena, struct network *, context->fold_count),
+    };
+    if (arena->failed) {
+        spec_free(spec);
+        free(member);
+        return fail_memory(err);
+    }
+
+    adanet_status status = compile(context, member, known, known_count, err);
+    if (status == ADANET_OK)
+        status = measure_spec(member, err);
+    if (status == ADANET_OK)
+        *out = member;
+    else
+        member_release(member);
+    return status;
+}
+
+static void thaw(struct member *member, int fold)
+{
+    network_free(member->networks[fold]);
+    free(member->parameters[fold]);
+    member->networks[fold] = NULL;
+    member->parameters[fold] = NULL;
+}
+
+adanet_status member_freeze(const struct member_context *context, struct member *member, int fold,
+                            const float *parameters, adanet_error *err)
+{
+    float *copy = NEW(float, member->plan->parameter_span);
+    if (!copy)
+        return fail_memory(err);
+    memcpy(copy, parameters, member->plan->parameter_span * sizeof *copy);
+
+    struct network *network;
+    adanet_status status = network_new(member->plan, context->device, copy, &network, err);
+    if (status != ADANET_OK) {
+        free(copy);
+        return status;
+    }
+    thaw(member, fold);
+    member->parameters[fold] = copy;
+    member->networks[fold] = network;
+    return ADANET_OK;
+}
+
+struct member *member_retain(struct member *member)
+{
+    member->references++;
+    return member;
+}
+
+static void drop_reference(struct member *member, struct member **dead)
+{
+    if (member && --member->references == 0) {
+        member->next_dead = *dead;
+        *dead = member;
+    }
+}
+
+/* Keeps a list rather than recursing, because a file can chain any number of members. */
+void member_release(struct member *member)
+{
+    struct member *dead = NULL;
+    drop_reference(member, &dead);
+    while (dead) {
+        member = dead;
+        dead = member->next_dead;
+        for (int i = 0; i < member->spec->layer_count; i++)
+            drop_reference(member->links[i].member, &dead);
+        for (int i = 0; i < member->offset.count; i++)
+            drop_reference(member->offset.members[i], &dead);
+        for (int fold = 0; fold < member->fold_count; fold++)
+            thaw(member, fold);
+        free(member->offset.members);
+        mixture_free(member->offset.mixture);
+        free(member->transforms);
+        plan_free(member->plan);
+        spec_free(member->spec);
+        free(member);
+    }
+}
+
+int member_output_layer(const struct member *member, enum mixture_type type)
+{
+    int logits = member->spec->layer_count - 1;
+    return type == MIXTURE_MATRIX ? member->spec->layers[logits].inputs[0] : logits;
+}
+
+static void complete_logits(const struct member *member, const float *offset, struct row_list rows,
+                            float *logits)
+{
+    const struct objective *objective = member->plan->objective;
+    if (member->transforms)
+        transform_undo(member->transforms, objective->target_count, logits, rows.count);
+    if (!member->offset.mixture)
+        return;
+    size_t width = (size_t)objective->logit_count;
+    for (size_t i = 0; i < rows.count; i++) {
+        size_t row = rows.items ? rows.items[i] : i;
+        for (size_t j = 0; j < width; j++)
+            logits[i * width + j] += offset[row * width + j];
+    }
+}
+
+adanet_status member_run(const struct member *member, int fold, struct workspace *workspace,
+                         const struct feed *feed, struct row_list rows, const struct tap *taps,
+                         int tap_count, adanet_error *err)
+{
+    TRY(network_run(member->networks[fold], workspace, feed, rows, taps, tap_count, err));
+    for (int i = 0; i < tap_count; i++)
+        if (taps[i].layer == member->spec->layer_count - 1)
+            complete_logits(member, feed->offset, rows, taps[i].values);
+    return ADANET_OK;
+}

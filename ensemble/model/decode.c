@@ -1,0 +1,364 @@
+#include <float.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/data/folds.h"
+#include "ensemble/model/file.h"
+
+/* A time column adds one fold. */
+enum { MAX_MODEL_FOLDS = MAX_FOLDS + 1 };
+
+/* Whatever part of a file is refused, and by whichever reader, the file is at fault. */
+static adanet_status blame_file(adanet_status status, adanet_error *err)
+{
+    if (status == ADANET_OK || status == ADANET_ERR_NOMEM)
+        return status;
+    error_prefix(err, "the model is damaged");
+    return ADANET_ERR_DATA;
+}
+
+/* ---- Ensembles ---- */
+
+static adanet_status find_members(const cJSON *names, struct member *const *known, int known_count,
+                                  struct member **out, int *count, adanet_error *err)
+{
+    if (!cJSON_IsArray(names))
+        return fail(err, ADANET_ERR_DATA, "an ensemble has no list of members");
+    const cJSON *item;
+    cJSON_ArrayForEach (item, names) {
+        const char *name = cJSON_IsString(item) ? item->valuestring : "";
+        int position = member_find(known, known_count, name);
+        if (position < 0)
+            return fail(err, ADANET_ERR_DATA, "an ensemble's member \"%s\" is missing", name);
+        if (member_find(out, *count, name) >= 0)
+            return fail(err, ADANET_ERR_DATA, "an ensemble has the member \"%s\" twice", name);
+        out[(*count)++] = known[position];
+    }
+    return ADANET_OK;
+}
+
+static adanet_status read_mixture(const struct objective *objective, const cJSON *json,
+                                  struct member *const *members, int count, struct ensemble *out,
+                                  adanet_error *err)
+{
+    for (enum mixture_type type = MIXTURE_SCALAR; type <= MIXTURE_MATRIX; type++) {
+        if (strcmp(json_text(json, "type", ""), mixture_type_names[type]) == 0) {
+            TRY(ensemble_new(objective, type, members, count, out, err));
+            return mixture_read_json(out->mixture, json, err);
+        }
+    }
+    return fail(err, ADANET_ERR_DATA, "an ensemble has no known type of mixture weights");
+}
+
+adanet_status ensemble_from_json(const struct objective *objective, const cJSON *json,
+                                 struct member *const *known, int known_count, struct ensemble *out,
+                                 adanet_error *err)
+{
+    *out = (struct ensemble){0};
+    struct member **members = NEW(struct member *, known_count);
+    if (!members)
+        return fail_memory(err);
+    int count = 0;
+    const cJSON *mixture = json_get(json, "mixture");
+    adanet_status status =
+        find_members(json_get(json, "members"), known, known_count, members, &count, err);
+    if (status == ADANET_OK && (mixture || count > 0))
+        status = read_mixture(objective, mixture, members, count, out, err);
+    if (status != ADANET_OK)
+        ensemble_free(out);
+    free(members);
+    return status;
+}
+
+/* ---- Members ---- */
+
+struct member_source {
+    const struct member_context *context;
+    struct archive *archive;
+    struct member *const *known;
+    int known_count;
+};
+
+static adanet_status read_transforms(const struct encoder *encoder, const cJSON *list,
+                                     struct member *member, adanet_error *err)
+{
+    if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) != encoder->target_count)
+        return fail(err, ADANET_ERR_DATA, "it needs one transform per target");
+    member->transforms = NEW(struct log_transform, encoder->target_count);
+    if (!member->transforms)
+        return fail_memory(err);
+    int target = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach (item, list) {
+        if (encoder->targets[target].kind != TARGET_REGRESSION)
+            return fail(err, ADANET_ERR_DATA, "only regression targets can have transforms");
+        TRY(fields_read(log_transform_fields, item, "transforms", &member->spec->arena,
+                        &member->transforms[target++], err));
+    }
+    return ADANET_OK;
+}
+
+/* Tests the exponent's bits, without a branch, so that the compiler can use vectors. */
+static bool all_finite(const float *values, size_t count)
+{
+    enum { EXPONENT = 0x7f800000 };
+    uint32_t spoilt = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits;
+        memcpy(&bits, &values[i], sizeof bits);
+        spoilt |= (bits & EXPONENT) == EXPONENT;
+    }
+    return !spoilt;
+}
+
+static adanet_status freeze_folds(const struct member_context *context, struct member *member,
+                                  const char *data, float *parameters, adanet_error *err)
+{
+    const struct plan *plan = member->plan;
+    for (int fold = 0; fold < member->fold_count; fold++) {
+        const char *folds = data;
+        for (int i = 0; i < plan->tensor_count; i++) {
+            const struct tensor *tensor = &plan->tensors[i];
+            size_t size = tensor->rows * tensor->columns * sizeof(float);
+            memcpy(parameters + tensor->offset, folds + size * (size_t)fold, size);
+            folds += size * (size_t)member->fold_count;
+        }
+        if (!all_finite(parameters, plan->parameter_span))
+            return fail(err, ADANET_ERR_DATA, "a weight is not a finite number");
+        TRY(member_freeze(context, member, fold, parameters, err));
+    }
+    return ADANET_OK;
+}
+
+/* Allocates only once the file is known to hold every weight that the spec calls for. */
+static adanet_status read_weights(const struct member_source *source, struct member *member,
+                                  adanet_error *err)
+{
+    const char *data = archive_position(source->archive);
+    for (int i = 0; i < member->plan->tensor_count; i++) {
+        struct archive_tensor tensor = member_tensor(member, i);
+        TRY(archive_take(source->archive, &tensor, err));
+    }
+    float *parameters = NEW(float, member->plan->parameter_span);
+    if (!parameters)
+        return fail_memory(err);
+    adanet_status status = freeze_folds(source->context, member, data, parameters, err);
+    free(parameters);
+    return status;
+}
+
+struct member_record {
+    const char *name;
+    int iteration;
+    const cJSON *spec, *offset, *transforms;
+};
+
+static const struct field member_fields[] = {
+    {FIELD(struct member_record, name, TEXT)},
+    {FIELD(struct member_record, iteration, INT), 0, INT_MAX},
+    {FIELD(struct member_record, spec, JSON)},
+    {FIELD(struct member_record, offset, JSON)},
+    {FIELD(struct member_record, transforms, JSON)},
+    {0},
+};
+
+/* The caller releases *out, even on failure. */
+static adanet_status build_member(const struct member_source *source,
+                                  const struct member_record *record, struct member **out,
+                                  adanet_error *err)
+{
+    const struct member_context *context = source->context;
+    struct recipe defaults = recipe_defaults();
+    struct spec *spec;
+    TRY(spec_parse(record->spec, &defaults, &spec, err));
+    TRY(member_new(context, spec, record->iteration, source->known, source->known_count, out, err));
+    if (strcmp((*out)->name, record->name) != 0)
+        return fail(err, ADANET_ERR_DATA, "its spec and iteration do not match its name");
+    if (record->transforms)
+        TRY(read_transforms(context->encoder, record->transforms, *out, err));
+    if (record->offset)
+        TRY(ensemble_from_json(context->objective, record->offset, source->known,
+                               source->known_count, &(*out)->offset, err));
+    return read_weights(source, *out, err);
+}
+
+static adanet_status read_member(const struct member_source *source, const cJSON *json,
+                                 struct member **out, adanet_error *err)
+{
+    struct arena arena = {0};
+    struct member_record record = {.name = ""};
+    struct member *member = NULL;
+    adanet_status status = fields_read(member_fields, json, "", &arena, &record, err);
+    if (status == ADANET_OK)
+        status = build_member(source, &record, &member, err);
+    if (status == ADANET_OK) {
+        *out = member;
+    } else {
+        error_prefix(err, "member \"%s\"", json_text(json, "name", ""));
+        member_release(member);
+    }
+    arena_free(&arena);
+    return status;
+}
+
+static adanet_status read_lone_member(const struct member_source *source, struct member **out,
+                                      adanet_error *err)
+{
+    cJSON *json;
+    TRY(archive_get(source->archive, "member", &json, err));
+    adanet_status status = read_member(source, json, out, err);
+    cJSON_Delete(json);
+    return status;
+}
+
+adanet_status member_decode(const struct member_context *context, const void *bytes, size_t size,
+                            struct member *const *known, int known_count, struct member **out,
+                            adanet_error *err)
+{
+    *out = NULL;
+    struct archive archive;
+    struct member_source source = {context, &archive, known, known_count};
+    adanet_status status = archive_open(bytes, size, MEMBER_FORMAT, &archive, err);
+    if (status == ADANET_OK)
+        status = blame_file(read_lone_member(&source, out, err), err);
+    archive_close(&archive);
+    return status;
+}
+
+/* ---- Models ---- */
+
+struct model_record {
+    const char *name;
+    int folds;
+    struct number_list thresholds, constant_logits;
+};
+
+static const struct field model_fields[] = {
+    {FIELD(struct model_record, name, TEXT)},
+    {FIELD(struct model_record, folds, INT), 1, MAX_MODEL_FOLDS},
+    {FIELD(struct model_record, thresholds, NUMBERS), 0, 1},
+    {FIELD(struct model_record, constant_logits, NUMBERS), -FLT_MAX, FLT_MAX},
+    {0},
+};
+
+static adanet_status read_settings(const cJSON *json, adanet_model *loaded, adanet_error *err)
+{
+    struct model_record record = {.name = "", .folds = 1};
+    TRY(fields_read(model_fields, json, "model", &loaded->arena, &record, err));
+    int logit_count = loaded->objective->logit_count;
+    if (record.thresholds.count != loaded->objective->target_count ||
+        record.constant_logits.count != logit_count)
+        return fail(err, ADANET_ERR_DATA, "its thresholds or constants do not fit its targets");
+    float *constant_logits = ARENA_NEW(&loaded->arena, float, logit_count);
+    if (!constant_logits)
+        return fail_memory(err);
+    for (int i = 0; i < logit_count; i++)
+        constant_logits[i] = (float)record.constant_logits.items[i];
+
+    struct model *model = &loaded->model;
+    model->context.encoder = loaded->encoder;
+    model->context.objective = loaded->objective;
+    model->context.fold_count = record.folds;
+    model->name = record.name;
+    model->thresholds = record.thresholds.items;
+    model->constant_logits = constant_logits;
+    return ADANET_OK;
+}
+
+/* The metadata's entries as JSON, and the members read so far. */
+struct parts {
+    cJSON *encoder, *objective, *model, *members, *ensemble;
+    struct member **known;
+    int known_count;
+};
+
+static adanet_status read_members(struct archive *archive, const struct member_context *context,
+                                  struct parts *parts, adanet_error *err)
+{
+    parts->known = NEW(struct member *, cJSON_GetArraySize(parts->members));
+    if (!parts->known)
+        return fail_memory(err);
+    const cJSON *item;
+    cJSON_ArrayForEach (item, parts->members) {
+        /* No name can come twice, because no tensor's name can. */
+        struct member_source source = {context, archive, parts->known, parts->known_count};
+        TRY(read_member(&source, item, &parts->known[parts->known_count], err));
+        parts->known_count++;
+    }
+    return archive_finish(archive, err);
+}
+
+static adanet_status read_parts(struct archive *archive, struct parts *parts, adanet_model *loaded,
+                                adanet_error *err)
+{
+    struct model *model = &loaded->model;
+    TRY(archive_get(archive, "encoder", &parts->encoder, err));
+    TRY(encoder_from_json(parts->encoder, &loaded->encoder, err));
+    TRY(archive_get(archive, "objective", &parts->objective, err));
+    TRY(objective_from_json(parts->objective, loaded->encoder, &loaded->objective, err));
+    TRY(archive_get(archive, "model", &parts->model, err));
+    TRY(read_settings(parts->model, loaded, err));
+    TRY(archive_get(archive, "members", &parts->members, err));
+    TRY(read_members(archive, &model->context, parts, err));
+    TRY(archive_get(archive, "ensemble", &parts->ensemble, err));
+    TRY(ensemble_from_json(loaded->objective, parts->ensemble, parts->known, parts->known_count,
+                           &model->ensemble, err));
+    if (!model->ensemble.mixture)
+        return fail(err, ADANET_ERR_DATA, "it has no mixture weights");
+    return output_layout_new(loaded->encoder, (struct output_style){0}, &loaded->arena,
+                             &loaded->outputs, err);
+}
+
+static adanet_status read_model(struct archive *archive, adanet_model *loaded, adanet_error *err)
+{
+    TRY(device_open("cpu", NULL, NULL, &loaded->model.context.device, err));
+    struct parts parts = {0};
+    adanet_status status = read_parts(archive, &parts, loaded, err);
+    for (int i = 0; i < parts.known_count; i++)
+        member_release(parts.known[i]);
+    free(parts.known);
+    cJSON_Delete(parts.encoder);
+    cJSON_Delete(parts.objective);
+    cJSON_Delete(parts.model);
+    cJSON_Delete(parts.members);
+    cJSON_Delete(parts.ensemble);
+    return blame_file(status, err);
+}
+
+adanet_status model_decode(const void *bytes, size_t size, adanet_model **out, adanet_error *err)
+{
+    *out = NULL;
+    adanet_model *loaded = NEW(adanet_model, 1);
+    if (!loaded)
+        return fail_memory(err);
+    loaded->file_size = size;
+    struct archive archive;
+    adanet_status status = archive_open(bytes, size, MODEL_FORMAT, &archive, err);
+    if (status == ADANET_OK)
+        status = read_model(&archive, loaded, err);
+    archive_close(&archive);
+    if (status == ADANET_OK)
+        *out = loaded;
+    else
+        model_unload(loaded);
+    return status;
+}
+
+void model_unload(adanet_model *loaded)
+{
+    if (!loaded)
+        return;
+    ensemble_free(&loaded->model.ensemble);
+    device_close(loaded->model.context.device);
+    objective_free(loaded->objective);
+    encoder_free(loaded->encoder);
+    arena_free(&loaded->arena);
+    free(loaded);
+}
+
+const struct model *model_of(const adanet_model *loaded)
+{
+    return &loaded->model;
+}

@@ -1,0 +1,165 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "ensemble/model/model.h"
+
+static const char *const type_names[] = {"numeric", "categorical", "datetime", "ignored"};
+static const char *const kind_names[] = {"regression", "binary", "multiclass", "multilabel"};
+
+const char *model_task_name(const struct objective *objective)
+{
+    for (int i = 1; i < objective->head_count; i++)
+        if (objective->heads[i].kind != objective->heads[0].kind)
+            return "mixed";
+    return kind_names[objective->heads[0].kind];
+}
+
+double model_mean_weight(const struct mixture *mixture, int term)
+{
+    const struct mixture_term *weights = &mixture->terms[term];
+    double sum = 0;
+    for (size_t i = 0; i < weights->count; i++)
+        sum += mixture->values[weights->first + i];
+    return weights->count ? sum / (double)weights->count : 0;
+}
+
+static void add_numbers(cJSON *object, const char *key, const double *values, size_t count)
+{
+    cJSON *list = json_add_list(object, key);
+    for (size_t i = 0; i < count; i++)
+        json_add_number(list, NULL, values[i]);
+}
+
+static void describe_columns(const struct model *model, cJSON *object)
+{
+    const struct encoder *encoder = model->context.encoder;
+    cJSON *inputs = json_add_list(object, "inputs");
+    for (int i = 0; i < encoder->input_count; i++) {
+        cJSON *input = json_add_object(inputs, NULL);
+        json_add_text(input, "name", encoder->inputs[i].name);
+        json_add_text(input, "type", type_names[encoder->inputs[i].type]);
+    }
+    cJSON *targets = json_add_list(object, "targets");
+    for (int t = 0; t < encoder->target_count; t++) {
+        const struct target *target = &encoder->targets[t];
+        cJSON *item = json_add_object(targets, NULL);
+        json_add_text(item, "name", target->name);
+        json_add_text(item, "kind", kind_names[target->kind]);
+        if (target->kind == TARGET_REGRESSION)
+            continue;
+        cJSON *labels = json_add_list(item, "labels");
+        for (int i = 0; i < target->label_count; i++)
+            json_add_text(labels, NULL, target->labels[i]);
+        if (target->kind == TARGET_BINARY)
+            json_add_number(item, "threshold", model_threshold(model, t));
+    }
+}
+
+static size_t layer_parameters(const struct plan *plan, int layer)
+{
+    size_t count = 0;
+    for (int i = 0; i < plan->tensor_count; i++)
+        if (plan->tensors[i].layer == layer)
+            count += plan->tensors[i].rows * plan->tensors[i].columns;
+    return count;
+}
+
+cJSON *member_layers_json(const struct member *member)
+{
+    const struct spec *spec = member->spec;
+    cJSON *list = cJSON_CreateArray();
+    for (int i = 0; i < spec->layer_count; i++) {
+        const struct layer *layer = &spec->layers[i];
+        cJSON *item = json_add_object(list, NULL);
+        json_add_text(item, "name", layer->name);
+        json_add_text(item, "type", layer_kind_name(layer->kind));
+        json_add_number(item, "width", member->plan->shapes[i].width);
+        json_add_number(item, "parameters", (double)layer_parameters(member->plan, i));
+        cJSON *inputs = json_add_list(item, "inputs");
+        for (int j = 0; j < layer->input_count; j++)
+            json_add_text(inputs, NULL, spec->layers[layer->inputs[j]].name);
+        if (layer->kind == LAYER_LINK) {
+            const struct member_link *link = &member->links[member->plan->shapes[i].link];
+            json_add_text(item, "member", link->member->name);
+            json_add_text(item, "layer", link->member->spec->layers[link->layer].name);
+        }
+        if (layer->activation != ACTIVATION_IDENTITY)
+            json_add_text(item, "activation", activation_names[layer->activation]);
+        if (layer->dropout > 0)
+            json_add_number(item, "dropout", layer->dropout);
+    }
+    return list;
+}
+
+static void describe_weights(const struct ensemble *ensemble, const struct member *member,
+                             cJSON *item)
+{
+    const struct mixture *mixture = ensemble->mixture;
+    int term = member_find(ensemble->members, ensemble->count, member->name);
+    json_add_number(item, "weight", term < 0 ? NAN : model_mean_weight(mixture, term));
+    json_add_number(item, "norm", term < 0 ? NAN : mixture_norm(mixture, term));
+    if (term < 0 || mixture->type == MIXTURE_MATRIX)
+        json_add_copy(item, "weights", NULL);
+    else
+        add_numbers(item, "weights", mixture->values + mixture->terms[term].first,
+                    mixture->terms[term].count);
+}
+
+static double member_parameters(const struct member *member)
+{
+    return (double)member->plan->parameter_count * member->fold_count;
+}
+
+static void describe_member(const struct model *model, const struct member *member,
+                            struct arena *arena, cJSON *item)
+{
+    json_add_text(item, "name", member->name);
+    json_add_number(item, "iteration", member->iteration);
+    json_add_text(item, "architecture", spec_summarize(member->spec, arena));
+    describe_weights(&model->ensemble, member, item);
+    json_add_number(item, "complexity", member->spec->complexity);
+    json_add_number(item, "parameters", member_parameters(member));
+    json_add_number(item, "bytes", (double)model_member_bytes(member));
+    json_add_text(item, "transform", member->transforms ? "log" : NULL);
+    cJSON *offset = json_add_list(item, "offset");
+    for (int i = 0; i < member->offset.count; i++) {
+        cJSON *term = json_add_object(offset, NULL);
+        json_add_text(term, "name", member->offset.members[i]->name);
+        json_add_number(term, "weight", model_mean_weight(member->offset.mixture, i));
+    }
+    json_add(item, "layers", member_layers_json(member));
+    json_add(item, "spec", member_spec_json(member));
+}
+
+adanet_status model_describe(const struct model *model, cJSON *object, adanet_error *err)
+{
+    struct member **members;
+    int count;
+    TRY(ensemble_closure(&model->ensemble, &members, &count, err));
+    double parameters = 0;
+    double flops = 0;
+    for (int i = 0; i < count; i++) {
+        parameters += member_parameters(members[i]);
+        flops += members[i]->plan->predict_flops * members[i]->fold_count;
+    }
+    json_add_text(object, "name", model->name);
+    json_add_text(object, "task", model_task_name(model->context.objective));
+    json_add_number(object, "folds", model->context.fold_count);
+    json_add_number(object, "parameters", parameters);
+    json_add_number(object, "predict_flops", flops);
+    describe_columns(model, object);
+
+    const struct mixture *mixture = model->ensemble.mixture;
+    cJSON *weights = json_add_object(object, "mixture");
+    json_add_text(weights, "type", mixture_type_names[mixture->type]);
+    add_numbers(weights, "bias", mixture->bias, (size_t)mixture->objective->logit_count);
+
+    struct arena arena = {0};
+    cJSON *list = json_add_list(object, "members");
+    for (int i = 0; i < count; i++)
+        describe_member(model, members[i], &arena, json_add_object(list, NULL));
+    adanet_status status = arena.failed ? fail_memory(err) : ADANET_OK;
+    arena_free(&arena);
+    free(members);
+    return status;
+}

@@ -1,0 +1,191 @@
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ensemble/model/file.h"
+
+const struct field log_transform_fields[] = {
+    {FIELD(struct log_transform, shift, NUMBER), -DBL_MAX, DBL_MAX},
+    {FIELD(struct log_transform, center, NUMBER), -DBL_MAX, DBL_MAX},
+    {FIELD(struct log_transform, scale, NUMBER), 0, DBL_MAX},
+    {FIELD(struct log_transform, ceiling, NUMBER), -DBL_MAX, DBL_MAX},
+    {0},
+};
+
+cJSON *ensemble_to_json(const struct ensemble *ensemble)
+{
+    cJSON *json = cJSON_CreateObject();
+    cJSON *names = json_add_list(json, "members");
+    for (int i = 0; i < ensemble->count; i++)
+        json_add_text(names, NULL, ensemble->members[i]->name);
+    if (ensemble->mixture)
+        json_add(json, "mixture", mixture_to_json(ensemble->mixture));
+    return json;
+}
+
+struct archive_tensor member_tensor(const struct member *member, int tensor)
+{
+    const struct tensor *planned = &member->plan->tensors[tensor];
+    return (struct archive_tensor){
+        .owner = member->name,
+        .name = planned->name,
+        .shape = {(size_t)member->fold_count, planned->rows, planned->columns},
+    };
+}
+
+static cJSON *member_to_json(const struct member *member, cJSON *spec)
+{
+    cJSON *json = cJSON_CreateObject();
+    json_add_text(json, "name", member->name);
+    json_add_number(json, "iteration", member->iteration);
+    json_add(json, "spec", spec);
+    if (member->offset.mixture)
+        json_add(json, "offset", ensemble_to_json(&member->offset));
+    if (member->transforms) {
+        cJSON *list = json_add_list(json, "transforms");
+        for (int i = 0; i < member->plan->objective->target_count; i++)
+            fields_write(log_transform_fields, &member->transforms[i], json_add_object(list, NULL));
+    }
+    return json;
+}
+
+static void add_weights(const struct member *member, struct buffer *out)
+{
+    for (int i = 0; i < member->plan->tensor_count; i++) {
+        const struct tensor *tensor = &member->plan->tensors[i];
+        for (int fold = 0; fold < member->fold_count; fold++)
+            buffer_add(out, member->parameters[fold] + tensor->offset,
+                       tensor->rows * tensor->columns * sizeof(float));
+    }
+}
+
+static adanet_status write_archive(struct archive_draft *draft, const struct member *const *members,
+                                   int count, struct buffer *out, adanet_error *err)
+{
+    for (int m = 0; m < count; m++) {
+        for (int i = 0; i < members[m]->plan->tensor_count; i++) {
+            struct archive_tensor tensor = member_tensor(members[m], i);
+            archive_declare(draft, &tensor);
+        }
+    }
+    size_t start = out->size;
+    TRY(archive_write_header(draft, out, err));
+    for (int m = 0; m < count; m++)
+        add_weights(members[m], out);
+    if (out->failed)
+        return fail_memory(err);
+    archive_seal(out->data + start, out->size - start);
+    return ADANET_OK;
+}
+
+adanet_status member_encode(const struct member *member, struct buffer *out, adanet_error *err)
+{
+    struct archive_draft draft = archive_draft_new(MEMBER_FORMAT);
+    archive_put(&draft, "member", member_to_json(member, spec_to_json(member->spec)));
+    return write_archive(&draft, &member, 1, out, err);
+}
+
+static struct archive_draft draft_model(const struct member_context *context)
+{
+    struct archive_draft draft = archive_draft_new(MODEL_FORMAT);
+    archive_put(&draft, "encoder", encoder_to_json(context->encoder));
+    archive_put(&draft, "objective", objective_to_json(context->objective));
+    return draft;
+}
+
+static cJSON *model_to_json(const struct model *model)
+{
+    const struct objective *objective = model->context.objective;
+    cJSON *json = cJSON_CreateObject();
+    json_add_text(json, "name", model->name);
+    json_add_number(json, "folds", model->context.fold_count);
+    cJSON *thresholds = json_add_list(json, "thresholds");
+    for (int i = 0; i < objective->target_count; i++)
+        json_add_number(thresholds, NULL, model_threshold(model, i));
+    cJSON *constant = json_add_list(json, "constant_logits");
+    for (int i = 0; i < objective->logit_count; i++)
+        json_add_number(constant, NULL, model->constant_logits[i]);
+    return json;
+}
+
+adanet_status model_encode(const struct model *model, struct buffer *out, adanet_error *err)
+{
+    struct member **members;
+    int count;
+    TRY(ensemble_closure(&model->ensemble, &members, &count, err));
+    cJSON *list = cJSON_CreateArray();
+    for (int i = 0; i < count; i++)
+        json_add(list, NULL, member_to_json(members[i], member_spec_json(members[i])));
+
+    struct archive_draft draft = draft_model(&model->context);
+    archive_put(&draft, "model", model_to_json(model));
+    archive_put(&draft, "members", list);
+    archive_put(&draft, "ensemble", ensemble_to_json(&model->ensemble));
+    adanet_status status =
+        write_archive(&draft, (const struct member *const *)members, count, out, err);
+    free(members);
+    return status;
+}
+
+/* The most that each piece of the header takes, with its keys and punctuation. */
+enum {
+    NUMBER_BYTES = 25,
+    TENSOR_BYTES = 110,    /* less its name */
+    MEMBER_BYTES = 70,     /* less its name and spec */
+    TERM_BYTES = 8,        /* less its name and weights */
+    ENSEMBLE_BYTES = 100,  /* less its terms and bias */
+    TRANSFORM_BYTES = 170, /* per target */
+    MODEL_BYTES = 400,     /* with the longest name, and padding */
+};
+
+static size_t escaped_size(const char *text)
+{
+    size_t size = 0;
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        size += *c < ' ' || *c == '"' || *c == '\\' ? strlen("\\u0000") : 1;
+    return size;
+}
+
+static size_t offset_bytes(const struct ensemble *offset)
+{
+    size_t bytes = ENSEMBLE_BYTES + NUMBER_BYTES * offset->mixture->value_count;
+    for (int i = 0; i < offset->count; i++)
+        bytes += TERM_BYTES + strlen(offset->members[i]->name);
+    return bytes;
+}
+
+size_t model_member_bytes(const struct member *member)
+{
+    const struct plan *plan = member->plan;
+    size_t name = strlen(member->name);
+    size_t bytes = plan->parameter_count * (size_t)member->fold_count * sizeof(float);
+    bytes += MEMBER_BYTES + name + member->spec_bytes;
+    bytes += TERM_BYTES + name + NUMBER_BYTES * (size_t)plan->objective->logit_count;
+    for (int i = 0; i < plan->tensor_count; i++)
+        bytes += TENSOR_BYTES + name + escaped_size(plan->tensors[i].name);
+    if (member->transforms || member->spec->recipe.target_transform != TRANSFORM_NONE)
+        bytes += TRANSFORM_BYTES * (size_t)plan->objective->target_count;
+    if (member->offset.mixture)
+        bytes += offset_bytes(&member->offset);
+    return bytes;
+}
+
+size_t model_matrix_bytes(const struct member *member)
+{
+    const struct plan *plan = member->plan;
+    size_t width = (size_t)plan->shapes[member_output_layer(member, MIXTURE_MATRIX)].width;
+    return NUMBER_BYTES * width * (size_t)plan->objective->logit_count;
+}
+
+adanet_status model_base_bytes(const struct member_context *context, size_t *out, adanet_error *err)
+{
+    struct archive_draft draft = draft_model(context);
+    struct buffer header = {0};
+    adanet_status status = archive_write_header(&draft, &header, err);
+    /* A threshold per target; a constant and a bias per logit. */
+    size_t numbers =
+        (size_t)context->objective->target_count + 2 * (size_t)context->objective->logit_count;
+    *out = header.size + MODEL_BYTES + ENSEMBLE_BYTES + NUMBER_BYTES * numbers;
+    buffer_free(&header);
+    return status;
+}

@@ -1,0 +1,109 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/data/scan.h"
+#include "adanet/heads/metrics.h"
+#include "ensemble/model/crew.h"
+
+/* Ranking metrics need every row at once, so logits and targets are kept; inputs are not. */
+struct scored_rows {
+    float *logits, *targets, *weights;
+    size_t count, logit_capacity, target_capacity, weight_capacity;
+};
+
+static adanet_status score_batch(const struct objective *objective, struct crew *crew,
+                                 const struct rows *batch, struct scored_rows *scored,
+                                 adanet_error *err)
+{
+    size_t logits = (size_t)objective->logit_count;
+    size_t targets = (size_t)objective->target_count;
+    size_t first = scored->count;
+    scored->count += batch->count;
+    if (!RESERVE(scored->logits, scored->logit_capacity, scored->count * logits) ||
+        !RESERVE(scored->targets, scored->target_capacity, scored->count * targets) ||
+        (batch->weights && !RESERVE(scored->weights, scored->weight_capacity, scored->count)))
+        return fail_memory(err);
+    memcpy(scored->targets + first * targets, batch->targets,
+           batch->count * targets * sizeof(float));
+    if (batch->weights)
+        memcpy(scored->weights + first, batch->weights, batch->count * sizeof(float));
+    return crew_logits(crew, batch, scored->logits + first * logits, err);
+}
+
+static adanet_status score_rows(const struct objective *objective, struct crew *crew,
+                                struct scan *scan, const adanet_observer *observer,
+                                struct scored_rows *scored, adanet_error *err)
+{
+    while (!observer_stops(observer)) {
+        struct scan_batch batch;
+        TRY(scan_next(scan, &batch, err));
+        if (batch.rows.count == 0)
+            return ADANET_OK;
+        TRY(score_batch(objective, crew, &batch.rows, scored, err));
+    }
+    return fail(err, ADANET_CANCELLED, "the evaluation was stopped");
+}
+
+/* Overwrites the logits. */
+static adanet_status add_scores(const struct model *model, struct scored_rows *scored,
+                                struct scan_counts counts, cJSON *object, adanet_error *err)
+{
+    if (scored->count == 0)
+        return fail(err, ADANET_ERR_DATA,
+                    "the table has no row to score (%zu with a blank target, %zu with a label that "
+                    "the model never saw)",
+                    counts.blank_targets, counts.unseen_labels);
+    struct predictions predictions = {
+        .objective = model->context.objective,
+        .encoder = model->context.encoder,
+        .logits = scored->logits,
+        .labels = {scored->count, scored->targets, scored->weights},
+        .thresholds = model->thresholds,
+    };
+    json_add_number(object, "rows", (double)scored->count);
+    TRY(metrics_compute_all(&predictions, object, err));
+
+    size_t width = (size_t)model->context.objective->logit_count;
+    for (size_t row = 0; row < scored->count; row++)
+        memcpy(scored->logits + row * width, model->constant_logits, width * sizeof(float));
+    predictions.thresholds = NULL;
+    TRY(metrics_compute_all(&predictions, json_add_object(object, "constant"), err));
+
+    json_add_number(object, "blank_targets", (double)counts.blank_targets);
+    json_add_number(object, "unseen_labels", (double)counts.unseen_labels);
+    json_add_number(object, "unseen_categories", (double)counts.unseen_categories);
+    json_add_number(object, "unreadable_cells", (double)counts.unreadable_cells);
+    return ADANET_OK;
+}
+
+adanet_status model_evaluate(const struct model *model, const adanet_table *table,
+                             const cJSON *reading, bool strict, struct pool *pool,
+                             const adanet_observer *observer, cJSON *object, adanet_error *err)
+{
+    struct scan_request request = {
+        .table = table,
+        .encoder = model->context.encoder,
+        .options = reading,
+        .with_targets = true,
+        .strict = strict,
+        .observer = observer,
+    };
+    struct scan *scan = NULL;
+    struct crew *crew = NULL;
+    struct scored_rows scored = {0};
+
+    adanet_status status = scan_open(&request, &scan, err);
+    if (status == ADANET_OK)
+        status = crew_new(model, pool, &crew, err);
+    if (status == ADANET_OK)
+        status = score_rows(model->context.objective, crew, scan, observer, &scored, err);
+    if (status == ADANET_OK)
+        status = add_scores(model, &scored, scan_counts(scan), object, err);
+
+    free(scored.logits);
+    free(scored.targets);
+    free(scored.weights);
+    crew_free(crew);
+    scan_close(scan);
+    return status;
+}

@@ -1,0 +1,135 @@
+#include "ensemble/model/outputs.h"
+
+int target_logit_count(const struct target *target)
+{
+    return target->kind == TARGET_MULTICLASS ? target->label_count : 1;
+}
+
+/* How many columns follow the target's prediction. */
+static int detail_count(const struct target *target, struct output_style style)
+{
+    if (style.logits)
+        return target_logit_count(target);
+    if (target->kind == TARGET_REGRESSION)
+        return 0;
+    return style.top_k ? 2 * MIN(style.top_k, target->label_count) : target->label_count;
+}
+
+static struct output_column detail_column(const struct target *target, struct output_style style,
+                                          int index, struct arena *arena)
+{
+    struct output_column column = {.kind = OUTPUT_SCORE, .target = target};
+    if (style.logits && target->kind != TARGET_MULTICLASS) {
+        column.name = "logit";
+    } else if (style.logits || !style.top_k) {
+        column.name =
+            arena_printf(arena, "%s_%s", style.logits ? "logit" : "prob", target->labels[index]);
+    } else {
+        bool is_label = index % 2 == 0;
+        column.name = arena_printf(arena, "top%d_%s", index / 2 + 1, is_label ? "label" : "prob");
+        column.kind = is_label ? OUTPUT_LABEL : OUTPUT_SCORE;
+    }
+    return column;
+}
+
+const char *output_name(const struct encoder *encoder, const struct target *target,
+                        const char *name, struct arena *arena)
+{
+    if (!name || encoder->target_count == 1)
+        return name;
+    return arena_printf(arena, "%s.%s", target->name, name);
+}
+
+adanet_status output_layout_new(const struct encoder *encoder, struct output_style style,
+                                struct arena *arena, struct output_layout *out, adanet_error *err)
+{
+    size_t count = 0;
+    size_t most_labels = 0;
+    for (int t = 0; t < encoder->target_count; t++) {
+        count += 1 + (size_t)detail_count(&encoder->targets[t], style);
+        most_labels = MAX(most_labels, (size_t)encoder->targets[t].label_count);
+    }
+    *out = (struct output_layout){
+        .style = style,
+        .columns = ARENA_NEW(arena, struct output_column, count),
+        .count = count,
+        .room = style.top_k ? count + most_labels : count,
+    };
+    if (!out->columns)
+        return fail_memory(err);
+
+    struct output_column *column = out->columns;
+    for (int t = 0; t < encoder->target_count; t++) {
+        const struct target *target = &encoder->targets[t];
+        enum output_kind kind = target->kind == TARGET_REGRESSION ? OUTPUT_VALUE : OUTPUT_LABEL;
+        *column++ = (struct output_column){"prediction", kind, target};
+        for (int i = 0; i < detail_count(target, style); i++)
+            *column++ = detail_column(target, style, i, arena);
+    }
+    for (size_t i = 0; i < count; i++) {
+        column = &out->columns[i];
+        column->name = output_name(encoder, column->target, column->name, arena);
+    }
+    return arena->failed ? fail_memory(err) : ADANET_OK;
+}
+
+static void probabilities_of(const struct target *target, const float *logits, double *out)
+{
+    struct head head = {
+        .kind = target->kind == TARGET_BINARY ? HEAD_BINARY : HEAD_MULTICLASS,
+        .logit_count = target_logit_count(target),
+        .target_count = 1,
+    };
+    head_probabilities(&head, logits, out);
+}
+
+static double prediction_of(const struct target *target, double threshold, const float *logits)
+{
+    if (target->kind == TARGET_REGRESSION)
+        return logits[0] * target->scale + target->center;
+    if (target->kind == TARGET_BINARY) {
+        double probabilities[2];
+        probabilities_of(target, logits, probabilities);
+        return probabilities[1] > threshold;
+    }
+    int best = 0;
+    for (int i = 1; i < target->label_count; i++)
+        best = logits[i] > logits[best] ? i : best;
+    return best;
+}
+
+/* Fills `count` numbers with pairs of a label and its probability, which it crosses off. */
+static void rank_labels(double *probabilities, int label_count, int count, double *out)
+{
+    for (int pair = 0; pair < count; pair += 2) {
+        int best = 0;
+        for (int i = 1; i < label_count; i++)
+            best = probabilities[i] > probabilities[best] ? i : best;
+        out[pair] = best;
+        out[pair + 1] = probabilities[best];
+        probabilities[best] = -1;
+    }
+}
+
+void outputs_compute(const struct model *model, const struct output_layout *layout,
+                     const float *logits, double *out)
+{
+    const struct encoder *encoder = model->context.encoder;
+    double *spare = out + layout->count;
+    for (int t = 0; t < encoder->target_count; t++) {
+        const struct target *target = &encoder->targets[t];
+        int count = detail_count(target, layout->style);
+        *out++ = prediction_of(target, model_threshold(model, t), logits);
+        if (layout->style.logits) {
+            for (int i = 0; i < count; i++)
+                out[i] = logits[i];
+        } else if (count > 0 && layout->style.top_k) {
+            probabilities_of(target, logits, spare);
+            rank_labels(spare, target->label_count, count, out);
+        } else if (count > 0) {
+            probabilities_of(target, logits, out);
+        }
+        out += count;
+        logits += target_logit_count(target);
+    }
+}

@@ -1,0 +1,42 @@
+/* From a row's logits to the columns that users read. */
+#pragma once
+
+#include "ensemble/model/model.h"
+
+/* What follows each target's prediction. Zeroed, it is the probability of each label. */
+struct output_style {
+    bool logits;
+    int top_k;
+};
+
+enum output_kind {
+    OUTPUT_VALUE, /* in the target's units */
+    OUTPUT_LABEL, /* a label's index */
+    OUTPUT_SCORE, /* a probability or a logit */
+};
+
+struct output_column {
+    const char *name;
+    enum output_kind kind;
+    const struct target *target;
+};
+
+struct output_layout {
+    struct output_style style;
+    struct output_column *columns;
+    size_t count;
+    size_t room; /* the numbers that outputs_compute() needs: more than `count` only for top_k */
+};
+
+/* Targets own consecutive runs of the logits, of this length. */
+int target_logit_count(const struct target *target);
+
+/* `name`, after "<target>." where the encoder has several. NULL when memory runs out. */
+const char *output_name(const struct encoder *encoder, const struct target *target,
+                        const char *name, struct arena *arena);
+
+adanet_status output_layout_new(const struct encoder *encoder, struct output_style style,
+                                struct arena *arena, struct output_layout *out, adanet_error *err);
+
+void outputs_compute(const struct model *model, const struct output_layout *layout,
+                     const float *logits, double *out);

@@ -1,0 +1,253 @@
+#include "ensemble/model/predict.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/base/files.h"
+#include "ensemble/model/crew.h"
+
+struct writer {
+    const struct predict_request *request;
+    struct arena arena;
+    struct output_layout layout;
+    struct scan *scan;
+    struct pool *pool;
+    struct crew *crew;
+    double *row_values; /* per thread, the layout's room */
+    size_t rows_written;
+
+    /* The batch in hand, and the text of each of its blocks. */
+    struct scan_batch batch;
+    float *logits;
+    struct buffer *texts;
+    size_t logit_capacity, text_capacity;
+};
+
+/* ---- Cells ---- */
+
+static void add_csv_text(struct buffer *out, const char *text)
+{
+    size_t length = strlen(text);
+    bool padded = length > 0 && (text[0] == ' ' || text[length - 1] == ' ');
+    if (!padded && !strpbrk(text, ",\"\r\n")) {
+        buffer_add(out, text, length);
+        return;
+    }
+    buffer_add_text(out, "\"");
+    for (; *text; text++)
+        buffer_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    buffer_add_text(out, "\"");
+}
+
+static void add_json_text(struct buffer *out, const char *text)
+{
+    buffer_add_text(out, "\"");
+    while (*text) {
+        size_t plain = 0;
+        while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\')
+            plain++;
+        buffer_add(out, text, plain);
+        text += plain;
+        if (*text == '"' || *text == '\\')
+            buffer_printf(out, "\\%c", *text++);
+        else if (*text)
+            buffer_printf(out, "\\u%04x", (unsigned)*text++);
+    }
+    buffer_add_text(out, "\"");
+}
+
+static void add_text(const struct writer *writer, struct buffer *out, const char *text)
+{
+    if (writer->request->format == PREDICT_JSON)
+        add_json_text(out, text);
+    else
+        add_csv_text(out, text);
+}
+
+/* A value comes from a float in units of the target's scale, so any further digits are noise. */
+static double round_value(double value, double scale)
+{
+    double unit = pow(10, fmax(0, 8 - floor(log10(scale))));
+    return fabs(value * unit) < 0x1p53 ? round(value * unit) / unit : value;
+}
+
+static void add_output(const struct writer *writer, struct buffer *out,
+                       const struct output_column *column, double value)
+{
+    char text[NUMBER_TEXT_SIZE];
+    if (column->kind == OUTPUT_LABEL)
+        add_text(writer, out, column->target->labels[(int)value]);
+    else if (!isfinite(value) && writer->request->format == PREDICT_JSON)
+        buffer_add_text(out, "null");
+    else if (column->kind == OUTPUT_VALUE)
+        buffer_add_text(out, text_of_double(round_value(value, column->target->scale), text));
+    else
+        buffer_add_text(out, text_of_float((float)value, text));
+}
+
+/* ---- Rows ---- */
+
+static size_t kept_count(const struct writer *writer)
+{
+    return (size_t)writer->request->scan.keep.count;
+}
+
+static size_t column_count(const struct writer *writer)
+{
+    return kept_count(writer) + writer->layout.count;
+}
+
+static const char *column_name(const struct writer *writer, size_t column)
+{
+    size_t kept = kept_count(writer);
+    return column < kept ? writer->request->scan.keep.items[column]
+                         : writer->layout.columns[column - kept].name;
+}
+
+static void add_row(const struct writer *writer, struct buffer *out, size_t row,
+                    const double *values)
+{
+    bool json = writer->request->format == PREDICT_JSON;
+    size_t kept = kept_count(writer);
+    if (json)
+        buffer_add_text(out, writer->rows_written + row == 0 ? "\n{" : ",\n{");
+    for (size_t i = 0; i < column_count(writer); i++) {
+        if (i > 0)
+            buffer_add_text(out, ",");
+        if (json) {
+            add_json_text(out, column_name(writer, i));
+            buffer_add_text(out, ":");
+        }
+        if (i < kept)
+            add_text(writer, out, writer->batch.kept[row * kept + i]);
+        else
+            add_output(writer, out, &writer->layout.columns[i - kept], values[i - kept]);
+    }
+    buffer_add_text(out, json ? "}" : "\n");
+}
+
+static void format_block(void *context, size_t block, int thread)
+{
+    const struct writer *writer = context;
+    const struct model *model = writer->request->model;
+    size_t width = (size_t)model->context.objective->logit_count;
+    double *values = writer->row_values + (size_t)thread * writer->layout.room;
+    size_t end = MIN(writer->batch.rows.count, (block + 1) * MODEL_BLOCK_ROWS);
+
+    struct buffer text = writer->texts[block]; /* a copy, as its neighbours share its cache line */
+    text.size = 0;
+    for (size_t row = block * MODEL_BLOCK_ROWS; row < end; row++) {
+        outputs_compute(model, &writer->layout, writer->logits + row * width, values);
+        add_row(writer, &text, row, values);
+    }
+    writer->texts[block] = text;
+}
+
+/* ---- The file ---- */
+
+static adanet_status write_text(struct output *output, const struct buffer *text, adanet_error *err)
+{
+    return text->failed ? fail_memory(err) : output_write(output, text->data, text->size, err);
+}
+
+static adanet_status write_header(const struct writer *writer, struct output *output,
+                                  adanet_error *err)
+{
+    if (writer->request->format == PREDICT_JSON)
+        return output_write(output, "[", 1, err);
+    struct buffer text = {0};
+    for (size_t i = 0; i < column_count(writer); i++) {
+        add_csv_text(&text, column_name(writer, i));
+        buffer_add_text(&text, i + 1 < column_count(writer) ? "," : "\n");
+    }
+    adanet_status status = write_text(output, &text, err);
+    buffer_free(&text);
+    return status;
+}
+
+static adanet_status write_batch(struct writer *writer, struct output *output, adanet_error *err)
+{
+    const struct rows *rows = &writer->batch.rows;
+    size_t blocks = model_block_count(rows->count);
+    size_t width = (size_t)writer->request->model->context.objective->logit_count;
+    if (!RESERVE(writer->logits, writer->logit_capacity, rows->count * width) ||
+        !RESERVE(writer->texts, writer->text_capacity, blocks))
+        return fail_memory(err);
+    TRY(crew_logits(writer->crew, rows, writer->logits, err));
+    pool_run(writer->pool, blocks, format_block, writer);
+    for (size_t i = 0; i < blocks; i++)
+        TRY(write_text(output, &writer->texts[i], err));
+    writer->rows_written += rows->count;
+    return ADANET_OK;
+}
+
+static adanet_status write_all(struct writer *writer, struct output *output, adanet_error *err)
+{
+    TRY(write_header(writer, output, err));
+    while (writer->batch.rows.count > 0) {
+        if (observer_stops(writer->request->scan.observer))
+            return fail(err, ADANET_CANCELLED, "the prediction was stopped");
+        TRY(write_batch(writer, output, err));
+        TRY(scan_next(writer->scan, &writer->batch, err));
+    }
+    if (writer->request->format == PREDICT_JSON)
+        return output_write(output, "\n]\n", 3, err);
+    return ADANET_OK;
+}
+
+static adanet_status check_names(const struct writer *writer, adanet_error *err)
+{
+    for (size_t kept = 0; kept < kept_count(writer); kept++)
+        for (size_t other = kept + 1; other < column_count(writer); other++)
+            if (strcmp(column_name(writer, kept), column_name(writer, other)) == 0)
+                return fail(err, ADANET_ERR_USAGE,
+                            "keeping \"%s\" would give the output two columns of that name",
+                            column_name(writer, kept));
+    return ADANET_OK;
+}
+
+/* Reads the first batch, so that a table that does not suit is refused before any output, and a
+ * short one starts no threads. */
+static adanet_status prepare(struct writer *writer, adanet_error *err)
+{
+    const struct predict_request *request = writer->request;
+    TRY(output_layout_new(request->model->context.encoder, request->style, &writer->arena,
+                          &writer->layout, err));
+    TRY(check_names(writer, err));
+    TRY(scan_open(&request->scan, &writer->scan, err));
+    TRY(scan_next(writer->scan, &writer->batch, err));
+
+    size_t blocks = model_block_count(writer->batch.rows.count);
+    if (blocks > 1) {
+        int threads = request->threads ? request->threads : pool_default_threads();
+        TRY(pool_new((int)MIN((size_t)threads, blocks), &writer->pool, err));
+    }
+    writer->row_values =
+        ARENA_NEW(&writer->arena, double, (size_t)pool_threads(writer->pool) * writer->layout.room);
+    if (!writer->row_values)
+        return fail_memory(err);
+    return crew_new(request->model, writer->pool, &writer->crew, err);
+}
+
+adanet_status model_predict_file(const struct predict_request *request, const char *path,
+                                 adanet_error *err)
+{
+    struct writer writer = {.request = request};
+    struct output output;
+    adanet_status status = prepare(&writer, err);
+    if (status == ADANET_OK)
+        status = output_open(&output, path, err);
+    if (status == ADANET_OK)
+        status = output_close(&output, write_all(&writer, &output, err), err);
+
+    for (size_t i = 0; i < writer.text_capacity; i++)
+        buffer_free(&writer.texts[i]);
+    free(writer.texts);
+    free(writer.logits);
+    crew_free(writer.crew);
+    pool_free(writer.pool);
+    scan_close(writer.scan);
+    arena_free(&writer.arena);
+    return status;
+}

@@ -1,0 +1,81 @@
+#include "ensemble/model/view.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const struct field view_option_fields[] = {
+    {FIELD(struct view_options, member, TEXT)},
+    {FIELD(struct view_options, threshold, NUMBER), 0, 1},
+    {0},
+};
+
+static adanet_status fail_member(const char *name, struct member *const *members, int count,
+                                 adanet_error *err)
+{
+    struct suggestion suggestion = {.word = name};
+    for (int i = 0; i < count; i++)
+        suggestion_offer(&suggestion, members[i]->name);
+    if (suggestion.best)
+        return fail(err, ADANET_ERR_USAGE, "the model has no member \"%s\"; did you mean \"%s\"?",
+                    name, suggestion.best);
+    return fail(err, ADANET_ERR_USAGE, "the model has no member \"%s\"; `adanet show` lists them",
+                name);
+}
+
+static adanet_status find_member(const struct ensemble *ensemble, const char *name,
+                                 struct member **out, adanet_error *err)
+{
+    struct member **members;
+    int count;
+    TRY(ensemble_closure(ensemble, &members, &count, err));
+    int position = member_find(members, count, name);
+    *out = position >= 0 ? members[position] : NULL;
+    adanet_status status = *out ? ADANET_OK : fail_member(name, members, count, err);
+    free(members);
+    return status;
+}
+
+static adanet_status select_member(struct model_view *view, const char *name, adanet_error *err)
+{
+    struct model *model = &view->model;
+    TRY(find_member(&model->ensemble, name, &view->member, err));
+    struct mixture_term term = {.width = model->context.objective->logit_count};
+    TRY(mixture_new(model->context.objective, MIXTURE_SCALAR, &term, 1, &view->mixture, err));
+    for (size_t i = 0; i < view->mixture->terms[0].count; i++)
+        view->mixture->values[i] = 1;
+    model->ensemble = (struct ensemble){&view->member, 1, view->mixture};
+    model->thresholds = NULL; /* they were tuned for the ensemble */
+    return ADANET_OK;
+}
+
+static adanet_status set_threshold(struct model_view *view, double threshold, adanet_error *err)
+{
+    const struct encoder *encoder = view->model.context.encoder;
+    view->thresholds = NEW(double, encoder->target_count);
+    if (!view->thresholds)
+        return fail_memory(err);
+    bool applies = false;
+    for (int i = 0; i < encoder->target_count; i++) {
+        view->thresholds[i] = threshold;
+        applies |= encoder->targets[i].kind == TARGET_BINARY;
+    }
+    view->model.thresholds = view->thresholds;
+    if (!applies)
+        return fail(err, ADANET_ERR_USAGE, "a threshold needs a binary target; the model has none");
+    return ADANET_OK;
+}
+
+adanet_status model_view_new(const struct model *model, const struct view_options *options,
+                             struct model_view *out, adanet_error *err)
+{
+    *out = (struct model_view){.model = *model};
+    if (options->member)
+        TRY(select_member(out, options->member, err));
+    return isnan(options->threshold) ? ADANET_OK : set_threshold(out, options->threshold, err);
+}
+
+void model_view_free(struct model_view *view)
+{
+    mixture_free(view->mixture);
+    free(view->thresholds);
+}

@@ -1,0 +1,262 @@
+/* The adanet_model_* functions that work on files and JSON. */
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "adanet/base/files.h"
+#include "adanet/data/dataset.h"
+#include "ensemble/model/file.h"
+#include "ensemble/model/predict.h"
+#include "ensemble/model/view.h"
+#include "results/store.h"
+#include "search/api/arguments.h"
+
+/* ---- Loading ---- */
+
+adanet_status adanet_model_from_bytes(const void *bytes, size_t size, adanet_model **out,
+                                      adanet_error *err)
+{
+    if (out)
+        *out = NULL;
+    if (!out || (!bytes && size > 0))
+        return fail_null(err, __func__);
+    return model_decode(bytes, size, out, err);
+}
+
+/* Spares reading all of a large table that was named by mistake. A pipe cannot be peeked at, and
+ * reading reports what cannot be opened. */
+static adanet_status peek(const char *path, adanet_error *err)
+{
+    struct stat info;
+    if (stat(path, &info) != 0 || S_ISFIFO(info.st_mode))
+        return ADANET_OK;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return ADANET_OK;
+    char start[ARCHIVE_SNIFF_SIZE];
+    ssize_t size = pread(descriptor, start, sizeof start, 0);
+    close(descriptor);
+    return size < 0 ? ADANET_OK : archive_sniff(start, (size_t)size, err);
+}
+
+static adanet_status remember_path(adanet_model *model, const char *path, adanet_error *err)
+{
+    char absolute[PATH_MAX];
+    model->path = arena_text(&model->arena, realpath(path, absolute) ? absolute : path);
+    return model->path ? ADANET_OK : fail_memory(err);
+}
+
+static adanet_status load_file(const char *path, adanet_model **out, adanet_error *err)
+{
+    struct buffer bytes = {0};
+    adanet_model *model = NULL;
+    adanet_status status = peek(path, err);
+    if (status == ADANET_OK)
+        status = file_read(path, &bytes, err);
+    if (status == ADANET_OK)
+        status = model_decode(bytes.data, bytes.size, &model, err);
+    if (status == ADANET_OK)
+        status = remember_path(model, path, err);
+    if (status == ADANET_ERR_DATA)
+        error_prefix(err, "%s", path);
+    if (status == ADANET_OK)
+        *out = model;
+    else
+        model_unload(model);
+    buffer_free(&bytes);
+    return status;
+}
+
+adanet_status adanet_model_load(const char *path, adanet_model **out, adanet_error *err)
+{
+    if (out)
+        *out = NULL;
+    if (!path || !out)
+        return fail_null(err, __func__);
+    if (!path_is_directory(path))
+        return load_file(path, out, err);
+    char file[PATH_MAX];
+    TRY(path_join(file, path, MODEL_FILE_NAME, err));
+    if (!path_exists(file))
+        return fail(err, ADANET_ERR_IO,
+                    "%s holds no " MODEL_FILE_NAME
+                    ": it is not a search's folder, or no candidate has finished yet",
+                    path);
+    return load_file(file, out, err);
+}
+
+void adanet_model_free(adanet_model *model)
+{
+    model_unload(model);
+}
+
+adanet_status adanet_model_describe(const adanet_model *model, char **json, adanet_error *err)
+{
+    if (json)
+        *json = NULL;
+    if (!model || !json)
+        return fail_null(err, __func__);
+    cJSON *object = cJSON_CreateObject();
+    json_add_number(object, "format_version", ARCHIVE_VERSION);
+    json_add_number(object, "bytes", (double)model->file_size);
+    cJSON *outputs = json_add_list(object, "outputs");
+    for (size_t i = 0; i < model->outputs.count; i++)
+        json_add_text(outputs, NULL, model->outputs.columns[i].name);
+    adanet_status status = model_describe(&model->model, object, err);
+    if (status == ADANET_OK)
+        status = json_print(object, json, err);
+    cJSON_Delete(object);
+    return status;
+}
+
+/* ---- Calls on tables ---- */
+
+enum { MAX_THREADS = 1024 };
+
+/* One call's options, and what they need while it lasts. */
+struct call {
+    struct view_options view_options;
+    bool strict, logits;
+    int threads, top_k;
+    const cJSON *data;
+    struct text_list keep;
+    enum predict_format format;
+
+    cJSON *json;
+    struct arena arena;
+    struct model_view view;
+};
+
+static const struct field evaluate_fields[] = {
+    {FIELD(struct call, view_options, INLINE), .fields = view_option_fields},
+    {FIELD(struct call, strict, BOOL)},
+    {FIELD(struct call, threads, INT), 0, MAX_THREADS},
+    {FIELD(struct call, data, JSON)},
+    {0},
+};
+
+static const char *const format_names[] = {"csv", "json", NULL};
+
+static const struct field predict_fields[] = {
+    {.key = "evaluate", .type = FIELD_INLINE, .fields = evaluate_fields},
+    {FIELD(struct call, keep, TEXTS)},
+    {FIELD(struct call, logits, BOOL)},
+    {FIELD(struct call, top_k, INT), 1, INT_MAX},
+    {FIELD(struct call, format, CHOICE), .choices = format_names},
+    {0},
+};
+
+/* End the call even on failure. */
+static adanet_status call_begin(const adanet_model *model, const char *options,
+                                const struct field *fields, struct call *call, adanet_error *err)
+{
+    *call = (struct call){.view_options.threshold = NAN};
+    TRY(json_parse_options(options, "options", &call->json, err));
+    TRY(fields_read(fields, call->json, "", &call->arena, call, err));
+    return model_view_new(&model->model, &call->view_options, &call->view, err);
+}
+
+static void call_end(struct call *call)
+{
+    model_view_free(&call->view);
+    arena_free(&call->arena);
+    cJSON_Delete(call->json);
+}
+
+adanet_status adanet_model_evaluate(const adanet_model *model, const adanet_table *table,
+                                    const char *options, const adanet_observer *observer,
+                                    char **json, adanet_error *err)
+{
+    if (json)
+        *json = NULL;
+    if (!model || !table || !json)
+        return fail_null(err, __func__);
+    struct call call;
+    struct pool *pool = NULL;
+    cJSON *scores = cJSON_CreateObject();
+    adanet_status status = call_begin(model, options, evaluate_fields, &call, err);
+    if (status == ADANET_OK)
+        status = pool_new(call.threads, &pool, err);
+    if (status == ADANET_OK)
+        status = model_evaluate(&call.view.model, table, call.data, call.strict, pool, observer,
+                                scores, err);
+    if (status == ADANET_OK)
+        status = json_print(scores, json, err);
+    cJSON_Delete(scores);
+    pool_free(pool);
+    call_end(&call);
+    return status;
+}
+
+/* Refuses to write over the model's file, or the database beside it. */
+static adanet_status check_spares_run(const adanet_model *model, const char *path,
+                                      adanet_error *err)
+{
+    if (!model->path || strcmp(path, "-") == 0)
+        return ADANET_OK;
+    const char *slash = strrchr(model->path, '/');
+    char database[PATH_MAX + sizeof STORE_FILE_NAME];
+    snprintf(database, sizeof database, "%.*s" STORE_FILE_NAME,
+             slash ? (int)(slash + 1 - model->path) : 0, model->path);
+    bool is_model = path_same_file(path, model->path);
+    if (is_model || path_same_file(path, database))
+        return fail(err, ADANET_ERR_USAGE, "%s is the %s; write the output to another file", path,
+                    is_model ? "model itself" : "database of the model's search");
+    return ADANET_OK;
+}
+
+static adanet_status check_style(const struct encoder *encoder, struct output_style style,
+                                 adanet_error *err)
+{
+    if (!style.top_k)
+        return ADANET_OK;
+    if (style.logits)
+        return fail(err, ADANET_ERR_USAGE, "ask for either logits or top_k, not both");
+    for (int i = 0; i < encoder->target_count; i++)
+        if (encoder->targets[i].kind != TARGET_REGRESSION)
+            return ADANET_OK;
+    return fail(err, ADANET_ERR_USAGE, "top_k needs classes, and the model predicts a number");
+}
+
+static adanet_status predict_table(const struct call *call, const adanet_table *table,
+                                   const char *path, const adanet_observer *observer,
+                                   adanet_error *err)
+{
+    const struct encoder *encoder = call->view.model.context.encoder;
+    struct predict_request request = {
+        .model = &call->view.model,
+        .scan = {.table = table,
+                 .encoder = encoder,
+                 .options = call->data,
+                 .keep = call->keep,
+                 .strict = call->strict,
+                 .observer = observer},
+        .style = {.logits = call->logits, .top_k = call->top_k},
+        .format = call->format,
+        .threads = call->threads,
+    };
+    TRY(check_style(encoder, request.style, err));
+    return model_predict_file(&request, path, err);
+}
+
+adanet_status adanet_model_predict_file(const adanet_model *model, const adanet_table *table,
+                                        const char *options, const char *path,
+                                        const adanet_observer *observer, adanet_error *err)
+{
+    if (!model || !table || !path)
+        return fail_null(err, __func__);
+    if (strcmp(path, "-") != 0 && table_reads_file(table, path))
+        return fail(err, ADANET_ERR_USAGE, "%s is an input; write the output to another file",
+                    path);
+    TRY(check_spares_run(model, path, err));
+    struct call call;
+    adanet_status status = call_begin(model, options, predict_fields, &call, err);
+    if (status == ADANET_OK)
+        status = predict_table(&call, table, path, observer, err);
+    call_end(&call);
+    return status;
+}
