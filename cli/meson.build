@@ -1,0 +1,32 @@
+# The bytes of the example plugin, which `adanet plugin new` writes out.
+plugin_template = custom_target('plugin_template.inc',
+  input: '../examples/plugins/minimal.c',
+  output: 'plugin_template.inc',
+  command: ['sh', '-c', 'od -An -v -tu1 "$1" | sed "s/[0-9][0-9]*/&,/g"', 'sh', '@INPUT@'],
+  capture: true,
+)
+
+adanet_exe = executable('adanet',
+  files(
+    # The commands.
+    'evaluate.c', 'export.c', 'help.c', 'info.c', 'inspect.c', 'leaderboard.c', 'plugin.c',
+    'predict.c', 'report.c', 'search.c', 'show.c',
+    # What they share.
+    'arguments.c', 'config.c', 'flags.c', 'grid.c', 'json.c', 'main.c', 'model_job.c', 'observer.c',
+    'output.c', 'process.c', 'scores.c', 'standings.c', 'support.c', 'terminal.c', 'tree.c',
+  ),
+  plugin_template,
+  dependencies: [adanet_dep, cjson, utf8proc, libm],
+  install: true,
+)
+
+if meson.can_run_host_binaries()
+  custom_target('adanet.1',
+    output: 'adanet.1',
+    command: [adanet_exe, 'help', '--man'],
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man1',
+  )
+  subdir('completion')
+endif

@@ -1,0 +1,304 @@
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/config.h"
+#include "cli/process.h"
+
+/* getopt_long's codes: an operand, and the first of ours, which is beyond any letter. */
+enum { OPERAND = 1, FIRST_FLAG = 256, MAX_FLAGS = 96 };
+
+/* A command's flags as getopt_long wants them. */
+struct parser {
+    struct given_flag flags[MAX_FLAGS];
+    struct option options[MAX_FLAGS + 1];
+    char letters[2 * MAX_FLAGS + 3];
+    int count;
+};
+
+static void parser_add(struct parser *parser, const struct flag *flag, const char *section)
+{
+    int takes = flag->value ? required_argument : no_argument;
+    parser->flags[parser->count] = (struct given_flag){flag, section, ""};
+    parser->options[parser->count] =
+        (struct option){flag->name, takes, NULL, FIRST_FLAG + parser->count};
+    parser->count++;
+    if (flag->letter)
+        sprintf(strchr(parser->letters, '\0'), flag->value ? "%c:" : "%c", flag->letter);
+}
+
+static const struct given_flag *parser_find(const struct parser *parser, int code)
+{
+    for (int i = 0; i < parser->count && code != 0; i++) {
+        if (code == FIRST_FLAG + i || code == parser->flags[i].flag->letter)
+            return &parser->flags[i];
+    }
+    return NULL;
+}
+
+static adanet_status refuse_unknown(const struct parser *parser, const struct command *command,
+                                    const char *word, adanet_error *err)
+{
+    const char *typed = scratch_printf("%.*s", (int)strcspn(word, "="), word);
+    struct guess guess = {.typed = typed + strspn(typed, "-")};
+    for (int i = 0; i < parser->count; i++)
+        guess_consider(&guess, parser->options[i].name);
+    if (guess.choice)
+        return misuse(err, "%s has no flag %s; did you mean --%s?", command->name, typed,
+                      guess.choice);
+    return misuse(err, "%s has no flag %s; see adanet %s --help", command->name, typed,
+                  command->name);
+}
+
+/* getopt_long takes any unique abbreviation, which a later flag would break, and reads -target as
+ * letters. Only whole names and single letters are let through. */
+static bool is_spelled_out(const char *word, const struct flag *flag)
+{
+    const char *name = word + strspn(word, "-");
+    size_t length = strcspn(name, "=");
+    bool whole = length == strlen(flag->name) && strncmp(name, flag->name, length) == 0;
+    return word[1] == '-' ? whole : !whole;
+}
+
+static adanet_status parse_words(const struct parser *parser, int argc, char **argv,
+                                 struct arguments *out, adanet_error *err)
+{
+    for (;;) {
+        const char *word = argv[optind];
+        int code = getopt_long(argc, argv, parser->letters, parser->options, NULL);
+        if (code == -1)
+            break;
+        if (code == OPERAND) {
+            out->operands[out->operand_count++] = optarg;
+            continue;
+        }
+        const struct given_flag *found =
+            parser_find(parser, code == ':' || code == '?' ? optopt : code);
+        if (!found || !is_spelled_out(word, found->flag))
+            return refuse_unknown(parser, out->command, word, err);
+        if (code == '?')
+            return misuse(err, "--%s takes no value", found->flag->name);
+        /* In "--target --json" the value was forgotten. "--target=--json" means it. */
+        if (code == ':' || (optarg && optarg == argv[optind - 1] && strncmp(optarg, "--", 2) == 0))
+            return misuse(err, "--%s needs a value: --%s %s", found->flag->name, found->flag->name,
+                          found->flag->value);
+        out->given = must(reallocarray(out->given, out->given_count + 1, sizeof *out->given));
+        out->given[out->given_count++] =
+            (struct given_flag){found->flag, found->section, optarg ? optarg : ""};
+    }
+    while (optind < argc)
+        out->operands[out->operand_count++] = argv[optind++];
+    return ADANET_OK;
+}
+
+/* The number that a flag's text spells, or NaN. */
+static double read_number(const struct given_flag *given)
+{
+    static const char suffixes[] = "kMGT";
+    char *end;
+    double value = strtod(given->text, &end);
+    if (end == given->text || strpbrk(given->text, "xX") || !isfinite(value) || value < 0)
+        return NAN;
+    const char *suffix = *end ? strchr(suffixes, *end == 'K' ? 'k' : *end) : NULL;
+    if (suffix && given->flag->type == FLAG_AMOUNT) {
+        value = round(value * pow(1000, (double)(suffix - suffixes + 1)));
+        end += end[1] == 'B' ? 2 : 1;
+    }
+    bool whole_enough = given->flag->type != FLAG_WHOLE || value == floor(value);
+    return !*end && whole_enough && isfinite(value) ? value : NAN;
+}
+
+static adanet_status check_choice(const struct given_flag *given, adanet_error *err)
+{
+    struct guess guess = {.typed = given->text};
+    for (const char *rest = given->flag->choices; rest;)
+        guess_consider(&guess, next_part(&rest, '|'));
+    if (guess.choice && guess.edits == 0)
+        return ADANET_OK;
+    return misuse(err, "--%s must be one of %s, not \"%s\"%s", given->flag->name,
+                  given->flag->choices, given->text,
+                  guess.choice ? scratch_printf("; did you mean %s?", guess.choice) : "");
+}
+
+static adanet_status check_value(const struct given_flag *given, adanet_error *err)
+{
+    static const char *const wanted[FLAG_LIST + 1] = {
+        [FLAG_WHOLE] = "a whole number, 0 or more",
+        [FLAG_NUMBER] = "a number, 0 or more",
+        [FLAG_AMOUNT] = "a number such as 5000, 2e9 or 10M",
+    };
+    const struct flag *flag = given->flag;
+    if (wanted[flag->type] && isnan(read_number(given)))
+        return misuse(err, "--%s takes %s, not \"%s\"", flag->name, wanted[flag->type],
+                      given->text);
+    if (names_a_file(flag) && !*given->text)
+        return misuse(err, "--%s needs a path, but its value is empty", flag->name);
+    return flag->choices ? check_choice(given, err) : ADANET_OK;
+}
+
+static adanet_status check_operands(const struct arguments *arguments, adanet_error *err)
+{
+    const struct command *command = arguments->command;
+    const char *usage = scratch_printf("usage: adanet %s %s", command->name, command->synopsis);
+    if (arguments->operand_count < command->fewest_operands)
+        return misuse(err, "%s needs more arguments\n%s", command->name, usage);
+    if (arguments->operand_count > command->most_operands)
+        return misuse(err, "%s did not expect \"%s\"\n%s", command->name,
+                      arguments->operands[command->most_operands], usage);
+    for (size_t i = 0; i < arguments->operand_count; i++) {
+        if (!*arguments->operands[i])
+            return misuse(err, "argument %zu of %s is empty\n%s", i + 1, command->name, usage);
+    }
+    return ADANET_OK;
+}
+
+static adanet_status check_standard_input(const struct arguments *arguments, adanet_error *err)
+{
+    int uses = 0;
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        uses += is_standard_stream(arguments->operands[i]);
+    for (size_t i = 0; i < arguments->given_count; i++)
+        uses += arguments->given[i].flag->type == FLAG_INPUT &&
+                is_standard_stream(arguments->given[i].text);
+    return uses > 1 ? misuse(err, "only one input can be standard input (-)") : ADANET_OK;
+}
+
+adanet_status arguments_parse(const struct command *command, int argc, char **argv,
+                              struct arguments *out, adanet_error *err)
+{
+    /* Operands come back in order, and getopt_long prints nothing. */
+    struct parser parser = {.letters = "-:"};
+    for (const struct flag_group *group = command->groups; group->title; group++) {
+        for (const struct flag *flag = group->flags; flag->name && parser.count < MAX_FLAGS; flag++)
+            parser_add(&parser, flag, group->section);
+    }
+    *out = (struct arguments){
+        .command = command,
+        .operands = must(calloc((size_t)argc, sizeof *out->operands)),
+    };
+    adanet_status status = parse_words(&parser, argc, argv, out, err);
+    out->json = flag_value(out, "json");
+    out->quiet = flag_value(out, "quiet");
+    out->help = flag_value(out, "help");
+    if (out->help)
+        return ADANET_OK;
+    for (size_t i = 0; i < out->given_count && status == ADANET_OK; i++)
+        status = check_value(&out->given[i], err);
+    if (status == ADANET_OK)
+        status = check_standard_input(out, err);
+    return status == ADANET_OK ? check_operands(out, err) : status;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+    free(arguments->operands);
+    free(arguments->given);
+}
+
+const char *flag_value(const struct arguments *arguments, const char *name)
+{
+    for (size_t i = arguments->given_count; i-- > 0;) {
+        if (same_text(arguments->given[i].flag->name, name))
+            return arguments->given[i].text;
+    }
+    return NULL;
+}
+
+/* ---- From flags to options ---- */
+
+/* Digits pass as they are, so that a large seed is not rounded on the way. */
+static cJSON *number_for(const struct given_flag *given)
+{
+    const char *digits = given->text + strspn(given->text, "0");
+    bool whole = *digits && digits[strspn(digits, "0123456789")] == '\0';
+    return cJSON_CreateRaw(whole ? digits : scratch_printf("%.17g", read_number(given)));
+}
+
+/* All the values that the flag was given. */
+static cJSON *list_for(const struct arguments *arguments, const struct flag *flag)
+{
+    cJSON *list = must(cJSON_CreateArray());
+    for (size_t i = 0; i < arguments->given_count; i++) {
+        const char *rest = arguments->given[i].text;
+        if (arguments->given[i].flag != flag)
+            continue;
+        if (flag->type == FLAG_EACH) {
+            append_item(list, cJSON_CreateString(rest));
+            continue;
+        }
+        while (rest && *rest)
+            append_item(list, cJSON_CreateString(next_part(&rest, ',')));
+    }
+    return list;
+}
+
+static cJSON *value_for(const struct arguments *arguments, const struct given_flag *given)
+{
+    switch (given->flag->type) {
+    case FLAG_ON:
+    case FLAG_OFF:
+        return cJSON_CreateBool(given->flag->type == FLAG_ON);
+    case FLAG_WHOLE:
+    case FLAG_NUMBER:
+    case FLAG_AMOUNT:
+        return number_for(given);
+    case FLAG_EACH:
+    case FLAG_LIST:
+        return list_for(arguments, given->flag);
+    default:
+        return cJSON_CreateString(given->text);
+    }
+}
+
+adanet_status arguments_options(const struct arguments *arguments, cJSON **out, adanet_error *err)
+{
+    const char *file = flag_value(arguments, "config");
+    adanet_status status = ADANET_OK;
+    if (file)
+        status = config_read(file, out, err);
+    else
+        *out = must(cJSON_CreateObject());
+
+    const struct given_flag *end = arguments->given + arguments->given_count, *given;
+    for (given = arguments->given; given != end && status == ADANET_OK; given++) {
+        const char *key = given->flag->key;
+        if (key && given->section)
+            key = scratch_printf("%s.%s", given->section, key);
+        if (key)
+            status = config_put(*out, key, value_for(arguments, given), err);
+    }
+    for (given = arguments->given; given != end && status == ADANET_OK; given++) {
+        if (same_text(given->flag->name, "set"))
+            status = config_assign(*out, given->text, err);
+    }
+    if (status != ADANET_OK) {
+        cJSON_Delete(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+adanet_status arguments_options_text(const struct arguments *arguments, const char **out,
+                                     adanet_error *err)
+{
+    cJSON *options = NULL;
+    adanet_status status = arguments_options(arguments, &options, err);
+    *out = options ? compact(options) : NULL;
+    cJSON_Delete(options);
+    return status;
+}
+
+adanet_status protect_inputs(const struct arguments *arguments, const char *output,
+                             adanet_error *err)
+{
+    adanet_status status = ADANET_OK;
+    for (size_t i = 0; i < arguments->operand_count && status == ADANET_OK; i++)
+        status = protect_input(output, arguments->operands[i], err);
+    for (size_t i = 0; i < arguments->given_count && status == ADANET_OK; i++) {
+        if (arguments->given[i].flag->type == FLAG_INPUT)
+            status = protect_input(output, arguments->given[i].text, err);
+    }
+    return status;
+}

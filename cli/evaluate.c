@@ -1,0 +1,37 @@
+/* adanet evaluate */
+#include "cli/model_job.h"
+#include "cli/scores.h"
+
+static void print_result_of_table(const cJSON *evaluation)
+{
+    print_evaluation(evaluation, "");
+}
+
+static adanet_status run_evaluate(const struct arguments *arguments, adanet_error *err)
+{
+    struct model_job job;
+    char *json = NULL;
+    adanet_status status = model_job_open(arguments, &job, err);
+    if (status == ADANET_OK)
+        status = adanet_model_evaluate(job.model, job.table, compact(job.options),
+                                       &job.watcher.observer, &json, err);
+    if (status == ADANET_OK)
+        print_result(arguments, json, print_result_of_table);
+    model_job_close(&job);
+    return status;
+}
+
+const struct command evaluate_command = {
+    .name = "evaluate",
+    .synopsis = "MODEL DATA... [FLAG]...",
+    .summary = "score a model on a table that has the target",
+    .description = "Scores the model beside the best constant prediction, in the target's own "
+                   "units. Rows whose target is blank, or a label that training never saw, are "
+                   "counted and left out.",
+    .examples = EXAMPLES("adanet evaluate train-price.adanet test.csv",
+                         "adanet evaluate model.safetensors test.csv --threshold 0.3 --json"),
+    .groups = GROUPS({"The model", scoring_flags, NULL}, READING_GROUP("data"), GENERAL_GROUP),
+    .fewest_operands = 2,
+    .most_operands = SIZE_MAX,
+    .run = run_evaluate,
+};

@@ -1,0 +1,106 @@
+/* adanet export */
+#include "cli/model_job.h"
+#include "cli/process.h"
+#include "cli/terminal.h"
+
+enum { MARGIN = 10 };
+
+static void print_export(const cJSON *result)
+{
+    const cJSON *duty, *input;
+    cJSON *inputs = must(cJSON_CreateArray());
+    cJSON_ArrayForEach (input, item_at(result, "inputs")) {
+        append_item(inputs, cJSON_CreateString(scratch_printf("%s (%s)", text_at(input, "name"),
+                                                              text_at(input, "type"))));
+    }
+    put_field("Wrote", MARGIN, words_of(item_at(result, "files")));
+    put_field("Inputs", MARGIN, words_of(inputs));
+    put_field("Outputs", MARGIN, words_of(item_at(result, "outputs")));
+    cJSON_Delete(inputs);
+
+    if (cJSON_GetArraySize(item_at(result, "left_to_caller")) > 0)
+        put_heading("Left to the caller");
+    cJSON_ArrayForEach (duty, item_at(result, "left_to_caller"))
+        put_field("  -", 4, words_of(duty));
+}
+
+static adanet_status export_model(const struct arguments *arguments, const char *format,
+                                  const char *path, adanet_error *err)
+{
+    adanet_model *model = NULL;
+    const char *options = NULL;
+    char *json = NULL;
+    adanet_status status = arguments_options_text(arguments, &options, err);
+    if (status == ADANET_OK)
+        status = load_model(arguments->operands[0], &model, err);
+    process_catch_signals(NULL);
+    if (status == ADANET_OK)
+        status = adanet_model_export(model, format, options, path, &json, err);
+    if (status == ADANET_OK && !is_standard_stream(path) && (arguments->json || !arguments->quiet))
+        print_result(arguments, json, print_export);
+    else
+        adanet_free(json);
+    adanet_model_free(model);
+    return forgive_closed_pipe(status, path);
+}
+
+static adanet_status export_events(const struct arguments *arguments, const char *directory,
+                                   adanet_error *err)
+{
+    adanet_results *results = NULL;
+    adanet_status status = adanet_results_open(arguments->operands[0], &results, err);
+    process_catch_signals(NULL);
+    if (status == ADANET_OK)
+        status = adanet_results_tensorboard(results, directory, err);
+    if (status == ADANET_OK)
+        print_written(arguments, directory,
+                      scratch_printf("tensorboard --logdir %s", shell_word(directory)));
+    adanet_results_close(results);
+    return status;
+}
+
+static adanet_status run_export(const struct arguments *arguments, adanet_error *err)
+{
+    const char *format = flag_value(arguments, "format"), *path = flag_value(arguments, "out");
+    if (!format || !path)
+        return misuse(err, "export needs %s\nusage: adanet export %s", format ? "-o" : "--format",
+                      export_command.synopsis);
+    if (flag_value(arguments, "prefix") && !same_text(format, "c"))
+        return misuse(err, "--prefix is only for --format c");
+    if (is_standard_stream(path) && !same_text(format, "onnx"))
+        return misuse(err, "--format %s writes several files, so -o cannot be standard output (-)",
+                      format);
+    if (is_standard_stream(path) && is_terminal(stdout))
+        return misuse(err, "ONNX is binary, and standard output is a terminal; use -o FILE.onnx");
+
+    adanet_status status = protect_inputs(arguments, path, err);
+    if (status != ADANET_OK)
+        return status;
+    return same_text(format, "tensorboard") ? export_events(arguments, path, err)
+                                            : export_model(arguments, format, path, err);
+}
+
+static const struct flag export_flags[] = {
+    {FLAG("format", TEXT, "FORMAT", NULL), .choices = "onnx|c|tensorboard", .help = "one of"},
+    {FLAG("out", OUTPUT, "PATH", NULL), .letter = 'o',
+     .help = "the ONNX file, the C source file, or a directory"},
+    {FLAG("prefix", TEXT, "NAME", "prefix"),
+     .help = "what the C names start with (default: model)"},
+    {0},
+};
+
+const struct command export_command = {
+    .name = "export",
+    .synopsis = "MODEL --format onnx|c|tensorboard -o PATH",
+    .summary = "write a model as ONNX or C, or a run for TensorBoard",
+    .description = "Writes the whole ensemble with its encoders as an ONNX file, or as a C99 "
+                   "source file and header that need only libm, and says what they leave to their "
+                   "caller. For TensorBoard, MODEL must be a run.",
+    .examples = EXAMPLES("adanet export train-price.adanet --format onnx -o price.onnx",
+                         "adanet export train-price.adanet --format c --prefix price -o price.c",
+                         "adanet export train-price.adanet --format tensorboard -o logs"),
+    .groups = GROUPS({"Output", export_flags, NULL}, GENERAL_GROUP),
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .run = run_export,
+};

@@ -1,0 +1,69 @@
+/* The flags that several commands share. */
+#include "cli/command.h"
+
+const struct flag general_flags[] = {
+    {FLAG("json", ON, NULL, NULL), .help = "print the result as JSON"},
+    {FLAG("quiet", ON, NULL, NULL), .letter = 'q', .help = "print no progress and no notes"},
+    {FLAG("help", ON, NULL, NULL), .letter = 'h', .help = "explain the command"},
+    {0},
+};
+
+const struct flag config_flags[] = {
+    {FLAG("preset", TEXT, "NAME", "preset"), .choices = "fast|default|best|classic",
+     .help = "settings to start from"},
+    {FLAG("config", INPUT, "FILE.json", NULL),
+     .help = "settings over the preset's; flags override both"},
+    {FLAG("set", EACH, "KEY.PATH=VALUE", NULL),
+     .help = "any config key, as JSON or bare text; a number in the path is a list position"},
+    {FLAG("seed", WHOLE, "N", "seed"),
+     .help = "seed of the training, which leaves the folds alone"},
+    {0},
+};
+
+const struct flag column_flags[] = {
+    {FLAG("target", EACH, "COLUMN", "target"), .letter = 't',
+     .help = "the column to predict: a name, or without a header an index from 0; may repeat"},
+    {FLAG("task", TEXT, "TASK", "task"), .choices = "binary|multiclass|multilabel|regression",
+     .help = "inferred from the target unless given"},
+    {FLAG("positive", TEXT, "LABEL", "positive"), .help = "the positive class of a binary target"},
+    {FLAG("weight", TEXT, "COLUMN", "weight"), .help = "each row's weight"},
+    {FLAG("group", TEXT, "COLUMN", "group"), .help = "rows that share its value stay in one fold"},
+    {FLAG("time", TEXT, "COLUMN", "time"),
+     .help = "validate only on rows later than those trained on"},
+    {FLAG("ignore", LIST, "COLUMNS", "ignore"),
+     .help = "columns to leave out, between commas (write \\, for a comma in a name)"},
+    {FLAG("categorical", LIST, "COLUMNS", "categorical"), .help = "columns to read as categories"},
+    {FLAG("numeric", LIST, "COLUMNS", "numeric"), .help = "columns to read as numbers"},
+    {0},
+};
+
+const struct flag reading_flags[] = {
+    {FLAG("missing", EACH, "TEXT", "missing"), .help = "another spelling of missing; may repeat"},
+    {FLAG("format", TEXT, "FORMAT", "format"), .choices = "csv|tfrecord|libsvm|arff",
+     .help = "the input's"},
+    {FLAG("encoding", TEXT, "NAME", "encoding"), .choices = "utf-8|utf-16le|utf-16be|windows-1252",
+     .help = "one of"},
+    {FLAG("delimiter", TEXT, "CHAR", "delimiter"),
+     .help = "a character, comma, semicolon, tab, bar or spaces"},
+    {FLAG("quote", TEXT, "CHAR", "quote"), .help = "the quotation mark, or none"},
+    {FLAG("backslash-escapes", ON, NULL, "backslash_escapes"),
+     .help = "a backslash escapes a quotation mark"},
+    {FLAG("no-backslash-escapes", OFF, NULL, "backslash_escapes"),
+     .help = "a backslash is an ordinary character"},
+    {FLAG("header", ON, NULL, "header"), .help = "the first row names the columns"},
+    {FLAG("no-header", OFF, NULL, "header"), .help = "the first row is data"},
+    {FLAG("skip-lines", WHOLE, "N", "skip_lines"), .help = "lines to pass over above the table"},
+    {FLAG("decimal", TEXT, "MARK", "decimal"), .help = "the decimal mark: point or comma"},
+    {FLAG("date-order", TEXT, "ORDER", "date_order"), .choices = "mdy|dmy|ymd",
+     .help = "how to read 03/04/18"},
+    {0},
+};
+
+const struct flag scoring_flags[] = {
+    {FLAG("threshold", NUMBER, "P", "threshold"),
+     .help = "the probability that the positive label must exceed"},
+    {FLAG("member", TEXT, "NAME", "member"), .help = "use this member alone, not the ensemble"},
+    {FLAG("strict", ON, NULL, "strict"), .help = "refuse unseen categories and unreadable cells"},
+    {FLAG("threads", WHOLE, "N", "threads"), .help = "threads to use (default: all cores)"},
+    {0},
+};

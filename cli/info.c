@@ -1,0 +1,35 @@
+/* adanet info */
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+static void print_info(const cJSON *info)
+{
+    const cJSON *fact;
+    int widest = 0;
+    cJSON_ArrayForEach (fact, info) {
+        if (display_width(fact->string) > widest)
+            widest = display_width(fact->string);
+    }
+    cJSON_ArrayForEach (fact, info)
+        put_field(fact->string, widest + 2, words_of(fact));
+}
+
+static adanet_status run_info(const struct arguments *arguments, adanet_error *err)
+{
+    char *json = NULL;
+    adanet_status status = adanet_info(&json, err);
+    if (status == ADANET_OK)
+        print_result(arguments, json, print_info);
+    return status;
+}
+
+const struct command info_command = {
+    .name = "info",
+    .synopsis = "[--json]",
+    .summary = "describe this build and machine",
+    .description = "Prints the version, the instruction sets and threads in use, the libraries, "
+                   "and the built-in generators.",
+    .examples = EXAMPLES("adanet info"),
+    .groups = GROUPS(GENERAL_GROUP),
+    .run = run_info,
+};

@@ -1,0 +1,102 @@
+/* The adanet command: finds the command that was asked for, and turns its outcome into an exit
+ * status. */
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/process.h"
+#include "cli/terminal.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SIGNAL_BASE = 128 };
+
+const struct command *const commands[] = {
+    &search_command,
+    &leaderboard_command,
+    &show_command,
+    &report_command,
+    &evaluate_command,
+    &predict_command,
+    &inspect_command,
+    &export_command,
+    &plugin_new_command,
+    &plugin_check_command,
+    &info_command,
+    &help_command,
+    NULL,
+};
+
+adanet_status find_command(const char *const *words, size_t count, const struct command **out,
+                           size_t *used, adanet_error *err)
+{
+    *used = count > 1 && same_text(words[0], "plugin") ? 2 : 1;
+    struct guess guess = {.typed = *used == 2 ? scratch_printf("plugin %s", words[1]) : words[0]};
+    for (const struct command *const *command = commands; *command; command++) {
+        *out = *command;
+        if (same_text((*command)->name, guess.typed))
+            return ADANET_OK;
+        guess_consider(&guess, (*command)->name);
+    }
+    if (same_text(guess.typed, "plugin"))
+        return misuse(err, "say which: adanet plugin new NAME, or adanet plugin check PATH.so");
+    if (*words[0] == '-')
+        return misuse(err, "the command comes before any flag such as %s; see adanet --help",
+                      words[0]);
+    if (guess.choice)
+        return misuse(err, "there is no command \"%s\"; did you mean adanet %s?", guess.typed,
+                      guess.choice);
+    return misuse(err, "there is no command \"%s\"; see adanet --help", guess.typed);
+}
+
+static bool asks_for_help(const char *word)
+{
+    return same_text(word, "--help") || same_text(word, "-h");
+}
+
+static adanet_status run(int count, char **words, adanet_error *err)
+{
+    if (count < 1)
+        return misuse(err, "no command given; see adanet --help\n"
+                           "to start: adanet search train.csv --target COLUMN");
+    if (asks_for_help(words[0]) || (same_text(words[0], "plugin") && asks_for_help(words[1]))) {
+        print_help(NULL);
+        return ADANET_OK;
+    }
+    if (same_text(words[0], "--version")) {
+        printf("adanet %s\n", adanet_version());
+        return ADANET_OK;
+    }
+
+    const struct command *command = NULL;
+    struct arguments arguments = {0};
+    size_t used = 0;
+    adanet_status status =
+        find_command((const char *const *)words, (size_t)count, &command, &used, err);
+    if (status == ADANET_OK)
+        status = arguments_parse(command, count - (int)used + 1, words + used - 1, &arguments, err);
+    if (status == ADANET_OK && arguments.help)
+        print_help(command);
+    else if (status == ADANET_OK)
+        status = command->run(&arguments, err);
+    arguments_free(&arguments);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    adanet_error err = {{0}};
+    process_start();
+
+    adanet_status status = run(argc - 1, argv + 1, &err);
+    if (status == ADANET_OK)
+        status = forgive_closed_pipe(flush_output(&err), "-");
+    if (status == ADANET_CANCELLED)
+        put_message(YELLOW, "adanet: stopped", err.message);
+    else if (status != ADANET_OK)
+        put_message(RED, "adanet: error", err.message);
+    scratch_release(0);
+
+    if (process_stop_signal() && (status == ADANET_OK || status == ADANET_CANCELLED))
+        return EXIT_SIGNAL_BASE + process_stop_signal();
+    if (status == ADANET_OK)
+        return EXIT_DONE;
+    return status == ADANET_ERR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+}

@@ -1,0 +1,35 @@
+#include "cli/model_job.h"
+
+#include "cli/process.h"
+
+adanet_status load_model(const char *path, adanet_model **out, adanet_error *err)
+{
+    if (!is_standard_stream(path))
+        return adanet_model_load(path, out, err);
+
+    const char *bytes = NULL;
+    size_t size = 0;
+    adanet_status status = read_input(path, SIZE_MAX, &bytes, &size, err);
+    return status == ADANET_OK ? adanet_model_from_bytes(bytes, size, out, err) : status;
+}
+
+adanet_status model_job_open(const struct arguments *arguments, struct model_job *job,
+                             adanet_error *err)
+{
+    *job = (struct model_job){0};
+    watcher_start(&job->watcher, arguments->quiet);
+    adanet_status status = arguments_options(arguments, &job->options, err);
+    if (status == ADANET_OK)
+        status = load_model(arguments->operands[0], &job->model, err);
+    if (status != ADANET_OK)
+        return status;
+    return adanet_table_from_files(arguments->operands + 1, arguments->operand_count - 1,
+                                   &job->table, err);
+}
+
+void model_job_close(struct model_job *job)
+{
+    adanet_table_free(job->table);
+    adanet_model_free(job->model);
+    cJSON_Delete(job->options);
+}

@@ -1,0 +1,20 @@
+/* What predict and evaluate both start from: MODEL DATA... and their options. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/observer.h"
+
+struct model_job {
+    adanet_model *model;
+    adanet_table *table;
+    cJSON *options;
+    struct watcher watcher;
+};
+
+/* Close the job even after a failure. */
+adanet_status model_job_open(const struct arguments *arguments, struct model_job *job,
+                             adanet_error *err);
+void model_job_close(struct model_job *job);
+
+/* Loads a model file or a run, or for "-" a model file on standard input. */
+adanet_status load_model(const char *path, adanet_model **out, adanet_error *err);

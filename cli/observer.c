@@ -1,0 +1,137 @@
+#include "cli/observer.h"
+
+#include <math.h>
+
+#include "cli/json.h"
+#include "cli/process.h"
+#include "cli/terminal.h"
+
+enum { BAR_WIDTH = 20 };
+
+/* A log gets a line this often during a long iteration, in place of the bar. */
+static const double log_interval_seconds = 30;
+
+void watcher_wipe(struct watcher *watcher)
+{
+    if (watcher->bar_is_drawn) {
+        fputs("\r\033[K", stderr);
+        fflush(stderr);
+    }
+    watcher->bar_is_drawn = false;
+}
+
+static void on_message(void *context, adanet_level level, const char *text)
+{
+    struct watcher *watcher = context;
+    if (watcher->quiet && level != ADANET_WARNING)
+        return;
+    watcher_wipe(watcher);
+    if (level == ADANET_WARNING)
+        put_message(YELLOW, "warning", text);
+    else
+        put_message(CYAN, "note", text);
+}
+
+static double fraction_done(const cJSON *event)
+{
+    return fmin(fmax(number_at(event, "fraction"), 0), 1);
+}
+
+static const char *training_status(const cJSON *event)
+{
+    double left = number_at(event, "seconds_left"), score = number_at(event, "metric_value");
+    const char *status =
+        scratch_printf("%3.0f%%  iteration %.0f", floor(100 * fraction_done(event)),
+                       number_at(event, "iteration"));
+    if (!isnan(left))
+        status = scratch_printf("%s, about %s left", status, format_duration(fmax(left, 0)));
+    if (!isnan(score))
+        status = scratch_printf("%s, %s %s", status, text_at(event, "metric"), format_score(score));
+    return status;
+}
+
+static void draw_bar(struct watcher *watcher, const cJSON *event)
+{
+    int filled = (int)lround(BAR_WIDTH * fraction_done(event));
+    int room = terminal_width(stderr) - BAR_WIDTH - 2;
+    if (room < 1)
+        return;
+    fputc('\r', stderr);
+    for (int i = 0; i < BAR_WIDTH; i++)
+        put_text(stderr, i < filled ? CYAN : FAINT, i < filled ? "━" : "─");
+    put_text(stderr, PLAIN, clip(scratch_printf(" %s", training_status(event)), room));
+    fputs("\033[K", stderr);
+    fflush(stderr);
+    watcher->bar_is_drawn = true;
+}
+
+static void print_line(enum style style, const char *line)
+{
+    put_text(stderr, style, is_terminal(stderr) ? clip(line, terminal_width(stderr)) : line);
+    fputc('\n', stderr);
+}
+
+#define ITERATION_LINE "%4s %5s %7s %11s %*s %6s %6s  %s"
+
+static void print_iteration(struct watcher *watcher, const cJSON *event)
+{
+    const char *metric = text_at(event, "metric");
+    int width = display_width(metric) > 9 ? display_width(metric) : 9;
+    bool improved = true_at(event, "improved");
+
+    watcher_wipe(watcher);
+    if (!watcher->has_heading) {
+        print_line(BOLD, scratch_printf(ITERATION_LINE, "iter", "tried", "members", "adanet_loss",
+                                        width, metric, "time", "left", "winner"));
+    }
+    watcher->has_heading = true;
+    print_line(improved ? PLAIN : FAINT,
+               scratch_printf(ITERATION_LINE, format_whole(number_at(event, "iteration")),
+                              format_whole(number_at(event, "candidates")),
+                              format_whole(number_at(event, "members")),
+                              format_score(number_at(event, "adanet_loss")), width,
+                              format_score(number_at(event, "metric_value")),
+                              format_duration(number_at(event, "seconds")),
+                              format_duration(number_at(event, "seconds_left")),
+                              improved ? short_name(text_at(event, "winner")) : "(none better)"));
+}
+
+static void on_progress(void *context, const char *json)
+{
+    struct watcher *watcher = context;
+    size_t mark = scratch_mark();
+    cJSON *event = cJSON_Parse(json);
+    double seconds = number_at(event, "seconds");
+
+    if (same_text(text_at(event, "event"), "iteration")) {
+        print_iteration(watcher, event);
+        watcher->last_report = seconds;
+    } else if (is_terminal(stderr)) {
+        if (event && !process_stop_signal())
+            draw_bar(watcher, event);
+    } else if (seconds - watcher->last_report >= log_interval_seconds) {
+        print_line(PLAIN, training_status(event));
+        watcher->last_report = seconds;
+    }
+    cJSON_Delete(event);
+    scratch_release(mark);
+}
+
+static int should_stop(void *context)
+{
+    (void)context;
+    return process_stop_signal();
+}
+
+const adanet_observer *watcher_start(struct watcher *watcher, bool quiet)
+{
+    *watcher = (struct watcher){.quiet = quiet};
+    watcher->observer = (adanet_observer){
+        .size = sizeof watcher->observer,
+        .context = watcher,
+        .on_message = on_message,
+        .on_progress = quiet ? NULL : on_progress,
+        .should_stop = should_stop,
+    };
+    return &watcher->observer;
+}

@@ -1,0 +1,160 @@
+/* adanet plugin new, and adanet plugin check */
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/grid.h"
+#include "cli/observer.h"
+
+enum { LONGEST_NAME = 100 };
+
+/* The example plugin, and the word in it that the new name replaces. */
+static const char template[] = {
+#include "plugin_template.inc"
+    0};
+static const char template_name[] = "minimal";
+
+static adanet_status check_name(const char *name, adanet_error *err)
+{
+    bool valid = isalpha((unsigned char)*name) && strlen(name) <= LONGEST_NAME;
+    for (const char *at = name; *at; at++)
+        valid &= isalnum((unsigned char)*at) || *at == '_' || *at == '-';
+    if (!valid)
+        return misuse(err,
+                      "\"%s\" cannot name a plugin: start with a letter, and use up to %d letters, "
+                      "digits, _ and -",
+                      name, LONGEST_NAME);
+
+    char *json = NULL;
+    adanet_status status = adanet_info(&json, err);
+    if (status != ADANET_OK)
+        return status;
+    cJSON *info = parse_result(json);
+    const cJSON *generator;
+    cJSON_ArrayForEach (generator, item_at(info, "generators")) {
+        if (same_text(words_of(generator), name))
+            status = misuse(err, "a built-in generator is named %s; choose another name", name);
+    }
+    cJSON_Delete(info);
+    return status;
+}
+
+static adanet_status write_plugin(const char *name, const char *path, adanet_error *err)
+{
+    FILE *file = fopen(path, "wxe");
+    if (!file && errno == EEXIST)
+        return refuse(err, ADANET_ERR_IO, "%s already exists; move it, or choose another name",
+                      path);
+    if (!file)
+        return refuse(err, ADANET_ERR_IO, "cannot create %s: %s", path, strerror(errno));
+
+    const char *rest = template;
+    for (const char *word; (word = strstr(rest, template_name));
+         rest = word + strlen(template_name))
+        fprintf(file, "%.*s%s", (int)(word - rest), rest, name);
+    bool written = fputs(rest, file) >= 0 && !ferror(file);
+    if (fclose(file) == 0 && written)
+        return ADANET_OK;
+    int cause = errno;
+    remove(path);
+    return refuse(err, ADANET_ERR_IO, "cannot write %s: %s", path, strerror(cause));
+}
+
+static adanet_status run_new(const struct arguments *arguments, adanet_error *err)
+{
+    char *name = scratch_printf("%s", arguments->operands[0]);
+    if (ends_with(name, ".c"))
+        name[strlen(name) - strlen(".c")] = '\0';
+    const char *path = scratch_printf("%s.c", name);
+
+    adanet_status status = check_name(name, err);
+    if (status == ADANET_OK)
+        status = write_plugin(name, path, err);
+    if (status == ADANET_OK) {
+        print_written(arguments, path,
+                      scratch_printf("cc -shared -fPIC $(pkg-config --cflags adanet) %s -o %s.so\n"
+                                     "adanet plugin check ./%s.so",
+                                     path, name, name));
+    }
+    return status;
+}
+
+static void print_proposals(const cJSON *iteration)
+{
+    static const struct grid_column columns[] = {
+        {.title = "name", .shortest = 24},      {.title = "parameters", .right = true},
+        {.title = "complexity", .right = true}, {.title = "architecture", .shortest = 20},
+        {.title = "prunes", .shortest = 12},
+    };
+    struct grid grid = {.columns = columns, .column_count = LENGTH(columns), .indent = 2};
+    const cJSON *proposal;
+    cJSON_ArrayForEach (proposal, item_at(iteration, "proposals")) {
+        const char *cells[] = {
+            text_at(proposal, "name"), format_whole(number_at(proposal, "parameters")),
+            format_weight(number_at(proposal, "complexity")), text_at(proposal, "architecture"),
+            words_of(item_at(proposal, "prune"))};
+        grid_add(&grid, PLAIN, cells);
+    }
+    grid_print(&grid);
+}
+
+static void print_check(const cJSON *check)
+{
+    const cJSON *iteration;
+    put_wrapped(PLAIN, 0,
+                scratch_printf("The generator %s works. Shown made-up scores, it proposes:",
+                               text_at(check, "generator")));
+    cJSON_ArrayForEach (iteration, item_at(check, "iterations")) {
+        put_heading(scratch_printf("Iteration %s", words_of(item_at(iteration, "iteration"))));
+        print_proposals(iteration);
+        put_field("  Finished:", 12, text_at(iteration, "finished"));
+    }
+}
+
+static adanet_status run_check(const struct arguments *arguments, adanet_error *err)
+{
+    struct watcher watcher;
+    adanet_table *table = NULL;
+    const char *config = NULL;
+    char *json = NULL;
+    adanet_status status = arguments_options_text(arguments, &config, err);
+    if (status == ADANET_OK && arguments->operand_count > 1)
+        status = adanet_table_from_files(arguments->operands + 1, arguments->operand_count - 1,
+                                         &table, err);
+    if (status == ADANET_OK)
+        status = adanet_generator_check(arguments->operands[0], config, table,
+                                        watcher_start(&watcher, arguments->quiet), &json, err);
+    if (status == ADANET_OK)
+        print_result(arguments, json, print_check);
+    adanet_table_free(table);
+    return status;
+}
+
+const struct command plugin_new_command = {
+    .name = "plugin new",
+    .synopsis = "NAME",
+    .summary = "write NAME.c, a generator to start from",
+    .description = "Writes a working generator to NAME.c in this directory, with the command that "
+                   "builds it. An existing file is never replaced.",
+    .examples = EXAMPLES("adanet plugin new mine"),
+    .groups = GROUPS(GENERAL_GROUP),
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .run = run_new,
+};
+
+const struct command plugin_check_command = {
+    .name = "plugin check",
+    .synopsis = "PATH.so [DATA... --target COLUMN] [FLAG]...",
+    .summary = "print what a generator proposes, without training",
+    .description = "Takes a generator through a few iterations without training anything, checks "
+                   "each proposal, and prints it. Without DATA it is shown a made-up table.",
+    .examples = EXAMPLES("adanet plugin check ./mine.so --set generator.width=64",
+                         "adanet plugin check auto train.csv --target price --json"),
+    .groups = GROUPS({"Config", config_flags, NULL}, {"Columns", column_flags, "data"},
+                     READING_GROUP("data"), GENERAL_GROUP),
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX,
+    .run = run_check,
+};

@@ -1,0 +1,170 @@
+#include "cli/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* ---- Starting ---- */
+
+/* As it loads, before main(), OpenBLAS starts a thread for each core that it sees, and they spin.
+ * The library never gives them work. Its environment variable cannot be set early enough, so the
+ * process confines itself to one core until its libraries have loaded. */
+static cpu_set_t all_cores;
+static bool confined;
+
+static void confine_to_one_core(void)
+{
+    int core = sched_getcpu();
+    if (core < 0 || core >= CPU_SETSIZE || sched_getaffinity(0, sizeof all_cores, &all_cores) != 0)
+        return;
+    cpu_set_t one_core = {0};
+    CPU_SET(core, &one_core);
+    confined = sched_setaffinity(0, sizeof one_core, &one_core) == 0;
+}
+
+__attribute__((section(".preinit_array"),
+               used)) static void (*const before_libraries)(void) = confine_to_one_core;
+
+void process_start(void)
+{
+    if (confined)
+        sched_setaffinity(0, sizeof all_cores, &all_cores);
+
+    /* A closed stream's number would go to the next file opened, and the stream's text with it.
+     * Its stand-in is opened the wrong way round, so that using it still fails. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* One write for each message, so that it stays whole in a log that others share. */
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+}
+
+/* ---- Signals ---- */
+
+/* timeout(1) signals both the process and its group; two signals so close are one request. */
+static const double echo_seconds = 0.1;
+
+/* Atomic, because any of the library's threads may take the signal. */
+static atomic_int stop_signal;
+static _Atomic double stop_time;
+static const char *stop_notice;
+
+static void on_signal(int number)
+{
+    double now = steady_seconds(), never = 0;
+    if (!atomic_compare_exchange_strong(&stop_time, &never, now)) {
+        if (now - stop_time > echo_seconds)
+            _exit(128 + number);
+        return;
+    }
+    stop_signal = number;
+    int saved_errno = errno;
+    if (stop_notice && write(STDERR_FILENO, stop_notice, strlen(stop_notice)) < 0)
+        errno = saved_errno;
+}
+
+void process_catch_signals(const char *notice)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    stop_notice = notice;
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+int process_stop_signal(void)
+{
+    return stop_signal;
+}
+
+/* ---- Standard output ---- */
+
+bool is_standard_stream(const char *path)
+{
+    return same_text(path, "-");
+}
+
+adanet_status forgive_closed_pipe(adanet_status status, const char *path)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (status != ADANET_ERR_IO || !is_standard_stream(path))
+        return status;
+    return poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP)) ? ADANET_OK : status;
+}
+
+adanet_status flush_output(adanet_error *err)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return ADANET_OK;
+    return refuse(err, ADANET_ERR_IO, "cannot write standard output: %s", strerror(errno));
+}
+
+/* ---- Inputs and outputs ---- */
+
+adanet_status read_input(const char *path, size_t limit, const char **text, size_t *size,
+                         adanet_error *err)
+{
+    FILE *file = is_standard_stream(path) ? stdin : fopen(path, "re");
+    if (!file)
+        return refuse(err, ADANET_ERR_IO, "cannot open %s: %s", path, strerror(errno));
+    char *bytes = NULL;
+    *size = 0;
+    for (size_t room = 1 << 16; !bytes || (!feof(file) && !ferror(file) && *size <= limit);
+         room *= 2) {
+        bytes = must(realloc(bytes, room + 1));
+        *size += fread(bytes + *size, 1, room - *size, file);
+    }
+    int cause = ferror(file) ? errno : 0;
+    bytes[*size] = '\0';
+    *text = scratch_keep(bytes);
+    if (file != stdin)
+        fclose(file);
+    return cause ? refuse(err, ADANET_ERR_IO, "cannot read %s: %s", path, strerror(cause))
+                 : ADANET_OK;
+}
+
+const char *const run_files[] = {"model.safetensors", "results.db", "results.db-wal", NULL};
+
+/* Leaves `info` zeroed if there is no such file. */
+static struct stat look_up(const char *path, int stream)
+{
+    struct stat info = {0};
+    if ((is_standard_stream(path) ? fstat(stream, &info) : stat(path, &info)) != 0)
+        info.st_mode = 0;
+    return info;
+}
+
+bool is_directory(const char *path)
+{
+    return S_ISDIR(look_up(path, STDIN_FILENO).st_mode);
+}
+
+static adanet_status protect_file(const char *output, const char *input, adanet_error *err)
+{
+    struct stat from = look_up(input, STDIN_FILENO), to = look_up(output, STDOUT_FILENO);
+    if (!S_ISREG(from.st_mode) || !S_ISREG(to.st_mode) || from.st_dev != to.st_dev ||
+        from.st_ino != to.st_ino)
+        return ADANET_OK;
+    return misuse(err, "writing %s would destroy the input %s; choose another output",
+                  is_standard_stream(output) ? "standard output" : output,
+                  is_standard_stream(input) ? "on standard input" : input);
+}
+
+adanet_status protect_input(const char *output, const char *input, adanet_error *err)
+{
+    if (!input)
+        return ADANET_OK;
+    adanet_status status = protect_file(output, input, err);
+    for (const char *const *file = run_files; *file && status == ADANET_OK; file++)
+        status = protect_file(output, scratch_printf("%s/%s", input, *file), err);
+    return status;
+}

@@ -1,0 +1,60 @@
+#include "cli/scores.h"
+
+#include <math.h>
+
+#include "cli/grid.h"
+
+/* An evaluation keeps these beside its metrics. */
+static const struct {
+    const char *key, *noun, *fate;
+} counts[] = {
+    {"blank_targets", "row", "with a blank target, left out"},
+    {"unseen_labels", "row", "with a label not seen in training, left out"},
+    {"unseen_categories", "cell", "with a category not seen in training"},
+    {"unreadable_cells", "cell", "unreadable, taken as missing"},
+};
+
+static bool is_metric(const cJSON *item)
+{
+    for (size_t i = 0; i < LENGTH(counts); i++) {
+        if (same_text(item->string, counts[i].key))
+            return false;
+    }
+    return !isnan(number_of(item)) && !same_text(item->string, "rows");
+}
+
+void print_scores(const cJSON *scores, const cJSON *constant)
+{
+    static const struct grid_column columns[] = {
+        {.title = "metric"},
+        {.title = "ensemble", .right = true},
+        {.title = "constant", .right = true},
+    };
+    struct grid grid = {.columns = columns, .column_count = LENGTH(columns), .indent = 2};
+    const cJSON *score;
+    cJSON_ArrayForEach (score, scores) {
+        if (!is_metric(score))
+            continue;
+        const char *cells[] = {score->string, format_score(number_of(score)),
+                               constant ? format_score(number_at(constant, score->string)) : ""};
+        grid_add(&grid, PLAIN, cells);
+    }
+    grid_print(&grid);
+}
+
+void print_evaluation(const cJSON *evaluation, const char *source)
+{
+    const cJSON *constant = item_at(evaluation, "constant"), *target;
+    const char *rows = format_plural(number_at(evaluation, "rows"), "row");
+    put_wrapped(BOLD, 0, scratch_printf("Scores on %s%s", rows, source));
+    print_scores(evaluation, constant);
+    for (size_t i = 0; i < LENGTH(counts); i++) {
+        double count = number_at(evaluation, counts[i].key);
+        if (count > 0)
+            printf("  %s %s\n", format_plural(count, counts[i].noun), counts[i].fate);
+    }
+    cJSON_ArrayForEach (target, item_at(evaluation, "targets")) {
+        put_heading(scratch_printf("Target %s", target->string));
+        print_scores(target, item_at(item_at(constant, "targets"), target->string));
+    }
+}

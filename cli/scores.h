@@ -1,0 +1,10 @@
+/* Scores beside a constant predictor's, as search and evaluate print them. */
+#pragma once
+
+#include "cli/json.h"
+
+/* One row for each metric in `scores`. `constant` may be NULL. */
+void print_scores(const cJSON *scores, const cJSON *constant);
+
+/* What adanet_model_evaluate() gave. `source` follows the count of rows in the heading. */
+void print_evaluation(const cJSON *evaluation, const char *source);

@@ -1,0 +1,236 @@
+/* adanet search */
+#include <ctype.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/grid.h"
+#include "cli/observer.h"
+#include "cli/process.h"
+#include "cli/scores.h"
+
+enum { LONGEST_NAME_PART = 100 };
+
+/* `text` with only what is harmless in a file's name. */
+static char *name_part(const char *text)
+{
+    size_t length = strnlen(text, LONGEST_NAME_PART);
+    while (length > 0 && (text[length] & 0xC0) == 0x80)
+        length--;
+    char *part = scratch_printf("%.*s", (int)length, text);
+    for (char *at = part; *at; at++) {
+        bool harmless = (*at & 0x80) || isalnum((unsigned char)*at) ||
+                        (at > part && strchr("-+.", *at) != NULL);
+        if (!harmless)
+            *at = '_';
+    }
+    return part;
+}
+
+/* "data/train.csv.gz" and the target "price" give "train-price.adanet". */
+static const char *default_run(const char *path, const cJSON *targets)
+{
+    char *stem = name_part(is_standard_stream(path) ? "stdin" : basename(path));
+    if (ends_with(stem, ".gz"))
+        stem[strlen(stem) - strlen(".gz")] = '\0';
+    char *extension = strrchr(stem, '.');
+    if (extension)
+        *extension = '\0';
+
+    const cJSON *first = cJSON_IsArray(targets) ? targets->child : targets;
+    const char *joined = words_of(first);
+    for (const cJSON *next = first && first != targets ? first->next : NULL; next;
+         next = next->next)
+        joined = scratch_printf("%s-%s", joined, words_of(next));
+    return scratch_printf("%s%s%s.adanet", stem, first ? "-" : "", name_part(joined));
+}
+
+static void print_members(const cJSON *summary)
+{
+    static const struct grid_column columns[] = {
+        {.title = "weight", .right = true},
+        {.title = "member", .shortest = 24},
+        {.title = "parameters", .right = true},
+        {.title = "architecture", .shortest = 20},
+    };
+    struct grid grid = {.columns = columns, .column_count = LENGTH(columns), .indent = 2};
+    const cJSON *member;
+    cJSON_ArrayForEach (member, item_at(summary, "member_list")) {
+        const char *cells[] = {format_weight(number_at(member, "weight")), text_at(member, "name"),
+                               format_whole(number_at(member, "parameters")),
+                               text_at(member, "architecture")};
+        grid_add(&grid, PLAIN, cells);
+    }
+    put_wrapped(BOLD, 0,
+                scratch_printf("Ensemble of %s, %s",
+                               format_plural(number_at(summary, "members"), "member"),
+                               format_bytes(number_at(summary, "model_bytes"))));
+    grid_print(&grid);
+}
+
+static const char *next_steps(const char *run)
+{
+    const char *word = shell_word(run[0] == '-' ? scratch_printf("./%s", run) : run);
+    return scratch_printf("adanet leaderboard %s\nadanet show %s\nadanet report %s\n"
+                          "adanet predict %s NEW.csv",
+                          word, word, word, word);
+}
+
+static void print_summary(const cJSON *summary)
+{
+    const cJSON *threshold;
+    print_members(summary);
+
+    put_heading(scratch_printf("Scores on %s", text_at(summary, "scored_on")));
+    print_scores(item_at(summary, "scores"), item_at(summary, "constant"));
+    cJSON_ArrayForEach (threshold, item_at(summary, "thresholds")) {
+        fputs("  ", stdout);
+        put_wrapped(PLAIN, 2,
+                    scratch_printf("threshold of %s tuned on these rows to %s", threshold->string,
+                                   format_score(number_of(threshold))));
+    }
+    if (item_at(summary, "test")) {
+        putchar('\n');
+        print_evaluation(item_at(summary, "test"), " of the test table");
+    }
+
+    putchar('\n');
+    put_field("Stopped", 9,
+              scratch_printf("after %s, %s and %s: %s",
+                             format_plural(number_at(summary, "iterations"), "iteration"),
+                             format_plural(number_at(summary, "candidates"), "subnetwork"),
+                             format_duration(number_at(summary, "seconds")),
+                             text_at(summary, "stop_message")));
+    put_field("Saved", 9, text_at(summary, "run"));
+    print_next_steps(next_steps(text_at(summary, "run")));
+}
+
+/* Gives no table if the flag is absent. */
+static adanet_status table_of_flag(const struct arguments *arguments, const char *flag,
+                                   adanet_table **out, adanet_error *err)
+{
+    const char *path = flag_value(arguments, flag);
+    return path ? adanet_table_from_files(&path, 1, out, err) : ADANET_OK;
+}
+
+static adanet_status check_run(const struct arguments *arguments, const char *run,
+                               adanet_error *err)
+{
+    if (is_standard_stream(run))
+        return misuse(err, "--out names a directory, so it cannot be standard output (-)");
+    adanet_status status = ADANET_OK;
+    for (const char *const *file = run_files; *file && status == ADANET_OK; file++)
+        status = protect_inputs(arguments, scratch_printf("%s/%s", run, *file), err);
+    return status;
+}
+
+static adanet_status search(const struct arguments *arguments, adanet_search_options options,
+                            adanet_error *err)
+{
+    struct watcher watcher;
+    char *summary = NULL;
+    options.observer = watcher_start(&watcher, arguments->quiet);
+    process_catch_signals(arguments->quiet ? NULL : "\nSaving; a second Ctrl-C stops at once.\n");
+    adanet_status status = adanet_search(&options, &summary, err);
+    watcher_wipe(&watcher);
+
+    if (status == ADANET_CANCELLED) {
+        const char *cause = scratch_printf("%s", err->message);
+        return refuse(err, status, "%.900s\nto go on, run the same command%s", cause,
+                      options.overwrite ? " without --overwrite" : " again");
+    }
+    if (status != ADANET_OK)
+        return status;
+    if (!arguments->quiet && !arguments->json)
+        fputc('\n', stderr);
+    print_result(arguments, summary, print_summary);
+    return ADANET_OK;
+}
+
+static adanet_status run_search(const struct arguments *arguments, adanet_error *err)
+{
+    cJSON *config = NULL;
+    adanet_status status = arguments_options(arguments, &config, err);
+    if (status != ADANET_OK)
+        return status;
+    adanet_search_options options = {
+        .size = sizeof options,
+        .run = flag_value(arguments, "out"),
+        .config = compact(config),
+        .replay = flag_value(arguments, "replay"),
+        .overwrite = flag_value(arguments, "overwrite") != NULL,
+    };
+    if (!options.run)
+        options.run =
+            default_run(arguments->operands[0], item_at(item_at(config, "data"), "target"));
+    cJSON_Delete(config);
+
+    adanet_table *data = NULL, *valid = NULL, *test = NULL;
+    status = check_run(arguments, options.run, err);
+    if (status == ADANET_OK)
+        status = adanet_table_from_files(arguments->operands, arguments->operand_count, &data, err);
+    if (status == ADANET_OK)
+        status = table_of_flag(arguments, "valid", &valid, err);
+    if (status == ADANET_OK)
+        status = table_of_flag(arguments, "test", &test, err);
+    options.data = data;
+    options.valid = valid;
+    options.test = test;
+    if (status == ADANET_OK)
+        status = search(arguments, options, err);
+    adanet_table_free(test);
+    adanet_table_free(valid);
+    adanet_table_free(data);
+    return status;
+}
+
+static const struct flag run_flags[] = {
+    {FLAG("out", OUTPUT, "RUN", NULL), .letter = 'o',
+     .help = "the directory to write (default: DATA-COLUMN.adanet)"},
+    {FLAG("overwrite", ON, NULL, NULL), .help = "start afresh, instead of resuming what RUN holds"},
+    {FLAG("replay", INPUT, "RUN", NULL), .help = "train that run's winners instead of searching"},
+    {FLAG("generator", INPUT, "NAME|PATH.so", "generator.name"),
+     .help = "what proposes subnetworks: built in, or a plugin"},
+    {FLAG("metric", TEXT, "NAME", "metric"),
+     .help = "choose winners and the threshold by this, such as auc, f1 or mae, instead of by "
+             "adanet_loss"},
+    {FLAG("threads", WHOLE, "N", "threads"), .help = "threads to train on (default: all cores)"},
+    {FLAG("device", TEXT, "DEVICE", "device"), .help = "where to train (default: cpu)"},
+    {0},
+};
+
+static const struct flag budget_flags[] = {
+    {FLAG("iterations", WHOLE, "N", "max_iterations"), .help = "stop after this many iterations"},
+    {FLAG("time-limit", NUMBER, "SECONDS", "time_limit"),
+     .help = "end this invocation in time, with the best model yet"},
+    {FLAG("max-flops", AMOUNT, "N", "max_flops"), .help = "training work to spend, such as 500G"},
+    {FLAG("max-model-bytes", AMOUNT, "N", "max_model_bytes"),
+     .help = "the largest model file to make, such as 2M"},
+    {0},
+};
+
+static const struct flag split_flags[] = {
+    {FLAG("folds", WHOLE, "N", "folds"), .help = "folds to train and judge each subnetwork on"},
+    {FLAG("split-seed", WHOLE, "N", "split_seed"), .help = "seed of the folds"},
+    {FLAG("valid", INPUT, "FILE", NULL), .help = "rows that judge candidates, never trained on"},
+    {FLAG("test", INPUT, "FILE", NULL), .help = "rows that are scored once, at the end"},
+    {0},
+};
+
+const struct command search_command = {
+    .name = "search",
+    .synopsis = "DATA... --target COLUMN [FLAG]...",
+    .summary = "grow an ensemble that predicts a column",
+    .description =
+        "Grows an ensemble of neural networks that predicts a column of the table, and saves it in "
+        "RUN with a record of every candidate. The same command again resumes an unfinished "
+        "search, or extends one whose budget was raised. Ctrl-C saves and stops.",
+    .examples = EXAMPLES("adanet search train.csv --target price",
+                         "adanet search train.csv --target churn --metric auc --time-limit 60",
+                         "adanet search train.csv -t y --set optimizer.learning_rate=0.003"),
+    .groups = GROUPS({"Columns", column_flags, "data"}, {"The search", run_flags, NULL},
+                     {"Config", config_flags, NULL}, {"Budgets", budget_flags, NULL},
+                     {"Held-out rows", split_flags, NULL}, READING_GROUP("data"), GENERAL_GROUP),
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX,
+    .run = run_search,
+};

@@ -1,0 +1,106 @@
+#include "cli/tree.h"
+
+#include <math.h>
+
+#include "cli/grid.h"
+
+static const struct grid_column layer_columns[] = {
+    {.title = "layer", .shortest = 20}, {.title = "type", .shortest = 16},
+    {.title = "width", .right = true},  {.title = "per fold", .right = true, .spare = 1},
+    {.title = "reads", .shortest = 16},
+};
+
+static const char *branch(const cJSON *item)
+{
+    return item->next ? "├─ " : "└─ ";
+}
+
+static const char *layer_type(const cJSON *layer)
+{
+    const char *type = text_at(layer, "type"), *activation = text_at(layer, "activation");
+    if (*activation && !same_text(activation, "identity"))
+        type = scratch_printf("%s %s", type, activation);
+    if (number_at(layer, "dropout") > 0)
+        type = scratch_printf("%s, drop %.2g", type, number_at(layer, "dropout"));
+    return type;
+}
+
+static const char *layer_source(const cJSON *layer)
+{
+    if (item_at(layer, "member"))
+        return scratch_printf("%s of %s", text_at(layer, "layer"), text_at(layer, "member"));
+    const char *inputs = words_of(item_at(layer, "inputs"));
+    return *inputs ? inputs : "the table";
+}
+
+static void add_layers(struct grid *grid, const char *trunk, const cJSON *layers)
+{
+    const cJSON *layer;
+    cJSON_ArrayForEach (layer, layers) {
+        double parameters = number_at(layer, "parameters");
+        const char *cells[] = {
+            scratch_printf("%s%s%s", trunk, branch(layer), text_at(layer, "name")),
+            layer_type(layer),
+            format_whole(number_at(layer, "width")),
+            parameters > 0 ? format_whole(parameters) : "",
+            layer_source(layer),
+        };
+        grid_add(grid, PLAIN, cells);
+    }
+}
+
+static const char *member_size(const cJSON *member)
+{
+    const char *size = scratch_printf("complexity %.2f, %s", number_at(member, "complexity"),
+                                      format_plural(number_at(member, "parameters"), "parameter"));
+    if (item_at(member, "bytes"))
+        size = scratch_printf("%s, %s", size, format_bytes(number_at(member, "bytes")));
+    return size;
+}
+
+static void add_member(struct grid *grid, const cJSON *member)
+{
+    const char *trunk = member->next ? "│  " : "   ";
+    const cJSON *offset;
+    double weight = number_at(member, "weight");
+    grid_add_line(grid, PLAIN, "│");
+    grid_add_line(grid, BOLD,
+                  scratch_printf("%s%s %s  (%s)", branch(member),
+                                 isnan(weight) ? "read by others:"
+                                               : scratch_printf("%s ×", format_weight(weight)),
+                                 text_at(member, "name"), text_at(member, "architecture")));
+    grid_add_line(grid, PLAIN, scratch_printf("%s│  %s", trunk, member_size(member)));
+    if (item_at(member, "transform")) {
+        grid_add_line(grid, PLAIN,
+                      scratch_printf("%s│  learns the %s of the target", trunk,
+                                     text_at(member, "transform")));
+    }
+    cJSON_ArrayForEach (offset, item_at(member, "offset")) {
+        grid_add_line(grid, PLAIN,
+                      scratch_printf("%s│  starts from %s × %s", trunk,
+                                     format_weight(number_at(offset, "weight")),
+                                     text_at(offset, "name")));
+    }
+    add_layers(grid, trunk, item_at(member, "layers"));
+}
+
+void print_member_tree(const cJSON *members)
+{
+    struct grid_column columns[LENGTH(layer_columns)];
+    for (size_t c = 0; c < LENGTH(columns); c++)
+        columns[c] = layer_columns[c];
+    columns[0].title = "member and layer";
+
+    struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
+    const cJSON *member;
+    cJSON_ArrayForEach (member, members)
+        add_member(&grid, member);
+    grid_print(&grid);
+}
+
+void print_layer_tree(const cJSON *layers)
+{
+    struct grid grid = {.columns = layer_columns, .column_count = LENGTH(layer_columns)};
+    add_layers(&grid, "", layers);
+    grid_print(&grid);
+}
