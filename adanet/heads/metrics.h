@@ -1,4 +1,5 @@
-/* Scores that people read. Regression metrics are in the target's own units. */
+/* Scores that people read. Regression metrics are in the target's own units; the losses are in
+ * encoded units, as they are trained. */
 #pragma once
 
 #include "adanet/heads/objective.h"
@@ -7,7 +8,10 @@ struct metric {
     const char *name;
     bool maximized;
     bool for_regression, for_classes;
-    bool uses_threshold; /* of a binary or multi-label decision */
+    bool needs_two_classes; /* so a multi-class head lacks it */
+    /* Whether it can choose the threshold of a binary or multi-label decision. Precision and recall
+     * cannot: each alone is best at an extreme. */
+    bool uses_threshold;
 };
 
 /* ADANET_ERR_USAGE, with the nearest name, for an unknown one. */

@@ -32,7 +32,7 @@ struct ensembler {
 };
 
 /* Reads one entry of a config's "ensemblers" over the defaults already in `ensembler`, and refuses
- * settings that contradict each other. */
+ * settings that contradict each other. "auto" for a number gives NaN. */
 adanet_status ensembler_read(const cJSON *json, const char *where, struct arena *arena,
                              struct ensembler *ensembler, adanet_error *err);
 cJSON *ensembler_to_json(const struct ensembler *ensembler);
@@ -42,6 +42,8 @@ cJSON *ensembler_to_json(const struct ensembler *ensembler);
 void ensembler_start(const struct ensembler *ensembler, struct mixture *mixture,
                      const struct mixture *previous, const int *origins);
 
+/* What a unit of the term's weight costs: lambda * complexity + beta. */
+double ensembler_price(const struct ensembler *ensembler, const struct mixture_term *term);
 double ensembler_penalty(const struct ensembler *ensembler, const struct mixture *mixture);
 
 /* Rows to fit or score a mixture on. */
@@ -51,6 +53,7 @@ struct mixture_batch {
 };
 
 /* Minimizes adanet_loss, starting from the current values; useless weights become exactly zero.
+ * Inputs that are not finite leave the values as they are, for the caller's own score to expose.
  * The result depends on nothing but the arguments. Safe from many threads. */
 adanet_status ensembler_solve(const struct ensembler *ensembler, struct mixture *mixture,
                               const struct mixture_batch *batch, adanet_error *err);

@@ -1,1 +1,10 @@
-sources += files('mixture.c')
+sources += files(
+  'alongside.c',
+  'curvature.c',
+  'ensembler.c',
+  'mixture.c',
+  'newton.c',
+  'problem.c',
+  'quasi_newton.c',
+  'solve.c',
+)

@@ -1,0 +1,469 @@
+#include "adanet/heads/metrics.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/base/text.h"
+#include "adanet/heads/ranking.h"
+
+#define LEAST_PROBABILITY 1e-15
+
+enum metric_id {
+    METRIC_LOSS,
+    METRIC_AVERAGE_LOSS,
+    METRIC_LOG_LOSS, /* from here on, each target has its own */
+    METRIC_ACCURACY,
+    METRIC_ACCURACY_BASELINE,
+    METRIC_BALANCED_ACCURACY,
+    METRIC_PRECISION,
+    METRIC_RECALL,
+    METRIC_F1,
+    METRIC_AUC,
+    METRIC_AUC_PRECISION_RECALL,
+    METRIC_RMSE,
+    METRIC_MAE,
+    METRIC_R2,
+    METRIC_LABEL_MEAN,
+    METRIC_PREDICTION_MEAN,
+    METRIC_COUNT,
+};
+
+#define REGRESSION .for_regression = true
+#define CLASSES .for_classes = true
+#define TWO_CLASSES .for_classes = true, .needs_two_classes = true
+
+static const struct metric metrics[METRIC_COUNT] = {
+    [METRIC_LOSS] = {"loss", REGRESSION, CLASSES},
+    [METRIC_AVERAGE_LOSS] = {"average_loss", REGRESSION, CLASSES},
+    [METRIC_LOG_LOSS] = {"log_loss", CLASSES},
+    [METRIC_ACCURACY] = {"accuracy", .maximized = true, CLASSES, .uses_threshold = true},
+    [METRIC_ACCURACY_BASELINE] = {"accuracy_baseline", .maximized = true, CLASSES},
+    [METRIC_BALANCED_ACCURACY] = {"balanced_accuracy", .maximized = true, CLASSES,
+                                  .uses_threshold = true},
+    [METRIC_PRECISION] = {"precision", .maximized = true, CLASSES},
+    [METRIC_RECALL] = {"recall", .maximized = true, CLASSES},
+    [METRIC_F1] = {"f1", .maximized = true, CLASSES, .uses_threshold = true},
+    [METRIC_AUC] = {"auc", .maximized = true, TWO_CLASSES},
+    [METRIC_AUC_PRECISION_RECALL] = {"auc_precision_recall", .maximized = true, TWO_CLASSES},
+    [METRIC_RMSE] = {"rmse", REGRESSION},
+    [METRIC_MAE] = {"mae", REGRESSION},
+    [METRIC_R2] = {"r2", .maximized = true, REGRESSION},
+    [METRIC_LABEL_MEAN] = {"label/mean", REGRESSION, TWO_CLASSES},
+    [METRIC_PREDICTION_MEAN] = {"prediction/mean", REGRESSION, TWO_CLASSES},
+};
+
+adanet_status metric_find(const char *name, const struct metric **out, adanet_error *err)
+{
+    struct suggestion nearest = {.word = name};
+    for (int m = 0; m < METRIC_COUNT; m++) {
+        *out = &metrics[m];
+        if (strcmp(name, metrics[m].name) == 0)
+            return ADANET_OK;
+        suggestion_offer(&nearest, metrics[m].name);
+    }
+    *out = NULL;
+    if (nearest.best)
+        return fail(err, ADANET_ERR_USAGE, "unknown metric \"%s\"; did you mean \"%s\"?", name,
+                    nearest.best);
+    return fail(err, ADANET_ERR_USAGE,
+                "unknown metric \"%s\"; the usual ones are log_loss, accuracy, balanced_accuracy, "
+                "f1, auc, rmse, mae and r2",
+                name);
+}
+
+static bool head_has(const struct head *head, const struct metric *metric)
+{
+    if (head->kind == HEAD_REGRESSION)
+        return metric->for_regression;
+    return metric->for_classes && !(metric->needs_two_classes && head->kind == HEAD_MULTICLASS);
+}
+
+static int heads_with(const struct objective *objective, const struct metric *metric)
+{
+    int count = 0;
+    for (int h = 0; h < objective->head_count; h++)
+        count += head_has(&objective->heads[h], metric);
+    return count;
+}
+
+const struct metric *metric_default(const struct objective *objective)
+{
+    if (heads_with(objective, &metrics[METRIC_RMSE]) == 0)
+        return &metrics[METRIC_LOG_LOSS];
+    return &metrics[heads_with(objective, &metrics[METRIC_LOG_LOSS]) ? METRIC_LOSS : METRIC_RMSE];
+}
+
+adanet_status metric_check(const struct metric *metric, const struct objective *objective,
+                           adanet_error *err)
+{
+    if (heads_with(objective, metric) > 0)
+        return ADANET_OK;
+    const struct head *head = &objective->heads[0];
+    bool regression = head->kind == HEAD_REGRESSION;
+    const char *kind = head->kind == HEAD_MULTICLASS ? "multi-class" : "classification";
+    return fail(err, ADANET_ERR_USAGE,
+                "the metric %s does not apply to the %s target \"%s\"; try %s", metric->name,
+                regression ? "regression" : kind, head->name,
+                regression ? "rmse, mae or r2" : "log_loss, accuracy, balanced_accuracy or f1");
+}
+
+/* A mean that leaves out what is undefined. */
+struct mean {
+    double sum;
+    int count;
+};
+
+static void mean_add(struct mean *mean, double value)
+{
+    if (!isnan(value)) {
+        mean->sum += value;
+        mean->count++;
+    }
+}
+
+static double ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : NAN;
+}
+
+static double mean_of(struct mean mean)
+{
+    return ratio(mean.sum, mean.count);
+}
+
+static double class_recall(const struct confusion *c)
+{
+    return ratio(c->hits, c->hits + c->misses);
+}
+
+/* A class that occurs but is never predicted scores zero. */
+static double class_precision(const struct confusion *c)
+{
+    return c->hits == 0 && c->misses > 0 ? 0 : ratio(c->hits, c->hits + c->false_alarms);
+}
+
+static double class_f1(const struct confusion *c)
+{
+    return ratio(2 * c->hits, 2 * c->hits + c->misses + c->false_alarms);
+}
+
+static double macro_mean(const struct confusion *classes, int count,
+                         double (*score)(const struct confusion *))
+{
+    struct mean mean = {0};
+    for (int k = 0; k < count; k++)
+        mean_add(&mean, score(&classes[k]));
+    return mean_of(mean);
+}
+
+static double accuracy(const struct confusion *classes, int count)
+{
+    double hits = 0, misses = 0;
+    for (int k = 0; k < count; k++) {
+        hits += classes[k].hits;
+        misses += classes[k].misses;
+    }
+    return ratio(hits, hits + misses);
+}
+
+static double balanced_accuracy(const struct confusion *classes, int count)
+{
+    return macro_mean(classes, count, class_recall);
+}
+
+static double positive_f1(const struct confusion *classes, int count)
+{
+    return class_f1(&classes[count - 1]);
+}
+
+/* A head's target, alone. Scores stay NaN where they are undefined. */
+struct scoring {
+    const struct predictions *predictions;
+    struct head head;
+    double scores[METRIC_COUNT];
+};
+
+static const float *logits_at(const struct scoring *scoring, size_t row)
+{
+    const struct predictions *predictions = scoring->predictions;
+    return predictions->logits + row * predictions->objective->logit_count;
+}
+
+static float target_at(const struct scoring *scoring, size_t row)
+{
+    const struct predictions *predictions = scoring->predictions;
+    return predictions->labels
+        .targets[row * predictions->objective->target_count + scoring->head.first_target];
+}
+
+static void score_regression(struct scoring *scoring)
+{
+    const struct labels *labels = &scoring->predictions->labels;
+    double total = 0, truth = 0, spread = 0, errors = 0, squares = 0, distances = 0;
+    for (size_t r = 0; r < labels->count; r++) {
+        double weight = labels_weight(labels, r), value = target_at(scoring, r);
+        if (weight == 0)
+            continue;
+        double error = logits_at(scoring, r)[scoring->head.first_logit] - value;
+        errors += weight * error;
+        squares += weight * error * error;
+        distances += weight * fabs(error);
+        /* A running mean, under which a constant target has a spread of exactly zero. */
+        double deviation = value - truth;
+        total += weight;
+        truth += weight / total * deviation;
+        spread += weight * deviation * (value - truth);
+    }
+    if (total == 0)
+        return;
+    const struct target *target =
+        &scoring->predictions->encoder->targets[scoring->head.first_target];
+    double *scores = scoring->scores;
+    scores[METRIC_RMSE] = target->scale * sqrt(squares / total);
+    scores[METRIC_MAE] = target->scale * distances / total;
+    scores[METRIC_R2] = 1 - ratio(squares, spread);
+    scores[METRIC_LABEL_MEAN] = target->center + target->scale * truth;
+    scores[METRIC_PREDICTION_MEAN] = scores[METRIC_LABEL_MEAN] + target->scale * errors / total;
+}
+
+static int decide(const struct scoring *scoring, const double *probabilities)
+{
+    const double *thresholds = scoring->predictions->thresholds;
+    if (scoring->head.kind != HEAD_MULTICLASS)
+        return probabilities[1] > (thresholds ? thresholds[scoring->head.first_target] : 0.5);
+    int best = 0;
+    for (int k = 1; k < scoring->head.logit_count; k++)
+        if (probabilities[k] > probabilities[best])
+            best = k;
+    return best;
+}
+
+static void score_decisions(struct scoring *scoring, const struct confusion *classes, double total)
+{
+    int count = head_label_count(&scoring->head);
+    int first = scoring->head.kind == HEAD_MULTICLASS ? 0 : 1; /* of the classes that count */
+    double *scores = scoring->scores, largest = 0;
+    for (int k = 0; k < count; k++)
+        largest = MAX(largest, classes[k].hits + classes[k].misses);
+    scores[METRIC_ACCURACY] = accuracy(classes, count);
+    scores[METRIC_ACCURACY_BASELINE] = ratio(largest, total);
+    scores[METRIC_BALANCED_ACCURACY] = balanced_accuracy(classes, count);
+    scores[METRIC_PRECISION] = macro_mean(classes + first, count - first, class_precision);
+    scores[METRIC_RECALL] = macro_mean(classes + first, count - first, class_recall);
+    scores[METRIC_F1] = macro_mean(classes + first, count - first, class_f1);
+}
+
+static void tally_classes(struct scoring *scoring, struct confusion *classes, double *probabilities)
+{
+    const struct labels *labels = &scoring->predictions->labels;
+    int last = head_label_count(&scoring->head) - 1;
+    double total = 0, surprise = 0, expected = 0;
+    for (size_t r = 0; r < labels->count; r++) {
+        head_probabilities(&scoring->head, logits_at(scoring, r), probabilities);
+        int label = (int)target_at(scoring, r), decision = decide(scoring, probabilities);
+        double weight = labels_weight(labels, r);
+        total += weight;
+        surprise -= weight * log(MAX(probabilities[label], LEAST_PROBABILITY));
+        expected += weight * probabilities[last];
+        if (decision == label) {
+            classes[label].hits += weight;
+        } else {
+            classes[label].misses += weight;
+            classes[decision].false_alarms += weight;
+        }
+    }
+    scoring->scores[METRIC_LOG_LOSS] = ratio(surprise, total);
+    scoring->scores[METRIC_LABEL_MEAN] = ratio(classes[last].hits + classes[last].misses, total);
+    scoring->scores[METRIC_PREDICTION_MEAN] = ratio(expected, total);
+    score_decisions(scoring, classes, total);
+}
+
+static adanet_status score_classes(struct scoring *scoring, adanet_error *err)
+{
+    int count = head_label_count(&scoring->head);
+    struct confusion *classes = NEW(struct confusion, count);
+    double *probabilities = NEW(double, count);
+    bool allocated = classes && probabilities;
+    if (allocated)
+        tally_classes(scoring, classes, probabilities);
+    free(classes);
+    free(probabilities);
+    return allocated ? ADANET_OK : fail_memory(err);
+}
+
+/* Pools all the head's targets. */
+static adanet_status score_areas(const struct predictions *predictions, const struct head *head,
+                                 double *scores, adanet_error *err)
+{
+    struct ranking ranking;
+    TRY(ranking_init(&ranking, predictions, head, err));
+    scores[METRIC_AUC] = ranking_roc_area(&ranking);
+    scores[METRIC_AUC_PRECISION_RECALL] = ranking_precision_recall_area(&ranking);
+    ranking_free(&ranking);
+    return ADANET_OK;
+}
+
+/* One of a head's targets, as a head of its own. */
+static struct head head_of_target(const struct head *head, int target)
+{
+    struct head alone = *head;
+    if (head->kind != HEAD_MULTICLASS) {
+        alone.first_logit += target;
+        alone.first_target += target;
+        alone.logit_count = alone.target_count = 1;
+    }
+    return alone;
+}
+
+/* What is asked for, and where the answers go. */
+struct request {
+    const struct predictions *predictions;
+    bool is_finite; /* else nothing is defined: a NaN logit must not pass for a "no" */
+    bool wants_areas, wants_others;
+    cJSON *targets; /* takes each target's own scores, unless NULL */
+    struct mean means[METRIC_COUNT];
+};
+
+static adanet_status score_target(const struct request *request, struct scoring *scoring,
+                                  adanet_error *err)
+{
+    const struct predictions *predictions = request->predictions;
+    const struct head *head = &scoring->head;
+    for (int m = 0; m < METRIC_COUNT; m++)
+        scoring->scores[m] = NAN;
+    if (request->is_finite && request->wants_others) {
+        if (head->kind == HEAD_REGRESSION)
+            score_regression(scoring);
+        else
+            TRY(score_classes(scoring, err));
+    }
+    if (!request->targets)
+        return ADANET_OK;
+
+    if (request->is_finite && head_has(head, &metrics[METRIC_AUC]))
+        TRY(score_areas(predictions, head, scoring->scores, err));
+    const char *name = predictions->encoder->targets[head->first_target].name;
+    cJSON *object = json_add_object(request->targets, name);
+    for (int m = METRIC_LOG_LOSS; m < METRIC_COUNT; m++)
+        if (head_has(head, &metrics[m]))
+            json_add_number(object, metrics[m].name, scoring->scores[m]);
+    return ADANET_OK;
+}
+
+static adanet_status score_head(struct request *request, const struct head *head, adanet_error *err)
+{
+    struct mean means[METRIC_COUNT] = {0};
+    for (int t = 0; t < head->target_count; t++) {
+        struct scoring scoring = {request->predictions, head_of_target(head, t), {0}};
+        TRY(score_target(request, &scoring, err));
+        for (int m = 0; m < METRIC_COUNT; m++)
+            mean_add(&means[m], scoring.scores[m]);
+    }
+    double scores[METRIC_COUNT];
+    for (int m = 0; m < METRIC_COUNT; m++)
+        scores[m] = mean_of(means[m]);
+    if (request->is_finite && request->wants_areas && head_has(head, &metrics[METRIC_AUC]))
+        TRY(score_areas(request->predictions, head, scores, err));
+    for (int m = 0; m < METRIC_COUNT; m++)
+        if (head_has(head, &metrics[m]))
+            mean_add(&request->means[m], scores[m]);
+    return ADANET_OK;
+}
+
+static adanet_status score_heads(struct request *request, adanet_error *err)
+{
+    const struct predictions *predictions = request->predictions;
+    const struct objective *objective = predictions->objective;
+    request->is_finite = true;
+    for (size_t i = 0; i < predictions->labels.count * objective->logit_count; i++)
+        request->is_finite &= isfinite(predictions->logits[i]) != 0;
+    for (int h = 0; h < objective->head_count; h++)
+        TRY(score_head(request, &objective->heads[h], err));
+    return ADANET_OK;
+}
+
+/* Each head's sum of weighted losses, over the sum of those weights. */
+static double average_loss(const struct predictions *predictions)
+{
+    const struct labels *labels = &predictions->labels;
+    struct objective alone = *predictions->objective;
+    alone.head_count = 1;
+    double sum = 0;
+    for (int h = 0; h < predictions->objective->head_count; h++, alone.heads++) {
+        const double *class_weights = alone.heads->class_weights;
+        const float *targets = labels->targets + alone.heads->first_target;
+        double total = 0;
+        for (size_t r = 0; r < labels->count; r++)
+            total += labels_weight(labels, r) *
+                     (class_weights ? class_weights[(int)targets[r * alone.target_count]] : 1);
+        sum += ratio(
+            objective_part(&alone, predictions->logits, labels, 1, (struct derivatives){0}), total);
+    }
+    return sum;
+}
+
+static double value_of(const struct request *request, enum metric_id id)
+{
+    const struct predictions *predictions = request->predictions;
+    if (predictions->labels.count == 0)
+        return NAN;
+    if (id == METRIC_LOSS)
+        return objective_loss(predictions->objective, predictions->logits, &predictions->labels,
+                              NULL);
+    return id == METRIC_AVERAGE_LOSS ? average_loss(predictions) : mean_of(request->means[id]);
+}
+
+adanet_status metric_compute(const struct metric *metric, const struct predictions *predictions,
+                             double *out, adanet_error *err)
+{
+    enum metric_id id = (enum metric_id)(metric - metrics);
+    bool is_area = id == METRIC_AUC || id == METRIC_AUC_PRECISION_RECALL;
+    struct request request = {predictions, .wants_areas = is_area, .wants_others = !is_area};
+    *out = NAN;
+    if (id >= METRIC_LOG_LOSS)
+        TRY(score_heads(&request, err));
+    *out = value_of(&request, id);
+    return ADANET_OK;
+}
+
+adanet_status metrics_compute_all(const struct predictions *predictions, cJSON *object,
+                                  adanet_error *err)
+{
+    struct request request = {predictions, .wants_areas = true, .wants_others = true};
+    bool has_several = predictions->objective->target_count > 1;
+    request.targets = has_several ? cJSON_CreateObject() : NULL;
+    adanet_status status = score_heads(&request, err);
+    for (int m = 0; m < METRIC_COUNT && status == ADANET_OK; m++)
+        if (heads_with(predictions->objective, &metrics[m]) > 0)
+            json_add_number(object, metrics[m].name, value_of(&request, m));
+    if (has_several)
+        json_add(object, "targets", request.targets);
+    return status == ADANET_OK && !json_is_whole(object) ? fail_memory(err) : status;
+}
+
+adanet_status metric_choose_thresholds(const struct metric *metric,
+                                       const struct predictions *predictions, double *thresholds,
+                                       adanet_error *err)
+{
+    static decision_score *const scores[METRIC_COUNT] = {
+        [METRIC_ACCURACY] = accuracy,
+        [METRIC_BALANCED_ACCURACY] = balanced_accuracy,
+        [METRIC_F1] = positive_f1,
+    };
+    const struct objective *objective = predictions->objective;
+    for (int h = 0; h < objective->head_count; h++) {
+        for (int t = 0; t < objective->heads[h].target_count; t++) {
+            struct head head = head_of_target(&objective->heads[h], t);
+            thresholds[head.first_target] = 0.5;
+            if (!metric->uses_threshold || !head_has(&head, &metrics[METRIC_AUC]))
+                continue;
+            struct ranking ranking;
+            TRY(ranking_init(&ranking, predictions, &head, err));
+            thresholds[head.first_target] =
+                ranking_best_threshold(&ranking, scores[metric - metrics]);
+            ranking_free(&ranking);
+        }
+    }
+    return ADANET_OK;
+}

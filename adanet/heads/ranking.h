@@ -1,0 +1,36 @@
+/* Yes-or-no answers in the order of their logits: what curves and thresholds are read from. */
+#pragma once
+
+#include "adanet/heads/metrics.h"
+
+/* The weight of the answers of one class, by what was predicted for them. */
+struct confusion {
+    double hits;         /* of this class, and predicted so */
+    double misses;       /* of this class, but predicted otherwise */
+    double false_alarms; /* of another, but predicted as this */
+};
+
+struct ranking {
+    struct ranked {
+        float logit, weight;
+        bool positive;
+    } * items; /* highest logit first */
+    size_t count;
+    double positives, negatives; /* by weight */
+};
+
+/* Pools the targets of a binary or multi-label head. */
+adanet_status ranking_init(struct ranking *ranking, const struct predictions *predictions,
+                           const struct head *head, adanet_error *err);
+void ranking_free(struct ranking *ranking);
+
+/* Exact areas, or NaN without the answers that they need. Tied logits are a straight stretch of the
+ * ROC curve, and precision is integrated along that same stretch. */
+double ranking_roc_area(const struct ranking *ranking);
+double ranking_precision_recall_area(const struct ranking *ranking);
+
+/* Scores the confusions of the negative class and the positive one; higher is better. */
+typedef double decision_score(const struct confusion *classes, int class_count);
+
+/* The probability above which to answer yes; of equally good ones, the nearest to a half. */
+double ranking_best_threshold(const struct ranking *ranking, decision_score *score);

@@ -1,0 +1,179 @@
+#include "ensemble/mixture/problem.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Logits are floats, so two costs that differ by a smaller share than this may be in any order. */
+#define COST_NOISE 2e-7
+#define TOLERANCE 1e-9
+/* Separable rows have no minimum; the descent ends once their cost is this share of the first. */
+#define NEGLIGIBLE_COST 1e-2
+/* The share of its promised gain that a step must deliver. */
+#define SUFFICIENT_GAIN 0.05
+
+enum { MAX_RETREATS = 40, MAX_STALLS = 4 };
+
+static struct point point_new(struct arena *arena, const struct mixture *mixture)
+{
+    return (struct point){
+        .values = arena_copy(arena, mixture->values, mixture->value_count, sizeof(double)),
+        .gradient = ARENA_NEW(arena, double, mixture->value_count),
+    };
+}
+
+adanet_status problem_init(struct problem *problem, const struct ensembler *ensembler,
+                           const struct mixture *mixture, const struct mixture_batch *batch,
+                           struct arena *arena, adanet_error *err)
+{
+    size_t weight_count = mixture->bias - mixture->values;
+    size_t block = mixture_block_rows(mixture) * mixture->objective->logit_count;
+    double *prices = ARENA_NEW(arena, double, mixture->value_count);
+    *problem = (struct problem){
+        .mixture = *mixture,
+        .batch = batch,
+        .count = ensembler->use_bias ? mixture->value_count : weight_count,
+        .weight_count = weight_count,
+        .prices = prices,
+        .ridge = ensembler->ridge,
+        .non_negative = ensembler->non_negative,
+        .current = point_new(arena, mixture),
+        .trial = point_new(arena, mixture),
+        .inputs = ARENA_NEW(arena, const float *, mixture->term_count),
+        .logits = ARENA_NEW(arena, float, block),
+        .derivatives = {ARENA_NEW(arena, float, block), ARENA_NEW(arena, float, block)},
+    };
+    if (arena->failed)
+        return fail_memory(err);
+
+    for (int j = 0; j < mixture->term_count; j++) {
+        const struct mixture_term *term = &mixture->terms[j];
+        double price = ensembler_price(ensembler, term);
+        if (!(price >= 0 && ensembler->ridge >= 0))
+            return fail(err, ADANET_ERR_USAGE,
+                        "mixture weights can be solved only if lambda, beta, ridge and every "
+                        "complexity are numbers of at least 0");
+        for (size_t i = term->first; i < term->first + term->count; i++) {
+            prices[i] = price;
+            if (problem->non_negative)
+                problem->current.values[i] = MAX(problem->current.values[i], 0);
+        }
+    }
+    return ADANET_OK;
+}
+
+double problem_load(struct problem *problem, double *values, size_t first, size_t rows,
+                    bool with_curvature)
+{
+    struct mixture *mixture = &problem->mixture;
+    const struct labels *all = &problem->batch->labels;
+    mixture->values = values;
+    mixture->bias = values + problem->weight_count;
+    for (int j = 0; j < mixture->term_count; j++)
+        problem->inputs[j] = problem->batch->inputs[j] + first * mixture->terms[j].width;
+    problem->labels = labels_slice(mixture->objective, all, first, MIN(rows, all->count - first));
+
+    struct derivatives wanted = problem->derivatives;
+    if (!with_curvature)
+        wanted.curvature = NULL;
+    mixture_apply(mixture, problem->inputs, problem->labels.count, problem->logits);
+    return objective_part(mixture->objective, problem->logits, &problem->labels,
+                          objective_scale(mixture->objective, all->count), wanted);
+}
+
+static bool evaluate(struct problem *problem, struct point *point)
+{
+    size_t block = mixture_block_rows(&problem->mixture);
+    memset(point->gradient, 0, problem->mixture.value_count * sizeof *point->gradient);
+    point->cost = 0;
+    for (size_t first = 0; first < problem->batch->labels.count; first += block) {
+        point->cost += problem_load(problem, point->values, first, block, false);
+        mixture_add_gradient(&problem->mixture, problem->inputs, problem->labels.count,
+                             problem->derivatives.gradient, point->gradient);
+    }
+    bool is_finite = true;
+    for (size_t i = 0; i < problem->weight_count; i++) {
+        double weight = point->values[i];
+        point->cost += problem->prices[i] * fabs(weight) + problem->ridge / 2 * weight * weight;
+        point->gradient[i] += problem->ridge * weight;
+        is_finite &= isfinite(point->gradient[i]) != 0;
+    }
+    return is_finite && isfinite(point->cost);
+}
+
+bool problem_start(struct problem *problem)
+{
+    bool is_finite = evaluate(problem, &problem->current);
+    /* A bad start says nothing of the problem's scale, so it cannot raise this far. */
+    problem->least_cost = NEGLIGIBLE_COST * MIN(problem->current.cost, 1);
+    problem->stalls = 0;
+    return is_finite;
+}
+
+double problem_gain(const struct problem *problem, const double *gradient, const double *values)
+{
+    const double *from = problem->current.values;
+    double gain = 0;
+    for (size_t i = 0; i < problem->count; i++)
+        gain += gradient[i] * (from[i] - values[i]) +
+                problem->prices[i] * (fabs(from[i]) - fabs(values[i]));
+    return gain;
+}
+
+double problem_tolerance(const struct problem *problem)
+{
+    return TOLERANCE * MAX(problem->current.cost, problem->least_cost);
+}
+
+bool problem_has_stalled(const struct problem *problem)
+{
+    return problem->stalls >= MAX_STALLS;
+}
+
+/* Near the minimum the costs drown in rounding, but the gradients at both ends still tell. */
+static bool trial_pays(const struct problem *problem, double promised)
+{
+    double gain = problem->current.cost - problem->trial.cost;
+    if (gain >= SUFFICIENT_GAIN * promised)
+        return true;
+    if (fabs(gain) > COST_NOISE * problem->current.cost)
+        return false;
+    double at_end = problem_gain(problem, problem->trial.gradient, problem->trial.values);
+    return promised <= problem_tolerance(problem) ||
+           (promised + at_end) / 2 >= SUFFICIENT_GAIN * promised;
+}
+
+static void place_trial(struct problem *problem, const double *step, double share,
+                        bool stop_at_corners)
+{
+    for (size_t i = 0; i < problem->count; i++) {
+        double from = problem->current.values[i], to = from + share * step[i];
+        bool crosses = stop_at_corners && from * to < 0 && problem_has_corner(problem, i);
+        problem->trial.values[i] = crosses ? 0 : to;
+    }
+}
+
+double problem_advance(struct problem *problem, const double *step, bool stop_at_corners)
+{
+    double share = 1;
+    for (int retreat = 0; retreat < MAX_RETREATS; retreat++) {
+        place_trial(problem, step, share, stop_at_corners);
+        double promised = problem_gain(problem, problem->current.gradient, problem->trial.values);
+        if (!(promised > 0) || !evaluate(problem, &problem->trial)) {
+            share /= 4;
+            continue;
+        }
+        double gain = problem->current.cost - problem->trial.cost;
+        if (trial_pays(problem, promised)) {
+            struct point left = problem->current;
+            problem->current = problem->trial;
+            problem->trial = left;
+            problem->stalls = gain > 0 ? 0 : problem->stalls + 1;
+            return share;
+        }
+        if (promised <= problem_tolerance(problem))
+            break;
+        /* To the lowest point of the parabola through what is known. */
+        share *= fmin(fmax(promised / (2 * (promised - gain)), 0.1), 0.5);
+    }
+    return 0;
+}

@@ -1,0 +1,73 @@
+/* The convex problem behind solved mixture weights, as its solvers see it:
+ *
+ *     minimize  smooth(x) + sum of prices[i] * |x[i]|,   smooth = loss + ridge / 2 * |weights|^2 */
+#pragma once
+
+#include "ensemble/mixture/ensembler.h"
+
+struct point {
+    double *values;
+    double *gradient; /* of the smooth part */
+    double cost;      /* of both parts */
+};
+
+struct problem {
+    struct mixture mixture; /* its values are those of the point that was last evaluated */
+    const struct mixture_batch *batch;
+    size_t count;        /* of unknowns: the mixture's first values, with or without the bias */
+    size_t weight_count; /* of those, the weights */
+    const double *prices;
+    double ridge;
+    bool non_negative;
+
+    struct point current, trial;
+    double least_cost; /* a cost below this is as good as zero */
+    int stalls;        /* steps in a row that rounding has swallowed */
+
+    /* The block of rows in hand. */
+    const float **inputs;
+    struct labels labels;
+    float *logits;
+    struct derivatives derivatives;
+};
+
+adanet_status problem_init(struct problem *problem, const struct ensembler *ensembler,
+                           const struct mixture *mixture, const struct mixture_batch *batch,
+                           struct arena *arena, adanet_error *err);
+
+/* Evaluates the current point afresh. False if it is not finite. */
+bool problem_start(struct problem *problem);
+
+/* Takes in hand up to `rows` rows from `first` on, with the loss's derivatives by their logits at
+ * the given values, and gives their share of the loss. `rows` is at most mixture_block_rows(). */
+double problem_load(struct problem *problem, double *values, size_t first, size_t rows,
+                    bool with_curvature);
+
+static inline bool problem_is_bounded(const struct problem *problem, size_t unknown)
+{
+    return problem->non_negative && unknown < problem->weight_count;
+}
+
+/* Whether the cost has a corner or a wall where this unknown is zero. */
+static inline bool problem_has_corner(const struct problem *problem, size_t unknown)
+{
+    return problem->prices[unknown] > 0 || problem_is_bounded(problem, unknown);
+}
+
+/* The fall in cost on moving to `values`, if the smooth part had this gradient all the way. */
+double problem_gain(const struct problem *problem, const double *gradient, const double *values);
+
+/* A gain below this is not worth another step. */
+double problem_tolerance(const struct problem *problem);
+
+/* Moves as far along `step` as pays, and gives the share of it that was taken, or 0. With
+ * `stop_at_corners`, an unknown that would cross its corner stays on it. After a move, `trial` is
+ * the point that was left. */
+double problem_advance(struct problem *problem, const double *step, bool stop_at_corners);
+
+/* Whether steps have stopped making a difference that can be measured. */
+bool problem_has_stalled(const struct problem *problem);
+
+/* Each moves the current point, which problem_start() has evaluated, to the minimum. */
+adanet_status newton_solve(struct problem *problem, adanet_error *err);
+adanet_status quasi_newton_solve(struct problem *problem, adanet_error *err);
