@@ -33,8 +33,9 @@ static inline float float_of_bits(int32_t bits)
 static inline float magnitude_up_to(float x, float limit)
 {
     int32_t bits = bits_of_float(x) & INT32_MAX;
-    int32_t over = -((bits > bits_of_float(limit)) & (bits <= bits_of_float(INFINITY)));
-    return float_of_bits((bits & ~over) | (bits_of_float(limit) & over));
+    int32_t most = bits_of_float(limit), infinite = bits_of_float(INFINITY);
+    int32_t over = -((bits > most) & (bits <= infinite));
+    return float_of_bits((bits & ~over) | (most & over));
 }
 
 /* exp(-|x|) to about an ulp. It levels off at exp(-60), so that products with it stay normal. */

@@ -11,7 +11,7 @@
 #define BRISK_PROGRESS 0.05
 #define LEAST_CAUTION 1e-4
 
-enum { MAX_STEPS = 200, MAX_ROUNDS = 50 };
+enum { STEP_LIMIT = 200, ROUND_LIMIT = 50 };
 
 struct model {
     const struct problem *problem;
@@ -113,7 +113,7 @@ static double model_minimize(struct model *model, double *step)
     const struct problem *problem = model->problem;
     memcpy(model->values, problem->current.values, problem->count * sizeof(double));
     memcpy(model->gradient, problem->current.gradient, problem->count * sizeof(double));
-    for (int round = 0; round < MAX_ROUNDS; round++) {
+    for (int round = 0; round < ROUND_LIMIT; round++) {
         if (round > 0 && !sweep(model))
             break;
         while (descend(model))
@@ -128,7 +128,7 @@ static void iterate(struct problem *problem, struct curvature *curvature, struct
                     double *step)
 {
     double caution = LEAST_CAUTION, last_gain = 0; /* no gain asks for a new Hessian */
-    for (int i = 0; i < MAX_STEPS && !problem_has_stalled(problem); i++) {
+    for (int i = 0; i < STEP_LIMIT && !problem_has_stalled(problem); i++) {
         double gain = last_gain > 0 ? model_minimize(model, step) : INFINITY;
         bool is_fresh = gain > MAX(BRISK_PROGRESS * last_gain, problem_tolerance(problem));
         if (is_fresh) {

@@ -11,7 +11,7 @@
 
 enum {
     MEMORY = 24,
-    MAX_STEPS = 3000,
+    STEP_LIMIT = 3000,
     STEPS_PER_DIAGONAL = 32,
     QUIET_STEPS = 8, /* one small gain may be chance; this many in a row are the end */
 };
@@ -130,7 +130,7 @@ static void iterate(struct method *method, struct curvature *curvature)
 {
     struct problem *problem = method->problem;
     int quiet = 0;
-    for (int i = 0; i < MAX_STEPS && quiet < QUIET_STEPS && !problem_has_stalled(problem); i++) {
+    for (int i = 0; i < STEP_LIMIT && quiet < QUIET_STEPS && !problem_has_stalled(problem); i++) {
         if (i % STEPS_PER_DIAGONAL == 0)
             curvature_diagonal(curvature, CAUTION, method->diagonal);
         double gain = choose_step(method);
