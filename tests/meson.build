@@ -6,6 +6,6 @@ test_dep = declare_dependency(
 )
 
 foreach folder : ['base', 'data', 'heads', 'compute', 'plan', 'subnetworks', 'mixture', 'model',
-                  'export', 'results', 'plugins', 'search', 'cli']
+                  'export', 'results', 'plugins', 'search', 'golden', 'cli']
   subdir(folder)
 endforeach

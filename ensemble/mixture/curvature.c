@@ -11,6 +11,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "adanet/heads/vectorized.h"
+
 /* Of many classes, few are likely in any row. The rest are left out: they hold at most this share
  * of their class's curvature, but most of the work. */
 #define NEGLIGIBLE_SHARE 1e-2
@@ -31,6 +33,7 @@ struct curvature {
     struct problem *problem;
     size_t block_rows;
     struct feature *features;
+    int *curved_rows;    /* block_rows */
     double *row_factors; /* block_rows */
     double *design;      /* block_rows x features: sqrt(c) x */
     double *product;     /* features x features */
@@ -53,6 +56,7 @@ struct curvature *curvature_new(struct problem *problem, bool whole_matrix, stru
     struct curvature made = {problem, rows,
                              .features = ARENA_NEW(arena, struct feature, feature_count)};
     if (whole_matrix) {
+        made.curved_rows = ARENA_NEW(arena, int, rows);
         made.row_factors = ARENA_NEW(arena, double, rows);
         made.design = ARENA_NEW(arena, double, rows *feature_count);
         made.product = ARENA_NEW(arena, double, feature_count *feature_count);
@@ -85,20 +89,24 @@ static int list_features(struct curvature *curvature, int head, int logit)
 }
 
 /* A safe step moves a regression's logit to its target, and a classifier's by one. */
-static void apply_caution(struct problem *problem, const struct head *head, double caution)
+VECTORIZED static void apply_caution(struct problem *problem, const struct head *head,
+                                     float caution)
 {
     const struct objective *objective = problem->mixture.objective;
     for (size_t r = 0; r < problem->labels.count; r++) {
-        const float *targets = problem->labels.targets + r * objective->target_count;
-        for (int k = 0; k < head->logit_count; k++) {
-            size_t at = r * objective->logit_count + head->first_logit + k;
-            float *curvature = &problem->derivatives.curvature[at];
-            float least = (float)caution * fabsf(problem->derivatives.gradient[at]);
-            if (head->kind != HEAD_REGRESSION)
-                *curvature = MAX(*curvature, least);
-            else if (*curvature == 0 && least > 0)
-                *curvature = least / fabsf(problem->logits[at] - targets[head->first_target + k]);
+        size_t at = r * objective->logit_count + head->first_logit;
+        const float *slopes = problem->derivatives.gradient + at;
+        float *restrict curvatures = problem->derivatives.curvature + at;
+        if (head->kind != HEAD_REGRESSION) {
+            for (int k = 0; k < head->logit_count; k++)
+                curvatures[k] = MAX(curvatures[k], caution * fabsf(slopes[k]));
+            continue;
         }
+        const float *targets =
+            problem->labels.targets + r * objective->target_count + head->first_target;
+        for (int k = 0; k < head->logit_count; k++)
+            if (curvatures[k] == 0 && slopes[k] != 0)
+                curvatures[k] = caution * slopes[k] / (problem->logits[at + k] - targets[k]);
     }
 }
 
@@ -106,9 +114,9 @@ static void load_block(struct curvature *curvature, size_t first, double caution
 {
     struct problem *problem = curvature->problem;
     const struct objective *objective = problem->mixture.objective;
-    problem_load(problem, problem->current.values, first, curvature->block_rows, true);
+    problem_load(problem, problem->current.values, first, curvature->block_rows, WITH_CURVATURE);
     for (int h = 0; h < objective->head_count; h++)
-        apply_caution(problem, &objective->heads[h], caution);
+        apply_caution(problem, &objective->heads[h], (float)caution);
 }
 
 /* Sets each row's factor to 1 / sqrt(sum(c)). */
@@ -150,13 +158,17 @@ static void add_logit(struct curvature *curvature, int head, int logit, double *
     const struct problem *problem = curvature->problem;
     const struct objective *objective = problem->mixture.objective;
     const struct feature *features = curvature->features;
+    const float *column = problem->derivatives.curvature + logit;
     int width = list_features(curvature, head, logit), rows = 0;
-
     for (size_t r = 0; r < problem->labels.count; r++) {
-        double root = sqrt(problem->derivatives.curvature[r * objective->logit_count + logit]);
-        if (root == 0)
-            continue;
-        double *design = curvature->design + (size_t)rows++ * width;
+        curvature->curved_rows[rows] = (int)r;
+        rows += column[r * objective->logit_count] > 0;
+    }
+
+    for (int i = 0; i < rows; i++) {
+        size_t r = curvature->curved_rows[i];
+        double root = sqrt((double)column[r * objective->logit_count]);
+        double *design = curvature->design + (size_t)i * width;
         for (int f = 0; f < width; f++)
             design[f] = root * features[f].input[r * features[f].stride];
         if (objective->heads[head].kind != HEAD_MULTICLASS)
@@ -199,19 +211,21 @@ static double ridge_of(const struct problem *problem, size_t unknown)
     return LEAST_CURVATURE + (unknown < problem->weight_count ? problem->ridge : 0);
 }
 
-void curvature_matrix(struct curvature *curvature, double caution, double *matrix)
+void curvature_matrix(struct curvature *curvature, double caution, size_t stride, double *matrix)
 {
     const struct problem *problem = curvature->problem;
-    size_t count = problem->count;
+    size_t count = problem->count, rows = problem->batch->labels.count, sampled = 0;
     memset(matrix, 0, count * count * sizeof *matrix);
     memset(curvature->first_part, 0, count * sizeof *curvature->first_part);
-    for (size_t first = 0; first < problem->batch->labels.count; first += curvature->block_rows) {
+    for (size_t first = 0; first < rows; first += stride * curvature->block_rows) {
         load_block(curvature, first, caution);
         for (int h = 0; h < problem->mixture.objective->head_count; h++)
             add_head(curvature, h, matrix);
+        sampled += problem->labels.count;
     }
     for (size_t i = 0; i < count; i++) {
         double *row = matrix + i * count;
+        cblas_dscal((int)i + 1, (double)rows / (double)MAX(sampled, 1), row, 1);
         row[i] += DAMPING * row[i] + CANCELLATION * curvature->first_part[i] + ridge_of(problem, i);
         for (size_t j = 0; j < i; j++)
             matrix[j * count + i] = row[j];

@@ -12,8 +12,9 @@ struct curvature;
 /* NULL when memory runs out. */
 struct curvature *curvature_new(struct problem *problem, bool whole_matrix, struct arena *arena);
 
-/* Writes count x count values: positive definite, even for members that are identical. */
-void curvature_matrix(struct curvature *curvature, double caution, double *matrix);
+/* Writes count x count values: positive definite, even for members that are identical.
+ * Estimates them from one in `stride` of the rows. */
+void curvature_matrix(struct curvature *curvature, double caution, size_t stride, double *matrix);
 
 /* Writes, for each unknown, a positive bound on its own second derivative. */
 void curvature_diagonal(struct curvature *curvature, double caution, double *diagonal);

@@ -1,5 +1,6 @@
 sources += files(
   'alongside.c',
+  'cholesky.c',
   'curvature.c',
   'ensembler.c',
   'mixture.c',

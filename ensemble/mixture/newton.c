@@ -4,29 +4,35 @@
 #include <math.h>
 #include <string.h>
 
+#include "ensemble/mixture/cholesky.h"
 #include "ensemble/mixture/curvature.h"
 
 /* A Hessian costs several gradients, and is kept while each gain is at most this share of the last.
  */
-#define BRISK_PROGRESS 0.05
+#define BRISK_PROGRESS 0.1
 #define LEAST_CAUTION 1e-4
 
-enum { STEP_LIMIT = 200, ROUND_LIMIT = 50 };
+enum {
+    STEP_LIMIT = 200,
+    ROUND_LIMIT = 50,
+    SAMPLE_ROWS_PER_UNKNOWN = 150,
+    LEAST_SAMPLE_ROWS = 4096,
+};
 
 struct model {
     const struct problem *problem;
     double *hessian;
     double *values, *gradient; /* the model's best point so far, and its gradient there */
-    size_t *active;            /* the unknowns that are free to move */
-    double *factor, *move;     /* over those */
+    size_t *active;            /* the unknowns that are off their corners */
+    struct cholesky factor;    /* of the Hessian over those */
+    double *move;
 };
 
 static void model_set(struct model *model, size_t unknown, double value)
 {
     size_t count = model->problem->count;
-    double change = value - model->values[unknown];
-    for (size_t i = 0; i < count; i++)
-        model->gradient[i] += change * model->hessian[unknown * count + i];
+    cblas_daxpy((int)count, value - model->values[unknown], model->hessian + unknown * count, 1,
+                model->gradient, 1);
     model->values[unknown] = value;
 }
 
@@ -52,40 +58,32 @@ static bool sweep(struct model *model)
     return signs_changed;
 }
 
-/* Solves matrix * x = vector in place, from the lower triangle. */
-static bool cholesky_solve(double *matrix, int size, double *vector)
+/* An unknown that rounding keeps out of the factor is left to the sweeps. */
+static void factor_active(struct model *model)
 {
-    for (int i = 0; i < size; i++) {
-        double *row = matrix + (size_t)i * size;
-        cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, i, matrix, size, row, 1);
-        double pivot = row[i] - cblas_ddot(i, row, 1, row, 1);
-        if (!(pivot > 0))
-            return false;
-        row[i] = sqrt(pivot);
+    const struct problem *problem = model->problem;
+    model->factor.size = 0;
+    for (size_t i = 0; i < problem->count; i++) {
+        if (model->values[i] == 0 && problem_has_corner(problem, i))
+            continue;
+        model->active[model->factor.size] = i;
+        for (int a = 0; a <= model->factor.size; a++)
+            model->move[a] = model->hessian[i * problem->count + model->active[a]];
+        cholesky_append(&model->factor, model->move);
     }
-    cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, size, matrix, size, vector,
-                1);
-    cblas_dtrsv(CblasRowMajor, CblasLower, CblasTrans, CblasNonUnit, size, matrix, size, vector, 1);
-    return true;
 }
 
-/* Heads for the minimum over the unknowns that are off their corners, where the penalty is linear.
- * Tells whether one of them reached its corner first, which ends the move. */
+/* Heads for the minimum over the active unknowns, on which the penalty is linear. Tells whether one
+ * of them reached its corner first, which ends the move and leaves it inactive. */
 static bool descend(struct model *model)
 {
     const struct problem *problem = model->problem;
-    int size = 0;
-    for (size_t i = 0; i < problem->count; i++)
-        if (model->values[i] != 0 || !problem_has_corner(problem, i))
-            model->active[size++] = i;
+    int size = model->factor.size;
     for (int a = 0; a < size; a++) {
         size_t i = model->active[a];
         model->move[a] = -model->gradient[i] - problem->prices[i] * sign_of(model->values[i]);
-        for (int b = 0; b <= a; b++)
-            model->factor[a * size + b] = model->hessian[i * problem->count + model->active[b]];
     }
-    if (size == 0 || !cholesky_solve(model->factor, size, model->move))
-        return false;
+    cholesky_solve(&model->factor, model->move);
 
     double share = 1;
     int blocker = -1;
@@ -97,13 +95,18 @@ static bool descend(struct model *model)
             blocker = a;
         }
     }
-    for (int a = 0; a < size; a++) {
+    bool is_blocked = blocker >= 0;
+    for (int a = size - 1; a >= 0; a--) {
         size_t i = model->active[a];
         double value = model->values[i] + share * model->move[a];
-        bool crossed = problem_has_corner(problem, i) && value * model->values[i] < 0;
-        model_set(model, i, a == blocker || crossed ? 0 : value);
+        if (a == blocker || (problem_has_corner(problem, i) && value * model->values[i] <= 0)) {
+            value = 0;
+            cholesky_remove(&model->factor, a);
+            memmove(model->active + a, model->active + a + 1, (model->factor.size - a) * sizeof i);
+        }
+        model_set(model, i, value);
     }
-    return blocker >= 0;
+    return is_blocked;
 }
 
 /* Sweeps choose the unknowns that are not zero, but crawl where members are alike; descents then
@@ -116,6 +119,7 @@ static double model_minimize(struct model *model, double *step)
     for (int round = 0; round < ROUND_LIMIT; round++) {
         if (round > 0 && !sweep(model))
             break;
+        factor_active(model);
         while (descend(model))
             continue;
     }
@@ -124,24 +128,39 @@ static double model_minimize(struct model *model, double *step)
     return problem_gain(problem, problem->current.gradient, model->values);
 }
 
+/* The first Hessians of a long table come from a sample of its rows. Huber's curvature may lie in
+ * too few rows for that, and so may the inputs of a matrix. */
+static size_t first_sampling_stride(const struct problem *problem)
+{
+    const struct objective *objective = problem->mixture.objective;
+    bool is_dense = problem->mixture.type != MIXTURE_MATRIX;
+    for (int h = 0; h < objective->head_count; h++)
+        is_dense &= objective->heads[h].loss != LOSS_HUBER;
+    size_t sample = MAX(SAMPLE_ROWS_PER_UNKNOWN * problem->count, LEAST_SAMPLE_ROWS);
+    return is_dense ? MAX(problem->batch->labels.count / sample, 1) : 1;
+}
+
 static void iterate(struct problem *problem, struct curvature *curvature, struct model *model,
                     double *step)
 {
+    size_t stride = first_sampling_stride(problem);
     double caution = LEAST_CAUTION, last_gain = 0; /* no gain asks for a new Hessian */
     for (int i = 0; i < STEP_LIMIT && !problem_has_stalled(problem); i++) {
         double gain = last_gain > 0 ? model_minimize(model, step) : INFINITY;
         bool is_fresh = gain > MAX(BRISK_PROGRESS * last_gain, problem_tolerance(problem));
+        bool is_exact = is_fresh && stride == 1;
         if (is_fresh) {
-            curvature_matrix(curvature, caution, model->hessian);
+            curvature_matrix(curvature, caution, stride, model->hessian);
+            stride = MAX(stride / 2, 1);
             gain = model_minimize(model, step);
         }
         if (!(gain > 0))
             return;
         bool is_last = gain <= problem_tolerance(problem);
         double share = problem_advance(problem, step, false);
-        if (is_last || (share == 0 && is_fresh))
+        if (is_last || (share == 0 && is_exact))
             return;
-        if (is_fresh)
+        if (is_exact)
             caution = share == 1 ? MAX(caution / 4, LEAST_CAUTION) : MIN(caution * 4, 1);
         last_gain = share == 1 ? gain : 0;
     }
@@ -157,7 +176,7 @@ adanet_status newton_solve(struct problem *problem, adanet_error *err)
         .values = ARENA_NEW(&arena, double, count),
         .gradient = ARENA_NEW(&arena, double, count),
         .active = ARENA_NEW(&arena, size_t, count),
-        .factor = ARENA_NEW(&arena, double, count *count),
+        .factor = {ARENA_NEW(&arena, double, count *count), .capacity = (int)count},
         .move = ARENA_NEW(&arena, double, count),
     };
     double *step = ARENA_NEW(&arena, double, count);

@@ -62,7 +62,7 @@ adanet_status problem_init(struct problem *problem, const struct ensembler *ense
 }
 
 double problem_load(struct problem *problem, double *values, size_t first, size_t rows,
-                    bool with_curvature)
+                    enum detail detail)
 {
     struct mixture *mixture = &problem->mixture;
     const struct labels *all = &problem->batch->labels;
@@ -72,9 +72,10 @@ double problem_load(struct problem *problem, double *values, size_t first, size_
         problem->inputs[j] = problem->batch->inputs[j] + first * mixture->terms[j].width;
     problem->labels = labels_slice(mixture->objective, all, first, MIN(rows, all->count - first));
 
-    struct derivatives wanted = problem->derivatives;
-    if (!with_curvature)
-        wanted.curvature = NULL;
+    struct derivatives wanted = {
+        detail >= WITH_GRADIENT ? problem->derivatives.gradient : NULL,
+        detail >= WITH_CURVATURE ? problem->derivatives.curvature : NULL,
+    };
     mixture_apply(mixture, problem->inputs, problem->labels.count, problem->logits);
     return objective_part(mixture->objective, problem->logits, &problem->labels,
                           objective_scale(mixture->objective, all->count), wanted);
@@ -86,7 +87,7 @@ static bool evaluate(struct problem *problem, struct point *point)
     memset(point->gradient, 0, problem->mixture.value_count * sizeof *point->gradient);
     point->cost = 0;
     for (size_t first = 0; first < problem->batch->labels.count; first += block) {
-        point->cost += problem_load(problem, point->values, first, block, false);
+        point->cost += problem_load(problem, point->values, first, block, WITH_GRADIENT);
         mixture_add_gradient(&problem->mixture, problem->inputs, problem->labels.count,
                              problem->derivatives.gradient, point->gradient);
     }
@@ -100,13 +101,28 @@ static bool evaluate(struct problem *problem, struct point *point)
     return is_finite && isfinite(point->cost);
 }
 
+static double cost_of_nothing(struct problem *problem)
+{
+    size_t block = mixture_block_rows(&problem->mixture);
+    double cost = 0;
+    memset(problem->trial.values, 0, problem->count * sizeof(double));
+    for (size_t first = 0; first < problem->batch->labels.count; first += block)
+        cost += problem_load(problem, problem->trial.values, first, block, LOSS_ALONE);
+    return cost;
+}
+
 bool problem_start(struct problem *problem)
 {
-    bool is_finite = evaluate(problem, &problem->current);
-    /* A bad start says nothing of the problem's scale, so it cannot raise this far. */
-    problem->least_cost = NEGLIGIBLE_COST * MIN(problem->current.cost, 1);
+    if (!evaluate(problem, &problem->current))
+        return false;
+    /* Far from the minimum a loss is all but flat-sided, and says little of the way there. */
+    if (cost_of_nothing(problem) < problem->current.cost) {
+        memset(problem->current.values, 0, problem->count * sizeof(double));
+        evaluate(problem, &problem->current);
+    }
+    problem->least_cost = NEGLIGIBLE_COST * problem->current.cost;
     problem->stalls = 0;
-    return is_finite;
+    return true;
 }
 
 double problem_gain(const struct problem *problem, const double *gradient, const double *values)

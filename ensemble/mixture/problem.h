@@ -35,13 +35,16 @@ adanet_status problem_init(struct problem *problem, const struct ensembler *ense
                            const struct mixture *mixture, const struct mixture_batch *batch,
                            struct arena *arena, adanet_error *err);
 
-/* Evaluates the current point afresh. False if it is not finite. */
+/* Evaluates the current point afresh, and moves it to zero if that is better. False if it is not
+ * finite. */
 bool problem_start(struct problem *problem);
+
+enum detail { LOSS_ALONE, WITH_GRADIENT, WITH_CURVATURE };
 
 /* Takes in hand up to `rows` rows from `first` on, with the loss's derivatives by their logits at
  * the given values, and gives their share of the loss. `rows` is at most mixture_block_rows(). */
 double problem_load(struct problem *problem, double *values, size_t first, size_t rows,
-                    bool with_curvature);
+                    enum detail detail);
 
 static inline bool problem_is_bounded(const struct problem *problem, size_t unknown)
 {
@@ -67,6 +70,8 @@ double problem_advance(struct problem *problem, const double *step, bool stop_at
 
 /* Whether steps have stopped making a difference that can be measured. */
 bool problem_has_stalled(const struct problem *problem);
+
+enum { MAX_NEWTON_UNKNOWNS = 640 };
 
 /* Each moves the current point, which problem_start() has evaluated, to the minimum. */
 adanet_status newton_solve(struct problem *problem, adanet_error *err);

@@ -4,13 +4,9 @@
 
 #include "ensemble/mixture/problem.h"
 
-enum {
-    MAX_NEWTON_UNKNOWNS = 320,
-    /* The absolute loss is approached by Huber losses, whose rounded part is first a tenth of the
-     * mean error wide, and a tenth as wide at each later stage. */
-    ROUNDING_STAGES = 5,
-};
-
+/* The absolute loss is approached by Huber losses, whose rounded part is first a tenth of the mean
+ * error wide, and a tenth as wide at each later stage. */
+enum { ROUNDING_STAGES = 5 };
 #define LEAST_ROUNDING 1e-12
 
 static adanet_status solve_smooth(struct problem *problem, adanet_error *err)
@@ -27,7 +23,7 @@ static double mean_error(struct problem *problem, const struct head *head)
     size_t rows = problem->batch->labels.count, block = mixture_block_rows(&problem->mixture);
     double error = 0, weight = 0;
     for (size_t first = 0; first < rows; first += block) {
-        problem_load(problem, problem->current.values, first, block, false);
+        problem_load(problem, problem->current.values, first, block, LOSS_ALONE);
         for (size_t r = 0; r < problem->labels.count; r++) {
             const float *logits = problem->logits + r * objective->logit_count + head->first_logit;
             const float *targets =
