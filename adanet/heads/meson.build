@@ -1,1 +1,1 @@
-sources += files('constant.c', 'loss.c', 'metrics.c', 'objective.c', 'ranking.c')
+sources += files('constant.c', 'loss.c', 'metrics.c', 'objective.c', 'ranking.c', 'scoring.c')

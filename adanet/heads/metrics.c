@@ -1,33 +1,10 @@
 #include "adanet/heads/metrics.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "adanet/base/text.h"
-#include "adanet/heads/ranking.h"
-
-#define LEAST_PROBABILITY 1e-15
-
-enum metric_id {
-    METRIC_LOSS,
-    METRIC_AVERAGE_LOSS,
-    METRIC_LOG_LOSS, /* from here on, each target has its own */
-    METRIC_ACCURACY,
-    METRIC_ACCURACY_BASELINE,
-    METRIC_BALANCED_ACCURACY,
-    METRIC_PRECISION,
-    METRIC_RECALL,
-    METRIC_F1,
-    METRIC_AUC,
-    METRIC_AUC_PRECISION_RECALL,
-    METRIC_RMSE,
-    METRIC_MAE,
-    METRIC_R2,
-    METRIC_LABEL_MEAN,
-    METRIC_PREDICTION_MEAN,
-    METRIC_COUNT,
-};
+#include "adanet/heads/scoring.h"
 
 #define REGRESSION .for_regression = true
 #define CLASSES .for_classes = true
@@ -108,190 +85,6 @@ adanet_status metric_check(const struct metric *metric, const struct objective *
                 regression ? "rmse, mae or r2" : "log_loss, accuracy, balanced_accuracy or f1");
 }
 
-/* A mean that leaves out what is undefined. */
-struct mean {
-    double sum;
-    int count;
-};
-
-static void mean_add(struct mean *mean, double value)
-{
-    if (!isnan(value)) {
-        mean->sum += value;
-        mean->count++;
-    }
-}
-
-static double ratio(double part, double whole)
-{
-    return whole > 0 ? part / whole : NAN;
-}
-
-static double mean_of(struct mean mean)
-{
-    return ratio(mean.sum, mean.count);
-}
-
-static double class_recall(const struct confusion *c)
-{
-    return ratio(c->hits, c->hits + c->misses);
-}
-
-/* A class that occurs but is never predicted scores zero. */
-static double class_precision(const struct confusion *c)
-{
-    return c->hits == 0 && c->misses > 0 ? 0 : ratio(c->hits, c->hits + c->false_alarms);
-}
-
-static double class_f1(const struct confusion *c)
-{
-    return ratio(2 * c->hits, 2 * c->hits + c->misses + c->false_alarms);
-}
-
-static double macro_mean(const struct confusion *classes, int count,
-                         double (*score)(const struct confusion *))
-{
-    struct mean mean = {0};
-    for (int k = 0; k < count; k++)
-        mean_add(&mean, score(&classes[k]));
-    return mean_of(mean);
-}
-
-static double accuracy(const struct confusion *classes, int count)
-{
-    double hits = 0, misses = 0;
-    for (int k = 0; k < count; k++) {
-        hits += classes[k].hits;
-        misses += classes[k].misses;
-    }
-    return ratio(hits, hits + misses);
-}
-
-static double balanced_accuracy(const struct confusion *classes, int count)
-{
-    return macro_mean(classes, count, class_recall);
-}
-
-static double positive_f1(const struct confusion *classes, int count)
-{
-    return class_f1(&classes[count - 1]);
-}
-
-/* A head's target, alone. Scores stay NaN where they are undefined. */
-struct scoring {
-    const struct predictions *predictions;
-    struct head head;
-    double scores[METRIC_COUNT];
-};
-
-static const float *logits_at(const struct scoring *scoring, size_t row)
-{
-    const struct predictions *predictions = scoring->predictions;
-    return predictions->logits + row * predictions->objective->logit_count;
-}
-
-static float target_at(const struct scoring *scoring, size_t row)
-{
-    const struct predictions *predictions = scoring->predictions;
-    return predictions->labels
-        .targets[row * predictions->objective->target_count + scoring->head.first_target];
-}
-
-static void score_regression(struct scoring *scoring)
-{
-    const struct labels *labels = &scoring->predictions->labels;
-    double total = 0, truth = 0, spread = 0, errors = 0, squares = 0, distances = 0;
-    for (size_t r = 0; r < labels->count; r++) {
-        double weight = labels_weight(labels, r), value = target_at(scoring, r);
-        if (weight == 0)
-            continue;
-        double error = logits_at(scoring, r)[scoring->head.first_logit] - value;
-        errors += weight * error;
-        squares += weight * error * error;
-        distances += weight * fabs(error);
-        /* A running mean, under which a constant target has a spread of exactly zero. */
-        double deviation = value - truth;
-        total += weight;
-        truth += weight / total * deviation;
-        spread += weight * deviation * (value - truth);
-    }
-    if (total == 0)
-        return;
-    const struct target *target =
-        &scoring->predictions->encoder->targets[scoring->head.first_target];
-    double *scores = scoring->scores;
-    scores[METRIC_RMSE] = target->scale * sqrt(squares / total);
-    scores[METRIC_MAE] = target->scale * distances / total;
-    scores[METRIC_R2] = 1 - ratio(squares, spread);
-    scores[METRIC_LABEL_MEAN] = target->center + target->scale * truth;
-    scores[METRIC_PREDICTION_MEAN] = scores[METRIC_LABEL_MEAN] + target->scale * errors / total;
-}
-
-static int decide(const struct scoring *scoring, const double *probabilities)
-{
-    const double *thresholds = scoring->predictions->thresholds;
-    if (scoring->head.kind != HEAD_MULTICLASS)
-        return probabilities[1] > (thresholds ? thresholds[scoring->head.first_target] : 0.5);
-    int best = 0;
-    for (int k = 1; k < scoring->head.logit_count; k++)
-        if (probabilities[k] > probabilities[best])
-            best = k;
-    return best;
-}
-
-static void score_decisions(struct scoring *scoring, const struct confusion *classes, double total)
-{
-    int count = head_label_count(&scoring->head);
-    int first = scoring->head.kind == HEAD_MULTICLASS ? 0 : 1; /* of the classes that count */
-    double *scores = scoring->scores, largest = 0;
-    for (int k = 0; k < count; k++)
-        largest = MAX(largest, classes[k].hits + classes[k].misses);
-    scores[METRIC_ACCURACY] = accuracy(classes, count);
-    scores[METRIC_ACCURACY_BASELINE] = ratio(largest, total);
-    scores[METRIC_BALANCED_ACCURACY] = balanced_accuracy(classes, count);
-    scores[METRIC_PRECISION] = macro_mean(classes + first, count - first, class_precision);
-    scores[METRIC_RECALL] = macro_mean(classes + first, count - first, class_recall);
-    scores[METRIC_F1] = macro_mean(classes + first, count - first, class_f1);
-}
-
-static void tally_classes(struct scoring *scoring, struct confusion *classes, double *probabilities)
-{
-    const struct labels *labels = &scoring->predictions->labels;
-    int last = head_label_count(&scoring->head) - 1;
-    double total = 0, surprise = 0, expected = 0;
-    for (size_t r = 0; r < labels->count; r++) {
-        head_probabilities(&scoring->head, logits_at(scoring, r), probabilities);
-        int label = (int)target_at(scoring, r), decision = decide(scoring, probabilities);
-        double weight = labels_weight(labels, r);
-        total += weight;
-        surprise -= weight * log(MAX(probabilities[label], LEAST_PROBABILITY));
-        expected += weight * probabilities[last];
-        if (decision == label) {
-            classes[label].hits += weight;
-        } else {
-            classes[label].misses += weight;
-            classes[decision].false_alarms += weight;
-        }
-    }
-    scoring->scores[METRIC_LOG_LOSS] = ratio(surprise, total);
-    scoring->scores[METRIC_LABEL_MEAN] = ratio(classes[last].hits + classes[last].misses, total);
-    scoring->scores[METRIC_PREDICTION_MEAN] = ratio(expected, total);
-    score_decisions(scoring, classes, total);
-}
-
-static adanet_status score_classes(struct scoring *scoring, adanet_error *err)
-{
-    int count = head_label_count(&scoring->head);
-    struct confusion *classes = NEW(struct confusion, count);
-    double *probabilities = NEW(double, count);
-    bool allocated = classes && probabilities;
-    if (allocated)
-        tally_classes(scoring, classes, probabilities);
-    free(classes);
-    free(probabilities);
-    return allocated ? ADANET_OK : fail_memory(err);
-}
-
 /* Pools all the head's targets. */
 static adanet_status score_areas(const struct predictions *predictions, const struct head *head,
                                  double *scores, adanet_error *err)
@@ -332,12 +125,8 @@ static adanet_status score_target(const struct request *request, struct scoring 
     const struct head *head = &scoring->head;
     for (int m = 0; m < METRIC_COUNT; m++)
         scoring->scores[m] = NAN;
-    if (request->is_finite && request->wants_others) {
-        if (head->kind == HEAD_REGRESSION)
-            score_regression(scoring);
-        else
-            TRY(score_classes(scoring, err));
-    }
+    if (request->is_finite && request->wants_others)
+        TRY(scoring_run(scoring, err));
     if (!request->targets)
         return ADANET_OK;
 
@@ -446,11 +235,6 @@ adanet_status metric_choose_thresholds(const struct metric *metric,
                                        const struct predictions *predictions, double *thresholds,
                                        adanet_error *err)
 {
-    static decision_score *const scores[METRIC_COUNT] = {
-        [METRIC_ACCURACY] = accuracy,
-        [METRIC_BALANCED_ACCURACY] = balanced_accuracy,
-        [METRIC_F1] = positive_f1,
-    };
     const struct objective *objective = predictions->objective;
     for (int h = 0; h < objective->head_count; h++) {
         for (int t = 0; t < objective->heads[h].target_count; t++) {
@@ -461,7 +245,7 @@ adanet_status metric_choose_thresholds(const struct metric *metric,
             struct ranking ranking;
             TRY(ranking_init(&ranking, predictions, &head, err));
             thresholds[head.first_target] =
-                ranking_best_threshold(&ranking, scores[metric - metrics]);
+                ranking_best_threshold(&ranking, decision_score_of(metric - metrics));
             ranking_free(&ranking);
         }
     }

@@ -92,8 +92,8 @@ static void test_settings_read_back_over_other_defaults(void **state)
     static const char *const cases[] = {
         "{}",
         "{'name': 'mean', 'label': 'plain'}",
-        "{'mixture_weights': 'fixed', 'mixture_weight_type': 'matrix', "
-        " 'mixture_weight_initializer': 0.1}",
+        ("{'mixture_weights': 'fixed', 'mixture_weight_type': 'matrix', "
+         " 'mixture_weight_initializer': 0.1}"),
         "{'optimizer': {'name': 'adam', 'schedule': 'cosine'}, 'warm_start_mixture_weights': true}",
     };
     struct fixture *fixture = *state;
@@ -122,9 +122,10 @@ static struct mixture *mixture_of(const struct task *task, enum mixture_type typ
     return mixture;
 }
 
-static void assert_values(const struct mixture *mixture, const double *want)
+static void assert_values(const struct mixture *mixture, size_t count, const double *want)
 {
-    for (size_t i = 0; i < mixture->value_count; i++)
+    assert_int_equal(mixture->value_count, count);
+    for (size_t i = 0; i < count; i++)
         assert_near(mixture->values[i], want[i], 1e-6);
 }
 
@@ -135,14 +136,14 @@ static void test_warm_start(void **state)
     struct mixture *next = mixture_of(&fixture->task, MIXTURE_SCALAR, 3);
     assert_ok(read_config(fixture, "{'warm_start_mixture_weights': true}"));
     ensembler_start(&fixture->ensembler, next, previous, (int[]){0, 1, -1});
-    assert_values(next, (double[]){0.1, 0.2, 1.0 / 3, 0.3});
+    assert_values(next, 4, (double[]){0.1, 0.2, 1.0 / 3, 0.3});
     ensembler_start(&fixture->ensembler, next, previous, (int[]){1, -1, -1});
-    assert_values(next, (double[]){0.2, 1.0 / 3, 1.0 / 3, 0});
+    assert_values(next, 4, (double[]){0.2, 1.0 / 3, 1.0 / 3, 0});
 
     assert_ok(read_config(fixture, "{'mixture_weight_initializer': -2, 'adanet_lambda': 0, "
                                    " 'adanet_beta': 0.5}"));
     ensembler_start(&fixture->ensembler, next, previous, (int[]){0, 1, -1});
-    assert_values(next, (double[]){-2, -2, -2, 0});
+    assert_values(next, 4, (double[]){-2, -2, -2, 0});
     assert_near(ensembler_penalty(&fixture->ensembler, next), 3, 0); /* despite a NaN complexity */
     mixture_free(previous);
     mixture_free(next);
@@ -153,7 +154,7 @@ static void test_selection_and_json(void **state)
     struct fixture *fixture = *state;
     struct mixture *whole = mixture_of(&fixture->task, MIXTURE_VECTOR, 3), *part;
     assert_ok(mixture_select(whole, (bool[]){false, false, true}, &part, &test_error));
-    assert_values(part, (double[]){0.3, 0.4});
+    assert_values(part, 2, (double[]){0.3, 0.4});
 
     struct mixture *copy = mixture_of(&fixture->task, MIXTURE_VECTOR, 1);
     cJSON *json = mixture_to_json(part);
@@ -247,7 +248,7 @@ static void test_optimizers(void **state)
                                               cases[c].settings)));
         struct mixture *mixture = mixture_of(&fixture->task, MIXTURE_SCALAR, 1);
         train_two_steps(fixture, mixture);
-        assert_values(mixture, (double[]){cases[c].weight, cases[c].bias});
+        assert_values(mixture, 2, (double[]){cases[c].weight, cases[c].bias});
         mixture_free(mixture);
     }
 }
