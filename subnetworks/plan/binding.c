@@ -78,22 +78,26 @@ size_t binding_predict_size(const struct binding *binding, size_t row_count)
     return predict_capacity(binding, row_count) * binding->plan->code.predict_width;
 }
 
-struct readout tap_readout(const struct plan *plan, struct tap tap, size_t row)
+adanet_status tap_readouts(const struct plan *plan, const struct tap *taps, int tap_count,
+                           size_t row, struct readout out[MAX_LAYERS], adanet_error *err)
 {
-    int width = plan->shapes[tap.layer].width;
-    return (struct readout){plan->code.values[tap.layer], width, tap.values + row * width};
+    if (tap_count > MAX_LAYERS)
+        return fail(err, ADANET_ERR_USAGE, "at most %d layers can be read at once", MAX_LAYERS);
+    for (int t = 0; t < tap_count; t++) {
+        int width = plan->shapes[taps[t].layer].width;
+        out[t] =
+            (struct readout){plan->code.values[taps[t].layer], width, taps[t].values + row * width};
+    }
+    return ADANET_OK;
 }
 
 adanet_status binding_predict(const struct binding *binding, struct row_list rows,
                               const struct tap *taps, int tap_count, adanet_error *err)
 {
-    if (tap_count > MAX_LAYERS)
-        return fail(err, ADANET_ERR_USAGE, "at most %d layers can be read at once", MAX_LAYERS);
     size_t capacity = predict_capacity(binding, rows.count);
     struct readout readouts[MAX_LAYERS];
     for (size_t first = 0; first < rows.count; first += capacity) {
-        for (int t = 0; t < tap_count; t++)
-            readouts[t] = tap_readout(binding->plan, taps[t], first);
+        TRY(tap_readouts(binding->plan, taps, tap_count, first, readouts, err));
         struct training_step batch = {.row_count = (int)MIN(capacity, rows.count - first)};
         struct lane lane = {
             .steps = &batch,

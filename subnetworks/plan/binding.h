@@ -32,5 +32,6 @@ size_t binding_predict_size(const struct binding *binding, size_t row_count);
 adanet_status binding_predict(const struct binding *binding, struct row_list rows,
                               const struct tap *taps, int tap_count, adanet_error *err);
 
-/* Where a tap's layer lies, and where its values go from `row` on. */
-struct readout tap_readout(const struct plan *plan, struct tap tap, size_t row);
+/* Where the taps' layers lie, and where their values go from `row` on. */
+adanet_status tap_readouts(const struct plan *plan, const struct tap *taps, int tap_count,
+                           size_t row, struct readout out[MAX_LAYERS], adanet_error *err);

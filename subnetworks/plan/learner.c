@@ -135,16 +135,15 @@ adanet_status learner_train(struct learner *learner, const struct training_slice
             return fail(err, ADANET_ERR_USAGE, "a step has %d rows; it needs 1 to %zu",
                         slice->steps[s].row_count, batch_size(plan));
 
-    struct readout readout = {0};
-    if (slice->tap.values)
-        readout = tap_readout(plan, slice->tap, 0);
+    struct readout readouts[MAX_LAYERS];
+    TRY(tap_readouts(plan, slice->taps, slice->tap_count, 0, readouts, err));
     struct lane lane = {
         .steps = slice->steps,
         .rows = slice->rows,
         .key = learner->key,
         .losses = slice->losses,
-        .readouts = &readout,
-        .readout_count = slice->tap.values ? 1 : 0,
+        .readouts = readouts,
+        .readout_count = slice->tap_count,
     };
     const struct program programs[] = {plan->code.prepare, plan->code.gradient, plan->code.update};
     return binding_run(&learner->binding, programs, COUNT_OF(programs), batch_size(plan), &lane,

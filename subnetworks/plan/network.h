@@ -50,9 +50,10 @@ struct learner;
 struct training_slice {
     const struct training_step *steps;
     int step_count;
-    const uint32_t *rows; /* the steps' batches, one after another */
-    float *losses;        /* per step */
-    struct tap tap;       /* for all those rows, with dropout; none if `values` is NULL */
+    const uint32_t *rows;   /* the steps' batches, one after another */
+    float *losses;          /* per step */
+    const struct tap *taps; /* for all those rows, with dropout */
+    int tap_count;
 };
 
 /* Roughly the memory that a learner of this plan takes. */
