@@ -198,3 +198,12 @@ adanet_status member_run(const struct member *member, int fold, struct workspace
             complete_logits(member, feed->offset, rows, taps[i].values);
     return ADANET_OK;
 }
+
+int member_position(struct member *const *members, int count, const struct member *member)
+{
+    for (int i = 0; i < count; i++) {
+        if (members[i] == member)
+            return i;
+    }
+    return -1;
+}

@@ -60,6 +60,9 @@ void member_release(struct member *member);
 /* The position of the member with this name, or -1. */
 int member_find(struct member *const *members, int count, const char *name);
 
+/* Likewise for the member itself. */
+int member_position(struct member *const *members, int count, const struct member *member);
+
 /* Its spec, less the initial weights that training has made pointless. */
 cJSON *member_spec_json(const struct member *member);
 

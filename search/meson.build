@@ -1,2 +1,32 @@
+sources += files(
+  'abandon.c',
+  'admit.c',
+  'budget.c',
+  'cache.c',
+  'checkpoint.c',
+  'choose.c',
+  'conclude.c',
+  'config.c',
+  'config_table.c',
+  'iteration.c',
+  'judge.c',
+  'lockstep.c',
+  'prepare.c',
+  'progress.c',
+  'propose.c',
+  'publish.c',
+  'record.c',
+  'replay.c',
+  'run.c',
+  'sample.c',
+  'score.c',
+  'search.c',
+  'state.c',
+  'strategies.c',
+  'summaries.c',
+  'train.c',
+  'view.c',
+)
+
 subdir('plugins')
 subdir('api')

@@ -1,4 +1,14 @@
-sources += files('optimizer.c', 'recipe.c', 'spec.c', 'spec_graph.c', 'spec_text.c', 'layer.c', 'transform.c')
+sources += files(
+  'batches.c',
+  'layer.c',
+  'optimizer.c',
+  'recipe.c',
+  'spec.c',
+  'spec_graph.c',
+  'spec_text.c',
+  'task.c',
+  'transform.c',
+)
 
 subdir('plan')
 subdir('generators')

@@ -110,7 +110,7 @@ adanet_status json_parse_options(const char *text, const char *name, cJSON **out
     return fail(err, ADANET_ERR_USAGE, "%s must be a JSON object", name);
 }
 
-static void print_text(struct buffer *out, const char *text)
+void json_quote(struct buffer *out, const char *text)
 {
     buffer_add_text(out, "\"");
     while (*text) {
@@ -136,7 +136,7 @@ static void print_value(struct buffer *out, const cJSON *value)
         buffer_add_text(out, keyed ? "{" : "[");
         for (const cJSON *item = value->child; item; item = item->next) {
             if (keyed) {
-                print_text(out, item->string);
+                json_quote(out, item->string);
                 buffer_add_text(out, ":");
             }
             print_value(out, item);
@@ -144,7 +144,7 @@ static void print_value(struct buffer *out, const cJSON *value)
         }
         buffer_add_text(out, keyed ? "}" : "]");
     } else if (cJSON_IsString(value)) {
-        print_text(out, value->valuestring);
+        json_quote(out, value->valuestring);
     } else if (cJSON_IsNumber(value) && isfinite(value->valuedouble)) {
         buffer_add_text(out, text_of_double(value->valuedouble, number));
     } else if (cJSON_IsBool(value)) {
@@ -241,6 +241,15 @@ bool json_is_whole(const cJSON *value)
             return false;
     }
     return true;
+}
+
+adanet_status json_hand_over(cJSON *value, cJSON **out, adanet_error *err)
+{
+    *out = json_is_whole(value) ? value : NULL;
+    if (*out)
+        return ADANET_OK;
+    cJSON_Delete(value);
+    return fail_memory(err);
 }
 
 void json_merge(cJSON *object, const cJSON *overrides)

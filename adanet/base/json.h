@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "adanet/base/error.h"
+#include "adanet/base/text.h"
 
 enum { JSON_MAX_DEPTH = 64 };
 
@@ -23,6 +23,9 @@ adanet_status json_parse_options(const char *text, const char *name, cJSON **out
 adanet_status json_print(const cJSON *value, char **out, adanet_error *err);
 adanet_status json_finish(cJSON *value, char **out, adanet_error *err);
 
+/* Adds `text` as a JSON string. */
+void json_quote(struct buffer *out, const char *text);
+
 /* Building. Each adds to an object, replacing any value of that key, or with a NULL key to a list.
  * None needs checking: a NULL parent is ignored, and a failure marks the tree as not whole. NaN,
  * infinities and NULL text become null. */
@@ -37,6 +40,9 @@ cJSON *json_add(cJSON *parent, const char *key, cJSON *value); /* takes it over;
 
 /* False for NULL, and for a tree that memory ran out on. */
 bool json_is_whole(const cJSON *value);
+
+/* Gives a whole tree to `out`; deletes any other, and fails. */
+adanet_status json_hand_over(cJSON *value, cJSON **out, adanet_error *err);
 
 /* Copies `overrides` into `object`, key by key where both hold an object. */
 void json_merge(cJSON *object, const cJSON *overrides);

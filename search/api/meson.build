@@ -1,2 +1,3 @@
 sources += files('results.c')
 sources += files('model.c', 'predictor.c')
+sources += files('check.c', 'info.c', 'search.c')

@@ -3,10 +3,7 @@
 #include <string.h>
 
 const adanet_generator *const builtin_generators[] = {
-    &linked_generator,
-    &pool_generator,
-    &simple_dnn_generator,
-    NULL,
+    &auto_generator, &linked_generator, &pool_generator, &simple_dnn_generator, NULL,
 };
 
 const adanet_generator *builtin_generator(const char *name)

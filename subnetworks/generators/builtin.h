@@ -3,6 +3,7 @@
 
 #include "adanet/plugin.h"
 
+extern const adanet_generator auto_generator;
 extern const adanet_generator linked_generator;
 extern const adanet_generator pool_generator;
 extern const adanet_generator simple_dnn_generator;

@@ -1,0 +1,213 @@
+/* Which trials may train, and the tasks that train them. */
+#include <string.h>
+
+#include "adanet/base/random.h"
+#include "search/budget.h"
+#include "subnetworks/gather.h"
+
+#define GIGABYTE 1e9
+
+/* Scoring a task on more rows than this would cost more than it tells. */
+enum { MOST_SCORING_ROWS = 50000 };
+
+/* Per fold, the teachers' logits for every row, made when first needed. */
+struct teachers {
+    float *ensemble[MAX_FOLDS], *newest[MAX_FOLDS];
+};
+
+/* The spec then says what was really trained, so that a replay does the same. */
+static void shorten(const struct search *search, struct member *member, int64_t steps)
+{
+    for (int fold = 0; fold < search->folds.count; fold++) {
+        if (member_step_count(search, member, fold) > steps)
+            member->spec->recipe.steps = steps;
+    }
+}
+
+static double memory_needed(const struct search *search, const struct member *member)
+{
+    int at_once = MIN(pool_threads(search->pool), search->folds.count);
+    double frozen = 2.0 * sizeof(float) * (double)member->plan->parameter_span * member->fold_count;
+    double linked = 0;
+    for (int i = 0; i < member->plan->link_count; i++)
+        linked += member->links[i].member->plan->shapes[member->links[i].layer].width;
+    linked *= (double)sizeof(float) * (double)search->dataset->rows.count * member->fold_count;
+    return at_once * learner_bytes(member->plan) + frozen + linked;
+}
+
+void trial_check_memory(const struct search *search, struct trial *trial)
+{
+    double needed = memory_needed(search, trial->member), available = (double)memory_limit();
+    if (needed > available)
+        verdict_give(&trial->verdict, OUTCOME_FAILED,
+                     "it does not fit in memory: it needs about %.3g GB, and there are %.3g GB",
+                     needed / GIGABYTE, available / GIGABYTE);
+}
+
+/* With no model yet, the first trial is cut down to the work that is left rather than turned away.
+ */
+static void check_budgets(struct search *search, struct trial *trial, bool may_shorten,
+                          double *flops_left, const char **limit)
+{
+    struct member *member = trial->member;
+    double room = budget_member_bytes(search);
+    double bytes = isfinite(room) ? (double)member_file_bytes(search, member) : 0;
+    if (bytes > room) {
+        verdict_give(&trial->verdict, OUTCOME_ABANDONED,
+                     "a model of it alone takes up to %.0f bytes, more than max_model_bytes",
+                     bytes + (double)search->base_bytes);
+        *limit = "max_model_bytes";
+        return;
+    }
+    double flops = member_planned_flops(search, member);
+    if (flops > *flops_left && may_shorten) {
+        double steps = (double)member_step_count(search, member, 0) * *flops_left / flops;
+        shorten(search, member, MAX((int64_t)steps, 1));
+        flops = member_planned_flops(search, member);
+    }
+    if (flops > *flops_left) {
+        verdict_give(&trial->verdict, OUTCOME_ABANDONED,
+                     "it needs %.3g FLOPs, and max_flops leaves %.3g", flops, *flops_left);
+        *limit = "max_flops";
+        return;
+    }
+    *flops_left -= flops;
+}
+
+static adanet_status newest_member_logits(struct search *search, int fold, float *logits,
+                                          adanet_error *err)
+{
+    const struct ensemble *whole = &search->leader.ensemble;
+    struct ensemble newest;
+    TRY(ensemble_new(search->objective, whole->mixture->type, whole->members + whole->count - 1, 1,
+                     &newest, err));
+    const struct mixture_term *term = &whole->mixture->terms[whole->count - 1];
+    memcpy(newest.mixture->values, whole->mixture->values + term->first,
+           term->count * sizeof(double));
+    adanet_status status = cache_ensemble_logits(search->cache, &newest, fold, logits, err);
+    ensemble_free(&newest);
+    return status;
+}
+
+static adanet_status find_teacher(struct search *search, struct arena *arena, enum fit fit,
+                                  int fold, struct teachers *teachers, const float **out,
+                                  adanet_error *err)
+{
+    if ((fit != FIT_ADAPTIVE && fit != FIT_BORN_AGAIN) || !search_has_leader(search))
+        return ADANET_OK;
+    float **logits = fit == FIT_ADAPTIVE ? &teachers->ensemble[fold] : &teachers->newest[fold];
+    if (!*logits) {
+        *logits = ARENA_NEW(arena, float,
+                            search->dataset->rows.count *(size_t)search->objective->logit_count);
+        if (!*logits)
+            return fail_memory(err);
+        TRY(fit == FIT_ADAPTIVE
+                ? cache_ensemble_logits(search->cache, &search->leader.ensemble, fold, *logits, err)
+                : newest_member_logits(search, fold, *logits, err));
+    }
+    *out = *logits;
+    return ADANET_OK;
+}
+
+static const float *targets_of(const struct search *search, const struct member *member,
+                               struct arena *arena)
+{
+    const struct rows *rows = &search->dataset->rows;
+    if (!member->transforms)
+        return rows->targets;
+    float *targets =
+        arena_copy(arena, rows->targets, rows->count * (size_t)rows->target_count, sizeof(float));
+    if (targets)
+        transform_apply(member->transforms, rows->target_count, targets, rows->count);
+    return targets;
+}
+
+/* A fold is scored on its own held-out rows, or else on the validation rows. */
+static void choose_scoring_rows(const struct search *search, int fold, struct arena *arena,
+                                struct task_setup *setup)
+{
+    struct row_list rows = search->folds.items[fold].held_out;
+    if (rows.count == 0)
+        rows = search->samples.valid.parts[0].rows;
+    size_t stride = rows.count / MOST_SCORING_ROWS + 1, count = (rows.count + stride - 1) / stride;
+
+    const struct rows *table = &search->dataset->rows;
+    uint32_t *picked = ARENA_NEW(arena, uint32_t, count);
+    float *targets = ARENA_NEW(arena, float, count *(size_t)table->target_count);
+    float *weights = ARENA_NEW(arena, float, count);
+    if (arena->failed)
+        return;
+    for (size_t i = 0; i < count; i++)
+        picked[i] = rows.items[i * stride];
+    setup->scoring = (struct row_list){picked, count};
+    setup->scoring_labels = gather_labels(table, setup->scoring, targets, weights);
+}
+
+static adanet_status make_tasks(struct search *search, struct arena *arena, struct trial *trial,
+                                struct teachers *teachers, adanet_error *err)
+{
+    const struct config *config = &search->config;
+    struct member *member = trial->member;
+    const struct recipe *recipe = &member->spec->recipe;
+    bool from_prior = recipe->prior_bias && !member->transforms && member->offset.count == 0;
+    const float *targets = targets_of(search, member, arena);
+    struct task *tasks = ARENA_NEW(arena, struct task, (size_t)search->folds.count);
+
+    for (int fold = 0; fold < search->folds.count && !arena->failed; fold++) {
+        struct task_setup *setup = &tasks[fold].setup;
+        *setup = (struct task_setup){
+            .plan = member->plan,
+            .encoder = search->dataset->encoder,
+            .device = search->context.device,
+            .transforms = member->transforms,
+            .first_bias = from_prior ? search->constant_logits : NULL,
+            .training = search->folds.items[fold].training,
+            .metrics = config->tracked_metrics,
+            .metric_count = config->summary_metrics.count,
+            .shuffle_key = trial_shuffle_key(search, member, fold),
+            .own_key = random_bits(search_key(search, member->name), (uint64_t)fold),
+            .step_count = member_step_count(search, member, fold),
+            .summary_steps = config->summary_steps,
+        };
+        choose_scoring_rows(search, fold, arena, setup);
+        TRY(cache_feed(search->cache, member, fold, &setup->feed, err));
+        TRY(find_teacher(search, arena, recipe->fit, fold, teachers, &setup->feed.teacher, err));
+        setup->feed.targets = targets;
+    }
+    if (arena->failed)
+        return fail_memory(err);
+    trial->tasks = tasks;
+    return ADANET_OK;
+}
+
+uint64_t trial_shuffle_key(const struct search *search, const struct member *member, int fold)
+{
+    uint64_t key = random_bits(search_key(search, "batches"), (uint64_t)fold);
+    return member && !config_runs_in_lockstep(&search->config) ? random_key(key, member->name)
+                                                               : key;
+}
+
+adanet_status iteration_admit(struct search *search, struct iteration *iteration, adanet_error *err)
+{
+    const struct run_settings *run = &search->config.run;
+    double flops_left = budget_flops_left(search);
+    struct teachers teachers = {0};
+    const char *limit = NULL; /* one that turned a trial away */
+    int admitted = 0;
+    for (int i = 0; i < iteration->trial_count; i++) {
+        struct trial *trial = &iteration->trials[i];
+        if (run->max_steps > 0)
+            shorten(search, trial->member, run->max_steps - search->tally.global_step);
+        trial_check_memory(search, trial);
+        if (trial_is_live(trial))
+            check_budgets(search, trial, admitted == 0 && !search_has_leader(search), &flops_left,
+                          &limit);
+        if (trial_is_live(trial)) {
+            TRY(make_tasks(search, &iteration->arena, trial, &teachers, err));
+            admitted++;
+        }
+    }
+    if (admitted == 0 && limit && search_has_leader(search))
+        search_stop(search, limit, "%s leaves room for no further subnetwork", limit);
+    return ADANET_OK;
+}

@@ -1,0 +1,143 @@
+/* A generator's dry run: the real loop's first steps, with made-up scores in place of training. */
+#include <string.h>
+
+#include "adanet/base/random.h"
+#include "search/api/arguments.h"
+#include "search/state.h"
+#include "search/view.h"
+
+enum { DRY_ITERATIONS = 3, MADE_UP_ROWS = 1000 };
+
+static adanet_status make_up_table(adanet_table **out, adanet_error *err)
+{
+    static const char *const colours[] = {"red", "green", "blue"};
+    double size[MADE_UP_ROWS], count[MADE_UP_ROWS];
+    const char *colour[MADE_UP_ROWS], *label[MADE_UP_ROWS];
+    for (size_t i = 0; i < MADE_UP_ROWS; i++) {
+        size[i] = random_normal(1, i);
+        count[i] = random_below(2, i, 40);
+        colour[i] = colours[random_below(3, i, COUNT_OF(colours))];
+        label[i] = size[i] + random_normal(4, i) > 0 ? "yes" : "no";
+    }
+    TRY(adanet_table_new(MADE_UP_ROWS, out, err));
+    TRY(adanet_table_add_numbers(*out, "size", size, err));
+    TRY(adanet_table_add_numbers(*out, "count", count, err));
+    TRY(adanet_table_add_texts(*out, "colour", colour, err));
+    return adanet_table_add_texts(*out, "label", label, err);
+}
+
+static void describe(struct iteration *iteration, int number, cJSON *object)
+{
+    json_add_number(object, "iteration", number);
+    cJSON *proposals = json_add_list(object, "proposals");
+    for (int i = 0; i < iteration->trial_count; i++) {
+        const struct trial *trial = &iteration->trials[i];
+        const struct spec *spec = trial->member->spec;
+        cJSON *item = json_add_object(proposals, NULL);
+        json_add_text(item, "name", spec->name);
+        json_add_text(item, "architecture", spec_summarize(spec, &iteration->arena));
+        json_add_number(item, "parameters", (double)member_parameter_count(trial->member));
+        json_add_number(item, "complexity", spec->complexity);
+        json_add_copy(item, "prune", trial->prune);
+        json_add(item, "spec", spec_to_json(spec));
+    }
+    json_add_text(object, "finished", iteration->proposals.finish_reason);
+}
+
+static struct score made_up_score(const struct search *search, int position)
+{
+    double constant = json_number(search->table_view, "constant_loss", 1);
+    double luck = random_uniform(search_key(search, "dry run"), (uint64_t)position);
+    double loss = constant * (0.5 + 0.2 * luck) / (1 + 0.1 * search->tally.iterations);
+    return (struct score){.loss = loss, .metric = loss};
+}
+
+static adanet_status pretend_to_train(struct search *search, struct iteration *iteration,
+                                      adanet_error *err)
+{
+    for (int i = 0; i < iteration->trial_count; i++) {
+        struct trial *trial = &iteration->trials[i];
+        trial->score = made_up_score(search, i);
+        trial_check_memory(search, trial);
+        if (!trial_is_live(trial))
+            return fail(err, generator_fault(search->generator), "%s, candidate \"%s\": %s",
+                        search_proposer(search), trial->member->spec->name, trial->verdict.reason);
+    }
+    TRY(iteration_form_candidates(search, iteration, err));
+    for (int i = 0; i < iteration->candidate_count; i++)
+        iteration->candidates[i].score = made_up_score(search, i);
+    search->config.force_grow = true;
+    TRY(iteration_choose(search, iteration, err));
+
+    cJSON *state;
+    TRY(state_after(search, iteration, &state, err));
+    adanet_status status = state_adopt(search, state, &iteration->winner->ensemble, err);
+    cJSON_Delete(state);
+    return status;
+}
+
+static adanet_status run_dry(struct search *search, cJSON *result, adanet_error *err)
+{
+    json_add_text(result, "generator", generator_name(search->generator));
+    cJSON *iterations = json_add_list(result, "iterations");
+    for (int number = 0; number < DRY_ITERATIONS && !search->stop.reason; number++) {
+        struct iteration iteration = {0};
+        adanet_status status = iteration_propose(search, &iteration, err);
+        if (status == ADANET_OK)
+            describe(&iteration, number, json_add_object(iterations, NULL));
+        if (status == ADANET_OK && iteration.trial_count > 0)
+            status = pretend_to_train(search, &iteration, err);
+        iteration_free(search, &iteration);
+        TRY(status);
+    }
+    return ADANET_OK;
+}
+
+static adanet_status complete_config(const char *config, const char *generator, bool made_up,
+                                     char **out, adanet_error *err)
+{
+    cJSON *json;
+    TRY(json_parse_options(config, "the config", &json, err));
+    cJSON *options = json_get(json, "generator");
+    json_add_text(cJSON_IsObject(options) ? options : json_add_object(json, "generator"), "name",
+                  generator);
+    if (made_up)
+        json_add_text(json_add_object(json, "data"), "target", "label");
+    return json_finish(json, out, err);
+}
+
+static adanet_status check(const adanet_search_options *options, char **json, adanet_error *err)
+{
+    struct search search;
+    cJSON *result = cJSON_CreateObject();
+    adanet_status status = search_prepare(&search, options, err);
+    if (status == ADANET_OK)
+        status = run_dry(&search, result, err);
+    if (status == ADANET_OK)
+        status = json_print(result, json, err);
+    cJSON_Delete(result);
+    search_close(&search);
+    return status;
+}
+
+adanet_status adanet_generator_check(const char *generator, const char *config,
+                                     const adanet_table *data, const adanet_observer *observer,
+                                     char **json, adanet_error *err)
+{
+    if (json)
+        *json = NULL;
+    if (!generator || !json)
+        return fail_null(err, __func__);
+    adanet_table *made_up = NULL;
+    char *whole_config = NULL;
+    adanet_status status = complete_config(config, generator, !data, &whole_config, err);
+    if (status == ADANET_OK && !data)
+        status = make_up_table(&made_up, err);
+    adanet_search_options options = {
+        .config = whole_config, .data = data ? data : made_up, .observer = observer};
+    if (status == ADANET_OK)
+        status = check(&options, json, err);
+    adanet_table_free(made_up);
+    adanet_free(whole_config);
+    return status;
+}

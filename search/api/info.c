@@ -1,0 +1,33 @@
+#include <sqlite3.h>
+#include <stdlib.h>
+
+#include "adanet/compute/device.h"
+#include "search/api/arguments.h"
+#include "subnetworks/generators/builtin.h"
+
+const char *adanet_version(void)
+{
+    return ADANET_VERSION;
+}
+
+void adanet_free(void *text)
+{
+    free(text);
+}
+
+adanet_status adanet_info(char **json, adanet_error *err)
+{
+    if (!json)
+        return fail_null(err, __func__);
+    cJSON *info = cJSON_CreateObject();
+    json_add_text(info, "version", ADANET_VERSION);
+    json_add_number(info, "threads", pool_default_threads());
+    devices_describe(info);
+    json_add_text(info, "sqlite", sqlite3_libversion());
+    json_add_text(info, "cjson", cJSON_Version());
+    json_add_number(info, "plugin_abi", ADANET_PLUGIN_ABI);
+    cJSON *generators = json_add_list(info, "generators");
+    for (const adanet_generator *const *builtin = builtin_generators; *builtin; builtin++)
+        json_add_text(generators, NULL, (*builtin)->name);
+    return json_finish(info, json, err);
+}

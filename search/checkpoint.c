@@ -1,0 +1,166 @@
+#include "search/checkpoint.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "adanet/base/clock.h"
+#include "adanet/base/files.h"
+#include "adanet/base/random.h"
+#include "ensemble/mixture/alongside.h"
+
+struct header {
+    uint64_t checksum; /* of all that follows it */
+    uint64_t place;    /* the build, the data and the iteration */
+    uint64_t trials;   /* their specs and lengths */
+    struct allowance allowance;
+};
+
+static uint64_t place_of(const struct search *search)
+{
+    uint64_t build = random_key(sizeof(struct task_progress), ADANET_VERSION);
+    return random_bits(build ^ search->dataset->fingerprint, (uint64_t)search->tally.iterations);
+}
+
+static adanet_status hash_trials(const struct search *search, const struct iteration *iteration,
+                                 uint64_t *hash, adanet_error *err)
+{
+    *hash = (uint64_t)iteration->candidate_count;
+    for (int i = 0; i < iteration->trial_count; i++) {
+        const struct trial *trial = &iteration->trials[i];
+        char *text;
+        TRY(json_finish(spec_to_json(trial->member->spec), &text, err));
+        *hash = random_key(*hash, text);
+        free(text);
+        for (int fold = 0; trial->tasks && fold < search->folds.count; fold++)
+            *hash = random_bits(*hash, (uint64_t)trial->tasks[fold].setup.step_count);
+    }
+    for (int i = 0; i < iteration->candidate_count; i++)
+        *hash = random_bits(*hash, iteration->candidates[i].ensemble.mixture->value_count);
+    return ADANET_OK;
+}
+
+static uint64_t checksum_of(const struct buffer *bytes)
+{
+    return hash_bytes(0, bytes->data + sizeof(uint64_t), bytes->size - sizeof(uint64_t));
+}
+
+static void archive_candidate(struct candidate *candidate, struct archive *archive)
+{
+    size_t count;
+    double *state = mixture_trainer_state(candidate->trainer, &count);
+    ARCHIVE(archive, state, count);
+    ARCHIVE(archive, candidate->ensemble.mixture->values, candidate->ensemble.mixture->value_count);
+    ARCHIVE(archive, &candidate->curve_points, 1);
+    ARCHIVE(archive, candidate->curve,
+            MAX_TRAINING_POINTS * (CURVE_NORMS + (size_t)candidate->curve_terms));
+}
+
+/* Verdicts are left out: they follow from the tasks, and are reached again. */
+static adanet_status archive_iteration(const struct search *search, struct iteration *iteration,
+                                       struct archive *archive, adanet_error *err)
+{
+    ARCHIVE(archive, &iteration->lockstep_step, 1);
+    for (int i = 0; i < iteration->trial_count; i++) {
+        struct task *tasks = iteration->trials[i].tasks;
+        for (int fold = 0; tasks && fold < search->folds.count; fold++)
+            TRY(task_archive(&tasks[fold], archive, err));
+    }
+    for (int i = 0; i < iteration->candidate_count; i++) {
+        if (iteration->candidates[i].trainer)
+            archive_candidate(&iteration->candidates[i], archive);
+    }
+    return ADANET_OK;
+}
+
+adanet_status checkpoint_save(struct search *search, struct iteration *iteration, adanet_error *err)
+{
+    struct header header = {.place = place_of(search), .allowance = iteration->allowance};
+    TRY(hash_trials(search, iteration, &header.trials, err));
+
+    struct archive archive = {0};
+    ARCHIVE(&archive, &header, 1);
+    adanet_status status = archive_iteration(search, iteration, &archive, err);
+    if (status == ADANET_OK && !archive.bytes.failed) {
+        header.checksum = checksum_of(&archive.bytes);
+        memcpy(archive.bytes.data, &header, sizeof header);
+    }
+    if (status == ADANET_OK)
+        status = file_write(search->checkpoint_path, &archive.bytes, err);
+    buffer_free(&archive.bytes);
+    iteration->unsaved_steps = 0;
+    search->timing.last_checkpoint = clock_seconds();
+    return status;
+}
+
+static bool read_header(const struct search *search, struct header *header)
+{
+    int descriptor = open(search->checkpoint_path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool whole = read(descriptor, header, sizeof *header) == sizeof *header;
+    close(descriptor);
+    return whole && header->place == place_of(search);
+}
+
+bool checkpoint_allowance(const struct search *search, struct allowance *out)
+{
+    struct header header;
+    if (!read_header(search, &header) || !(header.allowance.flops > 0))
+        return false;
+    *out = header.allowance;
+    return true;
+}
+
+static void tell_resumption(const struct search *search, const struct iteration *iteration)
+{
+    long long steps = 0;
+    int under_way = 0;
+    for (int i = 0; i < iteration->trial_count; i++) {
+        const struct task *tasks = iteration->trials[i].tasks;
+        for (int fold = 0; tasks && fold < search->folds.count; fold++) {
+            steps += tasks[fold].progress.step;
+            under_way += tasks[fold].training != NULL;
+        }
+    }
+    observer_tell(search->observer, ADANET_NOTE,
+                  "iteration %d goes on from its checkpoint: %lld steps are done, with %d "
+                  "network%s in mid-training",
+                  search->tally.iterations, steps, under_way, under_way == 1 ? "" : "s");
+}
+
+adanet_status checkpoint_restore(struct search *search, struct iteration *iteration,
+                                 adanet_error *err)
+{
+    struct header header;
+    uint64_t trials;
+    if (!read_header(search, &header))
+        return ADANET_OK;
+    TRY(hash_trials(search, iteration, &trials, err));
+
+    struct archive archive = {.restoring = true, .position = sizeof header};
+    adanet_status status = file_read(search->checkpoint_path, &archive.bytes, err);
+    bool usable = status == ADANET_OK && header.trials == trials &&
+                  archive.bytes.size >= sizeof header &&
+                  header.checksum == checksum_of(&archive.bytes);
+    if (usable)
+        status = archive_iteration(search, iteration, &archive, err);
+    if (status == ADANET_OK && usable &&
+        (archive.too_short || archive.position < archive.bytes.size))
+        status = fail(err, ADANET_ERR_DATA, "%s is from another build; remove it and run again",
+                      search->checkpoint_path);
+    buffer_free(&archive.bytes);
+
+    if (status == ADANET_OK && usable)
+        tell_resumption(search, iteration);
+    else if (status == ADANET_OK)
+        observer_tell(search->observer, ADANET_WARNING,
+                      "iteration %d starts again: its checkpoint is damaged, or of other proposals",
+                      search->tally.iterations);
+    return status;
+}
+
+void checkpoint_remove(const struct search *search)
+{
+    unlink(search->checkpoint_path);
+}

@@ -1,0 +1,19 @@
+/* The state of the iteration under way, in one disposable file that is replaced whole. A checkpoint
+ * that is damaged, or is not of this very iteration, is ignored: the iteration starts again. */
+#pragma once
+
+#include "search/iteration.h"
+
+#define CHECKPOINT_FILE_NAME "checkpoint.bin"
+
+adanet_status checkpoint_save(struct search *search, struct iteration *iteration,
+                              adanet_error *err);
+
+/* What the generator was told when the saved iteration began; false if there is none. */
+bool checkpoint_allowance(const struct search *search, struct allowance *out);
+
+/* Puts the fresh tasks and mixtures of `iteration` where the saved ones were. */
+adanet_status checkpoint_restore(struct search *search, struct iteration *iteration,
+                                 adanet_error *err);
+
+void checkpoint_remove(const struct search *search);

@@ -1,0 +1,129 @@
+/* Who wins an iteration, and why the others do not. */
+#include "search/iteration.h"
+
+static double judged_value(const struct search *search, const struct score *score)
+{
+    return search->config.judging_metric ? score->metric : score->loss + score->penalty;
+}
+
+double score_cost(const struct search *search, const struct score *score)
+{
+    double value = judged_value(search, score);
+    if (isnan(value))
+        return INFINITY;
+    return search->config.evaluator.objective == DIRECTION_MAXIMIZE ? -value : value;
+}
+
+/* Weights solved to zero for all its new members make it the incumbent under another name. */
+static bool adds_nothing(const struct search *search, const struct iteration *iteration,
+                         const struct candidate *candidate)
+{
+    const struct ensemble *ensemble = &candidate->ensemble;
+    if (candidate->is_incumbent || !search_has_leader(search) || search->config.force_grow ||
+        search->replay || !candidate_is_live(&iteration->candidates[0]))
+        return false;
+    for (int i = 0; i < ensemble->count; i++) {
+        if (iteration_trial(iteration, ensemble->members[i]) &&
+            mixture_norm(ensemble->mixture, i) > 0)
+            return false;
+    }
+    return true;
+}
+
+static bool must_grow(const struct search *search)
+{
+    return search->config.force_grow || search->replay;
+}
+
+/* Ties go to the earliest, so the incumbent survives one. */
+static struct candidate *find_best(const struct search *search, const struct iteration *iteration)
+{
+    struct candidate *best = NULL;
+    for (int i = 0; i < iteration->candidate_count; i++) {
+        struct candidate *candidate = &iteration->candidates[i];
+        if (!candidate_is_live(candidate) || adds_nothing(search, iteration, candidate))
+            continue;
+        if (!best || (best->is_incumbent && must_grow(search)) ||
+            score_cost(search, &candidate->score) < score_cost(search, &best->score))
+            best = candidate;
+    }
+    return best;
+}
+
+static void explain_candidate(const struct search *search, const struct iteration *iteration,
+                              struct candidate *candidate)
+{
+    const struct candidate *winner = iteration->winner;
+    const char *measure = search->config.evaluator.metric_name;
+    bool maximized = search->config.evaluator.objective == DIRECTION_MAXIMIZE;
+    double own = judged_value(search, &candidate->score),
+           best = judged_value(search, &winner->score);
+    struct verdict *verdict = &candidate->verdict;
+
+    if (candidate == winner && search->replay)
+        verdict_give(verdict, OUTCOME_TRAINED, "won in the replayed run");
+    else if (candidate == winner)
+        verdict_give(verdict, OUTCOME_TRAINED, "won with the %s %s, %.6g",
+                     maximized ? "highest" : "lowest", measure, own);
+    else if (candidate->is_incumbent && must_grow(search))
+        verdict_give(verdict, OUTCOME_TRAINED, "left out by %s",
+                     search->replay ? "the replay" : "force_grow");
+    else if (adds_nothing(search, iteration, candidate))
+        verdict_give(verdict, OUTCOME_TRAINED, "lost: nothing new in it earned a weight");
+    else if (!(score_cost(search, &candidate->score) > score_cost(search, &winner->score)))
+        verdict_give(verdict, OUTCOME_TRAINED, "lost a tie on %s to %s", measure, winner->name);
+    else
+        verdict_give(verdict, OUTCOME_TRAINED, "lost: its %s of %.6g is %.2g %s that of %s",
+                     measure, own, fabs(own - best), maximized ? "below" : "above", winner->name);
+}
+
+static void explain_trial(const struct iteration *iteration, struct trial *trial)
+{
+    const struct candidate *winner = iteration->winner;
+    int position = member_position(winner->ensemble.members, winner->ensemble.count, trial->member);
+    if (position >= 0)
+        verdict_give(&trial->verdict, OUTCOME_TRAINED, "joined the ensemble with weight %.3g",
+                     model_mean_weight(winner->ensemble.mixture, position));
+    else if (winner->strategy == STRATEGY_ALL && !winner->is_incumbent)
+        verdict_give(&trial->verdict, OUTCOME_TRAINED, "earned no weight beside the others");
+    else
+        verdict_give(&trial->verdict, OUTCOME_TRAINED, "no candidate with it beat %s",
+                     winner->name);
+}
+
+static adanet_status fail_without_winner(const struct search *search,
+                                         const struct iteration *iteration, adanet_error *err)
+{
+    const char *name = iteration->trials[0].member->name;
+    const struct verdict *verdict = &iteration->trials[0].verdict;
+    if (iteration->candidate_count > 0 && iteration_live_trials(iteration) > 0) {
+        name = iteration->candidates[iteration->candidate_count - 1].name;
+        verdict = &iteration->candidates[iteration->candidate_count - 1].verdict;
+    }
+    return fail(err, ADANET_ERR_SEARCH, "no candidate from %s is usable; %s: %s",
+                search_proposer(search), name, verdict->reason);
+}
+
+adanet_status iteration_choose(struct search *search, struct iteration *iteration,
+                               adanet_error *err)
+{
+    iteration->winner = find_best(search, iteration);
+    if (!iteration->winner ||
+        (search->replay && iteration->winner->is_incumbent && iteration->trial_count > 0))
+        return fail_without_winner(search, iteration, err);
+    TRY(candidate_settle(search, iteration, iteration->winner, err));
+
+    for (int i = 0; i < iteration->candidate_count; i++) {
+        if (candidate_is_live(&iteration->candidates[i]))
+            explain_candidate(search, iteration, &iteration->candidates[i]);
+    }
+    for (int i = 0; i < iteration->trial_count; i++) {
+        struct trial *trial = &iteration->trials[i];
+        if (trial_is_live(trial))
+            explain_trial(iteration, trial);
+        else if (trial->verdict.outcome == OUTCOME_FAILED)
+            observer_tell(search->observer, ADANET_WARNING, "%s, candidate %s failed: %s",
+                          search_proposer(search), trial->member->name, trial->verdict.reason);
+    }
+    return ADANET_OK;
+}

@@ -1,0 +1,21 @@
+/* Mixture weights that follow the subnetworks batch by batch, as in TensorFlow AdaNet.
+ *
+ * No gradient flows from a mixture into a subnetwork. So the tasks take a slice of steps in
+ * parallel and keep their outputs, and the mixtures then take the same steps on those: the
+ * arithmetic of true lockstep, without a barrier per step. With folds, the mixtures follow the
+ * first. */
+#pragma once
+
+#include "search/iteration.h"
+
+struct lockstep;
+
+/* Gives the candidates their trainers and curves. lockstep_free() is due whatever the result. */
+adanet_status lockstep_new(struct search *search, struct iteration *iteration,
+                           struct lockstep **out, adanet_error *err);
+void lockstep_free(struct lockstep *lockstep);
+
+bool lockstep_has_work(const struct lockstep *lockstep);
+
+/* Takes one slice, of at most `most` steps. */
+void lockstep_advance(struct lockstep *lockstep, int64_t most);

@@ -1,0 +1,121 @@
+/* From a caller's options to a search that is ready to train. */
+#include "search/search.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "adanet/base/clock.h"
+#include "adanet/base/files.h"
+#include "search/replay.h"
+#include "search/view.h"
+
+static adanet_status read_settings(struct search *search, const adanet_search_options *options,
+                                   adanet_error *err)
+{
+    cJSON *json;
+    TRY(json_parse_options(options->config, "the config", &json, err));
+    if (options->replay)
+        TRY(replay_open(options->replay, &json, &search->replay, err));
+    TRY(config_read(json, &search->config, err));
+    if (options->replay)
+        return ADANET_OK;
+    return generator_open(search->config.generator_name, options->generator, &search->generator,
+                          err);
+}
+
+static adanet_status read_table(struct search *search, const adanet_search_options *options,
+                                adanet_error *err)
+{
+    struct config *config = &search->config;
+    const struct metric *metric = config->judging_metric;
+    struct dataset_request request = {
+        .table = options->data,
+        .valid = options->valid,
+        .options = config->data,
+        .prefer_regression = metric && metric->for_regression && !metric->for_classes,
+        .pool = search->pool,
+        .observer = search->observer,
+    };
+    TRY(dataset_load(&request, &search->dataset, err));
+
+    const struct dataset *dataset = search->dataset;
+    struct rows training = dataset->rows;
+    training.count = dataset->training_count;
+    TRY(objective_new(dataset->encoder, &training, dataset->multilabel, &config->objective,
+                      &search->objective, err));
+    search->constant_logits = NEW(float, (size_t)search->objective->logit_count);
+    if (!search->constant_logits)
+        return fail_memory(err);
+    objective_constant(search->objective,
+                       &(struct labels){training.count, training.targets, training.weights},
+                       search->constant_logits);
+    search->shown_metric = metric ? metric : metric_default(search->objective);
+    return ADANET_OK;
+}
+
+static adanet_status split_rows(struct search *search, adanet_error *err)
+{
+    struct config *config = &search->config;
+    TRY(config_choose_split(config, search->dataset, err));
+    TRY(folds_make(search->dataset, config->folds, config->holdout, (uint64_t)config->split_seed,
+                   search->observer, &search->folds, err));
+    TRY(config_fit_table(config, search->dataset, &search->folds, search->objective, err));
+
+    enum judged_on judged_on = config->evaluator.data;
+    const struct samples *samples = &search->samples;
+    TRY(samples_make(search->dataset, &search->folds, judged_on == JUDGED_ON_TRAINING,
+                     &search->samples, err));
+    search->fitting = samples->held_out.part_count ? &samples->held_out
+                      : samples->valid.part_count  ? &samples->valid
+                                                   : &samples->training;
+    search->judging = judged_on == JUDGED_ON_VALID      ? &samples->valid
+                      : judged_on == JUDGED_ON_TRAINING ? &samples->training
+                                                        : search->fitting;
+    return ADANET_OK;
+}
+
+adanet_status search_prepare(struct search *search, const adanet_search_options *options,
+                             adanet_error *err)
+{
+    *search = (struct search){
+        .observer = options->observer,
+        .run = options->run,
+        .reports = cJSON_CreateArray(),
+        .leader = {.loss = NAN, .penalty = NAN, .metric = NAN},
+        .timing = {.started = clock_seconds(), .deadline = INFINITY, .first_fraction = NAN},
+    };
+    if (!search->reports)
+        return fail_memory(err);
+    TRY(read_settings(search, options, err));
+    TRY(pool_new(search->config.run.threads, &search->pool, err));
+    TRY(device_open(search->config.run.device, NULL, search->pool, &search->context.device, err));
+    TRY(read_table(search, options, err));
+    TRY(split_rows(search, err));
+
+    search->context.encoder = search->dataset->encoder;
+    search->context.objective = search->objective;
+    search->context.fold_count = search->folds.count;
+    if (search->config.run.max_model_bytes > 0)
+        TRY(model_base_bytes(&search->context, &search->base_bytes, err));
+    TRY(cache_new(&search->context, &search->dataset->rows, search->pool, &search->cache, err));
+    return view_describe_table(search, &search->table_view, err);
+}
+
+void search_close(struct search *search)
+{
+    store_close(search->store);
+    cJSON_Delete(search->reports);
+    cJSON_Delete(search->table_view);
+    cJSON_Delete(search->replay);
+    ensemble_free(&search->leader.ensemble);
+    cache_free(search->cache);
+    device_close(search->context.device);
+    pool_free(search->pool);
+    free(search->constant_logits);
+    samples_free(&search->samples);
+    folds_free(&search->folds);
+    objective_free(search->objective);
+    dataset_free(search->dataset);
+    generator_close(search->generator);
+    config_free(&search->config);
+}

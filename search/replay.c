@@ -1,0 +1,98 @@
+#include "search/replay.h"
+
+#include <string.h>
+
+#include "search/state.h"
+
+/* A run that time ended before its first iteration did has one winner all the same. */
+static adanet_status read_states(adanet_results *results, const char *run, cJSON **states,
+                                 adanet_error *err)
+{
+    TRY(results_get_states(results, states, err));
+    if ((*states)->child)
+        return ADANET_OK;
+    cJSON *last_resort;
+    TRY(results_get_fact(results, "last_resort", &last_resort, err));
+    if (!last_resort)
+        return fail(err, ADANET_ERR_DATA, "%s has no finished iteration to replay", run);
+    return json_add(*states, NULL, last_resort) ? ADANET_OK : fail_memory(err);
+}
+
+adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adanet_error *err)
+{
+    adanet_results *results = NULL;
+    cJSON *original = NULL;
+    adanet_status status = adanet_results_open(run, &results, err);
+    if (status == ADANET_OK)
+        status = read_states(results, run, states, err);
+    if (status == ADANET_OK)
+        status = results_get_fact(results, "config", &original, err);
+    if (status == ADANET_OK && !cJSON_IsObject(original))
+        status = fail(err, ADANET_ERR_DATA, "%s holds no config to replay", run);
+    adanet_results_close(results);
+
+    if (status == ADANET_OK) {
+        config_remove_run_settings(original);
+        /* The replayed iterations are the only limit, unless the caller sets one. */
+        json_add_number(original, "max_iterations", cJSON_GetArraySize(*states));
+        json_merge(original, *config);
+    } else {
+        cJSON_Delete(original);
+        original = NULL;
+    }
+    cJSON_Delete(*config);
+    *config = original;
+    return status;
+}
+
+static const cJSON *current_state(const struct search *search)
+{
+    return cJSON_GetArrayItem(search->replay, search->tally.iterations);
+}
+
+static adanet_status fail_damaged(const struct search *search, adanet_error *err)
+{
+    return fail(err, ADANET_ERR_DATA,
+                "iteration %d of the replayed run is damaged, or does not fit these ensemblers",
+                search->tally.iterations);
+}
+
+adanet_status replay_propose(const struct search *search, struct proposals *out, adanet_error *err)
+{
+    cJSON *list = cJSON_CreateArray();
+    const cJSON *spec;
+    cJSON_ArrayForEach (spec, json_get(current_state(search), "specs"))
+        json_add_copy(json_add_object(list, NULL), "spec", spec);
+    TRY(json_hand_over(list, &out->list, err));
+    return list->child || search_has_leader(search) ? ADANET_OK : fail_damaged(search, err);
+}
+
+static struct member *find_member(const struct search *search, const struct iteration *iteration,
+                                  const char *name)
+{
+    for (int i = 0; i < iteration->trial_count; i++) {
+        if (strcmp(iteration->trials[i].member->name, name) == 0)
+            return iteration->trials[i].member;
+    }
+    const struct ensemble *previous = &search->leader.ensemble;
+    int position = member_find(previous->members, previous->count, name);
+    return position < 0 ? NULL : previous->members[position];
+}
+
+adanet_status replay_winner(const struct search *search, const struct iteration *iteration,
+                            struct leader *winner, struct member **members, int *count,
+                            adanet_error *err)
+{
+    const cJSON *state = current_state(search), *name;
+    *count = 0;
+    cJSON_ArrayForEach (name, json_get(json_get(state, "ensemble"), "members")) {
+        struct member *member =
+            cJSON_IsString(name) ? find_member(search, iteration, name->valuestring) : NULL;
+        if (!member || member_position(members, *count, member) >= 0)
+            return fail_damaged(search, err);
+        members[(*count)++] = member;
+    }
+    return *count > 0 && state_read_winner(&search->config, state, winner)
+               ? ADANET_OK
+               : fail_damaged(search, err);
+}

@@ -1,0 +1,269 @@
+#include "search/run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/base/files.h"
+#include "adanet/base/random.h"
+#include "search/checkpoint.h"
+#include "search/publish.h"
+#include "search/state.h"
+
+#define HOW_TO_START_AFRESH "use --overwrite to start afresh, or another --out"
+
+static adanet_status refuse_replacing_inputs(const struct search *search,
+                                             const adanet_search_options *options,
+                                             adanet_error *err)
+{
+    char database[PATH_MAX];
+    TRY(path_join(database, search->run, STORE_FILE_NAME, err));
+    const char *outputs[] = {database, search->model_path, search->checkpoint_path};
+    const adanet_table *inputs[] = {options->data, options->valid, options->test};
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        for (size_t j = 0; j < COUNT_OF(inputs); j++) {
+            if (inputs[j] && table_reads_file(inputs[j], outputs[i]))
+                return fail(err, ADANET_ERR_USAGE, "the search would replace its input %s",
+                            outputs[i]);
+        }
+    }
+    if (options->replay && path_same_file(options->replay, search->run))
+        return fail(err, ADANET_ERR_USAGE,
+                    "a replay cannot write to %s, the run that it reads; give another --out",
+                    search->run);
+    if (!options->overwrite && path_exists(search->model_path) && !path_exists(database))
+        return fail(err, ADANET_ERR_USAGE, "%s holds a model but no search; " HOW_TO_START_AFRESH,
+                    search->run);
+    return ADANET_OK;
+}
+
+static void add_hash(cJSON *object, const char *key, uint64_t hash)
+{
+    char text[17];
+    (void)snprintf(text, sizeof text, "%016" PRIx64, hash);
+    json_add_text(object, key, text);
+}
+
+static adanet_status hash_json(const cJSON *json, uint64_t *hash, adanet_error *err)
+{
+    char *text;
+    TRY(json_print(json, &text, err));
+    *hash = random_key(*hash, text);
+    free(text);
+    return ADANET_OK;
+}
+
+static uint64_t hash_split(const struct search *search)
+{
+    uint64_t hash = (uint64_t)search->config.evaluator.data;
+    for (int i = 0; i < search->judging->part_count; i++) {
+        struct row_list rows = search->judging->parts[i].rows;
+        hash = hash_bytes(hash, rows.items, rows.count * sizeof *rows.items);
+    }
+    return hash;
+}
+
+/* The settings that must stay the same: a generator counts by its own name, not by its path. */
+static adanet_status add_settings(const struct search *search, cJSON *facts, adanet_error *err)
+{
+    cJSON *settings = json_add(facts, "settings", config_to_json(&search->config));
+    config_remove_run_settings(settings);
+    if (search->generator)
+        json_add_text(json_get(settings, "generator"), "name", generator_name(search->generator));
+    uint64_t replayed = 0;
+    if (search->replay) {
+        TRY(hash_json(search->replay, &replayed, err));
+        add_hash(settings, "replay", replayed);
+    }
+    return ADANET_OK;
+}
+
+static adanet_status add_scoring(const struct search *search, cJSON *scoring, adanet_error *err)
+{
+    struct score constant;
+    TRY(score_constant(search, search->judging, &constant, err));
+    cJSON_Delete(constant.metrics);
+    json_add_text(scoring, "metric", search->shown_metric->name);
+    json_add_bool(scoring, "maximized", search->shown_metric->maximized);
+    json_add_bool(scoring, "decides", search->config.judging_metric != NULL);
+    json_add_text(scoring, "rows", search->judging->description);
+    cJSON *scores = json_add_object(scoring, "constant");
+    json_add_number(scores, "loss", constant.loss);
+    json_add_number(scores, "metric", constant.metric);
+    return ADANET_OK;
+}
+
+static adanet_status gather_facts(const struct search *search, cJSON *facts, adanet_error *err)
+{
+    json_add(facts, "config", config_to_json(&search->config));
+    json_add_copy(facts, "data", search->dataset->description);
+    cJSON *identity = json_add_object(facts, "identity");
+    add_hash(identity, "data", search->dataset->fingerprint);
+    add_hash(identity, "split", hash_split(search));
+    add_hash(facts, "plugin_file", search->generator ? generator_file_hash(search->generator) : 0);
+    TRY(add_settings(search, facts, err));
+    TRY(add_scoring(search, json_add_object(facts, "scoring"), err));
+    return json_is_whole(facts) ? ADANET_OK : fail_memory(err);
+}
+
+struct difference {
+    char path[256];
+    const cJSON *was, *is;
+};
+
+static bool differ(const cJSON *was, const cJSON *is, struct difference *found);
+
+static bool differ_at(const char *key, const cJSON *was, const cJSON *is, struct difference *found)
+{
+    size_t length = strlen(found->path);
+    (void)snprintf(found->path + length, sizeof found->path - length, "%s%s", length ? "." : "",
+                   key);
+    if (differ(was, is, found))
+        return true;
+    found->path[length] = '\0';
+    return false;
+}
+
+/* Finds the first difference, as deep down as both values have the same form. */
+static bool differ(const cJSON *was, const cJSON *is, struct difference *found)
+{
+    if (cJSON_IsObject(was) || cJSON_IsObject(is)) {
+        const cJSON *sides[] = {was, is}, *item;
+        for (size_t i = 0; i < COUNT_OF(sides); i++) {
+            cJSON_ArrayForEach (item, sides[i]) {
+                const char *key = item->string ? item->string : "";
+                if (differ_at(key, json_get(was, key), json_get(is, key), found))
+                    return true;
+            }
+        }
+        return false;
+    }
+    if (cJSON_IsArray(was) && cJSON_IsArray(is) &&
+        cJSON_GetArraySize(was) == cJSON_GetArraySize(is)) {
+        int position = 0;
+        for (const cJSON *a = was->child, *b = is->child; a && b; a = a->next, b = b->next) {
+            char key[16];
+            (void)snprintf(key, sizeof key, "%d", position++);
+            if (differ_at(key, a, b, found))
+                return true;
+        }
+        return false;
+    }
+    found->was = was;
+    found->is = is;
+    return !cJSON_Compare(was, is, true) && (was || is);
+}
+
+static adanet_status refuse_difference(const struct search *search, const struct difference *found,
+                                       adanet_error *err)
+{
+    char *was = NULL, *is = NULL;
+    adanet_status status = found->was ? json_print(found->was, &was, err) : ADANET_OK;
+    if (status == ADANET_OK && found->is)
+        status = json_print(found->is, &is, err);
+    if (status == ADANET_OK)
+        status = fail(err, ADANET_ERR_USAGE,
+                      "%s holds a search with other settings: %s was %.100s and is now "
+                      "%.100s\n" HOW_TO_START_AFRESH,
+                      search->run, found->path, was ? was : "not set", is ? is : "not set");
+    free(was);
+    free(is);
+    return status;
+}
+
+static bool same_text(const cJSON *a, const cJSON *b, const char *key)
+{
+    return strcmp(json_text(a, key, ""), json_text(b, key, "")) == 0;
+}
+
+/* Some settings follow from the data, so other data is the first thing to say, unless it comes of
+ * reading the same file in another way. */
+static adanet_status check_same_search(const struct search *search, const cJSON *stored,
+                                       const cJSON *facts, adanet_error *err)
+{
+    const cJSON *was = json_get(stored, "settings"), *is = json_get(facts, "settings");
+    struct difference found = {0};
+    if (!same_text(json_get(stored, "identity"), json_get(facts, "identity"), "data")) {
+        if (differ_at("data", json_get(was, "data"), json_get(is, "data"), &found))
+            return refuse_difference(search, &found, err);
+        return fail(err, ADANET_ERR_USAGE,
+                    "%s holds a search of other data: the training or validation rows have "
+                    "changed\n" HOW_TO_START_AFRESH,
+                    search->run);
+    }
+    if (differ(was, is, &found))
+        return refuse_difference(search, &found, err);
+    if (search->generator && !same_text(stored, facts, "plugin_file"))
+        observer_tell(search->observer, ADANET_WARNING,
+                      "the file of %s has changed since this search last ran",
+                      generator_label(search->generator));
+    return ADANET_OK;
+}
+
+static adanet_status read_facts(struct store *store, cJSON *stored, adanet_error *err)
+{
+    static const char *const keys[] = {"settings", "identity", "plugin_file"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        cJSON *fact;
+        TRY(store_get_fact(store, keys[i], &fact, err));
+        if (fact)
+            json_add(stored, keys[i], fact);
+    }
+    return json_is_whole(stored) ? ADANET_OK : fail_memory(err);
+}
+
+static adanet_status write_facts(struct store *store, const cJSON *facts, adanet_error *err)
+{
+    for (const cJSON *fact = facts->child; fact; fact = fact->next)
+        TRY(store_put_fact(store, fact->string, fact, err));
+    TRY(store_put_fact(store, "diagnostics", NULL, err));
+    return store_put_fact(store, "summary", NULL, err);
+}
+
+static adanet_status start_or_resume(struct search *search, const cJSON *facts, cJSON *stored,
+                                     adanet_error *err)
+{
+    TRY(read_facts(search->store, stored, err));
+    bool resumes = json_get(stored, "settings") != NULL;
+    if (resumes) {
+        TRY(state_restore(search, err));
+        /* A search that never got anywhere has nothing to lose, so a mended config may replace it.
+         */
+        resumes = search_has_leader(search) || path_exists(search->checkpoint_path);
+    }
+    if (resumes)
+        TRY(check_same_search(search, stored, facts, err));
+    else
+        checkpoint_remove(search);
+
+    TRY(store_begin(search->store, err));
+    TRY(store_end(search->store, write_facts(search->store, facts, err), err));
+    file_remove_leftovers(search->model_path);
+    file_remove_leftovers(search->checkpoint_path);
+    if (!search_has_leader(search))
+        return ADANET_OK;
+    observer_tell(search->observer, ADANET_NOTE, "resuming %s after %d iteration%s", search->run,
+                  search->tally.iterations, search->tally.iterations == 1 ? "" : "s");
+    return publish_leader(search, err); /* the last one may have died before it could */
+}
+
+adanet_status run_enter(struct search *search, const adanet_search_options *options,
+                        adanet_error *err)
+{
+    TRY(path_join(search->model_path, search->run, MODEL_FILE_NAME, err));
+    TRY(path_join(search->checkpoint_path, search->run, CHECKPOINT_FILE_NAME, err));
+    TRY(refuse_replacing_inputs(search, options, err));
+
+    cJSON *facts = cJSON_CreateObject(), *stored = cJSON_CreateObject();
+    adanet_status status = gather_facts(search, facts, err);
+    if (status == ADANET_OK)
+        status = directory_make(search->run, err);
+    if (status == ADANET_OK)
+        status = store_open(search->run, options->overwrite, &search->store, err);
+    if (status == ADANET_OK)
+        status = start_or_resume(search, facts, stored, err);
+    cJSON_Delete(stored);
+    cJSON_Delete(facts);
+    return status;
+}

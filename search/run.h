@@ -1,0 +1,8 @@
+/* The run's directory: starting a search in it, or going on with the one that is there. */
+#pragma once
+
+#include "search/search.h"
+
+/* Refuses a run with other data or settings, naming the difference, and changes nothing in it. */
+adanet_status run_enter(struct search *search, const adanet_search_options *options,
+                        adanet_error *err);

@@ -1,0 +1,81 @@
+#include "search/sample.h"
+
+#include "subnetworks/gather.h"
+
+static void add_part(struct sample *sample, int fold, struct row_list rows)
+{
+    if (rows.count > 0)
+        sample->parts[sample->part_count++] = (struct diagnostic_rows){fold, rows};
+}
+
+static struct row_list row_range(size_t first, size_t end, struct arena *arena)
+{
+    struct row_list rows = {ARENA_NEW(arena, uint32_t, end - first), end - first};
+    for (size_t i = 0; rows.items && i < rows.count; i++)
+        rows.items[i] = (uint32_t)(first + i);
+    return rows;
+}
+
+static void collect_labels(struct sample *sample, const struct rows *rows, struct arena *arena)
+{
+    size_t count = sample_part_start(sample, sample->part_count);
+    size_t width = (size_t)rows->target_count;
+    float *targets = ARENA_NEW(arena, float, count *width);
+    float *weights = ARENA_NEW(arena, float, count);
+    sample->labels = (struct labels){count, targets, rows->weights ? weights : NULL};
+    for (int i = 0; i < sample->part_count && !arena->failed; i++) {
+        size_t start = sample_part_start(sample, i);
+        gather_labels(rows, sample->parts[i].rows, targets + start * width, weights + start);
+    }
+}
+
+adanet_status samples_make(const struct dataset *dataset, const struct folds *folds,
+                           bool with_training, struct samples *out, adanet_error *err)
+{
+    *out = (struct samples){.valid.description = "validation rows",
+                            .training.description = "training rows"};
+    struct arena *arena = &out->arena;
+    for (int i = 0; i < folds->count; i++)
+        add_part(&out->held_out, i, folds->items[i].held_out);
+    out->held_out.description = dataset->times                  ? "later rows"
+                                : out->held_out.part_count == 1 ? "held-out rows"
+                                                                : "out-of-fold rows";
+    add_part(&out->valid, ALL_FOLDS,
+             row_range(dataset->training_count, dataset->rows.count, arena));
+
+    if (with_training || out->held_out.part_count + out->valid.part_count == 0)
+        add_part(&out->training, ALL_FOLDS,
+                 folds->count == 1 ? folds->items[0].training
+                                   : row_range(0, dataset->training_count, arena));
+
+    collect_labels(&out->held_out, &dataset->rows, arena);
+    collect_labels(&out->valid, &dataset->rows, arena);
+    collect_labels(&out->training, &dataset->rows, arena);
+    return arena->failed ? fail_memory(err) : ADANET_OK;
+}
+
+void samples_free(struct samples *samples)
+{
+    arena_free(&samples->arena);
+}
+
+struct labels labels_range(const struct labels *labels, int target_count, size_t first,
+                           size_t count)
+{
+    return (struct labels){count, labels->targets + first * (size_t)target_count,
+                           labels->weights ? labels->weights + first : NULL};
+}
+
+size_t sample_part_start(const struct sample *sample, int part)
+{
+    size_t start = 0;
+    for (int i = 0; i < part; i++)
+        start += sample->parts[i].rows.count;
+    return start;
+}
+
+struct labels sample_part_labels(const struct sample *sample, int target_count, int part)
+{
+    return labels_range(&sample->labels, target_count, sample_part_start(sample, part),
+                        sample->parts[part].rows.count);
+}

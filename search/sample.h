@@ -1,0 +1,29 @@
+/* The rows that weights are fitted on, or candidates judged on. */
+#pragma once
+
+#include "results/diagnostics.h"
+
+/* Each part is predicted by the fold that held it out, or by the mean of ALL_FOLDS. */
+struct sample {
+    const char *description;
+    struct diagnostic_rows parts[MAX_FOLDS];
+    int part_count;
+    struct labels labels; /* of the parts, one after another */
+};
+
+struct samples {
+    struct arena arena;
+    struct sample held_out, valid, training; /* those that nothing needs have no parts */
+};
+
+adanet_status samples_make(const struct dataset *dataset, const struct folds *folds,
+                           bool with_training, struct samples *out, adanet_error *err);
+void samples_free(struct samples *samples);
+
+/* The labels of `count` rows from position `first`. */
+struct labels labels_range(const struct labels *labels, int target_count, size_t first,
+                           size_t count);
+
+/* The labels of a part, and where it starts in the sample. */
+size_t sample_part_start(const struct sample *sample, int part);
+struct labels sample_part_labels(const struct sample *sample, int target_count, int part);

@@ -1,0 +1,47 @@
+/* How good some logits are. Safe from many threads. */
+#pragma once
+
+#include <math.h>
+
+#include "search/search.h"
+
+/* NaN where there is no score. */
+struct score {
+    double loss, penalty;
+    double metric;  /* the one that the search shows */
+    cJSON *metrics; /* all that apply; its holder deletes it */
+    double part_losses[MAX_FOLDS];
+};
+
+#define NO_SCORE ((struct score){.loss = NAN, .penalty = NAN, .metric = NAN})
+
+/* Scores a sample's logits, with no penalty. `thresholds` may be NULL. */
+adanet_status score_logits(const struct search *search, const struct sample *sample,
+                           const float *logits, const double *thresholds, struct score *out,
+                           adanet_error *err);
+
+adanet_status score_constant(const struct search *search, const struct sample *sample,
+                             struct score *out, adanet_error *err);
+
+/* A mixture with its members' outputs on one sample. */
+struct mixed {
+    const struct sample *sample;
+    const float **inputs;
+};
+
+/* The mixture's logits for the sample; release them with free(). NULL if memory ran out. */
+float *mixed_logits(const struct mixture *mixture, struct mixed mixed);
+
+/* One threshold per target, chosen on `fitting` if the search's metric uses them. */
+adanet_status score_thresholds(const struct search *search, const struct mixture *mixture,
+                               struct mixed fitting, double *thresholds, adanet_error *err);
+
+/* Scores a mixture on `judged`, with thresholds from `fitting`. */
+adanet_status score_mixture(const struct search *search, const struct mixture *mixture,
+                            struct mixed fitting, struct mixed judged, struct score *out,
+                            adanet_error *err);
+
+/* Fetches an ensemble's outputs into `arena`. Only the search's own thread may call this. */
+adanet_status mixed_fetch(const struct search *search, const struct ensemble *ensemble,
+                          const struct sample *sample, struct arena *arena, struct mixed *out,
+                          adanet_error *err);

@@ -1,0 +1,10 @@
+/* The curves and scores of trials and candidates, as rows of the database's summaries. */
+#pragma once
+
+#include "search/iteration.h"
+
+adanet_status summaries_of_trial(const struct search *search, const struct trial *trial,
+                                 adanet_error *err);
+adanet_status summaries_of_candidate(const struct search *search, const struct iteration *iteration,
+                                     const struct candidate *candidate, const char *architecture,
+                                     adanet_error *err);

@@ -1,0 +1,257 @@
+/* Training an iteration's tasks, in rounds. Between rounds the calling thread is alone, and there
+ * it reports progress, saves checkpoints and heeds the clock. Where rounds end changes no result.
+ */
+#include <stdatomic.h>
+
+#include "adanet/base/clock.h"
+#include "search/abandon.h"
+#include "search/budget.h"
+#include "search/checkpoint.h"
+#include "search/lockstep.h"
+#include "search/progress.h"
+#include "search/publish.h"
+
+#define ROUND_SECONDS 0.2
+#define SLICE_FLOPS 1e8 /* a few milliseconds */
+
+struct round {
+    struct task **tasks;
+    size_t count;
+    double end;
+    int64_t step_limit;
+    atomic_llong steps;
+};
+
+static int slice_steps(const struct round *round, const struct task *task)
+{
+    const struct plan *plan = task->setup.plan;
+    double step_flops =
+        plan->train_flops * recipe_batch_rows(&plan->spec->recipe, task->setup.training.count);
+    double steps = fmin(SLICE_FLOPS / step_flops, (double)round->step_limit);
+    return (int)fmax(1, fmin(steps, MAX_SLICE_STEPS));
+}
+
+static bool round_is_over(struct round *round)
+{
+    return clock_seconds() >= round->end || atomic_load(&round->steps) >= round->step_limit;
+}
+
+/* The first task always gets a slice, so that no round is in vain. */
+static void train_task(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct round *round = context;
+    struct task *task = round->tasks[index];
+    int steps = slice_steps(round, task);
+    for (bool owed = index == 0; task->progress.state == TASK_RUNNING; owed = false) {
+        if (!owed && round_is_over(round))
+            return;
+        atomic_fetch_add(&round->steps, task_advance(task, steps, NULL, 0));
+    }
+}
+
+static void note_failures(struct iteration *iteration, int end_fold)
+{
+    for (int i = 0; i < iteration->trial_count; i++) {
+        struct trial *trial = &iteration->trials[i];
+        for (int fold = 0; trial_is_live(trial) && fold < end_fold; fold++) {
+            const struct task *task = &trial->tasks[fold];
+            if (task->progress.state == TASK_DIVERGED)
+                verdict_give(
+                    &trial->verdict, OUTCOME_FAILED,
+                    "it diverged at step %lld; a lower learning rate or clip_norm may help",
+                    (long long)task->progress.step);
+            else if (task->progress.state == TASK_FAILED)
+                verdict_give(&trial->verdict, OUTCOME_FAILED, "%.400s", task->error.message);
+        }
+    }
+}
+
+static bool trial_is_finished(const struct search *search, const struct trial *trial)
+{
+    for (int fold = 0; trial_is_live(trial) && fold < search->folds.count; fold++) {
+        if (trial->tasks[fold].progress.state != TASK_FINISHED)
+            return false;
+    }
+    return trial_is_live(trial);
+}
+
+static bool any_trial_is_finished(const struct search *search, const struct iteration *iteration)
+{
+    for (int i = 0; i < iteration->trial_count; i++) {
+        if (trial_is_finished(search, &iteration->trials[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Saves the work, so that running again goes on from here, and leaves some model behind. */
+static adanet_status suspend(struct search *search, struct iteration *iteration, adanet_error *err)
+{
+    TRY(checkpoint_save(search, iteration, err));
+    return search_has_leader(search) ? ADANET_OK : publish_last_resort(search, iteration, err);
+}
+
+/* With time up, the trials that have finished compete, if their mixtures are ready too. */
+static adanet_status end_early(struct search *search, struct iteration *iteration,
+                               adanet_error *err)
+{
+    bool can_judge = any_trial_is_finished(search, iteration) &&
+                     !config_runs_in_lockstep(&search->config) && !search->replay;
+    if (!can_judge)
+        TRY(suspend(search, iteration, err));
+    for (int i = 0; i < iteration->trial_count; i++) {
+        struct trial *trial = &iteration->trials[i];
+        if (trial_is_live(trial) && !(can_judge && trial_is_finished(search, trial)))
+            verdict_give(&trial->verdict, OUTCOME_ABANDONED, "the time limit cut it short");
+    }
+    return ADANET_OK;
+}
+
+static bool checkpoint_is_due(const struct search *search, const struct iteration *iteration)
+{
+    const struct run_settings *run = &search->config.run;
+    return (run->checkpoint_steps > 0 && iteration->unsaved_steps >= run->checkpoint_steps) ||
+           (run->checkpoint_seconds > 0 &&
+            clock_seconds() >= search->timing.last_checkpoint + run->checkpoint_seconds);
+}
+
+/* `more` tells whether the stage has work left. */
+static adanet_status between_rounds(struct search *search, struct iteration *iteration, bool more,
+                                    adanet_error *err)
+{
+    progress_tell_training(search, iteration);
+    if (observer_stops(search->observer)) {
+        TRY(suspend(search, iteration, err));
+        return fail(err, ADANET_CANCELLED, "the search was interrupted, and its work is saved");
+    }
+    if (!more)
+        return ADANET_OK;
+    if (budget_is_out_of_time(search))
+        return end_early(search, iteration, err);
+    if (!search_has_leader(search) && !iteration->has_stopgap &&
+        any_trial_is_finished(search, iteration))
+        TRY(publish_stopgap(search, iteration, err));
+    return checkpoint_is_due(search, iteration) ? checkpoint_save(search, iteration, err)
+                                                : ADANET_OK;
+}
+
+static int64_t steps_to_checkpoint(const struct search *search, const struct iteration *iteration)
+{
+    int64_t interval = search->config.run.checkpoint_steps;
+    return interval > 0 ? MAX(interval - iteration->unsaved_steps, 1) : INT64_MAX;
+}
+
+static double round_end(const struct search *search)
+{
+    double seconds = ROUND_SECONDS;
+    if (search->config.run.time_limit > 0)
+        seconds = fmin(seconds, search->config.run.time_limit / 100);
+    return clock_seconds() + seconds;
+}
+
+/* Trial by trial, so that the first is finished early. A failed trial's other folds still run:
+ * stopping them would make the work done depend on timing. */
+static void list_running(const struct iteration *iteration, const bool *entered, int first_fold,
+                         int end_fold, struct round *round)
+{
+    round->count = 0;
+    for (int i = 0; i < iteration->trial_count; i++) {
+        for (int fold = first_fold; entered[i] && fold < end_fold; fold++) {
+            struct task *task = &iteration->trials[i].tasks[fold];
+            if (task->progress.state == TASK_RUNNING)
+                round->tasks[round->count++] = task;
+        }
+    }
+}
+
+static adanet_status train_folds(struct search *search, struct iteration *iteration, int first_fold,
+                                 int end_fold, adanet_error *err)
+{
+    size_t trials = (size_t)iteration->trial_count;
+    struct round round = {.tasks = ARENA_NEW(&iteration->arena, struct task *, trials * MAX_FOLDS)};
+    bool *entered = ARENA_NEW(&iteration->arena, bool, trials);
+    if (iteration->arena.failed)
+        return fail_memory(err);
+    for (size_t i = 0; i < trials; i++)
+        entered[i] = trial_is_live(&iteration->trials[i]);
+
+    list_running(iteration, entered, first_fold, end_fold, &round);
+    while (round.count > 0 && !search->stop.reason) {
+        round.end = round_end(search);
+        round.step_limit = steps_to_checkpoint(search, iteration);
+        atomic_store(&round.steps, 0);
+        pool_run(search->pool, round.count, train_task, &round);
+        iteration->unsaved_steps += atomic_load(&round.steps);
+
+        list_running(iteration, entered, first_fold, end_fold, &round);
+        TRY(between_rounds(search, iteration, round.count > 0, err));
+    }
+    note_failures(iteration, end_fold);
+    return ADANET_OK;
+}
+
+/* A last fold that holds no rows out stops where the fold before it did best. */
+static void borrow_stopping_points(struct iteration *iteration, int fold)
+{
+    for (int i = 0; i < iteration->trial_count; i++) {
+        if (!trial_is_live(&iteration->trials[i]))
+            continue;
+        struct task *task = &iteration->trials[i].tasks[fold];
+        const struct task *guide = task - 1;
+        double share = (double)guide->progress.best_step / (double)guide->setup.step_count;
+        if (task->setup.scoring.count == 0)
+            task->last_step = (int64_t)ceil(share * (double)task->setup.step_count);
+    }
+}
+
+static adanet_status train_apart(struct search *search, struct iteration *iteration,
+                                 adanet_error *err)
+{
+    int folds = search->folds.count, scored = MAX(search->samples.held_out.part_count, 1);
+    int scouts = abandon_scouting_folds(search, iteration);
+    if (scouts > 0) {
+        TRY(train_folds(search, iteration, 0, scouts, err));
+        if (!search->stop.reason)
+            TRY(abandon_hopeless(search, iteration, scouts, err));
+    }
+    TRY(train_folds(search, iteration, scouts, scored, err));
+    if (scored == folds || search->stop.reason)
+        return ADANET_OK;
+    borrow_stopping_points(iteration, scored);
+    return train_folds(search, iteration, scored, folds, err);
+}
+
+static adanet_status train_in_lockstep(struct search *search, struct iteration *iteration,
+                                       struct lockstep *lockstep, adanet_error *err)
+{
+    bool more = lockstep_has_work(lockstep);
+    while (more && !search->stop.reason) {
+        double end = round_end(search);
+        do {
+            int64_t before = iteration->lockstep_step;
+            lockstep_advance(lockstep, steps_to_checkpoint(search, iteration));
+            iteration->unsaved_steps += iteration->lockstep_step - before;
+            more = lockstep_has_work(lockstep);
+        } while (more && clock_seconds() < end && !checkpoint_is_due(search, iteration));
+        TRY(between_rounds(search, iteration, more, err));
+    }
+    note_failures(iteration, search->folds.count);
+    return ADANET_OK;
+}
+
+adanet_status iteration_train(struct search *search, struct iteration *iteration, adanet_error *err)
+{
+    struct lockstep *lockstep = NULL;
+    adanet_status status = config_runs_in_lockstep(&search->config)
+                               ? lockstep_new(search, iteration, &lockstep, err)
+                               : ADANET_OK;
+    if (status == ADANET_OK)
+        status = checkpoint_restore(search, iteration, err);
+    if (status == ADANET_OK)
+        status = lockstep ? train_in_lockstep(search, iteration, lockstep, err)
+                          : train_apart(search, iteration, err);
+    lockstep_free(lockstep);
+    iteration->trained = clock_seconds();
+    return status;
+}

@@ -1,0 +1,1 @@
+sources += files('auto.c', 'design.c', 'moves.c', 'portfolio.c')

@@ -1,0 +1,382 @@
+#include "subnetworks/task.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "adanet/base/clock.h"
+#include "adanet/base/random.h"
+
+enum { FEWEST_SCORINGS = 8, USUAL_TRAINING_POINTS = 20, AVERAGING_INTERVAL = 8 };
+
+/* What a task needs only while it is under way. */
+struct task_training {
+    struct arena arena;
+    struct learner *learner;
+    struct batches batches;
+    int64_t summary_interval, scoring_interval;
+    uint32_t *slice_rows;
+    float *scoring_logits;
+};
+
+static size_t sampled_rows(const struct recipe *recipe, size_t training_rows)
+{
+    return recipe->resample > 0 ? (size_t)ceil(recipe->resample * (double)training_rows)
+                                : training_rows;
+}
+
+int recipe_batch_rows(const struct recipe *recipe, size_t training_rows)
+{
+    return batch_size_for(recipe->batch_size, sampled_rows(recipe, training_rows));
+}
+
+int64_t recipe_step_count(const struct recipe *recipe, size_t training_rows)
+{
+    if (recipe->steps > 0)
+        return recipe->steps;
+    size_t batches =
+        sampled_rows(recipe, training_rows) / (size_t)recipe_batch_rows(recipe, training_rows);
+    double per_epoch = (double)batches;
+    if (recipe->epochs > 0)
+        return (int64_t)ceil(recipe->epochs * per_epoch);
+    /* Enough steps for an optimizer to settle, and enough passes for a large table to count. */
+    return (int64_t)fmax(fmin(2000, 500 * per_epoch), 5 * per_epoch);
+}
+
+static int64_t divide_up(int64_t amount, int64_t parts)
+{
+    return (amount + parts - 1) / parts;
+}
+
+int64_t summary_interval(int64_t wanted, int64_t step_count)
+{
+    if (wanted == 0)
+        return divide_up(step_count, USUAL_TRAINING_POINTS);
+    return wanted * divide_up(step_count, wanted * MAX_TRAINING_POINTS);
+}
+
+static const struct recipe *recipe_of(const struct task *task)
+{
+    return &task->setup.plan->spec->recipe;
+}
+
+static int logits_layer(const struct task *task)
+{
+    return task->setup.plan->spec->layer_count - 1;
+}
+
+static struct row_list draw_rows(const struct task *task, struct arena *arena)
+{
+    struct row_list all = task->setup.training;
+    if (recipe_of(task)->resample == 0)
+        return all;
+    struct row_list drawn = {.count = sampled_rows(recipe_of(task), all.count)};
+    drawn.items = ARENA_NEW(arena, uint32_t, drawn.count);
+    uint64_t key = random_key(task->setup.own_key, "resample");
+    for (size_t i = 0; drawn.items && i < drawn.count; i++)
+        drawn.items[i] = all.items[random_below(key, i, (uint32_t)all.count)];
+    return drawn;
+}
+
+static adanet_status allocate_parameters(struct task *task, adanet_error *err)
+{
+    task->parameters = NEW(float, task->setup.plan->parameter_span);
+    return task->parameters ? ADANET_OK : fail_memory(err);
+}
+
+static void initialize_parameters(struct task *task)
+{
+    const struct plan *plan = task->setup.plan;
+    plan_initialize(plan, random_key(task->setup.own_key, "weights"), task->parameters);
+    const struct tensor *bias = plan_tensor(plan, logits_layer(task), "bias");
+    if (task->setup.first_bias && !json_get(plan->spec->initial_weights, bias->name))
+        memcpy(task->parameters + bias->offset, task->setup.first_bias,
+               bias->columns * sizeof(float));
+}
+
+static adanet_status start(struct task *task, adanet_error *err)
+{
+    const struct task_setup *setup = &task->setup;
+    struct task_training *training = task->training = NEW(struct task_training, 1);
+    if (!training)
+        return fail_memory(err);
+    struct row_list rows = draw_rows(task, &training->arena);
+    TRY(batches_open(&training->batches, rows, recipe_of(task)->batch_size, setup->shuffle_key,
+                     err));
+
+    size_t batch = (size_t)training->batches.size;
+    int64_t epochs = setup->step_count / (int64_t)(rows.count / batch);
+    training->scoring_interval =
+        divide_up(setup->step_count, MIN(MAX(epochs, FEWEST_SCORINGS), MAX_SCORINGS));
+    training->summary_interval = summary_interval(setup->summary_steps, setup->step_count);
+    training->slice_rows = ARENA_NEW(&training->arena, uint32_t, MAX_SLICE_STEPS * batch);
+    training->scoring_logits = ARENA_NEW(
+        &training->arena, float, setup->scoring.count *(size_t)setup->plan->objective->logit_count);
+    if (training->arena.failed)
+        return fail_memory(err);
+
+    TRY(allocate_parameters(task, err));
+    initialize_parameters(task);
+    return learner_new(setup->plan, setup->device, &setup->feed, task->parameters,
+                       random_key(setup->own_key, "dropout"), &training->learner, err);
+}
+
+static void end_training(struct task *task, enum task_state state)
+{
+    task->progress.state = state;
+    if (!task->training)
+        return;
+    learner_free(task->training->learner);
+    batches_close(&task->training->batches);
+    arena_free(&task->training->arena);
+    free(task->training);
+    task->training = NULL;
+}
+
+static void complete_logits(const struct task *task, struct row_list rows, struct tap tap)
+{
+    if (tap.layer != logits_layer(task))
+        return;
+    int width = task->setup.plan->objective->logit_count;
+    if (task->setup.transforms)
+        transform_undo(task->setup.transforms, width, tap.values, rows.count);
+    for (size_t i = 0; task->setup.feed.offset && i < rows.count; i++) {
+        const float *offset = task->setup.feed.offset + (size_t)rows.items[i] * (size_t)width;
+        for (int k = 0; k < width; k++)
+            *tap.values++ += offset[k];
+    }
+}
+
+adanet_status task_predict(struct task *task, struct row_list rows, struct tap tap,
+                           adanet_error *err)
+{
+    const struct task_setup *setup = &task->setup;
+    if (task->training) {
+        TRY(learner_run(task->training->learner, rows, tap, err));
+    } else {
+        if (!task->network)
+            TRY(network_new(setup->plan, setup->device, task->parameters, &task->network, err));
+        if (!task->workspace)
+            TRY(workspace_new(setup->device, &task->workspace, err));
+        TRY(network_run(task->network, task->workspace, &setup->feed, rows, &tap, 1, err));
+    }
+    complete_logits(task, rows, tap);
+    return ADANET_OK;
+}
+
+/* The average forgets quickly at first, so that the random start soon leaves it. */
+static float averaging_rate(const struct task *task, int64_t step)
+{
+    double span = recipe_of(task)->weight_averaging * (double)task->setup.step_count;
+    int64_t interval = span >= 4 * AVERAGING_INTERVAL ? AVERAGING_INTERVAL : 1;
+    if (span == 0 || (step + 1) % interval != 0)
+        return 0;
+    double updates = (double)(step + 1) / (double)interval;
+    return (float)fmin(1, fmax((double)interval / span, 4 / (updates + 3)));
+}
+
+static adanet_status train(struct task *task, int count, const struct tap *taps, int tap_count,
+                           adanet_error *err)
+{
+    struct task_training *training = task->training;
+    struct task_progress *progress = &task->progress;
+    struct training_step steps[MAX_SLICE_STEPS];
+    float losses[MAX_SLICE_STEPS];
+    for (int i = 0; i < count; i++) {
+        int64_t step = progress->step + i;
+        double rate = optimizer_rate(&recipe_of(task)->optimizer, step, task->setup.step_count);
+        steps[i] = (struct training_step){step, training->batches.size, (float)rate,
+                                          averaging_rate(task, step)};
+    }
+    batches_fill(&training->batches, progress->step, count, training->slice_rows);
+    struct training_slice slice = {steps, count, training->slice_rows, losses, taps, tap_count};
+    TRY(learner_train(training->learner, &slice, err));
+
+    struct row_list rows = {training->slice_rows, (size_t)count * (size_t)training->batches.size};
+    for (int i = 0; i < tap_count; i++)
+        complete_logits(task, rows, taps[i]);
+    for (int i = 0; i < count && isfinite(progress->loss_sum); i++, progress->step++)
+        progress->loss_sum += losses[i];
+    return ADANET_OK;
+}
+
+static void add_training_point(struct task_progress *progress)
+{
+    struct training_point *point = &progress->training_points[progress->training_point_count++];
+    int64_t since = point > progress->training_points ? point[-1].step : 0;
+    *point = (struct training_point){
+        progress->step, progress->loss_sum / (double)(progress->step - since), progress->seconds};
+    progress->loss_sum = 0;
+}
+
+static adanet_status score(struct task *task, adanet_error *err)
+{
+    const struct task_setup *setup = &task->setup;
+    struct task_progress *progress = &task->progress;
+    float *logits = task->training->scoring_logits;
+    TRY(task_predict(task, setup->scoring, (struct tap){logits_layer(task), logits}, err));
+
+    struct scoring_point *point = &progress->scoring_points[progress->scoring_point_count++];
+    struct predictions predictions = {setup->plan->objective, setup->encoder, logits,
+                                      setup->scoring_labels, NULL};
+    point->step = progress->step;
+    point->loss = objective_loss(predictions.objective, logits, &predictions.labels, NULL);
+    for (int i = 0; i < setup->metric_count; i++)
+        TRY(metric_compute(setup->metrics[i], &predictions, &point->metrics[i], err));
+
+    bool keeps_best = recipe_of(task)->early_stopping;
+    if (keeps_best && progress->best_step > 0 && !(point->loss < progress->best_loss)) {
+        progress->scorings_since_best++;
+        return ADANET_OK;
+    }
+    progress->best_loss = point->loss;
+    progress->best_step = progress->step;
+    progress->scorings_since_best = 0;
+    return learner_parameters(task->training->learner, task->parameters, err);
+}
+
+/* Makes `parameters` reflect the steps taken so far. */
+static adanet_status take_stock(struct task *task, adanet_error *err)
+{
+    struct task_progress *progress = &task->progress;
+    if (task->setup.scoring.count == 0) {
+        progress->best_step = progress->step;
+        progress->best_loss = NAN;
+        return learner_parameters(task->training->learner, task->parameters, err);
+    }
+    int scored = progress->scoring_point_count;
+    bool is_current = scored > 0 && progress->scoring_points[scored - 1].step == progress->step;
+    return is_current ? ADANET_OK : score(task, err);
+}
+
+static void conclude(struct task *task)
+{
+    bool finite = !isinf(task->progress.best_loss);
+    for (size_t i = 0; i < task->setup.plan->parameter_span; i++)
+        finite &= isfinite(task->parameters[i]) != 0;
+    end_training(task, finite ? TASK_FINISHED : TASK_DIVERGED);
+}
+
+static int64_t final_step(const struct task *task)
+{
+    return task->last_step ? task->last_step : task->setup.step_count;
+}
+
+/* What falls due at the step just reached. */
+static adanet_status pause_after_step(struct task *task, adanet_error *err)
+{
+    struct task_progress *progress = &task->progress;
+    if (!isfinite(progress->loss_sum)) {
+        end_training(task, TASK_DIVERGED);
+        return ADANET_OK;
+    }
+    bool at_end = progress->step >= final_step(task);
+    if (at_end || progress->step % task->training->summary_interval == 0)
+        add_training_point(progress);
+    if (at_end || progress->step % task->training->scoring_interval == 0)
+        TRY(take_stock(task, err));
+
+    int patience = recipe_of(task)->patience;
+    if (at_end || (patience > 0 && progress->scorings_since_best >= patience))
+        conclude(task);
+    return ADANET_OK;
+}
+
+static int64_t steps_to_pause(const struct task *task)
+{
+    const struct task_training *training = task->training;
+    int64_t step = task->progress.step;
+    return MIN(final_step(task) - step,
+               MIN(training->summary_interval - step % training->summary_interval,
+                   training->scoring_interval - step % training->scoring_interval));
+}
+
+static adanet_status advance(struct task *task, int steps, const struct tap *taps, int tap_count,
+                             adanet_error *err)
+{
+    struct task_progress *progress = &task->progress;
+    if (!task->training)
+        TRY(start(task, err));
+    struct tap next[MAX_TAPS];
+    for (int i = 0; i < tap_count; i++)
+        next[i] = taps[i];
+
+    while (steps > 0 && progress->state == TASK_RUNNING) {
+        double began = clock_seconds();
+        int count = (int)MIN(steps, steps_to_pause(task));
+        size_t rows = (size_t)count * (size_t)task->training->batches.size;
+        TRY(train(task, count, next, tap_count, err));
+        progress->seconds += clock_seconds() - began;
+        TRY(pause_after_step(task, err));
+        for (int i = 0; i < tap_count; i++)
+            next[i].values += rows * (size_t)task->setup.plan->shapes[next[i].layer].width;
+        steps -= count;
+    }
+    return ADANET_OK;
+}
+
+int task_advance(struct task *task, int steps, const struct tap *taps, int tap_count)
+{
+    int64_t before = task->progress.step;
+    if (task->progress.state == TASK_RUNNING &&
+        advance(task, steps, taps, tap_count, &task->error) != ADANET_OK)
+        end_training(task, TASK_FAILED);
+    return (int)(task->progress.step - before);
+}
+
+void task_finish_now(struct task *task)
+{
+    if (task->progress.state != TASK_RUNNING)
+        return;
+    if (take_stock(task, &task->error) == ADANET_OK)
+        conclude(task);
+    else
+        end_training(task, TASK_FAILED);
+}
+
+double task_flops(const struct task *task)
+{
+    int rows = recipe_batch_rows(recipe_of(task), task->setup.training.count);
+    return (double)task->progress.step * rows * task->setup.plan->train_flops;
+}
+
+static adanet_status archive_learner(struct task *task, struct archive *archive, adanet_error *err)
+{
+    struct learner *learner = task->training->learner;
+    size_t size = learner_state_size(task->setup.plan);
+    float *state = NEW(float, size);
+    if (!state)
+        return fail_memory(err);
+    adanet_status status = archive->restoring ? ADANET_OK : learner_save(learner, state, err);
+    ARCHIVE(archive, state, size);
+    if (archive->restoring)
+        status = learner_restore(learner, state, err);
+    free(state);
+    return status;
+}
+
+adanet_status task_archive(struct task *task, struct archive *archive, adanet_error *err)
+{
+    struct task_progress *progress = &task->progress;
+    ARCHIVE(archive, progress, 1);
+    if (progress->state == TASK_FAILED && archive->restoring)
+        *progress = (struct task_progress){0}; /* there may be memory enough this time */
+
+    bool under_way = progress->state == TASK_RUNNING && progress->step > 0;
+    if (!under_way && progress->state != TASK_FINISHED)
+        return ADANET_OK;
+    if (archive->restoring)
+        TRY(under_way ? start(task, err) : allocate_parameters(task, err));
+    ARCHIVE(archive, task->parameters, task->setup.plan->parameter_span);
+    return under_way ? archive_learner(task, archive, err) : ADANET_OK;
+}
+
+void task_release(struct task *task)
+{
+    end_training(task, task->progress.state);
+    workspace_free(task->workspace);
+    network_free(task->network);
+    free(task->parameters);
+    task->workspace = NULL;
+    task->network = NULL;
+    task->parameters = NULL;
+}

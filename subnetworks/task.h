@@ -1,0 +1,102 @@
+/* One network in training. Everything that a search does rests on advancing a task by some steps;
+ * how the steps are cut up, or saved and restored between cuts, changes no result. */
+#pragma once
+
+#include "adanet/base/archive.h"
+#include "adanet/heads/metrics.h"
+#include "subnetworks/batches.h"
+#include "subnetworks/plan/network.h"
+#include "subnetworks/transform.h"
+
+enum {
+    MAX_SLICE_STEPS = 64,
+    MAX_TRAINING_POINTS = 256,
+    MAX_SCORINGS = 32,
+    MAX_TRACKED_METRICS = 4,
+    MAX_TAPS = 2,
+};
+
+/* All that it points to must outlive the task. */
+struct task_setup {
+    const struct plan *plan;
+    const struct encoder *encoder;
+    struct device *device;
+    struct feed feed;
+    const struct log_transform *transforms; /* may be NULL */
+    const float *first_bias;                /* of the logits; may be NULL */
+    struct row_list training;
+    struct row_list scoring; /* held-out rows; may be empty */
+    struct labels scoring_labels;
+    const struct metric *const *metrics; /* tracked at each scoring */
+    int metric_count;
+    uint64_t shuffle_key, own_key;
+    int64_t step_count;    /* the length of the schedule */
+    int64_t summary_steps; /* 0 chooses */
+};
+
+enum task_state { TASK_RUNNING, TASK_FINISHED, TASK_DIVERGED, TASK_FAILED };
+
+struct training_point {
+    int64_t step;
+    double loss; /* the mean since the point before */
+    double seconds;
+};
+
+struct scoring_point {
+    int64_t step;
+    double loss, metrics[MAX_TRACKED_METRICS];
+};
+
+/* Holds no pointers, so that a checkpoint can copy it. */
+struct task_progress {
+    enum task_state state;
+    int64_t step, best_step;
+    double best_loss, loss_sum, seconds;
+    int scorings_since_best, training_point_count, scoring_point_count;
+    struct training_point training_points[MAX_TRAINING_POINTS];
+    struct scoring_point scoring_points[MAX_SCORINGS];
+};
+
+/* A zeroed task with a setup is ready. It takes memory for training only while it is under way. */
+struct task {
+    struct task_setup setup;
+    struct task_progress progress;
+    int64_t last_step;  /* if not 0, finishes here, before the schedule ends */
+    adanet_error error; /* why it failed */
+    float *parameters;  /* the best so far; final once it has finished */
+    struct task_training *training;
+    struct network *network;
+    struct workspace *workspace;
+};
+
+static inline bool task_is_sound(const struct task *task)
+{
+    return task->progress.state == TASK_RUNNING || task->progress.state == TASK_FINISHED;
+}
+
+/* The rows that one step of this recipe takes, and the steps that it asks for. */
+int recipe_batch_rows(const struct recipe *recipe, size_t training_rows);
+int64_t recipe_step_count(const struct recipe *recipe, size_t training_rows);
+
+/* The steps between summaries: `wanted`, or more if that would give too many. */
+int64_t summary_interval(int64_t wanted, int64_t step_count);
+
+/* Takes up to `steps` steps, at most MAX_SLICE_STEPS, and returns how many it took. The taps get
+ * their layers' values for those steps' batches. A failure shows in the task's state. */
+int task_advance(struct task *task, int steps, const struct tap *taps, int tap_count);
+
+/* Runs rows through the network as it stands. Here and above, logits are a member's: with the
+ * transform undone and the offset added. */
+adanet_status task_predict(struct task *task, struct row_list rows, struct tap tap,
+                           adanet_error *err);
+
+/* Ends a task that has taken a step where it stands, with the best weights that it has. */
+void task_finish_now(struct task *task);
+
+double task_flops(const struct task *task);
+
+/* Saves the task to the archive, or restores a fresh one from it. */
+adanet_status task_archive(struct task *task, struct archive *archive, adanet_error *err);
+
+/* Releases its memory. Its setup and progress stay. */
+void task_release(struct task *task);
