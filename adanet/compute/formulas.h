@@ -35,13 +35,20 @@ static inline struct dropout dropout_for(const struct finish *finish, uint64_t k
     };
 }
 
-/* The key of a row or a column. */
+/* Turns a seed plus a position into a key, with MurmurHash3's finalizer. A macro, so that it serves
+ * vectors too. */
+#define DROPOUT_SCRAMBLE(x)                     \
+    do {                                        \
+        (x) = ((x) ^ ((x) >> 16)) * 0x85ebca6bU; \
+        (x) = ((x) ^ ((x) >> 13)) * 0xc2b2ae35U; \
+        (x) ^= (x) >> 16;                       \
+    } while (0)
+
 static inline uint32_t dropout_key(uint32_t seed, int position)
 {
-    uint32_t x = (seed + (uint32_t)position) * DROPOUT_MIXER;
-    x = (x ^ (x >> 16)) * 0x85ebca6bU;
-    x = (x ^ (x >> 13)) * 0xc2b2ae35U;
-    return x ^ (x >> 16);
+    uint32_t x = seed + (uint32_t)position;
+    DROPOUT_SCRAMBLE(x);
+    return x;
 }
 
 /* How much of the bin from edges[0] to edges[1] lies below x. */

@@ -8,3 +8,28 @@ sources += files(
   'cpu/plain_updates.c',
   'device.c',
 )
+
+# One source, built for each instruction set. The library picks among them at run time.
+simd_sources = files(
+  'cpu/simd/finish.c',
+  'cpu/simd/inputs.c',
+  'cpu/simd/install.c',
+  'cpu/simd/layers.c',
+  'cpu/simd/losses.c',
+  'cpu/simd/periodic.c',
+  'cpu/simd/product.c',
+  'cpu/simd/updates.c',
+)
+simd_args = {}
+if host_machine.cpu_family() == 'x86_64'
+  foreach isa, flags : {'avx2': ['-mavx2'], 'avx512': ['-mavx512f', '-mavx512dq']}
+    simd_args += {isa: flags + ['-mfma', '-ffp-contract=off', '-DISA=' + isa,
+                                '-DVECTOR_HEADER="vector_@0@.h"'.format(isa)]}
+    kernel_libraries += static_library('kernels_' + isa, simd_sources,
+      c_args: simd_args[isa],
+      include_directories: root,
+      gnu_symbol_visibility: 'hidden',
+      pic: true,
+    )
+  endforeach
+endif

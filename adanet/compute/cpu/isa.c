@@ -6,7 +6,7 @@
 #include "adanet/base/memory.h"
 #include "adanet/compute/cpu/cpu.h"
 
-#ifdef HAVE_X86_KERNELS
+#ifdef __x86_64__
 static const char *avx2_obstacle(void)
 {
     bool usable = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
@@ -27,7 +27,7 @@ static const char *x86_obstacle(void)
 
 /* Best first. */
 static const struct isa isas[] = {
-#ifdef HAVE_X86_KERNELS
+#ifdef __x86_64__
     {"avx512", install_avx512, avx512_obstacle},
     {"avx2", install_avx2, avx2_obstacle},
 #else

@@ -61,6 +61,24 @@ static inline float *row_of(struct matrix matrix, size_t row)
     return matrix.data + row * matrix.stride;
 }
 
+/* The matrix from that element on. */
+static inline struct matrix corner(struct matrix matrix, int row, int column)
+{
+    return (struct matrix){matrix.data ? row_of(matrix, row) + column : NULL, matrix.stride};
+}
+
+struct range {
+    size_t first, end;
+};
+
+/* One of `part_count` even shares of `count` items, cut at multiples of `grain`. */
+static inline struct range share_of(size_t count, size_t grain, int part, int part_count)
+{
+    size_t grains = (count + grain - 1) / grain;
+    return (struct range){MIN(count, grains * part / part_count * grain),
+                          MIN(count, grains * (part + 1) / part_count * grain)};
+}
+
 /* Where a row of the batch lies in the table. */
 static inline size_t table_row(const struct call *call, int row)
 {
@@ -183,7 +201,20 @@ static inline float loss_logit(const struct loss_view *view, int row, size_t sou
     return view->offset.data ? logit + row_of(view->offset, source)[column] : logit;
 }
 
+static inline void put_gradient(const struct op *op, float *gradient, float value)
+{
+    *gradient = op->loss.distill ? *gradient + value : value;
+}
+
 /* ---- Updates ---- */
+
+static inline double sum_of_squares(const float *values, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += (double)values[i] * values[i];
+    return sum;
+}
 
 /* A struct update_op, ready for one call. */
 struct updater {

@@ -1,11 +1,6 @@
 /* The definitions of the losses. */
 #include "adanet/compute/cpu/kernels.h"
 
-static void put_gradient(const struct op *op, float *gradient, float value)
-{
-    *gradient = op->loss.distill ? *gradient + value : value;
-}
-
 static float penalize(const struct loss_op *loss, float error, float *slope)
 {
     float size = fabsf(error);

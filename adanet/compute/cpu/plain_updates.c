@@ -5,10 +5,7 @@
 
 static void clip(const struct op *op, const struct call *call)
 {
-    const float *gradients = floats_at(call, op->clip.gradients);
-    double squares = 0;
-    for (size_t i = 0; i < op->clip.count; i++)
-        squares += (double)gradients[i] * gradients[i];
+    double squares = sum_of_squares(floats_at(call, op->clip.gradients), op->clip.count);
     *floats_at(call, op->clip.out) = clip_factor(squares, op->clip.limit);
 }
 

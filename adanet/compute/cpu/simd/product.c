@@ -1,0 +1,259 @@
+/* Matrix products. Each output is one chain of fused multiply-adds in the order of the depth, so
+ * neither tiles, blocks, threads nor the size of the batch can change a bit of it. (A product of
+ * one column sums in another order, which depends on none of those either.) */
+#include "adanet/compute/cpu/simd/vector.h"
+
+enum {
+    TILE_ROWS = 6,
+    PANEL_WIDTH = TILE_VECTORS * LANES,
+    BLOCK_ROWS = 44 * TILE_ROWS, /* how many rows share one packing of a panel */
+    ROW_VECTORS = 8,             /* enough chains to hide a multiply-add's latency */
+    MIN_PART_ROWS = 8 * TILE_ROWS,
+};
+
+/* ---- Packing the right factor: `depth` rows of PANEL_WIDTH, with zeros past its columns ---- */
+
+static void pack_rows(const float *b, size_t stride, int depth, int columns, float *panel)
+{
+    for (int k = 0; k < depth; k++, b += stride, panel += PANEL_WIDTH) {
+        UNROLLED
+        for (int j = 0; j < PANEL_WIDTH; j += LANES)
+            if (j < columns)
+                vec_store(panel + j, vec_load(b + j, columns - j), LANES);
+    }
+}
+
+static void pack_columns(const float *b, size_t stride, int depth, int columns, float *panel)
+{
+    for (int k = 0; columns % LANES && k < depth; k++)
+        vec_store(panel + k * PANEL_WIDTH + columns / LANES * LANES, vec_zero(), LANES);
+    for (int j = 0; j < columns; j += 8) {
+        int done = 0;
+        for (; j + 8 <= columns && done + 4 <= depth; done += 4)
+            transpose_8x4(b + j * stride + done, stride, panel + done * PANEL_WIDTH + j,
+                          PANEL_WIDTH);
+        for (int column = j; column < MIN(j + 8, columns); column++)
+            for (int k = done; k < depth; k++)
+                panel[k * PANEL_WIDTH + column] = b[column * stride + k];
+    }
+}
+
+/* ---- Tiles ---- */
+
+struct tile {
+    const float *a, *panel;
+    size_t a_row, a_depth;
+    float *sums; /* rows of PANEL_WIDTH */
+    int depth;
+    bool resume; /* from `sums`, rather than from zero */
+};
+
+INLINE void multiply_tile(const struct tile *tile, int rows, int vectors)
+{
+    vec sums[TILE_ROWS][TILE_VECTORS];
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            sums[r][v] = tile->resume ? vec_load(tile->sums + r * PANEL_WIDTH + v * LANES, LANES)
+                                      : vec_zero();
+    }
+    const float *a = tile->a;
+    const float *end = tile->panel + tile->depth * PANEL_WIDTH;
+    _Pragma("GCC unroll 4")
+    for (const float *b = tile->panel; b != end; b += PANEL_WIDTH, a += tile->a_depth) {
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            vec left = vec_set(a[r * tile->a_row]);
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                sums[r][v] = vec_fma(left, vec_load(b + v * LANES, LANES), sums[r][v]);
+        }
+    }
+    float *out = tile->sums;
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            vec_store(out + r * PANEL_WIDTH + v * LANES, sums[r][v], LANES);
+    }
+}
+
+/* Makes the number of vectors a constant too, so that the sums stay in registers. */
+INLINE void multiply_rows(const struct tile *tile, int rows, int columns)
+{
+    if (columns > (TILE_VECTORS - 1) * LANES)
+        multiply_tile(tile, rows, TILE_VECTORS);
+    else if (TILE_VECTORS > 3 && columns > 2 * LANES)
+        multiply_tile(tile, rows, 3);
+    else if (TILE_VECTORS > 2 && columns > LANES)
+        multiply_tile(tile, rows, 2);
+    else
+        multiply_tile(tile, rows, 1);
+}
+
+/* Does as many of the rows as one tile can, and says how many. */
+static __attribute__((noinline)) int multiply_some(const struct tile *tile, int rows, int columns)
+{
+    if (rows >= TILE_ROWS && rows != 8) {
+        multiply_rows(tile, TILE_ROWS, columns);
+        return TILE_ROWS;
+    }
+    if (rows >= 4) {
+        multiply_rows(tile, 4, columns);
+        return 4;
+    }
+    if (rows >= 2) {
+        multiply_rows(tile, 2, columns);
+        return 2;
+    }
+    multiply_rows(tile, 1, columns);
+    return 1;
+}
+
+/* What the finish will touch arrives while the tile is multiplied. */
+INLINE void prefetch_tile(struct matrix matrix, const struct block *block)
+{
+    for (int r = 0; matrix.data && r < TILE_ROWS; r++)
+        for (int j = 0; j < PANEL_WIDTH; j += CACHE_LINE / sizeof(float))
+            __builtin_prefetch(row_of(matrix, block->row + r) + block->column + j);
+}
+
+/* At most BLOCK_ROWS by PANEL_WIDTH. */
+static void multiply_block(const struct factors *f, const struct finisher *finisher,
+                           struct block block)
+{
+    _Alignas(CACHE_LINE) float panel[PANEL_DEPTH * PANEL_WIDTH];
+    _Alignas(CACHE_LINE) float sums[BLOCK_ROWS * PANEL_WIDTH];
+    int passes = MAX(1, (f->depth + PANEL_DEPTH - 1) / PANEL_DEPTH);
+    struct tile tile = {.panel = panel, .a_row = f->a_row, .a_depth = f->a_depth};
+    for (int pass = 0, k = 0; pass < passes; pass++, k += tile.depth) {
+        tile.depth = (f->depth - k) / (passes - pass);
+        tile.resume = pass > 0;
+        const float *b = f->b + k * f->b_depth + block.column * f->b_column;
+        if (f->b_column == 1)
+            pack_rows(b, f->b_depth, tile.depth, block.columns, panel);
+        else
+            pack_columns(b, f->b_column, tile.depth, block.columns, panel);
+
+        bool last = pass == passes - 1;
+        struct block done = block;
+        for (int r = 0; r < block.rows; r += done.rows) {
+            done.row = block.row + r;
+            tile.a = f->a + done.row * f->a_row + k * f->a_depth;
+            tile.sums = passes == 1 ? sums : sums + r * PANEL_WIDTH;
+            if (last) {
+                prefetch_tile(finisher->out, &done);
+                prefetch_tile(finisher->slope, &done);
+            }
+            done.rows = multiply_some(&tile, block.rows - r, block.columns);
+            if (last)
+                PER_ISA(finish)(finisher, (struct matrix){tile.sums, PANEL_WIDTH}, &done);
+        }
+    }
+}
+
+/* ---- Products too thin to repay packing ---- */
+
+/* `last` is the number of columns in the last vector. */
+INLINE void multiply_strip(const struct factors *f, const struct block *block, int vectors,
+                           int last, float *out)
+{
+    vec sums[ROW_VECTORS];
+    UNROLLED
+    for (int v = 0; v < vectors; v++)
+        sums[v] = vec_zero();
+    const float *a = f->a + block->row * f->a_row;
+    const float *b = f->b + block->column;
+    for (int k = 0; k < f->depth; k++, a += f->a_depth, b += f->b_depth) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            sums[v] = vec_fma(vec_set(*a), vec_load(b + v * LANES, v < vectors - 1 ? LANES : last),
+                              sums[v]);
+    }
+    UNROLLED
+    for (int v = 0; v < vectors; v++)
+        vec_store(out + v * LANES, sums[v], LANES);
+}
+
+static void multiply_row(const struct factors *f, const struct finisher *finisher, int row,
+                         int column, int end)
+{
+    _Alignas(CACHE_LINE) float sums[ROW_VECTORS * LANES];
+    for (struct block strip = {row, 1, column, 0}; strip.column < end;
+         strip.column += strip.columns) {
+        int left = end - strip.column;
+        int vectors = ROW_VECTORS;
+        while ((vectors - 1) * LANES >= left)
+            vectors /= 2;
+        strip.columns = MIN(left, vectors * LANES);
+        int last = strip.columns - (vectors - 1) * LANES;
+        if (vectors == ROW_VECTORS)
+            multiply_strip(f, &strip, ROW_VECTORS, last, sums);
+        else if (vectors == 4)
+            multiply_strip(f, &strip, 4, last, sums);
+        else if (vectors == 2)
+            multiply_strip(f, &strip, 2, last, sums);
+        else
+            multiply_strip(f, &strip, 1, last, sums);
+        PER_ISA(finish)(finisher, (struct matrix){sums, 0}, &strip);
+    }
+}
+
+static void multiply_column(const struct factors *f, const struct finisher *finisher,
+                            struct block part)
+{
+    float sums[FINISH_ROWS];
+    for (int first = 0; first < part.rows; first += FINISH_ROWS) {
+        struct block block = {part.row + first, MIN(FINISH_ROWS, part.rows - first), 0, 1};
+        for (int r = 0; r < block.rows; r++) {
+            const float *a = f->a + (block.row + r) * f->a_row;
+            vec sum = vec_zero();
+            for (int k = 0; k < f->depth; k += LANES)
+                sum = vec_fma(vec_load(a + k, f->depth - k), vec_load(f->b + k, f->depth - k), sum);
+            sums[r] = vec_sum(sum);
+        }
+        PER_ISA(finish)(finisher, (struct matrix){sums, 1}, &block);
+    }
+}
+
+/* ---- The operation ---- */
+
+/* Rows are divided first, which keeps a row's values on one core from layer to layer. */
+static struct block own_part(const struct factors *f, const struct call *call)
+{
+    int down = MAX(1, MIN(call->part_count, f->rows / MIN_PART_ROWS));
+    int across = call->part_count / down;
+    if (call->part >= down * across)
+        return (struct block){0};
+    struct range rows = share_of((size_t)f->rows, TILE_ROWS, call->part % down, down);
+    struct range columns = share_of((size_t)f->columns, PANEL_WIDTH, call->part / down, across);
+    return (struct block){(int)rows.first, (int)(rows.end - rows.first), (int)columns.first,
+                          (int)(columns.end - columns.first)};
+}
+
+static void product(const struct op *op, const struct call *call)
+{
+    struct factors f = factors_at(call, op);
+    struct finisher finisher = finisher_at(call, &op->product.finish);
+    struct block part = own_part(&f, call);
+    if (part.columns == 0)
+        return;
+    if (f.columns == 1 && f.a_depth == 1 && f.b_depth == 1) {
+        multiply_column(&f, &finisher, part);
+    } else if (f.rows <= 2 && f.b_column == 1) {
+        for (int r = 0; r < part.rows; r++)
+            multiply_row(&f, &finisher, part.row + r, part.column, part.column + part.columns);
+    } else {
+        for (int r = 0; r < part.rows; r += BLOCK_ROWS)
+            for (int c = 0; c < part.columns; c += PANEL_WIDTH)
+                multiply_block(&f, &finisher,
+                               (struct block){part.row + r, MIN(BLOCK_ROWS, part.rows - r),
+                                              part.column + c, MIN(PANEL_WIDTH, part.columns - c)});
+    }
+}
+
+void PER_ISA(install_product)(struct kernels *kernels)
+{
+    kernels->run[OP_PRODUCT] = product;
+}

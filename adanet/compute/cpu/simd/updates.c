@@ -1,0 +1,122 @@
+/* The operations that change weights. */
+#include "adanet/compute/cpu/simd/vector.h"
+
+INLINE int lanes_left(size_t position, size_t end)
+{
+    return (int)MIN(end - position, LANES);
+}
+
+static void clip(const struct op *op, const struct call *call)
+{
+    enum { CHAINS = 8, RUN = CHAINS * LANES };
+    const float *gradients = floats_at(call, op->clip.gradients);
+    size_t count = op->clip.count;
+    vec sums[CHAINS] = {0};
+    size_t i = 0;
+    for (; i + RUN <= count; i += RUN) {
+        UNROLLED
+        for (int chain = 0; chain < CHAINS; chain++) {
+            vec x = vec_load(gradients + i + chain * LANES, LANES);
+            sums[chain] = vec_fma(x, x, sums[chain]);
+        }
+    }
+    double squares = sum_of_squares(gradients + i, count - i);
+    UNROLLED
+    for (int chain = 0; chain < CHAINS; chain++)
+        squares += vec_sum(sums[chain]);
+    /* The gradients that most need clipping are those whose squares overflow a float. */
+    if (isinf(squares))
+        squares = sum_of_squares(gradients, count);
+    *floats_at(call, op->clip.out) = clip_factor(squares, op->clip.limit);
+}
+
+/* Exact roots and quotients, as the processors' estimates differ from maker to maker. */
+INLINE void update_vector(const struct updater *updater, size_t i, int count)
+{
+    const struct update_rule *rule = &updater->rule;
+    vec weight = vec_load(updater->weights + i, count);
+    vec gradient = vec_fma(weight, vec_set(rule->coupled_decay),
+                           vec_load(updater->gradients + i, count) * rule->clip);
+    if (rule->l1 != 0)
+        gradient += vec_if_less(vec_zero(), weight, vec_set(rule->l1),
+                                vec_if_less(weight, vec_zero(), vec_set(-rule->l1), vec_zero()));
+    vec move = gradient;
+    if (updater->momenta) {
+        move = vec_fma(vec_load(updater->momenta + i, count), vec_set(rule->momentum_kept),
+                       gradient * rule->momentum_added);
+        vec_store(updater->momenta + i, move, count);
+    }
+    if (updater->squares) {
+        vec square = vec_fma(gradient * rule->square_added, gradient,
+                             vec_load(updater->squares + i, count) * rule->square_kept);
+        vec_store(updater->squares + i, square, count);
+        move /= vec_sqrt(square) + rule->epsilon;
+    }
+    vec_store(updater->weights + i, vec_fma(move, vec_set(-rule->rate), weight * rule->shrink),
+              count);
+}
+
+INLINE void update_range(const struct updater *updater, size_t first, size_t end)
+{
+    for (; first + LANES <= end; first += LANES)
+        update_vector(updater, first, LANES);
+    if (first < end)
+        update_vector(updater, first, (int)(end - first));
+}
+
+static void update(const struct op *op, const struct call *call)
+{
+    const struct updater updater = updater_at(call, &op->update);
+    struct range own =
+        share_of(op->update.count, CACHE_LINE / sizeof(float), call->part, call->part_count);
+    update_range(&updater, own.first, own.end);
+}
+
+static void update_levels(const struct op *op, const struct call *call)
+{
+    enum { LIST_SIZE = 256 };
+    const struct updater updater = updater_at(call, &op->update);
+    struct level_reader levels = levels_at(call, &op->update.levels);
+    float *used = floats_at(call, op->update.used);
+    size_t units = (size_t)op->columns;
+    for (int f = 0; f < op->update.levels.feature_count; f++) {
+        for (int first = 0; first < call->row_count; first += LIST_SIZE) {
+            /* Whether a level is new cannot be predicted, so they are listed without a branch. */
+            size_t starts[LIST_SIZE];
+            int count = 0;
+            for (int r = first; r < MIN(first + LIST_SIZE, call->row_count); r++) {
+                size_t level = level_of(&levels, table_row(call, r), f);
+                starts[count] = level * units;
+                count += used[level] != 0;
+                used[level] = 0;
+            }
+            for (int i = 0; i < count; i++) {
+                size_t end = starts[i] + units;
+                update_range(&updater, starts[i], end);
+                for (size_t word = starts[i]; word < end; word += LANES)
+                    vec_store(updater.gradients + word, vec_zero(), lanes_left(word, end));
+            }
+        }
+    }
+}
+
+static void average(const struct op *op, const struct call *call)
+{
+    const float *weights = floats_at(call, op->average.weights);
+    float *averaged = floats_at(call, op->average.average);
+    float rate = call->step->averaging_rate;
+    for (size_t i = 0, end = op->average.count; rate != 0 && i < end; i += LANES) {
+        int count = lanes_left(i, end);
+        vec before = vec_load(averaged + i, count);
+        vec_store(averaged + i,
+                  vec_fma(vec_set(rate), vec_load(weights + i, count) - before, before), count);
+    }
+}
+
+void PER_ISA(install_updates)(struct kernels *kernels)
+{
+    kernels->run[OP_CLIP] = clip;
+    kernels->run[OP_UPDATE] = update;
+    kernels->run[OP_UPDATE_LEVELS] = update_levels;
+    kernels->run[OP_AVERAGE] = average;
+}

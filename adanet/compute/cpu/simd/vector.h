@@ -1,0 +1,80 @@
+/* The files of this folder are compiled once for each instruction set, which the build names in
+ * ISA and whose header it names in VECTOR_HEADER. That header gives:
+ *
+ *   vec, uvec         LANES floats or unsigned integers, with C's operators
+ *   TILE_VECTORS      how many vectors wide a product's tile of registers is
+ *   PANEL_DEPTH       how many rows of that width fit well in the first cache
+ *   vec_load, _store  the first `count` lanes, at least one; a load zeroes the rest
+ *   vec_min, _max     which keep a NaN in their second argument
+ *   vec_zero_below    x, but 0 where the signed `bits` are below the threshold
+ *   vec_at_most       one bit per lane, set where a <= b
+ *
+ * and some that need no words. The compiler never fuses a product and a sum on its own, so equal
+ * expressions give equal bits wherever they stand. */
+#pragma once
+
+#include "adanet/compute/cpu/kernels.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")
+
+#include VECTOR_HEADER
+
+#define PASTE_(name, isa) name##_##isa
+#define PASTE(name, isa) PASTE_(name, isa)
+#define PER_ISA(name) PASTE(name, ISA)
+
+void PER_ISA(install)(struct kernels *kernels);
+void PER_ISA(install_inputs)(struct kernels *kernels);
+void PER_ISA(install_periodic)(struct kernels *kernels);
+void PER_ISA(install_product)(struct kernels *kernels);
+void PER_ISA(install_layers)(struct kernels *kernels);
+void PER_ISA(install_losses)(struct kernels *kernels);
+void PER_ISA(install_updates)(struct kernels *kernels);
+
+/* As plain_finish(), for at most FINISH_ROWS rows. */
+enum { FINISH_ROWS = 8 };
+void PER_ISA(finish)(const struct finisher *finisher, struct matrix values,
+                     const struct block *block);
+
+INLINE vec vec_zero(void)
+{
+    return vec_set(0);
+}
+
+INLINE vec vec_abs(vec x)
+{
+    return (vec)((uvec)x & 0x7fffffffU);
+}
+
+/* Each lane's number. */
+INLINE vec vec_lanes(void)
+{
+    static const float lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vec_load(lanes, LANES);
+}
+
+/* x in the first `count` lanes, and `rest` in the others. */
+INLINE vec vec_first(vec x, int count, vec rest)
+{
+    return count >= LANES ? x : vec_if_less(vec_lanes(), vec_set((float)count), x, rest);
+}
+
+/* Eight rows of four floats become four rows of eight. */
+INLINE void transpose_8x4(const float *from, size_t from_stride, float *to, size_t to_stride)
+{
+    __m256 pairs[4];
+    UNROLLED
+    for (size_t i = 0; i < 4; i++)
+        pairs[i] =
+            _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(from + i * from_stride)),
+                                 _mm_loadu_ps(from + (i + 4) * from_stride), 1);
+    __m256 low01 = _mm256_unpacklo_ps(pairs[0], pairs[1]);
+    __m256 high01 = _mm256_unpackhi_ps(pairs[0], pairs[1]);
+    __m256 low23 = _mm256_unpacklo_ps(pairs[2], pairs[3]);
+    __m256 high23 = _mm256_unpackhi_ps(pairs[2], pairs[3]);
+    _mm256_storeu_ps(to, _mm256_shuffle_ps(low01, low23, 0x44));
+    _mm256_storeu_ps(to + to_stride, _mm256_shuffle_ps(low01, low23, 0xee));
+    _mm256_storeu_ps(to + 2 * to_stride, _mm256_shuffle_ps(high01, high23, 0x44));
+    _mm256_storeu_ps(to + 3 * to_stride, _mm256_shuffle_ps(high01, high23, 0xee));
+}
