@@ -37,11 +37,11 @@ static inline struct dropout dropout_for(const struct finish *finish, uint64_t k
 
 /* Turns a seed plus a position into a key, with MurmurHash3's finalizer. A macro, so that it serves
  * vectors too. */
-#define DROPOUT_SCRAMBLE(x)                     \
-    do {                                        \
+#define DROPOUT_SCRAMBLE(x)                      \
+    do {                                         \
         (x) = ((x) ^ ((x) >> 16)) * 0x85ebca6bU; \
         (x) = ((x) ^ ((x) >> 13)) * 0xc2b2ae35U; \
-        (x) ^= (x) >> 16;                       \
+        (x) ^= (x) >> 16;                        \
     } while (0)
 
 static inline uint32_t dropout_key(uint32_t seed, int position)

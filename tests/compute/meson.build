@@ -1,0 +1,20 @@
+# The AVX-512 kernels' source, built to run on any CPU. Without forced inlining it compiles fast.
+emulated = []
+emulated_args = []
+if cc.has_header('simde/x86/avx512/roundscale.h')
+  emulated_args = ['-DHAVE_EMULATED_AVX512']
+  emulated = static_library('kernels_emulated', simd_sources,
+    c_args: ['-DISA=emulated', '-DVECTOR_HEADER="vector_avx512.h"', '-DINLINE=static inline',
+             '-DSIMDE_NO_INLINE', '-ffp-contract=off', '-Wno-psabi'],
+    include_directories: [root, include_directories('emulated', is_system: true)],
+    override_options: ['optimization=1'],
+  )
+endif
+
+fixture_dep = declare_dependency(
+  link_with: static_library('compute_fixture', 'fixture.c',
+    c_args: emulated_args, link_with: emulated, dependencies: test_dep),
+  dependencies: test_dep,
+)
+
+test('kernels', executable('test_kernels', 'test_kernels.c', dependencies: fixture_dep))

@@ -16,7 +16,8 @@ INLINE vec polynomial(vec x, const float *terms, size_t count)
 /* exp(factor * x), held within 2^-126 and 2^126. A NaN stays one. */
 INLINE vec vec_exp(float factor, vec x)
 {
-    static const float terms[] = {0.00133816991f, 0.00966637861f, 0.0555038042f, 0.240223482f, 0.693147182f, 1};
+    static const float terms[] = {0.00133816991f, 0.00966637861f, 0.0555038042f,
+                                  0.240223482f,   0.693147182f,   1};
     /* Adding this rounds to a whole number, and leaves that power of two's exponent field in the
      * lowest bits. */
     const float rounder = 0x1.8p23f + 127;
@@ -43,14 +44,16 @@ INLINE vec vec_log1p(vec x)
 
 INLINE vec vec_cos(vec turns)
 {
-    static const float terms[] = {6.52770615f, -25.9668846f, 60.1674309f, -85.4501114f, 64.9391174f, -19.7392044f, 1.0f};
+    static const float terms[] = {6.52770615f, -25.9668846f, 60.1674309f, -85.4501114f,
+                                  64.9391174f, -19.7392044f, 1.0f};
     vec rest = turns - vec_round(turns);
     return polynomial(rest * rest, terms, COUNT_OF(terms));
 }
 
 INLINE vec vec_sin(vec turns)
 {
-    static const float terms[] = {-12.4688187f, 41.3413658f, -76.6141434f, 81.5999146f, -41.3415871f, 6.28318501f};
+    static const float terms[] = {-12.4688187f, 41.3413658f,  -76.6141434f,
+                                  81.5999146f,  -41.3415871f, 6.28318501f};
     vec rest = turns - vec_round(turns);
     return rest * polynomial(rest * rest, terms, COUNT_OF(terms));
 }

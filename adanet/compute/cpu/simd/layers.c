@@ -25,8 +25,9 @@ INLINE void sum_columns(struct matrix in, struct matrix factor, int rows, int ve
         UNROLLED
         for (int v = 0; v < vectors; v++) {
             vec x = vec_load(row_of(in, r) + v * LANES, count);
-            sums[v] = factor.data ? vec_fma(x, vec_load(row_of(factor, r) + v * LANES, count), sums[v])
-                                  : sums[v] + x;
+            sums[v] = factor.data
+                          ? vec_fma(x, vec_load(row_of(factor, r) + v * LANES, count), sums[v])
+                          : sums[v] + x;
         }
     }
     UNROLLED

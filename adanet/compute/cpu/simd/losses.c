@@ -133,7 +133,8 @@ static float learn_teacher(const struct loss_view *view, const struct classes *o
     }
     float all_mass = vec_sum(masses);
     for (int c = 0; c < own->count; c += LANES) {
-        vec pull = odds_from(own, c) * (all_mass / own->sum) - masses_from(view, &teacher, c, weight);
+        vec pull =
+            odds_from(own, c) * (all_mass / own->sum) - masses_from(view, &teacher, c, weight);
         vec_store(gradient + c, vec_load(gradient + c, own->count - c) + pull, own->count - c);
     }
     return all_mass * logf(own->sum) + vec_sum(gaps);

@@ -15,7 +15,9 @@
 
 #include "adanet/compute/cpu/kernels.h"
 
+#ifndef INLINE
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define UNROLLED _Pragma("GCC unroll 8")
 
 #include VECTOR_HEADER

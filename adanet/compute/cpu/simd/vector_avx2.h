@@ -3,8 +3,8 @@
 
 #include <immintrin.h>
 
-typedef __m256 vec;
 enum { LANES = 8, TILE_VECTORS = 2, PANEL_DEPTH = 256 };
+typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
 
 INLINE __m256i first_lanes(int count)
@@ -87,7 +87,8 @@ INLINE vec vec_if_nan(vec x, vec then, vec otherwise)
 
 INLINE vec vec_zero_below(uvec bits, int32_t threshold, vec x)
 {
-    return _mm256_andnot_ps((vec)_mm256_cmpgt_epi32(_mm256_set1_epi32(threshold), (__m256i)bits), x);
+    return _mm256_andnot_ps((vec)_mm256_cmpgt_epi32(_mm256_set1_epi32(threshold), (__m256i)bits),
+                            x);
 }
 
 INLINE unsigned vec_at_most(vec a, vec b)

@@ -3,8 +3,8 @@
 
 #include <immintrin.h>
 
-typedef __m512 vec;
 enum { LANES = 16, TILE_VECTORS = 4, PANEL_DEPTH = 128 };
+typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
 typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
 
 INLINE vec vec_set(float x)
