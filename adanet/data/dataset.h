@@ -33,5 +33,9 @@ adanet_status dataset_load(const struct dataset_request *request, struct dataset
                            adanet_error *err);
 void dataset_free(struct dataset *dataset);
 
+/* Gives a dataset's description without encoding any rows, and so needs no target. */
+adanet_status dataset_inspect(const struct dataset_request *request, cJSON **out,
+                              adanet_error *err);
+
 /* Whether writing `path` would replace one of the table's files. */
 bool table_reads_file(const adanet_table *table, const char *path);

@@ -6,21 +6,42 @@
 
 #include "adanet/base/json.h"
 #include "adanet/base/memory.h"
+#include "adanet/data/values/lexicon.h"
 
 enum column_type { COLUMN_NUMERIC, COLUMN_CATEGORICAL, COLUMN_DATETIME, COLUMN_IGNORED };
+extern const char *const column_type_names[];
+
+enum column_role { ROLE_INPUT, ROLE_TARGET, ROLE_WEIGHT, ROLE_GROUP, ROLE_TIME, ROLE_NONE };
+extern const char *const column_role_names[];
+
+/* A column of the training table, read by the model or not. */
+struct table_column {
+    const char *name;
+    enum column_type type;
+    enum column_role role;
+    struct conventions conventions; /* settle what a new file leaves in doubt */
+    struct lexicon lexicon;         /* its levels or labels */
+};
 
 /* A column of the table that the model reads. */
 struct input_column {
     const char *name;
     enum column_type type;
+    int column;                     /* position in the encoder's columns */
+    int first_number, number_count; /* its run of the encoder's numbers */
+    int category;                   /* position in the encoder's categories, or -1 */
 };
 
 enum { MAX_KNOTS = 257 };
+
+/* (value - center) / scale is clamped to this size. An infinity becomes the first or last knot. */
+#define LARGEST_ENCODED 1e15
 
 /* One number that networks see: a numeric column, or one part of a date. */
 struct number_feature {
     const char *name;
     int input;            /* position in the encoder's inputs */
+    enum date_part part;  /* PART_VALUE for a numeric column */
     double center, scale; /* the median, and the gap between quartiles or a fallback; scale > 0 */
     bool has_missing;     /* whether any training row lacked it */
     /* Rising encoded values, from the least seen to the greatest: every distinct one if they fit,
@@ -28,13 +49,6 @@ struct number_feature {
      * keeps its detail. */
     const float *knots;
     int knot_count; /* 1 to MAX_KNOTS */
-};
-
-/* A spelling of a category, and its code. Rare spellings share one. */
-struct level {
-    const char *text;
-    double number; /* its value if it reads as a number, else NaN */
-    uint32_t code;
 };
 
 /* One code that networks see. Every code below level_count occurs in the training rows. */
@@ -46,18 +60,21 @@ struct category_feature {
     bool from_numbers;
     int level_count;
     uint32_t unknown_code, missing_code;
-    const struct level *levels;
+    struct level *levels; /* lexicon_find() says how a cell finds its own */
     size_t spelling_count;
 };
 
 enum target_kind { TARGET_REGRESSION, TARGET_BINARY, TARGET_MULTICLASS };
+extern const char *const target_kind_names[];
 
 struct target {
     const char *name;
     enum target_kind kind;
-    const char *const *labels; /* as the data spells them; a binary target's positive is labels[1] */
+    const char *const
+        *labels; /* as the data spells them; a binary target's positive is labels[1] */
     int label_count;
     double center, scale; /* regression: the mean and the standard deviation, or 0 and 1 */
+    int column;           /* position in the encoder's columns */
 };
 
 struct encoder {
@@ -67,7 +84,15 @@ struct encoder {
     struct category_feature *categories;
     struct target *targets;
     int input_count, number_count, category_count, target_count;
+    struct table_column *columns;
+    int column_count;
+    bool has_header;               /* else the columns' names are their positions */
+    struct missing_values missing; /* the user's own spellings */
 };
+
+/* Given the rest, derives the inputs, the features' names, the levels' numbers and the lexicons. A
+ * feature's `input` must count the columns of ROLE_INPUT, and never fall from one to the next. */
+adanet_status encoder_link(struct encoder *encoder, adanet_error *err);
 
 /* NULL or not whole when memory ran out. */
 cJSON *encoder_to_json(const struct encoder *encoder);

@@ -1,6 +1,7 @@
 /* Rows as networks read them. They are held once, and shared by every network. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,3 +21,14 @@ struct row_list {
     uint32_t *items;
     size_t count;
 };
+
+/* Gives the arrays room for `count` rows, keeping their contents; the three widths must be set.
+ * False means no memory. */
+bool rows_reserve(struct rows *rows, size_t count, bool with_weights);
+void rows_free(struct rows *rows);
+
+/* The rows from `first` on, sharing their memory. */
+struct rows rows_from(const struct rows *rows, size_t first);
+
+/* A hash of the inputs and targets of `count` rows. */
+uint64_t rows_hash(const struct rows *rows, size_t first, size_t count, uint64_t seed);

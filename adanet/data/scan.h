@@ -12,8 +12,8 @@ struct scan_request {
     const struct encoder *encoder;
     const cJSON *options;  /* the reading keys of a "data" section; may be NULL */
     struct text_list keep; /* columns to hand over verbatim */
-    bool with_targets;     /* and weights; rows with a blank or unseen label are counted, not given */
-    bool strict;           /* refuse unseen categories and unreadable cells */
+    bool with_targets; /* and weights; rows with a blank or unseen label are counted, not given */
+    bool strict;       /* refuse unseen categories and unreadable cells */
     const adanet_observer *observer;
 };
 
@@ -24,7 +24,8 @@ struct scan_batch {
 };
 
 struct scan_counts {
-    size_t rows, blank_targets, unseen_labels, unseen_categories, unreadable_cells;
+    size_t rows; /* handed over */
+    size_t blank_targets, unseen_labels, unseen_categories, unreadable_cells;
 };
 
 adanet_status scan_open(const struct scan_request *request, struct scan **out, adanet_error *err);

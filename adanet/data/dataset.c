@@ -1,0 +1,319 @@
+#include "adanet/data/dataset.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/base/random.h"
+#include "adanet/data/encode.h"
+#include "adanet/data/fit/fit.h"
+#include "adanet/data/fit/levels.h"
+#include "adanet/data/scan.h"
+
+/* The pass that encodes the training rows. */
+struct loader {
+    struct survey survey;
+    struct dataset *dataset;
+    struct binding binding;
+    int weight, group, time; /* columns, or -1 */
+    struct lexicon groups;
+    uint32_t group_count;
+    size_t job_count;
+};
+
+static adanet_status fail_changed(const struct loader *loader, adanet_error *err)
+{
+    return fail(err, ADANET_ERR_DATA, "%s changed while it was being read; try again",
+                loader->survey.source.name);
+}
+
+static bool number_groups(struct loader *loader)
+{
+    struct levels levels;
+    bool enough_memory =
+        levels_of(&loader->survey.columns[loader->group], loader->survey.labelled_rows, &levels);
+    /* Counted by first appearance, without the missing values. */
+    uint32_t missing = UINT32_MAX;
+    for (size_t i = 0; enough_memory && i < levels.count; i++)
+        if (!levels.items[i].text)
+            missing = levels.items[i].first;
+    for (size_t i = 0; enough_memory && i < levels.spelling_count; i++) {
+        struct level level = levels.spellings[i];
+        uint32_t first = levels.items[level.code].first;
+        level.code = first - (first > missing);
+        enough_memory = lexicon_add(&loader->groups, &level);
+    }
+    loader->group_count = (uint32_t)levels.count - (missing != UINT32_MAX);
+    levels_free(&levels);
+    return enough_memory;
+}
+
+static adanet_status prepare(struct loader *loader, adanet_error *err)
+{
+    struct survey *survey = &loader->survey;
+    struct dataset *dataset = loader->dataset;
+    const struct encoder *encoder = dataset->encoder;
+    size_t count = survey->labelled_rows;
+    TRY(survey_check_size(
+        survey, (size_t)encoder->number_count + encoder->category_count + encoder->target_count,
+        err));
+    loader->weight = encoder_find_role(encoder, ROLE_WEIGHT);
+    loader->group = encoder_find_role(encoder, ROLE_GROUP);
+    loader->time = encoder_find_role(encoder, ROLE_TIME);
+    dataset->rows = (struct rows){.number_count = encoder->number_count,
+                                  .category_count = encoder->category_count,
+                                  .target_count = encoder->target_count};
+    struct conventions *conventions =
+        ARENA_NEW(&survey->arena, struct conventions, (size_t)survey->column_count);
+    if (!conventions || !rows_reserve(&dataset->rows, count, loader->weight >= 0) ||
+        (loader->group >= 0 &&
+         !(number_groups(loader) && (dataset->groups = NEW(uint32_t, count)))) ||
+        (loader->time >= 0 && !(dataset->times = NEW(double, count))))
+        return fail_memory(err);
+    for (int c = 0; c < survey->column_count; c++)
+        conventions[c] = survey->columns[c].conventions;
+    loader->binding = (struct binding){encoder, NULL, survey->source.positions, conventions};
+    survey_forget(survey);
+    return ADANET_OK;
+}
+
+static adanet_status read_time(const struct loader *loader, size_t row, double *out,
+                               adanet_error *err)
+{
+    const struct column *column = &loader->survey.columns[loader->time];
+    const adanet_value *cell = cell_at(binding_cells(&loader->binding, loader->time), row);
+    struct reading reading = cell_read(cell, &column->conventions);
+    *out = reading.value;
+    if (isfinite(*out) && (reading.kind == CELL_DATE) == (column->type == COLUMN_DATETIME))
+        return ADANET_OK;
+    char place[PLACE_SIZE];
+    char text[EXCERPT_SIZE];
+    return fail(err, ADANET_ERR_DATA,
+                "%s, column '%s': --time needs a date or a number in every row, not '%s'",
+                reader_place(loader->binding.reader, row, place), SHOWN(column),
+                cell_excerpt(cell, text));
+}
+
+/* Stores the weight, group and time of a row of the block as those of training row `place`. */
+static adanet_status read_extras(struct loader *loader, size_t row, size_t place, adanet_error *err)
+{
+    const struct binding *binding = &loader->binding;
+    struct dataset *dataset = loader->dataset;
+    if (loader->weight >= 0)
+        TRY(encode_weight(binding, loader->weight, row, &dataset->rows.weights[place], err));
+    if (loader->time >= 0)
+        TRY(read_time(loader, row, &dataset->times[place], err));
+    if (loader->group >= 0) {
+        int group =
+            lexicon_find(&loader->groups, cell_at(binding_cells(binding, loader->group), row),
+                         &binding->conventions[loader->group]);
+        /* A row without a group is a group of its own. */
+        dataset->groups[place] = group >= 0 ? (uint32_t)group : loader->group_count++;
+    }
+    return ADANET_OK;
+}
+
+/* Encodes all but the inputs, and drops the rows without a target from the block. */
+static adanet_status keep_labelled(struct loader *loader, adanet_error *err)
+{
+    struct reader *reader = loader->binding.reader;
+    const struct rows *rows = &loader->dataset->rows;
+    size_t kept = 0;
+    for (size_t row = 0; row < reader->block.rows; row++) {
+        if (!survey_has_targets(&loader->survey, row))
+            continue;
+        size_t place = rows->count + kept;
+        int column = 0;
+        if (place == loader->survey.labelled_rows ||
+            encode_targets(&loader->binding, row,
+                           rows->targets + place * (size_t)rows->target_count,
+                           &column) != LABEL_READ)
+            return fail_changed(loader, err);
+        TRY(read_extras(loader, row, place, err));
+        reader_move_row(reader, row, kept++);
+    }
+    reader->block.rows = kept;
+    return ADANET_OK;
+}
+
+static void encode_share(void *context, size_t index, int thread)
+{
+    (void)thread;
+    const struct loader *loader = context;
+    const struct binding *binding = &loader->binding;
+    const struct encoder *encoder = binding->encoder;
+    size_t count = binding->reader->block.rows;
+    struct rows out = rows_from(&loader->dataset->rows, loader->dataset->rows.count);
+    for (int i = 0; i < encoder->input_count; i++) {
+        const struct input_column *input = &encoder->inputs[i];
+        encode_input(encoder, input, binding_cells(binding, input->column),
+                     &binding->conventions[input->column], count * index / loader->job_count,
+                     count * (index + 1) / loader->job_count, &out);
+    }
+}
+
+static adanet_status encode_training_rows(struct loader *loader, adanet_error *err)
+{
+    enum { MOST_JOBS = 8 }; /* a block is too small for more */
+    struct survey *survey = &loader->survey;
+    struct rows *rows = &loader->dataset->rows;
+    loader->job_count = (size_t)MIN(pool_threads(survey->pool), MOST_JOBS);
+    for (;;) {
+        TRY(source_next(&survey->source, err));
+        loader->binding.reader = survey->source.reader;
+        if (!survey->source.reader)
+            break;
+        TRY(keep_labelled(loader, err));
+        pool_run(survey->pool, loader->job_count, encode_share, loader);
+        rows->count += survey->source.reader->block.rows;
+    }
+    loader->dataset->training_count = rows->count;
+    return rows->count == survey->labelled_rows ? ADANET_OK : fail_changed(loader, err);
+}
+
+static adanet_status check_weights(const struct rows *rows, const char *table, adanet_error *err)
+{
+    for (size_t row = 0; row < rows->count; row++)
+        if (!rows->weights || rows->weights[row] > 0)
+            return ADANET_OK;
+    return fail(err, ADANET_ERR_DATA, "%s has no row with %s", table,
+                rows->count ? "a weight above 0; check --weight" : "a target that the model knows");
+}
+
+static bool append_rows(struct rows *rows, const struct rows *more)
+{
+    if (!rows_reserve(rows, rows->count + more->count, rows->weights != NULL))
+        return false;
+    struct rows end = rows_from(rows, rows->count);
+    size_t column = more->count * sizeof(float);
+    memcpy(end.numbers, more->numbers, column * (size_t)rows->number_count);
+    memcpy(end.codes, more->codes, column * (size_t)rows->category_count);
+    memcpy(end.targets, more->targets, column * (size_t)rows->target_count);
+    for (size_t row = 0; end.weights && row < more->count; row++)
+        end.weights[row] = more->weights ? more->weights[row] : 1;
+    rows->count += more->count;
+    return true;
+}
+
+static adanet_status add_validation_rows(const struct dataset_request *request,
+                                         struct dataset *dataset, adanet_error *err)
+{
+    const struct scan_request scan_request = {.table = request->valid,
+                                              .encoder = dataset->encoder,
+                                              .options = request->options,
+                                              .with_targets = true,
+                                              .observer = request->observer};
+    struct scan *scan = NULL;
+    struct scan_batch batch;
+    adanet_status status = scan_open(&scan_request, &scan, err);
+    while (status == ADANET_OK && (status = scan_next(scan, &batch, err)) == ADANET_OK &&
+           batch.rows.count > 0)
+        if (!append_rows(&dataset->rows, &batch.rows))
+            status = fail_memory(err);
+    scan_close(scan);
+    TRY(status);
+    struct rows added = rows_from(&dataset->rows, dataset->training_count);
+    return check_weights(&added, request->valid->names.items[0], err);
+}
+
+static uint64_t hash_scaling(uint64_t hash, const char *name, double center, double scale)
+{
+    return hash_bytes(random_key(hash, name), (const double[]){center, scale}, 2 * sizeof(double));
+}
+
+static uint64_t hash_encoder(const struct encoder *encoder)
+{
+    uint64_t hash = 0;
+    for (int n = 0; n < encoder->number_count; n++) {
+        const struct number_feature *number = &encoder->numbers[n];
+        hash = hash_scaling(hash, number->name, number->center, number->scale);
+    }
+    for (int c = 0; c < encoder->category_count; c++) {
+        const struct category_feature *category = &encoder->categories[c];
+        hash = random_key(hash, category->name);
+        for (size_t i = 0; i < category->spelling_count; i++)
+            hash = random_key(hash, category->levels[i].text);
+    }
+    for (int t = 0; t < encoder->target_count; t++) {
+        const struct target *target = &encoder->targets[t];
+        hash = hash_scaling(hash + target->kind, target->name, target->center, target->scale);
+        for (int i = 0; i < target->label_count; i++)
+            hash = random_key(hash, target->labels[i]);
+    }
+    return hash;
+}
+
+static uint64_t fingerprint(const struct dataset *dataset)
+{
+    const struct rows *rows = &dataset->rows;
+    size_t training = dataset->training_count;
+    uint64_t hash = random_bits(hash_encoder(dataset->encoder), 2 * training + dataset->multilabel);
+    hash = rows_hash(rows, 0, rows->count, hash);
+    if (rows->weights)
+        hash = hash_bytes(hash, rows->weights, rows->count * sizeof *rows->weights);
+    if (dataset->groups)
+        hash = hash_bytes(hash, dataset->groups, training * sizeof *dataset->groups);
+    if (dataset->times)
+        hash = hash_bytes(hash, dataset->times, training * sizeof *dataset->times);
+    return hash;
+}
+
+static adanet_status load(const struct dataset_request *request, struct loader *loader,
+                          adanet_error *err)
+{
+    struct survey *survey = &loader->survey;
+    struct dataset *dataset = loader->dataset;
+    TRY(schema_infer(request, survey, err));
+    if (survey->target_count == 0)
+        return fail(err, ADANET_ERR_USAGE,
+                    "name the column to predict with --target (data.target)");
+    TRY(fit_encoder(survey, request->prefer_regression, &dataset->encoder, err));
+    TRY(describe_table(survey, dataset->encoder->targets, &dataset->description, err));
+    TRY(prepare(loader, err));
+    TRY(encode_training_rows(loader, err));
+    TRY(check_weights(&dataset->rows, survey->source.name, err));
+    TRY(audit_rows(dataset, request->observer, err));
+    if (request->valid)
+        TRY(add_validation_rows(request, dataset, err));
+    dataset->multilabel = survey->options.task == TASK_MULTILABEL;
+    dataset->fingerprint = fingerprint(dataset);
+    return ADANET_OK;
+}
+
+adanet_status dataset_load(const struct dataset_request *request, struct dataset **out,
+                           adanet_error *err)
+{
+    struct loader loader = {.dataset = NEW(struct dataset, 1)};
+    adanet_status status = loader.dataset ? load(request, &loader, err) : fail_memory(err);
+    tally_free(&loader.groups.keys);
+    survey_free(&loader.survey);
+    *out = status == ADANET_OK ? loader.dataset : NULL;
+    if (status != ADANET_OK)
+        dataset_free(loader.dataset);
+    return status;
+}
+
+adanet_status dataset_inspect(const struct dataset_request *request, cJSON **out, adanet_error *err)
+{
+    struct survey survey;
+    struct target *targets = NULL;
+    *out = NULL;
+    adanet_status status = schema_infer(request, &survey, err);
+    if (status == ADANET_OK)
+        status = fit_targets(&survey, request->prefer_regression, &survey.arena, &targets, err);
+    if (status == ADANET_OK)
+        status = describe_table(&survey, targets, out, err);
+    survey_free(&survey);
+    return status;
+}
+
+void dataset_free(struct dataset *dataset)
+{
+    if (!dataset)
+        return;
+    encoder_free(dataset->encoder);
+    rows_free(&dataset->rows);
+    free(dataset->groups);
+    free(dataset->times);
+    cJSON_Delete(dataset->description);
+    free(dataset);
+}

@@ -1,0 +1,209 @@
+#include "adanet/data/encode.h"
+
+#include "adanet/data/scan.h"
+
+static void note_trouble(struct trouble *trouble, size_t row)
+{
+    if (trouble->count++ == 0)
+        trouble->first_row = row;
+}
+
+static float encode_feature(const struct number_feature *feature, double value)
+{
+    if (isinf(value))
+        return feature->knots[value < 0 ? 0 : feature->knot_count - 1];
+    return encode_number(value, feature->center, feature->scale);
+}
+
+/* A column that held only 0 and 1 also takes true and false. */
+static double read_truth(const struct number_feature *feature, const adanet_value *cell)
+{
+    bool is_flag = feature->knot_count == 2 && feature->knots[0] == encode_feature(feature, 0) &&
+                   feature->knots[1] == encode_feature(feature, 1);
+    int truth = is_flag && cell->text ? span_truth(span_trimmed(cell->text)) : -1;
+    return truth < 0 ? NAN : (double)truth;
+}
+
+static uint32_t code_of(const struct category_feature *category, int found)
+{
+    if (found >= 0)
+        return (uint32_t)found;
+    return found == CODE_MISSING ? category->missing_code : category->unknown_code;
+}
+
+/* One input over a range of rows. */
+struct job {
+    const struct encoder *encoder;
+    const struct input_column *input;
+    struct cells cells;
+    const struct conventions *conventions;
+    size_t begin, end;
+    const struct rows *out;
+};
+
+static void store_code(const struct job *job, size_t row, int found)
+{
+    int category = job->input->category;
+    job->out->codes[row * (size_t)job->encoder->category_count + (size_t)category] =
+        code_of(&job->encoder->categories[category], found);
+}
+
+static float *numbers_of(const struct job *job, size_t row)
+{
+    return job->out->numbers + row * (size_t)job->encoder->number_count + job->input->first_number;
+}
+
+static struct trouble encode_numeric(const struct job *job)
+{
+    const struct number_feature *feature = &job->encoder->numbers[job->input->first_number];
+    const struct lexicon *lexicon = &job->encoder->columns[job->input->column].lexicon;
+    struct trouble trouble = {0};
+    for (size_t row = job->begin; row < job->end; row++) {
+        const adanet_value *cell = cell_at(job->cells, row);
+        struct reading reading = cell_read(cell, job->conventions);
+        double value = reading.value;
+        if (reading.kind == CELL_WORD || reading.kind == CELL_DATE) {
+            value = read_truth(feature, cell);
+            if (isnan(value))
+                note_trouble(&trouble, row);
+        }
+        *numbers_of(job, row) = encode_feature(feature, value);
+        if (job->input->category >= 0)
+            store_code(job, row, isnan(value) ? CODE_MISSING : lexicon_find_number(lexicon, value));
+    }
+    return trouble;
+}
+
+static struct trouble encode_dates(const struct job *job)
+{
+    const struct number_feature *features = &job->encoder->numbers[job->input->first_number];
+    struct trouble trouble = {0};
+    for (size_t row = job->begin; row < job->end; row++) {
+        const adanet_value *cell = cell_at(job->cells, row);
+        struct reading reading = cell_read(cell, job->conventions);
+        /* A number that the caller passes as a number is seconds since 1970. */
+        bool unreadable = reading.kind == CELL_WORD || (reading.kind == CELL_NUMBER && cell->text);
+        if (unreadable)
+            note_trouble(&trouble, row);
+        for (int n = 0; n < job->input->number_count; n++)
+            numbers_of(job, row)[n] = encode_feature(
+                &features[n], date_part_of(unreadable ? NAN : reading.value, features[n].part));
+    }
+    return trouble;
+}
+
+static struct trouble encode_categories(const struct job *job)
+{
+    const struct lexicon *lexicon = &job->encoder->columns[job->input->column].lexicon;
+    struct trouble trouble = {0};
+    for (size_t row = job->begin; row < job->end; row++) {
+        int found = lexicon_find(lexicon, cell_at(job->cells, row), job->conventions);
+        if (found == CODE_UNSEEN)
+            note_trouble(&trouble, row);
+        store_code(job, row, found);
+    }
+    return trouble;
+}
+
+struct trouble encode_input(const struct encoder *encoder, const struct input_column *input,
+                            struct cells cells, const struct conventions *conventions, size_t begin,
+                            size_t end, const struct rows *out)
+{
+    const struct job job = {encoder, input, cells, conventions, begin, end, out};
+    if (input->type == COLUMN_NUMERIC)
+        return encode_numeric(&job);
+    return input->type == COLUMN_DATETIME ? encode_dates(&job) : encode_categories(&job);
+}
+
+adanet_status encode_refuse(const struct table_column *column, const adanet_value *cell,
+                            adanet_error *err)
+{
+    static const char *const faults[] = {
+        [COLUMN_NUMERIC] = "is not a number that the model can read",
+        [COLUMN_CATEGORICAL] = "was not seen in training",
+        [COLUMN_DATETIME] = "is not a date or time",
+        [COLUMN_IGNORED] = "cannot be read",
+    };
+    char text[EXCERPT_SIZE];
+    char name[EXCERPT_SIZE];
+    return fail(err, ADANET_ERR_DATA, "column '%s': '%s' %s; mend it, or leave out --strict",
+                span_excerpt(span_of(column->name), name), cell_excerpt(cell, text),
+                faults[column->type]);
+}
+
+adanet_status encode_values(const struct encoder *encoder, const adanet_value *values, size_t count,
+                            bool strict, struct rows *out, adanet_error *err)
+{
+    out->count = count;
+    out->number_count = encoder->number_count;
+    out->category_count = encoder->category_count;
+    for (int i = 0; i < encoder->input_count && count > 0; i++) {
+        const struct table_column *column = &encoder->columns[encoder->inputs[i].column];
+        struct cells cells = {values + i, (size_t)encoder->input_count};
+        struct trouble trouble =
+            encode_input(encoder, &encoder->inputs[i], cells, &column->conventions, 0, count, out);
+        if (strict && trouble.count > 0) {
+            adanet_status status = encode_refuse(column, cell_at(cells, trouble.first_row), err);
+            error_prefix(err, "row %zu", trouble.first_row + 1);
+            return status;
+        }
+    }
+    return ADANET_OK;
+}
+
+static enum label_state encode_target(const struct binding *binding, const struct target *target,
+                                      size_t row, float *out)
+{
+    const adanet_value *cell = cell_at(binding_cells(binding, target->column), row);
+    const struct conventions *conventions = &binding->conventions[target->column];
+    if (target->kind != TARGET_REGRESSION) {
+        const struct lexicon *labels = &binding->encoder->columns[target->column].lexicon;
+        int found = lexicon_find(labels, cell, conventions);
+        *out = (float)found;
+        if (found >= 0)
+            return LABEL_READ;
+        return found == CODE_MISSING ? LABEL_BLANK : LABEL_UNSEEN;
+    }
+    struct reading reading = cell_read(cell, conventions);
+    *out = encode_number(reading.value, target->center, target->scale);
+    if (reading.kind == CELL_NUMBER && isfinite(reading.value))
+        return LABEL_READ;
+    return reading.kind >= CELL_NA ? LABEL_BLANK : LABEL_UNREADABLE;
+}
+
+enum label_state encode_targets(const struct binding *binding, size_t row, float *out, int *column)
+{
+    for (int t = 0; t < binding->encoder->target_count; t++) {
+        const struct target *target = &binding->encoder->targets[t];
+        enum label_state state = encode_target(binding, target, row, &out[t]);
+        *column = target->column;
+        if (state != LABEL_READ)
+            return state;
+    }
+    return LABEL_READ;
+}
+
+adanet_status encode_weight(const struct binding *binding, int column, size_t row, float *out,
+                            adanet_error *err)
+{
+    const adanet_value *cell = cell_at(binding_cells(binding, column), row);
+    struct reading reading = cell_read(cell, &binding->conventions[column]);
+    if (reading.kind == CELL_NUMBER && reading.value >= 0 && reading.value <= LARGEST_ENCODED) {
+        *out = (float)reading.value;
+        return ADANET_OK;
+    }
+    char place[PLACE_SIZE];
+    char text[EXCERPT_SIZE];
+    return fail(err, ADANET_ERR_DATA,
+                "%s, column '%s': a weight must be a number from 0 to 1e15, not '%s'",
+                reader_place(binding->reader, row, place), binding->encoder->columns[column].name,
+                cell_excerpt(cell, text));
+}
+
+int encoder_find_role(const struct encoder *encoder, enum column_role role)
+{
+    for (int c = 0; c < encoder->column_count; c++)
+        if (encoder->columns[c].role == role)
+            return c;
+    return -1;
+}

@@ -1,0 +1,51 @@
+/* Cells into encoded rows. Training and prediction both come through here. */
+#pragma once
+
+#include "adanet/data/encoder.h"
+#include "adanet/data/read/reader.h"
+#include "adanet/data/rows.h"
+
+/* Counts cells that a column could not read or has never seen. */
+struct trouble {
+    size_t count, first_row;
+};
+
+/* (value - center) / scale, within LARGEST_ENCODED. NaN stays. */
+static inline float encode_number(double value, double center, double scale)
+{
+    double scaled = (value - center) / scale;
+    return (float)(fabs(scaled) > LARGEST_ENCODED ? copysign(LARGEST_ENCODED, scaled) : scaled);
+}
+
+/* Fills the features of one input for rows `begin` to `end` of both `cells` and `out`. */
+struct trouble encode_input(const struct encoder *encoder, const struct input_column *input,
+                            struct cells cells, const struct conventions *conventions, size_t begin,
+                            size_t end, const struct rows *out);
+
+/* What --strict says of a troubled cell; the caller adds the place. */
+adanet_status encode_refuse(const struct table_column *column, const adanet_value *cell,
+                            adanet_error *err);
+
+/* Where a file has each of the encoder's columns, and how it spells them. */
+struct binding {
+    const struct encoder *encoder;
+    struct reader *reader;
+    int *positions; /* -1 for a column that the file lacks */
+    struct conventions *conventions;
+};
+
+static inline struct cells binding_cells(const struct binding *binding, int column)
+{
+    return reader_column(binding->reader, binding->positions[column]);
+}
+
+enum label_state { LABEL_READ, LABEL_BLANK, LABEL_UNSEEN, LABEL_UNREADABLE, LABEL_STATE_COUNT };
+
+/* Encodes the targets of one row of the block; on failure `column` is the one at fault. */
+enum label_state encode_targets(const struct binding *binding, size_t row, float *out, int *column);
+
+adanet_status encode_weight(const struct binding *binding, int column, size_t row, float *out,
+                            adanet_error *err);
+
+/* The encoder's column of that role, or -1. */
+int encoder_find_role(const struct encoder *encoder, enum column_role role);

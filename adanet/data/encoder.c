@@ -1,0 +1,82 @@
+#include "adanet/data/encoder.h"
+
+#include <stdlib.h>
+
+const char *const column_type_names[] = {"numeric", "categorical", "datetime", "ignored", NULL};
+const char *const column_role_names[] = {"input", "target", "weight", "group",
+                                         "time",  "none",   NULL};
+const char *const target_kind_names[] = {"regression", "binary", "multiclass", NULL};
+
+static bool link_level(struct table_column *column, struct level *level)
+{
+    struct conventions spelling = {.decimal = column->conventions.decimal};
+    struct reading reading = cell_read(&(adanet_value){level->text, NAN}, &spelling);
+    level->number = lexicon_number(&column->lexicon, reading);
+    return lexicon_add(&column->lexicon, level);
+}
+
+static void link_inputs(struct encoder *encoder)
+{
+    for (int c = 0; c < encoder->column_count; c++) {
+        struct table_column *column = &encoder->columns[c];
+        column->conventions.missing = encoder->missing;
+        column->lexicon.takes_units = column->type == COLUMN_NUMERIC;
+        if (column->role == ROLE_INPUT)
+            encoder->inputs[encoder->input_count++] = (struct input_column){
+                .name = column->name, .type = column->type, .column = c, .category = -1};
+    }
+    for (int n = 0; n < encoder->number_count; n++) {
+        struct number_feature *number = &encoder->numbers[n];
+        struct input_column *input = &encoder->inputs[number->input];
+        if (input->number_count++ == 0)
+            input->first_number = n;
+        number->name = number->part == PART_VALUE
+                           ? input->name
+                           : arena_printf(&encoder->arena, "%s.%s", input->name,
+                                          date_part_names[number->part]);
+    }
+}
+
+static bool link_levels(struct encoder *encoder)
+{
+    for (int c = 0; c < encoder->category_count; c++) {
+        struct category_feature *category = &encoder->categories[c];
+        struct input_column *input = &encoder->inputs[category->input];
+        input->category = c;
+        category->name = input->name;
+        category->from_numbers = input->type == COLUMN_NUMERIC;
+        for (size_t i = 0; i < category->spelling_count; i++)
+            if (!link_level(&encoder->columns[input->column], &category->levels[i]))
+                return false;
+    }
+    for (int t = 0; t < encoder->target_count; t++) {
+        struct target *target = &encoder->targets[t];
+        struct table_column *column = &encoder->columns[target->column];
+        target->name = column->name;
+        for (int i = 0; i < target->label_count; i++)
+            if (!link_level(column, &(struct level){target->labels[i], NAN, (uint32_t)i}))
+                return false;
+    }
+    return true;
+}
+
+adanet_status encoder_link(struct encoder *encoder, adanet_error *err)
+{
+    encoder->input_count = 0;
+    encoder->inputs =
+        ARENA_NEW(&encoder->arena, struct input_column, (size_t)encoder->column_count);
+    if (encoder->arena.failed)
+        return fail_memory(err);
+    link_inputs(encoder);
+    return !encoder->arena.failed && link_levels(encoder) ? ADANET_OK : fail_memory(err);
+}
+
+void encoder_free(struct encoder *encoder)
+{
+    if (!encoder)
+        return;
+    for (int c = 0; encoder->columns && c < encoder->column_count; c++)
+        tally_free(&encoder->columns[c].lexicon.keys);
+    arena_free(&encoder->arena);
+    free(encoder);
+}

@@ -1,0 +1,146 @@
+/* Signs that a held-out score will flatter the model. Both checks work on samples. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/base/random.h"
+#include "adanet/data/fit/fit.h"
+
+enum {
+    LEAST_ROWS = 40,
+    LEAK_SAMPLE = 2000,
+    LEAK_CELLS = 1 << 20, /* makes the sample smaller for a wide table */
+    LEAKS_TOLD = 3,
+    DUPLICATE_SAMPLE = 1 << 16,
+};
+
+struct point {
+    float value, target;
+    uint32_t order;
+};
+
+static int by_value(const void *a, const void *b)
+{
+    const struct point *left = a;
+    const struct point *right = b;
+    if (left->value != right->value)
+        return left->value < right->value ? -1 : 1;
+    return left->order < right->order ? -1 : 1;
+}
+
+/* How much the targets of neighbours differ. */
+static double roughness(const struct point *points, size_t count, enum target_kind kind)
+{
+    double sum = 0;
+    for (size_t i = 1; i < count; i++) {
+        double step = (double)points[i].target - points[i - 1].target;
+        sum += kind == TARGET_REGRESSION ? fabs(step) : step != 0;
+    }
+    return sum;
+}
+
+struct leak_check {
+    const struct dataset *dataset;
+    int target;
+    const uint32_t *sample; /* rows, in random order */
+    struct point *points;
+    size_t count;
+};
+
+/* Sorting the rows by such an input leaves neighbours with nearly the same target. */
+static bool gives_away(const struct leak_check *check, const struct input_column *input)
+{
+    const struct rows *rows = &check->dataset->rows;
+    const struct target *target = &check->dataset->encoder->targets[check->target];
+    for (size_t i = 0; i < check->count; i++) {
+        size_t row = check->sample[i];
+        float value =
+            input->number_count > 0
+                ? rows->numbers[row * (size_t)rows->number_count + (size_t)input->first_number]
+                : (float)rows->codes[row * (size_t)rows->category_count + (size_t)input->category];
+        check->points[i] = (struct point){
+            isnan(value) ? INFINITY : value,
+            rows->targets[row * (size_t)rows->target_count + (size_t)check->target], (uint32_t)i};
+    }
+    double by_chance = roughness(check->points, check->count, target->kind);
+    qsort(check->points, check->count, sizeof *check->points, by_value);
+    double sorted = roughness(check->points, check->count, target->kind);
+    if (target->kind == TARGET_REGRESSION)
+        return sorted < by_chance * (0.02 + 4.0 / (double)check->count);
+    /* Even a copy of the target changes class once per class. */
+    return by_chance >= 4 * target->label_count + 4 &&
+           sorted - (target->label_count - 1) <= 0.04 * by_chance;
+}
+
+static void warn_of_leaks(const struct leak_check *check, const adanet_observer *observer,
+                          int *told)
+{
+    const struct encoder *encoder = check->dataset->encoder;
+    for (int i = 0; i < encoder->input_count && *told < LEAKS_TOLD; i++) {
+        if (!gives_away(check, &encoder->inputs[i]))
+            continue;
+        ++*told;
+        observer_tell(observer, ADANET_WARNING,
+                      "column '%s' all but gives away the target '%s'; if it is not known when "
+                      "predictions are made, leave it out with --ignore",
+                      SHOWN(&encoder->inputs[i]), SHOWN(&encoder->targets[check->target]));
+    }
+}
+
+static bool check_leaks(const struct dataset *dataset, const adanet_observer *observer)
+{
+    const struct encoder *encoder = dataset->encoder;
+    size_t rows = dataset->training_count;
+    size_t count = MIN(MIN(rows, LEAK_SAMPLE), MAX(LEAK_CELLS / (size_t)encoder->input_count, 200));
+    uint32_t sample[LEAK_SAMPLE];
+    for (size_t i = 0; i < count; i++) {
+        size_t first = i * rows / count;
+        sample[i] =
+            (uint32_t)first + random_below(0, i, (uint32_t)((i + 1) * rows / count - first));
+    }
+    random_shuffle(0, sample, count);
+    struct leak_check check = {dataset, 0, sample, NEW(struct point, count), count};
+    if (!check.points)
+        return false;
+    size_t cells = count * (size_t)encoder->input_count;
+    int targets = (int)MIN((size_t)encoder->target_count, 1 + LEAK_CELLS / cells);
+    for (int told = 0; check.target < targets; check.target++)
+        warn_of_leaks(&check, observer, &told);
+    free(check.points);
+    return true;
+}
+
+/* Rows are sampled by their hash, so a row's copies are all in the sample or all out of it. */
+static bool check_duplicates(const struct dataset *dataset, const adanet_observer *observer)
+{
+    struct tally seen = {0};
+    size_t sampled = 0;
+    uint64_t threshold = UINT64_MAX / (1 + dataset->training_count / DUPLICATE_SAMPLE);
+    bool enough_memory = true;
+    for (size_t row = 0; row < dataset->training_count && enough_memory; row++) {
+        uint64_t hash = rows_hash(&dataset->rows, row, 1, 0);
+        if (hash <= threshold) {
+            sampled++;
+            enough_memory = tally_add_number(&seen, (double)hash) != NULL;
+        }
+    }
+    size_t copies = sampled - seen.count;
+    if (enough_memory && copies > 0 && copies * 5 >= sampled)
+        observer_tell(
+            observer, ADANET_WARNING,
+            "%zu%% of the rows are duplicates of other rows, so held-out scores may be too "
+            "good; remove the copies, or keep them together with --group",
+            copies * 100 / sampled);
+    tally_free(&seen);
+    return enough_memory;
+}
+
+adanet_status audit_rows(const struct dataset *dataset, const adanet_observer *observer,
+                         adanet_error *err)
+{
+    if (!observer || dataset->training_count < LEAST_ROWS)
+        return ADANET_OK;
+    if (!check_leaks(dataset, observer) ||
+        (!dataset->groups && !check_duplicates(dataset, observer)))
+        return fail_memory(err);
+    return ADANET_OK;
+}

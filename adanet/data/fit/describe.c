@@ -1,0 +1,103 @@
+/* The JSON of `adanet inspect`. */
+#include "adanet/data/fit/fit.h"
+#include "adanet/data/fit/levels.h"
+
+enum { TOP_LEVELS = 5 };
+
+static bool describe_levels(const struct survey *survey, const struct column *column, cJSON *out)
+{
+    struct levels levels;
+    bool enough_memory = levels_of(column, survey->labelled_rows, &levels);
+    size_t count = 0;
+    cJSON *top = json_add_list(out, "top");
+    for (size_t i = 0; enough_memory && i < levels.count; i++) {
+        if (!levels.items[i].text || count++ >= TOP_LEVELS)
+            continue;
+        cJSON *level = json_add_object(top, NULL);
+        json_add_text(level, "level", levels.items[i].text);
+        json_add_number(level, "count", (double)levels.items[i].count);
+    }
+    json_add_number(out, "levels", (double)count);
+    levels_free(&levels);
+    return enough_memory;
+}
+
+static void describe_range(const struct column *column, cJSON *out)
+{
+    const struct summary *values = column->found.parts;
+    if (column->type == COLUMN_NUMERIC) {
+        json_add_number(out, "min", values->least);
+        json_add_number(out, "max", values->greatest);
+        json_add_number(out, "mean", summary_mean(values));
+        json_add_text(out, "decimal", column->conventions.decimal == ',' ? "," : ".");
+        return;
+    }
+    char text[DATE_TEXT_SIZE];
+    bool time_alone = values->least >= 0 && values->greatest <= SECONDS_PER_DAY;
+    json_add_text(out, "min", date_text(values->least, time_alone, text));
+    json_add_text(out, "max", date_text(values->greatest, time_alone, text));
+    if (column->found.evidence.ordered_dates > 0)
+        json_add_text(out, "date_order", date_order_names[column->conventions.order]);
+}
+
+static bool describe_column(const struct survey *survey, const struct column *column, cJSON *out)
+{
+    bool ignored = column->role == ROLE_NONE;
+    json_add_text(out, "name", column->name);
+    json_add_text(out, "type", column_type_names[ignored ? COLUMN_IGNORED : column->type]);
+    json_add_text(out, "role", column_role_names[column->role]);
+    json_add_number(out, "missing", (double)column_missing(column));
+    json_add_text(out, "reason", column->reason);
+    if (ignored)
+        return true;
+    if (column->type == COLUMN_CATEGORICAL)
+        return describe_levels(survey, column, out);
+    if (column->found.parts->count > 0)
+        describe_range(column, out);
+    return true;
+}
+
+static const char *name_task(const struct survey *survey, const struct target *targets)
+{
+    if (survey->target_count == 0)
+        return NULL;
+    for (int t = 1; t < survey->target_count; t++)
+        if (targets[t].kind != targets->kind)
+            return "mixed";
+    return survey->options.task == TASK_MULTILABEL ? "multilabel"
+                                                   : target_kind_names[targets->kind];
+}
+
+static void describe_target(const struct target *target, cJSON *out)
+{
+    json_add_text(out, "name", target->name);
+    json_add_text(out, "kind", target_kind_names[target->kind]);
+    cJSON *labels = target->label_count > 0 ? json_add_list(out, "labels") : NULL;
+    for (int i = 0; i < target->label_count; i++)
+        json_add_text(labels, NULL, target->labels[i]);
+    if (target->kind == TARGET_BINARY)
+        json_add_text(out, "positive", target->labels[1]);
+}
+
+adanet_status describe_table(const struct survey *survey, const struct target *targets, cJSON **out,
+                             adanet_error *err)
+{
+    cJSON *json = cJSON_CreateObject();
+    json_add_number(json, "rows", (double)survey->rows);
+    json_add_number(json, "rows_without_target", (double)(survey->rows - survey->labelled_rows));
+    json_add_text(json, "task", name_task(survey, targets));
+    cJSON *list = json_add_list(json, "targets");
+    for (int t = 0; t < survey->target_count; t++)
+        describe_target(&targets[t], json_add_object(list, NULL));
+    reader_describe(survey->source.readers, json_add_object(json, "dialect"));
+    list = json_add_list(json, "columns");
+    bool enough_memory = true;
+    for (int c = 0; c < survey->column_count && enough_memory; c++)
+        enough_memory = describe_column(survey, &survey->columns[c], json_add_object(list, NULL));
+    if (!enough_memory || !json_is_whole(json)) {
+        cJSON_Delete(json);
+        return fail_memory(err);
+    }
+    *out = json;
+    return ADANET_OK;
+}

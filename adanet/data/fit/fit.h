@@ -1,0 +1,20 @@
+/* From a surveyed table to its encoder and its description. */
+#pragma once
+
+#include "adanet/data/fit/schema.h"
+
+/* Settles each target's task and labels, and tells the observer. Texts go in `arena`. */
+adanet_status fit_targets(const struct survey *survey, bool prefer_regression, struct arena *arena,
+                          struct target **out, adanet_error *err);
+
+/* The caller frees the encoder, even after a failure. */
+adanet_status fit_encoder(const struct survey *survey, bool prefer_regression, struct encoder **out,
+                          adanet_error *err);
+
+/* What adanet_table_inspect() gives. */
+adanet_status describe_table(const struct survey *survey, const struct target *targets, cJSON **out,
+                             adanet_error *err);
+
+/* Warns of inputs that give a target away, and of many duplicate rows. */
+adanet_status audit_rows(const struct dataset *dataset, const adanet_observer *observer,
+                         adanet_error *err);

@@ -1,0 +1,28 @@
+/* A surveyed column's values as levels: spellings of one number or one truth are merged. */
+#pragma once
+
+#include "adanet/data/fit/survey.h"
+
+struct merged_level {
+    const char *text; /* its first spelling; NULL for the missing values */
+    double number;
+    size_t count;   /* of rows that have a target */
+    uint32_t first; /* its rank by first appearance */
+};
+
+struct levels {
+    struct merged_level *items; /* the commonest first */
+    size_t count;
+    struct level *spellings; /* each with its level's position as its code */
+    size_t spelling_count;
+    struct arena arena;
+};
+
+/* Texts are borrowed from the column. A numeric column must not be sampled. False means no memory;
+ * free the levels either way. */
+bool levels_of(const struct column *column, size_t rows, struct levels *out);
+void levels_free(struct levels *levels);
+
+/* Gives codes to the levels, and copies them to `arena`, which tells of a failure. */
+void levels_fit(const struct levels *levels, bool from_numbers, struct arena *arena,
+                struct category_feature *category);

@@ -1,0 +1,94 @@
+/* What the user said about columns. */
+#include "adanet/data/fit/schema.h"
+#include "adanet/data/read/names.h"
+
+static adanet_status find_column(const struct survey *survey, const char *name, struct column **out,
+                                 adanet_error *err)
+{
+    const struct source *source = &survey->source;
+    int found = names_find(&source->names, name);
+    if (found < 0)
+        return names_fail(&source->names, source->readers->has_header, source->name, name,
+                          ADANET_ERR_USAGE, err);
+    *out = &survey->columns[found];
+    return ADANET_OK;
+}
+
+static adanet_status give_role(struct survey *survey, const char *name, enum column_role role,
+                               adanet_error *err)
+{
+    static const char *const flags[] = {"",        "--target", "--weight",
+                                        "--group", "--time",   "--ignore"};
+    struct column *column = NULL;
+    if (!name)
+        return ADANET_OK;
+    TRY(find_column(survey, name, &column, err));
+    /* Weights, groups and times are no inputs anyway. */
+    if (role == ROLE_NONE && column->role > ROLE_TARGET)
+        return ADANET_OK;
+    if (column->role != ROLE_INPUT)
+        return fail(err, ADANET_ERR_USAGE, "column '%s' is given to %s and again to %s; drop one",
+                    SHOWN(column), flags[column->role], flags[role]);
+    column->role = role;
+    if (role == ROLE_TARGET)
+        survey->targets[survey->target_count++] = (int)(column - survey->columns);
+    return ADANET_OK;
+}
+
+static void fix_type(struct column *column, enum column_type type, const char *reason)
+{
+    column->type = type;
+    column->type_given = true;
+    column_explain(column, "%s", reason);
+}
+
+static adanet_status give_types(struct survey *survey, struct text_list names,
+                                enum column_type type, adanet_error *err)
+{
+    for (int i = 0; i < names.count; i++) {
+        struct column *column = NULL;
+        TRY(find_column(survey, names.items[i], &column, err));
+        if (column->type_given && column->type != type)
+            return fail(err, ADANET_ERR_USAGE,
+                        "column '%s' is given to both --categorical and --numeric; drop one",
+                        SHOWN(column));
+        if (column->role != ROLE_TIME)
+            fix_type(column, type,
+                     type == COLUMN_NUMERIC ? "named by --numeric" : "named by --categorical");
+    }
+    return ADANET_OK;
+}
+
+static void give_implied_types(struct survey *survey)
+{
+    const struct reader *first = survey->source.readers;
+    for (int c = 0; c < survey->column_count; c++) {
+        struct column *column = &survey->columns[c];
+        if (column->role == ROLE_WEIGHT)
+            fix_type(column, COLUMN_NUMERIC, "the rows' weights");
+        else if (column->role == ROLE_GROUP)
+            fix_type(column, COLUMN_CATEGORICAL, "the rows' groups");
+        else if (!column->type_given && first->first_values && (size_t)c < first->names.count &&
+                 first->first_values[c] &&
+                 (column->role != ROLE_TARGET || survey->options.task != TASK_REGRESSION))
+            fix_type(column, COLUMN_CATEGORICAL, "declared nominal");
+    }
+}
+
+adanet_status schema_apply_options(struct survey *survey, adanet_error *err)
+{
+    const struct data_options *options = &survey->options;
+    for (int i = 0; i < options->target.count; i++)
+        TRY(give_role(survey, options->target.items[i], ROLE_TARGET, err));
+    if (options->target.count == 0 && survey->source.readers->format == &libsvm_format)
+        TRY(give_role(survey, "0", ROLE_TARGET, err));
+    TRY(give_role(survey, options->weight, ROLE_WEIGHT, err));
+    TRY(give_role(survey, options->group, ROLE_GROUP, err));
+    TRY(give_role(survey, options->time, ROLE_TIME, err));
+    for (int i = 0; i < options->ignore.count; i++)
+        TRY(give_role(survey, options->ignore.items[i], ROLE_NONE, err));
+    TRY(give_types(survey, options->categorical, COLUMN_CATEGORICAL, err));
+    TRY(give_types(survey, options->numeric, COLUMN_NUMERIC, err));
+    give_implied_types(survey);
+    return ADANET_OK;
+}

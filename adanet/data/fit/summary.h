@@ -1,0 +1,42 @@
+/* The distribution of a run of finite numbers, in bounded memory: exact while few of them differ,
+ * and from a random sample after that. */
+#pragma once
+
+#include "adanet/data/encoder.h"
+
+struct share {
+    double value;
+    size_t count;
+};
+
+/* Zero it, and set `room`. */
+struct summary {
+    size_t room; /* how many distinct values are counted exactly */
+    size_t count;
+    double least, greatest;
+    double first, sum, sum_of_squares; /* of the distances from the first */
+    bool has_fractions;
+    bool is_sampled; /* `values` overflowed and is gone */
+    bool has_repeats;
+    struct tally values;
+    double *sample;
+    size_t sample_capacity;
+    struct share *shares; /* rising; made by summary_finish() */
+    size_t share_count;
+};
+
+/* False means no memory. */
+bool summary_add(struct summary *summary, double value);
+bool summary_finish(struct summary *summary);
+void summary_free(struct summary *summary);
+
+/* The rest need a finished summary of at least one value. */
+double summary_mean(const struct summary *summary);
+double summary_deviation(const struct summary *summary);
+
+/* Sets the center, scale and knots. The arena tells of a failure. */
+void summary_fit(const struct summary *summary, bool scaled, struct arena *arena,
+                 struct number_feature *feature);
+
+/* An extreme value, such as -200 or 9999, that likely stands for a missing one; else NaN. */
+double summary_sentinel(const struct summary *summary);

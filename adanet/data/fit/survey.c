@@ -1,0 +1,250 @@
+#include "adanet/data/fit/survey.h"
+
+#include <stdlib.h>
+
+#include "adanet/data/limits.h"
+
+enum {
+    SUMMARY_BUDGET = 1 << 19, /* distinct values counted exactly, over all columns */
+    LEAST_ROOM = 1 << 10,
+    MOST_ROOM = 1 << 17,
+    MANY_TEXTS = 1 << 19,
+    COLUMNS_PER_JOB = 4, /* the cells of one cache line */
+};
+
+static void clear_findings(struct findings *found)
+{
+    tally_free(&found->texts);
+    for (int i = 0; i < found->part_count; i++)
+        summary_free(&found->parts[i]);
+    free(found->parts);
+    *found = (struct findings){.last = NAN};
+}
+
+static bool prepare(const struct survey *survey, struct column *column)
+{
+    struct findings *found = &column->found;
+    clear_findings(found);
+    if (column->type == COLUMN_CATEGORICAL)
+        return true;
+    int count = column->type == COLUMN_DATETIME ? PART_COUNT : 1;
+    found->parts = NEW(struct summary, (size_t)count);
+    if (!found->parts)
+        return false;
+    found->part_count = count;
+    size_t room = MIN(MAX(SUMMARY_BUDGET / survey->column_count, LEAST_ROOM), MOST_ROOM);
+    for (int i = 0; i < count; i++)
+        found->parts[i].room = column->role == ROLE_TARGET ? MOST_ROOM : room;
+    return true;
+}
+
+static inline void witness(const struct reader *reader, size_t row, const adanet_value *cell,
+                           struct reading reading, struct findings *found)
+{
+    size_t seen = found->evidence.kinds[reading.kind];
+    if (seen < EXAMPLE_COUNT && reading.kind <= CELL_WORD) {
+        struct example *example = &found->examples[reading.kind][seen];
+        cell_excerpt(cell, example->text);
+        example->reader = reader;
+        example->line = reader->block.lines[row];
+    }
+    evidence_add(&found->evidence, reading);
+}
+
+/* Finds or adds the cell's spelling. NULL if memory ran out or the column has been given up. */
+static struct tally_entry *add_text(struct column *column, const adanet_value *cell)
+{
+    struct findings *found = &column->found;
+    if (found->gave_up_on_texts)
+        return NULL;
+    char scratch[NUMBER_TEXT_SIZE];
+    size_t known = found->texts.count;
+    struct tally_entry *entry = tally_add_text(&found->texts, cell_text(cell, scratch));
+    column->failed |= !entry;
+    if (entry && found->texts.count > known)
+        entry->reading = cell_read(cell, &column->conventions);
+    return entry;
+}
+
+/* Free text or identifiers must not fill the memory only to be ignored. */
+static void limit_texts(struct column *column)
+{
+    struct findings *found = &column->found;
+    const size_t *kinds = found->evidence.kinds;
+    size_t present = kinds[CELL_NUMBER] + kinds[CELL_DATE] + kinds[CELL_WORD];
+    bool needed = column->role == ROLE_GROUP || (column->role == ROLE_INPUT && column->type_given);
+    if (!needed && found->texts.count > MANY_TEXTS && found->texts.count >= present - present / 20)
+        found->gave_up_on_texts = true;
+}
+
+static void survey_texts(const struct survey *survey, struct column *column, struct cells cells)
+{
+    const struct reader *reader = survey->source.reader;
+    for (size_t row = 0; row < reader->block.rows; row++) {
+        const adanet_value *cell = cell_at(cells, row);
+        struct tally_entry *entry = add_text(column, cell);
+        witness(reader, row, cell, entry ? entry->reading : cell_read(cell, &column->conventions),
+                &column->found);
+        if (entry)
+            entry->count += survey->is_labelled[row];
+    }
+}
+
+/* A numeric target may yet be classes, which keep the spelling they first had. */
+static void note_label(struct column *column, const adanet_value *cell, double value)
+{
+    const struct summary *summary = column->found.parts;
+    if (summary->is_sampled || summary->values.count > MAX_CLASSES ||
+        tally_find_number(&summary->values, value) >= 0)
+        return;
+    struct tally_entry *entry = add_text(column, cell);
+    if (entry)
+        entry->count = 1;
+}
+
+static void survey_values(const struct survey *survey, struct column *column, struct cells cells)
+{
+    const struct reader *reader = survey->source.reader;
+    struct findings *found = &column->found;
+    enum cell_kind fitting = column->type == COLUMN_DATETIME ? CELL_DATE : CELL_NUMBER;
+    for (size_t row = 0; row < reader->block.rows; row++) {
+        const adanet_value *cell = cell_at(cells, row);
+        struct reading reading = cell_read(cell, &column->conventions);
+        witness(reader, row, cell, reading, found);
+        found->steps += reading.value == found->last + 1;
+        found->last = reading.value;
+        if (reading.kind == CELL_WORD)
+            add_text(column, cell);
+        if (reading.kind != fitting || !survey->is_labelled[row])
+            continue;
+        if (isinf(reading.value)) {
+            found->infinities++;
+            continue;
+        }
+        if (column->role == ROLE_TARGET)
+            note_label(column, cell, reading.value);
+        column->failed |= !summary_add(found->parts, reading.value);
+        for (int part = 1; part < found->part_count; part++)
+            column->failed |= !summary_add(&found->parts[part],
+                                           date_part_of(reading.value, (enum date_part)part));
+    }
+}
+
+static struct cells cells_of(const struct survey *survey, int column)
+{
+    return reader_column(survey->source.reader, survey->source.positions[column]);
+}
+
+/* One thread takes each column's rows in order, so the number of threads changes nothing. */
+static void survey_columns(void *context, size_t index, int thread)
+{
+    (void)thread;
+    const struct survey *survey = context;
+    int first = (int)index * COLUMNS_PER_JOB;
+    for (int c = first; c < MIN(first + COLUMNS_PER_JOB, survey->column_count); c++) {
+        struct column *column = &survey->columns[c];
+        if (column->type == COLUMN_CATEGORICAL)
+            survey_texts(survey, column, cells_of(survey, c));
+        else
+            survey_values(survey, column, cells_of(survey, c));
+        limit_texts(column);
+    }
+}
+
+static void finish_column(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct column *column = &((struct survey *)context)->columns[index];
+    for (int part = 0; part < column->found.part_count; part++)
+        column->failed |= !summary_finish(&column->found.parts[part]);
+}
+
+bool survey_has_targets(const struct survey *survey, size_t row)
+{
+    for (int t = 0; t < survey->target_count; t++) {
+        const struct column *column = &survey->columns[survey->targets[t]];
+        struct reading reading =
+            cell_read(cell_at(cells_of(survey, survey->targets[t]), row), &column->conventions);
+        if (column->type == COLUMN_NUMERIC ? reading.kind != CELL_NUMBER || isinf(reading.value)
+                                           : reading.kind == CELL_MISSING)
+            return false;
+    }
+    return true;
+}
+
+static adanet_status run_jobs(struct survey *survey, size_t count, pool_job *job, adanet_error *err)
+{
+    pool_run(survey->pool, count, job, survey);
+    for (int c = 0; c < survey->column_count; c++)
+        if (survey->columns[c].failed)
+            return fail_memory(err);
+    return ADANET_OK;
+}
+
+static adanet_status survey_block(struct survey *survey, adanet_error *err)
+{
+    size_t rows = survey->source.reader->block.rows;
+    if (!RESERVE(survey->is_labelled, survey->labelled_capacity, rows))
+        return fail_memory(err);
+    for (size_t row = 0; row < rows; row++) {
+        survey->is_labelled[row] = survey_has_targets(survey, row);
+        survey->labelled_rows += survey->is_labelled[row];
+    }
+    survey->rows += rows;
+    size_t jobs = ((size_t)survey->column_count + COLUMNS_PER_JOB - 1) / COLUMNS_PER_JOB;
+    return run_jobs(survey, jobs, survey_columns, err);
+}
+
+static adanet_status check_size(const struct survey *survey, size_t values_per_row, size_t limit,
+                                adanet_error *err)
+{
+    if (survey->rows > MAX_ROWS)
+        return fail(err, ADANET_ERR_DATA, "%s has over %d rows, which is the limit; take a sample",
+                    survey->source.name, MAX_ROWS);
+    if (survey->labelled_rows * values_per_row * sizeof(float) <= limit)
+        return ADANET_OK;
+    return fail(err, ADANET_ERR_NOMEM,
+                "%s does not fit in memory: %zu rows of %zu values already need more than the %zu "
+                "MiB there is; take a sample, or --ignore some columns",
+                survey->source.name, survey->labelled_rows, values_per_row, limit >> 20);
+}
+
+adanet_status survey_check_size(const struct survey *survey, size_t values_per_row,
+                                adanet_error *err)
+{
+    return check_size(survey, values_per_row, memory_limit(), err);
+}
+
+adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err)
+{
+    size_t limit = survey->target_count > 0 ? memory_limit() : SIZE_MAX;
+    size_t used_columns = 0;
+    survey->rows = survey->labelled_rows = 0;
+    for (int c = 0; c < survey->column_count; c++) {
+        used_columns += survey->columns[c].role != ROLE_NONE;
+        if (!prepare(survey, &survey->columns[c]))
+            return fail_memory(err);
+    }
+    do {
+        TRY(source_next(&survey->source, err));
+        if (survey->source.reader)
+            TRY(survey_block(survey, err));
+        TRY(check_size(survey, used_columns, limit, err));
+    } while (whole && survey->source.reader);
+    source_rewind(&survey->source);
+    return whole ? run_jobs(survey, (size_t)survey->column_count, finish_column, err) : ADANET_OK;
+}
+
+void survey_forget(struct survey *survey)
+{
+    for (int c = 0; c < survey->column_count; c++)
+        clear_findings(&survey->columns[c].found);
+}
+
+void survey_free(struct survey *survey)
+{
+    survey_forget(survey);
+    source_close(&survey->source);
+    free(survey->is_labelled);
+    arena_free(&survey->arena);
+}

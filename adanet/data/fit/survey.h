@@ -1,0 +1,74 @@
+/* A pass over the training table that gathers what is needed to type and fit each column. */
+#pragma once
+
+#include "adanet/base/pool.h"
+#include "adanet/data/fit/summary.h"
+#include "adanet/data/read/source.h"
+#include "adanet/data/values/evidence.h"
+
+enum { EXAMPLE_COUNT = 3, REASON_SIZE = 160 };
+
+struct example {
+    char text[EXCERPT_SIZE];
+    const struct reader *reader;
+    size_t line;
+};
+
+/* What one pass found in a column, read as the type it then had. */
+struct findings {
+    /* Of all rows. */
+    struct evidence evidence;
+    struct example examples[CELL_WORD + 1][EXAMPLE_COUNT]; /* the first cells of each kind */
+    size_t steps;                                          /* numbers one above the last */
+    double last;
+
+    /* Of the rows that have a target. */
+    struct tally texts;    /* categorical: each spelling; otherwise each stray, and each label */
+    bool gave_up_on_texts; /* they were many, and nearly all different */
+    struct summary *parts; /* one if numeric, PART_COUNT for dates */
+    int part_count;
+    size_t infinities;
+};
+
+struct column {
+    const char *name;
+    enum column_role role;
+    enum column_type type; /* never COLUMN_IGNORED: a column left out has ROLE_NONE */
+    bool type_given;
+    struct conventions conventions;
+    char reason[REASON_SIZE];
+    struct findings found;
+    bool failed; /* memory ran out */
+};
+
+struct survey {
+    struct arena arena;
+    struct data_options options;
+    struct source source;
+    struct pool *pool;
+    const adanet_observer *observer;
+    struct column *columns;
+    int column_count;
+    int *targets; /* columns, in the user's order */
+    int target_count;
+    size_t rows, labelled_rows;
+    bool *is_labelled; /* per row of the current block */
+    size_t labelled_capacity;
+};
+
+/* Gathers every column's findings afresh, from the whole table or from its first block. */
+adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err);
+
+/* Refuses a table whose encoded rows would not fit in memory. */
+adanet_status survey_check_size(const struct survey *survey, size_t values_per_row,
+                                adanet_error *err);
+
+/* Whether a row of the source's current block has a value for every target. */
+bool survey_has_targets(const struct survey *survey, size_t row);
+
+/* Releases the findings, and keeps the decisions. */
+void survey_forget(struct survey *survey);
+void survey_free(struct survey *survey);
+
+/* A column's name on one line, for a message. */
+#define SHOWN(column) span_excerpt(span_of((column)->name), (char[EXCERPT_SIZE]){0})

@@ -1,0 +1,222 @@
+/* The task, the labels and the positive class of each target. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/data/fit/fit.h"
+#include "adanet/data/fit/levels.h"
+#include "adanet/data/limits.h"
+
+enum { MOST_NUMBERED_CLASSES = 10, TOLD_ONE_BY_ONE = 8 };
+
+/* One target being fitted. */
+struct fitting {
+    const struct survey *survey;
+    const struct column *column;
+    const adanet_observer *observer;
+    struct arena *arena;
+    struct target *target;
+    bool *positive_found;
+};
+
+static bool is_regression(const struct fitting *fitting, bool prefer_regression)
+{
+    const struct column *column = fitting->column;
+    enum task task = fitting->survey->options.task;
+    if (task != TASK_AUTO || column->type != COLUMN_NUMERIC)
+        return task == TASK_REGRESSION;
+    const struct summary *values = column->found.parts;
+    if (prefer_regression || column->type_given)
+        return true;
+    return values->share_count > (values->has_fractions ? 2 : MOST_NUMBERED_CLASSES);
+}
+
+static adanet_status fail_one_value(const struct fitting *fitting, const char *kind,
+                                    const char *value, adanet_error *err)
+{
+    char excerpt[EXCERPT_SIZE];
+    return fail(err, ADANET_ERR_DATA,
+                "%s: target '%s' has only one %s, '%s', so there is nothing to learn; add other "
+                "rows, or check --target",
+                fitting->survey->source.name, SHOWN(fitting->column), kind,
+                span_excerpt(span_of(value), excerpt));
+}
+
+static adanet_status fit_regression(const struct fitting *fitting, adanet_error *err)
+{
+    const struct column *column = fitting->column;
+    if (column->type != COLUMN_NUMERIC)
+        return fail(err, ADANET_ERR_DATA,
+                    "%s: regression needs numbers, but target '%s' is categorical (%s); check "
+                    "--task, or give --numeric to leave out the rows that have no number",
+                    fitting->survey->source.name, SHOWN(column), column->reason);
+    const struct summary *values = column->found.parts;
+    char text[NUMBER_TEXT_SIZE];
+    if (values->least == values->greatest)
+        return fail_one_value(fitting, "value", text_of_double(values->least, text), err);
+    if (fitting->survey->options.scale_targets) {
+        double deviation = summary_deviation(values);
+        fitting->target->center = summary_mean(values);
+        fitting->target->scale = deviation > 0 ? deviation : values->greatest - values->least;
+    }
+    observer_tell(fitting->observer, ADANET_NOTE, "target '%s': regression, from %g to %g",
+                  SHOWN(column), values->least, values->greatest);
+    return ADANET_OK;
+}
+
+/* Numbers in order, then words. */
+static int by_label(const void *a, const void *b)
+{
+    const struct merged_level *left = a;
+    const struct merged_level *right = b;
+    if (isnan(left->number) && isnan(right->number))
+        return strcmp(left->text, right->text);
+    return left->number < right->number || isnan(right->number) ? -1 : 1;
+}
+
+static bool is_named(const struct fitting *fitting, const struct merged_level *label,
+                     const char *name)
+{
+    struct span text = span_trimmed(name);
+    struct number number;
+    return span_equals(text, label->text) ||
+           (number_read(text, fitting->column->conventions.decimal, &number) &&
+            number.value == label->number) ||
+           (span_truth(text) >= 0 && span_truth(text) == span_truth(span_of(label->text)));
+}
+
+static bool means_yes(const struct merged_level *label, const struct merged_level *other)
+{
+    static const char *const words[] = {"true", "yes", NULL};
+    struct span text = span_of(label->text);
+    return label->number == 1 || span_is_one_of(text, words) ||
+           (span_truth(text) == 1 && span_truth(span_of(other->text)) == 0);
+}
+
+/* Gives the position of the positive class among the two, and why it is that. */
+static int choose_positive(const struct fitting *fitting, const struct merged_level labels[2],
+                           const char **why)
+{
+    const char *given = fitting->survey->options.positive;
+    *why = "";
+    for (int i = 0; given && i < 2; i++) {
+        if (is_named(fitting, &labels[i], given)) {
+            *fitting->positive_found = true;
+            return i;
+        }
+    }
+    for (int i = 0; i < 2; i++)
+        if (means_yes(&labels[i], &labels[1 - i]))
+            return i;
+    *why = labels[0].count == labels[1].count ? " (--positive changes it)"
+                                              : " (the rarer; --positive changes it)";
+    return labels[0].count < labels[1].count ? 0 : 1;
+}
+
+static void settle_binary(const struct fitting *fitting, const struct merged_level labels[2],
+                          const char **texts)
+{
+    const char *why = NULL;
+    char excerpt[EXCERPT_SIZE];
+    int positive = choose_positive(fitting, labels, &why);
+    const char *negative = texts[1 - positive];
+    texts[1] = texts[positive];
+    texts[0] = negative;
+    observer_tell(fitting->observer, ADANET_NOTE,
+                  "target '%s': binary classification; the positive class is '%s'%s",
+                  SHOWN(fitting->column), span_excerpt(span_of(texts[1]), excerpt), why);
+}
+
+static adanet_status fit_labels(const struct fitting *fitting, struct levels *levels,
+                                adanet_error *err)
+{
+    const struct column *column = fitting->column;
+    enum task task = fitting->survey->options.task;
+    if (levels->count == 1)
+        return fail_one_value(fitting, "class", levels->items->text, err);
+    if (levels->count > 2 && (task == TASK_BINARY || task == TASK_MULTILABEL))
+        return fail(
+            err, ADANET_ERR_DATA,
+            "%s: a %s task needs two classes, but target '%s' has %zu; try --task multiclass",
+            fitting->survey->source.name, task_names[task], SHOWN(column), levels->count);
+    qsort(levels->items, levels->count, sizeof *levels->items, by_label);
+    const char **texts = ARENA_NEW(fitting->arena, const char *, levels->count);
+    for (size_t i = 0; texts && i < levels->count; i++)
+        texts[i] = arena_text(fitting->arena, levels->items[i].text);
+    if (!texts || fitting->arena->failed)
+        return fail_memory(err);
+
+    struct target *target = fitting->target;
+    target->labels = texts;
+    target->label_count = (int)levels->count;
+    target->kind =
+        levels->count == 2 && task != TASK_MULTICLASS ? TARGET_BINARY : TARGET_MULTICLASS;
+    bool could_regress = task == TASK_AUTO && column->type == COLUMN_NUMERIC;
+    if (target->kind == TARGET_BINARY)
+        settle_binary(fitting, levels->items, texts);
+    else
+        observer_tell(fitting->observer, ADANET_NOTE,
+                      "target '%s': multiclass classification with %zu classes%s", SHOWN(column),
+                      levels->count, could_regress ? " (--task regression changes it)" : "");
+    return ADANET_OK;
+}
+
+static adanet_status fit_classes(const struct fitting *fitting, adanet_error *err)
+{
+    const struct findings *found = &fitting->column->found;
+    struct levels levels = {0};
+    bool too_many = found->parts
+                        ? found->parts->is_sampled || found->parts->share_count > MAX_CLASSES
+                        : found->gave_up_on_texts;
+    adanet_status status = ADANET_OK;
+    if (!too_many && !levels_of(fitting->column, fitting->survey->labelled_rows, &levels))
+        status = fail_memory(err);
+    else if (too_many || levels.count > MAX_CLASSES)
+        status = fail(err, ADANET_ERR_DATA,
+                      "%s: target '%s' has over %d classes, which is the limit; check --target and "
+                      "--task",
+                      fitting->survey->source.name, SHOWN(fitting->column), MAX_CLASSES);
+    else
+        status = fit_labels(fitting, &levels, err);
+    levels_free(&levels);
+    return status;
+}
+
+static adanet_status fail_positive(const struct survey *survey, const struct target *target,
+                                   adanet_error *err)
+{
+    if (target->kind != TARGET_BINARY)
+        return fail(err, ADANET_ERR_USAGE, "--positive needs a binary target, but '%s' is %s",
+                    target->name, target_kind_names[target->kind]);
+    return fail(err, ADANET_ERR_USAGE,
+                "--positive: target '%s' has no class '%s'; it has '%s' and '%s'", target->name,
+                survey->options.positive, target->labels[0], target->labels[1]);
+}
+
+adanet_status fit_targets(const struct survey *survey, bool prefer_regression, struct arena *arena,
+                          struct target **out, adanet_error *err)
+{
+    struct target *targets = *out = ARENA_NEW(arena, struct target, (size_t)survey->target_count);
+    bool positive_found = false;
+    if (!targets)
+        return fail_memory(err);
+    if (survey->target_count > 0 && survey->rows == 0)
+        return fail(err, ADANET_ERR_DATA, "%s has a header but no rows", survey->source.name);
+    for (int t = 0; t < survey->target_count; t++) {
+        const struct column *column = &survey->columns[survey->targets[t]];
+        if (survey->labelled_rows == 0)
+            return fail(err, ADANET_ERR_DATA, "%s: no row has a value for %s'%s'; check --target",
+                        survey->source.name,
+                        survey->target_count > 1 ? "every target, starting with " : "target ",
+                        SHOWN(column));
+        targets[t] =
+            (struct target){.name = column->name, .scale = 1, .column = survey->targets[t]};
+        const struct fitting fitting = {
+            survey, column,      t < TOLD_ONE_BY_ONE ? survey->observer : NULL,
+            arena,  &targets[t], &positive_found};
+        TRY(is_regression(&fitting, prefer_regression) ? fit_regression(&fitting, err)
+                                                       : fit_classes(&fitting, err));
+    }
+    if (survey->options.positive && survey->target_count > 0 && !positive_found)
+        return fail_positive(survey, targets, err);
+    return ADANET_OK;
+}

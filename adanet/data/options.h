@@ -1,0 +1,39 @@
+/* A config's "data" section. */
+#pragma once
+
+#include "adanet/data/values/cell.h"
+
+/* In each of these, 0 leaves the choice to the data. */
+enum task { TASK_AUTO, TASK_REGRESSION, TASK_BINARY, TASK_MULTICLASS, TASK_MULTILABEL };
+enum file_format { FORMAT_AUTO, FORMAT_CSV, FORMAT_TFRECORD, FORMAT_LIBSVM, FORMAT_ARFF };
+enum encoding {
+    ENCODING_AUTO, /* UTF-8 where it is valid, and Windows-1252 elsewhere */
+    ENCODING_UTF8,
+    ENCODING_UTF16LE,
+    ENCODING_UTF16BE,
+    ENCODING_WINDOWS_1252,
+    ENCODING_BINARY, /* not text */
+};
+enum answer { ANSWER_AUTO, ANSWER_NO, ANSWER_YES };
+
+extern const char *const task_names[];
+extern const char *const encoding_names[];
+
+struct data_options {
+    struct text_list target, ignore, categorical, numeric;
+    const char *positive, *weight, *group, *time;
+    enum task task;
+    bool scale_numbers, scale_targets;
+
+    enum file_format format;
+    enum encoding encoding;
+    char delimiter;    /* ' ' is runs of spaces and tabs; 0 if not given */
+    const char *quote; /* one character or none; NULL if not given */
+    enum answer header, backslash_escapes;
+    int skip_lines; /* -1 if not given */
+    struct conventions conventions;
+};
+
+/* `json` may be NULL. Texts go in `arena`. */
+adanet_status data_options_read(const cJSON *json, struct arena *arena, struct data_options *out,
+                                adanet_error *err);

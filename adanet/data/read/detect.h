@@ -1,0 +1,13 @@
+/* Tells a file's format from its first bytes, never from its name. */
+#pragma once
+
+#include "adanet/data/options.h"
+
+enum { DETECT_BYTES = 1 << 14 };
+
+/* Both refuse a format that is known but not read, and say how to convert it. The first leaves
+ * FORMAT_AUTO for what may be text; the second takes that text as UTF-8. */
+adanet_status detect_binary(struct span head, const char *name, enum file_format *format,
+                            adanet_error *err);
+adanet_status detect_text(struct span head, const char *name, enum file_format *format,
+                          adanet_error *err);

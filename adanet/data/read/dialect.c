@@ -1,0 +1,279 @@
+#include "adanet/data/read/dialect.h"
+
+#include <string.h>
+
+enum { JUDGED_COLUMNS = 256 }; /* enough to tell a header or a delimiter by */
+
+static const struct conventions USUAL = {.decimal = '.'};
+
+static bool is_comment(const struct sample *sample, size_t record)
+{
+    const char *text = sample_cells(sample, record)->text;
+    return text[0] == '#' || strncmp(text, "//", 2) == 0 || strncmp(text, "% ", 2) == 0;
+}
+
+/* Counts the records of `width` fields. Comments count only where there is nothing else. */
+static size_t count_of_width(const struct sample *sample, size_t width)
+{
+    size_t counts[2] = {0};
+    bool only_comments = true;
+    for (size_t r = 0; r < sample->count; r++) {
+        bool comment = is_comment(sample, r);
+        counts[comment] += sample->records[r].count == width;
+        only_comments &= comment;
+    }
+    return counts[only_comments];
+}
+
+static void find_width(struct sample *sample)
+{
+    size_t most = 0;
+    sample->width = 0;
+    for (size_t r = 0; r < sample->count; r++) {
+        size_t width = sample->records[r].count;
+        size_t count = width == sample->width ? 0 : count_of_width(sample, width);
+        if (count > most || (count == most && sample->width <= 1)) {
+            most = count;
+            sample->width = width;
+        }
+    }
+}
+
+struct head {
+    struct span text;
+    bool is_final;
+    size_t line;
+};
+
+static bool fill_sample(struct sample *sample, struct syntax syntax, const struct head *head)
+{
+    struct tokenizer *tokenizer = sample->tokenizer;
+    tokenizer->syntax = syntax;
+    if (!tokenizer_start(tokenizer, head->text, head->is_final, head->line))
+        return false;
+    for (sample->count = 0; sample->count < SAMPLE_RECORDS;) {
+        struct record record = {.first = tokenizer->count,
+                                .offset = (size_t)(tokenizer->at - head->text.text),
+                                .line = tokenizer->line};
+        sample->end = tokenizer_next(tokenizer);
+        if (sample->end != TOKEN_RECORD)
+            break;
+        record.count = tokenizer->count - record.first;
+        for (size_t i = record.first; i < tokenizer->count; i++)
+            record.filled += span_trimmed(tokenizer->cells[i].text).size > 0;
+        if (record.filled > 0)
+            sample->records[sample->count++] = record;
+        else
+            tokenizer->count = record.first;
+    }
+    find_width(sample);
+    return sample->end != TOKEN_NO_MEMORY;
+}
+
+/* Whether a field holds another likely delimiter, other than as a decimal comma. */
+static bool has_unsplit_field(const struct sample *sample, size_t record)
+{
+    const adanet_value *cells = sample_cells(sample, record);
+    for (size_t i = 0; i < MIN(sample->records[record].count, JUDGED_COLUMNS); i++) {
+        const char *mark = strpbrk(cells[i].text, ",;\t|");
+        if (mark && *mark != sample->tokenizer->syntax.delimiter &&
+            cell_read(&cells[i], &USUAL).kind > CELL_DATE)
+            return true;
+    }
+    return false;
+}
+
+/* How well the sample's syntax makes a table of the text; 0 is no better than one column. */
+static double judge(const struct sample *sample)
+{
+    if (sample->end == TOKEN_TOO_WIDE)
+        return SAMPLE_RECORDS;
+    double score = 0;
+    size_t regular = 0;
+    size_t records = 0;
+    for (size_t r = 0; r < sample->count; r++) {
+        bool fits = sample->records[r].count == sample->width;
+        records += fits || !is_comment(sample, r);
+        regular += fits;
+        if (fits)
+            score += has_unsplit_field(sample, r) ? 0.25 : 1;
+    }
+    /* Spaces are common in plain text, so they must divide nearly every line alike. */
+    bool spaces = sample->tokenizer->syntax.delimiter == ' ';
+    if (sample->width < 2 || (spaces && regular * 4 < records * 3))
+        return 0;
+    return score / (double)(1 + (sample->tokenizer->stray_quotes > regular / 2));
+}
+
+static size_t count_irregularities(const struct sample *sample)
+{
+    return sample->tokenizer->stray_quotes + sample->count - count_of_width(sample, sample->width) +
+           (sample->end == TOKEN_OPEN_QUOTE ? SAMPLE_RECORDS : 0);
+}
+
+static bool uses_single_quotes(struct span text, char delimiter)
+{
+    return !memchr(text.text, '"', text.size) &&
+           (*text.text == '\'' || strstr(text.text, (const char[]){delimiter, '\'', '\0'})) &&
+           (strstr(text.text, (const char[]){'\'', delimiter, '\0'}) || strstr(text.text, "'\n") ||
+            strstr(text.text, "'\r"));
+}
+
+/* Fills the sample with the quoting that suits this delimiter best. */
+static bool try_delimiter(struct sample *sample, char delimiter, const struct head *head,
+                          const struct data_options *options)
+{
+    struct syntax usual = {delimiter, options->quote ? options->quote : "\"",
+                           options->backslash_escapes == ANSWER_YES};
+    struct syntax other = usual;
+    size_t handicap = 0;
+    if (!options->quote && uses_single_quotes(head->text, delimiter)) {
+        other.quotes = "'";
+    } else if (options->backslash_escapes == ANSWER_AUTO && strstr(head->text.text, "\\\"")) {
+        other.backslash_escapes = true;
+        handicap = 1;
+    } else {
+        return fill_sample(sample, usual, head);
+    }
+    if (!fill_sample(sample, other, head))
+        return false;
+    size_t irregularities = count_irregularities(sample) + handicap;
+    if (!fill_sample(sample, usual, head))
+        return false;
+    return irregularities > count_irregularities(sample) || fill_sample(sample, other, head);
+}
+
+bool dialect_find_syntax(struct sample *sample, struct span text, bool is_final, size_t line,
+                         const struct data_options *options)
+{
+    const struct head head = {text, is_final, line};
+    char best = (char)(options->delimiter ? options->delimiter : ',');
+    double best_score = 0;
+    /* Among equals the first wins: a comma may as well be a decimal mark. */
+    for (const char *next = options->delimiter ? "" : "\t;| ,"; *next; next++) {
+        if (!memchr(text.text, *next, text.size) && (*next != ' ' || best != '\t'))
+            continue;
+        if (!try_delimiter(sample, *next, &head, options))
+            return false;
+        double score = judge(sample);
+        if (score > best_score) {
+            best = *next;
+            best_score = score;
+        }
+    }
+    return try_delimiter(sample, best, &head, options);
+}
+
+/* What the cells of a record say about it, set against the records below. */
+struct votes {
+    size_t header;               /* words above numbers or dates */
+    size_t data;                 /* numbers and dates, and words that come again below */
+    size_t numbers, consecutive; /* as in "0,1,2" or "2019,2020,2021" */
+    size_t out_of_place;         /* whole numbers above fractions, or years */
+    double last;
+};
+
+static void vote(const struct sample *sample, size_t record, size_t column, struct votes *votes)
+{
+    const adanet_value *cell = sample_cells(sample, record) + column;
+    struct reading own = cell_read(cell, &USUAL);
+    size_t below[CELL_KIND_COUNT] = {0};
+    bool recurs = false;
+    bool fractions = false;
+    for (size_t r = record + 1; r < sample->count; r++) {
+        if (sample->records[r].count <= column)
+            continue;
+        const adanet_value *other = sample_cells(sample, r) + column;
+        struct reading reading = cell_read(other, &USUAL);
+        below[reading.kind]++;
+        recurs |= strcmp(other->text, cell->text) == 0;
+        fractions |= reading.kind == CELL_NUMBER && reading.value != floor(reading.value);
+    }
+    if (own.kind == CELL_WORD && below[CELL_NUMBER] + below[CELL_DATE] > below[CELL_WORD])
+        votes->header++;
+    else if (own.kind <= CELL_DATE || (own.kind == CELL_WORD && recurs))
+        votes->data++;
+    if (own.kind != CELL_NUMBER)
+        return;
+    votes->consecutive +=
+        own.form == FORM_PLAIN && (!votes->numbers || own.value == votes->last + 1);
+    votes->out_of_place += fractions || (own.value >= 1900 && own.value <= 2100 && !recurs);
+    votes->numbers++;
+    votes->last = own.value;
+}
+
+static bool holds_expected_name(const struct sample *sample, size_t record,
+                                const struct expectations *expected)
+{
+    const adanet_value *cells = sample_cells(sample, record);
+    for (size_t i = 0; i < sample->records[record].count; i++)
+        if (tally_find_text(expected->names, span_trimmed(cells[i].text)) >= 0 &&
+            cell_read(&cells[i], &USUAL).kind != CELL_NUMBER)
+            return true;
+    return false;
+}
+
+static enum answer looks_like_header(const struct sample *sample, size_t record,
+                                     const struct expectations *expected)
+{
+    if (holds_expected_name(sample, record, expected))
+        return ANSWER_YES;
+    struct votes votes = {0};
+    size_t count = sample->records[record].count;
+    /* In a wide table, the last columns are the likeliest to differ from the rest. */
+    for (size_t i = 0; i < count; i++)
+        if (i < JUDGED_COLUMNS / 2 || count - i <= JUDGED_COLUMNS / 2)
+            vote(sample, record, i, &votes);
+    if (votes.numbers >= 2 && votes.consecutive + (count > JUDGED_COLUMNS) >= votes.numbers &&
+        (votes.header > 0 || votes.numbers >= 6 || votes.out_of_place == votes.numbers))
+        return ANSWER_YES;
+    if (votes.header > 0 && votes.header >= votes.data)
+        return ANSWER_YES;
+    return votes.data > 0 ? ANSWER_NO : ANSWER_AUTO;
+}
+
+bool dialect_is_header(const struct sample *sample, size_t record,
+                       const struct expectations *expected)
+{
+    enum answer answer = expected->options->header;
+    if (answer == ANSWER_AUTO)
+        answer = looks_like_header(sample, record, expected);
+    return answer == ANSWER_AUTO ? !expected->no_header : answer == ANSWER_YES;
+}
+
+/* A title fills few cells, whether or not a spreadsheet padded it with delimiters. */
+static bool may_be_title(const struct sample *sample, size_t record)
+{
+    const struct record *own = &sample->records[record];
+    return is_comment(sample, record) || own->count != sample->width ||
+           (sample->width > 1 && own->filled <= sample->width / 2);
+}
+
+size_t dialect_find_start(const struct sample *sample, const struct expectations *expected)
+{
+    size_t full = 0;
+    while (full < sample->count && may_be_title(sample, full))
+        full++;
+    if (full == 0)
+        return 0;
+    /* Whatever stands above a header is a title, unless the user named a column in it. */
+    if (full < sample->count) {
+        enum answer answer = looks_like_header(sample, full, expected);
+        if (answer == ANSWER_YES ||
+            (answer == ANSWER_AUTO && sample->records[full - 1].filled == 1 &&
+             !holds_expected_name(sample, full - 1, expected)))
+            return full;
+    }
+    /* Otherwise only comments and lines without a delimiter are. A comment just above the rows,
+     * with as many fields, is their header. */
+    size_t start = 0;
+    for (; start < full && start + 1 < sample->count; start++) {
+        size_t count = sample->records[start].count;
+        bool fits =
+            count > 1 && count - sample->width <= (sample->tokenizer->syntax.delimiter == ' ');
+        if (is_comment(sample, start) ? fits && (start + 1 == full || full == sample->count)
+                                      : count > 1 || sample->width == 1)
+            break;
+    }
+    return start;
+}

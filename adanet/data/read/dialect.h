@@ -1,0 +1,36 @@
+/* Guesses how delimited text is laid out, from its first records. */
+#pragma once
+
+#include "adanet/data/read/reader.h"
+
+enum { SAMPLE_RECORDS = 200 };
+
+struct record {
+    size_t first, count; /* its fields among the tokenizer's cells */
+    size_t filled;       /* how many are not blank */
+    size_t offset, line; /* where it starts */
+};
+
+/* The first records that are not blank, split by one syntax. */
+struct sample {
+    struct tokenizer *tokenizer;
+    struct record records[SAMPLE_RECORDS];
+    size_t count;
+    size_t width;   /* the commonest number of fields */
+    enum token end; /* why it holds no more */
+};
+
+static inline const adanet_value *sample_cells(const struct sample *sample, size_t record)
+{
+    return sample->tokenizer->cells + sample->records[record].first;
+}
+
+/* Sets the syntax of the sample's tokenizer, and fills the sample. False means no memory. */
+bool dialect_find_syntax(struct sample *sample, struct span text, bool is_final, size_t line,
+                         const struct data_options *options);
+
+/* The first record that is no title or comment. */
+size_t dialect_find_start(const struct sample *sample, const struct expectations *expected);
+
+bool dialect_is_header(const struct sample *sample, size_t record,
+                       const struct expectations *expected);

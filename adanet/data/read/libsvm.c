@@ -1,0 +1,124 @@
+/* LibSVM's sparse text: "label index:value ...". The label is column 0 and index i is column i.
+ * Index 0, which some writers use, and the query of a ranking file follow the last column. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/data/limits.h"
+#include "adanet/data/read/reader.h"
+
+static const adanet_value ZERO = {NULL, 0};
+static const char *const EXTRA_NAMES[] = {"feature_0", "qid"};
+enum { INDEX_ZERO = 0, INDEX_QUERY = -1 }; /* minus an extra's position among those names */
+
+/* Takes the next word of a line, which it ends with a NUL. NULL at the end or at a comment. */
+static char *take_word(char **at)
+{
+    char *word = *at + strspn(*at, " \t");
+    if (*word == '\0' || *word == '#')
+        return NULL;
+    *at = word + strcspn(word, " \t");
+    if (**at)
+        *(*at)++ = '\0';
+    return word;
+}
+
+/* Copies the next line that has a label into the block. A NULL label is the end. */
+static adanet_status take_row(struct reader *reader, const char **label, char **rest,
+                              adanet_error *err)
+{
+    for (*label = NULL;; reader->line++) {
+        struct span line;
+        TRY(reader_take_line(reader, &line, err));
+        if (!line.text)
+            return ADANET_OK;
+        *rest = ARENA_NEW(&reader->block.texts, char, line.size + 1);
+        if (!*rest)
+            return fail_memory(err);
+        memcpy(*rest, line.text, line.size);
+        *label = take_word(rest);
+        if (*label)
+            return ADANET_OK;
+    }
+}
+
+static adanet_status split_pair(const struct reader *reader, const char *pair, long *index,
+                                const char **value, adanet_error *err)
+{
+    char excerpt[EXCERPT_SIZE];
+    bool is_query = strncmp(pair, "qid:", 4) == 0;
+    size_t digits = is_query ? 3 : strspn(pair, "0123456789");
+    if (digits == 0 || pair[digits] != ':' || pair[digits + 1] == '\0')
+        return reader_fail(reader, err,
+                           "'%s' is not index:value; if this is no LibSVM file, give "
+                           "--format csv",
+                           span_excerpt(span_of(pair), excerpt));
+    *index = is_query ? INDEX_QUERY : strtol(pair, NULL, 10);
+    *value = pair + digits + 1;
+    if (*index >= MAX_COLUMNS)
+        return reader_fail(reader, err, "index %ld is beyond the limit of %d columns", *index,
+                           MAX_COLUMNS);
+    return ADANET_OK;
+}
+
+static adanet_status learn(struct reader *reader, adanet_error *err)
+{
+    long greatest = 0;
+    bool has_extra[COUNT_OF(EXTRA_NAMES)] = {false};
+    for (;; reader->line++) {
+        const char *text = NULL;
+        char *rest = NULL;
+        TRY(take_row(reader, &text, &rest, err));
+        if (!text)
+            break;
+        for (const char *pair; (pair = take_word(&rest));) {
+            long index = 0;
+            TRY(split_pair(reader, pair, &index, &text, err));
+            greatest = MAX(greatest, index);
+            if (index <= INDEX_ZERO)
+                has_extra[-index] = true;
+        }
+        arena_free(&reader->block.texts);
+    }
+    TRY(reader_number_columns(reader, (size_t)greatest + 1, err));
+    for (size_t i = 0; i < COUNT_OF(EXTRA_NAMES); i++)
+        if (has_extra[i])
+            TRY(reader_add_column(reader, span_of(EXTRA_NAMES[i]), err));
+    return ADANET_OK;
+}
+
+static adanet_status fill_row(struct reader *reader, char *rest, adanet_value *row,
+                              adanet_error *err)
+{
+    for (const char *pair; (pair = take_word(&rest));) {
+        long index = 0;
+        const char *value = NULL;
+        TRY(split_pair(reader, pair, &index, &value, err));
+        long column =
+            index > 0 ? index : tally_find_text(&reader->names, span_of(EXTRA_NAMES[-index]));
+        if (column < 0 || column >= (long)reader->names.count)
+            return reader_fail(reader, err, "the file changed while it was being read");
+        if (row[column].text)
+            return reader_fail(reader, err, "index %ld is given twice; remove one", index);
+        row[column].text = value;
+    }
+    return ADANET_OK;
+}
+
+static adanet_status read_rows(struct reader *reader, adanet_error *err)
+{
+    for (; !reader_block_is_full(reader); reader->line++) {
+        const char *label = NULL;
+        char *rest = NULL;
+        TRY(take_row(reader, &label, &rest, err));
+        if (!label)
+            break;
+        adanet_value *row = reader_add_row(reader, ZERO);
+        if (!row)
+            return fail_memory(err);
+        row[0].text = label;
+        TRY(fill_row(reader, rest, row, err));
+    }
+    return ADANET_OK;
+}
+
+const struct format libsvm_format = {"libsvm", "line", &ZERO, learn, read_rows};

@@ -1,0 +1,72 @@
+#include "adanet/data/read/names.h"
+
+enum { LISTED_NAMES = 8 };
+
+static bool are_alike(struct span a, struct span b)
+{
+    for (;; a.text++, a.size--, b.text++, b.size--) {
+        span_skip_spaces(&a);
+        span_skip_spaces(&b);
+        if (a.size == 0 || b.size == 0)
+            return a.size == b.size;
+        if (lower_case(*a.text) != lower_case(*b.text))
+            return false;
+    }
+}
+
+int names_find(const struct tally *names, const char *name)
+{
+    struct span wanted = span_trimmed(name);
+    int found = tally_find_text(names, wanted);
+    if (found >= 0 || wanted.size == 0 || is_digit(*wanted.text))
+        return found;
+    for (size_t i = 0; i < names->count; i++) {
+        if (!are_alike(wanted, span_of(names->entries[i].text)))
+            continue;
+        if (found >= 0)
+            return -1;
+        found = (int)i;
+    }
+    return found;
+}
+
+static void advise(const struct tally *names, bool has_header, const char *name,
+                   struct buffer *advice)
+{
+    char excerpt[EXCERPT_SIZE];
+    if (!has_header) {
+        buffer_printf(
+            advice, "it has no header, so its columns are 0 to %zu (--header says that it has one)",
+            names->count - 1);
+        return;
+    }
+    struct suggestion nearest = {.word = name};
+    for (size_t i = 0; i < names->count; i++)
+        suggestion_offer(&nearest, names->entries[i].text);
+    if (nearest.best && !is_digit(*name)) {
+        buffer_printf(advice, "did you mean '%s'?", span_excerpt(span_of(nearest.best), excerpt));
+        return;
+    }
+    for (size_t i = 0; i < MIN(names->count, LISTED_NAMES); i++)
+        buffer_printf(advice, "%s'%s'", i == 0 ? "it has " : ", ",
+                      span_excerpt(span_of(names->entries[i].text), excerpt));
+    if (names->count > LISTED_NAMES)
+        buffer_printf(advice, " and %zu more", names->count - LISTED_NAMES);
+    if (names->count == 1)
+        buffer_add_text(advice, " alone, so check --delimiter");
+    else if (is_digit(*name))
+        buffer_add_text(advice, "; if that is a row and no header, give --no-header");
+}
+
+adanet_status names_fail(const struct tally *names, bool has_header, const char *table,
+                         const char *name, adanet_status status, adanet_error *err)
+{
+    char excerpt[EXCERPT_SIZE];
+    struct buffer advice = {0};
+    advise(names, has_header, name, &advice);
+    status = advice.failed ? fail_memory(err)
+                           : fail(err, status, "%s has no column '%s'; %s", table,
+                                  span_excerpt(span_of(name), excerpt), advice.data);
+    buffer_free(&advice);
+    return status;
+}

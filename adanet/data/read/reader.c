@@ -1,0 +1,252 @@
+#include "adanet/data/read/reader.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/data/limits.h"
+#include "adanet/data/read/detect.h"
+
+enum { BLOCK_CELLS = 1 << 14, BLOCK_MIN_ROWS = 32 };
+
+void reader_init(struct reader *reader, const adanet_table *table, int position,
+                 const struct expectations *expected, const adanet_observer *observer)
+{
+    *reader = (struct reader){.expected = expected,
+                              .table = table,
+                              .input = input_of(table, position, observer),
+                              .encoding = ENCODING_BINARY,
+                              .data_line = 1};
+}
+
+/* Opens the stream at the first row or, until that is known, after any byte order mark. */
+static adanet_status start(struct reader *reader, adanet_error *err)
+{
+    struct stream *stream = &reader->stream;
+    stream_close(stream);
+    reader->line = reader->data_line;
+    reader->empty_rows = 0;
+    TRY(stream_open(stream, &reader->input, reader->encoding, err));
+    TRY(stream_fill(stream, reader->data_offset + 4, err));
+    struct span text = {stream->data, stream->size};
+    if (reader->encoding != ENCODING_BINARY)
+        span_take(&text, "\ufeff");
+    stream_consume(stream, MIN(stream->size - text.size + reader->data_offset, stream->size));
+    return ADANET_OK;
+}
+
+static adanet_status peek(struct reader *reader, struct span *text, adanet_error *err)
+{
+    TRY(start(reader, err));
+    TRY(stream_fill(&reader->stream, DETECT_BYTES, err));
+    *text = (struct span){reader->stream.data, MIN(reader->stream.size, DETECT_BYTES)};
+    return ADANET_OK;
+}
+
+static adanet_status find_format(struct reader *reader, adanet_error *err)
+{
+    static const struct format *const formats[] = {
+        [FORMAT_CSV] = &delimited_format,
+        [FORMAT_TFRECORD] = &tfrecord_format,
+        [FORMAT_LIBSVM] = &libsvm_format,
+        [FORMAT_ARFF] = &arff_format,
+    };
+    const struct data_options *options = reader->expected->options;
+    enum file_format format = options->format;
+    struct span head;
+    TRY(peek(reader, &head, err));
+    if (format == FORMAT_AUTO)
+        TRY(detect_binary(head, reader->input.name, &format, err));
+    if (format != FORMAT_TFRECORD) {
+        reader->encoding = options->encoding ? options->encoding : encoding_guess(head);
+        TRY(peek(reader, &head, err));
+    }
+    if (format == FORMAT_AUTO)
+        TRY(detect_text(head, reader->input.name, &format, err));
+    reader->format = formats[format];
+    /* Such a file must be read through once just to learn its columns. */
+    if (reader->format->unmentioned)
+        TRY(input_keep(&reader->input, err));
+    return ADANET_OK;
+}
+
+adanet_status reader_open(struct reader *reader, adanet_error *err)
+{
+    if (reader->table->kind == TABLE_COLUMNS)
+        reader->format = &memory_format;
+    else
+        TRY(find_format(reader, err));
+    TRY(reader->format->learn(reader, err));
+    reader_stop(reader);
+    if (reader->names.count == 0)
+        return fail(err, ADANET_ERR_DATA, "%s is empty: it has no columns and no rows",
+                    reader->input.name);
+    return ADANET_OK;
+}
+
+adanet_status reader_next(struct reader *reader, adanet_error *err)
+{
+    reader->input.is_last_pass = true;
+    if (!reader->stream.decoder)
+        TRY(start(reader, err));
+    TRY(input_poll(&reader->input, err));
+    reader->block.rows = 0;
+    arena_free(&reader->block.texts);
+    TRY(reader->format->read(reader, err));
+    if (reader->block.rows == 0)
+        reader_stop(reader);
+    return ADANET_OK;
+}
+
+void reader_stop(struct reader *reader)
+{
+    stream_close(&reader->stream);
+    input_rest(&reader->input);
+    tokenizer_free(&reader->tokenizer);
+    free(reader->block.cells);
+    free(reader->block.lines);
+    arena_free(&reader->block.texts);
+    reader->block = (struct block){0};
+}
+
+void reader_close(struct reader *reader)
+{
+    reader_stop(reader);
+    input_close(&reader->input);
+    tally_free(&reader->names);
+    tally_free(&reader->lists);
+    free((void *)reader->first_values);
+    arena_free(&reader->arena);
+}
+
+struct cells reader_column(const struct reader *reader, int column)
+{
+    if (column < 0)
+        return (struct cells){reader->format->unmentioned, 0};
+    return (struct cells){reader->block.cells + column, reader->names.count};
+}
+
+void reader_move_row(struct reader *reader, size_t from, size_t to)
+{
+    struct block *block = &reader->block;
+    size_t width = reader->names.count;
+    if (from == to)
+        return;
+    memcpy(block->cells + to * width, block->cells + from * width, width * sizeof *block->cells);
+    block->lines[to] = block->lines[from];
+}
+
+static const char *place_of(const struct reader *reader, size_t line, char out[PLACE_SIZE])
+{
+    (void)snprintf(out, PLACE_SIZE, "%.280s, %s %zu", reader->input.name, reader->format->unit,
+                   line);
+    return out;
+}
+
+const char *reader_place(const struct reader *reader, size_t row, char out[PLACE_SIZE])
+{
+    return place_of(reader, reader->block.lines[row], out);
+}
+
+adanet_status reader_fail(const struct reader *reader, adanet_error *err, const char *format, ...)
+{
+    char cause[sizeof err->message];
+    char place[PLACE_SIZE];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    return fail(err, ADANET_ERR_DATA, "%s: %s", place_of(reader, reader->line, place), cause);
+}
+
+void reader_describe(const struct reader *reader, cJSON *object)
+{
+    json_add_text(object, "format", reader->format->name);
+    json_add_bool(object, "gzip", reader->stream.is_gzip);
+    enum encoding encoding = reader->encoding;
+    if (encoding == ENCODING_AUTO)
+        encoding = reader->stream.saw_windows_1252 ? ENCODING_WINDOWS_1252 : ENCODING_UTF8;
+    if (encoding != ENCODING_BINARY)
+        json_add_text(object, "encoding", encoding_names[encoding]);
+    if (reader->format != &delimited_format)
+        return;
+    const struct syntax *syntax = &reader->tokenizer.syntax;
+    json_add_text(object, "delimiter", (const char[]){syntax->delimiter, '\0'});
+    json_add_text(object, "quote", syntax->quotes);
+    json_add_bool(object, "backslash_escapes", syntax->backslash_escapes);
+    json_add_bool(object, "header", reader->has_header);
+    json_add_number(object, "skip_lines", (double)reader->skipped_lines);
+}
+
+adanet_status reader_add_column(struct reader *reader, struct span name, adanet_error *err)
+{
+    struct tally *names = &reader->names;
+    if (names->count == MAX_COLUMNS)
+        return fail(err, ADANET_ERR_DATA, "%s has over %d columns, which is the limit",
+                    reader->input.name, MAX_COLUMNS);
+    const char *made = name.size ? "" : arena_printf(&reader->arena, "unnamed_%zu", names->count);
+    while (made) {
+        struct span candidate = *made ? span_of(made) : name;
+        int twin = tally_find_text(names, candidate);
+        if (twin < 0)
+            return tally_add_text(names, candidate) ? ADANET_OK : fail_memory(err);
+        struct tally_entry *entry = &names->entries[twin];
+        made = arena_printf(&reader->arena, "%s.%u", entry->text, ++entry->count);
+    }
+    return fail_memory(err);
+}
+
+adanet_status reader_number_columns(struct reader *reader, size_t count, adanet_error *err)
+{
+    char name[NUMBER_TEXT_SIZE];
+    for (size_t i = 0; i < count; i++) {
+        (void)snprintf(name, sizeof name, "%zu", i);
+        TRY(reader_add_column(reader, span_of(name), err));
+    }
+    return ADANET_OK;
+}
+
+adanet_value *reader_add_row(struct reader *reader, adanet_value filler)
+{
+    struct block *block = &reader->block;
+    size_t width = reader->names.count;
+    if (!RESERVE(block->cells, block->cell_capacity, (block->rows + 1) * width) ||
+        !RESERVE(block->lines, block->line_capacity, block->rows + 1))
+        return NULL;
+    adanet_value *row = block->cells + block->rows * width;
+    for (size_t i = 0; i < width; i++)
+        row[i] = filler;
+    block->lines[block->rows++] = reader->line;
+    return row;
+}
+
+bool reader_block_is_full(const struct reader *reader)
+{
+    size_t rows = reader->block.rows;
+    return rows >= BLOCK_MIN_ROWS && rows * reader->names.count >= BLOCK_CELLS;
+}
+
+adanet_status reader_widen(struct reader *reader, adanet_error *err)
+{
+    if (reader->stream.size >= MAX_RECORD_BYTES)
+        return reader_fail(reader, err,
+                           "the row is over %d MiB long, which is the limit; is a quote left open?",
+                           MAX_RECORD_MIB);
+    return stream_fill(&reader->stream, MIN(2 * reader->stream.size + 1, MAX_RECORD_BYTES), err);
+}
+
+adanet_status reader_take_line(struct reader *reader, struct span *line, adanet_error *err)
+{
+    struct stream *stream = &reader->stream;
+    size_t size = strcspn(stream->data, "\r\n");
+    while (size + 1 >= stream->size && !stream->ended) {
+        TRY(reader_widen(reader, err));
+        size = strcspn(stream->data, "\r\n");
+    }
+    const char *end = stream->data + size;
+    if (size < stream->size && *end == '\0')
+        return reader_fail(reader, err, "there is a zero byte, so this is not text");
+    *line = (struct span){stream->size > 0 ? stream->data : NULL, size};
+    stream_consume(stream, size + (*end != '\0') + (end[0] == '\r' && end[1] == '\n'));
+    return ADANET_OK;
+}

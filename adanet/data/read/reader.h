@@ -1,0 +1,108 @@
+/* One file of a table, in any format, as named columns and blocks of rows. */
+#pragma once
+
+#include "adanet/data/read/stream.h"
+#include "adanet/data/read/tokenizer.h"
+#include "adanet/data/values/tally.h"
+
+/* What the caller knows before the file is opened. */
+struct expectations {
+    const struct data_options *options;
+    const struct tally *names; /* a first row that holds one of these words is a header */
+    bool no_header;            /* what to assume where nothing tells */
+};
+
+/* Valid until the reader moves on. */
+struct block {
+    adanet_value *cells; /* rows x the reader's columns */
+    size_t *lines;       /* where each row starts */
+    size_t rows;
+    size_t cell_capacity, line_capacity;
+    struct arena texts;
+};
+
+struct reader {
+    const struct format *format;
+    const struct expectations *expected;
+    const adanet_table *table;
+    struct input input;
+
+    /* The layout, which the format learns once. */
+    struct tally names; /* "0", "1"... without a header */
+    bool has_header;
+    enum encoding encoding;
+    size_t data_offset, data_line;
+    size_t skipped_lines;      /* above the header */
+    struct tally lists;        /* TFRecord: each key, counted by its longest list */
+    const char **first_values; /* ARFF: per column, a nominal attribute's first value, or NULL */
+    size_t first_value_capacity;
+    struct arena arena;
+
+    /* The current pass. */
+    struct stream stream;
+    struct tokenizer tokenizer;
+    struct block block;
+    size_t line;           /* the next line or record, from 1 */
+    bool keeps_empty_rows; /* a row of nothing but delimiters is a row of missing values */
+    size_t empty_rows;     /* how many of those were left out */
+};
+
+struct format {
+    const char *name;
+    const char *unit; /* what messages count */
+    /* Where columns are whatever the rows mention, the value of one that is not; else NULL. */
+    const adanet_value *unmentioned;
+    /* Finds the layout, given an open stream. */
+    adanet_status (*learn)(struct reader *reader, adanet_error *err);
+    /* Fills the empty block; no rows is the end. */
+    adanet_status (*read)(struct reader *reader, adanet_error *err);
+};
+
+extern const struct format delimited_format, tfrecord_format, libsvm_format, arff_format,
+    memory_format;
+
+/* Readies one of the table's files without touching it. */
+void reader_init(struct reader *reader, const adanet_table *table, int position,
+                 const struct expectations *expected, const adanet_observer *observer);
+
+/* Finds the format and the layout. */
+adanet_status reader_open(struct reader *reader, adanet_error *err);
+
+/* Reads the next block. After one of no rows, or reader_stop(), it starts again from the top. */
+adanet_status reader_next(struct reader *reader, adanet_error *err);
+void reader_stop(struct reader *reader);
+void reader_close(struct reader *reader);
+
+/* One column of the block; -1 gives the format's `unmentioned` value. */
+struct cells reader_column(const struct reader *reader, int column);
+
+/* Overwrites an earlier row of the block, so that rows can be dropped in one sweep. */
+void reader_move_row(struct reader *reader, size_t from, size_t to);
+
+/* "train.csv, line 12", for a row of the block. */
+enum { PLACE_SIZE = 320 };
+const char *reader_place(const struct reader *reader, size_t row, char out[PLACE_SIZE]);
+
+/* Adds what was found out about the file to `object`. */
+void reader_describe(const struct reader *reader, cJSON *object);
+
+/* ---- For the formats ---- */
+
+/* Adds a column. An empty or repeated name is made unique. */
+adanet_status reader_add_column(struct reader *reader, struct span name, adanet_error *err);
+adanet_status reader_number_columns(struct reader *reader, size_t count, adanet_error *err);
+
+/* Adds a row of `filler` to the block, from reader->line; NULL means no memory. */
+adanet_value *reader_add_row(struct reader *reader, adanet_value filler);
+bool reader_block_is_full(const struct reader *reader);
+
+/* Doubles a window that holds no whole record, up to the limit. */
+adanet_status reader_widen(struct reader *reader, adanet_error *err);
+
+/* Takes the next line without its end, until the stream next moves; NULL text is the end. The
+ * caller counts it in reader->line when done with it. */
+adanet_status reader_take_line(struct reader *reader, struct span *line, adanet_error *err);
+
+/* An ADANET_ERR_DATA at reader->line. */
+adanet_status reader_fail(const struct reader *reader, adanet_error *err, const char *format, ...)
+    PRINTF_LIKE(3, 4);

@@ -1,0 +1,30 @@
+/* A window that moves over an input's contents: unpacked if gzip, and made UTF-8 if text. */
+#pragma once
+
+#include "adanet/data/options.h"
+#include "adanet/data/read/input.h"
+
+struct stream {
+    const char *data; /* the window; a NUL follows it */
+    size_t size;
+    bool ended; /* nothing follows the window */
+    bool is_gzip;
+    bool saw_windows_1252;
+    struct decoder *decoder;
+};
+
+/* Starts with an empty window at the input's first byte. Close it even after a failure. */
+adanet_status stream_open(struct stream *stream, struct input *input, enum encoding encoding,
+                          adanet_error *err);
+
+/* Grows the window to at least `size` bytes, or to the end. This may move it. */
+adanet_status stream_fill(struct stream *stream, size_t size, adanet_error *err);
+
+/* Drops bytes from the front of the window; they stay readable until the next fill. */
+void stream_consume(struct stream *stream, size_t size);
+
+/* Accepts a zeroed stream. */
+void stream_close(struct stream *stream);
+
+/* The encoding that a file's first bytes suggest. */
+enum encoding encoding_guess(struct span start);

@@ -1,0 +1,45 @@
+/* Splits delimited text into records and fields. */
+#pragma once
+
+#include "adanet/data/values/cell.h"
+
+struct syntax {
+    char delimiter;     /* ' ' is runs of spaces and tabs */
+    const char *quotes; /* the characters that may enclose a field: none, one or two */
+    bool backslash_escapes;
+};
+
+enum token {
+    TOKEN_RECORD,
+    TOKEN_END, /* no whole record is left */
+    TOKEN_OPEN_QUOTE,
+    TOKEN_BINARY,
+    TOKEN_TOO_WIDE,
+    TOKEN_NO_MEMORY,
+};
+
+/* Zero it, and set the syntax. Fields are copied out, so the text is never changed. */
+struct tokenizer {
+    struct syntax syntax;
+    const char *at, *end;
+    bool is_final;       /* nothing follows `end` */
+    size_t line;         /* the number of the line at `at` */
+    size_t stray_quotes; /* fields that went on after their closing quote */
+    adanet_value *cells; /* the fields of every record so far; the caller may drop the last ones */
+    size_t count, capacity;
+    char *texts, *out;
+    size_t text_capacity;
+};
+
+/* Drops all fields, and turns to `text`, which a NUL must follow. False means no memory. */
+bool tokenizer_start(struct tokenizer *tokenizer, struct span text, bool is_final, size_t line);
+
+/* Adds the next record's fields, of which there is at least one. Any other result changes nothing.
+ */
+enum token tokenizer_next(struct tokenizer *tokenizer);
+
+/* The error that a token after TOKEN_END stands for. */
+adanet_status tokenizer_fail(const struct tokenizer *tokenizer, enum token token, const char *name,
+                             adanet_error *err);
+
+void tokenizer_free(struct tokenizer *tokenizer);

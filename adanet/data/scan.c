@@ -1,0 +1,342 @@
+#include "adanet/data/scan.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "adanet/data/match.h"
+#include "adanet/data/values/evidence.h"
+
+/* The first of a kind of troubled cell, for the closing warning. */
+enum { FIRST_SIZE = PLACE_SIZE + 3 * EXCERPT_SIZE };
+
+struct scan {
+    struct arena arena;
+    struct scan_request request;
+    struct data_options options;
+    struct missing_values missing; /* the model's and the options' */
+    struct tally expected_names;
+    struct expectations expected;
+    int weight; /* the encoder's column, or -1 */
+
+    /* The current file. */
+    int file;
+    bool is_open;
+    struct reader reader;
+    struct binding binding;
+    struct evidence *evidence; /* per column of the encoder, from the rows so far */
+    struct evidence *before;   /* the same, without the current block */
+    int *kept_positions;
+
+    struct rows rows;
+    size_t row_capacity;
+    const char **kept;
+    size_t kept_capacity;
+
+    struct scan_counts counts;
+    size_t empty_rows;
+    char first_unseen[FIRST_SIZE], first_unreadable[FIRST_SIZE], first_unseen_label[FIRST_SIZE];
+    bool has_warned;
+};
+
+static adanet_status open_file(struct scan *scan, adanet_error *err)
+{
+    const struct scan_request *request = &scan->request;
+    const struct encoder *encoder = request->encoder;
+    const struct conventions *given = &scan->options.conventions;
+    reader_init(&scan->reader, request->table, scan->file, &scan->expected, request->observer);
+    scan->is_open = true;
+    TRY(reader_open(&scan->reader, err));
+    TRY(match_columns(&scan->binding, request->with_targets, err));
+    for (int i = 0; i < request->keep.count; i++)
+        TRY(match_name(&scan->binding, request->keep.items[i], &scan->kept_positions[i], err));
+    /* Beside a target column, a row of nothing at all is a spreadsheet's padding. */
+    scan->reader.keeps_empty_rows = scan->binding.positions[encoder->targets->column] < 0;
+    for (int c = 0; c < encoder->column_count; c++) {
+        struct conventions *conventions = &scan->binding.conventions[c];
+        *conventions = *given;
+        conventions->missing = scan->missing;
+        if (!given->decimal_given)
+            conventions->decimal = encoder->columns[c].conventions.decimal;
+        if (!given->order_given)
+            conventions->order = encoder->columns[c].conventions.order;
+        scan->evidence[c] = (struct evidence){0};
+    }
+    return ADANET_OK;
+}
+
+static adanet_status prepare(struct scan *scan, adanet_error *err)
+{
+    const struct encoder *encoder = scan->request.encoder;
+    struct arena *arena = &scan->arena;
+    size_t count = (size_t)encoder->column_count;
+    TRY(data_options_read(scan->request.options, arena, &scan->options, err));
+    scan->missing =
+        missing_values_join(encoder->missing.texts, scan->options.conventions.missing.texts, arena);
+    scan->binding = (struct binding){encoder, &scan->reader, ARENA_NEW(arena, int, count),
+                                     ARENA_NEW(arena, struct conventions, count)};
+    scan->evidence = ARENA_NEW(arena, struct evidence, count);
+    scan->before = ARENA_NEW(arena, struct evidence, count);
+    scan->kept_positions = ARENA_NEW(arena, int, (size_t)scan->request.keep.count);
+    if (arena->failed)
+        return fail_memory(err);
+    for (size_t c = 0; c < count && encoder->has_header; c++)
+        if (!tally_add_text(&scan->expected_names, span_of(encoder->columns[c].name)))
+            return fail_memory(err);
+    scan->expected =
+        (struct expectations){&scan->options, &scan->expected_names, !encoder->has_header};
+    scan->weight = scan->request.with_targets ? encoder_find_role(encoder, ROLE_WEIGHT) : -1;
+    scan->rows =
+        (struct rows){.number_count = encoder->number_count,
+                      .category_count = encoder->category_count,
+                      .target_count = scan->request.with_targets ? encoder->target_count : 0};
+    return open_file(scan, err);
+}
+
+adanet_status scan_open(const struct scan_request *request, struct scan **out, adanet_error *err)
+{
+    struct scan *scan = NEW(struct scan, 1);
+    *out = NULL;
+    if (!scan)
+        return fail_memory(err);
+    scan->request = *request;
+    adanet_status status = prepare(scan, err);
+    if (status == ADANET_OK)
+        *out = scan;
+    else
+        scan_close(scan);
+    return status;
+}
+
+static void close_file(struct scan *scan)
+{
+    if (scan->is_open)
+        reader_close(&scan->reader);
+    scan->is_open = false;
+}
+
+static bool has_conventions(const struct scan *scan, int column)
+{
+    const struct table_column *own = &scan->request.encoder->columns[column];
+    return own->role <= ROLE_WEIGHT && own->type != COLUMN_CATEGORICAL &&
+           scan->binding.positions[column] >= 0;
+}
+
+static void gather_evidence(struct scan *scan, int column)
+{
+    struct evidence *evidence = &scan->evidence[column];
+    struct cells cells = binding_cells(&scan->binding, column);
+    bool is_numeric = scan->request.encoder->columns[column].type == COLUMN_NUMERIC;
+    scan->before[column] = *evidence;
+    if (is_numeric && evidence->forms[FORM_POINT] != evidence->forms[FORM_COMMA])
+        return;
+    for (size_t row = 0; row < scan->reader.block.rows; row++)
+        evidence_add(evidence, cell_read(cell_at(cells, row), &scan->binding.conventions[column]));
+}
+
+/* Each block may settle what those before it left to the model's conventions. If it settles it the
+ * other way, rows already handed over were misread. */
+static adanet_status settle_conventions(struct scan *scan, adanet_error *err)
+{
+    const struct encoder *encoder = scan->request.encoder;
+    struct evidence file = {0};
+    for (int c = 0; c < encoder->column_count; c++) {
+        if (has_conventions(scan, c)) {
+            gather_evidence(scan, c);
+            evidence_merge(&file, &scan->evidence[c]);
+        }
+    }
+    for (int c = 0; c < encoder->column_count; c++) {
+        struct conventions *conventions = &scan->binding.conventions[c];
+        const struct conventions old = *conventions;
+        const struct evidence *before = &scan->before[c];
+        conventions_settle(conventions, &scan->evidence[c], &file);
+        if (!has_conventions(scan, c))
+            continue;
+        char place[PLACE_SIZE];
+        bool decimal = conventions->decimal != old.decimal && evidence_lone_marks(before) > 0;
+        if (decimal || (conventions->order != old.order && before->ordered_dates > 0))
+            return fail(err, ADANET_ERR_DATA,
+                        "%s: the rows from here on show that column '%s' is not spelled as in "
+                        "training, which those above left open; give --%s %s",
+                        reader_place(&scan->reader, 0, place), encoder->columns[c].name,
+                        decimal ? "decimal" : "date-order",
+                        decimal ? (conventions->decimal == ',' ? "comma" : "point")
+                                : date_order_names[conventions->order]);
+    }
+    return ADANET_OK;
+}
+
+/* Counts troubled cells and remembers the first or, when strict, refuses it. */
+static adanet_status count_trouble(struct scan *scan, int column, struct trouble trouble,
+                                   size_t *count, char first[FIRST_SIZE], adanet_error *err)
+{
+    const struct table_column *own = &scan->request.encoder->columns[column];
+    bool is_first = *count == 0 && trouble.count > 0;
+    *count += trouble.count;
+    if (!is_first)
+        return ADANET_OK;
+    const adanet_value *cell = cell_at(binding_cells(&scan->binding, column), trouble.first_row);
+    char place[PLACE_SIZE];
+    char text[EXCERPT_SIZE];
+    char name[EXCERPT_SIZE];
+    reader_place(&scan->reader, trouble.first_row, place);
+    (void)snprintf(first, FIRST_SIZE, "'%s' in column '%s' (%s)", cell_excerpt(cell, text),
+                   span_excerpt(span_of(own->name), name), place);
+    if (!scan->request.strict)
+        return ADANET_OK;
+    adanet_status status = encode_refuse(own, cell, err);
+    error_prefix(err, "%s", place);
+    return status;
+}
+
+static bool has_weights(const struct scan *scan)
+{
+    return scan->weight >= 0 && scan->binding.positions[scan->weight] >= 0;
+}
+
+static adanet_status keep_labelled(struct scan *scan, adanet_error *err)
+{
+    struct block *block = &scan->reader.block;
+    struct scan_counts *counts = &scan->counts;
+    size_t kept = 0;
+    for (size_t row = 0; row < block->rows; row++) {
+        struct rows out = rows_from(&scan->rows, kept);
+        struct trouble one = {1, row};
+        int column = 0;
+        enum label_state state = encode_targets(&scan->binding, row, out.targets, &column);
+        counts->blank_targets += state == LABEL_BLANK || state == LABEL_UNREADABLE;
+        if (state == LABEL_UNREADABLE)
+            TRY(count_trouble(scan, column, one, &counts->unreadable_cells, scan->first_unreadable,
+                              err));
+        if (state == LABEL_UNSEEN)
+            TRY(count_trouble(scan, column, one, &counts->unseen_labels, scan->first_unseen_label,
+                              err));
+        if (state != LABEL_READ)
+            continue;
+        if (has_weights(scan))
+            TRY(encode_weight(&scan->binding, scan->weight, row, out.weights, err));
+        reader_move_row(&scan->reader, row, kept++);
+    }
+    block->rows = kept;
+    return ADANET_OK;
+}
+
+static adanet_status encode_inputs(struct scan *scan, adanet_error *err)
+{
+    const struct binding *binding = &scan->binding;
+    for (int i = 0; i < binding->encoder->input_count; i++) {
+        const struct input_column *input = &binding->encoder->inputs[i];
+        struct trouble trouble =
+            encode_input(binding->encoder, input, binding_cells(binding, input->column),
+                         &binding->conventions[input->column], 0, scan->rows.count, &scan->rows);
+        bool unseen = input->type == COLUMN_CATEGORICAL;
+        TRY(count_trouble(scan, input->column, trouble,
+                          unseen ? &scan->counts.unseen_categories : &scan->counts.unreadable_cells,
+                          unseen ? scan->first_unseen : scan->first_unreadable, err));
+    }
+    return ADANET_OK;
+}
+
+static bool gather_kept(struct scan *scan)
+{
+    size_t width = (size_t)scan->request.keep.count;
+    struct arena *texts = &scan->reader.block.texts;
+    if (!RESERVE(scan->kept, scan->kept_capacity, scan->rows.count * width))
+        return false;
+    for (size_t i = 0; i < width; i++) {
+        struct cells cells = reader_column(&scan->reader, scan->kept_positions[i]);
+        for (size_t row = 0; row < scan->rows.count; row++) {
+            const adanet_value *cell = cell_at(cells, row);
+            char scratch[NUMBER_TEXT_SIZE];
+            scan->kept[row * width + i] =
+                cell->text ? cell->text : arena_text(texts, cell_text(cell, scratch).text);
+        }
+    }
+    return !texts->failed;
+}
+
+static adanet_status encode_block(struct scan *scan, adanet_error *err)
+{
+    const struct block *block = &scan->reader.block;
+    if (block->rows > scan->row_capacity) {
+        if (!rows_reserve(&scan->rows, block->rows, scan->weight >= 0))
+            return fail_memory(err);
+        scan->row_capacity = block->rows;
+    }
+    TRY(settle_conventions(scan, err));
+    if (scan->request.with_targets)
+        TRY(keep_labelled(scan, err));
+    scan->rows.count = block->rows;
+    scan->counts.rows += block->rows;
+    TRY(encode_inputs(scan, err));
+    return gather_kept(scan) ? ADANET_OK : fail_memory(err);
+}
+
+static void warn(const struct scan *scan, size_t count, const char *what, const char *first)
+{
+    if (count > 0)
+        observer_tell(scan->request.observer, ADANET_WARNING, "%zu %s%s%s", count, what,
+                      *first ? ", such as " : "", first);
+}
+
+static void warn_of_counts(struct scan *scan)
+{
+    const struct scan_counts *counts = &scan->counts;
+    if (scan->has_warned)
+        return;
+    scan->has_warned = true;
+    warn(scan, counts->unseen_categories,
+         counts->unseen_categories == 1 ? "cell holds a category unseen in training"
+                                        : "cells hold categories unseen in training",
+         scan->first_unseen);
+    warn(scan, counts->unreadable_cells,
+         counts->unreadable_cells == 1 ? "unreadable cell is taken as missing"
+                                       : "unreadable cells are taken as missing",
+         scan->first_unreadable);
+    warn(scan, counts->unseen_labels, "of the rows are left out for a label unseen in training",
+         scan->first_unseen_label);
+    warn(scan, counts->blank_targets, "of the rows are left out for having no target", "");
+    if (!scan->request.with_targets)
+        warn(scan, scan->empty_rows, "of the rows are wholly empty, and get no prediction", "");
+}
+
+adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_error *err)
+{
+    *batch = (struct scan_batch){0};
+    scan->rows.count = 0;
+    while (scan->rows.count == 0 && scan->file < scan->request.table->names.count) {
+        if (!scan->is_open)
+            TRY(open_file(scan, err));
+        TRY(reader_next(&scan->reader, err));
+        if (scan->reader.block.rows > 0) {
+            TRY(encode_block(scan, err));
+            continue;
+        }
+        scan->empty_rows += scan->reader.empty_rows;
+        close_file(scan);
+        scan->file++;
+    }
+    if (scan->rows.count == 0)
+        warn_of_counts(scan);
+    *batch = (struct scan_batch){scan->rows, scan->kept};
+    if (!has_weights(scan))
+        batch->rows.weights = NULL;
+    return ADANET_OK;
+}
+
+struct scan_counts scan_counts(const struct scan *scan)
+{
+    return scan->counts;
+}
+
+void scan_close(struct scan *scan)
+{
+    if (!scan)
+        return;
+    close_file(scan);
+    rows_free(&scan->rows);
+    free((void *)scan->kept);
+    tally_free(&scan->expected_names);
+    arena_free(&scan->arena);
+    free(scan);
+}

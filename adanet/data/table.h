@@ -1,0 +1,23 @@
+/* What an adanet_table holds: files, one file's contents, or columns. */
+#pragma once
+
+#include "adanet/base/fields.h"
+#include "adanet/data/values/span.h"
+
+/* Has either numbers or texts. */
+struct memory_column {
+    const char *name;
+    const double *numbers;
+    const char *const *texts;
+};
+
+enum table_kind { TABLE_FILES, TABLE_BYTES, TABLE_COLUMNS };
+
+struct adanet_table {
+    struct arena arena;
+    enum table_kind kind;
+    struct text_list names; /* the files' paths, or else one name for messages */
+    struct span bytes;
+    struct memory_column *columns;
+    size_t column_count, column_capacity, rows;
+};

@@ -1,0 +1,96 @@
+#include "adanet/data/values/cell.h"
+
+static const char *const MISSING_MARKS[] = {"",      "?",      "n/a",     "#n/a",  "<na>",
+                                            "\\n",   "#null!", "#div/0!", "#num!", "#value!",
+                                            "#ref!", "#name?", NULL};
+/* In any other case these are names. */
+static const char *const MISSING_WORDS[] = {"NaN", "nan", "NaT", "NULL", "null"};
+static const char *const NA_WORDS[] = {"na",   "none",    "nil",    "null", "nan",    "-nan",
+                                       "n.a.", "missing", "-",      "--",   "---",    ".",
+                                       "..",   "\u2013",  "\u2014", "#na",  "(null)", NULL};
+
+struct missing_values missing_values_join(struct text_list first, struct text_list second,
+                                          struct arena *arena)
+{
+    int count = first.count + second.count;
+    const char **texts = ARENA_NEW(arena, const char *, (size_t)count);
+    double *numbers = ARENA_NEW(arena, double, (size_t)count);
+    if (arena->failed)
+        return (struct missing_values){0};
+    for (int i = 0; i < count; i++) {
+        struct span text =
+            span_trimmed(i < first.count ? first.items[i] : second.items[i - first.count]);
+        struct number number;
+        texts[i] = arena_printf(arena, "%.*s", (int)text.size, text.text);
+        numbers[i] = number_read(text, '.', &number) ? number.value : NAN;
+    }
+    return (struct missing_values){{texts, count}, numbers};
+}
+
+static bool is_missing_text(struct span text, const struct missing_values *missing)
+{
+    for (int i = 0; i < missing->texts.count; i++)
+        if (span_equals(text, missing->texts.items[i]))
+            return true;
+    return false;
+}
+
+static struct reading read_number(struct number number, const struct missing_values *missing)
+{
+    bool absent = isnan(number.value);
+    for (int i = 0; i < missing->texts.count; i++)
+        absent |= number.value == missing->numbers[i];
+    if (absent)
+        return (struct reading){.value = NAN, .kind = CELL_MISSING};
+    double value = fabs(number.value) > LARGEST_NUMBER ? number.value * INFINITY : number.value;
+    return (struct reading){value, CELL_NUMBER, (uint8_t)number.form, 0, number.has_unit};
+}
+
+static enum cell_kind kind_of_word(struct span text)
+{
+    for (size_t i = 0; i < COUNT_OF(MISSING_WORDS); i++)
+        if (span_equals(text, MISSING_WORDS[i]))
+            return CELL_MISSING;
+    if (span_is_one_of(text, MISSING_MARKS))
+        return CELL_MISSING;
+    return span_is_one_of(text, NA_WORDS) ? CELL_NA : CELL_WORD;
+}
+
+struct reading cell_read_slowly(const adanet_value *cell, const struct conventions *conventions)
+{
+    if (!cell->text)
+        return read_number((struct number){.value = cell->number}, &conventions->missing);
+    struct span text = span_trimmed(cell->text);
+    if (text.size == 0 || is_missing_text(text, &conventions->missing))
+        return (struct reading){.value = NAN, .kind = CELL_MISSING};
+
+    struct number number;
+    if ((number_read_plain(text.text, &number) &&
+         (conventions->decimal == '.' || number.form != FORM_LONE_POINT)) ||
+        number_read(text, conventions->decimal, &number)) {
+        enum number_form foreign = conventions->decimal == '.' ? FORM_COMMA : FORM_POINT;
+        if (conventions->decimal_given && number.form == foreign)
+            return (struct reading){.value = NAN, .kind = CELL_WORD};
+        return read_number(number, &conventions->missing);
+    }
+    double seconds = 0;
+    unsigned orders = date_read(text, conventions->order, &seconds);
+    if (conventions->order_given)
+        orders &= 1U << conventions->order | 1U << ORDER_CLOCK;
+    if (orders)
+        return (struct reading){.value = seconds, .kind = CELL_DATE, .orders = (uint8_t)orders};
+    return (struct reading){.value = NAN, .kind = (uint8_t)kind_of_word(text)};
+}
+
+struct span cell_text(const adanet_value *cell, char scratch[NUMBER_TEXT_SIZE])
+{
+    if (cell->text)
+        return span_trimmed(cell->text);
+    return span_of(isnan(cell->number) ? "" : text_of_double(cell->number, scratch));
+}
+
+const char *cell_excerpt(const adanet_value *cell, char out[EXCERPT_SIZE])
+{
+    char scratch[NUMBER_TEXT_SIZE];
+    return span_excerpt(cell_text(cell, scratch), out);
+}

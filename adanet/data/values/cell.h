@@ -1,0 +1,74 @@
+/* What one cell holds, under the conventions of its column. */
+#pragma once
+
+#include <math.h>
+#include <stdint.h>
+
+#include "adanet/base/fields.h"
+#include "adanet/data/values/date.h"
+#include "adanet/data/values/number.h"
+
+/* The user's own spellings of a missing value. A number matches however it is spelled. */
+struct missing_values {
+    struct text_list texts;
+    const double *numbers; /* for each text; NaN for a word */
+};
+
+/* Copies both lists into `arena`, which tells of a failure. */
+struct missing_values missing_values_join(struct text_list first, struct text_list second,
+                                          struct arena *arena);
+
+struct conventions {
+    char decimal; /* '.' or ',' */
+    enum date_order order;
+    /* Unless the user gave them, they yield to a cell that only another convention can read. */
+    bool decimal_given, order_given;
+    struct missing_values missing;
+};
+
+enum cell_kind {
+    CELL_NUMBER,
+    CELL_DATE,
+    CELL_WORD,
+    CELL_NA, /* NA, None and the like: missing among numbers, but a word among words */
+    CELL_MISSING,
+    CELL_KIND_COUNT
+};
+
+struct reading {
+    double value; /* a number, which may be infinite, or a date's seconds; else NaN */
+    uint8_t kind;
+    uint8_t form;   /* of a number */
+    uint8_t orders; /* that can read a date */
+    bool has_unit;
+};
+
+/* Beyond this a number counts as infinite, so that sums of squares stay finite. */
+#define LARGEST_NUMBER 1e140
+
+struct reading cell_read_slowly(const adanet_value *cell, const struct conventions *conventions);
+
+static inline struct reading cell_read(const adanet_value *cell,
+                                       const struct conventions *conventions)
+{
+    struct number number;
+    if (cell->text && conventions->decimal == '.' && conventions->missing.texts.count == 0 &&
+        number_read_plain(cell->text, &number))
+        return (struct reading){number.value, CELL_NUMBER, (uint8_t)number.form, 0, false};
+    return cell_read_slowly(cell, conventions);
+}
+
+/* Its trimmed text. That of a cell which holds a number is written to `scratch`. */
+struct span cell_text(const adanet_value *cell, char scratch[NUMBER_TEXT_SIZE]);
+const char *cell_excerpt(const adanet_value *cell, char out[EXCERPT_SIZE]);
+
+/* One column of a block of rows. */
+struct cells {
+    const adanet_value *first;
+    size_t stride;
+};
+
+static inline const adanet_value *cell_at(struct cells cells, size_t row)
+{
+    return cells.first + row * cells.stride;
+}

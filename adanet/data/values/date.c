@@ -1,0 +1,312 @@
+#include "adanet/data/values/date.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "adanet/base/memory.h"
+
+const char *const date_order_names[] = {"mdy", "dmy", "ymd", "hms", NULL};
+const char *const date_part_names[] = {"value", "month", "day", "weekday", "hour", NULL};
+
+enum {
+    DAY = SECONDS_PER_DAY,
+    HOUR = 3600,
+    DAYS_PER_ERA = 146097,      /* 400 years */
+    DAYS_BEFORE_EPOCH = 719468, /* from 1 March of year 0 */
+};
+
+struct civil {
+    int year, month, day;
+};
+
+/* Both conversions count years from March, which puts the leap day last. */
+static int days_of(struct civil date)
+{
+    int year = date.year - (date.month <= 2);
+    int day_of_year = (153 * ((date.month + 9) % 12) + 2) / 5 + date.day - 1;
+    return year * 365 + year / 4 - year / 100 + year / 400 + day_of_year - DAYS_BEFORE_EPOCH;
+}
+
+static struct civil civil_of(int days)
+{
+    int era = (days + DAYS_BEFORE_EPOCH) / DAYS_PER_ERA;
+    int day = (days + DAYS_BEFORE_EPOCH) % DAYS_PER_ERA;
+    int year = (day - day / 1460 + day / 36524 - day / (DAYS_PER_ERA - 1)) / 365;
+    day -= 365 * year + year / 4 - year / 100;
+    int from_march = (5 * day + 2) / 153;
+    int month = (from_march + 2) % 12 + 1;
+    return (struct civil){era * 400 + year + (month <= 2), month,
+                          day - (153 * from_march + 2) / 5 + 1};
+}
+
+/* A run of digits, or a month's name, which has no digits. */
+struct piece {
+    int value, digits;
+};
+
+static bool take_digits(struct span *span, int most, struct piece *out)
+{
+    *out = (struct piece){0};
+    for (; span->size > 0 && is_digit(*span->text) && out->digits < most; span->size--) {
+        out->value = out->value * 10 + (*span->text++ - '0');
+        out->digits++;
+    }
+    return out->digits > 0;
+}
+
+/* Takes one of `names`, whole or cut to three letters or more; gives its position from 1, or 0. */
+static int take_name(struct span *span, const char *const *names)
+{
+    size_t size = 0;
+    while (size < span->size && is_letter(span->text[size]))
+        size++;
+    for (int i = 0; size >= 3 && names[i]; i++) {
+        size_t same = 0;
+        while (same < size && lower_case(span->text[same]) == names[i][same])
+            same++;
+        if (same == size) {
+            *span = (struct span){span->text + size, span->size - size};
+            return i + 1;
+        }
+    }
+    return 0;
+}
+
+static bool take_piece(struct span *span, struct piece *out)
+{
+    static const char *const months[] = {"january",  "february", "march",  "april",     "may",
+                                         "june",     "july",     "august", "september", "october",
+                                         "november", "december", NULL};
+    if (!take_digits(span, 4, out)) {
+        out->value = take_name(span, months);
+        return out->value > 0;
+    }
+    (void)(span_take(span, "st") || span_take(span, "nd") || span_take(span, "rd") ||
+           span_take(span, "th"));
+    return span->size == 0 || !is_digit(*span->text);
+}
+
+/* Takes what stands between two pieces, and gives its first character. */
+static char take_separator(struct span *span)
+{
+    char first = (char)(span->size > 0 ? *span->text : 0);
+    size_t size = span->size;
+    (void)(span_take(span, "-") || span_take(span, "/") || span_take(span, "."));
+    span_take(span, ",");
+    span_skip_spaces(span);
+    return (char)(span->size < size ? first : 0);
+}
+
+/* Takes a zone such as Z or +02:00, and gives its lead over UTC. */
+static int take_zone(struct span *span)
+{
+    span_skip_spaces(span);
+    (void)(span_take(span, "z") || span_take(span, "utc") || span_take(span, "gmt"));
+    struct span rest = *span;
+    int sign = span_take(&rest, "-") ? -1 : span_take(&rest, "+");
+    struct piece hours;
+    struct piece minutes;
+    if (!sign || !take_digits(&rest, 2, &hours) || hours.value > 14)
+        return 0;
+    span_take(&rest, ":");
+    take_digits(&rest, 2, &minutes);
+    *span = rest;
+    return sign * (hours.value * HOUR + minutes.value * 60);
+}
+
+static double take_fraction(struct span *span)
+{
+    double fraction = 0;
+    double unit = 1;
+    if (span_take(span, ".") || span_take(span, ","))
+        for (struct piece digit; take_digits(span, 1, &digit); fraction += digit.value * unit)
+            unit /= 10;
+    return fraction;
+}
+
+/* Takes a time such as 18:05, 6:05:30.25 PM or 18.05.30, with `mark` between its numbers. */
+static bool take_time(struct span *span, const char *mark, double *seconds)
+{
+    struct span rest = *span;
+    struct piece hour;
+    struct piece minute;
+    struct piece second = {0, 2};
+    if (!take_digits(&rest, 2, &hour) || !span_take(&rest, mark) || !take_digits(&rest, 2, &minute))
+        return false;
+    double fraction = 0;
+    if (span_take(&rest, mark) && take_digits(&rest, 2, &second))
+        fraction = take_fraction(&rest);
+    span_skip_spaces(&rest);
+    bool afternoon = span_take(&rest, "pm") || span_take(&rest, "p.m.");
+    if (afternoon || span_take(&rest, "am") || span_take(&rest, "a.m.")) {
+        if (hour.value > 12)
+            return false;
+        hour.value = hour.value % 12 + (afternoon ? 12 : 0);
+    }
+    if (hour.value > 24 || minute.digits < 2 || minute.value > 59 || second.digits < 2 ||
+        second.value > 60)
+        return false;
+    *seconds = hour.value * HOUR + minute.value * 60 + second.value + fraction;
+    *span = rest;
+    return true;
+}
+
+/* A date taken apart, before the order of its pieces is known. */
+struct spelling {
+    struct piece pieces[3];
+    int count;
+    char separators[2];
+    double time;
+    bool has_time;
+};
+
+static void take_time_of_day(struct span *span, struct spelling *out)
+{
+    struct span rest = *span;
+    (void)(span_take(&rest, "t") || span_take(&rest, ",") || span_take(&rest, "_"));
+    span_skip_spaces(&rest);
+    span_take(&rest, "at ");
+    if (take_time(&rest, ":", &out->time) ||
+        (out->count == 3 && take_time(&rest, ".", &out->time))) {
+        out->time -= take_zone(&rest);
+        out->has_time = true;
+        *span = rest;
+    }
+}
+
+static bool spell(struct span span, struct spelling *out)
+{
+    static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
+                                           "friday", "saturday", "sunday",    NULL};
+    if (take_name(&span, weekdays))
+        take_separator(&span);
+    while (out->count < 3 && span.size > 0) {
+        if (out->count > 0)
+            out->separators[out->count - 1] = take_separator(&span);
+        if (!take_piece(&span, &out->pieces[out->count++]))
+            return false;
+        /* ctime() puts the time before the year. */
+        if (out->count >= 2 && !out->has_time)
+            take_time_of_day(&span, out);
+    }
+    return span.size == 0 && out->count >= 2;
+}
+
+static bool make_date(struct piece year, struct piece month, struct piece day, double *seconds)
+{
+    struct civil date = {year.value, month.value, day.value};
+    if (year.digits == 2)
+        date.year += year.value < 69 ? 2000 : 1900;
+    if (date.year < 1000 || month.digits > 2 || date.month < 1 || date.month > 12 ||
+        day.digits < 1 || day.digits > 2)
+        return false;
+    int days = days_of(date);
+    *seconds = (double)days * DAY;
+    return civil_of(days).day == date.day;
+}
+
+/* The spellings that leave no doubt: a month's name, or the year first. */
+static bool read_certain(const struct spelling *spelling, double *seconds)
+{
+    const struct piece *p = spelling->pieces;
+    const struct piece first_day = {1, 1};
+    if (spelling->count == 2 && p[0].digits == 4)
+        return p[1].digits != 1 && make_date(p[0], p[1], first_day, seconds);
+    if (spelling->count == 2)
+        return p[1].digits == 4 && p[0].digits != 1 && make_date(p[1], p[0], first_day, seconds);
+    if (p[0].digits == 4)
+        return make_date(p[0], p[1], p[2], seconds);
+    if (p[0].digits == 0)
+        return make_date(p[2], p[0], p[1], seconds);
+    return make_date(p[2], p[1], p[0], seconds);
+}
+
+static unsigned read_each_order(const struct spelling *spelling, enum date_order preferred,
+                                double seconds[ORDER_COUNT])
+{
+    const struct piece *p = spelling->pieces;
+    char separator = spelling->separators[0];
+    bool padded = p[0].digits == 2 && p[1].digits == 2;
+    /* 1.2.10 is likelier a version than a date. */
+    if (separator == '.' && p[2].digits == 2 && !padded)
+        return 0;
+    unsigned orders = (unsigned)make_date(p[2], p[0], p[1], &seconds[ORDER_MDY]) << ORDER_MDY |
+                      (unsigned)make_date(p[2], p[1], p[0], &seconds[ORDER_DMY]) << ORDER_DMY;
+    if (separator == '-' || preferred == ORDER_YMD)
+        orders |= (unsigned)make_date(p[0], p[1], p[2], &seconds[ORDER_YMD]) << ORDER_YMD;
+    return orders;
+}
+
+static unsigned read_date(struct span span, enum date_order preferred, double seconds[ORDER_COUNT])
+{
+    struct spelling spelling = {0};
+    if (!spell(span, &spelling))
+        return 0;
+    const struct piece *p = spelling.pieces;
+    const char *separators = spelling.separators;
+    bool named = p[0].digits == 0 || p[1].digits == 0;
+    if (!named && (!separators[0] || !strchr("-/.", separators[0]) ||
+                   (spelling.count == 3 && separators[1] != separators[0])))
+        return 0;
+    unsigned orders = ANY_ORDER;
+    if (!named && spelling.count == 3 && p[0].digits < 4)
+        orders = read_each_order(&spelling, preferred, seconds);
+    else if (read_certain(&spelling, &seconds[0]))
+        seconds[ORDER_DMY] = seconds[ORDER_YMD] = seconds[ORDER_CLOCK] = seconds[0];
+    else
+        return 0;
+    for (int order = 0; order < ORDER_COUNT; order++)
+        seconds[order] += spelling.time;
+    return orders;
+}
+
+static bool read_time_alone(struct span span, const char *mark, double *seconds)
+{
+    if (!take_time(&span, mark, seconds))
+        return false;
+    *seconds -= take_zone(&span);
+    return span.size == 0;
+}
+
+unsigned date_read(struct span span, enum date_order preferred, double *seconds)
+{
+    if (read_time_alone(span, ":", seconds))
+        return ANY_ORDER;
+    double readings[ORDER_COUNT] = {0};
+    unsigned orders = read_date(span, preferred, readings);
+    if (orders != ANY_ORDER && read_time_alone(span, ".", &readings[ORDER_CLOCK]))
+        orders |= 1U << ORDER_CLOCK;
+    if (orders)
+        *seconds = readings[orders >> preferred & 1 ? (int)preferred : __builtin_ctz(orders)];
+    return orders;
+}
+
+double date_part_of(double seconds, enum date_part part)
+{
+    if (part == PART_VALUE)
+        return seconds;
+    double days = floor(seconds / DAY);
+    if (!(days >= -DAYS_BEFORE_EPOCH && days < 1e8))
+        return NAN;
+    if (part == PART_HOUR)
+        return (seconds - days * DAY) / HOUR;
+    if (part == PART_WEEKDAY)
+        return ((int)days + DAYS_BEFORE_EPOCH + 2) % 7;
+    struct civil date = civil_of((int)days);
+    return part == PART_MONTH ? date.month : date.day;
+}
+
+const char *date_text(double seconds, bool time_alone, char out[DATE_TEXT_SIZE])
+{
+    double days = floor(seconds / DAY);
+    int time = (int)(seconds - days * DAY);
+    struct civil date = civil_of((int)days);
+    int size = 0;
+    if (!time_alone)
+        size = snprintf(out, DATE_TEXT_SIZE, "%04d-%02d-%02d", date.year, date.month, date.day);
+    if (time_alone || time > 0)
+        (void)snprintf(out + size, DATE_TEXT_SIZE - (size_t)size, "%s%02d:%02d:%02d",
+                       time_alone ? "" : " ", time / HOUR, time / 60 % 60, time % 60);
+    return out;
+}

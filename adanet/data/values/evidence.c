@@ -1,0 +1,48 @@
+#include "adanet/data/values/evidence.h"
+
+void evidence_merge(struct evidence *evidence, const struct evidence *more)
+{
+    for (int i = 0; i < CELL_KIND_COUNT; i++)
+        evidence->kinds[i] += more->kinds[i];
+    for (int i = 0; i < FORM_COUNT; i++)
+        evidence->forms[i] += more->forms[i];
+    for (int i = 0; i < ORDER_COUNT; i++)
+        evidence->orders[i] += more->orders[i];
+    evidence->ordered_dates += more->ordered_dates;
+}
+
+char evidence_decimal(const struct evidence *evidence, char otherwise)
+{
+    if (evidence->forms[FORM_POINT] == evidence->forms[FORM_COMMA])
+        return otherwise;
+    return evidence->forms[FORM_POINT] > evidence->forms[FORM_COMMA] ? '.' : ',';
+}
+
+enum date_order evidence_order(const struct evidence *evidence, enum date_order otherwise)
+{
+    enum date_order best = otherwise;
+    for (int order = 0; order < ORDER_COUNT; order++)
+        if (evidence->orders[order] > evidence->orders[best])
+            best = (enum date_order)order;
+    return best;
+}
+
+void conventions_settle(struct conventions *conventions, const struct evidence *column,
+                        const struct evidence *table)
+{
+    if (!conventions->decimal_given)
+        conventions->decimal =
+            evidence_decimal(column, evidence_decimal(table, conventions->decimal));
+    if (conventions->order_given)
+        return;
+    /* Other columns can only tell whether the day or the month comes first. */
+    const size_t *orders = table->orders;
+    if (conventions->order <= ORDER_DMY && orders[ORDER_MDY] != orders[ORDER_DMY])
+        conventions->order = orders[ORDER_MDY] > orders[ORDER_DMY] ? ORDER_MDY : ORDER_DMY;
+    conventions->order = evidence_order(column, conventions->order);
+}
+
+size_t evidence_lone_marks(const struct evidence *evidence)
+{
+    return evidence->forms[FORM_LONE_POINT] + evidence->forms[FORM_LONE_COMMA];
+}

@@ -1,0 +1,36 @@
+/* What the cells of a column reveal of its type and conventions. */
+#pragma once
+
+#include "adanet/data/values/cell.h"
+
+struct evidence {
+    size_t kinds[CELL_KIND_COUNT];
+    size_t forms[FORM_COUNT];
+    size_t ordered_dates;       /* those that only some orders can read */
+    size_t orders[ORDER_COUNT]; /* how many of them each order can read */
+};
+
+static inline void evidence_add(struct evidence *evidence, struct reading reading)
+{
+    evidence->kinds[reading.kind]++;
+    if (reading.kind == CELL_NUMBER)
+        evidence->forms[reading.form]++;
+    if (reading.kind != CELL_DATE || reading.orders == ANY_ORDER)
+        return;
+    evidence->ordered_dates++;
+    for (int order = 0; order < ORDER_COUNT; order++)
+        evidence->orders[order] += reading.orders >> order & 1;
+}
+
+void evidence_merge(struct evidence *evidence, const struct evidence *more);
+
+/* The convention that reads the most cells, or `otherwise` if none reads more than it does. */
+char evidence_decimal(const struct evidence *evidence, char otherwise);
+enum date_order evidence_order(const struct evidence *evidence, enum date_order otherwise);
+
+/* Follows the column's own evidence, then that of its table; what neither settles stays. */
+void conventions_settle(struct conventions *conventions, const struct evidence *column,
+                        const struct evidence *table);
+
+/* How many numbers would read differently with the other decimal mark. */
+size_t evidence_lone_marks(const struct evidence *evidence);

@@ -1,0 +1,64 @@
+#include "adanet/data/values/lexicon.h"
+
+double lexicon_number(const struct lexicon *lexicon, struct reading reading)
+{
+    if (reading.kind != CELL_NUMBER)
+        return NAN;
+    bool plain = !reading.has_unit && fabs(reading.value) < 0x1p53;
+    return plain || lexicon->takes_units ? reading.value : NAN;
+}
+
+bool lexicon_add(struct lexicon *lexicon, const struct level *level)
+{
+    struct tally *keys = &lexicon->keys;
+    struct span text = span_of(level->text);
+    size_t first_new = keys->count;
+    if (!tally_add_text(keys, text) ||
+        (!isnan(level->number) && !tally_add_number(keys, level->number)))
+        return false;
+    for (size_t i = first_new; i < keys->count; i++)
+        keys->entries[i].count = level->code;
+    int truth = lexicon->has_other_words ? -1 : span_truth(text);
+    if (truth < 0)
+        lexicon->has_other_words = true;
+    else if (!lexicon->truths[truth])
+        lexicon->truths[truth] = (int)level->code + 1;
+    return true;
+}
+
+static int code_at(const struct lexicon *lexicon, int position)
+{
+    return position < 0 ? CODE_UNSEEN : (int)lexicon->keys.entries[position].count;
+}
+
+int lexicon_find_number(const struct lexicon *lexicon, double number)
+{
+    return code_at(lexicon, tally_find_number(&lexicon->keys, number));
+}
+
+int lexicon_find(const struct lexicon *lexicon, const adanet_value *cell,
+                 const struct conventions *conventions)
+{
+    int code = CODE_UNSEEN;
+    if (cell->text && conventions->missing.texts.count == 0)
+        code = code_at(lexicon, tally_find_text(&lexicon->keys, span_trimmed(cell->text)));
+    if (code >= 0)
+        return code;
+    struct reading reading = cell_read(cell, conventions);
+    if (reading.kind == CELL_MISSING)
+        return CODE_MISSING;
+    if (!cell->text && (code = lexicon_find_number(lexicon, reading.value)) >= 0)
+        return code;
+
+    char scratch[NUMBER_TEXT_SIZE];
+    struct span text = cell_text(cell, scratch);
+    code = code_at(lexicon, tally_find_text(&lexicon->keys, text));
+    if (code < 0)
+        code = lexicon_find_number(lexicon, lexicon_number(lexicon, reading));
+    if (code >= 0)
+        return code;
+    int truth = lexicon->has_other_words ? -1 : span_truth(text);
+    if (truth >= 0 && lexicon->truths[truth])
+        return lexicon->truths[truth] - 1;
+    return reading.kind == CELL_NA ? CODE_MISSING : CODE_UNSEEN;
+}

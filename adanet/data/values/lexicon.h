@@ -1,0 +1,33 @@
+/* Finds the code of a category or a label, however the cell spells it. */
+#pragma once
+
+#include "adanet/data/values/tally.h"
+
+/* A spelling of a category, and its code. Rare spellings share one. */
+struct level {
+    const char *text;
+    double number; /* its value if it reads as a number, else NaN */
+    uint32_t code;
+};
+
+/* A zeroed lexicon is empty. */
+struct lexicon {
+    struct tally keys; /* each counted by its code */
+    bool takes_units;  /* 5% is the level 5, as it is in a numeric column */
+    bool has_other_words;
+    int truths[2]; /* 1 + the codes of false and true, or 0 */
+};
+
+enum { CODE_MISSING = -1, CODE_UNSEEN = -2 };
+
+/* The number that a level stands for; NaN for a word, and for more digits than a double keeps. */
+double lexicon_number(const struct lexicon *lexicon, struct reading reading);
+
+/* Earlier levels keep any spelling or number that they have. False means no memory. */
+bool lexicon_add(struct lexicon *lexicon, const struct level *level);
+
+/* Matches the trimmed text exactly, else its number, else, if every level spells true or false,
+ * its truth. */
+int lexicon_find(const struct lexicon *lexicon, const adanet_value *cell,
+                 const struct conventions *conventions);
+int lexicon_find_number(const struct lexicon *lexicon, double number);

@@ -1,0 +1,94 @@
+#include "adanet/data/values/span.h"
+
+#include <string.h>
+
+#include "adanet/base/memory.h"
+
+/* No-break, narrow, thin and zero-width spaces, and a stray byte order mark. */
+static const char *const WIDE_SPACES[] = {"\u00a0", "\u202f", "\u2009", "\u200b", "\ufeff"};
+
+/* The size of the space at one end of the span, or 0. */
+static size_t space_size(struct span span, bool at_end)
+{
+    if (span.size == 0)
+        return 0;
+    unsigned char edge = (unsigned char)span.text[at_end ? span.size - 1 : 0];
+    if (edge < 0x80)
+        return edge <= ' ';
+    for (size_t i = 0; i < COUNT_OF(WIDE_SPACES); i++) {
+        size_t size = strlen(WIDE_SPACES[i]);
+        if (size <= span.size &&
+            memcmp(span.text + (at_end ? span.size - size : 0), WIDE_SPACES[i], size) == 0)
+            return size;
+    }
+    return 0;
+}
+
+struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+void span_skip_spaces(struct span *span)
+{
+    for (size_t size; (size = space_size(*span, false)) > 0; span->size -= size)
+        span->text += size;
+}
+
+struct span span_trimmed(const char *text)
+{
+    struct span span = span_of(text);
+    span_skip_spaces(&span);
+    for (size_t size; (size = space_size(span, true)) > 0;)
+        span.size -= size;
+    return span;
+}
+
+bool span_take(struct span *span, const char *prefix)
+{
+    size_t size = 0;
+    for (; prefix[size]; size++)
+        if (size == span->size || lower_case(span->text[size]) != prefix[size])
+            return false;
+    span->text += size;
+    span->size -= size;
+    return true;
+}
+
+bool span_equals(struct span span, const char *text)
+{
+    return strnlen(text, span.size + 1) == span.size && memcmp(span.text, text, span.size) == 0;
+}
+
+bool span_is_one_of(struct span span, const char *const *words)
+{
+    for (; *words; words++) {
+        struct span rest = span;
+        if (span_take(&rest, *words) && rest.size == 0)
+            return true;
+    }
+    return false;
+}
+
+int span_truth(struct span span)
+{
+    static const char *const yes[] = {"true", "t", "yes", "y", "on", "1", "1.0", NULL};
+    static const char *const no[] = {"false", "f", "no", "n", "off", "0", "0.0", NULL};
+    if (span_is_one_of(span, yes))
+        return 1;
+    return span_is_one_of(span, no) ? 0 : -1;
+}
+
+const char *span_excerpt(struct span span, char out[EXCERPT_SIZE])
+{
+    static const char ellipsis[] = "...";
+    size_t size = MIN(span.size, EXCERPT_SIZE - sizeof ellipsis);
+    while (size > 0 && size < span.size && (span.text[size] & 0xc0) == 0x80)
+        size--;
+    for (size_t i = 0; i < size; i++)
+        out[i] = (char)((unsigned char)span.text[i] < ' ' ? ' ' : span.text[i]);
+    out[size] = '\0';
+    if (size < span.size)
+        memcpy(out + size, ellipsis, sizeof ellipsis);
+    return out;
+}

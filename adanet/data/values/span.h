@@ -1,0 +1,46 @@
+/* A piece of text, and the words that tables give a meaning to. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct span {
+    const char *text;
+    size_t size;
+};
+
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline char lower_case(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+static inline bool is_letter(char c)
+{
+    return lower_case(c) >= 'a' && lower_case(c) <= 'z';
+}
+
+struct span span_of(const char *text);
+
+/* Without the spaces, of any width, around it. */
+struct span span_trimmed(const char *text);
+void span_skip_spaces(struct span *span);
+
+/* Removes `prefix`, which is in lower case, if the span starts with it in any case. */
+bool span_take(struct span *span, const char *prefix);
+
+bool span_equals(struct span span, const char *text);
+
+/* Whether it is, in any case, one of `words`, which are in lower case and end with NULL. */
+bool span_is_one_of(struct span span, const char *const *words);
+
+/* 1 or 0 for the usual spellings of true and false, else -1. */
+int span_truth(struct span span);
+
+/* The start of the text, on one line, for a message. */
+enum { EXCERPT_SIZE = 48 };
+const char *span_excerpt(struct span span, char out[EXCERPT_SIZE]);

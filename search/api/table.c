@@ -1,0 +1,150 @@
+#include "adanet/data/table.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/data/dataset.h"
+
+/* Makes a table whose files or other contents have these names. */
+static adanet_status new_table(enum table_kind kind, const char *const *names, size_t count,
+                               adanet_table **out, adanet_error *err)
+{
+    adanet_table *table = NEW(adanet_table, 1);
+    if (!table)
+        return fail_memory(err);
+    table->kind = kind;
+    table->names = (struct text_list){ARENA_NEW(&table->arena, const char *, count), (int)count};
+    for (size_t i = 0; i < count && table->names.items; i++)
+        table->names.items[i] = arena_text(&table->arena, names[i]);
+    if (table->arena.failed) {
+        adanet_table_free(table);
+        return fail_memory(err);
+    }
+    *out = table;
+    return ADANET_OK;
+}
+
+static adanet_status clear_output(adanet_table **out, adanet_error *err)
+{
+    if (!out)
+        return fail(err, ADANET_ERR_USAGE, "the place for the table is NULL");
+    *out = NULL;
+    return ADANET_OK;
+}
+
+adanet_status adanet_table_from_files(const char *const *paths, size_t count, adanet_table **out,
+                                      adanet_error *err)
+{
+    TRY(clear_output(out, err));
+    if (!paths || count == 0 || count > INT_MAX)
+        return fail(err, ADANET_ERR_USAGE, "a table needs at least one file");
+    int standard_inputs = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!paths[i])
+            return fail(err, ADANET_ERR_USAGE, "path %zu of the table is NULL", i);
+        standard_inputs += strcmp(paths[i], "-") == 0;
+    }
+    if (standard_inputs > 1)
+        return fail(err, ADANET_ERR_USAGE, "standard input (-) can be read only once");
+    return new_table(TABLE_FILES, paths, count, out, err);
+}
+
+adanet_status adanet_table_from_bytes(const char *name, const void *bytes, size_t size,
+                                      adanet_table **out, adanet_error *err)
+{
+    TRY(clear_output(out, err));
+    if (!bytes && size > 0)
+        return fail(err, ADANET_ERR_USAGE, "the table's bytes are NULL");
+    adanet_table *table = NULL;
+    TRY(new_table(TABLE_BYTES, (const char *[]){name ? name : "the table"}, 1, &table, err));
+    table->bytes = (struct span){arena_copy(&table->arena, bytes, size, 1), size};
+    if (!table->bytes.text) {
+        adanet_table_free(table);
+        return fail_memory(err);
+    }
+    *out = table;
+    return ADANET_OK;
+}
+
+adanet_status adanet_table_new(size_t rows, adanet_table **out, adanet_error *err)
+{
+    TRY(clear_output(out, err));
+    TRY(new_table(TABLE_COLUMNS, (const char *[]){"the table"}, 1, out, err));
+    (*out)->rows = rows;
+    return ADANET_OK;
+}
+
+/* Readies the next column, which counts once end_column() succeeds. */
+static adanet_status begin_column(adanet_table *table, const char *name, const void *values,
+                                  adanet_error *err)
+{
+    if (!table || table->kind != TABLE_COLUMNS)
+        return fail(err, ADANET_ERR_USAGE, "columns can be added only after adanet_table_new()");
+    if (!name || (!values && table->rows > 0))
+        return fail(err, ADANET_ERR_USAGE, "a column needs a name and values");
+    for (size_t i = 0; i < table->column_count; i++)
+        if (strcmp(table->columns[i].name, name) == 0)
+            return fail(err, ADANET_ERR_USAGE, "the table already has a column '%s'", name);
+    if (!RESERVE(table->columns, table->column_capacity, table->column_count + 1))
+        return fail_memory(err);
+    table->arena.failed = false;
+    table->columns[table->column_count] =
+        (struct memory_column){.name = arena_text(&table->arena, name)};
+    return ADANET_OK;
+}
+
+static adanet_status end_column(adanet_table *table, adanet_error *err)
+{
+    if (table->arena.failed)
+        return fail_memory(err);
+    table->column_count++;
+    return ADANET_OK;
+}
+
+adanet_status adanet_table_add_numbers(adanet_table *table, const char *name, const double *values,
+                                       adanet_error *err)
+{
+    TRY(begin_column(table, name, values, err));
+    table->columns[table->column_count].numbers =
+        arena_copy(&table->arena, values, table->rows, sizeof *values);
+    return end_column(table, err);
+}
+
+adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
+                                     const char *const *values, adanet_error *err)
+{
+    TRY(begin_column(table, name, (const void *)values, err));
+    const char **texts = ARENA_NEW(&table->arena, const char *, table->rows);
+    for (size_t row = 0; texts && row < table->rows; row++)
+        texts[row] = values[row] ? arena_text(&table->arena, values[row]) : NULL;
+    table->columns[table->column_count].texts = texts;
+    return end_column(table, err);
+}
+
+adanet_status adanet_table_inspect(const adanet_table *table, const char *options,
+                                   const adanet_observer *observer, char **json, adanet_error *err)
+{
+    if (json)
+        *json = NULL;
+    if (!table || !json)
+        return fail(err, ADANET_ERR_USAGE, "inspecting needs a table and a place for the result");
+    cJSON *parsed = NULL;
+    cJSON *description = NULL;
+    TRY(json_parse_options(options, "data", &parsed, err));
+    const struct dataset_request request = {
+        .table = table, .options = parsed, .observer = observer};
+    adanet_status status = dataset_inspect(&request, &description, err);
+    cJSON_Delete(parsed);
+    TRY(status);
+    return json_finish(description, json, err);
+}
+
+void adanet_table_free(adanet_table *table)
+{
+    if (!table)
+        return;
+    free(table->columns);
+    arena_free(&table->arena);
+    free(table);
+}
