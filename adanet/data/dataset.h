@@ -37,5 +37,8 @@ void dataset_free(struct dataset *dataset);
 adanet_status dataset_inspect(const struct dataset_request *request, cJSON **out,
                               adanet_error *err);
 
+/* False if one of its files is standard input or a pipe. */
+bool table_can_be_read_again(const adanet_table *table);
+
 /* Whether writing `path` would replace one of the table's files. */
 bool table_reads_file(const adanet_table *table, const char *path);

@@ -119,16 +119,17 @@ adanet_status encode_refuse(const struct table_column *column, const adanet_valu
                             adanet_error *err)
 {
     static const char *const faults[] = {
-        [COLUMN_NUMERIC] = "is not a number that the model can read",
+        [COLUMN_NUMERIC] = "is not a number",
         [COLUMN_CATEGORICAL] = "was not seen in training",
         [COLUMN_DATETIME] = "is not a date or time",
         [COLUMN_IGNORED] = "cannot be read",
     };
+    bool has_labels = column->role == ROLE_TARGET && column->lexicon.keys.count > 0;
     char text[EXCERPT_SIZE];
     char name[EXCERPT_SIZE];
     return fail(err, ADANET_ERR_DATA, "column '%s': '%s' %s; mend it, or leave out --strict",
                 span_excerpt(span_of(column->name), name), cell_excerpt(cell, text),
-                faults[column->type]);
+                faults[has_labels ? COLUMN_CATEGORICAL : column->type]);
 }
 
 adanet_status encode_values(const struct encoder *encoder, const adanet_value *values, size_t count,

@@ -10,7 +10,7 @@ struct scan;
 struct scan_request {
     const adanet_table *table;
     const struct encoder *encoder;
-    const cJSON *options;  /* the reading keys of a "data" section; may be NULL */
+    const cJSON *options;  /* a "data" section, of which the reading keys count; may be NULL */
     struct text_list keep; /* columns to hand over verbatim */
     bool with_targets; /* and weights; rows with a blank or unseen label are counted, not given */
     bool strict;       /* refuse unseen categories and unreadable cells */

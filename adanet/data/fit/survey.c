@@ -9,6 +9,7 @@ enum {
     LEAST_ROOM = 1 << 10,
     MOST_ROOM = 1 << 17,
     MANY_TEXTS = 1 << 19,
+    MANY_TEXT_BYTES = 1 << 25,
     COLUMNS_PER_JOB = 4, /* the cells of one cache line */
 };
 
@@ -59,10 +60,13 @@ static struct tally_entry *add_text(struct column *column, const adanet_value *c
         return NULL;
     char scratch[NUMBER_TEXT_SIZE];
     size_t known = found->texts.count;
-    struct tally_entry *entry = tally_add_text(&found->texts, cell_text(cell, scratch));
+    struct span text = cell_text(cell, scratch);
+    struct tally_entry *entry = tally_add_text(&found->texts, text);
     column->failed |= !entry;
-    if (entry && found->texts.count > known)
+    if (entry && found->texts.count > known) {
         entry->reading = cell_read(cell, &column->conventions);
+        found->text_bytes += text.size;
+    }
     return entry;
 }
 
@@ -73,7 +77,8 @@ static void limit_texts(struct column *column)
     const size_t *kinds = found->evidence.kinds;
     size_t present = kinds[CELL_NUMBER] + kinds[CELL_DATE] + kinds[CELL_WORD];
     bool needed = column->role == ROLE_GROUP || (column->role == ROLE_INPUT && column->type_given);
-    if (!needed && found->texts.count > MANY_TEXTS && found->texts.count >= present - present / 20)
+    bool many = found->texts.count > MANY_TEXTS || found->text_bytes > MANY_TEXT_BYTES;
+    if (!needed && many && found->texts.count >= present - present / 20)
         found->gave_up_on_texts = true;
 }
 

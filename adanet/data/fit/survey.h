@@ -23,7 +23,8 @@ struct findings {
     double last;
 
     /* Of the rows that have a target. */
-    struct tally texts;    /* categorical: each spelling; otherwise each stray, and each label */
+    struct tally texts; /* categorical: each spelling; otherwise each stray, and each label */
+    size_t text_bytes;
     bool gave_up_on_texts; /* they were many, and nearly all different */
     struct summary *parts; /* one if numeric, PART_COUNT for dates */
     int part_count;

@@ -27,6 +27,17 @@ bool table_reads_file(const adanet_table *table, const char *path)
     return false;
 }
 
+bool table_can_be_read_again(const adanet_table *table)
+{
+    for (int i = 0; table->kind == TABLE_FILES && i < table->names.count; i++) {
+        const char *path = table->names.items[i];
+        struct stat status;
+        if (is_standard_input(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+            return false;
+    }
+    return true;
+}
+
 struct input input_of(const adanet_table *table, int position, const adanet_observer *observer)
 {
     const char *name = table->names.items[position];

@@ -7,7 +7,7 @@
 #include "adanet/data/limits.h"
 #include "adanet/data/read/detect.h"
 
-enum { BLOCK_CELLS = 1 << 14, BLOCK_MIN_ROWS = 32 };
+enum { BLOCK_CELLS = 1 << 14, BLOCK_MIN_ROWS = 32, BLOCK_MAX_BYTES = 1 << 22 };
 
 void reader_init(struct reader *reader, const adanet_table *table, int position,
                  const struct expectations *expected, const adanet_observer *observer)
@@ -90,7 +90,7 @@ adanet_status reader_next(struct reader *reader, adanet_error *err)
     if (!reader->stream.decoder)
         TRY(start(reader, err));
     TRY(input_poll(&reader->input, err));
-    reader->block.rows = 0;
+    reader->block.rows = reader->block.bytes = 0;
     arena_free(&reader->block.texts);
     TRY(reader->format->read(reader, err));
     if (reader->block.rows == 0)
@@ -223,7 +223,8 @@ adanet_value *reader_add_row(struct reader *reader, adanet_value filler)
 bool reader_block_is_full(const struct reader *reader)
 {
     size_t rows = reader->block.rows;
-    return rows >= BLOCK_MIN_ROWS && rows * reader->names.count >= BLOCK_CELLS;
+    return (rows >= BLOCK_MIN_ROWS && rows * reader->names.count >= BLOCK_CELLS) ||
+           (rows > 0 && reader->block.bytes >= BLOCK_MAX_BYTES);
 }
 
 adanet_status reader_widen(struct reader *reader, adanet_error *err)
@@ -247,6 +248,7 @@ adanet_status reader_take_line(struct reader *reader, struct span *line, adanet_
     if (size < stream->size && *end == '\0')
         return reader_fail(reader, err, "there is a zero byte, so this is not text");
     *line = (struct span){stream->size > 0 ? stream->data : NULL, size};
+    reader->block.bytes += size;
     stream_consume(stream, size + (*end != '\0') + (end[0] == '\r' && end[1] == '\n'));
     return ADANET_OK;
 }

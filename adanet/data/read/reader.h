@@ -17,6 +17,7 @@ struct block {
     adanet_value *cells; /* rows x the reader's columns */
     size_t *lines;       /* where each row starts */
     size_t rows;
+    size_t bytes; /* of the file, where rows are added one by one */
     size_t cell_capacity, line_capacity;
     struct arena texts;
 };

@@ -45,6 +45,7 @@ static adanet_status take_example(struct reader *reader, Tfrecord__Example **exa
     ProtobufCAllocator allocator = {allocate, release, &reader->block.texts};
     *example = tfrecord__example__unpack(&allocator, size, record);
     stream_consume(stream, framed);
+    reader->block.bytes += framed;
     if (reader->block.texts.failed)
         return fail_memory(err);
     return *example ? ADANET_OK : reader_fail(reader, err, "this is not a tf.train.Example");
