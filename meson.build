@@ -50,6 +50,9 @@ core = static_library('adanet_core', sources,
 )
 core_dep = declare_dependency(link_with: core, include_directories: root, dependencies: dependencies)
 
+# The parts loaded on demand, by name: each a dependency that holds its code.
+modules = {}
+
 subdir('packaging')
 subdir('cli')
 subdir('bench')

@@ -21,6 +21,17 @@ adanet_dep = declare_dependency(
   link_args: '-Wl,-rpath,$ORIGIN' / bindir_to_libdir,
 )
 
+# Modules lie beside the library, which is where it looks for them.
+built_modules = []
+foreach name, module : modules
+  built_modules += shared_module('adanet-' + name,
+    dependencies: module,
+    link_args: '-Wl,--version-script=' + exports,
+    link_depends: exports,
+    install: true,
+  )
+endforeach
+
 # An archive cannot hide the symbols that its members share, so the members become one object first.
 merged = custom_target('adanet_merged.o',
   input: core,

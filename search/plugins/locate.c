@@ -1,55 +1,14 @@
 #include "search/plugins/locate.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "adanet/base/files.h"
-#include "search/plugins/layout.h"
+#include "adanet/base/layout.h"
+#include "adanet/base/module.h"
+#include "adanet/base/text.h"
 #include "subnetworks/generators/builtin.h"
 
-static const char path_variable[] = "ADANET_PLUGIN_PATH";
-
-/* The folder of the shared library that holds this code; false if it is part of the program. */
-static bool library_folder(char folder[PATH_MAX])
-{
-    Dl_info info;
-    struct link_map *library = NULL;
-    return dladdr1(path_variable, &info, (void **)&library, RTLD_DL_LINKMAP) &&
-           library->l_name[0] && dlinfo(library, RTLD_DI_ORIGIN, folder) == 0;
-}
-
-/* The library folder of the tree that the program is installed in. A program that lies elsewhere
- * has none: what is next to its folder may be anyone's. */
-static bool program_library_folder(char folder[PATH_MAX])
-{
-    char program[PATH_MAX] = "";
-    if (readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
-        return false;
-    *strrchr(program, '/') = '\0';
-    const char *parent = strrchr(program, '/');
-    return parent && strcmp(parent + 1, BINDIR_NAME) == 0 &&
-           path_join(folder, program, BINDIR_TO_LIBDIR, NULL) == ADANET_OK;
-}
-
-static bool installed_folder(char folder[PATH_MAX])
-{
-    char libdir[PATH_MAX];
-    return (library_folder(libdir) || program_library_folder(libdir)) &&
-           path_join(folder, libdir, PLUGIN_SUBDIR, NULL) == ADANET_OK;
-}
-
-static bool folder_holds(const char *folder, size_t length, const char *name, char path[PATH_MAX])
-{
-    return snprintf(path, PATH_MAX, "%.*s/%s.so", (int)length, folder, name) < PATH_MAX &&
-           path_exists(path);
-}
-
-static adanet_status fail_unknown(const char *name, const char *installed, bool skipped,
-                                  adanet_error *err)
+static adanet_status fail_unknown(const char *name, const struct lookup *lookup, adanet_error *err)
 {
     struct suggestion nearest = {.word = name};
     char builtins[128] = "";
@@ -62,28 +21,14 @@ static adanet_status fail_unknown(const char *name, const char *installed, bool 
         error_write(err, "did you mean '%s'?", nearest.best);
     else
         error_write(err, "use %sor a path such as ./%s.so", builtins, name);
-    error_prefix(err, "no generator '%s' is built in or in %s%s%s%s", name, path_variable,
-                 skipped ? " (whose relative folders are ignored)" : "", *installed ? " or " : "",
-                 installed);
+    error_prefix(err, "no generator '%s' is built in or in %s%s%s%s", name, lookup->variable,
+                 lookup->skipped ? " (whose relative folders are ignored)" : "",
+                 *lookup->installed ? " or " : "", lookup->installed);
     return ADANET_ERR_USAGE;
 }
 
 adanet_status plugin_locate(const char *name, char path[PATH_MAX], adanet_error *err)
 {
-    bool skipped = false;
-    for (const char *folder = secure_getenv(path_variable); folder && *folder;) {
-        size_t length = strcspn(folder, ":");
-        if (*folder != '/')
-            skipped |= length > 0;
-        else if (folder_holds(folder, length, name, path))
-            return ADANET_OK;
-        folder += length + (folder[length] == ':');
-    }
-
-    char installed[PATH_MAX];
-    if (!installed_folder(installed))
-        return fail_unknown(name, "", skipped, err);
-    if (!folder_holds(installed, strlen(installed), name, path))
-        return fail_unknown(name, installed, skipped, err);
-    return ADANET_OK;
+    struct lookup lookup = {.variable = "ADANET_PLUGIN_PATH", .subfolder = PLUGIN_SUBDIR};
+    return lookup_find(&lookup, name, path) ? ADANET_OK : fail_unknown(name, &lookup, err);
 }

@@ -1,15 +1,1 @@
 sources += files('generator.c', 'host.c', 'locate.c', 'options.c', 'proposals.c', 'values.c')
-
-# Only relative places are compiled in, so that an installed tree can be moved.
-fs = import('fs')
-relative_path = [find_program('realpath'), '--canonicalize-missing', '--no-symlinks', '--relative-to']
-bindir = get_option('prefix') / get_option('bindir')
-libdir = get_option('prefix') / get_option('libdir')
-bindir_to_libdir = run_command(relative_path, bindir, libdir, check: true).stdout().strip()
-plugin_subdir = 'adanet/plugins'
-
-layout = configuration_data()
-layout.set_quoted('PLUGIN_SUBDIR', plugin_subdir)
-layout.set_quoted('BINDIR_NAME', fs.name(bindir))
-layout.set_quoted('BINDIR_TO_LIBDIR', bindir_to_libdir)
-configure_file(output: 'layout.h', configuration: layout)
