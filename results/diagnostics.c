@@ -11,7 +11,7 @@ enum {
     MAX_LABELS = 20, /* in a confusion matrix; the rarer ones share one more row and column */
     MAX_CURVES = 6,
     MAX_CURVE_ROWS = 50000,
-    ROC_STEPS = 120,
+    ROC_STEPS = 200,
     GROUPS = 12, /* of rows with like predictions */
     MIN_GROUP_ROWS = 10,
     RESIDUAL_BINS = 40,

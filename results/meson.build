@@ -1,19 +1,41 @@
 sources += files(
   'database.c',
   'diagnostics.c',
+  'events.c',
   'format.c',
   'importance.c',
   'png.c',
   'queries.c',
   'reader.c',
   'records.c',
+  'report/report.c',
   'run_files.c',
   'store.c',
+  'tensorboard.c',
+)
+
+sources += custom_target('event.pb-c',
+  input: 'event.proto',
+  output: ['event.pb-c.c', 'event.pb-c.h'],
+  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', 'event.proto'],
 )
 
 # Each of these becomes a C string, declared in embedded.h. '?' is escaped because of trigraphs.
 fs = import('fs')
-foreach file : ['format_1.sql']
+embedded = [
+  'format_1.sql',
+  'report/page.html',
+  'report/page.css',
+  'report/figures.css',
+  'report/elements.js',
+  'report/charts.js',
+  'report/progress.js',
+  'report/leaderboard.js',
+  'report/ensemble.js',
+  'report/fit.js',
+  'report/page.js',
+]
+foreach file : embedded
   name = fs.name(file).underscorify()
   text = fs.read(file).replace('\\', '\\\\').replace('"', '\\"').replace('?', '\\?')
   sources += configure_file(

@@ -85,13 +85,6 @@ adanet_status query_description(struct adanet_results *reader, cJSON **out, adan
 
 /* ---- The leaderboard ---- */
 
-struct listing {
-    bool subnetworks;
-    const char *sort;
-    bool reverse;
-    int top, iteration;
-};
-
 static const struct field listing_fields[] = {
     {FIELD(struct listing, subnetworks, BOOL)},
     {FIELD(struct listing, sort, TEXT)},
@@ -194,17 +187,24 @@ static adanet_status list_candidates(struct database *db, const struct listing *
     return status;
 }
 
+adanet_status query_listing(struct database *db, const struct listing *listing, cJSON **out,
+                            adanet_error *err)
+{
+    cJSON *list = cJSON_CreateArray();
+    return hand_over(list, list_candidates(db, listing, list, err), out, err);
+}
+
 adanet_status query_leaderboard(struct database *db, const cJSON *options, cJSON **out,
                                 adanet_error *err)
 {
     struct arena arena = {0};
-    struct listing listing = {.sort = "rank", .top = -1, .iteration = -1};
-    cJSON *list = cJSON_CreateArray();
+    struct listing listing = WHOLE_LISTING;
+    *out = NULL;
     adanet_status status = fields_read(listing_fields, options, "", &arena, &listing, err);
     if (status == ADANET_OK)
-        status = list_candidates(db, &listing, list, err);
+        status = query_listing(db, &listing, out, err);
     arena_free(&arena);
-    return hand_over(list, status, out, err);
+    return status;
 }
 
 /* ---- One candidate ---- */

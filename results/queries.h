@@ -9,7 +9,17 @@ adanet_status query_states(struct database *db, cJSON **out, adanet_error *err);
 
 adanet_status query_description(struct adanet_results *reader, cJSON **out, adanet_error *err);
 
-/* `options` may be NULL. */
+struct listing {
+    bool subnetworks;
+    const char *sort;
+    bool reverse;
+    int top, iteration; /* -1 for all */
+};
+#define WHOLE_LISTING ((struct listing){.sort = "rank", .top = -1, .iteration = -1})
+
+/* The second reads its listing from `options`, which may be NULL. */
+adanet_status query_listing(struct database *db, const struct listing *listing, cJSON **out,
+                            adanet_error *err);
 adanet_status query_leaderboard(struct database *db, const cJSON *options, cJSON **out,
                                 adanet_error *err);
 adanet_status query_candidate(struct database *db, const char *name, cJSON **out,

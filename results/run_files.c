@@ -190,11 +190,10 @@ static bool is_own_name(const char *name)
            strcmp(name, MODEL_FILE_NAME) == 0 || strcmp(name, LOCK_FILE_NAME) == 0;
 }
 
-adanet_status run_protect(const char *run, const char *path, adanet_error *err)
+adanet_status run_protect(const char *run, const char *database, const char *path,
+                          adanet_error *err)
 {
-    char database[PATH_MAX];
     char model[PATH_MAX];
-    TRY(path_join(database, run, STORE_FILE_NAME, err));
     TRY(path_join(model, run, MODEL_FILE_NAME, err));
 
     char resolved[PATH_MAX];

@@ -31,4 +31,5 @@ adanet_status database_file_copy(const char *from, const char *to, adanet_error 
 adanet_status database_file_copy_all(const char *from, const char *to, adanet_error *err);
 
 /* Refuses `path` as an output if it is, or would become, one of the run's own files. */
-adanet_status run_protect(const char *run, const char *path, adanet_error *err);
+adanet_status run_protect(const char *run, const char *database, const char *path,
+                          adanet_error *err);

@@ -3,19 +3,17 @@
 #include <stdlib.h>
 
 #include "results/queries.h"
-
-static adanet_status fail_missing(const char *what, adanet_error *err)
-{
-    return fail(err, ADANET_ERR_USAGE, "no %s was given", what);
-}
+#include "results/report/report.h"
+#include "results/run_files.h"
+#include "results/tensorboard.h"
+#include "search/api/arguments.h"
 
 adanet_status adanet_results_open(const char *run, adanet_results **out, adanet_error *err)
 {
-    if (!out)
-        return fail_missing("place for the results", err);
-    *out = NULL;
-    if (!run)
-        return fail_missing("run", err);
+    if (out)
+        *out = NULL;
+    if (!run || !out)
+        return fail_null(err, __func__);
     adanet_results *results = NEW(adanet_results, 1);
     if (!results)
         return fail_memory(err);
@@ -36,14 +34,13 @@ void adanet_results_close(adanet_results *results)
 typedef adanet_status question(adanet_results *results, const char *argument, cJSON **out,
                                adanet_error *err);
 
-static adanet_status answer(adanet_results *results, question *ask, const char *argument,
-                            char **json, adanet_error *err)
+static adanet_status answer(const char *function, adanet_results *results, question *ask,
+                            const char *argument, char **json, adanet_error *err)
 {
-    if (!json)
-        return fail_missing("place for the result", err);
-    *json = NULL;
-    if (!results)
-        return fail_missing("run", err);
+    if (json)
+        *json = NULL;
+    if (!results || !json)
+        return fail_null(err, function);
     cJSON *tree = NULL;
     adanet_status status = reader_begin(results, err);
     if (status == ADANET_OK)
@@ -72,22 +69,51 @@ static adanet_status ask_leaderboard(adanet_results *results, const char *option
 static adanet_status ask_candidate(adanet_results *results, const char *name, cJSON **out,
                                    adanet_error *err)
 {
-    return name ? query_candidate(&results->db, name, out, err) : fail_missing("candidate", err);
+    return name ? query_candidate(&results->db, name, out, err)
+                : fail_null(err, "adanet_results_candidate");
 }
 
 adanet_status adanet_results_describe(adanet_results *results, char **json, adanet_error *err)
 {
-    return answer(results, ask_description, NULL, json, err);
+    return answer(__func__, results, ask_description, NULL, json, err);
 }
 
 adanet_status adanet_results_leaderboard(adanet_results *results, const char *options, char **json,
                                          adanet_error *err)
 {
-    return answer(results, ask_leaderboard, options, json, err);
+    return answer(__func__, results, ask_leaderboard, options, json, err);
 }
 
 adanet_status adanet_results_candidate(adanet_results *results, const char *name, char **json,
                                        adanet_error *err)
 {
-    return answer(results, ask_candidate, name, json, err);
+    return answer(__func__, results, ask_candidate, name, json, err);
+}
+
+adanet_status adanet_results_report(adanet_results *results, const char *path, adanet_error *err)
+{
+    if (!results || !path)
+        return fail_null(err, __func__);
+    TRY(run_protect(results->run, results->path, path, err));
+    struct buffer page = {0};
+    adanet_status status = reader_begin(results, err);
+    if (status == ADANET_OK)
+        status = report_render(results, &page, err);
+    reader_end(results);
+    if (status == ADANET_OK)
+        status = file_write(path, &page, err);
+    buffer_free(&page);
+    return status;
+}
+
+adanet_status adanet_results_tensorboard(adanet_results *results, const char *directory,
+                                         adanet_error *err)
+{
+    if (!results || !directory)
+        return fail_null(err, __func__);
+    adanet_status status = reader_begin(results, err);
+    if (status == ADANET_OK)
+        status = tensorboard_export(results, directory, err);
+    reader_end(results);
+    return status;
 }

@@ -1,6 +1,19 @@
-fixture = static_library('results_fixture', 'fixture.c', dependencies: test_dep)
+fixture_dep = declare_dependency(
+  link_with: static_library('results_fixture', 'fixture.c', dependencies: test_dep),
+  dependencies: test_dep,
+)
 
-foreach name : ['store', 'queries']
+foreach name : ['store', 'queries', 'diagnostics']
   test('results_' + name,
-    executable('test_' + name, 'test_@0@.c'.format(name), link_with: fixture, dependencies: test_dep))
+    executable('test_' + name, 'test_@0@.c'.format(name), dependencies: fixture_dep))
+endforeach
+
+# Through env, so that it is the python3 on the path when the tests run, not when they were built.
+make_run = executable('make_run', 'make_run.c', dependencies: fixture_dep)
+foreach name : ['report', 'tensorboard']
+  test('results_' + name, find_program('env'),
+    args: ['python3', '-B', files('test_@0@.py'.format(name)), adanet_exe, make_run],
+    suite: 'tools',
+    timeout: 180,
+  )
 endforeach

@@ -2,6 +2,7 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "adanet/base/files.h"
 #include "tests/results/fixture.h"
@@ -121,7 +122,7 @@ static void wrong_questions_are_refused(void **unused)
     assert_refused(adanet_results_candidate(results, "t1_nett1", &json, &test_error),
                    ADANET_ERR_USAGE, "did you mean 't1_net1'");
     assert_refused(adanet_results_candidate(results, NULL, &json, &test_error), ADANET_ERR_USAGE,
-                   "no candidate");
+                   "is NULL");
     adanet_results *other = NULL;
     assert_refused(adanet_results_open(scratch_path("."), &other, &test_error), ADANET_ERR_IO,
                    "holds no results.db");
@@ -155,6 +156,40 @@ static void the_description_holds_the_history(void **unused)
     cJSON_Delete(description);
 }
 
+static void exports_never_replace_the_runs_files(void **unused)
+{
+    (void)unused;
+    const char *alias = scratch_path("alias.html");
+    assert_int_equal(symlink(quoted("%s/results.db", run), alias), 0);
+    const char *const paths[] = {alias, quoted("%s/../run/results.db", run),
+                                 quoted("%s/results.db-wal", run),
+                                 quoted("%s/model.safetensors", run)};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        assert_refused(adanet_results_report(results, paths[i], &test_error), ADANET_ERR_USAGE,
+                       "the run's own files");
+        assert_refused(adanet_results_tensorboard(results, paths[i], &test_error), ADANET_ERR_USAGE,
+                       "the run's own files");
+    }
+    assert_ok(adanet_results_tensorboard(results, run, &test_error));
+    assert_true(path_exists(quoted("%s/subnetwork/t0_net0/eval", run)));
+    assert_listing("{'top': 1}", "outcome", "['final']");
+}
+
+static void no_text_can_end_the_reports_data(void **unused)
+{
+    (void)unused;
+    struct buffer page = {0};
+    const char *path = quoted("%s/report.html", run);
+    assert_ok(adanet_results_report(results, path, &test_error));
+    assert_ok(file_read(path, &page, &test_error));
+    const char *data = strchr(strstr(page.data, "application/json"), '>') + 1;
+    cJSON *read = cJSON_ParseWithLength(data, strcspn(data, "<"));
+    const cJSON *note = cJSON_GetArrayItem(json_get(read, "summaries"), 1);
+    assert_string_equal(json_text(note, "text", ""), "</script><!--<script>");
+    cJSON_Delete(read);
+    buffer_free(&page);
+}
+
 static void every_documented_query_gives_rows(void **unused)
 {
     (void)unused;
@@ -183,6 +218,8 @@ int main(void)
         cmocka_unit_test(wrong_questions_are_refused),
         cmocka_unit_test(a_candidate_tells_its_members_and_defences),
         cmocka_unit_test(the_description_holds_the_history),
+        cmocka_unit_test(exports_never_replace_the_runs_files),
+        cmocka_unit_test(no_text_can_end_the_reports_data),
         cmocka_unit_test(every_documented_query_gives_rows),
     };
     return cmocka_run_group_tests(tests, open_run, close_run);

@@ -1,0 +1,8 @@
+/* A run as one HTML file. The library gathers the data; the page's scripts draw it. */
+#pragma once
+
+#include "adanet/base/text.h"
+#include "results/reader.h"
+
+/* Adds the page to `out`. Call it between reader_begin() and reader_end(). */
+adanet_status report_render(struct adanet_results *reader, struct buffer *out, adanet_error *err);

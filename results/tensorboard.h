@@ -1,0 +1,8 @@
+/* A run's summaries as TensorBoard events, in the folders and under the tags that AdaNet uses. */
+#pragma once
+
+#include "results/reader.h"
+
+/* Call it between reader_begin() and reader_end(). It replaces an earlier export's files. */
+adanet_status tensorboard_export(struct adanet_results *reader, const char *directory,
+                                 adanet_error *err);
