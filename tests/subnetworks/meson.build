@@ -1,0 +1,1 @@
+test('specs', executable('test_specs', 'test_specs.c', dependencies: test_dep))
