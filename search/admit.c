@@ -197,7 +197,7 @@ adanet_status iteration_admit(struct search *search, struct iteration *iteration
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
         if (run->max_steps > 0)
-            shorten(search, trial->member, run->max_steps - search->tally.global_step);
+            shorten(search, trial->member, run->max_steps - search->totals.global_step);
         trial_check_memory(search, trial);
         if (trial_is_live(trial))
             check_budgets(search, trial, admitted == 0 && !search_has_leader(search), &flops_left,

@@ -48,7 +48,7 @@ void budget_start(struct search *search)
 {
     struct timing *timing = &search->timing;
     timing->training_started = timing->last_checkpoint = clock_seconds();
-    timing->earlier_flops = search->tally.train_flops;
+    timing->earlier_flops = search->totals.train_flops;
     timing->deadline = timing->started + or_infinity(search->config.run.time_limit);
 }
 
@@ -71,30 +71,30 @@ bool budget_is_out_of_time(struct search *search)
 static void stop_at_counts(struct search *search)
 {
     const struct run_settings *run = &search->config.run;
-    const struct tally *tally = &search->tally;
-    if (run->max_iterations > 0 && tally->iterations >= run->max_iterations)
+    const struct totals *totals = &search->totals;
+    if (run->max_iterations > 0 && totals->iterations >= run->max_iterations)
         search_stop(search, "max_iterations", "the limit of %d iteration%s was reached",
                     run->max_iterations, run->max_iterations == 1 ? "" : "s");
-    if (run->max_steps > 0 && tally->global_step >= run->max_steps)
+    if (run->max_steps > 0 && totals->global_step >= run->max_steps)
         search_stop(search, "max_steps", "the limit of %lld steps was reached",
                     (long long)run->max_steps);
-    if (run->max_stale_iterations > 0 && tally->stale >= run->max_stale_iterations)
+    if (run->max_stale_iterations > 0 && totals->stale >= run->max_stale_iterations)
         search_stop(search, "no_progress", "%d iterations in a row brought no real gain",
-                    tally->stale);
-    if (tally->failures >= MAX_FAILED_ITERATIONS)
+                    totals->stale);
+    if (totals->failures >= MAX_FAILED_ITERATIONS)
         search_stop(search, "failures", "every subnetwork failed in %d iterations in a row",
-                    tally->failures);
+                    totals->failures);
 }
 
 bool budget_is_spent(struct search *search)
 {
-    if (search->replay && search->tally.iterations >= cJSON_GetArraySize(search->replay))
+    if (search->replay && search->totals.iterations >= cJSON_GetArraySize(search->replay))
         search_stop(search, "replayed", "every iteration of the replayed run was rebuilt");
     if (!search_has_leader(search))
         return search->stop.reason != NULL;
 
     stop_at_counts(search);
-    if (preset_ends_search(search) && search->tally.train_flops >= 0.95 * preset_flops(search))
+    if (preset_ends_search(search) && search->totals.train_flops >= 0.95 * preset_flops(search))
         search_stop(search, "work_budget", "the %s preset's work budget was spent",
                     preset_names[search->config.preset]);
     return budget_is_out_of_time(search) || search->stop.reason;
@@ -102,7 +102,7 @@ bool budget_is_spent(struct search *search)
 
 static double flops_per_second(const struct search *search)
 {
-    double done = search->tally.train_flops - search->timing.earlier_flops;
+    double done = search->totals.train_flops - search->timing.earlier_flops;
     return done > 0 ? done / (clock_seconds() - search->timing.training_started)
                     : CAUTIOUS_FLOPS_PER_SECOND * pool_threads(search->pool);
 }
@@ -110,7 +110,7 @@ static double flops_per_second(const struct search *search)
 struct allowance budget_allowance(const struct search *search)
 {
     const struct run_settings *run = &search->config.run;
-    double done = search->tally.train_flops;
+    double done = search->totals.train_flops;
     struct allowance allowance = {run->max_flops > 0 ? run->max_flops : preset_flops(search),
                                   INFINITY};
     if (run->max_flops > 0 || preset_ends_search(search))
@@ -126,7 +126,7 @@ struct allowance budget_allowance(const struct search *search)
 
 double budget_flops_left(const struct search *search)
 {
-    return or_infinity(search->config.run.max_flops) - search->tally.train_flops;
+    return or_infinity(search->config.run.max_flops) - search->totals.train_flops;
 }
 
 double budget_member_bytes(const struct search *search)
@@ -144,14 +144,14 @@ double budget_fraction(const struct search *search, double iteration_fraction,
                        double iteration_flops)
 {
     const struct run_settings *run = &search->config.run;
-    const struct tally *tally = &search->tally;
-    double iterations = tally->iterations + iteration_fraction;
+    const struct totals *totals = &search->totals;
+    double iterations = totals->iterations + iteration_fraction;
     double last = search->replay ? cJSON_GetArraySize(search->replay) : run->max_iterations;
     double flops = preset_ends_search(search) ? preset_flops(search) : or_infinity(run->max_flops);
-    double steps = (double)tally->global_step * iterations / MAX(tally->iterations, 1);
+    double steps = (double)totals->global_step * iterations / MAX(totals->iterations, 1);
 
     double fraction = iterations / or_infinity(last);
     fraction = fmax(fraction, steps / or_infinity((double)run->max_steps));
-    fraction = fmax(fraction, (tally->train_flops + iteration_flops) / flops);
+    fraction = fmax(fraction, (totals->train_flops + iteration_flops) / flops);
     return fmin(fraction, 1);
 }

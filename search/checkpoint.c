@@ -19,7 +19,7 @@ struct header {
 static uint64_t place_of(const struct search *search)
 {
     uint64_t build = random_key(sizeof(struct task_progress), ADANET_VERSION);
-    return random_bits(build ^ search->dataset->fingerprint, (uint64_t)search->tally.iterations);
+    return random_bits(build ^ search->dataset->fingerprint, (uint64_t)search->totals.iterations);
 }
 
 static adanet_status hash_trials(const struct search *search, const struct iteration *iteration,
@@ -126,7 +126,7 @@ static void tell_resumption(const struct search *search, const struct iteration 
     observer_tell(search->observer, ADANET_NOTE,
                   "iteration %d goes on from its checkpoint: %lld steps are done, with %d "
                   "network%s in mid-training",
-                  search->tally.iterations, steps, under_way, under_way == 1 ? "" : "s");
+                  search->totals.iterations, steps, under_way, under_way == 1 ? "" : "s");
 }
 
 adanet_status checkpoint_restore(struct search *search, struct iteration *iteration,
@@ -156,7 +156,7 @@ adanet_status checkpoint_restore(struct search *search, struct iteration *iterat
     else if (status == ADANET_OK)
         observer_tell(search->observer, ADANET_WARNING,
                       "iteration %d starts again: its checkpoint is damaged, or of other proposals",
-                      search->tally.iterations);
+                      search->totals.iterations);
     return status;
 }
 

@@ -73,12 +73,12 @@ static adanet_status summarize(const struct search *search, struct conclusion *e
     struct stat file = {0};
     (void)stat(search->model_path, &file);
     json_add_text(summary, "run", search->run);
-    json_add_number(summary, "iterations", search->tally.iterations);
+    json_add_number(summary, "iterations", search->totals.iterations);
     json_add_number(summary, "members", search->leader.ensemble.count);
     json_add_number(summary, "candidates", cJSON_GetArraySize(search->reports));
     json_add_text(summary, "stop_reason", search->stop.reason);
     json_add_text(summary, "stop_message", search->stop.message);
-    json_add_number(summary, "train_flops", search->tally.train_flops);
+    json_add_number(summary, "train_flops", search->totals.train_flops);
     json_add_number(summary, "model_bytes", (double)file.st_size);
     json_add_text(summary, "ensemble", search->leader.name);
     add_members(&search->leader.ensemble, &end->arena, json_add_list(summary, "member_list"));
@@ -95,7 +95,7 @@ static adanet_status diagnose(const struct search *search, struct conclusion *en
         .part_count = end->sample->part_count,
         .logits = end->logits,
         .labels = end->sample->labels,
-        .max_flops = fmax(DIAGNOSTICS_SHARE * search->tally.train_flops, LEAST_DIAGNOSTICS_FLOPS),
+        .max_flops = fmax(DIAGNOSTICS_SHARE * search->totals.train_flops, LEAST_DIAGNOSTICS_FLOPS),
         .deadline = search->timing.deadline,
         .pool = search->pool,
     };

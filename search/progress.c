@@ -66,7 +66,7 @@ void progress_tell_training(struct search *search, const struct iteration *itera
     if (!STRUCT_HAS(search->observer, on_progress) ||
         clock_seconds() < search->timing.last_progress + PROGRESS_INTERVAL)
         return;
-    cJSON *event = new_event(search, "training", search->tally.iterations, iteration->trial_count);
+    cJSON *event = new_event(search, "training", search->totals.iterations, iteration->trial_count);
     double fraction = budget_fraction(search, iteration_fraction(search, iteration),
                                       iteration_flops(search, iteration));
     add_timing(search, fraction, event);
@@ -79,7 +79,7 @@ void progress_tell_iteration(struct search *search, const struct iteration *iter
         return;
     const struct leader *leader = &search->leader;
     cJSON *event =
-        new_event(search, "iteration", search->tally.iterations - 1, iteration->trial_count);
+        new_event(search, "iteration", search->totals.iterations - 1, iteration->trial_count);
     json_add_text(event, "winner", leader->name);
     json_add_bool(event, "improved", !iteration->winner->is_incumbent);
     json_add_number(event, "members", leader->ensemble.count);

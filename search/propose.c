@@ -55,7 +55,7 @@ adanet_status member_build(const struct search *search, const cJSON *json, struc
     const struct ensemble *previous = &search->leader.ensemble;
     struct spec *spec;
     TRY(spec_parse(json, &search->config.recipe, &spec, err));
-    TRY(member_new(&search->context, spec, search->tally.iterations, previous->members,
+    TRY(member_new(&search->context, spec, search->totals.iterations, previous->members,
                    previous->count, out, err));
 
     const struct recipe *recipe = &spec->recipe;
@@ -91,7 +91,7 @@ static adanet_status ask_generator(struct search *search, struct iteration *iter
     TRY(view_make(search, iteration->allowance, &view, err));
     struct generator_call call = {
         .view = view,
-        .iteration = search->tally.iterations,
+        .iteration = search->totals.iterations,
         .random_key = search_key(search, "generator"),
         .observer = search->observer,
         .measure = measure,

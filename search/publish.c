@@ -137,7 +137,7 @@ adanet_status publish_last_resort(struct search *search, struct iteration *itera
     struct sample *held_out = &search->samples.held_out;
     held_out->part_count = MIN(held_out->part_count, finished_folds(search, trial));
     held_out->labels.count = sample_part_start(held_out, held_out->part_count);
-    search->tally.train_flops += iteration_flops(search, iteration);
+    search->totals.train_flops += iteration_flops(search, iteration);
     TRY(lead_alone(search, trial, err));
     return record_last_resort(search, err);
 }

@@ -65,7 +65,7 @@ static adanet_status record_candidate(const struct search *search, struct iterat
         json_add_number(json_add_object(folds, NULL), "loss", score->part_losses[i]);
     struct ensemble_record record = {
         .name = candidate->name,
-        .iteration = search->tally.iterations,
+        .iteration = search->totals.iterations,
         .position = (int)(candidate - iteration->candidates),
         .strategy = strategy_names[candidate->strategy],
         .ensembler = candidate->ensembler->label,
@@ -132,7 +132,7 @@ static adanet_status write_iteration(struct search *search, struct iteration *it
                                      const cJSON *state, adanet_error *err)
 {
     struct iteration_record record = {
-        .iteration = search->tally.iterations,
+        .iteration = search->totals.iterations,
         .winner = iteration->winner->name,
         .global_step = (int64_t)json_number(state, "global_step", 0),
         .seconds = clock_seconds() - iteration->started,

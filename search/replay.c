@@ -47,14 +47,14 @@ adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adane
 
 static const cJSON *current_state(const struct search *search)
 {
-    return cJSON_GetArrayItem(search->replay, search->tally.iterations);
+    return cJSON_GetArrayItem(search->replay, search->totals.iterations);
 }
 
 static adanet_status fail_damaged(const struct search *search, adanet_error *err)
 {
     return fail(err, ADANET_ERR_DATA,
                 "iteration %d of the replayed run is damaged, or does not fit these ensemblers",
-                search->tally.iterations);
+                search->totals.iterations);
 }
 
 adanet_status replay_propose(const struct search *search, struct proposals *out, adanet_error *err)

@@ -244,7 +244,7 @@ static adanet_status start_or_resume(struct search *search, const cJSON *facts, 
     if (!search_has_leader(search))
         return ADANET_OK;
     observer_tell(search->observer, ADANET_NOTE, "resuming %s after %d iteration%s", search->run,
-                  search->tally.iterations, search->tally.iterations == 1 ? "" : "s");
+                  search->totals.iterations, search->totals.iterations == 1 ? "" : "s");
     return publish_leader(search, err); /* the last one may have died before it could */
 }
 

@@ -62,5 +62,5 @@ void search_stop(struct search *search, const char *reason, const char *format, 
 uint64_t search_key(const struct search *search, const char *purpose)
 {
     uint64_t key = random_key((uint64_t)search->config.seed, purpose);
-    return random_bits(key, (uint64_t)search->tally.iterations);
+    return random_bits(key, (uint64_t)search->totals.iterations);
 }

@@ -17,7 +17,7 @@ struct leader {
 };
 
 /* Counts over all finished iterations, those of earlier invocations too. */
-struct tally {
+struct totals {
     int iterations;
     int stale;    /* iterations in a row without a real gain */
     int failures; /* iterations in a row in which every subnetwork failed */
@@ -65,7 +65,7 @@ struct search {
 
     struct leader leader;
     cJSON *reports;
-    struct tally tally;
+    struct totals totals;
     struct stop stop;
     struct timing timing;
 };

@@ -62,14 +62,14 @@ static bool all_failed(const struct iteration *iteration)
     return iteration->trial_count > 0;
 }
 
-static void add_tally(const struct search *search, const struct iteration *iteration, cJSON *state)
+static void add_totals(const struct search *search, const struct iteration *iteration, cJSON *state)
 {
-    const struct tally *tally = &search->tally;
-    json_add_number(state, "stale", is_real_gain(search, iteration) ? 0 : tally->stale + 1);
-    json_add_number(state, "failures", all_failed(iteration) ? tally->failures + 1 : 0);
+    const struct totals *totals = &search->totals;
+    json_add_number(state, "stale", is_real_gain(search, iteration) ? 0 : totals->stale + 1);
+    json_add_number(state, "failures", all_failed(iteration) ? totals->failures + 1 : 0);
     json_add_number(state, "global_step",
-                    (double)(tally->global_step + iteration_steps(search, iteration)));
-    json_add_number(state, "train_flops", tally->train_flops + iteration_flops(search, iteration));
+                    (double)(totals->global_step + iteration_steps(search, iteration)));
+    json_add_number(state, "train_flops", totals->train_flops + iteration_flops(search, iteration));
     json_add_text(state, "finished", iteration->proposals.finish_reason);
 }
 
@@ -91,8 +91,8 @@ adanet_status state_after(const struct search *search, const struct iteration *i
     };
     (void)snprintf(leader.name, sizeof leader.name, "%s", winner->name);
     cJSON *state = cJSON_CreateObject();
-    state_add_winner(&search->config, &leader, search->tally.iterations, state);
-    add_tally(search, iteration, state);
+    state_add_winner(&search->config, &leader, search->totals.iterations, state);
+    add_totals(search, iteration, state);
     cJSON *networks = json_add_list(state, "networks"), *reports = json_add_list(state, "reports");
     for (int i = 0; i < needed_count; i++)
         json_add_text(networks, NULL, needed[i]->name);
@@ -106,7 +106,7 @@ static adanet_status fail_damaged(const struct search *search, adanet_error *err
 {
     return fail(err, ADANET_ERR_DATA,
                 "%s: the record of iteration %d is damaged; start afresh with --overwrite",
-                search->run, search->tally.iterations);
+                search->run, search->totals.iterations);
 }
 
 static double read_count(const cJSON *state, const char *key, double most)
@@ -128,8 +128,8 @@ adanet_status state_adopt(struct search *search, const cJSON *state, const struc
         if (!json_add(search->reports, NULL, cJSON_Duplicate(report, true)))
             return fail_memory(err);
     }
-    search->tally = (struct tally){
-        .iterations = search->tally.iterations + 1,
+    search->totals = (struct totals){
+        .iterations = search->totals.iterations + 1,
         .stale = (int)read_count(state, "stale", INT_MAX - 1),
         .failures = (int)read_count(state, "failures", INT_MAX - 1),
         .global_step = (int64_t)read_count(state, "global_step", 1e18),

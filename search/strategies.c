@@ -112,7 +112,7 @@ static adanet_status apply_strategy(const struct search *search, struct iteratio
             return ADANET_OK;
         gather(search, strategy, iteration->trials, iteration->trial_count, &group);
         const char *name =
-            arena_printf(arena, "t%d_all_%s", search->tally.iterations, ensembler->label);
+            arena_printf(arena, "t%d_all_%s", search->totals.iterations, ensembler->label);
         return add_candidate(search, iteration, name, strategy, ensembler, group, err);
     }
     for (int i = 0; i < iteration->trial_count; i++) {

@@ -16,7 +16,7 @@ static struct writer writer_for(const struct search *search, enum summary_scope 
 {
     return (struct writer){
         search->store,
-        {.scope = scope, .name = name, .iteration = search->tally.iterations, .fold = -1},
+        {.scope = scope, .name = name, .iteration = search->totals.iterations, .fold = -1},
         ADANET_OK,
         err};
 }

@@ -121,7 +121,7 @@ adanet_status view_make(const struct search *search, struct allowance allowance,
     cJSON *view = cJSON_CreateObject();
     json_add_copy(view, "options", search->config.generator);
     json_add_text(view, "preset", preset_names[search->config.preset]);
-    json_add_number(view, "iteration", search->tally.iterations);
+    json_add_number(view, "iteration", search->totals.iterations);
     json_add(view, "table", cJSON_CreateObjectReference(search->table_view->child));
     add_budget(search, allowance, json_add_object(view, "budget"));
     add_ensemble(search, json_add_object(view, "ensemble"));

@@ -48,7 +48,7 @@ static struct score made_up_score(const struct search *search, int position)
 {
     double constant = json_number(search->table_view, "constant_loss", 1);
     double luck = random_uniform(search_key(search, "dry run"), (uint64_t)position);
-    double loss = constant * (0.5 + 0.2 * luck) / (1 + 0.1 * search->tally.iterations);
+    double loss = constant * (0.5 + 0.2 * luck) / (1 + 0.1 * search->totals.iterations);
     return (struct score){.loss = loss, .metric = loss};
 }
 
