@@ -49,7 +49,7 @@ void declare_tensor(struct compiler *compiler, struct node *node, const char *ro
     };
     plan->parameter_count += rows * columns;
     plan->parameter_span += (rows * columns + LINE - 1) / LINE * LINE;
-    node->learned = (struct region){0, node->shape->width};
+    node->learned = (struct strip){0, node->shape->width};
 }
 
 const char *tensor_role(const struct tensor *tensor)
