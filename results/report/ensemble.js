@@ -7,6 +7,16 @@ const weightsByIteration = groupBy(run.weights, (term) => term.iteration);
 const finalTerms = weightsByIteration.get(run.history.at(-1)?.iteration) ?? [];
 const memberColour = (name) => everMembers.get(name)?.colour ?? FAINT;
 
+const LAYERS_WITHOUT_WEIGHTS = [
+  "numeric",
+  "indicator",
+  "link",
+  "concat",
+  "add",
+  "activation",
+  "dropout",
+];
+
 // A member with many weights is shown by their L1 norm.
 const isScalar = (term) => Math.abs(Math.abs(term.weight) - term.norm) <= 1e-6 * term.norm;
 const strength = (term) => (isScalar(term) ? term.weight : term.norm);
@@ -20,83 +30,105 @@ function drawnMembers() {
   return [...everMembers.values()].filter((member) => needed.has(member.name));
 }
 
-// Gives each layer a column, counted back from the logits, and a row within that column.
-function arrangeLayers(layers) {
+// Gives each of a member's layers a column, counted back from the logits, and a row within it.
+function arrange(member) {
+  const layers = (member.layers ?? []).filter((layer) => layer.width > 0);
   const nodes = new Map(layers.map((layer) => [layer.name, { ...layer, column: 0 }]));
+  const inputsOf = (node) => (node.inputs ?? []).map((name) => nodes.get(name)).filter(Boolean);
   for (const node of [...nodes.values()].reverse())
-    for (const input of (node.inputs ?? []).map((name) => nodes.get(name)))
-      if (input) input.column = Math.max(input.column, node.column + 1);
+    for (const input of inputsOf(node)) input.column = Math.max(input.column, node.column + 1);
   const columns = [...groupBy(nodes.values(), (node) => node.column).values()];
+  columns.sort((a, b) => b[0].column - a[0].column);
   for (const column of columns)
     column.forEach((node, i) => (node.row = i - (column.length - 1) / 2));
-  return {
-    nodes,
-    depth: columns.length,
-    breadth: Math.max(1, largest(columns.map((column) => column.length))),
-  };
+  const term = finalTerms.find(({ name }) => name === member.name);
+  return { ...member, term, nodes, columns, inputsOf };
 }
 
-const NODE = { width: 70, height: 34, rowPitch: 40, leastPitch: 86, mostPitch: 150 };
-const LANE = { heading: 32, foot: 6, gap: 8, inset: 12, leastWidth: 420 };
-const MIXER_WIDTH = 170;
-const LAYERS_WITHOUT_WEIGHTS = [
-  "numeric",
-  "indicator",
-  "link",
-  "concat",
-  "add",
-  "activation",
-  "dropout",
-];
+function memberRemarks({ name, fit, term }) {
+  const { architecture, parameters } = subnetworks.get(name);
+  const remarks = [architecture, `${compact(parameters)} parameters`];
+  if (fit === "residual") remarks.push("fits the residual");
+  if (!term) remarks.push("only read through links");
+  return remarks.join(" · ");
+}
 
-function curve([x1, y1], [x2, y2], attributes) {
-  const bend = Math.max(12, Math.abs(x2 - x1) / 2);
+const layerWord = (node) => (node.name === "logits" ? "logits" : node.type);
+const layerClass = (node) => (LAYERS_WITHOUT_WEIGHTS.includes(node.type) ? "layer plain" : "layer");
+
+// ---- On a narrow screen: a list, whose layers wrap like words ----
+
+function listMember(lane) {
+  const box = (node) =>
+    html(
+      "div",
+      { class: layerClass(node) },
+      note(node.type === "link" ? `link: ${node.member}` : layerWord(node)),
+      html("strong", {}, whole(node.width)),
+    );
+  return html(
+    "div",
+    { class: "member", style: coloured(lane.colour) },
+    html(
+      "div",
+      { class: "heading" },
+      html("h3", {}, lane.name),
+      lane.term && html("strong", {}, weightText(lane.term)),
+    ),
+    note(memberRemarks(lane)),
+    html(
+      "div",
+      { class: "flow" },
+      lane.columns.map((column) => html("div", {}, column.map(box))),
+    ),
+  );
+}
+
+// ---- On a wide one: a lane per member, flowing into their sum ----
+
+const NODE = { width: 70, height: 34, rowPitch: 40, leastPitch: 86 };
+const LANE = { heading: 32, foot: 6, gap: 8, inset: 12 };
+const MIXER_WIDTH = 170;
+const NARROW = 640;
+
+function edge([x1, y1], [x2, y2]) {
+  const middle = (x1 + x2) / 2;
   return svg("path", {
     class: "edge",
-    d: `M${x1},${y1}C${x1 + bend},${y1} ${x2 - bend},${y2} ${x2},${y2}`,
-    ...attributes,
+    d: `M${x1},${y1}C${middle},${y1} ${middle},${y2} ${x2},${y2}`,
   });
 }
 
 const entry = (node) => [node.x - NODE.width / 2, node.y];
 const exit = (node) => [node.x + NODE.width / 2, node.y];
 
-function placeLanes(available) {
-  const lanes = drawnMembers().map((member) => ({
-    ...member,
-    ...arrangeLayers((member.layers ?? []).filter((layer) => layer.width > 0)),
-  }));
-  const steps = Math.max(1, largest(lanes.map((lane) => lane.depth)) - 1);
+function placeLanes(lanes, available) {
+  const steps = (lane) => Math.max(1, lane.columns.length - 1);
   const ends = NODE.width + 2 * LANE.inset;
   const laneWidth = Math.max(
     available - MIXER_WIDTH,
-    ends + steps * NODE.leastPitch,
-    LANE.leastWidth,
+    ends + largest(lanes.map(steps)) * NODE.leastPitch,
   );
-  const pitch = Math.min(NODE.mostPitch, (laneWidth - ends) / steps);
   let top = 0;
   for (const lane of lanes) {
-    const body = lane.breadth * NODE.rowPitch;
-    Object.assign(lane, {
-      top,
-      height: LANE.heading + body + LANE.foot,
-      middle: top + LANE.heading + body / 2,
-    });
-    for (const node of lane.nodes.values())
-      Object.assign(node, {
-        x: laneWidth - ends / 2 - node.column * pitch,
-        y: lane.middle + node.row * NODE.rowPitch,
-      });
+    const body = Math.max(1, largest(lane.columns.map((column) => column.length))) * NODE.rowPitch;
+    lane.top = top;
+    lane.height = LANE.heading + body + LANE.foot;
+    lane.middle = top + LANE.heading + body / 2;
+    for (const node of lane.nodes.values()) {
+      node.x = laneWidth - ends / 2 - (node.column * (laneWidth - ends)) / steps(lane);
+      node.y = lane.middle + node.row * NODE.rowPitch;
+    }
     top += lane.height + LANE.gap;
   }
-  return { lanes, laneWidth, height: top - LANE.gap };
+  return { laneWidth, height: top - LANE.gap };
 }
 
 function drawLayer(node) {
   const source = node.type === "link" ? ` to ${node.member}, ${node.layer}` : "";
   return svg(
     "g",
-    { class: LAYERS_WITHOUT_WEIGHTS.includes(node.type) ? "layer plain" : "layer" },
+    { class: layerClass(node) },
     svg("title", {}, `${node.name}: ${node.type}${source}, ${whole(node.width)} wide`),
     svg("rect", {
       x: entry(node)[0],
@@ -105,19 +137,13 @@ function drawLayer(node) {
       height: NODE.height,
       rx: 7,
     }),
-    svg("text", { x: node.x, y: node.y - 3 }, node.name === "logits" ? "logits" : node.type),
+    svg("text", { x: node.x, y: node.y - 3 }, layerWord(node)),
     svg("text", { x: node.x, y: node.y + 11, class: "strong" }, whole(node.width)),
   );
 }
 
-function drawLane(lane, term) {
-  const { architecture, parameters } = subnetworks.get(lane.name);
-  const remarks = [architecture, `${compact(parameters)} parameters`];
-  if (lane.fit === "residual") remarks.push("fits the residual");
-  if (!term) remarks.push("only read through links");
+function drawLane(lane) {
   const nodes = [...lane.nodes.values()];
-  const inputsOf = (node) =>
-    (node.inputs ?? []).map((name) => lane.nodes.get(name)).filter(Boolean);
   return svg(
     "g",
     { style: coloured(lane.colour) },
@@ -125,9 +151,9 @@ function drawLane(lane, term) {
       "text",
       { x: LANE.inset, y: lane.top + 21 },
       svg("tspan", { class: "strong" }, lane.name),
-      svg("tspan", { dx: 10 }, remarks.join(" · ")),
+      svg("tspan", { dx: 10 }, memberRemarks(lane)),
     ),
-    nodes.map((node) => inputsOf(node).map((input) => curve(exit(input), entry(node)))),
+    nodes.map((node) => lane.inputsOf(node).map((input) => edge(exit(input), entry(node)))),
     nodes.map(drawLayer),
   );
 }
@@ -149,12 +175,14 @@ function drawLinks(lanes) {
 }
 
 function drawEnsemble(available) {
-  const { lanes, laneWidth, height } = placeLanes(available);
-  const termOf = (lane) => finalTerms.find((term) => term.name === lane.name);
+  const lanes = drawnMembers().map(arrange);
+  if (available < NARROW) return lanes.map(listMember);
+  const { laneWidth, height } = placeLanes(lanes, available);
   const heaviest = largest(finalTerms.map((term) => term.norm)) || 1;
   const mixer = [laneWidth + MIXER_WIDTH - 30, (lanes[0].middle + lanes.at(-1).middle) / 2];
-  const flows = lanes.filter(termOf).map((lane) => {
-    const term = termOf(lane);
+  const flows = lanes.map((lane) => {
+    const { term } = lane;
+    if (!term) return null;
     const start = [laneWidth - LANE.inset, lane.middle];
     const bend = [laneWidth + 58, lane.middle];
     const d = `M${start}L${bend}C${mixer[0] - 30},${lane.middle} ${bend[0] + 30},${mixer[1]} ${mixer}`;
@@ -181,7 +209,7 @@ function drawEnsemble(available) {
     ),
     flows,
     drawLinks(lanes),
-    lanes.map((lane) => drawLane(lane, termOf(lane))),
+    lanes.map(drawLane),
     svg(
       "g",
       { class: "layer" },
@@ -193,7 +221,7 @@ function drawEnsemble(available) {
 
 function ensembleCard() {
   const caption =
-    "Each box is a layer and its width. The members' logits are weighted and summed; dashes are links to earlier members.";
+    "Each box is a layer, with its width. The members' logits are weighted and summed.";
   const drawing =
     drawnMembers().length > 0
       ? responsive(drawEnsemble, { class: "scroll" })
