@@ -44,7 +44,7 @@ static adanet_status begin_on_copy(struct adanet_results *reader, adanet_error *
     return begin_at(reader, path, SQLITE_OPEN_READWRITE, err);
 }
 
-adanet_status reader_begin(struct adanet_results *reader, adanet_error *err)
+adanet_status results_begin(struct adanet_results *reader, adanet_error *err)
 {
     /* Asked first, so that a search that ends just now is not taken for an interrupted one. */
     reader->live = run_is_locked(reader->run);
@@ -61,7 +61,7 @@ adanet_status reader_begin(struct adanet_results *reader, adanet_error *err)
     return status;
 }
 
-void reader_end(struct adanet_results *reader)
+void results_end(struct adanet_results *reader)
 {
     database_close(&reader->db);
     char copy[PATH_MAX];
@@ -99,20 +99,20 @@ adanet_status reader_connect(struct adanet_results *reader, const char *run, ada
 {
     *reader = (struct adanet_results){0};
     TRY(locate(reader, run, err));
-    adanet_status status = reader_begin(reader, err);
+    adanet_status status = results_begin(reader, err);
     if (status == ADANET_OK)
         status = format_verify(&reader->db, err);
-    reader_end(reader);
+    results_end(reader);
     return status;
 }
 
 adanet_status results_get_states(adanet_results *results, cJSON **out, adanet_error *err)
 {
     *out = NULL;
-    adanet_status status = reader_begin(results, err);
+    adanet_status status = results_begin(results, err);
     if (status == ADANET_OK)
         status = query_states(&results->db, out, err);
-    reader_end(results);
+    results_end(results);
     return status;
 }
 
@@ -120,9 +120,9 @@ adanet_status results_get_fact(adanet_results *results, const char *key, cJSON *
                                adanet_error *err)
 {
     *out = NULL;
-    adanet_status status = reader_begin(results, err);
+    adanet_status status = results_begin(results, err);
     if (status == ADANET_OK)
         status = query_fact(&results->db, key, out, err);
-    reader_end(results);
+    results_end(results);
     return status;
 }

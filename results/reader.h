@@ -7,7 +7,7 @@ struct adanet_results {
     char run[PATH_MAX];
     char path[PATH_MAX];
 
-    /* Between reader_begin() and reader_end(): */
+    /* Between results_begin() and results_end(): */
     struct database db;
     bool live;              /* whether a search holds the run */
     char scratch[PATH_MAX]; /* the directory of a copy being read in its place, or empty */
@@ -17,5 +17,5 @@ struct adanet_results {
 adanet_status reader_connect(struct adanet_results *reader, const char *run, adanet_error *err);
 
 /* Between these, `db` shows one commit. Call the second even if the first failed. */
-adanet_status reader_begin(struct adanet_results *reader, adanet_error *err);
-void reader_end(struct adanet_results *reader);
+adanet_status results_begin(struct adanet_results *reader, adanet_error *err);
+void results_end(struct adanet_results *reader);

@@ -3,6 +3,6 @@
 
 #include "results/reader.h"
 
-/* Call it between reader_begin() and reader_end(). It replaces an earlier export's files. */
+/* Call it between results_begin() and results_end(). It replaces an earlier export's files. */
 adanet_status tensorboard_export(struct adanet_results *reader, const char *directory,
                                  adanet_error *err);

@@ -4,5 +4,5 @@
 #include "adanet/base/text.h"
 #include "results/reader.h"
 
-/* Adds the page to `out`. Call it between reader_begin() and reader_end(). */
+/* Adds the page to `out`. Call it between results_begin() and results_end(). */
 adanet_status report_render(struct adanet_results *reader, struct buffer *out, adanet_error *err);

@@ -42,10 +42,10 @@ static adanet_status answer(const char *function, adanet_results *results, quest
     if (!results || !json)
         return fail_null(err, function);
     cJSON *tree = NULL;
-    adanet_status status = reader_begin(results, err);
+    adanet_status status = results_begin(results, err);
     if (status == ADANET_OK)
         status = ask(results, argument, &tree, err);
-    reader_end(results);
+    results_end(results);
     return status == ADANET_OK ? json_finish(tree, json, err) : status;
 }
 
@@ -96,10 +96,10 @@ adanet_status adanet_results_report(adanet_results *results, const char *path, a
         return fail_null(err, __func__);
     TRY(run_protect(results->run, results->path, path, err));
     struct buffer page = {0};
-    adanet_status status = reader_begin(results, err);
+    adanet_status status = results_begin(results, err);
     if (status == ADANET_OK)
         status = report_render(results, &page, err);
-    reader_end(results);
+    results_end(results);
     if (status == ADANET_OK)
         status = file_write(path, &page, err);
     buffer_free(&page);
@@ -111,9 +111,9 @@ adanet_status adanet_results_tensorboard(adanet_results *results, const char *di
 {
     if (!results || !directory)
         return fail_null(err, __func__);
-    adanet_status status = reader_begin(results, err);
+    adanet_status status = results_begin(results, err);
     if (status == ADANET_OK)
         status = tensorboard_export(results, directory, err);
-    reader_end(results);
+    results_end(results);
     return status;
 }
