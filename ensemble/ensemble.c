@@ -76,9 +76,8 @@ static struct member *source_of(const struct member *member, int index)
 /* This and the next two are false when memory runs out. */
 static bool enter(struct walk *walk, struct member *member)
 {
-    for (size_t i = 0; i < walk->done_count; i++)
-        if (walk->done[i] == member)
-            return true;
+    if (member_position(walk->done, (int)walk->done_count, member) >= 0)
+        return true;
     if (!RESERVE(walk->stack, walk->stack_capacity, walk->depth + 1))
         return false;
     walk->stack[walk->depth++] = (struct visit){.member = member};

@@ -3,11 +3,9 @@
 
 #include "ensemble/model/model.h"
 
-static const char *const type_names[] = {"numeric", "categorical", "datetime", "ignored"};
-static const char *const kind_names[] = {"regression", "binary", "multiclass", "multilabel"};
-
 const char *model_task_name(const struct objective *objective)
 {
+    static const char *const kind_names[] = {"regression", "binary", "multiclass", "multilabel"};
     for (int i = 1; i < objective->head_count; i++)
         if (objective->heads[i].kind != objective->heads[0].kind)
             return "mixed";
@@ -37,14 +35,14 @@ static void describe_columns(const struct model *model, cJSON *object)
     for (int i = 0; i < encoder->input_count; i++) {
         cJSON *input = json_add_object(inputs, NULL);
         json_add_text(input, "name", encoder->inputs[i].name);
-        json_add_text(input, "type", type_names[encoder->inputs[i].type]);
+        json_add_text(input, "type", column_type_names[encoder->inputs[i].type]);
     }
     cJSON *targets = json_add_list(object, "targets");
     for (int t = 0; t < encoder->target_count; t++) {
         const struct target *target = &encoder->targets[t];
         cJSON *item = json_add_object(targets, NULL);
         json_add_text(item, "name", target->name);
-        json_add_text(item, "kind", kind_names[target->kind]);
+        json_add_text(item, "kind", target_kind_names[target->kind]);
         if (target->kind == TARGET_REGRESSION)
             continue;
         cJSON *labels = json_add_list(item, "labels");

@@ -1,5 +1,8 @@
 #include "ensemble/model/outputs.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 int target_logit_count(const struct target *target)
 {
     return target->kind == TARGET_MULTICLASS ? target->label_count : 1;
@@ -131,5 +134,44 @@ void outputs_compute(const struct model *model, const struct output_layout *layo
         }
         out += count;
         logits += target_logit_count(target);
+    }
+}
+
+/* What a float holds; any further digits would be noise. */
+enum { SIGNIFICANT_DIGITS = 8 };
+
+/* Writes units / 10^decimals without printf(), which would cost more than most networks. */
+static void add_decimal(struct buffer *out, long long units, int decimals)
+{
+    for (; decimals > 0 && units % 10 == 0; decimals--)
+        units /= 10;
+    char text[NUMBER_TEXT_SIZE];
+    char *start = text + sizeof text;
+    long long rest = llabs(units);
+    for (int place = 0; rest > 0 || place <= decimals; place++, rest /= 10) {
+        if (place == decimals && place > 0)
+            *--start = '.';
+        *--start = (char)('0' + rest % 10);
+    }
+    if (units < 0)
+        *--start = '-';
+    buffer_add(out, start, (size_t)(text + sizeof text - start));
+}
+
+void output_add_number(struct buffer *out, double value, double size)
+{
+    enum { MOST_DECIMALS = 14 };
+    double exponent = size > 0 ? floor(log10(size)) : 0;
+    double decimals = fmax(0, SIGNIFICANT_DIGITS - 1 - exponent);
+    double units = value * pow(10, decimals);
+    char text[NUMBER_TEXT_SIZE];
+    if (!(fabs(units) < 0x1p53)) {
+        buffer_add_text(out, text_of_double(value, text));
+    } else if (decimals <= MOST_DECIMALS) {
+        add_decimal(out, llround(units), (int)decimals);
+    } else {
+        add_decimal(out, llround(units), SIGNIFICANT_DIGITS - 1);
+        buffer_add_text(out, "e");
+        add_decimal(out, (long long)exponent, 0);
     }
 }

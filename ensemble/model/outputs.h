@@ -40,3 +40,6 @@ adanet_status output_layout_new(const struct encoder *encoder, struct output_sty
 
 void outputs_compute(const struct model *model, const struct output_layout *layout,
                      const float *logits, double *out);
+
+/* Writes `value` as far as the eighth significant digit of `size`. */
+void output_add_number(struct buffer *out, double value, double size);

@@ -40,50 +40,25 @@ static void add_csv_text(struct buffer *out, const char *text)
     buffer_add_text(out, "\"");
 }
 
-static void add_json_text(struct buffer *out, const char *text)
-{
-    buffer_add_text(out, "\"");
-    while (*text) {
-        size_t plain = 0;
-        while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\')
-            plain++;
-        buffer_add(out, text, plain);
-        text += plain;
-        if (*text == '"' || *text == '\\')
-            buffer_printf(out, "\\%c", *text++);
-        else if (*text)
-            buffer_printf(out, "\\u%04x", (unsigned)*text++);
-    }
-    buffer_add_text(out, "\"");
-}
-
 static void add_text(const struct writer *writer, struct buffer *out, const char *text)
 {
     if (writer->request->format == PREDICT_JSON)
-        add_json_text(out, text);
+        json_quote(out, text);
     else
         add_csv_text(out, text);
-}
-
-/* A value comes from a float in units of the target's scale, so any further digits are noise. */
-static double round_value(double value, double scale)
-{
-    double unit = pow(10, fmax(0, 8 - floor(log10(scale))));
-    return fabs(value * unit) < 0x1p53 ? round(value * unit) / unit : value;
 }
 
 static void add_output(const struct writer *writer, struct buffer *out,
                        const struct output_column *column, double value)
 {
-    char text[NUMBER_TEXT_SIZE];
     if (column->kind == OUTPUT_LABEL)
         add_text(writer, out, column->target->labels[(int)value]);
     else if (!isfinite(value) && writer->request->format == PREDICT_JSON)
         buffer_add_text(out, "null");
     else if (column->kind == OUTPUT_VALUE)
-        buffer_add_text(out, text_of_double(round_value(value, column->target->scale), text));
+        output_add_number(out, value, fmin(fabs(value), column->target->scale));
     else
-        buffer_add_text(out, text_of_float((float)value, text));
+        output_add_number(out, value, fabs(value));
 }
 
 /* ---- Rows ---- */
@@ -116,7 +91,7 @@ static void add_row(const struct writer *writer, struct buffer *out, size_t row,
         if (i > 0)
             buffer_add_text(out, ",");
         if (json) {
-            add_json_text(out, column_name(writer, i));
+            json_quote(out, column_name(writer, i));
             buffer_add_text(out, ":");
         }
         if (i < kept)

@@ -9,6 +9,7 @@
 
 #include "adanet/base/files.h"
 #include "adanet/data/dataset.h"
+#include "ensemble/export/export.h"
 #include "ensemble/model/file.h"
 #include "ensemble/model/predict.h"
 #include "ensemble/model/view.h"
@@ -258,5 +259,35 @@ adanet_status adanet_model_predict_file(const adanet_model *model, const adanet_
     if (status == ADANET_OK)
         status = predict_table(&call, table, path, observer, err);
     call_end(&call);
+    return status;
+}
+
+/* ---- Exports ---- */
+
+adanet_status adanet_model_export(const adanet_model *model, const char *format,
+                                  const char *options, const char *path, char **json,
+                                  adanet_error *err)
+{
+    if (json)
+        *json = NULL;
+    if (!model || !format || !path || !json)
+        return fail_null(err, __func__);
+    cJSON *settings;
+    TRY(json_parse_options(options, "options", &settings, err));
+    struct export export;
+    char *report = NULL;
+    adanet_status status = export_make(&model->model, format, settings, path, &export, err);
+    for (int i = 0; status == ADANET_OK && i < export.file_count; i++)
+        status = check_spares_run(model, export.files[i].path, err);
+    if (status == ADANET_OK)
+        status = json_print(export.report, &report, err);
+    if (status == ADANET_OK)
+        status = export_write(&export, err);
+    if (status == ADANET_OK)
+        *json = report;
+    else
+        free(report);
+    export_free(&export);
+    cJSON_Delete(settings);
     return status;
 }

@@ -1,0 +1,13 @@
+test('export/files',
+  executable('test_files', 'test_files.c', link_with: sample_models, dependencies: test_dep),
+)
+
+write_samples = executable('write_samples', 'write_samples.c',
+  link_with: sample_models,
+  dependencies: test_dep,
+)
+test('export/agreement', find_program('env'),
+  args: ['python3', files('test_agreement.py'), adanet_exe, write_samples, cc.cmd_array()],
+  suite: 'tools',
+  timeout: 180,
+)

@@ -1,0 +1,249 @@
+/* A model as a C99 header and source file. */
+#include <string.h>
+
+#include "adanet/base/files.h"
+#include "ensemble/export/c_parts.h"
+#include "ensemble/model/outputs.h"
+
+struct job {
+    struct export *export;
+    const struct encoder *encoder;
+    struct output_layout outputs;
+    const char *prefix;
+    char *upper; /* the prefix in capitals */
+};
+
+/* ---- The header ---- */
+
+static void add_banner(struct buffer *out, const struct job *job)
+{
+    buffer_add_text(out, "/* The ensemble ");
+    c_text(out, job->export->model->name);
+    buffer_add_text(out, ", exported by adanet " ADANET_VERSION ". */\n");
+}
+
+static void document_columns(struct buffer *out, const struct job *job)
+{
+    const cJSON *report = job->export->report;
+    const cJSON *item;
+    int index = 0;
+    buffer_add_text(out, " * Inputs:\n");
+    cJSON_ArrayForEach (item, json_get(report, "inputs")) {
+        buffer_printf(out, " * %5d  %-8s ", index++, json_text(item, "type", ""));
+        c_text(out, json_text(item, "name", ""));
+        buffer_add_text(out, "\n");
+    }
+    buffer_add_text(out, " *\n * Outputs:\n");
+    for (size_t i = 0; i < job->outputs.count; i++) {
+        const struct output_column *column = &job->outputs.columns[i];
+        buffer_printf(out, " * %5zu  %-8s ", i, column->kind == OUTPUT_LABEL ? "label" : "number");
+        c_text(out, column->name);
+        buffer_add_text(out, "\n");
+    }
+    buffer_add_text(out, " *\n * Left to the caller:\n");
+    cJSON_ArrayForEach (item, json_get(report, "left_to_caller"))
+        buffer_printf(out, " * - %s\n", item->valuestring);
+}
+
+static void write_header(struct buffer *out, const struct job *job)
+{
+    const char *prefix = job->prefix;
+    const char *upper = job->upper;
+    add_banner(out, job);
+    buffer_printf(out,
+                  "#ifndef %s_EXPORT_H\n#define %s_EXPORT_H\n\n"
+                  "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
+                  "#define %s_INPUT_COUNT %d\n#define %s_OUTPUT_COUNT %zu\n\n",
+                  upper, upper, upper, job->encoder->input_count, upper, job->outputs.count);
+    buffer_printf(out,
+                  "extern const char *const %s_input_names[%s_INPUT_COUNT];\n"
+                  "extern const char *const %s_output_names[%s_OUTPUT_COUNT];\n\n"
+                  "/* An input of text reads `text`, which may be NULL; any other reads `number`. "
+                  "*/\n"
+                  "typedef struct %s_value {\n"
+                  "    const char *text;\n"
+                  "    double number;\n"
+                  "} %s_value;\n\n",
+                  prefix, upper, prefix, upper, prefix, prefix);
+    buffer_add_text(out,
+                    "/* Predicts one row. It uses no heap and keeps no state, so any number of "
+                    "threads may call it.\n"
+                    " * Link with libm, and do not compile with -ffast-math, which hides NaN.\n"
+                    " *\n");
+    document_columns(out, job);
+    buffer_printf(out,
+                  " */\n"
+                  "void %s_predict(const %s_value *inputs, double *outputs);\n\n"
+                  "/* The label that `value` stands for in an output of labels; else NULL. */\n"
+                  "const char *%s_label(int output, double value);\n\n"
+                  "#ifdef __cplusplus\n}\n#endif\n\n#endif\n",
+                  prefix, prefix, prefix);
+}
+
+/* ---- The source ---- */
+
+static void add_item(struct buffer *out, const char *text, int indent)
+{
+    buffer_printf(out, "%*s", indent, "");
+    c_text(out, text);
+    buffer_add_text(out, ",\n");
+}
+
+static void add_names(struct buffer *out, const struct job *job)
+{
+    buffer_printf(out, "const char *const %s_input_names[] = {\n", job->prefix);
+    for (int i = 0; i < job->encoder->input_count; i++)
+        add_item(out, job->encoder->inputs[i].name, 4);
+    buffer_printf(out, "};\n\nconst char *const %s_output_names[] = {\n", job->prefix);
+    for (size_t i = 0; i < job->outputs.count; i++)
+        add_item(out, job->outputs.columns[i].name, 4);
+
+    buffer_printf(out,
+                  "};\n\nconst char *%s_label(int output, double value)\n{\n"
+                  "    (void)output;\n    (void)value;\n",
+                  job->prefix);
+    for (size_t i = 0; i < job->outputs.count; i++) {
+        const struct target *target = job->outputs.columns[i].target;
+        if (job->outputs.columns[i].kind != OUTPUT_LABEL)
+            continue;
+        buffer_printf(out,
+                      "    if (output == %zu && value >= 0 && value < %d) {\n"
+                      "        static const char *const labels[] = {\n",
+                      i, target->label_count);
+        for (int label = 0; label < target->label_count; label++)
+            add_item(out, target->labels[label], 12);
+        buffer_add_text(out, "        };\n        return labels[(int)value];\n    }\n");
+    }
+    buffer_add_text(out, "    return NULL;\n}\n\n");
+}
+
+static const char multiclass_code[] = "int best = 0;\n"
+                                      "double sum = 0;\n"
+                                      "for (int j = 1; j < LABELS; j++)\n"
+                                      "    best = in[j] > in[best] ? j : best;\n"
+                                      "for (int j = 0; j < LABELS; j++)\n"
+                                      "    sum += out[1 + j] = exp((double)in[j] - in[best]);\n"
+                                      "for (int j = 0; j < LABELS; j++)\n"
+                                      "    out[1 + j] /= sum;\n"
+                                      "out[0] = best;";
+
+static void add_prediction(struct buffer *out, const struct target *target, double threshold)
+{
+    if (target->kind == TARGET_REGRESSION) {
+        buffer_printf(out, "        out[0] = in[0] * %s + %s;\n", c_double(target->scale).text,
+                      c_double(target->center).text);
+    } else if (target->kind == TARGET_BINARY) {
+        buffer_printf(out,
+                      "        out[1] = 1 / (1 + exp(in[0]));\n"
+                      "        out[2] = 1 / (1 + exp(-in[0]));\n"
+                      "        out[0] = out[2] > %s;\n",
+                      c_double(threshold).text);
+    } else {
+        buffer_printf(out, "        enum { LABELS = %d };\n", target->label_count);
+        c_lines(out, multiclass_code, 8);
+    }
+}
+
+static void add_predict(struct buffer *out, const struct job *job)
+{
+    buffer_printf(out,
+                  "\nvoid %s_predict(const %s_value *inputs, double *outputs)\n"
+                  "{\n"
+                  "    struct row row = {{0}, {0}, {0}, {0}};\n"
+                  "    float logits[LOGITS] = {0};\n"
+                  "    encode(inputs, &row);\n"
+                  "    for (int fold = 0; fold < FOLDS; fold++)\n"
+                  "        add_fold(&row, fold, logits);\n"
+                  "    for (int j = 0; j < LOGITS; j++)\n"
+                  "        logits[j] /= FOLDS;\n",
+                  job->prefix, job->prefix);
+    for (int t = 0, logit = 0, output = 0; t < job->encoder->target_count; t++) {
+        const struct target *target = &job->encoder->targets[t];
+        buffer_add_text(out, "    { /* ");
+        c_text(out, target->name);
+        buffer_printf(out,
+                      " */\n        const float *in = logits + %d;\n"
+                      "        double *out = outputs + %d;\n",
+                      logit, output);
+        add_prediction(out, target, model_threshold(job->export->model, t));
+        buffer_add_text(out, "    }\n");
+        logit += target_logit_count(target);
+        output += 1 + target->label_count;
+    }
+    buffer_add_text(out, "}\n");
+}
+
+static void write_source(struct buffer *out, const struct job *job, const char *header)
+{
+    const struct member_context *context = &job->export->model->context;
+    add_banner(out, job);
+    buffer_printf(out,
+                  "#include \"%s\"\n\n#include <math.h>\n#include <string.h>\n\n"
+                  "enum { FOLDS = %d, LOGITS = %d };\n\n",
+                  header, context->fold_count, context->objective->logit_count);
+    add_names(out, job);
+    c_encoder(out, job->export, job->prefix);
+    c_ensemble(out, job->export);
+    add_predict(out, job);
+}
+
+/* ---- Names ---- */
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+static adanet_status read_prefix(struct job *job, const cJSON *options, adanet_error *err)
+{
+    static const struct field fields[] = {{FIELD(struct job, prefix, TEXT)}, {0}};
+    TRY(fields_read(fields, options, "", &job->export->arena, job, err));
+    const char *prefix = job->prefix;
+    if (strspn(prefix, LETTERS) == 0 || prefix[strspn(prefix, LETTERS "0123456789_")] != '\0')
+        return fail(err, ADANET_ERR_USAGE,
+                    "the prefix \"%s\" must be a letter, then letters, digits and _", prefix);
+    job->upper = arena_text(&job->export->arena, prefix);
+    if (!job->upper)
+        return fail_memory(err);
+    for (char *c = job->upper; *c; c++)
+        *c = *c >= 'a' && *c <= 'z' ? (char)(*c - 'a' + 'A') : *c;
+    return ADANET_OK;
+}
+
+static const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static adanet_status name_files(struct export *export, const char *path, adanet_error *err)
+{
+    const char *name = file_name(path);
+    const char *dot = strrchr(name, '.');
+    if (strcmp(path, "-") == 0 || !*name || path_is_directory(path))
+        return fail(err, ADANET_ERR_USAGE,
+                    "the c format writes two files; name one of them, such as model.c, not %s",
+                    path);
+    if (strpbrk(name, "\"\\?\r\n"))
+        return fail(err, ADANET_ERR_USAGE, "C cannot #include a file named %s; choose another name",
+                    name);
+    bool has_ending = dot && (strcmp(dot, ".c") == 0 || strcmp(dot, ".h") == 0);
+    int stem = has_ending ? (int)(dot - path) : (int)strlen(path);
+    export->files[0].path = arena_printf(&export->arena, "%.*s.c", stem, path);
+    export->files[1].path = arena_printf(&export->arena, "%.*s.h", stem, path);
+    export->file_count = 2;
+    return export->arena.failed ? fail_memory(err) : ADANET_OK;
+}
+
+adanet_status export_c(struct export *export, const cJSON *options, const char *path,
+                       adanet_error *err)
+{
+    struct job job = {export, export->model->context.encoder, .prefix = "model"};
+    TRY(read_prefix(&job, options, err));
+    TRY(name_files(export, path, err));
+    TRY(output_layout_new(job.encoder, (struct output_style){0}, &export->arena, &job.outputs,
+                          err));
+    write_source(&export->files[0].contents, &job, file_name(export->files[1].path));
+    write_header(&export->files[1].contents, &job);
+    cJSON *outputs = json_add_list(export->report, "outputs");
+    for (size_t i = 0; i < job.outputs.count; i++)
+        json_add_text(outputs, NULL, job.outputs.columns[i].name);
+    return ADANET_OK;
+}

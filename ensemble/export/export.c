@@ -1,0 +1,125 @@
+#include "ensemble/export/export.h"
+
+#include <string.h>
+
+#include "adanet/base/files.h"
+
+void export_needed_layers(const struct graph_node *node, bool needed[MAX_LAYERS])
+{
+    const struct spec *spec = node->member->spec;
+    for (int i = 0; i < spec->layer_count; i++)
+        needed[i] = node->values[i] >= 0;
+    for (int i = spec->layer_count - 1; i >= 0; i--) {
+        if (!needed[i] || node->member->plan->shapes[i].width == 0)
+            continue;
+        for (int j = 0; j < spec->layers[i].input_count; j++)
+            needed[spec->layers[i].inputs[j]] = true;
+    }
+}
+
+static float *as_floats(struct export *export, const double *values, size_t count)
+{
+    float *floats = ARENA_NEW(&export->arena, float, count);
+    for (size_t i = 0; floats && i < count; i++)
+        floats[i] = (float)values[i];
+    return floats;
+}
+
+const float *export_term_weights(struct export *export, const struct mixture *mixture, int term,
+                                 size_t *count)
+{
+    const double *weights = mixture->values + mixture->terms[term].first;
+    *count = mixture->terms[term].count;
+    if (mixture->type != MIXTURE_SCALAR)
+        return as_floats(export, weights, *count);
+
+    const struct objective *objective = mixture->objective;
+    *count = (size_t)objective->logit_count;
+    float *per_logit = ARENA_NEW(&export->arena, float, *count);
+    for (int h = 0; per_logit && h < objective->head_count; h++)
+        for (int i = 0; i < objective->heads[h].logit_count; i++)
+            per_logit[objective->heads[h].first_logit + i] = (float)weights[h];
+    return per_logit;
+}
+
+const float *export_bias(struct export *export, const struct mixture *mixture)
+{
+    return as_floats(export, mixture->bias, (size_t)mixture->objective->logit_count);
+}
+
+static const struct {
+    const char *type, *left_to_caller;
+} input_types[] = {
+    [COLUMN_NUMERIC] = {"number", "Parse numbers, and pass NaN for a missing one."},
+    [COLUMN_CATEGORICAL] =
+        {"text", "Trim categories, spell them as in training, and pass \"\" for a missing one."},
+    [COLUMN_DATETIME] =
+        {"seconds",
+         "Parse dates into seconds since 1970 UTC (a time alone: since midnight), or NaN."},
+};
+
+static void report_inputs(const struct encoder *encoder, cJSON *report)
+{
+    bool present[COUNT_OF(input_types)] = {0};
+    cJSON *inputs = json_add_list(report, "inputs");
+    for (int i = 0; i < encoder->input_count; i++) {
+        cJSON *input = json_add_object(inputs, NULL);
+        json_add_text(input, "name", encoder->inputs[i].name);
+        json_add_text(input, "type", input_types[encoder->inputs[i].type].type);
+        present[encoder->inputs[i].type] = true;
+    }
+    cJSON *tasks = json_add_list(report, "left_to_caller");
+    for (size_t type = 0; type < COUNT_OF(input_types); type++)
+        if (present[type])
+            json_add_text(tasks, NULL, input_types[type].left_to_caller);
+}
+
+adanet_status export_make(const struct model *model, const char *format, const cJSON *options,
+                          const char *path, struct export *out, adanet_error *err)
+{
+    *out = (struct export){.model = model, .report = cJSON_CreateObject()};
+    bool onnx = strcmp(format, "onnx") == 0;
+    if (!onnx && strcmp(format, "c") != 0)
+        return fail(err, ADANET_ERR_USAGE, "a model exports as \"onnx\" or \"c\", not \"%s\"",
+                    format);
+    TRY(graph_new(&model->ensemble, &out->arena, &out->graph, err));
+
+    json_add_text(out->report, "format", format);
+    cJSON *paths = json_add_list(out->report, "files");
+    report_inputs(model->context.encoder, out->report);
+    if (!json_is_whole(out->report))
+        return fail_memory(err);
+    TRY(onnx ? export_onnx(out, options, path, err) : export_c(out, options, path, err));
+
+    bool failed = out->arena.failed;
+    for (int i = 0; i < out->file_count; i++) {
+        json_add_text(paths, NULL, out->files[i].path);
+        failed |= out->files[i].contents.failed;
+    }
+    return failed ? fail_memory(err) : ADANET_OK;
+}
+
+adanet_status export_write(const struct export *export, adanet_error *err)
+{
+    struct output outputs[COUNT_OF(export->files)];
+    adanet_status status = ADANET_OK;
+    int opened = 0;
+    while (status == ADANET_OK && opened < export->file_count) {
+        const struct export_file *file = &export->files[opened];
+        status = output_open(&outputs[opened], file->path, err);
+        if (status == ADANET_OK)
+            status =
+                output_write(&outputs[opened++], file->contents.data, file->contents.size, err);
+    }
+    for (int i = 0; i < opened; i++)
+        status = output_close(&outputs[i], status, err);
+    return status;
+}
+
+void export_free(struct export *export)
+{
+    for (int i = 0; i < export->file_count; i++)
+        buffer_free(&export->files[i].contents);
+    cJSON_Delete(export->report);
+    arena_free(&export->arena);
+}

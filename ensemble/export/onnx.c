@@ -1,0 +1,280 @@
+/* The whole ONNX model: the encoders, then the ensemble once per fold, then the predictions. */
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ensemble/export/onnx_parts.h"
+#include "ensemble/model/outputs.h"
+
+enum { IR_VERSION = 8, OPERATOR_SET = 17, ML_OPERATOR_SET = 2 };
+
+struct job {
+    struct export *export;
+    struct onnx onnx;
+    struct onnx_table table;
+    const char **values; /* the graph's, on the fold in hand */
+    Onnx__Property **properties;
+    size_t property_count;
+};
+
+/* ---- Logits ---- */
+
+static const char *mix(struct job *job, const struct mixture *mixture, const int *terms)
+{
+    struct onnx *onnx = &job->onnx;
+    int logits = mixture->objective->logit_count;
+    const char *bias = onnx_floats(onnx, export_bias(job->export, mixture), DIMS(logits));
+    const char *sum = OP(onnx, "Add", job->table.zeros, bias);
+    for (int i = 0; i < mixture->term_count; i++) {
+        if (mixture_norm(mixture, i) == 0)
+            continue;
+        size_t count;
+        const float *values = export_term_weights(job->export, mixture, i, &count);
+        const char *weights = onnx_floats(onnx, values, DIMS(count / (size_t)logits, logits));
+        const char *product = mixture->type == MIXTURE_MATRIX ? "MatMul" : "Mul";
+        sum = OP(onnx, "Add", sum, OP(onnx, product, job->values[terms[i]], weights));
+    }
+    return sum;
+}
+
+static const char *undo_transform(struct onnx *onnx, const struct log_transform *transform,
+                                  const char *x)
+{
+    x = onnx_cast(onnx, x, ONNX__ELEMENT__DOUBLE);
+    x = OP(onnx, "Mul", x, onnx_double(onnx, transform->scale));
+    x = OP(onnx, "Add", x, onnx_double(onnx, transform->center));
+    x = OP(onnx, "Min", x, onnx_double(onnx, transform->ceiling));
+    x = OP(onnx, "Exp", x);
+    x = OP(onnx, "Sub", x, onnx_double(onnx, transform->shift));
+    return onnx_cast(onnx, x, ONNX__ELEMENT__FLOAT);
+}
+
+static const char *complete_logits(struct job *job, const struct graph_node *node,
+                                   const char *logits)
+{
+    struct onnx *onnx = &job->onnx;
+    const struct member *member = node->member;
+    int count = member->plan->objective->target_count;
+    const char **columns = member->transforms ? ARENA_NEW(onnx->arena, const char *, count) : NULL;
+    if (columns) {
+        for (int i = 0; i < count; i++)
+            columns[i] =
+                undo_transform(onnx, &member->transforms[i], onnx_slice(onnx, logits, i, 1));
+        logits = onnx_concat(onnx, columns, (size_t)count);
+    }
+    if (member->offset.mixture)
+        logits = OP(onnx, "Add", logits, mix(job, member->offset.mixture, node->offset));
+    return logits;
+}
+
+static void add_member(struct job *job, const struct graph_node *node, int fold)
+{
+    const struct member *member = node->member;
+    bool needed[MAX_LAYERS];
+    export_needed_layers(node, needed);
+    const char *layers[MAX_LAYERS] = {0};
+    for (int i = 0; i < member->spec->layer_count; i++) {
+        if (!needed[i])
+            continue;
+        layers[i] = member->spec->layers[i].kind == LAYER_LINK
+                        ? job->values[node->links[member->plan->shapes[i].link]]
+                        : onnx_layer(&job->onnx, &job->table, member, fold, i, layers);
+        if (i == member->spec->layer_count - 1)
+            layers[i] = complete_logits(job, node, layers[i]);
+        if (node->values[i] >= 0)
+            job->values[node->values[i]] = layers[i];
+    }
+}
+
+static const char *mean_logits(struct job *job)
+{
+    struct onnx *onnx = &job->onnx;
+    const struct model *model = job->export->model;
+    const struct graph *graph = &job->export->graph;
+    const char *sum = NULL;
+    for (int fold = 0; fold < model->context.fold_count; fold++) {
+        for (int i = 0; i < graph->node_count; i++)
+            add_member(job, &graph->nodes[i], fold);
+        const char *logits = mix(job, model->ensemble.mixture, graph->terms);
+        sum = sum ? OP(onnx, "Add", sum, logits) : logits;
+    }
+    return OP(onnx, "Div", sum, onnx_float(onnx, (float)model->context.fold_count));
+}
+
+/* ---- Predictions ---- */
+
+static bool is_input(const struct encoder *encoder, const char *name)
+{
+    for (int i = 0; i < encoder->input_count; i++)
+        if (strcmp(encoder->inputs[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* ONNX gives all values one space of names, so an output steps aside for an input. */
+static const char *name_output(struct job *job, const struct target *target, const char *what)
+{
+    const struct encoder *encoder = job->table.encoder;
+    const char *name = output_name(encoder, target, what, job->onnx.arena);
+    while (name && is_input(encoder, name))
+        name = arena_printf(job->onnx.arena, "%s_", name);
+    json_add_text(json_get(job->export->report, "outputs"), NULL, name);
+    return name ? name : "";
+}
+
+/* Says which label each column of the probabilities stands for. */
+static void record_labels(struct job *job, const struct target *target, const char *output)
+{
+    struct arena *arena = job->onnx.arena;
+    cJSON *labels = cJSON_CreateArray();
+    for (int i = 0; i < target->label_count; i++)
+        json_add_text(labels, NULL, target->labels[i]);
+    char *text;
+    if (json_finish(labels, &text, NULL) != ADANET_OK) {
+        arena->failed = true;
+        return;
+    }
+    Onnx__Property property = ONNX__PROPERTY__INIT;
+    property.key = arena_printf(arena, "%s.labels", output);
+    property.value = arena_text(arena, text);
+    job->properties[job->property_count++] = arena_copy(arena, &property, 1, sizeof property);
+    free(text);
+}
+
+static const char *as_doubles(struct onnx *onnx, const char *column)
+{
+    return onnx_cast(onnx, onnx_gather(onnx, column, onnx_integer(onnx, 0), 1),
+                     ONNX__ELEMENT__DOUBLE);
+}
+
+static void predict_value(struct job *job, const struct target *target, const char *logit)
+{
+    struct onnx *onnx = &job->onnx;
+    const char *value = as_doubles(onnx, logit);
+    value = OP(onnx, "Mul", value, onnx_double(onnx, target->scale));
+    value = OP(onnx, "Add", value, onnx_double(onnx, target->center));
+    onnx_output(onnx, name_output(job, target, "prediction"), value, ONNX__ELEMENT__DOUBLE, 0);
+}
+
+static void predict_label(struct job *job, const struct target *target, double threshold,
+                          const char *logits)
+{
+    struct onnx *onnx = &job->onnx;
+    const char *index;
+    if (target->kind == TARGET_BINARY) {
+        const char *limit = onnx_double(onnx, log(threshold) - log1p(-threshold));
+        const char *positive = OP(onnx, "Greater", as_doubles(onnx, logits), limit);
+        index = onnx_cast(onnx, positive, ONNX__ELEMENT__INT64);
+        logits = onnx_concat(onnx, (const char *[]){job->table.zeros, logits}, 2);
+    } else {
+        index = onnx_argmax(onnx, logits);
+    }
+    const char *labels = onnx_strings(onnx, target->labels, target->label_count);
+    onnx_output(onnx, name_output(job, target, "prediction"), onnx_gather(onnx, labels, index, 0),
+                ONNX__ELEMENT__STRING, 0);
+    const char *name = name_output(job, target, "probabilities");
+    onnx_output(onnx, name, OP(onnx, "Softmax", logits), ONNX__ELEMENT__FLOAT, target->label_count);
+    record_labels(job, target, name);
+}
+
+static void predict(struct job *job, const char *logits)
+{
+    const struct encoder *encoder = job->table.encoder;
+    json_add_list(job->export->report, "outputs");
+    for (int t = 0, first = 0; t < encoder->target_count; t++) {
+        const struct target *target = &encoder->targets[t];
+        const char *own = onnx_slice(&job->onnx, logits, first, target_logit_count(target));
+        if (target->kind == TARGET_REGRESSION)
+            predict_value(job, target, own);
+        else
+            predict_label(job, target, model_threshold(job->export->model, t), own);
+        first += target_logit_count(target);
+    }
+}
+
+/* ---- The file ---- */
+
+/* More slashes than any column's name starts with. */
+static char *private_prefix(const struct encoder *encoder, struct arena *arena)
+{
+    size_t length = 1;
+    for (int i = 0; i < encoder->input_count; i++)
+        length = MAX(length, 1 + strspn(encoder->inputs[i].name, "/"));
+    char *prefix = ARENA_NEW(arena, char, length + 1);
+    return prefix ? memset(prefix, '/', length) : NULL;
+}
+
+static char *documentation(struct export *export)
+{
+    char *text = arena_text(&export->arena, "An adanet ensemble. Left to the caller:");
+    const cJSON *task;
+    cJSON_ArrayForEach (task, json_get(export->report, "left_to_caller"))
+        text = text ? arena_printf(&export->arena, "%s\n- %s", text, task->valuestring) : NULL;
+    return text;
+}
+
+struct sink {
+    ProtobufCBuffer base;
+    struct buffer *out;
+};
+
+static void append_bytes(ProtobufCBuffer *sink, size_t size, const uint8_t *bytes)
+{
+    buffer_add(((struct sink *)sink)->out, bytes, size);
+}
+
+static adanet_status pack(struct job *job, struct buffer *out, adanet_error *err)
+{
+    Onnx__OperatorSet sets[] = {ONNX__OPERATOR_SET__INIT, ONNX__OPERATOR_SET__INIT};
+    Onnx__OperatorSet *imports[] = {&sets[0], &sets[1]};
+    sets[0].domain = "";
+    sets[0].version = OPERATOR_SET;
+    sets[1].domain = ONNX_ML_DOMAIN;
+    sets[1].version = ML_OPERATOR_SET;
+
+    Onnx__Model model = ONNX__MODEL__INIT;
+    model.ir_version = IR_VERSION;
+    model.producer_name = "adanet";
+    model.producer_version = ADANET_VERSION;
+    model.doc_string = documentation(job->export);
+    model.graph = &job->onnx.graph;
+    model.graph->name = "ensemble";
+    model.n_opset_import = COUNT_OF(imports);
+    model.opset_import = imports;
+    model.n_metadata_props = job->property_count;
+    model.metadata_props = job->properties;
+    if (job->export->arena.failed)
+        return fail_memory(err);
+    if (onnx__model__get_packed_size(&model) > INT_MAX)
+        return fail(err, ADANET_ERR_DATA, "the model exceeds the 2 GB that an ONNX file can hold");
+    struct sink sink = {{append_bytes}, out};
+    onnx__model__pack_to_buffer(&model, &sink.base);
+    return ADANET_OK;
+}
+
+adanet_status export_onnx(struct export *export, const cJSON *options, const char *path,
+                          adanet_error *err)
+{
+    if (options->child)
+        return fail(err, ADANET_ERR_USAGE, "the onnx format takes no \"%s\"",
+                    options->child->string);
+    struct arena *arena = &export->arena;
+    const struct encoder *encoder = export->model->context.encoder;
+    struct job job = {
+        .export = export,
+        .onnx = {.arena = arena, .graph = ONNX__GRAPH__INIT},
+        .values = ARENA_NEW(arena, const char *, export->graph.value_count),
+        .properties = ARENA_NEW(arena, Onnx__Property *, encoder->target_count),
+    };
+    job.onnx.prefix = private_prefix(encoder, arena);
+    if (arena->failed)
+        return fail_memory(err);
+
+    job.table = onnx_encode(&job.onnx, encoder);
+    predict(&job, mean_logits(&job));
+    export->files[export->file_count++].path = path;
+    adanet_status status = pack(&job, &export->files[0].contents, err);
+    onnx_free(&job.onnx);
+    return status;
+}

@@ -1,0 +1,206 @@
+/* The encoder as ONNX operators. Numbers stay doubles until they are centred. */
+#include <math.h>
+
+#include "ensemble/export/onnx_parts.h"
+#include "ensemble/export/spellings.h"
+
+/* ---- Dates ---- */
+
+static const char *plus(struct onnx *onnx, const char *x, double amount)
+{
+    return OP(onnx, "Add", x, onnx_double(onnx, amount));
+}
+
+static const char *times(struct onnx *onnx, const char *x, double factor)
+{
+    return OP(onnx, "Mul", x, onnx_double(onnx, factor));
+}
+
+static const char *quotient(struct onnx *onnx, const char *x, double divisor)
+{
+    return OP(onnx, "Floor", OP(onnx, "Div", x, onnx_double(onnx, divisor)));
+}
+
+static const char *modulo(struct onnx *onnx, const char *x, double divisor)
+{
+    return OP(onnx, "Sub", x, times(onnx, quotient(onnx, x, divisor), divisor));
+}
+
+/* From days since 1 March of year 0 to days since the last 1 March. */
+static const char *day_of_year(struct onnx *onnx, const char *days)
+{
+    const char *day = modulo(onnx, days, 146097); /* the calendar repeats every 400 years */
+    const char *common = OP(onnx, "Sub", day, quotient(onnx, day, 1460));
+    common = OP(onnx, "Add", common, quotient(onnx, day, 36524));
+    common = OP(onnx, "Sub", common, quotient(onnx, day, 146096));
+    const char *year = quotient(onnx, common, 365);
+    day = OP(onnx, "Sub", day, times(onnx, year, 365));
+    day = OP(onnx, "Sub", day, quotient(onnx, year, 4));
+    return OP(onnx, "Add", day, quotient(onnx, year, 100));
+}
+
+/* As date_part_of(), in doubles so that NaN comes through. */
+static const char *date_part(struct onnx *onnx, const char *seconds, enum date_part part)
+{
+    if (part == PART_VALUE)
+        return seconds;
+    if (part == PART_HOUR) {
+        const char *time = modulo(onnx, seconds, SECONDS_PER_DAY);
+        return OP(onnx, "Div", time, onnx_double(onnx, 3600));
+    }
+    const char *days = plus(onnx, quotient(onnx, seconds, SECONDS_PER_DAY), 719468);
+    if (part == PART_WEEKDAY)
+        return modulo(onnx, plus(onnx, days, 2), 7);
+    const char *day = day_of_year(onnx, days);
+    const char *from_march = quotient(onnx, plus(onnx, times(onnx, day, 5), 2), 153);
+    if (part == PART_MONTH)
+        return plus(onnx, modulo(onnx, plus(onnx, from_march, 2), 12), 1);
+    const char *first = quotient(onnx, plus(onnx, times(onnx, from_march, 153), 2), 5);
+    return plus(onnx, OP(onnx, "Sub", day, first), 1);
+}
+
+/* ---- Numbers ---- */
+
+/* `x`, but `replacement` where it compares so with `limit`. */
+static const char *replace(struct onnx *onnx, const char *x, const char *tested,
+                           const char *comparison, double limit, const char *replacement)
+{
+    return OP(onnx, "Where", OP(onnx, comparison, tested, onnx_double(onnx, limit)), replacement,
+              x);
+}
+
+static const char *centre(struct onnx *onnx, const struct encoder *encoder, const char *raw)
+{
+    enum { CENTER, SCALE, LEAST, GREATEST, ROWS };
+    size_t count = (size_t)encoder->number_count;
+    double *table = ARENA_NEW(onnx->arena, double, count *ROWS);
+    if (!table)
+        return raw;
+    for (size_t i = 0; i < count; i++) {
+        const struct number_feature *number = &encoder->numbers[i];
+        table[CENTER * count + i] = number->center;
+        table[SCALE * count + i] = number->scale;
+        table[LEAST * count + i] = number->knots[0];
+        table[GREATEST * count + i] = number->knots[number->knot_count - 1];
+    }
+    const char *rows[ROWS];
+    for (size_t row = 0; row < ROWS; row++)
+        rows[row] = onnx_doubles(onnx, table + row * count, DIMS(count));
+    const char *x = OP(onnx, "Div", OP(onnx, "Sub", raw, rows[CENTER]), rows[SCALE]);
+    x = replace(onnx, x, raw, "Less", -LARGEST_NUMBER, rows[LEAST]);
+    x = replace(onnx, x, raw, "Greater", LARGEST_NUMBER, rows[GREATEST]);
+    return onnx_cast(onnx, x, ONNX__ELEMENT__FLOAT);
+}
+
+static void encode_numbers(struct onnx *onnx, const char *const *inputs, struct onnx_table *table)
+{
+    const struct encoder *encoder = table->encoder;
+    const char **parts = ARENA_NEW(onnx->arena, const char *, encoder->number_count);
+    if (!parts || encoder->number_count == 0)
+        return;
+    for (int i = 0; i < encoder->number_count; i++)
+        parts[i] = date_part(onnx, inputs[encoder->numbers[i].input], encoder->numbers[i].part);
+    const char *x = centre(onnx, encoder, onnx_concat(onnx, parts, (size_t)encoder->number_count));
+
+    const char *missing = OP(onnx, "IsNaN", x);
+    table->missing = onnx_cast(onnx, missing, ONNX__ELEMENT__FLOAT);
+    x = OP(onnx, "Where", missing, onnx_float(onnx, 0), x);
+    x = onnx_clip(onnx, x, (float)-LARGEST_ENCODED, (float)LARGEST_ENCODED);
+    table->numbers = x;
+    const char *third = OP(onnx, "Div", x, onnx_float(onnx, 3));
+    const char *square = OP(onnx, "Mul", third, third);
+    const char *root = OP(onnx, "Sqrt", OP(onnx, "Add", square, onnx_float(onnx, 1)));
+    table->squashed = OP(onnx, "Div", x, root);
+}
+
+/* ---- Categories ---- */
+
+/* Numbers are looked up as integers, of which this one stands for NaN, and its negative for any
+ * other number that no integer between them equals. */
+#define MISSING_KEY 0x1p62
+
+static const char *key_of(struct onnx *onnx, const char *x)
+{
+    const char *is_whole = OP(onnx, "Equal", OP(onnx, "Floor", x), x);
+    const char *size = OP(onnx, "Abs", x);
+    const char *is_small = OP(onnx, "Less", size, onnx_double(onnx, MISSING_KEY));
+    const char *fits = OP(onnx, "And", is_whole, is_small);
+    const char *key = OP(onnx, "Where", fits, x, onnx_double(onnx, -MISSING_KEY));
+    const char *is_missing = OP(onnx, "IsNaN", x);
+    key = OP(onnx, "Where", is_missing, onnx_double(onnx, MISSING_KEY), key);
+    return onnx_cast(onnx, key, ONNX__ELEMENT__INT64);
+}
+
+static const char *encode_category(struct onnx *onnx, const struct encoder *encoder,
+                                   const struct category_feature *category, const char *input)
+{
+    size_t count;
+    const struct spelling *spellings = spellings_of(encoder, category, onnx->arena, &count);
+    struct onnx_lookup lookup = {
+        .codes = ARENA_NEW(onnx->arena, int64_t, count + 1),
+        .otherwise = category->unknown_code,
+    };
+    if (category->from_numbers)
+        lookup.numbers = ARENA_NEW(onnx->arena, int64_t, count + 1);
+    else
+        lookup.texts = ARENA_NEW(onnx->arena, const char *, count);
+    if (!spellings || !lookup.codes || (!lookup.numbers && !lookup.texts))
+        return input;
+
+    for (const struct spelling *spelling = spellings; spelling < spellings + count; spelling++) {
+        if (lookup.texts)
+            lookup.texts[lookup.count] = spelling->text;
+        else if (fabs(spelling->number) < MISSING_KEY)
+            lookup.numbers[lookup.count] = (int64_t)spelling->number;
+        else
+            continue;
+        lookup.codes[lookup.count++] = spelling->code;
+    }
+    if (lookup.texts)
+        return onnx_look_up(onnx, input, &lookup);
+    lookup.numbers[lookup.count] = (int64_t)MISSING_KEY;
+    lookup.codes[lookup.count++] = category->missing_code;
+    return onnx_look_up(onnx, key_of(onnx, input), &lookup);
+}
+
+static void encode_categories(struct onnx *onnx, const char *const *inputs,
+                              struct onnx_table *table)
+{
+    const struct encoder *encoder = table->encoder;
+    const char **codes = ARENA_NEW(onnx->arena, const char *, encoder->category_count);
+    if (!codes || encoder->category_count == 0)
+        return;
+    for (int i = 0; i < encoder->category_count; i++) {
+        const struct category_feature *category = &encoder->categories[i];
+        codes[i] = encode_category(onnx, encoder, category, inputs[category->input]);
+    }
+    table->codes = onnx_concat(onnx, codes, (size_t)encoder->category_count);
+}
+
+/* ---- Inputs ---- */
+
+static const char *read_input(struct onnx *onnx, const struct input_column *input,
+                              const struct missing_values *missing)
+{
+    bool is_text = input->type == COLUMN_CATEGORICAL;
+    onnx_input(onnx, input->name, is_text ? ONNX__ELEMENT__STRING : ONNX__ELEMENT__DOUBLE);
+    const char *x = onnx_unsqueeze(onnx, input->name, 1);
+    for (int i = 0; input->type == COLUMN_NUMERIC && i < missing->texts.count; i++)
+        if (!isnan(missing->numbers[i]))
+            x = replace(onnx, x, x, "Equal", missing->numbers[i], onnx_double(onnx, NAN));
+    return x;
+}
+
+struct onnx_table onnx_encode(struct onnx *onnx, const struct encoder *encoder)
+{
+    struct onnx_table table = {.encoder = encoder};
+    const char **inputs = ARENA_NEW(onnx->arena, const char *, encoder->input_count);
+    if (!inputs)
+        return table;
+    for (int i = 0; i < encoder->input_count; i++)
+        inputs[i] = read_input(onnx, &encoder->inputs[i], &encoder->missing);
+    table.zeros = OP(onnx, "ConstantOfShape", OP(onnx, "Shape", inputs[0]));
+    encode_numbers(onnx, inputs, &table);
+    encode_categories(onnx, inputs, &table);
+    return table;
+}

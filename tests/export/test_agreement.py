@@ -1,0 +1,182 @@
+"""ONNX Runtime, a C compiler and the safetensors package against `adanet predict`.
+
+Usage: test_agreement.py ADANET WRITE_SAMPLES CC...
+"""
+
+import csv
+import ctypes
+import io
+import json
+import subprocess
+import sys
+import tempfile
+import unittest
+from datetime import datetime, timezone
+from pathlib import Path
+
+try:
+    import numpy as np
+    import onnx
+    import onnxruntime
+    from safetensors import safe_open
+except ImportError as error:
+    print(f"skipped: {error}; see scripts/requirements.txt")
+    sys.exit(77)
+
+ADANET, WRITE_SAMPLES, *CC = sys.argv[1:]
+STRICT_C99 = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-O1"]
+TOLERANCE = 1e-4
+
+
+def run(*command):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+    if done.returncode != 0:
+        raise AssertionError(f"{command} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def columns_of(text):
+    names, *rows = csv.reader(io.StringIO(text, newline=""))
+    return dict(zip(names, zip(*rows)))
+
+
+def parse(cell, kind):
+    """Does what the exports leave to their caller."""
+    if kind == "text":
+        return cell
+    if cell in ("", "NA"):
+        return np.nan
+    if kind == "seconds":
+        return datetime.fromisoformat(cell).replace(tzinfo=timezone.utc).timestamp()
+    return float(cell)
+
+
+class Value(ctypes.Structure):
+    _fields_ = (("text", ctypes.c_char_p), ("number", ctypes.c_double))
+
+
+class Case:
+    """A model, a table, and what the command predicts for it."""
+
+    def __init__(self, model, table):
+        self.model = model
+        self.table = columns_of(table.read_text(encoding="utf-8"))
+        self.want = columns_of(run(ADANET, "predict", model, table))
+        self.about = json.loads(run(ADANET, "show", model, "--json"))
+
+    def export(self, kind, *options):
+        path = self.model.with_suffix("." + kind)
+        command = (ADANET, "export", self.model, "--format", kind, "-o", path, "--json")
+        report = json.loads(run(*command, *options))
+        inputs = {
+            column["name"]: [parse(cell, column["type"]) for cell in self.table[column["name"]]]
+            for column in report["inputs"]
+        }
+        return path, report, inputs
+
+
+def run_onnx(case):
+    path, report, inputs = case.export("onnx")
+    onnx.checker.check_model(path, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    about = session.get_modelmeta()
+    assert all(task in about.description for task in report["left_to_caller"])
+    feed = {
+        name: np.array(cells, object if isinstance(cells[0], str) else np.float64)
+        for name, cells in inputs.items()
+    }
+    got = {}
+    for name, values in zip(report["outputs"], session.run(report["outputs"], feed)):
+        if values.ndim == 1:
+            got[name.rstrip("_")] = values
+            continue
+        start = name.removesuffix("probabilities")
+        for label, column in zip(json.loads(about.custom_metadata_map[name + ".labels"]), values.T):
+            got[f"{start}prob_{label}"] = column
+    return got
+
+
+def compile_c(source):
+    library = source.with_suffix(".so")
+    compiled = source.with_suffix(".o")
+    run(*CC, *STRICT_C99, "-fPIC", "-c", source, "-o", compiled)
+    run(*CC, "-shared", "-Wl,--no-undefined", compiled, "-o", library, "-lm")
+    for *_, kind, name in map(str.split, run("nm", compiled).splitlines()):
+        assert kind not in "bBC" and "alloc" not in name, f"{name} is state, or uses the heap"
+        assert kind not in "TDR" or name.startswith("my_"), f"{name} lacks the prefix"
+    return ctypes.CDLL(str(library))
+
+
+def run_c(case):
+    path, report, inputs = case.export("c", "--prefix", "my")
+    header = path.with_suffix(".h").read_text(encoding="ascii")
+    assert all(task in header for task in report["left_to_caller"])
+    library = compile_c(path)
+    library.my_label.restype = ctypes.c_char_p
+    input_names = (ctypes.c_char_p * len(inputs)).in_dll(library, "my_input_names")
+    names = (ctypes.c_char_p * len(report["outputs"])).in_dll(library, "my_output_names")
+    got = {name.decode(): [] for name in names}
+    for row in zip(*(inputs[name.decode()] for name in input_names)):
+        values = [Value(c.encode(), 0) if isinstance(c, str) else Value(None, c) for c in row]
+        outputs = (ctypes.c_double * len(names))()
+        library.my_predict((Value * len(values))(*values), outputs)
+        for index, (column, value) in enumerate(zip(got.values(), outputs)):
+            label = library.my_label(index, ctypes.c_double(value))
+            column.append(value if label is None else label.decode())
+    return got
+
+
+class Exports(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        scratch = tempfile.TemporaryDirectory()
+        cls.addClassCleanup(scratch.cleanup)
+        folder = Path(scratch.name)
+        run(WRITE_SAMPLES, folder)
+        models = sorted(folder.glob("*.safetensors"))
+        cls.cases = [Case(model, folder / "fresh.csv") for model in models]
+
+    def check_agreement(self, predict):
+        for case in self.cases:
+            with self.subTest(case.model.stem):
+                got = predict(case)
+                self.assertEqual(list(got), list(case.want))
+                for name, cells in case.want.items():
+                    if isinstance(got[name][0], str):
+                        self.assertEqual(list(got[name]), list(cells), name)
+                        continue
+                    is_value = name.endswith("prediction")
+                    limits = (TOLERANCE, 0) if is_value else (0, TOLERANCE)
+                    want = np.array(cells, np.float64)
+                    np.testing.assert_allclose(got[name], want, *limits, False, name)
+
+    def test_onnx(self):
+        self.check_agreement(run_onnx)
+
+    def test_c(self):
+        self.check_agreement(run_c)
+
+    def test_safetensors(self):
+        for case in self.cases:
+            with self.subTest(case.model.stem), safe_open(case.model, "np") as file:
+                self.assertEqual(file.metadata()["format_version"], "1")
+                names = file.keys()
+                tensors = [file.get_tensor(name) for name in names]
+                self.assertEqual({len(tensor) for tensor in tensors}, {case.about["folds"]})
+                self.assertEqual(sum(tensor.size for tensor in tensors), case.about["parameters"])
+
+    def test_the_models_use_every_layer_and_activation(self):
+        layers = [
+            layer
+            for case in self.cases
+            for member in case.about["members"]
+            for layer in member["layers"]
+        ]
+        self.assertEqual(len({layer["type"] for layer in layers}), 13)
+        self.assertEqual(len({layer.get("activation") for layer in layers}), 5)
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])
