@@ -1,6 +1,7 @@
 #include "tests/golden/golden.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
@@ -40,6 +41,13 @@ struct numbers numbers_of(const cJSON *value)
 {
     struct numbers numbers = {0};
     collect(value, &numbers);
+    return numbers;
+}
+
+struct numbers numbers_from(const double *values, size_t count)
+{
+    struct numbers numbers = {.count = count};
+    memcpy(numbers.values, values, count * sizeof *values);
     return numbers;
 }
 

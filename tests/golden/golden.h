@@ -16,6 +16,7 @@ struct numbers {
     size_t count;
 };
 struct numbers numbers_of(const cJSON *value);
+struct numbers numbers_from(const double *values, size_t count);
 
 /* `got` must hold the numbers of `want`, within the tolerance. `what` names them on failure. */
 void assert_golden(const char *what, const struct numbers *got, const cJSON *want);

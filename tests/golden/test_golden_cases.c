@@ -151,13 +151,6 @@ static struct numbers logits_of(const struct mixture *mixture, const struct mixt
     return numbers;
 }
 
-static struct numbers values_of(const double *values, size_t count)
-{
-    struct numbers numbers = {.count = count};
-    memcpy(numbers.values, values, count * sizeof *values);
-    return numbers;
-}
-
 static void assert_if_given(const char *id, struct numbers got, const cJSON *want)
 {
     if (want)
@@ -180,22 +173,23 @@ static void check_ensemble(const cJSON *example, const char *settings)
 
     struct numbers logits = logits_of(mixture, &batch);
     assert_golden(id, &logits, json_get(want, "logits"));
-    assert_if_given(id, values_of(mixture->values, weight_count),
+    assert_if_given(id, numbers_from(mixture->values, weight_count),
                     json_get(want, "initial_weights"));
 
-    struct numbers slopes = values_of(mixture->values, mixture->value_count);
+    struct numbers slopes = numbers_from(mixture->values, mixture->value_count);
     struct mixture_trainer *trainer;
     assert_ok(mixture_trainer_new(&ensemble.ensembler, mixture, 0.9, (int)batch.labels.count,
                                   &trainer, &test_error));
     struct mixture_losses losses = mixture_trainer_step(trainer, &batch, 0, 1);
     assert_golden_number(id, losses.loss, json_get(want, "loss"));
     assert_golden_number(id, losses.loss + losses.penalty, json_get(want, "adanet_loss"));
-    assert_if_given(id, values_of(&losses.penalty, 1), json_get(want, "complexity_regularization"));
+    assert_if_given(id, numbers_from(&losses.penalty, 1),
+                    json_get(want, "complexity_regularization"));
 
     for (size_t i = 0; i < slopes.count; i++)
         slopes.values[i] -= mixture->values[i];
-    assert_if_given(id, values_of(slopes.values, weight_count), json_get(want, "grad_weights"));
-    assert_if_given(id, values_of(slopes.values + weight_count, slopes.count - weight_count),
+    assert_if_given(id, numbers_from(slopes.values, weight_count), json_get(want, "grad_weights"));
+    assert_if_given(id, numbers_from(slopes.values + weight_count, slopes.count - weight_count),
                     json_get(want, "grad_bias"));
     for (size_t i = weight_count; i < slopes.count && !ensemble.ensembler.use_bias; i++)
         assert_true(slopes.values[i] == 0);

@@ -14,12 +14,13 @@ static struct target target_of(struct arena *arena, int index, int label_count)
     for (int k = 0; k < label_count; k++)
         labels[k] = arena_printf(arena, "c%d", k);
     enum target_kind classes = label_count == 2 ? TARGET_BINARY : TARGET_MULTICLASS;
-    return (struct target){arena_printf(arena, "t%d", index),
-                           label_count ? classes : TARGET_REGRESSION,
-                           labels,
-                           label_count,
-                           0,
-                           1};
+    return (struct target){
+        .name = arena_printf(arena, "t%d", index),
+        .kind = label_count ? classes : TARGET_REGRESSION,
+        .labels = labels,
+        .label_count = label_count,
+        .scale = 1,
+    };
 }
 
 void task_begin(struct task *task, const char *targets, size_t rows)
