@@ -65,6 +65,19 @@ static void put_child(cJSON *parent, const char *key, cJSON *value)
         append_item(parent, value);
 }
 
+/* A config may give an object by its name alone, as in "generator": "linked". */
+static cJSON *enter(cJSON *parent, const char *key, bool as_list)
+{
+    cJSON *child = child_at(parent, key);
+    if (child && (as_list || !cJSON_IsString(child)))
+        return child;
+    cJSON *container = must(as_list ? cJSON_CreateArray() : cJSON_CreateObject());
+    if (child)
+        set_item(container, "name", cJSON_CreateString(child->valuestring));
+    put_child(parent, key, container);
+    return container;
+}
+
 static adanet_status check_key(const cJSON *parent, const char *key, const char *path,
                                adanet_error *err)
 {
@@ -87,11 +100,7 @@ adanet_status config_put(cJSON *config, const char *path, cJSON *value, adanet_e
     adanet_status status = check_key(parent, key, path, err);
     for (int depth = 1; rest && status == ADANET_OK; depth++) {
         const char *next_key = next_part(&rest, '.');
-        if (!child_at(parent, key)) {
-            put_child(parent, key,
-                      position_in(next_key) < 0 ? cJSON_CreateObject() : cJSON_CreateArray());
-        }
-        parent = child_at(parent, key);
+        parent = enter(parent, key, position_in(next_key) >= 0);
         key = next_key;
         status = depth < MAX_PATH_KEYS
                      ? check_key(parent, key, path, err)

@@ -120,11 +120,18 @@ static void print_row(const struct grid *grid, const struct layout *layout,
         putchar('\n');
         return;
     }
-    int owed = grid->indent; /* spaces, printed only if text follows them */
+    int start = grid->indent; /* of the cell */
+    int owed = grid->indent;  /* spaces, printed only if text follows them */
     for (size_t c = 0; c < grid->column_count; c++) {
         if (layout->widths[c] == 0)
             continue;
-        const char *cell = clip(row->cells[c], layout->widths[c]);
+        if (grid->columns[c].wraps && *row->cells[c]) {
+            printf("%*s", owed, "");
+            put_wrapped(row->style, start, row->cells[c]);
+            return;
+        }
+        const char *cell =
+            (grid->columns[c].keeps_end ? clip_middle : clip)(row->cells[c], layout->widths[c]);
         int padding = layout->widths[c] - display_width(cell);
         int before = grid->columns[c].right ? padding : 0;
         owed += before;
@@ -134,6 +141,7 @@ static void print_row(const struct grid *grid, const struct layout *layout,
             owed = 0;
         }
         owed += padding - before + layout->gap;
+        start += layout->widths[c] + layout->gap;
     }
     putchar('\n');
 }

@@ -10,6 +10,8 @@ struct grid_column {
     bool right;        /* aligned to the right, as numbers are */
     int shortest;      /* the width that its cells may be clipped to; 0 if they may not */
     int spare;         /* nonzero if it may be left out; the highest goes first */
+    bool keeps_end;    /* clipped in the middle */
+    bool wraps; /* for the last column: long cells take more lines instead of being clipped */
 };
 
 /* Start with the columns and their count. A column whose cells are all empty is left out. */

@@ -2,6 +2,23 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 
+/* Instruction sets and devices come as {"name", "usable", "reason"}. */
+static const char *describe_fact(const cJSON *fact)
+{
+    const cJSON *item;
+    const char *usable = "", *unusable = "";
+    if (!item_at(fact->child, "usable"))
+        return words_of(fact);
+    cJSON_ArrayForEach (item, fact) {
+        const char *name = text_at(item, "name");
+        if (true_at(item, "usable"))
+            usable = list_with(usable, name);
+        else
+            unusable = scratch_printf("%s; not %s, as %s", unusable, name, text_at(item, "reason"));
+    }
+    return scratch_printf("%s%s", usable, unusable);
+}
+
 static void print_info(const cJSON *info)
 {
     const cJSON *fact;
@@ -11,7 +28,7 @@ static void print_info(const cJSON *info)
             widest = display_width(fact->string);
     }
     cJSON_ArrayForEach (fact, info)
-        put_field(fact->string, widest + 2, words_of(fact));
+        put_field(fact->string, widest + 2, describe_fact(fact));
 }
 
 static adanet_status run_info(const struct arguments *arguments, adanet_error *err)

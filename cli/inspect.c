@@ -5,31 +5,110 @@
 
 enum { MARGIN = 9 };
 
+static const char *describe_delimiter(const char *delimiter)
+{
+    if (same_text(delimiter, "\t"))
+        return "tabs";
+    return same_text(delimiter, " ") ? "spaces" : scratch_printf("\"%s\"", delimiter);
+}
+
+static const char *describe_dialect(const cJSON *dialect)
+{
+    const char *text = text_at(dialect, "format"), *quote = text_at(dialect, "quote");
+    if (true_at(dialect, "gzip"))
+        text = scratch_printf("%s in gzip", text);
+    if (item_at(dialect, "encoding"))
+        text = scratch_printf("%s, %s", text, text_at(dialect, "encoding"));
+    if (!item_at(dialect, "delimiter"))
+        return text;
+
+    text = scratch_printf("%s, split at %s, %s%s%s, %s header", text,
+                          describe_delimiter(text_at(dialect, "delimiter")),
+                          *quote ? "quoted by " : "never quoted", quote,
+                          true_at(dialect, "backslash_escapes") ? " with backslash escapes" : "",
+                          true_at(dialect, "header") ? "with a" : "no");
+    double skipped = number_at(dialect, "skip_lines");
+    return skipped > 0 ? scratch_printf("%s, after %s", text, format_plural(skipped, "line"))
+                       : text;
+}
+
+static const char *describe_target(const cJSON *target)
+{
+    const char *text = scratch_printf("%s: %s", text_at(target, "name"), text_at(target, "kind"));
+    if (item_at(target, "positive"))
+        return scratch_printf("%s, where %s is positive", text, text_at(target, "positive"));
+    int labels = cJSON_GetArraySize(item_at(target, "labels"));
+    return labels > 0 ? scratch_printf("%s, %s", text, format_plural(labels, "label")) : text;
+}
+
+/* A date is already text. */
+static const char *describe_bound(const cJSON *bound)
+{
+    return cJSON_IsString(bound) ? bound->valuestring : scratch_printf("%.7g", number_of(bound));
+}
+
+/* The range, or the commonest levels. */
+static const char *describe_values(const cJSON *column)
+{
+    if (item_at(column, "min"))
+        return scratch_printf("%s to %s%s%s", describe_bound(item_at(column, "min")),
+                              describe_bound(item_at(column, "max")),
+                              same_text(text_at(column, "decimal"), ",") ? ", decimal comma" : "",
+                              item_at(column, "date_order")
+                                  ? scratch_printf(", %s", text_at(column, "date_order"))
+                                  : "");
+    const cJSON *level, *top = item_at(column, "top");
+    const char *text = "";
+    cJSON_ArrayForEach (level, top) {
+        text = list_with(text, scratch_printf("%s (%s)", text_at(level, "level"),
+                                              format_whole(number_at(level, "count"))));
+    }
+    return number_at(column, "levels") > cJSON_GetArraySize(top) ? scratch_printf("%s, …", text)
+                                                                 : text;
+}
+
+static enum style style_of(const cJSON *column)
+{
+    if (same_text(text_at(column, "role"), "none"))
+        return FAINT;
+    return same_text(text_at(column, "role"), "input") ? PLAIN : GREEN;
+}
+
 static void print_columns(const cJSON *list)
 {
     static const struct grid_column columns[] = {
         {.title = "column", .shortest = 18},
         {.title = "type"},
         {.title = "missing", .right = true},
-        {.title = "reason", .shortest = 18},
+        {.title = "values", .shortest = 16},
+        {.title = "reason", .shortest = 24, .wraps = true},
     };
     struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
     const cJSON *column;
     cJSON_ArrayForEach (column, list) {
         const char *cells[] = {text_at(column, "name"), text_at(column, "type"),
-                               format_whole(number_at(column, "missing")),
+                               format_whole(number_at(column, "missing")), describe_values(column),
                                text_at(column, "reason")};
-        grid_add(&grid, PLAIN, cells);
+        grid_add(&grid, style_of(column), cells);
     }
     grid_print(&grid);
 }
 
 static void print_table(const cJSON *table)
 {
-    put_field("Rows", MARGIN, format_whole(number_at(table, "rows")));
-    put_field("Task", MARGIN, text_at(table, "task"));
+    const cJSON *target, *columns = item_at(table, "columns");
+    double unlabelled = number_at(table, "rows_without_target");
+    put_field("Format", MARGIN, describe_dialect(item_at(table, "dialect")));
+    put_field("Size", MARGIN,
+              scratch_printf("%s of %s%s", format_plural(number_at(table, "rows"), "row"),
+                             format_plural(cJSON_GetArraySize(columns), "column"),
+                             unlabelled > 0
+                                 ? scratch_printf("; %s without a target", format_whole(unlabelled))
+                                 : ""));
+    cJSON_ArrayForEach (target, item_at(table, "targets"))
+        put_field("Target", MARGIN, describe_target(target));
     putchar('\n');
-    print_columns(item_at(table, "columns"));
+    print_columns(columns);
 }
 
 static adanet_status run_inspect(const struct arguments *arguments, adanet_error *err)

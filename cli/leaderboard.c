@@ -161,16 +161,23 @@ static const char *metric_to_show(const cJSON *first_row, const cJSON *options)
     return is_metric ? sort : text_at(first_row, "metric");
 }
 
+/* With as many decimals as the top row's `like` needs. */
+static const char *score_cell(const cJSON *row, const char *key, const cJSON *top, const char *like)
+{
+    return format_score_like(number_of(row_value(row, key)), number_of(row_value(top, like)));
+}
+
 static void print_rows(const struct standings *standings, const cJSON *options)
 {
     bool single = true_at(options, "subnetworks");
-    const char *metric = metric_to_show(standings->rows->child, options);
+    const cJSON *top = standings->rows->child;
+    const char *metric = metric_to_show(top, options);
     const struct grid_column columns[] = {
         {.title = "run"},
         {.title = "#", .right = true},
         {.title = "it", .right = true},
         {.title = "name", .shortest = 24, .spare = single ? 0 : 3},
-        {.title = "architecture", .shortest = single ? 14 : 16},
+        {.title = "architecture", .shortest = single ? 14 : 16, .keeps_end = true},
         {.title = "adanet_loss", .right = true},
         {.title = "loss", .right = true},
         {.title = single ? "complexity" : "penalty", .right = true, .spare = single ? 2 : 0},
@@ -189,11 +196,11 @@ static void print_rows(const struct standings *standings, const cJSON *options)
             words_of(item_at(row, "iteration")),
             short_name(text_at(row, "name")),
             text_at(row, "architecture"),
-            single ? "" : format_score(number_at(row, "adanet_loss")),
-            format_score(number_at(row, "loss")),
+            single ? "" : score_cell(row, "adanet_loss", top, "loss"),
+            score_cell(row, "loss", top, "loss"),
             single ? format_weight(number_at(row, "complexity"))
-                   : format_score(number_at(row, "complexity_regularization")),
-            format_score(number_of(row_value(row, metric))),
+                   : score_cell(row, "complexity_regularization", top, "loss"),
+            score_cell(row, metric, top, metric),
             format_count(number_at(row, "parameters")),
             format_duration(number_at(row, "seconds")),
             scratch_printf("%s%s", true_at(row, "selected") ? "* " : "", text_at(row, "outcome")),

@@ -14,13 +14,21 @@ static const struct {
     {"unreadable_cells", "cell", "unreadable, taken as missing"},
 };
 
+/* Not scores, or TensorFlow's names for what another row or the constant's column shows. */
+static const char *const left_to_json[] = {
+    "rows", "loss", "average_loss", "accuracy_baseline", "label/mean", "prediction/mean"};
+
 static bool is_metric(const cJSON *item)
 {
+    for (size_t i = 0; i < LENGTH(left_to_json); i++) {
+        if (same_text(item->string, left_to_json[i]))
+            return false;
+    }
     for (size_t i = 0; i < LENGTH(counts); i++) {
         if (same_text(item->string, counts[i].key))
             return false;
     }
-    return !isnan(number_of(item)) && !same_text(item->string, "rows");
+    return !isnan(number_of(item));
 }
 
 void print_scores(const cJSON *scores, const cJSON *constant)
@@ -40,6 +48,18 @@ void print_scores(const cJSON *scores, const cJSON *constant)
         grid_add(&grid, PLAIN, cells);
     }
     grid_print(&grid);
+}
+
+const char *scores_in_words(const cJSON *scores)
+{
+    const cJSON *score;
+    const char *text = "";
+    cJSON_ArrayForEach (score, scores) {
+        if (is_metric(score))
+            text = list_with(
+                text, scratch_printf("%s %s", score->string, format_score(number_of(score))));
+    }
+    return text;
 }
 
 void print_evaluation(const cJSON *evaluation, const char *source)

@@ -6,6 +6,7 @@
 #include "cli/grid.h"
 #include "cli/model_job.h"
 #include "cli/process.h"
+#include "cli/scores.h"
 #include "cli/tree.h"
 
 enum { MARGIN = 14 };
@@ -87,17 +88,6 @@ static void print_spec(const cJSON *spec)
     }
 }
 
-static const char *all_scores(const cJSON *candidate)
-{
-    const cJSON *metric;
-    const char *text = "";
-    cJSON_ArrayForEach (metric, item_at(candidate, "metrics")) {
-        text = scratch_printf("%s%s%s %s", text, *text ? ", " : "", metric->string,
-                              format_score(number_of(metric)));
-    }
-    return text;
-}
-
 /* The ensembles that hold a subnetwork, or the later iterations that an ensemble competed in. */
 static void print_contests(const char *title, const cJSON *contests)
 {
@@ -133,7 +123,7 @@ static void print_verdict(const char *kind, const cJSON *candidate)
     } else if (item_at(candidate, "loss")) {
         put_field("Loss", MARGIN, loss);
     }
-    put_field("Scores", MARGIN, all_scores(candidate));
+    put_field("Scores", MARGIN, scores_in_words(item_at(candidate, "metrics")));
     put_field("Cost", MARGIN,
               scratch_printf("%s, %s of training",
                              format_plural(number_at(candidate, "parameters"), "parameter"),
@@ -241,7 +231,7 @@ static adanet_status show_member(const struct arguments *arguments, const cJSON 
             print_candidate(arguments, member);
             return ADANET_OK;
         }
-        names = scratch_printf("%s%s%s", names, *names ? ", " : "", text_at(member, "name"));
+        names = list_with(names, text_at(member, "name"));
     }
     return misuse(err, "%s has no member %s; name its run to see any candidate\nits members: %s",
                   arguments->operands[0], arguments->operands[1], clip(names, 300));

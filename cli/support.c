@@ -64,6 +64,11 @@ bool ends_with(const char *text, const char *end)
     return length >= end_length && same_text(text + length - end_length, end);
 }
 
+const char *list_with(const char *list, const char *item)
+{
+    return scratch_printf("%s%s%s", list, *list ? ", " : "", item);
+}
+
 const char *shell_word(const char *word)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -110,6 +115,8 @@ void guess_consider(struct guess *guess, const char *choice)
     if (typed > LONGEST_GUESS || length > LONGEST_GUESS)
         return;
     size_t edits = count_edits(guess->typed, typed, choice, length);
+    if (edits > 1 && typed >= 3 && strncmp(choice, guess->typed, typed) == 0)
+        edits = 1; /* an abbreviation */
     bool contained = typed >= 3 && (strstr(choice, guess->typed) || strstr(guess->typed, choice));
     if ((contained || 3 * edits <= typed + 1) && (!guess->choice || edits < guess->edits)) {
         guess->choice = choice;

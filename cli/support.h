@@ -30,6 +30,9 @@ void scratch_release(size_t mark);
 bool same_text(const char *a, const char *b); /* false if either is NULL */
 bool ends_with(const char *text, const char *end);
 
+/* Scratch text: `list`, a comma unless that is empty, and `item`. */
+const char *list_with(const char *list, const char *item);
+
 /* `word` as a shell reads it back: quoted only if it must be. Scratch text. */
 const char *shell_word(const char *word);
 

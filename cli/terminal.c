@@ -101,6 +101,17 @@ const char *clip(const char *text, int width)
     return scratch_printf("%.*s…", (int)(end_within(text, &width) - text), text);
 }
 
+const char *clip_middle(const char *text, int width)
+{
+    const char *last = strrchr(text, ' ');
+    int room = last ? width - 1 - display_width(last + 1) : 0;
+    if (display_width(text) <= width || room < width / 3)
+        return clip(text, width);
+    const char *end = end_within(text, &room);
+    const char *space = memrchr(text, ' ', (size_t)(end - text) + 1);
+    return scratch_printf("%.*s…%s", (int)((space ? space : end) - text), text, last + 1);
+}
+
 const char *short_name(const char *name)
 {
     size_t cut = ends_with(name, USUAL_ENSEMBLER) ? strlen(USUAL_ENSEMBLER) : 0;
@@ -140,8 +151,11 @@ static void wrap(FILE *stream, enum style style, int column, int indent, const c
         int room = terminal_width(stream) - column, width = room > 20 ? room : 20;
         const char *end = end_within(text, &width);
         const char *space = *end ? memrchr(text, ' ', (size_t)(end - text) + 1) : end;
-        /* A word longer than the line is a path or a name, which is more use in one piece. */
-        end = space ? space : strchrnul(end, ' ');
+        /* A word longer than the line stays in one piece if it may be a path to copy. */
+        if (space)
+            end = space;
+        else if (strcspn(text, "/.") < strcspn(text, " "))
+            end = strchrnul(end, ' ');
         put_span(stream, style, text, end);
         fputc('\n', stream);
         text = end + strspn(end, " ");
@@ -205,14 +219,23 @@ const char *format_whole(double value)
                           fabs(round(value) - 1000 * thousands));
 }
 
+const char *format_score_like(double value, double typical)
+{
+    double size = fabs(value), scale = fabs(typical) > 0 ? fabs(typical) : size;
+    if (isnan(value) || size == 0)
+        return format_whole(value);
+    if (scale < 1e-3 || size >= 1e7)
+        return scratch_printf("%.2e", value);
+    if (scale >= 1000)
+        return format_whole(value);
+    int decimals = scale < 0.1 ? 5 : 3 - (int)floor(log10(scale));
+    bool vanishes = size < 0.5 * pow(10, -decimals);
+    return vanishes ? scratch_printf("%.0e", value) : scratch_printf("%.*f", decimals, value);
+}
+
 const char *format_score(double value)
 {
-    double size = fabs(value);
-    if (isnan(value) || size == 0 || (size >= 1000 && size < 1e7))
-        return format_whole(value);
-    if (size < 0.001 || size >= 1e7)
-        return scratch_printf("%.2e", value);
-    return scratch_printf("%.*f", size < 0.1 ? 5 : 3 - (int)floor(log10(size)), value);
+    return format_score_like(value, value);
 }
 
 const char *format_weight(double value)

@@ -39,9 +39,15 @@ void put_message(enum style style, const char *kind, const char *text);
 /* `text`, cut with an ellipsis to at most `width` columns. */
 const char *clip(const char *text, int width);
 
+/* The same, but words go from the middle, for text whose last word tells it from its like. */
+const char *clip_middle(const char *text, int width);
+
 /* An ensemble's name without the usual ensembler's at its end. `adanet show` takes this too. */
 #define USUAL_ENSEMBLER "_complexity_regularized"
 const char *short_name(const char *name);
+
+/* With the decimals that suit `typical`, so that the points of a column line up. */
+const char *format_score_like(double value, double typical);
 
 const char *format_score(double value);                    /* 0.04213, 21,873: about four digits */
 const char *format_weight(double value);                   /* 0.375 */

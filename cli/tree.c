@@ -6,7 +6,7 @@
 
 static const struct grid_column layer_columns[] = {
     {.title = "layer", .shortest = 20}, {.title = "type", .shortest = 16},
-    {.title = "width", .right = true},  {.title = "per fold", .right = true, .spare = 1},
+    {.title = "width", .right = true},  {.title = "params/fold", .right = true, .spare = 1},
     {.title = "reads", .shortest = 16},
 };
 
@@ -25,11 +25,27 @@ static const char *layer_type(const cJSON *layer)
     return type;
 }
 
-static const char *layer_source(const cJSON *layer)
+/* An input layer is empty if the table has no columns of its kind. */
+static bool is_empty(const cJSON *layers, const char *name)
+{
+    const cJSON *layer;
+    cJSON_ArrayForEach (layer, layers) {
+        if (same_text(text_at(layer, "name"), name))
+            return number_at(layer, "width") == 0;
+    }
+    return false;
+}
+
+static const char *layer_source(const cJSON *layers, const cJSON *layer)
 {
     if (item_at(layer, "member"))
         return scratch_printf("%s of %s", text_at(layer, "layer"), text_at(layer, "member"));
-    const char *inputs = words_of(item_at(layer, "inputs"));
+    const cJSON *input;
+    const char *inputs = "";
+    cJSON_ArrayForEach (input, item_at(layer, "inputs")) {
+        if (!is_empty(layers, words_of(input)))
+            inputs = list_with(inputs, words_of(input));
+    }
     return *inputs ? inputs : "the table";
 }
 
@@ -37,13 +53,15 @@ static void add_layers(struct grid *grid, const char *trunk, const cJSON *layers
 {
     const cJSON *layer;
     cJSON_ArrayForEach (layer, layers) {
+        if (number_at(layer, "width") == 0)
+            continue;
         double parameters = number_at(layer, "parameters");
         const char *cells[] = {
             scratch_printf("%s%s%s", trunk, branch(layer), text_at(layer, "name")),
             layer_type(layer),
             format_whole(number_at(layer, "width")),
             parameters > 0 ? format_whole(parameters) : "",
-            layer_source(layer),
+            layer_source(layers, layer),
         };
         grid_add(grid, PLAIN, cells);
     }

@@ -1,0 +1,180 @@
+"""leaderboard, show and report."""
+
+import json
+import re
+import unittest
+from pathlib import Path
+
+from harness import TINY, CommandCase, rows_of, shop_csv, width_of, without_styles
+
+
+class Leaderboard(CommandCase):
+    def setUp(self):
+        super().setUp()
+        self.search()
+
+    def test_json_lists_candidates_best_first(self):
+        rows = self.json("leaderboard", "run")
+        losses = [row["adanet_loss"] for row in rows]
+        self.assertEqual(losses, sorted(losses))
+        self.assertEqual(sorted(row["iteration"] for row in rows if row["selected"]), [0, 1])
+        for row in rows:
+            self.assertEqual(row["adanet_loss"], row["loss"] + row["complexity_regularization"])
+            self.assertLessEqual({"name", "parameters", "status", "reason"}, row.keys())
+
+    def test_filters_and_sorting(self):
+        def column(key, *words):
+            return [row[key] for row in self.json("leaderboard", "run", *words)]
+
+        self.assertEqual(column("rank", "--top", "2"), [1, 2])
+        self.assertEqual(set(column("iteration", "--iteration", "1")), {1})
+        sizes = sorted(column("parameters"))
+        self.assertEqual(column("parameters", "--sort", "params"), sizes)
+        self.assertEqual(column("parameters", "--sort", "parameters", "--reverse"), sizes[::-1])
+        self.assertEqual(
+            sorted(column("name", "--subnetworks")), ["t0_dnn", "t0_linear", "t1_dnn", "t1_linear"]
+        )
+        self.assertIn("no candidates", self.adanet("leaderboard", "run", "--iteration", "9").stdout)
+        self.assert_refused(["leaderboard", "run", "--sort", "los"], 2, "loss")
+        self.assert_refused(["leaderboard", "absent"], 1, "absent")
+
+    def test_the_table_fits_and_uses_more_room_when_there_is_some(self):
+        narrow = self.adanet("leaderboard", "run").stdout
+        self.assert_fits(narrow, 80)
+        self.assertRegex(narrow, "architecture +adanet_loss +loss +penalty +rmse +params +time")
+        self.assertEqual(len(re.findall(r"\* (final|won)", narrow)), 2)
+        wide = self.on_terminal("leaderboard", "run", columns=170)
+        self.assert_fits(wide, 170)
+        self.assertRegex(without_styles(wide), "name .* reason")
+
+    def test_a_terminal_gets_one_screen(self):
+        self.assertIn("1 more; --top 0", self.on_terminal("leaderboard", "run", lines=10))
+        self.assertNotIn("more;", self.on_terminal("leaderboard", "run", "--top", "0", lines=10))
+
+    def test_csv_has_every_digit_and_no_formula(self):
+        self.search("--set", "generator.candidates.0.name=-1+2", run="=SUM(1,2)")
+        words = ["leaderboard", "run", "=SUM(1,2)"]
+        rows = rows_of(self.adanet(*words, "--csv").stdout)
+        self.assertEqual(
+            [float(row["adanet_loss"]) for row in rows],
+            [row["adanet_loss"] for row in self.json(*words)],
+        )
+        self.assertEqual({row["run"] for row in rows}, {"run", "'=SUM(1,2)"})
+        for row in rows:
+            for cell in row.values():
+                self.assertNotRegex(cell, r"^\s*[-=+@]")
+
+    def test_runs_are_ranked_together_only_where_they_compare(self):
+        Path("other.csv").write_text(shop_csv(seed=2))
+        self.search("--seed", "5", run="seed")
+        self.search("--split-seed", "5", run="split")
+        self.search(data="other.csv", run="data")
+
+        for key, words, falling in [
+            (lambda row: row["adanet_loss"], [], False),
+            (lambda row: row["adanet_loss"], ["--reverse"], True),
+            (lambda row: row["metrics"]["r2"], ["--sort", "r2"], True),
+        ]:
+            rows = self.json("leaderboard", "run", "seed", *words)
+            self.assertEqual(rows, sorted(rows, key=key, reverse=falling))
+            self.assertEqual({(r["run"], r["comparable"]) for r in rows}, {("run", 1), ("seed", 1)})
+        self.assertEqual(self.adanet("leaderboard", "run", "seed").stderr, "")
+
+        done = self.adanet("leaderboard", "run", "split", "data")
+        self.assertRegex(done.stderr, "split was scored on other splits.*\n.*data .* other data")
+        self.assertRegex(done.stdout, r"\nB! +split .*other splits")
+        self.assert_fits(done.stdout, 80)
+        rows = self.json("leaderboard", "run", "data", "--top", "1")
+        self.assertEqual([(r["run"], r["comparable"]) for r in rows], [("run", 1), ("data", 0)])
+
+    def test_watch_ends_with_a_finished_run(self):
+        once = self.adanet("leaderboard", "run").stdout
+        self.assertEqual(self.adanet("leaderboard", "run", "--watch").stdout, once)
+
+
+class Show(CommandCase):
+    def setUp(self):
+        super().setUp()
+        self.summary = self.search()
+
+    def test_the_tree_has_every_member_and_layer(self):
+        text = self.adanet("show", "run").stdout
+        self.assertEqual(text, self.adanet("show", "run/model.safetensors").stdout)
+        self.assert_fits(text, 80)
+        for member in self.json("show", "run")["members"]:
+            self.assertIn(f"─ {member['weight']:.3f} × {member['name']}", text)
+            for layer in member["layers"]:
+                if layer["width"] > 0:
+                    line = f"─ {layer['name']} +{layer['type']}.* {layer['width']} "
+                    self.assertRegex(text, line)
+                else:
+                    self.assertNotIn(layer["name"], text)
+
+    def test_a_candidate_by_rank_or_name(self):
+        last = self.json("leaderboard", "run")[-1]
+        text = self.adanet("show", "run", last["name"]).stdout
+        self.assertIn(last["reason"], " ".join(text.split()))
+        self.assertRegex(text, r"fold +loss\n +0 .*\n +1 ")
+        self.assert_fits(text, 80)
+        for name in (str(last["rank"]), last["name"].removesuffix("_complexity_regularized")):
+            self.assertEqual(self.adanet("show", "run", name).stdout, text)
+        self.assertRegex(self.adanet("show", "run", "t0_dnn").stdout, "fold +loss +steps")
+        self.assertEqual(self.json("show", "run", "t0_dnn", "--record")["kind"], "subnetwork")
+        self.assert_refused(["show", "run", "t0_dmm"], 2, "t0_dmm")
+
+    def test_a_member_of_a_model_file(self):
+        name = self.summary["member_list"][0]["name"]
+        spec = self.json("show", "run/model.safetensors", name)
+        self.assertEqual(spec, self.json("show", "run", name))
+        self.assert_refused(["show", "run/model.safetensors", "t9_x"], 2, name)
+
+    def test_json_is_a_spec_that_trains_the_same_network_again(self):
+        spec = self.json("show", "run", "t0_dnn")
+        self.assertEqual(self.json("show", "run", "t0_dnn_grow"), spec)
+        config = TINY | {"generator": {"name": "pool", "candidates": [spec]}, "abandon": False}
+        Path("tiny.json").write_text(json.dumps(config))
+        self.search(run="again")
+        self.assertEqual(self.json("show", "again", "t0_dnn"), spec)
+
+    def test_report(self):
+        self.assertIn("run/report.html", self.adanet("report", "run").stdout)
+        self.assertEqual(self.json("report", "run", "-o", "a.html"), {"files": ["a.html"]})
+        self.assertIn("t0_dnn", Path("a.html").read_text())
+        self.assertTrue(self.adanet("report", "run", "-o", "-").stdout.rstrip().endswith("</html>"))
+
+
+class HostileText(CommandCase):
+    def test_names_from_the_data_cannot_drive_the_terminal(self):
+        codes = "\x1b]0;x\x07\u009b2J\u202e"
+        text = shop_csv().replace("sold", "sold" + codes).replace("yes", "yes" + codes)
+        Path("shop.csv").write_text(text)
+        target, run = "sold" + codes, "run" + codes
+        for words in [
+            ["search", "shop.csv", "-t", target, "--config", "tiny.json", "-o", run],
+            ["inspect", "shop.csv", "-t", target],
+            ["leaderboard", run],
+            ["leaderboard", run, run, "--csv"],
+            ["show", run],
+            ["predict", run, "shop.csv"],
+            ["export", run, "--format", "c", "-o", "model.c"],
+        ]:
+            with self.subTest(words[0]):
+                shown = self.on_terminal(*words, env={"NO_COLOR": "1"}).replace("\x1b[K", "")
+                self.assertNotRegex(shown, "[\x1b\x07\u009b\u202e]")
+        self.assertIn("yes" + codes, self.adanet("predict", run, "shop.csv").stdout)
+        self.assertNotIn("\u009b", self.adanet("show", run, "--json").stdout)
+        self.assertEqual(self.json("show", run)["targets"][0]["name"], target)
+
+    def test_wide_characters_stay_aligned(self):
+        Path("shop.csv").write_text(
+            shop_csv().replace("size", "面積" * 30).replace("price", "価格")
+        )
+        text = self.adanet("inspect", "shop.csv").stdout
+        self.assert_fits(text, 80)
+        starts = re.findall(r"^(\S+ +)(?:numeric|categorical|ignored)", text, re.MULTILINE)
+        self.assertEqual(len(starts), 5)
+        self.assertEqual(len({width_of(start) for start in starts}), 1)
+
+
+if __name__ == "__main__":
+    unittest.main()
