@@ -92,12 +92,12 @@ static adanet_spec *propose_child(const adanet_host *host, int number)
     return spec;
 }
 
-/* The member to make room for a new one, once the ensemble is full; else NULL. */
-static const char *weakest_member(const adanet_host *host, int max_members)
+/* The member that gives way to the children, once there are `prune_from`; else NULL. */
+static const char *weakest_member(const adanet_host *host, int prune_from)
 {
     int count = host->count(host->view, "ensemble.members");
     const adanet_json *weakest = NULL;
-    for (int i = 0; count >= max_members && i < count; i++) {
+    for (int i = 0; count >= prune_from && i < count; i++) {
         const adanet_json *member = host->item(host->view, "ensemble.members", i);
         if (fabs(host->number(member, "weight", 0)) <
             fabs(host->number(weakest, "weight", INFINITY)))
@@ -128,9 +128,9 @@ static void record_progress(const adanet_host *host)
 
 static void generate(const adanet_host *host)
 {
-    host->allow_options(host, "population max_members");
+    host->allow_options(host, "population prune_from");
     int population = host->integer_option(host, "population", 4, 1, 100);
-    const char *weakest = weakest_member(host, host->integer_option(host, "max_members", 8, 1, 99));
+    const char *weakest = weakest_member(host, host->integer_option(host, "prune_from", 8, 1, 99));
     record_progress(host);
 
     int born = 0;

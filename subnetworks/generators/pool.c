@@ -22,7 +22,7 @@ static void propose(const adanet_host *host, const struct candidate *candidate, 
     else if (!candidate->key || strcmp(name, candidate->key) == 0)
         host->propose(host, candidate->spec, "%s", name);
     else
-        host->fail(host, "candidate '%s' is also named '%s'; drop its \"name\"", candidate->key,
+        host->fail(host, "candidate \"%s\" is also named \"%s\"; drop its \"name\"", candidate->key,
                    name);
 }
 

@@ -17,7 +17,7 @@ foreach name, recipe : {
 endforeach
 
 harness = static_library('plugin_harness', 'harness.c', dependencies: test_dep)
-foreach name : ['host', 'generators']
+foreach name : ['host', 'generators', 'search']
   program = executable('test_' + name, 'test_@0@.c'.format(name),
     c_args: '-DPLUGIN_DIR="@0@"'.format(meson.current_build_dir()),
     link_with: harness,
@@ -25,3 +25,13 @@ foreach name : ['host', 'generators']
   )
   test('plugins/' + name, program, depends: plugins)
 endforeach
+
+# A stranger's compiler command would lack a sanitizer's flags.
+if not sanitized
+  test('plugins/install', find_program('install.sh'),
+    args: meson.project_build_root(),
+    depends: [adanet_exe, libadanet, libadanet_static],
+    suite: 'tools',
+    timeout: 120,
+  )
+endif
