@@ -37,7 +37,7 @@ def run(*command):
 
 def columns_of(text):
     names, *rows = csv.reader(io.StringIO(text, newline=""))
-    return dict(zip(names, zip(*rows)))
+    return dict(zip(names, zip(*rows, strict=True), strict=True))
 
 
 def parse(cell, kind):
@@ -88,12 +88,13 @@ def run_onnx(case):
         for name, cells in inputs.items()
     }
     got = {}
-    for name, values in zip(report["outputs"], session.run(report["outputs"], feed)):
+    for name, values in zip(report["outputs"], session.run(None, feed), strict=True):
         if values.ndim == 1:
             got[name.rstrip("_")] = values
             continue
         start = name.removesuffix("probabilities")
-        for label, column in zip(json.loads(about.custom_metadata_map[name + ".labels"]), values.T):
+        labels = json.loads(about.custom_metadata_map[name + ".labels"])
+        for label, column in zip(labels, values.T, strict=True):
             got[f"{start}prob_{label}"] = column
     return got
 
@@ -118,11 +119,11 @@ def run_c(case):
     input_names = (ctypes.c_char_p * len(inputs)).in_dll(library, "my_input_names")
     names = (ctypes.c_char_p * len(report["outputs"])).in_dll(library, "my_output_names")
     got = {name.decode(): [] for name in names}
-    for row in zip(*(inputs[name.decode()] for name in input_names)):
+    for row in zip(*(inputs[name.decode()] for name in input_names), strict=True):
         values = [Value(c.encode(), 0) if isinstance(c, str) else Value(None, c) for c in row]
         outputs = (ctypes.c_double * len(names))()
         library.my_predict((Value * len(values))(*values), outputs)
-        for index, (column, value) in enumerate(zip(got.values(), outputs)):
+        for index, (column, value) in enumerate(zip(got.values(), outputs, strict=True)):
             label = library.my_label(index, ctypes.c_double(value))
             column.append(value if label is None else label.decode())
     return got
