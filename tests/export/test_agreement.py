@@ -44,7 +44,7 @@ def parse(cell, kind):
     """Does what the exports leave to their caller."""
     if kind == "text":
         return cell
-    if cell in ("", "NA"):
+    if not cell:
         return np.nan
     if kind == "seconds":
         return datetime.fromisoformat(cell).replace(tzinfo=timezone.utc).timestamp()

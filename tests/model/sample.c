@@ -23,7 +23,7 @@ const struct blueprint blueprints[BLUEPRINT_COUNT] = {
 
 static void add_inputs(struct buffer *csv, uint64_t key, bool fresh)
 {
-    static const char *const colours[] = {"red",    "green",       "\"a,\"\"b\"\"\"",
+    static const char *const colours[] = {"red ",   " green",      "\"a,\"\"b\"\"\"",
                                           "*/?\?/", "gr\xc3\xbcn", "back\\slash",
                                           "",       "?",           "unseen"};
     double reach = fresh ? 3 : 1;
