@@ -6,6 +6,7 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/files.h"
+#include "adanet/data/scan.h"
 #include "search/replay.h"
 #include "search/view.h"
 
@@ -53,6 +54,20 @@ static adanet_status read_table(struct search *search, const adanet_search_optio
     return ADANET_OK;
 }
 
+/* The test rows are scored at the very end, which is a bad time to find a column missing. */
+static adanet_status try_test_table(const struct search *search, const adanet_table *test,
+                                    adanet_error *err)
+{
+    if (!test || !table_can_be_read_again(test))
+        return ADANET_OK;
+    struct scan_request request = {test, search->dataset->encoder, search->config.data,
+                                   .with_targets = true};
+    struct scan *scan;
+    TRY(scan_open(&request, &scan, err));
+    scan_close(scan);
+    return ADANET_OK;
+}
+
 static adanet_status split_rows(struct search *search, adanet_error *err)
 {
     struct config *config = &search->config;
@@ -90,6 +105,7 @@ adanet_status search_prepare(struct search *search, const adanet_search_options 
     TRY(pool_new(search->config.run.threads, &search->pool, err));
     TRY(device_open(search->config.run.device, NULL, search->pool, &search->context.device, err));
     TRY(read_table(search, options, err));
+    TRY(try_test_table(search, options->test, err));
     TRY(split_rows(search, err));
 
     search->context.encoder = search->dataset->encoder;

@@ -1,0 +1,107 @@
+/* Each way for a search to end. */
+#include <math.h>
+
+#include "adanet/base/memory.h"
+#include "tests/search/harness.h"
+
+#include "tests/support/check.h"
+
+static void test_max_steps_cuts_the_last_iteration(void **state)
+{
+    (void)state;
+    assert_ok(try_search((struct attempt){.run = "steps"},
+                         SMALL_POOL ", 'preset': 'classic', 'max_steps': 150"));
+    assert_string_equal(stop_reason(), "max_steps");
+    assert_string_equal(query_text("steps", "SELECT group_concat(global_step) FROM iterations"),
+                        "60,120,150");
+}
+
+static void test_train_flops_count_the_dense_products(void **state)
+{
+    (void)state;
+    assert_ok(try_search((struct attempt){.run = "flops"},
+                         "'max_iterations': 1, 'folds': 3, 'steps': 10, 'batch_size': 20, "
+                         "'generator': {'name': 'pool', 'candidates': "
+                         "[{'name': 'a', 'inputs': [{'type': 'numeric'}], 'hidden_units': [8]}]}"));
+    /* The first layer needs no gradient for its input. */
+    double per_row = 2 * (2 * 3 * 8) + 3 * (2 * 8 * 1);
+    assert_near(summary_number("train_flops"), 3 * 10 * 20 * per_row, 0);
+}
+
+static void test_max_flops_is_never_passed(void **state)
+{
+    (void)state;
+    const double limits[] = {3e6, 3e7, 1e9};
+    for (size_t i = 0; i < 2 * COUNT_OF(limits); i++) {
+        assert_ok(try_search((struct attempt){.run = "capped"},
+                             "%s'max_flops': %g, 'max_stale_iterations': 0",
+                             i % 2 ? SMALL_POOL ", " : "", limits[i / 2]));
+        assert_true(summary_number("train_flops") <= limits[i / 2]);
+        assert_true(summary_number("train_flops") > 0.4 * limits[i / 2]);
+    }
+}
+
+static void test_the_model_fits_max_model_bytes(void **state)
+{
+    (void)state;
+    assert_ok(try_search((struct attempt){.run = "size"}, "'max_flops': 3e9"));
+    double unlimited = summary_number("model_bytes");
+    for (int share = 2; share <= 4; share += 2) {
+        assert_ok(try_search((struct attempt){.run = "size"},
+                             "'max_flops': 3e9, 'max_model_bytes': %.0f", unlimited / share));
+        assert_true(summary_number("model_bytes") <= unlimited / share);
+        assert_true(summary_score("scores", "accuracy") > 0.8);
+    }
+    assert_refused(try_search((struct attempt){.run = "size"}, "'max_model_bytes': 100"),
+                   ADANET_ERR_SEARCH, "more than max_model_bytes");
+}
+
+static void test_a_search_without_progress_ends(void **state)
+{
+    (void)state;
+    struct attempt attempt = {"stale", toy_file(TOY_NOISE, 1000, 1),
+                              .test = toy_file(TOY_NOISE, 4000, 2)};
+    assert_ok(try_search(attempt, SMALL_POOL));
+    assert_string_equal(stop_reason(), "no_progress");
+    const cJSON *test = json_get(last_summary(), "test");
+    assert_true(json_number(test, "log_loss", NAN) <
+                1.02 * json_number(json_get(test, "constant"), "log_loss", NAN));
+}
+
+static void test_a_time_limit_leaves_a_model_that_can_be_replayed_or_finished(void **state)
+{
+    (void)state;
+    const char *presets[] = {"classic", "default"};
+    for (size_t i = 0; i < COUNT_OF(presets); i++) {
+        /* Loading alone takes longer, so only the one slice that is always owed gets done. */
+        const char *config =
+            quoted("'preset': '%s', 'max_iterations': 1, 'steps': 500, 'generator': 'simple_dnn'",
+                   presets[i]);
+        const char *data = toy_file(TOY_CLASSES, 5000, 1);
+        assert_ok(try_search((struct attempt){"hurried", .data = data}, "%s, 'time_limit': 0.001",
+                             config));
+        assert_string_equal(stop_reason(), "time_limit");
+        assert_near(summary_number("iterations"), 0, 0);
+        double hurried = model_score("hurried", data, "log_loss");
+
+        assert_ok(try_search((struct attempt){"rebuilt", data, .replay = "hurried"}, "%s", ""));
+        assert_true(model_score("rebuilt", data, "log_loss") < hurried);
+
+        assert_ok(try_search((struct attempt){"hurried", data, .resumes = true}, "%s", config));
+        assert_ok(try_search((struct attempt){"calm", .data = data}, "%s", config));
+        assert_int_equal(model_hash("hurried"), model_hash("calm"));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_max_steps_cuts_the_last_iteration),
+        cmocka_unit_test(test_train_flops_count_the_dense_products),
+        cmocka_unit_test(test_max_flops_is_never_passed),
+        cmocka_unit_test(test_the_model_fits_max_model_bytes),
+        cmocka_unit_test(test_a_search_without_progress_ends),
+        cmocka_unit_test(test_a_time_limit_leaves_a_model_that_can_be_replayed_or_finished),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

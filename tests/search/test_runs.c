@@ -1,0 +1,149 @@
+/* Resuming, extending, overwriting and replaying. */
+#include <string.h>
+
+#include "adanet/base/files.h"
+#include "adanet/base/memory.h"
+#include "tests/search/harness.h"
+
+#include "tests/support/check.h"
+
+static const char *const configs[] = {
+    SMALL_POOL ", 'weight_averaging': 0.1",
+    SMALL_POOL ", 'preset': 'classic', 'adanet_loss_decay': 0.8, 'force_grow': true",
+    "'generator': {'name': 'linked', 'layer_size': 8}, 'fit': 'residual', 'steps': 50, 'folds': 3",
+};
+
+static void test_an_extended_search_equals_a_longer_one(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        assert_ok(
+            try_search((struct attempt){.run = "long"}, "%s, 'max_iterations': 4", configs[i]));
+        assert_ok(
+            try_search((struct attempt){.run = "extended"}, "%s, 'max_iterations': 2", configs[i]));
+        for (int again = 0; again < 2; again++) {
+            assert_ok(try_search((struct attempt){"extended", .resumes = true},
+                                 "%s, 'max_iterations': 4, 'threads': 3", configs[i]));
+            assert_int_equal(model_hash("extended"), model_hash("long"));
+            assert_near(summary_number("iterations"), 4, 0);
+        }
+    }
+}
+
+struct interrupter {
+    int polls, resumed_in_mid_training;
+    bool is_training;
+};
+
+static void watch_progress(void *context, const char *json)
+{
+    (void)json;
+    ((struct interrupter *)context)->is_training = true;
+}
+
+static void watch_messages(void *context, adanet_level level, const char *text)
+{
+    (void)level;
+    struct interrupter *interrupter = context;
+    interrupter->resumed_in_mid_training += strstr(text, "checkpoint") && !strstr(text, "with 0 ");
+}
+
+static int stop_at_second_poll(void *context)
+{
+    struct interrupter *interrupter = context;
+    return interrupter->is_training && ++interrupter->polls >= 2;
+}
+
+static void test_a_search_interrupted_again_and_again_ends_the_same(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        assert_ok(
+            try_search((struct attempt){.run = "unbroken"}, "%s, 'max_iterations': 2", configs[i]));
+        struct interrupter interrupter = {0};
+        adanet_observer observer = {sizeof observer, &interrupter, watch_messages, watch_progress,
+                                    stop_at_second_poll};
+        struct attempt attempt = {"broken", .observer = &observer};
+        adanet_status status;
+        while ((status = try_search(attempt, "%s, 'max_iterations': 2, 'checkpoint_steps': %d",
+                                    configs[i], i == 1 ? 11 : 43)) == ADANET_CANCELLED) {
+            assert_true(model_score("broken", toy_file(TOY_BINARY, 300, 1), "log_loss") > 0);
+            interrupter.polls = 0;
+            interrupter.is_training = false;
+            attempt.resumes = true;
+        }
+        assert_ok(status);
+        assert_true(interrupter.resumed_in_mid_training > 1);
+        assert_int_equal(model_hash("broken"), model_hash("unbroken"));
+        assert_false(path_exists(scratch_path("broken/checkpoint.bin")));
+    }
+}
+
+static void test_other_data_or_settings_are_refused_by_name(void **state)
+{
+    (void)state;
+    assert_ok(try_search((struct attempt){.run = "kept"}, SMALL_POOL ", 'max_iterations': 1"));
+    uint64_t hash = model_hash("kept");
+    struct attempt again = {"kept", .resumes = true};
+    assert_refused(try_search(again, SMALL_POOL ", 'seed': 2"), ADANET_ERR_USAGE,
+                   "seed was 0 and is now 2");
+    assert_refused(try_search(again, SMALL_POOL ", 'ensemblers': [{'use_bias': false}]"),
+                   ADANET_ERR_USAGE, "ensemblers.0.use_bias was true and is now false");
+    assert_refused(try_search(again, SMALL_POOL ", 'data': {'ignore': 'b'}"), ADANET_ERR_USAGE,
+                   "data.ignore");
+    again.data = toy_file(TOY_BINARY, 300, 2);
+    assert_refused(try_search(again, SMALL_POOL), ADANET_ERR_USAGE, "other data");
+    assert_int_equal(model_hash("kept"), hash);
+}
+
+static void test_overwriting_keeps_the_old_model_until_there_is_a_new_one(void **state)
+{
+    (void)state;
+    assert_ok(try_search((struct attempt){.run = "old"}, SMALL_POOL ", 'max_iterations': 1"));
+    uint64_t hash = model_hash("old");
+    const char *notes = scratch_file("old/notes.txt", "mine");
+    assert_refused(try_search((struct attempt){.run = "old"}, "'max_model_bytes': 1"),
+                   ADANET_ERR_SEARCH, "usable");
+    assert_int_equal(model_hash("old"), hash);
+    assert_ok(
+        try_search((struct attempt){.run = "old"}, SMALL_POOL ", 'max_iterations': 1, 'seed': 1"));
+    assert_int_not_equal(model_hash("old"), hash);
+    assert_true(path_exists(notes));
+}
+
+static void test_a_replay_trains_only_winners_and_gives_the_same_model(void **state)
+{
+    (void)state;
+    const char *originals[] = {configs[0], configs[1], configs[2], "'max_flops': 2e9"};
+    const char *winners = "SELECT group_concat(winner) FROM iterations";
+    for (size_t i = 0; i < COUNT_OF(originals); i++) {
+        assert_ok(try_search((struct attempt){.run = "original"}, "%s, 'max_iterations': 5",
+                             originals[i]));
+        assert_ok(try_search((struct attempt){"replayed", .replay = "original"}, "%s", ""));
+        assert_string_equal(stop_reason(), "replayed");
+        assert_int_equal(model_hash("replayed"), model_hash("original"));
+        assert_near(summary_number("candidates"),
+                    query_number("original", "SELECT sum(selected) FROM subnetworks"), 0);
+
+        struct attempt elsewhere = {"elsewhere", toy_file(TOY_BINARY, 400, 3),
+                                    .replay = "original"};
+        assert_ok(try_search(elsewhere, "%s", ""));
+        assert_string_equal(query_text("elsewhere", "%s", winners),
+                            query_text("original", "%s", winners));
+        assert_int_not_equal(model_hash("elsewhere"), model_hash("original"));
+    }
+    assert_refused(try_search((struct attempt){"original", .replay = "original"}, "%s", ""),
+                   ADANET_ERR_USAGE, "the run that it reads");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_an_extended_search_equals_a_longer_one),
+        cmocka_unit_test(test_a_search_interrupted_again_and_again_ends_the_same),
+        cmocka_unit_test(test_other_data_or_settings_are_refused_by_name),
+        cmocka_unit_test(test_overwriting_keeps_the_old_model_until_there_is_a_new_one),
+        cmocka_unit_test(test_a_replay_trains_only_winners_and_gives_the_same_model),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

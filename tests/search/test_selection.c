@@ -1,0 +1,187 @@
+/* Strategies, ensemblers and the choice of a winner. */
+#include <math.h>
+
+#include "adanet/base/memory.h"
+#include "tests/search/harness.h"
+
+#include "tests/support/check.h"
+
+#define FINAL "(SELECT name FROM leaderboard WHERE outcome = 'final')"
+
+static void test_both_presets_learn_every_task(void **state)
+{
+    (void)state;
+    const struct {
+        enum toy toy;
+        const char *metric;
+        double least;
+    } tasks[] = {{TOY_BINARY, "accuracy", 0.8},
+                 {TOY_CLASSES, "accuracy", 0.85},
+                 {TOY_REGRESSION, "r2", 0.85}};
+    const char *configs[] = {"'preset': 'classic', 'max_iterations': 3, 'max_iteration_steps': 300",
+                             "'max_flops': 3e9"};
+    for (size_t i = 0; i < COUNT_OF(tasks) * COUNT_OF(configs); i++) {
+        enum toy toy = tasks[i / 2].toy;
+        struct attempt attempt = {"learns", toy_file(toy, 600, 1), .test = toy_file(toy, 500, 2)};
+        assert_ok(try_search(attempt, "%s", configs[i % 2]));
+        double score = model_score("learns", attempt.test, tasks[i / 2].metric);
+        assert_true(score > tasks[i / 2].least);
+        assert_near(summary_score("test", tasks[i / 2].metric), score, 1e-9);
+        assert_true(summary_score("scores", "loss") < summary_score("constant", "loss"));
+        assert_near(
+            summary_number("adanet_loss"),
+            query_number("learns", "SELECT adanet_loss FROM leaderboard WHERE name = " FINAL),
+            1e-12);
+    }
+}
+
+static void test_candidates_are_named_and_made_as_in_adanet(void **state)
+{
+    (void)state;
+    assert_ok(try_search((struct attempt){.run = "many"}, SMALL_POOL
+                         ", 'preset': 'classic', 'max_iterations': 2, 'force_grow': true,"
+                         " 'strategies': ['grow', 'solo', 'all', 'prune'], 'ensemblers': ['mean',"
+                         " {'mixture_weight_type': 'vector'},"
+                         " {'label': 'matrix', 'mixture_weight_type': 'matrix'},"
+                         " {'label': 'solved', 'mixture_weights': 'solved'}]"));
+    const char *count = "SELECT count(*) FROM architectures WHERE ensemble = ";
+    double before = query_number("many", "SELECT members FROM iterations WHERE iteration = 0");
+    assert_near(query_number("many", "SELECT count(*) FROM leaderboard WHERE reason <> ''"),
+                4 * (5 + 7), 0);
+    assert_near(query_number("many", "%s 't1_dnn_grow_complexity_regularized'", count), before + 1,
+                0);
+    assert_near(query_number("many", "%s 't1_linear_solo_matrix'", count), 1, 0);
+    assert_near(query_number("many", "%s 't1_all_solved'", count), before + 2, 0);
+    assert_near(query_number("many", "%s 't1_dnn_prune_mean'", count), before, 0);
+    /* The mean is over old members too. */
+    assert_near(query_number(
+                    "many", "SELECT max(weight) FROM architectures WHERE ensemble = 't1_all_mean'"),
+                1 / (before + 2), 1e-12);
+    assert_near(
+        query_number("many",
+                     "SELECT count(*) FROM iterations AS i WHERE adanet_loss > "
+                     "(SELECT min(adanet_loss) FROM leaderboard WHERE iteration = i.iteration)"),
+        0, 0);
+}
+
+/* A learning rate of zero leaves every new network at its random start. */
+#define USELESS_POOL                                                                     \
+    "'preset': 'classic', 'generator': {'name': 'pool', 'candidates': [{'name': 'a'}]}," \
+    " 'max_iteration_steps': 2, 'optimizer': {'learning_rate': 0}, 'max_iterations': 3," \
+    " 'ensemblers': [{'mixture_weight_initializer': 1, 'adanet_beta': 10}]"
+
+static void test_the_previous_ensemble_competes_unless_growth_is_forced(void **state)
+{
+    (void)state;
+    assert_ok(try_search((struct attempt){.run = "defends"}, USELESS_POOL));
+    assert_near(summary_number("members"), 1, 0);
+    assert_near(query_number("defends", "SELECT sum(defended) FROM iterations"), 2, 0);
+    assert_contains(query_text("defends", "SELECT reason FROM leaderboard WHERE iteration = 2"),
+                    "above that of t0_a_grow");
+    assert_ok(try_search((struct attempt){.run = "forced"}, USELESS_POOL ", 'force_grow': true"));
+    assert_near(summary_number("members"), 3, 0);
+}
+
+static void test_raising_lambda_selects_simpler_ensembles(void **state)
+{
+    (void)state;
+    const double lambdas[] = {0, 0.05, 5};
+    double complexity[COUNT_OF(lambdas)];
+    for (size_t i = 0; i < COUNT_OF(lambdas); i++) {
+        assert_ok(try_search(
+            (struct attempt){.run = "lambda"},
+            SMALL_POOL ", 'max_iterations': 3, 'ensemblers': [{'adanet_lambda': %g}]", lambdas[i]));
+        complexity[i] = query_number(
+            "lambda", "SELECT sum(complexity * norm) FROM architectures WHERE ensemble = " FINAL);
+    }
+    assert_true(complexity[0] > complexity[1] && complexity[1] > complexity[2]);
+    assert_near(complexity[2], 0, 0);
+}
+
+static void test_any_metric_can_decide_either_way(void **state)
+{
+    (void)state;
+    const char *rows[] = {"training", "holdout", "folds", "valid"};
+    for (size_t i = 0; i < 2 * COUNT_OF(rows); i++) {
+        bool highest = i % 2;
+        struct attempt attempt = {"metric",
+                                  .valid = i / 2 == 3 ? toy_file(TOY_BINARY, 200, 2) : NULL};
+        assert_ok(try_search(attempt,
+                             SMALL_POOL
+                             ", 'max_iterations': 1, 'abandon': false, 'strategies': 'grow', "
+                             "'evaluator': {'metric_name': 'auc', 'data': '%s', 'objective': '%s'}",
+                             rows[i / 2], highest ? "maximize" : "minimize"));
+        assert_contains(json_text(last_summary(), "ensemble", ""), highest ? "dnn" : "linear");
+        if (attempt.valid)
+            assert_near(summary_score("scores", "auc"), model_score("metric", attempt.valid, "auc"),
+                        1e-4);
+    }
+}
+
+static void test_a_threshold_is_tuned_for_the_metric_and_travels_in_the_model(void **state)
+{
+    (void)state;
+    struct attempt attempt = {"f1", toy_file(TOY_NOISE, 300, 1),
+                              .valid = toy_file(TOY_NOISE, 300, 2)};
+    assert_ok(try_search(attempt, SMALL_POOL ", 'max_iterations': 1, 'metric': 'f1'"));
+    /* On noise the best F1 comes of calling nearly everything positive. */
+    assert_true(summary_score("thresholds", "y") < 0.5);
+    assert_true(model_score("f1", attempt.valid, "recall") > 0.9);
+    assert_near(summary_score("scores", "f1"), model_score("f1", attempt.valid, "f1"), 1e-6);
+}
+
+static void test_a_hopeless_subnetwork_is_abandoned_after_one_fold(void **state)
+{
+    (void)state;
+    struct attempt attempt = {"hopeless", .data = toy_file(TOY_REGRESSION, 1000, 1)};
+    assert_ok(try_search(
+        attempt,
+        "'max_iterations': 1, 'steps': 100, 'optimizer': {'learning_rate': 0.02},"
+        " 'generator': {'name': 'pool', 'candidates': [{'name': 'good', 'hidden_units': [16]},"
+        " {'name': 'idle', 'optimizer': {'learning_rate': 0}}]}"));
+    const char *from = "FROM subnetworks WHERE name = 't0_idle'";
+    assert_string_equal(query_text("hopeless", "SELECT status %s", from), "abandoned");
+    assert_near(query_number("hopeless", "SELECT folds ->> '$[0].steps' %s", from), 100, 0);
+    assert_near(query_number("hopeless", "SELECT folds ->> '$[1].steps' %s", from), 0, 0);
+}
+
+static void test_a_diverging_subnetwork_fails_alone(void **state)
+{
+    (void)state;
+    const char *wild =
+        "{'name': 'wild', 'hidden_units': [8], 'optimizer': {'name': 'sgd', 'learning_rate': 1e6}}";
+    const char *presets[] = {"classic", "default"};
+    struct attempt attempt = {"wild", .data = toy_file(TOY_REGRESSION, 300, 1)};
+    for (size_t i = 0; i < COUNT_OF(presets); i++) {
+        assert_ok(try_search(attempt,
+                             "'preset': '%s', 'steps': 50, 'max_iterations': 2, 'strategies': "
+                             "['grow', 'all'], 'generator': {'name': 'pool', "
+                             "'candidates': [%s, {'name': 'huge', 'hidden_units': [9000000, "
+                             "9000000]}, {'name': 'tame'}]}",
+                             presets[i], wild));
+        const char *failed = "SELECT reason FROM subnetworks WHERE status = 'failed' AND name =";
+        assert_contains(query_text("wild", "%s 't1_wild'", failed), "diverged at step");
+        assert_contains(query_text("wild", "%s 't1_huge'", failed), "does not fit in memory");
+        assert_true(isfinite(model_score("wild", attempt.data, "rmse")));
+
+        assert_refused(
+            try_search(attempt, "'preset': '%s', 'generator': {'name': 'pool', 'candidates': [%s]}",
+                       presets[i], wild),
+            ADANET_ERR_SEARCH, "t0_wild: it diverged");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_both_presets_learn_every_task),
+        cmocka_unit_test(test_candidates_are_named_and_made_as_in_adanet),
+        cmocka_unit_test(test_the_previous_ensemble_competes_unless_growth_is_forced),
+        cmocka_unit_test(test_raising_lambda_selects_simpler_ensembles),
+        cmocka_unit_test(test_any_metric_can_decide_either_way),
+        cmocka_unit_test(test_a_threshold_is_tuned_for_the_metric_and_travels_in_the_model),
+        cmocka_unit_test(test_a_hopeless_subnetwork_is_abandoned_after_one_fold),
+        cmocka_unit_test(test_a_diverging_subnetwork_fails_alone),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
