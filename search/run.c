@@ -201,7 +201,7 @@ static adanet_status check_same_search(const struct search *search, const cJSON 
     return ADANET_OK;
 }
 
-static adanet_status read_facts(struct store *store, cJSON *stored, adanet_error *err)
+static adanet_status read_stored(struct store *store, cJSON *stored, adanet_error *err)
 {
     static const char *const keys[] = {"settings", "identity", "plugin_file"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
@@ -210,6 +210,9 @@ static adanet_status read_facts(struct store *store, cJSON *stored, adanet_error
         if (fact)
             json_add(stored, keys[i], fact);
     }
+    cJSON *states;
+    TRY(store_get_states(store, &states, err));
+    json_add(stored, "states", states);
     return json_is_whole(stored) ? ADANET_OK : fail_memory(err);
 }
 
@@ -224,18 +227,17 @@ static adanet_status write_facts(struct store *store, const cJSON *facts, adanet
 static adanet_status start_or_resume(struct search *search, const cJSON *facts, cJSON *stored,
                                      adanet_error *err)
 {
-    TRY(read_facts(search->store, stored, err));
-    bool resumes = json_get(stored, "settings") != NULL;
+    TRY(read_stored(search->store, stored, err));
+    const cJSON *states = json_get(stored, "states");
+    /* A search that never got anywhere has nothing to lose, so a mended config may replace it. */
+    bool resumes =
+        states->child || (json_get(stored, "settings") && path_exists(search->checkpoint_path));
     if (resumes) {
-        TRY(state_restore(search, err));
-        /* A search that never got anywhere has nothing to lose, so a mended config may replace it.
-         */
-        resumes = search_has_leader(search) || path_exists(search->checkpoint_path);
-    }
-    if (resumes)
         TRY(check_same_search(search, stored, facts, err));
-    else
+        TRY(state_restore(search, states, err));
+    } else {
         checkpoint_remove(search);
+    }
 
     TRY(store_begin(search->store, err));
     TRY(store_end(search->store, write_facts(search->store, facts, err), err));

@@ -176,17 +176,12 @@ static adanet_status load_leader(struct search *search, const cJSON *state, adan
     return status == ADANET_OK && !search_has_leader(search) ? fail_damaged(search, err) : status;
 }
 
-adanet_status state_restore(struct search *search, adanet_error *err)
+adanet_status state_restore(struct search *search, const cJSON *states, adanet_error *err)
 {
-    cJSON *states;
-    TRY(store_get_states(search->store, &states, err));
-    adanet_status status = ADANET_OK;
-    for (const cJSON *state = states->child; state && status == ADANET_OK; state = state->next) {
+    for (const cJSON *state = states->child; state; state = state->next) {
         if (!state->next)
-            status = load_leader(search, state, err);
-        if (status == ADANET_OK)
-            status = state_adopt(search, state, NULL, err);
+            TRY(load_leader(search, state, err));
+        TRY(state_adopt(search, state, NULL, err));
     }
-    cJSON_Delete(states);
-    return status;
+    return ADANET_OK;
 }

@@ -11,8 +11,8 @@ adanet_status state_after(const struct search *search, const struct iteration *i
 adanet_status state_adopt(struct search *search, const cJSON *state, const struct ensemble *winner,
                           adanet_error *err);
 
-/* Adopts every iteration in the search's database. */
-adanet_status state_restore(struct search *search, adanet_error *err);
+/* Adopts a list of states, and loads the last one's networks from the database. */
+adanet_status state_restore(struct search *search, const cJSON *states, adanet_error *err);
 
 /* How a state's winner was formed. False for a state that does not fit the config. */
 bool state_read_winner(const struct config *config, const cJSON *state, struct leader *out);

@@ -1,6 +1,8 @@
 /* Small made-up tables, searches on them, and questions to their databases. */
 #pragma once
 
+#include <stdint.h>
+
 #include "adanet/base/json.h"
 
 /* A CSV file of the columns a, b (numbers), colour, group, day and y, written once per kind. */
