@@ -1,6 +1,7 @@
 #include "adanet/data/encode.h"
 
 #include "adanet/data/scan.h"
+#include "adanet/data/values/plain.h"
 
 static void note_trouble(struct trouble *trouble, size_t row)
 {
@@ -53,23 +54,38 @@ static float *numbers_of(const struct job *job, size_t row)
     return job->out->numbers + row * (size_t)job->encoder->number_count + job->input->first_number;
 }
 
+/* Stores the values of the rows from `row` on. */
+static void store_numbers(const struct job *job, size_t row, const double *values, size_t count)
+{
+    const struct number_feature feature = job->encoder->numbers[job->input->first_number];
+    const struct lexicon *lexicon = &job->encoder->columns[job->input->column].lexicon;
+    size_t stride = (size_t)job->encoder->number_count;
+    float *out = numbers_of(job, row);
+    for (size_t i = 0; i < count; i++)
+        out[i * stride] = encode_feature(&feature, values[i]);
+    for (size_t i = 0; i < count && job->input->category >= 0; i++)
+        store_code(job, row + i,
+                   isnan(values[i]) ? CODE_MISSING : lexicon_find_number(lexicon, values[i]));
+}
+
 static struct trouble encode_numeric(const struct job *job)
 {
-    const struct number_feature *feature = &job->encoder->numbers[job->input->first_number];
-    const struct lexicon *lexicon = &job->encoder->columns[job->input->column].lexicon;
     struct trouble trouble = {0};
-    for (size_t row = job->begin; row < job->end; row++) {
-        const adanet_value *cell = cell_at(job->cells, row);
-        struct reading reading = cell_read(cell, job->conventions);
-        double value = reading.value;
-        if (reading.kind == CELL_WORD || reading.kind == CELL_DATE) {
-            value = read_truth(feature, cell);
-            if (isnan(value))
+    for (size_t row = job->begin; row < job->end;) {
+        struct plain_run run;
+        plain_read(job->cells, row, job->end, job->conventions, &run);
+        if (run.count == 0) {
+            const adanet_value *cell = cell_at(job->cells, row);
+            struct reading reading = cell_read(cell, job->conventions);
+            bool stray = reading.kind == CELL_WORD || reading.kind == CELL_DATE;
+            run.values[run.count++] =
+                stray ? read_truth(&job->encoder->numbers[job->input->first_number], cell)
+                      : reading.value;
+            if (stray && isnan(run.values[0]))
                 note_trouble(&trouble, row);
         }
-        *numbers_of(job, row) = encode_feature(feature, value);
-        if (job->input->category >= 0)
-            store_code(job, row, isnan(value) ? CODE_MISSING : lexicon_find_number(lexicon, value));
+        store_numbers(job, row, run.values, run.count);
+        row += run.count;
     }
     return trouble;
 }
@@ -140,7 +156,7 @@ adanet_status encode_values(const struct encoder *encoder, const adanet_value *v
     out->category_count = encoder->category_count;
     for (int i = 0; i < encoder->input_count && count > 0; i++) {
         const struct table_column *column = &encoder->columns[encoder->inputs[i].column];
-        struct cells cells = {values + i, (size_t)encoder->input_count};
+        struct cells cells = {values + i, (size_t)encoder->input_count, false};
         struct trouble trouble =
             encode_input(encoder, &encoder->inputs[i], cells, &column->conventions, 0, count, out);
         if (strict && trouble.count > 0) {

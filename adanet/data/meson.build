@@ -16,6 +16,7 @@ sources += files(
   'fit/levels.c',
   'fit/roles.c',
   'fit/schema.c',
+  'fit/sort.c',
   'fit/summary.c',
   'fit/survey.c',
   'fit/targets.c',
@@ -38,6 +39,7 @@ sources += files(
   'values/evidence.c',
   'values/lexicon.c',
   'values/number.c',
+  'values/plain.c',
   'values/span.c',
   'values/tally.c',
 )

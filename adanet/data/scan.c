@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "adanet/data/match.h"
-#include "adanet/data/values/evidence.h"
+#include "adanet/data/values/plain.h"
 
 /* The first of a kind of troubled cell, for the closing warning. */
 enum { FIRST_SIZE = PLACE_SIZE + 3 * EXCERPT_SIZE };
@@ -129,8 +129,14 @@ static void gather_evidence(struct scan *scan, int column)
     scan->before[column] = *evidence;
     if (is_numeric && evidence->forms[FORM_POINT] != evidence->forms[FORM_COMMA])
         return;
-    for (size_t row = 0; row < scan->reader.block.rows; row++)
-        evidence_add(evidence, cell_read(cell_at(cells, row), &scan->binding.conventions[column]));
+    const struct conventions *conventions = &scan->binding.conventions[column];
+    struct plain_run run;
+    for (size_t row = 0; row < scan->reader.block.rows; row += MAX(run.count, 1)) {
+        plain_read(cells, row, scan->reader.block.rows, conventions, &run);
+        plain_witness(&run, evidence);
+        if (run.count == 0)
+            evidence_add(evidence, cell_read(cell_at(cells, row), conventions));
+    }
 }
 
 /* Each block may settle what those before it left to the model's conventions. If it settles it the

@@ -1,50 +1,42 @@
 /* Signs that a held-out score will flatter the model. Both checks work on samples. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "adanet/base/random.h"
 #include "adanet/data/fit/fit.h"
+#include "adanet/data/fit/sort.h"
 
 enum {
     LEAST_ROWS = 40,
     LEAK_SAMPLE = 2000,
-    LEAK_CELLS = 1 << 20, /* makes the sample smaller for a wide table */
+    LEAK_CELLS = 1 << 18, /* makes the sample smaller for a wide table */
     LEAKS_TOLD = 3,
     DUPLICATE_SAMPLE = 1 << 16,
 };
-
-struct point {
-    float value, target;
-    uint32_t order;
-};
-
-static int by_value(const void *a, const void *b)
-{
-    const struct point *left = a;
-    const struct point *right = b;
-    if (left->value != right->value)
-        return left->value < right->value ? -1 : 1;
-    return left->order < right->order ? -1 : 1;
-}
-
-/* How much the targets of neighbours differ. */
-static double roughness(const struct point *points, size_t count, enum target_kind kind)
-{
-    double sum = 0;
-    for (size_t i = 1; i < count; i++) {
-        double step = (double)points[i].target - points[i - 1].target;
-        sum += kind == TARGET_REGRESSION ? fabs(step) : step != 0;
-    }
-    return sum;
-}
 
 struct leak_check {
     const struct dataset *dataset;
     int target;
     const uint32_t *sample; /* rows, in random order */
-    struct point *points;
+    uint64_t *keys;         /* an input's value, above its position in the sample */
     size_t count;
 };
+
+/* How much the targets of neighbours differ. */
+static double roughness(const struct leak_check *check, const uint64_t *keys)
+{
+    const struct rows *rows = &check->dataset->rows;
+    bool is_regression = check->dataset->encoder->targets[check->target].kind == TARGET_REGRESSION;
+    double sum = 0;
+    double last = 0;
+    for (size_t i = 0; i < check->count; i++) {
+        size_t row = check->sample[(uint16_t)keys[i]];
+        double target = rows->targets[row * (size_t)rows->target_count + (size_t)check->target];
+        if (i > 0)
+            sum += is_regression ? fabs(target - last) : target != last;
+        last = target;
+    }
+    return sum;
+}
 
 /* Sorting the rows by such an input leaves neighbours with nearly the same target. */
 static bool gives_away(const struct leak_check *check, const struct input_column *input)
@@ -57,13 +49,10 @@ static bool gives_away(const struct leak_check *check, const struct input_column
             input->number_count > 0
                 ? rows->numbers[row * (size_t)rows->number_count + (size_t)input->first_number]
                 : (float)rows->codes[row * (size_t)rows->category_count + (size_t)input->category];
-        check->points[i] = (struct point){
-            isnan(value) ? INFINITY : value,
-            rows->targets[row * (size_t)rows->target_count + (size_t)check->target], (uint32_t)i};
+        check->keys[i] = (sort_key_of(isnan(value) ? INFINITY : value) & ~UINT64_C(0xffffff)) | i;
     }
-    double by_chance = roughness(check->points, check->count, target->kind);
-    qsort(check->points, check->count, sizeof *check->points, by_value);
-    double sorted = roughness(check->points, check->count, target->kind);
+    double by_chance = roughness(check, check->keys);
+    double sorted = roughness(check, sort_keys(check->keys, check->count, 3));
     if (target->kind == TARGET_REGRESSION)
         return sorted < by_chance * (0.02 + 4.0 / (double)check->count);
     /* Even a copy of the target changes class once per class. */
@@ -98,14 +87,14 @@ static bool check_leaks(const struct dataset *dataset, const adanet_observer *ob
             (uint32_t)first + random_below(0, i, (uint32_t)((i + 1) * rows / count - first));
     }
     random_shuffle(0, sample, count);
-    struct leak_check check = {dataset, 0, sample, NEW(struct point, count), count};
-    if (!check.points)
+    struct leak_check check = {dataset, 0, sample, NEW(uint64_t, 2 * count), count};
+    if (!check.keys)
         return false;
     size_t cells = count * (size_t)encoder->input_count;
     int targets = (int)MIN((size_t)encoder->target_count, 1 + LEAK_CELLS / cells);
     for (int told = 0; check.target < targets; check.target++)
         warn_of_leaks(&check, observer, &told);
-    free(check.points);
+    free(check.keys);
     return true;
 }
 

@@ -59,18 +59,15 @@ static bool merge_texts(const struct tally *texts, struct levels *levels)
 static void list_numbers(const struct column *column, size_t rows, struct levels *levels)
 {
     const struct findings *found = &column->found;
-    const struct tally *values = &found->parts->values;
-    /* A target's labels were noted in the order of its values. */
-    const struct tally_entry *label = found->texts.entries;
-    for (size_t i = 0; i < values->count; i++) {
-        double number = values->entries[i].reading.value;
-        while (column->role == ROLE_TARGET && label->count == 0)
-            label++;
-        const char *text = column->role == ROLE_TARGET
-                               ? (label++)->text
-                               : arena_printf(&levels->arena, "%.0f", number);
-        add_spelling(levels, (struct level){text, number, add_level(levels, text, number)},
-                     values->entries[i].count);
+    for (size_t i = 0; i < found->parts->share_count; i++) {
+        struct share share = found->parts->shares[i];
+        int label = tally_find_number(&found->labels, share.value);
+        const char *text = label >= 0
+                               ? found->texts.entries[found->labels.entries[label].count].text
+                               : arena_printf(&levels->arena, "%.0f", share.value);
+        add_spelling(levels,
+                     (struct level){text, share.value, add_level(levels, text, share.value)},
+                     share.count);
     }
     size_t missing = rows - found->parts->count - found->infinities;
     if (missing > 0)
@@ -89,7 +86,7 @@ static int commonest_first(const void *a, const void *b)
 bool levels_of(const struct column *column, size_t rows, struct levels *out)
 {
     const struct findings *found = &column->found;
-    size_t room = 1 + (found->parts ? found->parts->values.count : found->texts.count);
+    size_t room = 1 + (found->parts ? found->parts->share_count : found->texts.count);
     *out = (struct levels){0};
     out->items = ARENA_NEW(&out->arena, struct merged_level, room);
     out->spellings = ARENA_NEW(&out->arena, struct level, room);

@@ -7,7 +7,7 @@ struct merged_level {
     const char *text; /* its first spelling; NULL for the missing values */
     double number;
     size_t count;   /* of rows that have a target */
-    uint32_t first; /* its rank by first appearance */
+    uint32_t first; /* its rank by first appearance or, for a numeric column, by value */
 };
 
 struct levels {

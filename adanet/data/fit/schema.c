@@ -43,7 +43,7 @@ static struct variety variety_of(const struct findings *found)
     }
     const struct summary *numbers = found->parts;
     if (numbers) {
-        variety.numbers = numbers->is_sampled ? SIZE_MAX : numbers->values.count;
+        variety.numbers = numbers->is_sampled ? SIZE_MAX : numbers->share_count;
         variety.only_truths &=
             !numbers->has_fractions && numbers->least >= 0 && numbers->greatest <= 1;
     }

@@ -5,6 +5,7 @@
 
 #include "adanet/base/random.h"
 #include "adanet/data/encode.h"
+#include "adanet/data/fit/sort.h"
 
 enum { SAMPLE_SIZE = 16384, MOST_PER_KNOT = 5 };
 
@@ -13,83 +14,166 @@ static size_t sample_size(const struct summary *summary)
     return MIN(summary->room, SAMPLE_SIZE);
 }
 
-static bool count_exactly(struct summary *summary, double value)
+/* Whole numbers may be codes, for which every value matters. Fractions that seldom come again are
+ * served as well by the sample. */
+static bool has_too_many_values(const struct summary *summary, size_t counted)
 {
-    struct tally_entry *entry = tally_add_number(&summary->values, value);
-    if (!entry)
-        return false;
-    summary->has_repeats |= entry->count++ > 0;
-    /* Whole numbers may be codes, for which every value matters. */
-    if (summary->values.count > (summary->has_fractions ? sample_size(summary) : summary->room)) {
-        summary->is_sampled = true;
-        tally_free(&summary->values);
+    size_t values = summary->other_counts.count;
+    return values > summary->room ||
+           (summary->has_fractions && values > MAX_KNOTS && 2 * values > counted);
+}
+
+/* `counted` values came before these. */
+static bool count_exactly(struct summary *summary, const double *values, size_t count,
+                          size_t counted)
+{
+    for (size_t i = 0; i < count && !summary->is_sampled; i++) {
+        double value = values[i];
+        if (value >= 0 && value < SMALL_VALUES && value == (int)value) {
+            summary->has_repeats |= summary->small_counts[(int)value]++ > 0;
+            continue;
+        }
+        struct tally_entry *entry = tally_add_number(&summary->other_counts, value);
+        if (!entry)
+            return false;
+        summary->has_repeats |= entry->count++ > 0;
+        summary->is_sampled = has_too_many_values(summary, counted + i + 1);
+        if (summary->is_sampled)
+            tally_free(&summary->other_counts);
     }
     return true;
 }
 
-bool summary_add(struct summary *summary, double value)
+static bool start_counting(struct summary *summary, size_t held)
 {
-    size_t seen = summary->count++;
-    if (seen == 0)
-        summary->first = summary->least = summary->greatest = value;
-    summary->least = MIN(summary->least, value);
-    summary->greatest = MAX(summary->greatest, value);
-    summary->sum += value - summary->first;
-    summary->sum_of_squares += (value - summary->first) * (value - summary->first);
-    if (!summary->has_fractions)
-        summary->has_fractions = !(fabs(value) < 0x1p63) || value != (double)(int64_t)value;
-
-    size_t size = sample_size(summary);
-    if (seen < size && !RESERVE(summary->sample, summary->sample_capacity, seen + 1))
-        return false;
-    size_t slot = seen < size ? seen : random_below(0, seen, (uint32_t)seen + 1);
-    if (slot < size)
-        summary->sample[slot] = value;
-    return summary->is_sampled || count_exactly(summary, value);
+    bool was_counting = summary->is_counting;
+    summary->is_counting = true;
+    return was_counting || count_exactly(summary, summary->sample, held, 0);
 }
 
-static int by_value(const void *a, const void *b)
+static void add_moments(struct summary *summary, const double *values, size_t count)
 {
-    double left = ((const struct share *)a)->value;
-    double right = ((const struct share *)b)->value;
-    return (left > right) - (left < right);
+    if (summary->count == 0)
+        summary->first = summary->least = summary->greatest = values[0];
+    double least = summary->least;
+    double greatest = summary->greatest;
+    double sum = summary->sum;
+    double sum_of_squares = summary->sum_of_squares;
+    for (size_t i = 0; i < count; i++) {
+        double distance = values[i] - summary->first;
+        least = MIN(least, values[i]);
+        greatest = MAX(greatest, values[i]);
+        sum += distance;
+        sum_of_squares += distance * distance;
+    }
+    summary->least = least;
+    summary->greatest = greatest;
+    summary->sum = sum;
+    summary->sum_of_squares = sum_of_squares;
+}
+
+/* Adds values that find the sample full: each takes a place in it with a falling chance. */
+static bool add_beyond_sample(struct summary *summary, const double *values, size_t count)
+{
+    size_t size = sample_size(summary);
+    size_t seen = summary->count;
+    if (!start_counting(summary, size) || !count_exactly(summary, values, count, seen))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        size_t slot = random_below(0, seen + i, (uint32_t)(seen + i + 1));
+        summary->sample[MIN(slot, size)] = values[i]; /* the last place is a bin */
+    }
+    summary->count += count;
+    return true;
+}
+
+bool summary_add(struct summary *summary, const double *values, size_t count)
+{
+    if (count == 0)
+        return true;
+    add_moments(summary, values, count);
+    size_t size = sample_size(summary);
+    size_t fitting = summary->count < size ? MIN(size - summary->count, count) : 0;
+    if (fitting > 0 &&
+        !RESERVE(summary->sample, summary->sample_capacity, summary->count + fitting + 1))
+        return false;
+    for (size_t i = 0; i < count && !summary->has_fractions; i++)
+        summary->has_fractions =
+            !(fabs(values[i]) < 0x1p63) || values[i] != (double)(int64_t)values[i];
+    for (size_t i = 0; i < fitting; i++)
+        summary->sample[summary->count++] = values[i];
+    return fitting == count || add_beyond_sample(summary, values + fitting, count - fitting);
+}
+
+/* Lists the values to sort: each one counted, or else the sample. Gives their number. */
+static size_t list_keys(const struct summary *summary, size_t held, uint64_t *keys)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < held && summary->is_sampled; i++)
+        keys[count++] = sort_key_of(summary->sample[i]);
+    if (summary->is_sampled && held < summary->count) {
+        keys[count++] = sort_key_of(summary->least);
+        keys[count++] = sort_key_of(summary->greatest);
+    }
+    for (int i = 0; i < SMALL_VALUES && !summary->is_sampled; i++)
+        if (summary->small_counts[i] > 0)
+            keys[count++] = sort_key_of(i);
+    for (size_t i = 0; i < summary->other_counts.count; i++)
+        keys[count++] = sort_key_of(summary->other_counts.entries[i].reading.value);
+    return count;
+}
+
+static size_t count_of(const struct summary *summary, double value)
+{
+    if (summary->is_sampled)
+        return 1;
+    int position = tally_find_number(&summary->other_counts, value);
+    return position < 0 ? summary->small_counts[(int)value]
+                        : summary->other_counts.entries[position].count;
+}
+
+static bool make_shares(struct summary *summary, const uint64_t *sorted, size_t count)
+{
+    summary->shares = NEW(struct share, count);
+    for (size_t i = 0; summary->shares && i < count; i++) {
+        summary->share_count += i == 0 || sorted[i] != sorted[i - 1];
+        struct share *share = &summary->shares[summary->share_count - 1];
+        share->value = sort_key_number(sorted[i]);
+        share->count += count_of(summary, share->value);
+    }
+    return summary->shares != NULL;
+}
+
+static void free_counts(struct summary *summary)
+{
+    tally_free(&summary->other_counts);
+    free(summary->sample);
+    summary->sample = NULL;
 }
 
 bool summary_finish(struct summary *summary)
 {
-    size_t count = summary->is_sampled ? sample_size(summary) : summary->values.count;
-    struct share *shares = summary->shares = NEW(struct share, count + 2);
-    if (!shares)
+    size_t held = MIN(summary->count, sample_size(summary));
+    if (!start_counting(summary, held))
         return false;
-    for (size_t i = 0; i < count; i++) {
-        const struct tally_entry *entry = summary->is_sampled ? NULL : &summary->values.entries[i];
-        shares[i] = entry ? (struct share){entry->reading.value, entry->count}
-                          : (struct share){summary->sample[i] + 0.0, 1};
-    }
-    if (summary->is_sampled) {
-        shares[count++] = (struct share){summary->least, 1};
-        shares[count++] = (struct share){summary->greatest, 1};
-    }
-    qsort(shares, count, sizeof *shares, by_value);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (kept > 0 && shares[kept - 1].value == shares[i].value)
-            shares[kept - 1].count += shares[i].count;
-        else
-            shares[kept++] = shares[i];
-    }
-    summary->share_count = kept;
-    free(summary->sample);
-    summary->sample = NULL;
-    return true;
+    size_t most = summary->is_sampled
+                      ? held + 2
+                      : MIN(summary->count, SMALL_VALUES + summary->other_counts.count);
+    uint64_t *keys = NEW(uint64_t, 2 * most);
+    if (!keys)
+        return false;
+    size_t count = list_keys(summary, held, keys);
+    bool enough_memory = make_shares(summary, sort_keys(keys, count, 0), count);
+    free(keys);
+    free_counts(summary);
+    return enough_memory;
 }
 
 void summary_free(struct summary *summary)
 {
-    tally_free(&summary->values);
-    free(summary->sample);
+    free_counts(summary);
     free(summary->shares);
-    *summary = (struct summary){0};
+    summary->shares = NULL;
 }
 
 double summary_mean(const struct summary *summary)

@@ -9,6 +9,8 @@ struct share {
     size_t count;
 };
 
+enum { SMALL_VALUES = 256 };
+
 /* Zero it, and set `room`. */
 struct summary {
     size_t room; /* how many distinct values are counted exactly */
@@ -16,17 +18,22 @@ struct summary {
     double least, greatest;
     double first, sum, sum_of_squares; /* of the distances from the first */
     bool has_fractions;
-    bool is_sampled; /* `values` overflowed and is gone */
-    bool has_repeats;
-    struct tally values;
     double *sample;
     size_t sample_capacity;
+
+    /* Exact counts, which start only once the sample is full or the run is finished. */
+    bool is_counting;
+    bool is_sampled; /* there were too many values, and the counts are gone */
+    bool has_repeats;
+    uint32_t small_counts[SMALL_VALUES]; /* of the whole numbers from 0 */
+    struct tally other_counts;
+
     struct share *shares; /* rising; made by summary_finish() */
     size_t share_count;
 };
 
 /* False means no memory. */
-bool summary_add(struct summary *summary, double value);
+bool summary_add(struct summary *summary, const double *values, size_t count);
 bool summary_finish(struct summary *summary);
 void summary_free(struct summary *summary);
 

@@ -16,6 +16,7 @@ enum {
 static void clear_findings(struct findings *found)
 {
     tally_free(&found->texts);
+    tally_free(&found->labels);
     for (int i = 0; i < found->part_count; i++)
         summary_free(&found->parts[i]);
     free(found->parts);
@@ -98,40 +99,72 @@ static void survey_texts(const struct survey *survey, struct column *column, str
 /* A numeric target may yet be classes, which keep the spelling they first had. */
 static void note_label(struct column *column, const adanet_value *cell, double value)
 {
-    const struct summary *summary = column->found.parts;
-    if (summary->is_sampled || summary->values.count > MAX_CLASSES ||
-        tally_find_number(&summary->values, value) >= 0)
+    struct findings *found = &column->found;
+    if (found->labels.count > MAX_CLASSES || tally_find_number(&found->labels, value) >= 0)
         return;
-    struct tally_entry *entry = add_text(column, cell);
-    if (entry)
-        entry->count = 1;
+    const struct tally_entry *text = add_text(column, cell);
+    struct tally_entry *label = text ? tally_add_number(&found->labels, value) : NULL;
+    if (label)
+        label->count = (uint32_t)(text - found->texts.entries);
+    column->failed |= text && !label;
+}
+
+/* Takes in the values of the rows from `row` on, and may reorder them. */
+static void add_values(const struct survey *survey, struct column *column, struct cells cells,
+                       size_t row, double *values, size_t count)
+{
+    struct findings *found = &column->found;
+    size_t steps = values[0] == found->last + 1;
+    for (size_t i = 1; i < count && !found->parts->has_fractions; i++)
+        steps += values[i] == values[i - 1] + 1;
+    found->steps += steps;
+    found->last = values[count - 1];
+    for (size_t i = 0; i < count && column->role == ROLE_TARGET; i++)
+        if (survey->is_labelled[row + i])
+            note_label(column, cell_at(cells, row + i), values[i]);
+    size_t kept = survey->rows == survey->labelled_rows ? count : 0;
+    for (size_t i = kept; i < count; i++)
+        if (survey->is_labelled[row + i])
+            values[kept++] = values[i];
+    column->failed |= !summary_add(found->parts, values, kept);
+}
+
+static void survey_cell(const struct survey *survey, struct column *column, struct cells cells,
+                        size_t row)
+{
+    struct findings *found = &column->found;
+    const adanet_value *cell = cell_at(cells, row);
+    struct reading reading = cell_read(cell, &column->conventions);
+    witness(survey->source.reader, row, cell, reading, found);
+    if (reading.kind == CELL_WORD)
+        add_text(column, cell);
+    if (reading.kind != (column->type == COLUMN_DATETIME ? CELL_DATE : CELL_NUMBER))
+        return;
+    if (isinf(reading.value)) {
+        found->infinities += survey->is_labelled[row];
+        return;
+    }
+    add_values(survey, column, cells, row, &reading.value, 1);
+    for (int part = 1; part < found->part_count && survey->is_labelled[row]; part++) {
+        double value = date_part_of(reading.value, (enum date_part)part);
+        column->failed |= !summary_add(&found->parts[part], &value, 1);
+    }
 }
 
 static void survey_values(const struct survey *survey, struct column *column, struct cells cells)
 {
-    const struct reader *reader = survey->source.reader;
-    struct findings *found = &column->found;
-    enum cell_kind fitting = column->type == COLUMN_DATETIME ? CELL_DATE : CELL_NUMBER;
-    for (size_t row = 0; row < reader->block.rows; row++) {
-        const adanet_value *cell = cell_at(cells, row);
-        struct reading reading = cell_read(cell, &column->conventions);
-        witness(reader, row, cell, reading, found);
-        found->steps += reading.value == found->last + 1;
-        found->last = reading.value;
-        if (reading.kind == CELL_WORD)
-            add_text(column, cell);
-        if (reading.kind != fitting || !survey->is_labelled[row])
-            continue;
-        if (isinf(reading.value)) {
-            found->infinities++;
+    size_t rows = survey->source.reader->block.rows;
+    struct plain_run run;
+    for (size_t row = 0; row < rows; row += MAX(run.count, 1)) {
+        run.count = 0;
+        if (column->type == COLUMN_NUMERIC)
+            plain_read(cells, row, rows, &column->conventions, &run);
+        if (run.count == 0) {
+            survey_cell(survey, column, cells, row);
             continue;
         }
-        if (column->role == ROLE_TARGET)
-            note_label(column, cell, reading.value);
-        column->failed |= !summary_add(found->parts, reading.value);
-        for (int part = 1; part < found->part_count; part++)
-            column->failed |= !summary_add(&found->parts[part],
-                                           date_part_of(reading.value, (enum date_part)part));
+        plain_witness(&run, &column->found.evidence);
+        add_values(survey, column, cells, row, run.values, run.count);
     }
 }
 
@@ -168,8 +201,12 @@ bool survey_has_targets(const struct survey *survey, size_t row)
 {
     for (int t = 0; t < survey->target_count; t++) {
         const struct column *column = &survey->columns[survey->targets[t]];
-        struct reading reading =
-            cell_read(cell_at(cells_of(survey, survey->targets[t]), row), &column->conventions);
+        struct cells cells = cells_of(survey, survey->targets[t]);
+        struct plain_run run;
+        plain_read(cells, row, row + 1, &column->conventions, &run);
+        if (run.count > 0)
+            continue;
+        struct reading reading = cell_read(cell_at(cells, row), &column->conventions);
         if (column->type == COLUMN_NUMERIC ? reading.kind != CELL_NUMBER || isinf(reading.value)
                                            : reading.kind == CELL_MISSING)
             return false;
@@ -237,7 +274,7 @@ adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err)
         TRY(check_size(survey, used_columns, limit, err));
     } while (whole && survey->source.reader);
     source_rewind(&survey->source);
-    return whole ? run_jobs(survey, (size_t)survey->column_count, finish_column, err) : ADANET_OK;
+    return run_jobs(survey, (size_t)survey->column_count, finish_column, err);
 }
 
 void survey_forget(struct survey *survey)

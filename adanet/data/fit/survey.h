@@ -4,7 +4,7 @@
 #include "adanet/base/pool.h"
 #include "adanet/data/fit/summary.h"
 #include "adanet/data/read/source.h"
-#include "adanet/data/values/evidence.h"
+#include "adanet/data/values/plain.h"
 
 enum { EXAMPLE_COUNT = 3, REASON_SIZE = 160 };
 
@@ -25,6 +25,7 @@ struct findings {
     /* Of the rows that have a target. */
     struct tally texts; /* categorical: each spelling; otherwise each stray, and each label */
     size_t text_bytes;
+    struct tally labels;   /* a numeric target's values, each counted by its place in `texts` */
     bool gave_up_on_texts; /* they were many, and nearly all different */
     struct summary *parts; /* one if numeric, PART_COUNT for dates */
     int part_count;

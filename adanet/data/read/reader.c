@@ -122,8 +122,9 @@ void reader_close(struct reader *reader)
 struct cells reader_column(const struct reader *reader, int column)
 {
     if (column < 0)
-        return (struct cells){reader->format->unmentioned, 0};
-    return (struct cells){reader->block.cells + column, reader->names.count};
+        return (struct cells){reader->format->unmentioned, 0, false};
+    return (struct cells){reader->block.cells + column, reader->names.count,
+                          reader->format == &delimited_format};
 }
 
 void reader_move_row(struct reader *reader, size_t from, size_t to)

@@ -7,6 +7,7 @@
 #include "adanet/data/limits.h"
 
 enum { STRIDE = 64 }; /* bytes searched at once, and so the slack after the copied text */
+_Static_assert((int)STRIDE >= CELL_PADDING, "the cells are padded");
 
 bool tokenizer_start(struct tokenizer *tokenizer, struct span text, bool is_final, size_t line)
 {

@@ -35,12 +35,17 @@ static bool is_missing_text(struct span text, const struct missing_values *missi
     return false;
 }
 
+bool missing_has_number(const struct missing_values *missing, double number)
+{
+    for (int i = 0; i < missing->texts.count; i++)
+        if (number == missing->numbers[i])
+            return true;
+    return false;
+}
+
 static struct reading read_number(struct number number, const struct missing_values *missing)
 {
-    bool absent = isnan(number.value);
-    for (int i = 0; i < missing->texts.count; i++)
-        absent |= number.value == missing->numbers[i];
-    if (absent)
+    if (isnan(number.value) || missing_has_number(missing, number.value))
         return (struct reading){.value = NAN, .kind = CELL_MISSING};
     double value = fabs(number.value) > LARGEST_NUMBER ? number.value * INFINITY : number.value;
     return (struct reading){value, CELL_NUMBER, (uint8_t)number.form, 0, number.has_unit};
@@ -56,7 +61,7 @@ static enum cell_kind kind_of_word(struct span text)
     return span_is_one_of(text, NA_WORDS) ? CELL_NA : CELL_WORD;
 }
 
-struct reading cell_read_slowly(const adanet_value *cell, const struct conventions *conventions)
+struct reading cell_read(const adanet_value *cell, const struct conventions *conventions)
 {
     if (!cell->text)
         return read_number((struct number){.value = cell->number}, &conventions->missing);
@@ -65,9 +70,7 @@ struct reading cell_read_slowly(const adanet_value *cell, const struct conventio
         return (struct reading){.value = NAN, .kind = CELL_MISSING};
 
     struct number number;
-    if ((number_read_plain(text.text, &number) &&
-         (conventions->decimal == '.' || number.form != FORM_LONE_POINT)) ||
-        number_read(text, conventions->decimal, &number)) {
+    if (number_read(text, conventions->decimal, &number)) {
         enum number_form foreign = conventions->decimal == '.' ? FORM_COMMA : FORM_POINT;
         if (conventions->decimal_given && number.form == foreign)
             return (struct reading){.value = NAN, .kind = CELL_WORD};

@@ -18,6 +18,8 @@ struct missing_values {
 struct missing_values missing_values_join(struct text_list first, struct text_list second,
                                           struct arena *arena);
 
+bool missing_has_number(const struct missing_values *missing, double number);
+
 struct conventions {
     char decimal; /* '.' or ',' */
     enum date_order order;
@@ -46,26 +48,19 @@ struct reading {
 /* Beyond this a number counts as infinite, so that sums of squares stay finite. */
 #define LARGEST_NUMBER 1e140
 
-struct reading cell_read_slowly(const adanet_value *cell, const struct conventions *conventions);
-
-static inline struct reading cell_read(const adanet_value *cell,
-                                       const struct conventions *conventions)
-{
-    struct number number;
-    if (cell->text && conventions->decimal == '.' && conventions->missing.texts.count == 0 &&
-        number_read_plain(cell->text, &number))
-        return (struct reading){number.value, CELL_NUMBER, (uint8_t)number.form, 0, false};
-    return cell_read_slowly(cell, conventions);
-}
+struct reading cell_read(const adanet_value *cell, const struct conventions *conventions);
 
 /* Its trimmed text. That of a cell which holds a number is written to `scratch`. */
 struct span cell_text(const adanet_value *cell, char scratch[NUMBER_TEXT_SIZE]);
 const char *cell_excerpt(const adanet_value *cell, char out[EXCERPT_SIZE]);
 
+enum { CELL_PADDING = 8 };
+
 /* One column of a block of rows. */
 struct cells {
     const adanet_value *first;
     size_t stride;
+    bool is_padded; /* CELL_PADDING bytes may be read from the end of each text */
 };
 
 static inline const adanet_value *cell_at(struct cells cells, size_t row)

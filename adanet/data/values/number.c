@@ -1,50 +1,39 @@
 #include "adanet/data/values/number.h"
 
-#include <float.h>
 #include <math.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <utf8proc.h>
 
 #include "adanet/base/memory.h"
 
-enum { EXACT_DIGITS = 19, MAX_DIGITS = 400, MAX_EXPONENT = 100000 };
+enum { MAX_DIGITS = 400, MAX_EXPONENT = 100000, EXPONENT_SIZE = 16 };
 
-/* Every power of ten that a double holds exactly. */
-static const double POWERS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+__extension__ typedef unsigned __int128 wide;
 
-/* digits * 10^exponent, where one operation on exact operands gives it. */
-static bool scale_exactly(uint64_t digits, int exponent, double *out)
+/* 10^n is 5^n * 2^n. The fives go through whole numbers, and the twos are exact in a double. */
+double number_scale_widely(uint64_t digits, int exponent, double power)
 {
-    if (abs(exponent) >= (int)COUNT_OF(POWERS))
-        return false;
-    double power = POWERS[abs(exponent)];
-    if (digits <= UINT64_C(1) << DBL_MANT_DIG) {
-        double exact = (double)(int64_t)digits;
-        *out = exponent < 0 ? exact / power : exact * power;
-        return true;
-    }
-    /* Rounding twice goes wrong only if the wide result lies halfway between two doubles. */
-    long double wide = exponent < 0 ? (long double)digits / power : (long double)digits * power;
-    *out = (double)wide;
-    long double mirrored = wide + (wide - *out);
-    return LDBL_MANT_DIG >= 64 && (wide == *out || mirrored != (double)mirrored);
+    int size = abs(exponent);
+    double twos = (double)(1 << size);
+    uint64_t fives = (uint64_t)(int64_t)(power / twos);
+    if (exponent >= 0)
+        return (double)((wide)digits * fives) * twos;
+    int digit_shift = __builtin_clzll(digits);
+    int five_shift = __builtin_clzll(fives);
+    wide dividend = (wide)(digits << digit_shift) << 62;
+    uint64_t quotient = (uint64_t)(dividend / (fives << five_shift));
+    /* The quotient has bits to spare, so a remainder in its last one makes it round rightly. */
+    quotient |= (wide)quotient * (fives << five_shift) != dividend;
+    uint64_t unit_bits = (uint64_t)(DBL_MAX_EXP - 1 + five_shift - digit_shift - 62 - size)
+                         << (DBL_MANT_DIG - 1);
+    double unit = 0;
+    memcpy(&unit, &unit_bits, sizeof unit);
+    return (double)(int64_t)quotient * unit;
 }
 
-static const char *add_digits(const char *at, uint64_t *digits)
-{
-    uint64_t value = *digits;
-    for (; is_digit(*at); at++)
-        value = value * 10 + (uint64_t)(*at - '0');
-    *digits = value;
-    return at;
-}
-
-/* Takes an exponent such as e-5, if there is one. */
-static int take_exponent(struct span *span)
+int number_take_exponent(struct span *span)
 {
     struct span rest = *span;
     if (!span_take(&rest, "e"))
@@ -61,43 +50,9 @@ static int take_exponent(struct span *span)
     return sign * exponent;
 }
 
-bool number_read_plain(const char *text, struct number *out)
-{
-    static const double signs[] = {1, -1}; /* a branch on the sign would be a coin toss */
-    bool negative = *text == '-';
-    const char *start = text + negative;
-    uint64_t digits = 0;
-    const char *at = add_digits(start, &digits);
-    ptrdiff_t whole = at - start;
-    ptrdiff_t decimals = 0;
-    out->form = FORM_PLAIN;
-    out->has_unit = false;
-    if (*at == '.') {
-        const char *fraction = at + 1;
-        at = add_digits(fraction, &digits);
-        decimals = at - fraction;
-        bool may_be_thousands = (decimals == 3) & (whole >= 1) & (whole <= 3) & (*start != '0');
-        out->form = may_be_thousands ? FORM_LONE_POINT : FORM_POINT;
-    }
-    if (whole + decimals == 0 || whole + decimals > EXACT_DIGITS + (*start == '0'))
-        return false;
-    int exponent = (int)-decimals;
-    if (*at) {
-        struct span rest = span_of(at);
-        exponent += take_exponent(&rest);
-        if (rest.size > 0)
-            return false;
-        out->form = decimals > 0 ? FORM_POINT : FORM_PLAIN;
-    }
-    if (!scale_exactly(digits, exponent, &out->value))
-        return false;
-    out->value *= signs[negative];
-    return true;
-}
-
 /* The digits of a number, and how marks divide them into runs. */
 struct figures {
-    char digits[MAX_DIGITS + 16];
+    char *digits;
     int count;
     int first_run, last_run, run_before_last;
     int marks;
@@ -179,15 +134,13 @@ static int count_decimals(const struct figures *figures, char decimal, bool has_
 
 static double value_of(struct figures *figures, int exponent)
 {
-    double value = 0;
     uint64_t digits = 0;
-    figures->digits[figures->count] = '\0';
-    add_digits(figures->digits, &digits);
-    if (figures->count <= EXACT_DIGITS && scale_exactly(digits, exponent, &value))
-        return value;
+    for (int i = 0; i < figures->count; i++)
+        digits = digits * 10 + (uint64_t)(figures->digits[i] - '0');
+    if (figures->count <= EXACT_DIGITS && abs(exponent) <= EXACT_EXPONENT)
+        return number_scale(digits, exponent);
     /* Without a decimal mark, strtod() reads alike in every locale. */
-    (void)snprintf(figures->digits + figures->count, sizeof figures->digits - MAX_DIGITS, "e%d",
-                   exponent);
+    (void)snprintf(figures->digits + figures->count, EXPONENT_SIZE, "e%d", exponent);
     return strtod(figures->digits, NULL);
 }
 
@@ -197,7 +150,7 @@ static bool take_unit(struct span *span)
     utf8proc_int32_t symbol = 0;
     utf8proc_ssize_t size =
         utf8proc_iterate((const uint8_t *)span->text, (utf8proc_ssize_t)span->size, &symbol);
-    if (size <= 0 || is_digit(*span->text))
+    if (size <= 0)
         return false;
     if (utf8proc_category(symbol) == UTF8PROC_CATEGORY_SC) {
         span->text += size;
@@ -217,6 +170,8 @@ struct trimmings {
 
 static bool take_prefix(struct span *span, struct trimmings *seen)
 {
+    if (span->size == 0 || is_digit(*span->text))
+        return false;
     if (!seen->has_unit && take_unit(span)) {
         seen->has_unit = true;
         return true;
@@ -246,14 +201,15 @@ bool number_read(struct span span, char decimal, struct number *out)
     while (take_prefix(&span, &seen))
         span_skip_spaces(&span);
     *out = (struct number){.value = seen.negative ? -INFINITY : INFINITY};
-    if (span_is_one_of(span, infinities))
+    if (span.size > 0 && !is_digit(span.text[span.size - 1]) && span_is_one_of(span, infinities))
         return true;
 
-    struct figures figures = {0};
+    char digits[MAX_DIGITS + EXPONENT_SIZE];
+    struct figures figures = {.digits = digits};
     if (!take_figures(&span, &figures))
         return false;
     size_t size_before = span.size;
-    int exponent = take_exponent(&span);
+    int exponent = number_take_exponent(&span);
     int decimals = count_decimals(&figures, decimal, span.size < size_before, &out->form);
     if (decimals < 0 || !take_suffixes(&span, &seen))
         return false;

@@ -1,6 +1,9 @@
 /* Numbers as people write them. Values are correctly rounded, whatever the locale. */
 #pragma once
 
+#include <float.h>
+#include <stdint.h>
+
 #include "adanet/data/values/span.h"
 
 /* What a number's spelling says about the decimal mark of its column. */
@@ -19,8 +22,28 @@ struct number {
     bool has_unit; /* a currency or a percent sign */
 };
 
-/* The quick way, for a whole text such as -12.5e3 where the decimal mark is a point. */
-bool number_read_plain(const char *text, struct number *out);
-
 /* Any spelling. `decimal`, a point or a comma, settles the two forms that have two readings. */
 bool number_read(struct span span, char decimal, struct number *out);
+
+/* Takes an exponent such as e-5, if there is one. */
+int number_take_exponent(struct span *span);
+
+enum {
+    EXACT_DIGITS = 19,   /* as many as 64 bits hold */
+    EXACT_EXPONENT = 22, /* the last power of ten that a double holds */
+};
+
+/* For more digits than a double holds. `power` is 10^|exponent|. */
+double number_scale_widely(uint64_t digits, int exponent, double power);
+
+/* digits * 10^exponent, for an exponent within EXACT_EXPONENT of 0. */
+static inline double number_scale(uint64_t digits, int exponent)
+{
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (digits > UINT64_C(1) << DBL_MANT_DIG)
+        return number_scale_widely(digits, exponent, powers[exponent < 0 ? -exponent : exponent]);
+    double exact = (double)(int64_t)digits;
+    return exponent <= 0 ? exact / powers[-exponent] : exact * powers[exponent];
+}

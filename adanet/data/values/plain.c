@@ -1,0 +1,136 @@
+#include "adanet/data/values/plain.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST = 32 };
+
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* Appends a run of digits to `value`, eight at a time and with no branch on their number. */
+static inline const char *add_digits(const char *at, uint64_t *value)
+{
+    static const uint64_t powers[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    for (;; at += 8) {
+        uint64_t word = 0;
+        memcpy(&word, at, sizeof word);
+        word = le64toh(word) ^ EACH_BYTE('0');
+        uint64_t others = ((word + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80);
+        unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+        word = word << (32 - 4 * count) << (32 - 4 * count);
+        /* Joins the digits into pairs, the pairs into fours, and those into one. */
+        word = (word * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
+        word = (word * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
+        *value = *value * powers[count] + (word * (UINT64_C(10000) << 32 | 1) >> 32);
+        if (others)
+            return at + count;
+    }
+}
+
+static inline enum number_form form_of(char decimal, bool may_be_thousands)
+{
+    _Static_assert(FORM_LONE_COMMA - FORM_COMMA == FORM_LONE_POINT - FORM_POINT, "one offset");
+    return (enum number_form)((decimal == '.' ? FORM_POINT : FORM_COMMA) +
+                              (FORM_LONE_POINT - FORM_POINT) * may_be_thousands);
+}
+
+/* Numbers taken apart. Converting them in a loop of its own keeps each chain of dependent
+ * instructions short, so that the processor overlaps many. */
+struct decimals {
+    uint64_t digits[PLAIN_RUN];
+    int16_t exponents[PLAIN_RUN];
+    uint8_t forms[PLAIN_RUN];
+};
+
+/* The rare endings: an exponent, or many digits that may mostly be zeros, as in 0.00123. */
+static bool read_ending(const char *start, const char *at, size_t digit_count, int *exponent)
+{
+    if (*start == '0' && !is_digit(start[1]) && *exponent < 0)
+        digit_count -= 1 + strspn(start + 2, "0");
+    struct span rest = span_of(at);
+    *exponent += number_take_exponent(&rest);
+    return rest.size == 0 && digit_count <= EXACT_DIGITS && abs(*exponent) <= EXACT_EXPONENT;
+}
+
+/* `start` is past any sign, and padded. */
+static inline bool take_apart(const char *start, char decimal, struct decimals *out, size_t i)
+{
+    uint64_t digits = (uint64_t)(*start - '0');
+    if (digits > 9)
+        return false;
+    const char *at = is_digit(start[1]) ? add_digits(start + 1, &digits) : start + 1;
+    ptrdiff_t whole = at - start;
+    ptrdiff_t decimals = 0;
+    out->forms[i] = FORM_PLAIN;
+    if (*at == decimal) {
+        const char *fraction = at + 1;
+        at = add_digits(fraction, &digits);
+        decimals = at - fraction;
+        if (decimals == 0)
+            return false;
+        out->forms[i] =
+            form_of(decimal, decimals == 3 && (whole <= 3) & (*start != '0') & (*at == '\0'));
+    }
+    out->digits[i] = digits;
+    out->exponents[i] = (int16_t)-decimals;
+    if (*at == '\0' && whole + decimals <= EXACT_DIGITS)
+        return true;
+    int exponent = (int)-decimals;
+    bool is_plain = read_ending(start, at, (size_t)(whole + decimals), &exponent);
+    out->exponents[i] = (int16_t)exponent;
+    return is_plain;
+}
+
+/* Sets each value to the factor of its decimal, and gives the number of plain cells. */
+static size_t take_cells_apart(struct cells cells, size_t begin, size_t most, char decimal,
+                               struct decimals *decimals, double *factors)
+{
+    static const double signs[] = {1, -1}; /* a branch on the sign would be a coin toss */
+    char copy[LONGEST + CELL_PADDING] = "";
+    for (size_t i = 0; i < most; i++) {
+        const adanet_value *cell = cell_at(cells, begin + i);
+        const char *text = cell->text;
+        if (!text && !(fabs(cell->number) <= LARGEST_NUMBER))
+            return i;
+        if (text && !cells.is_padded && !memccpy(copy, text, '\0', LONGEST))
+            return i;
+        if (!text)
+            memcpy(copy, "1", 2);
+        const char *start = text && cells.is_padded ? text : copy;
+        size_t negative = *start == '-';
+        factors[i] = text ? signs[negative] : cell->number;
+        if (!take_apart(start + negative, decimal, decimals, i))
+            return i;
+    }
+    return most;
+}
+
+void plain_read(struct cells cells, size_t begin, size_t end, const struct conventions *conventions,
+                struct plain_run *run)
+{
+    struct decimals decimals;
+    size_t count = take_cells_apart(cells, begin, MIN(end - begin, PLAIN_RUN), conventions->decimal,
+                                    &decimals, run->values);
+    for (size_t i = 0; i < count; i++)
+        run->values[i] *= number_scale(decimals.digits[i], decimals.exponents[i]);
+    /* The user's "1,234" was read as a number without knowing the decimal mark. */
+    for (size_t i = 0; i < count && conventions->missing.texts.count > 0; i++)
+        if (missing_has_number(&conventions->missing, run->values[i]) ||
+            decimals.forms[i] == FORM_LONE_COMMA)
+            count = i;
+    uint64_t forms = 0; /* a counter of 12 bits for each, so that they stay in a register */
+    for (size_t i = 0; i < count; i++)
+        forms += UINT64_C(1) << 12 * decimals.forms[i];
+    run->count = count;
+    for (int form = 0; form < FORM_COUNT; form++)
+        run->forms[form] = forms >> 12 * form & 0xfff;
+}
+
+void plain_witness(const struct plain_run *run, struct evidence *evidence)
+{
+    evidence->kinds[CELL_NUMBER] += run->count;
+    for (int form = 0; form < FORM_COUNT; form++)
+        evidence->forms[form] += run->forms[form];
+}
