@@ -24,7 +24,7 @@ const struct flag column_flags[] = {
     {FLAG("target", EACH, "COLUMN", "target"), .letter = 't',
      .help = "the column to predict: a name, or without a header an index from 0; may repeat"},
     {FLAG("task", TEXT, "TASK", "task"), .choices = "binary|multiclass|multilabel|regression",
-     .help = "inferred from the target unless given"},
+     .help = "instead of the inferred one"},
     {FLAG("positive", TEXT, "LABEL", "positive"), .help = "the positive class of a binary target"},
     {FLAG("weight", TEXT, "COLUMN", "weight"), .help = "each row's weight"},
     {FLAG("group", TEXT, "COLUMN", "group"), .help = "rows that share its value stay in one fold"},
@@ -40,7 +40,7 @@ const struct flag column_flags[] = {
 const struct flag reading_flags[] = {
     {FLAG("missing", EACH, "TEXT", "missing"), .help = "another spelling of missing; may repeat"},
     {FLAG("format", TEXT, "FORMAT", "format"), .choices = "csv|tfrecord|libsvm|arff",
-     .help = "the input's"},
+     .help = "one of"},
     {FLAG("encoding", TEXT, "NAME", "encoding"), .choices = "utf-8|utf-16le|utf-16be|windows-1252",
      .help = "one of"},
     {FLAG("delimiter", TEXT, "CHAR", "delimiter"),

@@ -252,6 +252,8 @@ const char *words_of(const cJSON *value)
         return "";
     if (cJSON_IsString(value))
         return value->valuestring;
+    if (fmod(number_of(value), 1) != 0 && !isnan(number_of(value)))
+        return scratch_printf("%.6g", number_of(value));
     if (!cJSON_IsArray(value) && !cJSON_IsObject(value))
         return compact(value);
 

@@ -31,5 +31,6 @@ bool true_at(const cJSON *object, const char *key);
 
 double number_of(const cJSON *value);
 
-/* Scratch text for people: a string without its quotes, a list's items between commas. */
+/* Scratch text for people: a string without its quotes, a fraction to six digits, a list's items
+ * between commas. */
 const char *words_of(const cJSON *value);

@@ -1,6 +1,7 @@
 #include "cli/scores.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "cli/grid.h"
 
@@ -60,6 +61,13 @@ const char *scores_in_words(const cJSON *scores)
                 text, scratch_printf("%s %s", score->string, format_score(number_of(score))));
     }
     return text;
+}
+
+const char *short_reason(const cJSON *candidate)
+{
+    const char *reason = short_name(text_at(candidate, "reason"));
+    const char *repeat = scratch_printf("%s: ", text_at(candidate, "outcome"));
+    return strstr(reason, repeat) == reason ? reason + strlen(repeat) : reason;
 }
 
 void print_evaluation(const cJSON *evaluation, const char *source)

@@ -188,8 +188,8 @@ static const struct flag run_flags[] = {
      .help = "the directory to write (default: DATA-COLUMN.adanet)"},
     {FLAG("overwrite", ON, NULL, NULL), .help = "start afresh, instead of resuming what RUN holds"},
     {FLAG("replay", INPUT, "RUN", NULL), .help = "train that run's winners instead of searching"},
-    {FLAG("generator", INPUT, "NAME|PATH.so", "generator.name"),
-     .help = "what proposes subnetworks: built in, or a plugin"},
+    {FLAG("generator", INPUT, "NAME|PATH", "generator.name"),
+     .help = "what proposes subnetworks: built in, or a plugin's .so"},
     {FLAG("metric", TEXT, "NAME", "metric"),
      .help = "choose winners and the threshold by this, such as auc, f1 or mae, instead of by "
              "adanet_loss"},

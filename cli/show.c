@@ -9,7 +9,7 @@
 #include "cli/scores.h"
 #include "cli/tree.h"
 
-enum { MARGIN = 14 };
+enum { MARGIN = 14, SPEC_MARGIN = 24 };
 
 /* ---- A model ---- */
 
@@ -54,7 +54,7 @@ static void print_model(const cJSON *model)
 
 /* ---- A candidate ---- */
 
-static void print_folds(const cJSON *folds)
+static void print_folds(const cJSON *folds, double typical_loss)
 {
     static const struct grid_column columns[] = {
         {.title = "fold", .right = true},
@@ -67,7 +67,7 @@ static void print_folds(const cJSON *folds)
     cJSON_ArrayForEach (fold, folds) {
         bool trained = item_at(fold, "steps");
         const char *cells[] = {format_whole((double)grid.row_count),
-                               format_score(number_at(fold, "loss")),
+                               format_score_like(number_at(fold, "loss"), typical_loss),
                                trained ? format_whole(number_at(fold, "steps")) : "",
                                trained ? format_whole(number_at(fold, "best_step")) : ""};
         grid_add(&grid, PLAIN, cells);
@@ -77,14 +77,44 @@ static void print_folds(const cJSON *folds)
     grid_print(&grid);
 }
 
-/* The layers have been drawn already, and `hparams` and `attributes` are often empty. */
-static void print_spec(const cJSON *spec)
+/* Whether a layer's setting adds to what the tree has shown. */
+static bool is_telling(const cJSON *setting)
+{
+    static const char *const drawn[] = {"name",    "type",   "inputs", "activation",
+                                        "dropout", "member", "layer"};
+    for (size_t i = 0; i < LENGTH(drawn); i++) {
+        if (same_text(setting->string, drawn[i]))
+            return false;
+    }
+    return number_of(setting) != (ends_with(setting->string, "_multiplier") ? 1 : 0) &&
+           !cJSON_IsFalse(setting);
+}
+
+static void print_layer_settings(const char *name, const cJSON *layer)
 {
     const cJSON *setting;
-    put_heading(scratch_printf("Spec of %s", text_at(spec, "name")));
-    cJSON_ArrayForEach (setting, spec) {
-        if (!same_text(setting->string, "name") && !same_text(setting->string, "initial_weights"))
-            put_field(scratch_printf("  %s", setting->string), 24, words_of(setting));
+    const char *text = "";
+    cJSON_ArrayForEach (setting, layer) {
+        if (is_telling(setting))
+            text = list_with(text, scratch_printf("%s %s", setting->string, words_of(setting)));
+    }
+    put_field(scratch_printf("  layer %s", name), SPEC_MARGIN, text);
+}
+
+static void print_spec(const cJSON *subnetwork)
+{
+    const cJSON *setting, *layer;
+    put_heading(scratch_printf("Spec of %s", text_at(subnetwork, "name")));
+    cJSON_ArrayForEach (setting, item_at(subnetwork, "spec")) {
+        const char *key = setting->string;
+        if (same_text(key, "layers")) {
+            cJSON_ArrayForEach (layer, setting)
+                print_layer_settings(text_at(layer, "name"), layer);
+        } else if (same_text(key, "logits")) {
+            print_layer_settings(key, setting);
+        } else if (!same_text(key, "name") && !same_text(key, "initial_weights")) {
+            put_field(scratch_printf("  %s", key), SPEC_MARGIN, words_of(setting));
+        }
     }
 }
 
@@ -97,7 +127,8 @@ static void print_contests(const char *title, const cJSON *contests)
     cJSON_ArrayForEach (contest, contests) {
         const char *name = short_name(text_at(contest, "name"));
         put_field(scratch_printf("  iteration %s", words_of(item_at(contest, "iteration"))), 16,
-                  scratch_printf("%s%s%s", name, *name ? ": " : "", text_at(contest, "reason")));
+                  scratch_printf("%s%s%s", name, *name ? ": " : "",
+                                 short_name(text_at(contest, "reason"))));
     }
 }
 
@@ -114,7 +145,7 @@ static void print_verdict(const char *kind, const cJSON *candidate)
     put_field("Outcome", MARGIN,
               scratch_printf("%s, in iteration %s", text_at(candidate, "outcome"),
                              words_of(item_at(candidate, "iteration"))));
-    put_field("Why", MARGIN, text_at(candidate, "reason"));
+    put_field("Why", MARGIN, short_reason(candidate));
     if (item_at(candidate, "adanet_loss")) {
         put_field("adanet_loss", MARGIN,
                   scratch_printf("%s = loss %s + penalty %s",
@@ -128,7 +159,7 @@ static void print_verdict(const char *kind, const cJSON *candidate)
               scratch_printf("%s, %s of training",
                              format_plural(number_at(candidate, "parameters"), "parameter"),
                              format_duration(number_at(candidate, "seconds"))));
-    print_folds(item_at(candidate, "folds"));
+    print_folds(item_at(candidate, "folds"), number_at(candidate, "loss"));
     putchar('\n');
 }
 
@@ -140,7 +171,7 @@ static void print_ensemble(const cJSON *ensemble)
     print_contests("Later", item_at(ensemble, "defences"));
     cJSON_ArrayForEach (member, item_at(ensemble, "member_list")) {
         if (is_new_in(ensemble, member))
-            print_spec(item_at(member, "spec"));
+            print_spec(member);
     }
 }
 
@@ -150,7 +181,7 @@ static void print_subnetwork(const cJSON *subnetwork)
         print_verdict("Subnetwork", subnetwork);
     print_layer_tree(item_at(subnetwork, "layers"));
     print_contests("In ensembles", item_at(subnetwork, "ensembles"));
-    print_spec(item_at(subnetwork, "spec"));
+    print_spec(subnetwork);
 }
 
 /* An ensemble stands for the member that it added, or a list if it added several. */

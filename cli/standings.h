@@ -31,6 +31,10 @@ adanet_status standings_read(struct standings *standings, const cJSON *options, 
 
 void standings_close(struct standings *standings);
 
+/* Both print to standard output. */
+void standings_print_table(const struct standings *standings, const cJSON *options);
+void standings_print_csv(const struct standings *standings, bool subnetworks);
+
 /* How a run's scores differ from the first run's, in words; NULL if they compare. */
 const char *standings_mismatch(const struct standings *standings, size_t run);
 

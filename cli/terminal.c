@@ -104,18 +104,20 @@ const char *clip(const char *text, int width)
 const char *clip_middle(const char *text, int width)
 {
     const char *last = strrchr(text, ' ');
-    int room = last ? width - 1 - display_width(last + 1) : 0;
-    if (display_width(text) <= width || room < width / 3)
+    int room = last ? width - 2 - display_width(last) : 0;
+    if (display_width(text) <= width || room < 4)
         return clip(text, width);
     const char *end = end_within(text, &room);
     const char *space = memrchr(text, ' ', (size_t)(end - text) + 1);
-    return scratch_printf("%.*s…%s", (int)((space ? space : end) - text), text, last + 1);
+    return scratch_printf("%.*s …%s", (int)((space ? space : end) - text), text, last);
 }
 
-const char *short_name(const char *name)
+const char *short_name(const char *text)
 {
-    size_t cut = ends_with(name, USUAL_ENSEMBLER) ? strlen(USUAL_ENSEMBLER) : 0;
-    return scratch_printf("%.*s", (int)(strlen(name) - cut), name);
+    static const char usual[] = "_complexity_regularized";
+    const char *cut = strstr(text, usual);
+    return cut ? scratch_printf("%.*s%s", (int)(cut - text), text, short_name(cut + strlen(usual)))
+               : text;
 }
 
 /* ---- Printing ---- */

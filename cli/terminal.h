@@ -42,9 +42,9 @@ const char *clip(const char *text, int width);
 /* The same, but words go from the middle, for text whose last word tells it from its like. */
 const char *clip_middle(const char *text, int width);
 
-/* An ensemble's name without the usual ensembler's at its end. `adanet show` takes this too. */
-#define USUAL_ENSEMBLER "_complexity_regularized"
-const char *short_name(const char *name);
+/* Text with each ensemble's name cut short of the usual ensembler's, as `adanet show` also takes
+ * it. */
+const char *short_name(const char *text);
 
 /* With the decimals that suit `typical`, so that the points of a column line up. */
 const char *format_score_like(double value, double typical);

@@ -5,9 +5,9 @@
 #include "cli/grid.h"
 
 static const struct grid_column layer_columns[] = {
-    {.title = "layer", .shortest = 20}, {.title = "type", .shortest = 16},
+    {.title = "layer", .shortest = 20}, {.title = "type", .shortest = 22},
     {.title = "width", .right = true},  {.title = "params/fold", .right = true, .spare = 1},
-    {.title = "reads", .shortest = 16},
+    {.title = "reads", .shortest = 12},
 };
 
 static const char *branch(const cJSON *item)

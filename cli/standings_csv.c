@@ -1,0 +1,74 @@
+/* The leaderboard as CSV. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/standings.h"
+#include "cli/terminal.h"
+
+static const char *const ensemble_fields[] = {"rank",
+                                              "name",
+                                              "iteration",
+                                              "architecture",
+                                              "adanet_loss",
+                                              "loss",
+                                              "complexity_regularization",
+                                              "metric",
+                                              "metric_value",
+                                              "members",
+                                              "parameters",
+                                              "seconds",
+                                              "status",
+                                              "selected",
+                                              "outcome",
+                                              "reason",
+                                              NULL};
+static const char *const subnetwork_fields[] = {
+    "rank",         "name",       "iteration",   "architecture", "loss",   "complexity", "metric",
+    "metric_value", "parameters", "train_flops", "seconds",      "status", "selected",   "outcome",
+    "reason",       NULL};
+
+/* An apostrophe keeps a spreadsheet from taking text for a formula. */
+static void print_csv_cell(const cJSON *value)
+{
+    const char *text = cJSON_IsRaw(value) ? value->valuestring : words_of(value);
+    const char *first = text + strspn(text, " \t\r\n");
+    bool formula = cJSON_IsString(value) && *first && strchr("=+-@", *first);
+    bool quoted = formula || strpbrk(text, "\",;\t\r\n");
+    char *cell = scratch_keep(malloc(2 * strlen(text) + 4)), *end = cell;
+    end = stpcpy(end, formula ? "\"'" : quoted ? "\"" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            *end++ = '"';
+        *end++ = *text;
+    }
+    stpcpy(end, quoted ? "\"" : "");
+    if (isatty(STDOUT_FILENO))
+        put_text(stdout, PLAIN, cell);
+    else
+        fputs(cell, stdout);
+}
+
+/* A NULL row is the header. */
+static void print_csv_fields(const cJSON *row, const char *const *fields, char last)
+{
+    for (; *fields; fields++) {
+        if (row)
+            print_csv_cell(item_at(row, *fields));
+        else
+            fputs(*fields, stdout);
+        putchar(fields[1] ? ',' : last);
+    }
+}
+
+void standings_print_csv(const struct standings *standings, bool subnetworks)
+{
+    static const char *const run_fields[] = {"run", "comparable", NULL};
+    const cJSON *row = NULL;
+    do {
+        if (standings->run_count > 1)
+            print_csv_fields(row, run_fields, ',');
+        print_csv_fields(row, subnetworks ? subnetwork_fields : ensemble_fields, '\n');
+        row = row ? row->next : standings->rows->child;
+    } while (row);
+}

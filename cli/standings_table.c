@@ -1,0 +1,174 @@
+/* The leaderboard as a table for people. */
+#include <string.h>
+
+#include "cli/grid.h"
+#include "cli/scores.h"
+#include "cli/standings.h"
+
+/* A, B and so on, with "!" where the scores do not compare with the first run's. */
+static const char *run_mark(const struct standings *standings, size_t run)
+{
+    const char *flag = standings->runs[run].group == 0 ? "" : "!";
+    return run < 26 ? scratch_printf("%c%s", (int)('A' + run), flag)
+                    : scratch_printf("%zu%s", run + 1, flag);
+}
+
+static size_t run_of(const struct standings *standings, const cJSON *row)
+{
+    size_t run = standings->run_count - 1;
+    while (run > 0 && !same_text(standings->runs[run].path, text_at(row, "run")))
+        run--;
+    return run;
+}
+
+static bool rank_together(const struct standings *standings, const cJSON *a, const cJSON *b)
+{
+    return standings->runs[run_of(standings, a)].group ==
+           standings->runs[run_of(standings, b)].group;
+}
+
+static const char *describe_run(const cJSON *about)
+{
+    const cJSON *scoring = item_at(about, "scoring");
+    const char *text = scratch_printf("%s, %s", text_at(about, "state"),
+                                      format_plural(number_at(about, "iterations"), "iteration"));
+    if (!scoring)
+        return text;
+    return scratch_printf("%s. Scores on %s, where a constant gets %s %s", text,
+                          text_at(scoring, "rows"), text_at(scoring, "metric"),
+                          format_score(number_at(item_at(scoring, "constant"), "metric")));
+}
+
+static void print_runs(const struct standings *standings)
+{
+    static const struct grid_column columns[] = {
+        {.title = "run"},
+        {.title = "path", .shortest = 16},
+        {.title = "state"},
+        {.title = "iterations", .right = true, .spare = 2},
+        {.title = "adanet_loss", .right = true},
+        {.title = "metric", .spare = 1},
+        {.title = "! scored on"},
+    };
+    struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
+    for (size_t i = 0; i < standings->run_count; i++) {
+        const cJSON *about = standings->runs[i].about, *history = item_at(about, "history");
+        const cJSON *last = cJSON_GetArrayItem(history, cJSON_GetArraySize(history) - 1);
+        const char *mismatch = standings_mismatch(standings, i);
+        const char *cells[] = {
+            run_mark(standings, i),
+            standings->runs[i].path,
+            text_at(about, "state"),
+            format_whole(number_at(about, "iterations")),
+            format_score(number_at(last, "adanet_loss")),
+            scratch_printf("%s %s", text_at(item_at(about, "scoring"), "metric"),
+                           format_score(number_at(last, "metric_value"))),
+            mismatch ? mismatch : "",
+        };
+        grid_add(&grid, mismatch ? YELLOW : PLAIN, cells);
+    }
+    grid_print(&grid);
+}
+
+static enum style style_of(const cJSON *row)
+{
+    if (true_at(row, "selected"))
+        return GREEN;
+    if (same_text(text_at(row, "status"), "failed"))
+        return RED;
+    return same_text(text_at(row, "status"), "trained") ? PLAIN : FAINT;
+}
+
+/* The metric that was sorted by, or else the search's. */
+static const char *metric_to_show(const cJSON *first_row, const cJSON *options)
+{
+    const char *sort = text_at(options, "sort");
+    bool is_metric = !item_at(first_row, sort) && item_at(item_at(first_row, "metrics"), sort);
+    return is_metric ? sort : text_at(first_row, "metric");
+}
+
+/* Without the label that tells twins apart, which has a column of its own. */
+static const char *bare_architecture(const cJSON *row)
+{
+    const char *text = text_at(row, "architecture");
+    const char *label = scratch_printf(" (%s)", text_at(row, "label"));
+    size_t cut = ends_with(text, label) ? strlen(label) : 0;
+    return scratch_printf("%.*s", (int)(strlen(text) - cut), text);
+}
+
+/* With as many decimals as the top row's `like` needs. */
+static const char *score_cell(const cJSON *row, const char *key, const cJSON *top, const char *like)
+{
+    return format_score_like(number_of(row_value(row, key)), number_of(row_value(top, like)));
+}
+
+/* Prints the rows that rank with `top`, and gives the row after them. */
+static const cJSON *print_group(const struct standings *standings, const cJSON *top,
+                                const cJSON *options)
+{
+    bool single = true_at(options, "subnetworks");
+    const char *metric = metric_to_show(top, options);
+    const struct grid_column columns[] = {
+        {.title = "run"},
+        {.title = "#", .right = true},
+        {.title = "it", .right = true},
+        {.title = "name", .shortest = single ? 20 : 32, .spare = single ? 0 : 3},
+        {.title = "architecture", .shortest = 12, .keeps_end = true},
+        {.title = "adanet_loss", .right = true},
+        {.title = "loss", .right = true},
+        {.title = single ? "complexity" : "penalty", .right = true, .spare = single ? 2 : 0},
+        {.title = metric, .right = true},
+        {.title = "params", .right = true},
+        {.title = "time", .right = true, .spare = 1},
+        {.title = "outcome"},
+        {.title = "reason", .shortest = 32, .spare = 4},
+    };
+    struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
+    const cJSON *row = top;
+    for (; row && rank_together(standings, top, row); row = row->next) {
+        const char *cells[] = {
+            standings->run_count > 1 ? run_mark(standings, run_of(standings, row)) : "",
+            words_of(item_at(row, "rank")),
+            words_of(item_at(row, "iteration")),
+            short_name(text_at(row, "name")),
+            bare_architecture(row),
+            single ? "" : score_cell(row, "adanet_loss", top, "loss"),
+            score_cell(row, "loss", top, "loss"),
+            single ? format_weight(number_at(row, "complexity"))
+                   : score_cell(row, "complexity_regularization", top, "loss"),
+            score_cell(row, metric, top, metric),
+            format_count(number_at(row, "parameters")),
+            format_duration(number_at(row, "seconds")),
+            scratch_printf("%s%s", true_at(row, "selected") ? "* " : "", text_at(row, "outcome")),
+            short_reason(row),
+        };
+        grid_add(&grid, style_of(row), cells);
+    }
+    putchar('\n');
+    grid_print(&grid);
+    return row;
+}
+
+void standings_print_table(const struct standings *standings, const cJSON *options)
+{
+    const struct contender *first = &standings->runs[0];
+    if (standings->run_count > 1)
+        print_runs(standings);
+    else
+        put_wrapped(PLAIN, 0, scratch_printf("%s: %s", first->path, describe_run(first->about)));
+    if (!standings->rows->child) {
+        put_heading(item_at(options, "iteration") ? "That iteration has no candidates."
+                                                  : "No candidate has finished yet.");
+        return;
+    }
+    for (const cJSON *row = standings->rows->child; row;)
+        row = print_group(standings, row, options);
+    if (standings->left_out > 0)
+        put_wrapped(FAINT, 0, scratch_printf("%zu more; --top 0 shows all", standings->left_out));
+    if (is_terminal(stdout)) {
+        put_wrapped(FAINT, 0,
+                    scratch_printf("* won its iteration. For details: adanet show %s %s",
+                                   standings->run_count > 1 ? "RUN" : shell_word(first->path),
+                                   true_at(options, "subnetworks") ? "NAME" : "NUMBER"));
+    }
+}
