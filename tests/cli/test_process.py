@@ -73,6 +73,7 @@ class Signals(CommandCase):
         predict = self.start("predict", "run", "slow.csv", "-o", "out.csv")
         with open("slow.csv", "w") as slow:
             slow.write(shop_csv())
+            slow.flush()
             predict.terminate()
         self.assertEqual(predict.wait(PATIENCE), 143)
         self.assertEqual(list(Path().glob("*out.csv*")), [])
