@@ -5,7 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "adanet/base/memory.h"
 #include "adanet/compute/kinds.h"
+
+enum { LINE_WORDS = CACHE_LINE / sizeof(float) };
 
 /* Operations hold no addresses, only places in these spaces, which a job binds to memory. All are
  * arrays of 4-byte words. */

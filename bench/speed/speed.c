@@ -66,8 +66,8 @@ static double median(double values[ROUNDS])
 }
 
 /* The clock speed drifts, so bursts of the peak and of the work take turns. */
-static adanet_status measure(const struct workload *workload, struct rig *rig,
-                             double (*burn)(long), adanet_error *err)
+static adanet_status measure(const struct workload *workload, struct rig *rig, double (*burn)(long),
+                             adanet_error *err)
 {
     double flops = rig_flops(rig);
     int count = MAX(workload->networks ? 1 : 4, (int)(FLOPS_PER_ROUND / flops));

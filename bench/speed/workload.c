@@ -44,8 +44,11 @@ static void make_table(struct rig *rig)
         .number_count = workload->numbers,
         .category_count = workload->categories,
     };
-    rig->rows = (struct rows){TABLE_ROWS, workload->numbers, workload->categories, 1,
-                              ARENA_NEW(arena, float, TABLE_ROWS * numbers),
+    rig->rows = (struct rows){TABLE_ROWS,
+                              workload->numbers,
+                              workload->categories,
+                              1,
+                              ARENA_NEW(arena, float, TABLE_ROWS *numbers),
                               ARENA_NEW(arena, uint32_t, TABLE_ROWS * categories),
                               .targets = ARENA_NEW(arena, float, TABLE_ROWS)};
     rig->feed = (struct feed){&rig->rows, .targets = rig->rows.targets};
@@ -76,8 +79,8 @@ static adanet_status make_plan(struct rig *rig, adanet_error *err)
     const struct workload *workload = rig->workload;
     bool binary = workload->classes == 2;
     int logits = binary ? 1 : workload->classes;
-    rig->head = (struct head){"class", binary ? HEAD_BINARY : HEAD_MULTICLASS, .logit_count = logits,
-                              .target_count = 1, .weight = 1};
+    rig->head = (struct head){"class", binary ? HEAD_BINARY : HEAD_MULTICLASS,
+                              .logit_count = logits, .target_count = 1, .weight = 1};
     rig->objective = (struct objective){
         .heads = &rig->head, .head_count = 1, .logit_count = logits, .target_count = 1};
 

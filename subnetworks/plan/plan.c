@@ -38,7 +38,6 @@ adanet_status set_width(struct node *node, size_t width, adanet_error *err)
 void declare_tensor(struct compiler *compiler, struct node *node, const char *role, size_t rows,
                     size_t columns)
 {
-    enum { LINE = CACHE_LINE / sizeof(float) };
     struct plan *plan = compiler->plan;
     plan->tensors[plan->tensor_count++] = (struct tensor){
         .name = arena_printf(&plan->arena, "%s.%s", node->layer->name, role),
@@ -48,7 +47,7 @@ void declare_tensor(struct compiler *compiler, struct node *node, const char *ro
         .columns = columns,
     };
     plan->parameter_count += rows * columns;
-    plan->parameter_span += (rows * columns + LINE - 1) / LINE * LINE;
+    plan->parameter_span += (rows * columns + LINE_WORDS - 1) / LINE_WORDS * LINE_WORDS;
     node->learned = (struct strip){0, node->shape->width};
 }
 

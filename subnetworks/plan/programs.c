@@ -23,8 +23,7 @@ struct operand add_constants(struct compiler *compiler, const void *words, size_
 /* Rows take an odd number of cache lines, so that a column spreads over all of a cache's sets. */
 struct operand add_scratch(struct compiler *compiler, int width)
 {
-    enum { LINE = CACHE_LINE / sizeof(float) };
-    size_t room = (((size_t)width + LINE - 1) / LINE | 1) * LINE;
+    size_t room = (((size_t)width + LINE_WORDS - 1) / LINE_WORDS | 1) * LINE_WORDS;
     struct operand operand = {SPACE_SCRATCH, .block = compiler->scratch_width, .stride = room};
     compiler->scratch_width += room;
     return operand;

@@ -85,6 +85,18 @@ static inline size_t table_row(const struct call *call, int row)
     return call->rows ? call->rows[row] : call->first_row + (size_t)row;
 }
 
+/* A batch's rows lie anywhere in a table that may be far larger than the caches. */
+static inline void prefetch_ahead(const struct call *call, struct matrix table, int row)
+{
+    enum { ROWS_AHEAD = 12, MOST_WORDS = 8 * LINE_WORDS };
+    if (row + ROWS_AHEAD >= call->row_count)
+        return;
+    const float *words = row_of(table, table_row(call, row + ROWS_AHEAD));
+    for (size_t i = 0; i < MIN(table.stride, MOST_WORDS); i += LINE_WORDS)
+        __builtin_prefetch(words + i);
+    __builtin_prefetch(words + table.stride - 1);
+}
+
 struct level_reader {
     const uint32_t *codes, *features, *starts;
     size_t stride;

@@ -1,20 +1,6 @@
 /* Numbers, embeddings and piecewise-linear curves. */
 #include "adanet/compute/cpu/simd/vector.h"
 
-/* A batch's rows lie anywhere in a table that may be far larger than the caches. */
-enum { ROWS_AHEAD = 8, LINES_AHEAD = 8 };
-
-INLINE void prefetch_row(const struct call *call, struct matrix table, int row)
-{
-    enum { LINE = CACHE_LINE / sizeof(float) };
-    if (row >= call->row_count)
-        return;
-    const float *words = row_of(table, table_row(call, row));
-    for (size_t i = 0; i < MIN(table.stride, LINES_AHEAD * LINE); i += LINE)
-        __builtin_prefetch(words + i);
-    __builtin_prefetch(words + table.stride - 1);
-}
-
 INLINE vec picked(vec x, enum pick_mode mode)
 {
     if (mode == PICK_MISSING)
@@ -34,7 +20,7 @@ static void pick(const struct op *op, const struct call *call)
     enum pick_mode mode = op->pick.mode;
     int width = op->columns;
     for (int r = 0; r < call->row_count; r++) {
-        prefetch_row(call, table, r + ROWS_AHEAD);
+        prefetch_ahead(call, table, r);
         const float *source = row_of(table, table_row(call, r));
         for (int c = 0; c < width; c += LANES) {
             vec x = features ? vec_gather(source, (uvec)vec_load(features + c, width - c))

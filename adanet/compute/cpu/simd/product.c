@@ -7,7 +7,9 @@ enum {
     TILE_ROWS = 6,
     PANEL_WIDTH = TILE_VECTORS * LANES,
     BLOCK_ROWS = 44 * TILE_ROWS, /* how many rows share one packing of a panel */
-    ROW_VECTORS = 8,             /* enough chains to hide a multiply-add's latency */
+    STRIP_WIDTH = 512,
+    STRIP_DEPTH = 4,
+    STRIP_AHEAD = 12,
     MIN_PART_ROWS = 8 * TILE_ROWS,
 };
 
@@ -96,7 +98,7 @@ INLINE void multiply_rows(const struct tile *tile, int rows, int columns)
 /* Does as many of the rows as one tile can, and says how many. */
 static __attribute__((noinline)) int multiply_some(const struct tile *tile, int rows, int columns)
 {
-    if (rows >= TILE_ROWS && rows != 8) {
+    if (rows >= TILE_ROWS && rows != 8) { /* two tiles of 4 beat one of 6 and one of 2 */
         multiply_rows(tile, TILE_ROWS, columns);
         return TILE_ROWS;
     }
@@ -116,7 +118,7 @@ static __attribute__((noinline)) int multiply_some(const struct tile *tile, int 
 INLINE void prefetch_tile(struct matrix matrix, const struct block *block)
 {
     for (int r = 0; matrix.data && r < TILE_ROWS; r++)
-        for (int j = 0; j < PANEL_WIDTH; j += CACHE_LINE / sizeof(float))
+        for (int j = 0; j < PANEL_WIDTH; j += LINE_WORDS)
             __builtin_prefetch(row_of(matrix, block->row + r) + block->column + j);
 }
 
@@ -156,49 +158,40 @@ static void multiply_block(const struct factors *f, const struct finisher *finis
 
 /* ---- Products too thin to repay packing ---- */
 
-/* `last` is the number of columns in the last vector. */
-INLINE void multiply_strip(const struct factors *f, const struct block *block, int vectors,
-                           int last, float *out)
+/* Adds `depth` rows of the right factor, from its row k, each times its word of the left's row. */
+INLINE void add_rows(const struct factors *f, const struct block *strip, int k, int depth,
+                     float *sums)
 {
-    vec sums[ROW_VECTORS];
+    vec left[STRIP_DEPTH];
     UNROLLED
-    for (int v = 0; v < vectors; v++)
-        sums[v] = vec_zero();
-    const float *a = f->a + block->row * f->a_row;
-    const float *b = f->b + block->column;
-    for (int k = 0; k < f->depth; k++, a += f->a_depth, b += f->b_depth) {
+    for (int i = 0; i < depth; i++)
+        left[i] = vec_set(f->a[strip->row * f->a_row + (k + i) * f->a_depth]);
+    const float *b = f->b + k * f->b_depth + strip->column;
+    size_t stride = f->b_depth;
+    for (int j = 0, columns = strip->columns; j < columns; j += LANES) {
+        vec sum = vec_load(sums + j, LANES);
+        for (int i = 0; i < depth * LANES; i += LINE_WORDS)
+            __builtin_prefetch(b + STRIP_AHEAD * stride + depth * j + i);
         UNROLLED
-        for (int v = 0; v < vectors; v++)
-            sums[v] = vec_fma(vec_set(*a), vec_load(b + v * LANES, v < vectors - 1 ? LANES : last),
-                              sums[v]);
+        for (int i = 0; i < depth; i++)
+            sum = vec_fma(left[i], vec_load(b + i * stride + j, columns - j), sum);
+        vec_store(sums + j, sum, LANES);
     }
-    UNROLLED
-    for (int v = 0; v < vectors; v++)
-        vec_store(out + v * LANES, sums[v], LANES);
 }
 
-static void multiply_row(const struct factors *f, const struct finisher *finisher, int row,
-                         int column, int end)
+/* One row waits on memory for the right factor, so it reads that in the order that it lies. */
+static void multiply_strip(const struct factors *f, const struct finisher *finisher,
+                           struct block strip)
 {
-    _Alignas(CACHE_LINE) float sums[ROW_VECTORS * LANES];
-    for (struct block strip = {row, 1, column, 0}; strip.column < end;
-         strip.column += strip.columns) {
-        int left = end - strip.column;
-        int vectors = ROW_VECTORS;
-        while ((vectors - 1) * LANES >= left)
-            vectors /= 2;
-        strip.columns = MIN(left, vectors * LANES);
-        int last = strip.columns - (vectors - 1) * LANES;
-        if (vectors == ROW_VECTORS)
-            multiply_strip(f, &strip, ROW_VECTORS, last, sums);
-        else if (vectors == 4)
-            multiply_strip(f, &strip, 4, last, sums);
-        else if (vectors == 2)
-            multiply_strip(f, &strip, 2, last, sums);
-        else
-            multiply_strip(f, &strip, 1, last, sums);
-        PER_ISA(finish)(finisher, (struct matrix){sums, 0}, &strip);
-    }
+    _Alignas(CACHE_LINE) float sums[STRIP_WIDTH];
+    for (int j = 0; j < strip.columns; j += LANES)
+        vec_store(sums + j, vec_zero(), LANES);
+    int k = 0;
+    for (; k + STRIP_DEPTH <= f->depth; k += STRIP_DEPTH)
+        add_rows(f, &strip, k, STRIP_DEPTH, sums);
+    for (; k < f->depth; k++)
+        add_rows(f, &strip, k, 1, sums);
+    PER_ISA(finish)(finisher, (struct matrix){sums, 0}, &strip);
 }
 
 static void multiply_column(const struct factors *f, const struct finisher *finisher,
@@ -244,7 +237,10 @@ static void product(const struct op *op, const struct call *call)
         multiply_column(&f, &finisher, part);
     } else if (f.rows <= 2 && f.b_column == 1) {
         for (int r = 0; r < part.rows; r++)
-            multiply_row(&f, &finisher, part.row + r, part.column, part.column + part.columns);
+            for (int c = 0; c < part.columns; c += STRIP_WIDTH)
+                multiply_strip(&f, &finisher,
+                               (struct block){part.row + r, 1, part.column + c,
+                                              MIN(STRIP_WIDTH, part.columns - c)});
     } else {
         for (int r = 0; r < part.rows; r += BLOCK_ROWS)
             for (int c = 0; c < part.columns; c += PANEL_WIDTH)

@@ -67,8 +67,7 @@ INLINE void update_range(const struct updater *updater, size_t first, size_t end
 static void update(const struct op *op, const struct call *call)
 {
     const struct updater updater = updater_at(call, &op->update);
-    struct range own =
-        share_of(op->update.count, CACHE_LINE / sizeof(float), call->part, call->part_count);
+    struct range own = share_of(op->update.count, LINE_WORDS, call->part, call->part_count);
     update_range(&updater, own.first, own.end);
 }
 
