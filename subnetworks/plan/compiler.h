@@ -4,11 +4,11 @@
 #include "subnetworks/plan/plan.h"
 
 /* The columns from `first` up to `end`. */
-struct strip {
+struct column_span {
     int first, end;
 };
 
-static inline int span_width(struct strip span)
+static inline int span_width(struct column_span span)
 {
     return span.end - span.first;
 }
@@ -18,7 +18,7 @@ struct node {
     const struct layer *layer;
     struct layer_shape *shape;
     int index, readers;
-    struct strip learned; /* the columns that depend on parameters, and so need a gradient */
+    struct column_span learned; /* the columns that depend on parameters, and so need a gradient */
     struct operand value;
     struct operand gradient; /* left out until a reader has written it */
     struct operand slope;    /* of its activation and dropout, until `gradient` includes it */

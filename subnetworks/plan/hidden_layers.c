@@ -3,11 +3,11 @@
 
 #include "subnetworks/plan/compiler.h"
 
-static struct strip span_join(struct strip a, struct strip b)
+static struct column_span span_join(struct column_span a, struct column_span b)
 {
     if (span_width(a) == 0 || span_width(b) == 0)
         return span_width(a) == 0 ? b : a;
-    return (struct strip){MIN(a.first, b.first), MAX(a.end, b.end)};
+    return (struct column_span){MIN(a.first, b.first), MAX(a.end, b.end)};
 }
 
 /* The layer's activation and dropout, into its value. */
@@ -250,7 +250,7 @@ static adanet_status concat_shape(struct compiler *compiler, struct node *node, 
         const struct node *input = input_of(compiler, node, i);
         int column = node->shape->width;
         TRY(set_width(node, (size_t)column + (size_t)input->shape->width, err));
-        struct strip moved = {column + input->learned.first, column + input->learned.end};
+        struct column_span moved = {column + input->learned.first, column + input->learned.end};
         node->learned = span_join(node->learned, moved);
     }
     return ADANET_OK;

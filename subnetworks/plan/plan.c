@@ -48,7 +48,7 @@ void declare_tensor(struct compiler *compiler, struct node *node, const char *ro
     };
     plan->parameter_count += rows * columns;
     plan->parameter_span += (rows * columns + LINE_WORDS - 1) / LINE_WORDS * LINE_WORDS;
-    node->learned = (struct strip){0, node->shape->width};
+    node->learned = (struct column_span){0, node->shape->width};
 }
 
 const char *tensor_role(const struct tensor *tensor)
