@@ -5,8 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "adanet/base/portable.h"
+
 /* The 64 random bits at `position` of the stream `key` (SplitMix64). Also derives a child key. */
-static inline uint64_t random_bits(uint64_t key, uint64_t position)
+PORTABLE uint64_t random_bits(uint64_t key, uint64_t position)
 {
     uint64_t z = key + (position + 1) * 0x9e3779b97f4a7c15U;
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;

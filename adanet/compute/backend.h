@@ -47,6 +47,16 @@ struct job {
 
 enum { MAX_REGIONS = SPACE_LINKS + 256 };
 
+/* Words on a device, and the queue in whose order they are read or written. */
+struct place {
+    struct queue *queue;
+    struct memory *memory;
+    size_t offset;
+};
+
+/* Distinct GPUs of this process, joined for sums. Many threads may use one team. */
+struct team;
+
 struct device;
 
 /* Sizes and offsets count words. The functions that release accept NULL. */
@@ -80,6 +90,17 @@ struct backend {
      * for the programs' operations; losses and readouts are complete after wait(). */
     adanet_status (*submit)(struct queue *queue, const struct job *job, adanet_error *err);
     adanet_status (*wait)(struct queue *queue, adanet_error *err);
+
+    /* Only a back end with several devices has the rest. Like a job, a copy or a sum may return
+     * before it is done, and takes its turn in each queue that it names. */
+    adanet_status (*copy)(struct place to, struct place from, size_t size, adanet_error *err);
+    adanet_status (*team_new)(struct device *const *devices, int count, struct team **out,
+                              adanet_error *err);
+    void (*team_free)(struct team *team);
+
+    /* Leaves the sum of the places' floats in each. Place i is on the team's device i. */
+    adanet_status (*all_reduce)(struct team *team, const struct place *places, size_t size,
+                                adanet_error *err);
 };
 
 /* The start of each back end's own struct. */

@@ -23,7 +23,7 @@ struct dropout {
     float scale; /* of the values kept */
 };
 
-static inline struct dropout dropout_for(const struct finish *finish, uint64_t key, int64_t step)
+PORTABLE struct dropout dropout_for(const struct finish *finish, uint64_t key, int64_t step)
 {
     uint64_t seeds = random_bits(random_bits(key, (uint64_t)step), (uint64_t)finish->layer);
     double threshold = (double)finish->dropout * 0x1p32 + INT32_MIN;
@@ -44,7 +44,7 @@ static inline struct dropout dropout_for(const struct finish *finish, uint64_t k
         (x) ^= (x) >> 16;                        \
     } while (0)
 
-static inline uint32_t dropout_key(uint32_t seed, int position)
+PORTABLE uint32_t dropout_key(uint32_t seed, int position)
 {
     uint32_t x = seed + (uint32_t)position;
     DROPOUT_SCRAMBLE(x);
@@ -52,14 +52,14 @@ static inline uint32_t dropout_key(uint32_t seed, int position)
 }
 
 /* How much of the bin from edges[0] to edges[1] lies below x. */
-static inline float bin_share(const float *edges, float x)
+PORTABLE float bin_share(const float *edges, float x)
 {
     float share = (x - edges[0]) / (edges[1] - edges[0]);
     share = share > 0 ? share : 0;
     return share < 1 ? share : 1;
 }
 
-static inline float clip_factor(double squared_length, float limit)
+PORTABLE float clip_factor(double squared_length, float limit)
 {
     double length = sqrt(squared_length);
     return length > limit ? (float)(limit / length) : 1;
@@ -77,7 +77,7 @@ struct update_rule {
     float shrink, rate, epsilon;
 };
 
-static inline double whole_power(double base, int64_t exponent)
+PORTABLE double whole_power(double base, int64_t exponent)
 {
     double power = 1;
     for (; exponent > 0; exponent >>= 1) {
@@ -88,8 +88,8 @@ static inline double whole_power(double base, int64_t exponent)
     return power;
 }
 
-static inline struct update_rule update_rule_for(const struct update_op *update,
-                                                 const struct training_step *step, float clip)
+PORTABLE struct update_rule update_rule_for(const struct update_op *update,
+                                            const struct training_step *step, float clip)
 {
     float rate = step->learning_rate * update->rate_multiplier;
     bool decoupled = update->optimizer == OPTIMIZER_ADAMW;

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "adanet/base/memory.h"
+#include "adanet/base/portable.h"
 #include "adanet/compute/kinds.h"
 
 enum { LINE_WORDS = CACHE_LINE / sizeof(float) };
@@ -51,7 +52,7 @@ struct finish {
     int layer; /* keys dropout */
 };
 
-static inline bool finish_is_linear(const struct finish *finish)
+PORTABLE bool finish_is_linear(const struct finish *finish)
 {
     return finish->activation == ACTIVATION_IDENTITY && finish->dropout == 0;
 }

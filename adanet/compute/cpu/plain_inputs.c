@@ -2,18 +2,7 @@
 #include <string.h>
 
 #include "adanet/compute/cpu/kernels.h"
-
-static float picked(float x, enum pick_mode mode)
-{
-    if (mode == PICK_MISSING)
-        return isnan(x) ? 1 : 0;
-    if (isnan(x))
-        return 0;
-    if (mode == PICK_VALUE)
-        return x;
-    x = MAX(-SQUASH_LIMIT, MIN(x, SQUASH_LIMIT));
-    return x / sqrtf(1 + x * x / 9);
-}
+#include "adanet/compute/plain.h"
 
 static void pick(const struct op *op, const struct call *call)
 {
@@ -85,19 +74,6 @@ static void running_sums(const struct op *op, const struct call *call)
             }
         }
     }
-}
-
-/* The last bin from `low` to `high` that starts at or below x, or else the first. */
-static uint32_t find_bin(const float *edges, uint32_t low, uint32_t high, float x)
-{
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        if (edges[middle] <= x)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 static void piecewise(const struct op *op, const struct call *call)

@@ -2,56 +2,7 @@
 #include <string.h>
 
 #include "adanet/compute/cpu/kernels.h"
-
-/* Each keeps a NaN, so that a diverged network shows in its loss. */
-static float activate(enum activation activation, float x, float *slope)
-{
-    switch (activation) {
-    case ACTIVATION_RELU:
-        *slope = x > 0 ? 1 : 0;
-        return x < 0 ? 0 : x;
-    case ACTIVATION_SILU: {
-        float gate = 1 / (1 + expf(-x));
-        *slope = gate + x * gate * (1 - gate);
-        return x * gate;
-    }
-    case ACTIVATION_TANH: {
-        float y = tanhf(x);
-        *slope = 1 - y * y;
-        return y;
-    }
-    case ACTIVATION_SELU:
-        *slope = x > 0 ? SELU_SCALE : SELU_SCALE * SELU_ALPHA * expf(x);
-        return x > 0 ? SELU_SCALE * x : *slope - SELU_SCALE * SELU_ALPHA;
-    case ACTIVATION_IDENTITY:
-        break;
-    }
-    *slope = 1;
-    return x;
-}
-
-static float dropout_factor(const struct dropout *dropout, int row, int column)
-{
-    uint32_t keys = dropout_key(dropout->row_seed, row) ^ dropout_key(dropout->column_seed, column);
-    return (int32_t)(keys * DROPOUT_MIXER) >= dropout->threshold ? dropout->scale : 0;
-}
-
-static void finish_value(const struct finisher *finisher, float x, int row, int column)
-{
-    float *out = row_of(finisher->out, row) + column;
-    float bias = finisher->bias ? finisher->bias[column] : 0;
-    if (finisher->linear) {
-        if (finisher->factor.data)
-            x *= row_of(finisher->factor, row)[column];
-        *out = finisher->accumulate ? x + bias + *out : x + bias;
-        return;
-    }
-    float slope = 0;
-    float kept = finisher->drops ? dropout_factor(&finisher->dropout, row, column) : 1;
-    *out = kept * activate(finisher->activation, x + bias, &slope);
-    if (finisher->slope.data)
-        row_of(finisher->slope, row)[column] = kept * slope;
-}
+#include "adanet/compute/plain.h"
 
 void plain_finish(const struct finisher *finisher, struct matrix values, struct block block)
 {
@@ -94,38 +45,14 @@ static void column_sum(const struct op *op, const struct call *call)
 
 static void normalize(const struct op *op, const struct call *call)
 {
-    for (int r = 0; r < call->row_count; r++) {
-        const float *values = row_of(matrix_at(call, op->normalize.values), r);
-        float *normalized = row_of(matrix_at(call, op->normalize.normalized), r);
-        float sum = 0;
-        for (int c = 0; c < op->columns; c++)
-            sum += values[c];
-        float mean = sum / (float)op->columns;
-        float squares = 0;
-        for (int c = 0; c < op->columns; c++)
-            squares += (values[c] - mean) * (values[c] - mean);
-        float scale = 1 / sqrtf(squares / (float)op->columns + NORM_EPSILON);
-        for (int c = 0; c < op->columns; c++)
-            normalized[c] = (values[c] - mean) * scale;
-        *row_of(matrix_at(call, op->normalize.scale), r) = scale;
-    }
+    for (int r = 0; r < call->row_count; r++)
+        normalize_row(op, call, r);
 }
 
 static void normalize_gradient(const struct op *op, const struct call *call)
 {
-    for (int r = 0; r < call->row_count; r++) {
-        float *pulls = row_of(matrix_at(call, op->normalize.values), r);
-        const float *normalized = row_of(matrix_at(call, op->normalize.normalized), r);
-        float scale = *row_of(matrix_at(call, op->normalize.scale), r);
-        float sum = 0;
-        float along = 0;
-        for (int c = 0; c < op->columns; c++) {
-            sum += pulls[c];
-            along += pulls[c] * normalized[c];
-        }
-        for (int c = 0; c < op->columns; c++)
-            pulls[c] = scale * (pulls[c] - (sum + along * normalized[c]) / (float)op->columns);
-    }
+    for (int r = 0; r < call->row_count; r++)
+        normalize_gradient_row(op, call, r);
 }
 
 void install_plain_layers(struct kernels *kernels)

@@ -1,0 +1,166 @@
+/* One step of one network, and how a kernel on any device finds its operands in it. */
+#pragma once
+
+#include "adanet/base/memory.h"
+#include "adanet/compute/formulas.h"
+
+/* One step of one network. */
+struct call {
+    float *const *spaces;
+    size_t capacity;
+    const struct training_step *step;
+    int row_count;
+    const uint32_t *rows;
+    size_t first_row; /* stands in for `rows` if that is NULL */
+    uint64_t key;
+    float *loss;
+    int part, part_count; /* which share of the operation to do */
+};
+
+/* ---- Operands ---- */
+
+struct matrix {
+    float *data; /* NULL if left out or unbound */
+    size_t stride;
+};
+
+PORTABLE struct matrix matrix_at(const struct call *call, struct operand operand)
+{
+    float *base = call->spaces[operand.space];
+    return (struct matrix){base ? base + operand.block * call->capacity + operand.offset : NULL,
+                           operand.stride};
+}
+
+PORTABLE float *floats_at(const struct call *call, struct operand operand)
+{
+    return matrix_at(call, operand).data;
+}
+
+PORTABLE uint32_t *integers_at(const struct call *call, struct operand operand)
+{
+    return (uint32_t *)floats_at(call, operand);
+}
+
+PORTABLE float *row_of(struct matrix matrix, size_t row)
+{
+    return matrix.data + row * matrix.stride;
+}
+
+/* The matrix from that element on. */
+PORTABLE struct matrix corner(struct matrix matrix, int row, int column)
+{
+    return (struct matrix){matrix.data ? row_of(matrix, row) + column : NULL, matrix.stride};
+}
+
+/* Where a row of the batch lies in the table. */
+PORTABLE size_t table_row(const struct call *call, int row)
+{
+    return call->rows ? call->rows[row] : call->first_row + (size_t)row;
+}
+
+struct level_reader {
+    const uint32_t *codes, *features, *starts;
+    size_t stride;
+};
+
+PORTABLE struct level_reader levels_at(const struct call *call, const struct levels *levels)
+{
+    return (struct level_reader){integers_at(call, levels->codes),
+                                 integers_at(call, levels->features),
+                                 integers_at(call, levels->starts), levels->codes.stride};
+}
+
+PORTABLE size_t level_of(const struct level_reader *reader, size_t row, int feature)
+{
+    return reader->starts[feature] +
+           reader->codes[row * reader->stride + reader->features[feature]];
+}
+
+/* ---- Products and maps ---- */
+
+/* A struct finish, ready for one call. */
+struct finisher {
+    struct matrix out, factor, slope;
+    const float *bias;
+    bool accumulate, linear, drops;
+    enum activation activation;
+    struct dropout dropout;
+};
+
+PORTABLE struct finisher finisher_at(const struct call *call, const struct finish *finish)
+{
+    struct finisher finisher = {
+        .out = matrix_at(call, finish->out),
+        .factor = matrix_at(call, finish->factor),
+        .slope = matrix_at(call, finish->slope),
+        .bias = floats_at(call, finish->bias),
+        .accumulate = finish->accumulate,
+        .linear = finish_is_linear(finish),
+        .drops = finish->dropout > 0,
+        .activation = finish->activation,
+    };
+    if (finisher.drops)
+        finisher.dropout = dropout_for(finish, call->key, call->step->number);
+    return finisher;
+}
+
+/* ---- Losses ---- */
+
+/* A struct loss_op, ready for one call. */
+struct loss_view {
+    struct matrix logits, offset, truth, gradient;
+    const float *weights, *class_weights, *class_shifts;
+    float scale;
+};
+
+PORTABLE struct loss_view loss_at(const struct call *call, const struct loss_op *loss)
+{
+    struct matrix classes = matrix_at(call, loss->class_weights);
+    return (struct loss_view){
+        .logits = matrix_at(call, loss->logits),
+        .offset = matrix_at(call, loss->offset),
+        .truth = matrix_at(call, loss->truth),
+        .gradient = matrix_at(call, loss->gradient),
+        .weights = floats_at(call, loss->weights),
+        .class_weights = classes.data,
+        .class_shifts = classes.data ? row_of(classes, 1) : NULL,
+        .scale = loss->mean ? loss->scale / (float)call->row_count : loss->scale,
+    };
+}
+
+PORTABLE float loss_weight(const struct loss_view *view, size_t source)
+{
+    return view->weights ? view->scale * view->weights[source] : view->scale;
+}
+
+/* `source` is the row's place in the table. */
+PORTABLE float loss_logit(const struct loss_view *view, int row, size_t source, int column)
+{
+    float logit = row_of(view->logits, row)[column];
+    return view->offset.data ? logit + row_of(view->offset, source)[column] : logit;
+}
+
+PORTABLE void put_gradient(const struct op *op, float *gradient, float value)
+{
+    *gradient = op->loss.distill ? *gradient + value : value;
+}
+
+/* ---- Updates ---- */
+
+/* A struct update_op, ready for one call. */
+struct updater {
+    float *weights, *gradients, *momenta, *squares;
+    struct update_rule rule;
+};
+
+PORTABLE struct updater updater_at(const struct call *call, const struct update_op *update)
+{
+    const float *clip = floats_at(call, update->clip);
+    return (struct updater){
+        .weights = floats_at(call, update->weights),
+        .gradients = floats_at(call, update->gradients),
+        .momenta = floats_at(call, update->momenta),
+        .squares = floats_at(call, update->squares),
+        .rule = update_rule_for(update, call->step, clip ? *clip : 1),
+    };
+}

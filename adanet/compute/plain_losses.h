@@ -1,0 +1,144 @@
+/* The losses of one row, which the CPU's plain loops and the GPU's kernels share. */
+#pragma once
+
+#include "adanet/compute/call.h"
+
+PORTABLE float penalize(const struct loss_op *loss, float error, float *slope)
+{
+    float size = fabsf(error);
+    float sign = (float)((error > 0) - (error < 0));
+    switch (loss->penalty) {
+    case PENALTY_ABSOLUTE:
+        *slope = sign;
+        return size;
+    case PENALTY_HUBER:
+        *slope = size <= loss->huber_delta ? error : sign * loss->huber_delta;
+        return *slope * (error - *slope / 2);
+    case PENALTY_SQUARED:
+        break;
+    }
+    *slope = 2 * error;
+    return error * error;
+}
+
+PORTABLE double regression_loss_row(const struct op *op, const struct call *call,
+                                    const struct loss_view *view, int r)
+{
+    double total = 0;
+    size_t source = table_row(call, r);
+    float weight = loss_weight(view, source);
+    for (int c = 0; c < op->columns; c++) {
+        float error = loss_logit(view, r, source, c) - row_of(view->truth, source)[c];
+        float slope = 0;
+        total += weight * penalize(&op->loss, error, &slope);
+        put_gradient(op, row_of(view->gradient, r) + c, weight * slope);
+    }
+    return total;
+}
+
+PORTABLE float sigmoid(float x)
+{
+    return 1 / (1 + expf(-x));
+}
+
+PORTABLE float softplus(float x)
+{
+    return (x < 0 ? 0 : x) + log1pf(expf(-fabsf(x)));
+}
+
+PORTABLE double logistic_loss_row(const struct op *op, const struct call *call,
+                                  const struct loss_view *view, int r)
+{
+    double total = 0;
+    size_t source = table_row(call, r);
+    float weight = loss_weight(view, source);
+    for (int c = 0; c < op->columns; c++) {
+        float logit = loss_logit(view, r, source, c);
+        float truth = row_of(view->truth, source)[c];
+        float yes = op->loss.distill ? sigmoid(truth) : truth;
+        float no = 1 - yes;
+        if (view->class_weights) {
+            no *= view->class_weights[0];
+            yes *= view->class_weights[1];
+            logit += view->class_shifts[1] - view->class_shifts[0];
+        }
+        total += weight * (no * softplus(logit) + yes * softplus(-logit));
+        put_gradient(op, row_of(view->gradient, r) + c,
+                     weight * (no * sigmoid(logit) - yes * sigmoid(-logit)));
+    }
+    return total;
+}
+
+/* log(sum(exp(x))), taken one x at a time without overflow. */
+struct log_sum {
+    float largest, sum;
+};
+
+PORTABLE void log_sum_add(struct log_sum *total, float x)
+{
+    if (x > total->largest) {
+        total->sum = total->sum * expf(total->largest - x) + 1;
+        total->largest = x;
+    } else {
+        total->sum += expf(x - total->largest);
+    }
+}
+
+PORTABLE float log_share(struct log_sum total, float x)
+{
+    return x - total.largest - logf(total.sum);
+}
+
+PORTABLE float class_logit(const struct loss_view *view, int row, size_t source, int label)
+{
+    float logit = loss_logit(view, row, source, label);
+    return view->class_shifts ? logit + view->class_shifts[label] : logit;
+}
+
+/* A label's weighted share of the target. */
+PORTABLE float class_mass(const struct op *op, const struct loss_view *view, const float *truth,
+                          struct log_sum teacher, int label)
+{
+    float share =
+        op->loss.distill ? expf(log_share(teacher, truth[label])) : (float)((int)*truth == label);
+    return view->class_weights ? share * view->class_weights[label] : share;
+}
+
+PORTABLE double softmax_loss_row(const struct op *op, const struct call *call,
+                                 const struct loss_view *view, int r)
+{
+    double total = 0;
+    size_t source = table_row(call, r);
+    const float *truth = row_of(view->truth, source);
+    struct log_sum own = {-INFINITY, 0};
+    struct log_sum teacher = own;
+    for (int c = 0; c < op->columns; c++) {
+        log_sum_add(&own, class_logit(view, r, source, c));
+        if (op->loss.distill)
+            log_sum_add(&teacher, truth[c]);
+    }
+    float all_mass = 0;
+    for (int c = 0; c < op->columns; c++)
+        all_mass += class_mass(op, view, truth, teacher, c);
+
+    float weight = loss_weight(view, source);
+    for (int c = 0; c < op->columns; c++) {
+        float mass = class_mass(op, view, truth, teacher, c);
+        float log_probability = log_share(own, class_logit(view, r, source, c));
+        total -= weight * mass * log_probability;
+        put_gradient(op, row_of(view->gradient, r) + c,
+                     weight * (all_mass * expf(log_probability) - mass));
+    }
+    return total;
+}
+
+/* Writes the row's gradient, and gives its loss. */
+PORTABLE double loss_row(const struct op *op, const struct call *call, const struct loss_view *view,
+                         int r)
+{
+    if (op->kind == OP_REGRESSION_LOSS)
+        return regression_loss_row(op, call, view, r);
+    if (op->kind == OP_LOGISTIC_LOSS)
+        return logistic_loss_row(op, call, view, r);
+    return softmax_loss_row(op, call, view, r);
+}
