@@ -1,6 +1,7 @@
 /* Times training steps and predictions against the core's multiply-add peak.
  *
- * Usage: speed [WORKLOAD]...     ADANET_ISA picks the kernels. */
+ * Usage: speed [--list | WORKLOAD...]
+ * ADANET_ISA picks the kernels. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,11 +101,17 @@ static adanet_status run(const char *name, double (*burn)(long), adanet_error *e
         rig_free(rig);
         return status;
     }
-    return fail(err, ADANET_ERR_USAGE, "no workload is named '%s'; give no name to run all", name);
+    return fail(err, ADANET_ERR_USAGE, "no workload is named '%s'; try --list", name);
 }
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && strcmp(argv[1], "--list") == 0) {
+        for (size_t i = 0; i < COUNT_OF(workloads); i++)
+            puts(workloads[i].name);
+        return EXIT_SUCCESS;
+    }
+
     cJSON *info = cJSON_CreateObject();
     devices_describe(info);
     const char *isa = json_text(info, "isa", "none");
