@@ -53,9 +53,11 @@ need_python_packages() {
     cp "$1" "$stamp"
 }
 
-# configure DIRECTORY OPTION...: sets a build directory up, or changes the options of one.
+# configure DIRECTORY OPTION...: sets a build directory up, or changes the options of one and
+# forgets its test results.
 configure() {
     local again=() log
+    rm -f "$1/meson-logs/testlog.json"
     [[ -f $1/build.ninja ]] && again=(--reconfigure)
     log=$(meson setup "${again[@]}" "$@" 2>&1) && return
     echo "$log" >&2
@@ -66,7 +68,7 @@ configure() {
 tally() {
     local directory
     for directory in "$@"; do
-        cat "$directory/meson-logs/testlog.json"
+        cat "$directory/meson-logs/testlog.json" 2>/dev/null || echo '{"result": "NOT BUILT"}'
     done | python3 -c '
 import json, sys
 results = [json.loads(line)["result"] for line in sys.stdin]
