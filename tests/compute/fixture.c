@@ -33,8 +33,8 @@ static void add_numbers(struct fixture *fixture)
         for (int k = 0; k < count; k++)
             knots[k] = sinhf(3 * (float)k / (float)(count - 1) - 1.5f);
         encoder->inputs[f].name = arena_printf(&fixture->arena, "n%d", f);
-        encoder->numbers[f] = (struct number_feature){encoder->inputs[f].name, f,     0,    1,
-                                                      f == 1 || f == 9,        knots, count};
+        encoder->numbers[f] = (struct number_feature){
+            .input = f, .has_missing = f == 1 || f == 9, .knots = knots, .knot_count = count};
         for (int r = 0; r < TABLE_ROWS; r++) {
             if (r % 3 == f % 3)
                 numbers[r * NUMBERS + f] = knots[random_below(f, r, count)];
@@ -48,11 +48,12 @@ static void add_numbers(struct fixture *fixture)
 static void add_categories(struct fixture *fixture)
 {
     struct encoder *encoder = &fixture->encoder;
-    encoder->inputs[NUMBERS] = (struct input_column){"few", COLUMN_CATEGORICAL};
-    encoder->inputs[NUMBERS + 1] = (struct input_column){"many", COLUMN_CATEGORICAL};
-    encoder->categories[0] = (struct category_feature){"few", NUMBERS, .level_count = 3};
-    encoder->categories[1] = (struct category_feature){"many", NUMBERS + 1, .level_count = 40};
-    encoder->categories[2] = (struct category_feature){"n4", 4, true, .level_count = 21};
+    encoder->inputs[NUMBERS].name = "few";
+    encoder->inputs[NUMBERS + 1].name = "many";
+    encoder->categories[0] = (struct category_feature){.input = NUMBERS, .level_count = 3};
+    encoder->categories[1] = (struct category_feature){.input = NUMBERS + 1, .level_count = 40};
+    encoder->categories[2] =
+        (struct category_feature){.input = 4, .from_numbers = true, .level_count = 21};
     fixture->rows.codes = ARENA_NEW(&fixture->arena, uint32_t, TABLE_ROWS * CATEGORIES);
     for (int i = 0; i < TABLE_ROWS * CATEGORIES; i++)
         fixture->rows.codes[i] =
