@@ -51,9 +51,8 @@ static const char *describe_bound(const cJSON *bound)
 static const char *describe_values(const cJSON *column)
 {
     if (item_at(column, "min"))
-        return scratch_printf("%s to %s%s%s", describe_bound(item_at(column, "min")),
+        return scratch_printf("%s to %s%s", describe_bound(item_at(column, "min")),
                               describe_bound(item_at(column, "max")),
-                              same_text(text_at(column, "decimal"), ",") ? ", decimal comma" : "",
                               item_at(column, "date_order")
                                   ? scratch_printf(", %s", text_at(column, "date_order"))
                                   : "");
@@ -80,8 +79,8 @@ static void print_columns(const cJSON *list)
         {.title = "column", .shortest = 18},
         {.title = "type"},
         {.title = "missing", .right = true},
-        {.title = "values", .shortest = 16},
-        {.title = "reason", .shortest = 24, .wraps = true},
+        {.title = "values", .shortest = 20},
+        {.title = "reason", .shortest = 20, .wraps = true},
     };
     struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
     const cJSON *column;

@@ -87,10 +87,11 @@ static adanet_status wait_for_change(const struct standings *standings, adanet_e
 static adanet_status open_runs(const struct arguments *arguments, struct standings *standings,
                                adanet_error *err)
 {
-    for (int polls = flag_value(arguments, "watch") ? START_POLLS : 0;; polls--) {
+    for (int polls = 0;; polls++) {
         adanet_status status =
             standings_open(arguments->operands, arguments->operand_count, standings, err);
-        if (status == ADANET_OK || polls == 0)
+        bool starting = status == ADANET_ERR_BUSY || (status != ADANET_OK && polls < START_POLLS);
+        if (!starting || !flag_value(arguments, "watch"))
             return status;
         standings_close(standings);
         usleep(POLL_MICROSECONDS);

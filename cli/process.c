@@ -32,6 +32,14 @@ static void confine_to_one_core(void)
 __attribute__((section(".preinit_array"),
                used)) static void (*const before_libraries)(void) = confine_to_one_core;
 
+static atomic_bool pipe_broke;
+
+static void on_broken_pipe(int number)
+{
+    (void)number;
+    pipe_broke = true;
+}
+
 void process_start(void)
 {
     if (confined)
@@ -43,7 +51,8 @@ void process_start(void)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
     }
-    signal(SIGPIPE, SIG_IGN);
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = on_broken_pipe, .sa_flags = SA_RESTART},
+              NULL);
     signal(SIGXFSZ, SIG_IGN);
     /* One write for each message, so that it stays whole in a log that others share. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
@@ -96,8 +105,9 @@ bool is_standard_stream(const char *path)
 adanet_status forgive_closed_pipe(adanet_status status, const char *path)
 {
     struct pollfd output = {.fd = STDOUT_FILENO};
-    if (status != ADANET_ERR_IO || !is_standard_stream(path))
+    if (status != ADANET_ERR_IO || !is_standard_stream(path) || !pipe_broke)
         return status;
+    /* The pipe that broke may have been standard error. */
     return poll(&output, 1, 0) == 1 && (output.revents & (POLLERR | POLLHUP)) ? ADANET_OK : status;
 }
 

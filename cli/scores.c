@@ -32,6 +32,13 @@ static bool is_metric(const cJSON *item)
     return !isnan(number_of(item));
 }
 
+/* A constant's r2 is zero but for rounding. */
+static const char *format_metric(const cJSON *scores, const char *name)
+{
+    double value = number_at(scores, name);
+    return format_score(same_text(name, "r2") && fabs(value) < 1e-9 ? 0 : value);
+}
+
 void print_scores(const cJSON *scores, const cJSON *constant)
 {
     static const struct grid_column columns[] = {
@@ -44,8 +51,8 @@ void print_scores(const cJSON *scores, const cJSON *constant)
     cJSON_ArrayForEach (score, scores) {
         if (!is_metric(score))
             continue;
-        const char *cells[] = {score->string, format_score(number_of(score)),
-                               constant ? format_score(number_at(constant, score->string)) : ""};
+        const char *cells[] = {score->string, format_metric(scores, score->string),
+                               constant ? format_metric(constant, score->string) : ""};
         grid_add(&grid, PLAIN, cells);
     }
     grid_print(&grid);
@@ -74,7 +81,10 @@ void print_evaluation(const cJSON *evaluation, const char *source)
 {
     const cJSON *constant = item_at(evaluation, "constant"), *target;
     const char *rows = format_plural(number_at(evaluation, "rows"), "row");
-    put_wrapped(BOLD, 0, scratch_printf("Scores on %s%s", rows, source));
+    put_wrapped(
+        BOLD, 0,
+        scratch_printf("Scores on %s%s%s", rows, source,
+                       item_at(evaluation, "targets") ? ", as means over the targets" : ""));
     print_scores(evaluation, constant);
     for (size_t i = 0; i < LENGTH(counts); i++) {
         double count = number_at(evaluation, counts[i].key);

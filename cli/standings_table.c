@@ -136,7 +136,7 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
             score_cell(row, "loss", top, "loss"),
             single ? format_weight(number_at(row, "complexity"))
                    : score_cell(row, "complexity_regularization", top, "loss"),
-            score_cell(row, metric, top, metric),
+            same_text(metric, "loss") ? "" : score_cell(row, metric, top, metric),
             format_count(number_at(row, "parameters")),
             format_duration(number_at(row, "seconds")),
             scratch_printf("%s%s", true_at(row, "selected") ? "* " : "", text_at(row, "outcome")),

@@ -100,6 +100,11 @@ class Writes(CommandCase):
                 self.assertEqual(self.adanet(*words, stdout=self.closed_pipe()).stderr, "")
                 self.assert_refused(words, 1, "No space left", stdout=full)
 
+    def test_a_closed_pipe_hides_no_other_failure(self):
+        self.search()
+        for words in (["predict", "run", "absent.csv"], ["leaderboard", "absent"]):
+            self.assert_refused(words, 1, "absent", stdout=self.closed_pipe())
+
     def test_a_search_outlives_the_reader_of_its_progress(self):
         self.adanet(*SEARCH, stderr=self.closed_pipe())
         self.assertIn("finished", self.adanet("leaderboard", "run").stdout)
