@@ -95,7 +95,7 @@ static adanet_status locate(struct adanet_results *reader, const char *run, adan
                 "%s holds no " STORE_FILE_NAME "; give the directory that a search wrote", run);
 }
 
-adanet_status reader_connect(struct adanet_results *reader, const char *run, adanet_error *err)
+adanet_status results_open(struct adanet_results *reader, const char *run, adanet_error *err)
 {
     *reader = (struct adanet_results){0};
     TRY(locate(reader, run, err));

@@ -14,7 +14,7 @@ struct adanet_results {
 };
 
 /* `run` is a run's directory or its database, which is checked throughout. */
-adanet_status reader_connect(struct adanet_results *reader, const char *run, adanet_error *err);
+adanet_status results_open(struct adanet_results *reader, const char *run, adanet_error *err);
 
 /* Between these, `db` shows one commit. Call the second even if the first failed. */
 adanet_status results_begin(struct adanet_results *reader, adanet_error *err);

@@ -17,7 +17,7 @@ adanet_status adanet_results_open(const char *run, adanet_results **out, adanet_
     adanet_results *results = NEW(adanet_results, 1);
     if (!results)
         return fail_memory(err);
-    adanet_status status = reader_connect(results, run, err);
+    adanet_status status = results_open(results, run, err);
     if (status == ADANET_OK)
         *out = results;
     else
