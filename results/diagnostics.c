@@ -12,7 +12,7 @@ enum {
     MAX_CURVES = 6,
     MAX_CURVE_ROWS = 50000,
     ROC_STEPS = 200,
-    GROUPS = 12, /* of rows with like predictions */
+    VALUE_GROUPS = 12,
     MIN_GROUP_ROWS = 10,
     RESIDUAL_BINS = 40,
 };
@@ -84,25 +84,35 @@ static double quantile_of_sorted(const struct outcome *outcomes, size_t count, d
     return outcomes[lround(share * (double)(count - 1))].actual;
 }
 
-/* Adds the means of equally large groups of rows, from the lowest predictions to the highest, and
- * with `spread` the quantiles of the actual values. Equal predictions stay in one group. */
-static void add_groups(const struct subject *subject, bool spread, cJSON *list)
+/* Values are grouped by rank. Probabilities crowd at 0 and 1, so they are grouped by tenths. */
+static bool starts_group(const struct subject *subject, size_t row, size_t group_size)
+{
+    double last = subject->outcomes[row - 1].predicted;
+    double next = subject->outcomes[row].predicted;
+    if (next == last || MIN(group_size, subject->count - row) < MIN_GROUP_ROWS)
+        return false;
+    if (subject->target->kind == TARGET_REGRESSION)
+        return group_size * VALUE_GROUPS >= subject->count;
+    return fmin(floor(10 * next), 9) != floor(10 * last);
+}
+
+/* Adds the means of groups of rows, from the lowest predictions to the highest, and for regression
+ * the quantiles of the actual values. */
+static void add_groups(const struct subject *subject, cJSON *list)
 {
     static const double shares[] = {0.05, 0.25, 0.5, 0.75, 0.95};
     struct outcome *outcomes = subject->outcomes;
-    size_t count = subject->count;
-    size_t groups = MAX((size_t)1, MIN((size_t)GROUPS, count / MIN_GROUP_ROWS));
-    qsort(outcomes, count, sizeof *outcomes, by_prediction);
-    for (size_t g = 1, start = 0, end = 0; start < count; g++, start = end) {
-        end = MAX(start + 1, MIN(count, g * count / groups));
-        while (end < count && outcomes[end].predicted == outcomes[end - 1].predicted)
+    qsort(outcomes, subject->count, sizeof *outcomes, by_prediction);
+    for (size_t start = 0, end = 0; start < subject->count; start = end) {
+        do
             end++;
+        while (end < subject->count && !starts_group(subject, end, end - start));
         struct outcome mean = mean_of(outcomes + start, end - start);
         cJSON *group = json_add_object(list, NULL);
         json_add_number(group, "rows", (double)(end - start));
         json_add_number(group, "predicted", mean.predicted);
         json_add_number(group, "actual", mean.actual);
-        if (!spread)
+        if (subject->target->kind != TARGET_REGRESSION)
             continue;
         qsort(outcomes + start, end - start, sizeof *outcomes, by_actual);
         cJSON *quantiles = json_add_list(group, "quantiles");
@@ -149,7 +159,7 @@ static void describe_regression(const struct subject *subject, cJSON *object)
             .weight = weight_of(subject, row),
         };
     }
-    add_groups(subject, true, json_add_list(object, "calibration"));
+    add_groups(subject, json_add_list(object, "calibration"));
     add_residuals(subject, json_add_object(object, "residuals"));
 }
 
@@ -295,7 +305,7 @@ static adanet_status describe_classes(const struct subject *subject, cJSON *obje
             add_roc(subject, label, curves);
 
     fill_outcomes(subject, binary ? 1 : DECIDED_LABEL);
-    add_groups(subject, false, json_add_list(object, "calibration"));
+    add_groups(subject, json_add_list(object, "calibration"));
     return ADANET_OK;
 }
 

@@ -145,7 +145,7 @@ SELECT row_number() OVER (ORDER BY status IS NOT 'trained',
        name,
        iteration,
        CASE WHEN count(*) OVER (PARTITION BY iteration, shape) > 1
-            THEN shape || ' (' || label || ')' ELSE shape END AS architecture,
+            THEN label || ': ' || shape ELSE shape END AS architecture,
        adanet_loss,
        loss,
        complexity_regularization,

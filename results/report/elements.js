@@ -93,8 +93,8 @@ const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s
 function score(value, digits = 4) {
   if (!isNumber(value)) return "–";
   const size = Math.abs(value);
-  if (size === 0) return "0";
-  if (size < 1e-4 || size >= 1e10) return value.toExponential(1);
+  if (size < 1e-14) return "0";
+  if (size < 1e-5 || size >= 1e10) return value.toExponential(1);
   return size >= 1000 ? whole(value) : value.toPrecision(digits);
 }
 
@@ -105,7 +105,7 @@ function duration(seconds) {
 }
 
 const byteSize = (bytes) =>
-  bytes < 1e6 ? `${whole(bytes / 1e3)} kB` : `${score(bytes / 1e6, 3)} MB`;
+  bytes < 1e6 ? `${whole(bytes / 1e3)}\u00a0kB` : `${score(bytes / 1e6, 3)}\u00a0MB`;
 
 // ---- Colours ----
 

@@ -1,11 +1,22 @@
 // The ensemble: a drawing of its members, and their weights through the search.
 
-const everMembers = new Map(
-  run.members.map((member, i) => [member.name, { ...member, colour: seriesColour(i) }]),
-);
 const weightsByIteration = groupBy(run.weights, (term) => term.iteration);
 const finalTerms = weightsByIteration.get(run.history.at(-1)?.iteration) ?? [];
-const memberColour = (name) => everMembers.get(name)?.colour ?? FAINT;
+
+// The final members, and any earlier ones that they still read through a link.
+const drawnMembers = (() => {
+  const needed = new Set(finalTerms.map((term) => term.name));
+  for (const member of [...run.members].reverse())
+    if (needed.has(member.name)) for (const layer of member.layers ?? []) needed.add(layer.member);
+  return run.members.filter((member) => needed.has(member.name));
+})();
+
+// Members that were dropped along the way get the colours that are left over.
+const colouredNames = [
+  ...new Set([...drawnMembers, ...run.members].map((member) => member.name)),
+].slice(0, Math.max(drawnMembers.length, SERIES_COLOURS));
+const memberColour = (name) =>
+  colouredNames.includes(name) ? seriesColour(colouredNames.indexOf(name)) : FAINT;
 
 const LAYERS_WITHOUT_WEIGHTS = [
   "numeric",
@@ -22,14 +33,6 @@ const isScalar = (term) => Math.abs(Math.abs(term.weight) - term.norm) <= 1e-6 *
 const strength = (term) => (isScalar(term) ? term.weight : term.norm);
 const weightText = (term) => `${isScalar(term) ? "×" : "‖w‖"} ${score(strength(term), 3)}`;
 
-// The final members, and any earlier ones that they still read through a link.
-function drawnMembers() {
-  const needed = new Set(finalTerms.map((term) => term.name));
-  for (const member of [...everMembers.values()].reverse())
-    if (needed.has(member.name)) for (const layer of member.layers ?? []) needed.add(layer.member);
-  return [...everMembers.values()].filter((member) => needed.has(member.name));
-}
-
 // Gives each of a member's layers a column, counted back from the logits, and a row within it.
 function arrange(member) {
   const layers = (member.layers ?? []).filter((layer) => layer.width > 0);
@@ -42,7 +45,7 @@ function arrange(member) {
   for (const column of columns)
     column.forEach((node, i) => (node.row = i - (column.length - 1) / 2));
   const term = finalTerms.find(({ name }) => name === member.name);
-  return { ...member, term, nodes, columns, inputsOf };
+  return { ...member, colour: memberColour(member.name), term, nodes, columns, inputsOf };
 }
 
 function memberRemarks({ name, fit, term }) {
@@ -86,8 +89,8 @@ function listMember(lane) {
 
 // ---- On a wide one: a lane per member, flowing into their sum ----
 
-const NODE = { width: 70, height: 34, rowPitch: 40, leastPitch: 86 };
-const LANE = { heading: 32, foot: 6, gap: 8, inset: 12 };
+const NODE = { width: 86, height: 22, rowPitch: 26, leastPitch: 98 };
+const LANE = { heading: 30, foot: 8, gap: 8, inset: 12 };
 const MIXER_WIDTH = 170;
 const NARROW = 640;
 
@@ -128,17 +131,21 @@ function drawLayer(node) {
   const source = node.type === "link" ? ` to ${node.member}, ${node.layer}` : "";
   return svg(
     "g",
-    { class: layerClass(node) },
+    { class: layerClass(node), style: node.member && coloured(memberColour(node.member)) },
     svg("title", {}, `${node.name}: ${node.type}${source}, ${whole(node.width)} wide`),
     svg("rect", {
       x: entry(node)[0],
       y: node.y - NODE.height / 2,
       width: NODE.width,
       height: NODE.height,
-      rx: 7,
+      rx: 6,
     }),
-    svg("text", { x: node.x, y: node.y - 3 }, layerWord(node)),
-    svg("text", { x: node.x, y: node.y + 11, class: "strong" }, whole(node.width)),
+    svg(
+      "text",
+      { x: node.x, y: node.y + 4 },
+      `${layerWord(node)} `,
+      svg("tspan", { class: "strong" }, whole(node.width)),
+    ),
   );
 }
 
@@ -168,14 +175,14 @@ function drawLinks(lanes) {
         link.layer === "last_layer" ? source?.nodes.get("logits")?.inputs[0] : link.layer;
       const from = source?.nodes.get(name);
       if (!from) return null;
-      const [y1, y2] = [from.y + NODE.height / 2, link.y - NODE.height / 2];
-      const d = `M${from.x},${y1}C${from.x},${(y1 + y2) / 2} ${link.x},${(y1 + y2) / 2} ${link.x},${y2}`;
-      return svg("path", { class: "line dashed link", style: coloured(source.colour), d });
+      const [x, y] = entry(link);
+      const d = `M${from.x},${from.y}C${from.x},${(from.y + y) / 2} ${x - 70},${y} ${x},${y}`;
+      return svg("path", { class: "line dashed", style: coloured(source.colour), d });
     });
 }
 
 function drawEnsemble(available) {
-  const lanes = drawnMembers().map(arrange);
+  const lanes = drawnMembers.map(arrange);
   if (available < NARROW) return lanes.map(listMember);
   const { laneWidth, height } = placeLanes(lanes, available);
   const heaviest = largest(finalTerms.map((term) => term.norm)) || 1;
@@ -223,14 +230,13 @@ function ensembleCard() {
   const caption =
     "Each box is a layer, with its width. The members' logits are weighted and summed.";
   const drawing =
-    drawnMembers().length > 0
+    drawnMembers.length > 0
       ? responsive(drawEnsemble, { class: "scroll" })
       : note("It has no members, and predicts a constant.");
   return card({ title: run.winner, caption, size: "wide" }, drawing);
 }
 
 function weightsCard() {
-  const MOST_KEYS = 10;
   const halfWidth = Math.min(0.38, 0.1 * run.history.length);
   const marks = [...weightsByIteration].flatMap(([iteration, terms]) => {
     const stacks = { above: 0, below: 0 };
@@ -246,9 +252,8 @@ function weightsCard() {
       );
     });
   });
-  const keys = [...everMembers.values()]
-    .slice(0, MOST_KEYS)
-    .map((member) => [member.name, member.colour]);
+  const keys = colouredNames.slice(0, SERIES_COLOURS).map((name) => [name, memberColour(name)]);
+  if (colouredNames.length < run.members.length) keys.push(["others since dropped", FAINT]);
   const x = { label: "iteration", integer: true, range: [-0.5, run.history.length - 0.5], pad: 0 };
   const y = { label: run.weights.every(isScalar) ? "weight" : "L1 norm of the weights", pad: 0 };
   return card(

@@ -200,9 +200,9 @@ function scoresCard({ scores, constant, test, scored_on: scoredOn }) {
 function fitCards() {
   const { targets = [], target_count: targetCount, importance } = run.diagnostics ?? {};
   const cards = [
+    ...targets.map(targetCards),
     run.summary?.scores && scoresCard(run.summary),
     importance && importanceCard(importance),
-    targets.map(targetCards),
   ];
   if (!run.diagnostics)
     cards.push(card({ size: "wide" }, note("Diagnostics are worked out when a search finishes.")));

@@ -14,7 +14,7 @@ function leaderboardColumns(ofEnsembles) {
   });
   const always = { class: "number" };
   const name = (row) => [
-    row.architecture,
+    row.architecture.replace(`${row.label}: `, ""),
     html("span", { class: "note" }, row.name.replace("_complexity_regularized", "")),
   ];
   const losses = ofEnsembles

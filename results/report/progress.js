@@ -9,12 +9,13 @@ function candidateTip(row) {
   return `${row.architecture}\n${row.name}\n${scores}\n${whole(row.parameters)} parameters`;
 }
 
-// One wild candidate would flatten all the others, so those far beyond the rest are left out.
-function withoutOutliers(valueOf) {
+// One wild candidate would flatten all the others, so those far beyond the quartiles are left out.
+function withoutOutliers(valueOf, quartileGaps) {
+  const FEW = 10;
   const scored = run.ensemble_list.filter((row) => isNumber(valueOf(row)));
   const sorted = scored.map(valueOf).sort((a, b) => a - b);
-  const [low, high] = [0.1, 0.9].map((share) => sorted[Math.round(share * (sorted.length - 1))]);
-  const reach = 2 * (high - low) || Infinity;
+  const [low, high] = [0.25, 0.75].map((share) => sorted[Math.round(share * (sorted.length - 1))]);
+  const reach = scored.length > FEW && high > low ? quartileGaps * (high - low) : Infinity;
   const shown = scored.filter(
     (row) => row.selected || (valueOf(row) >= low - reach && valueOf(row) <= high + reach),
   );
@@ -29,7 +30,7 @@ const OUTCOME_KEYS = [
 ];
 
 function progressCard() {
-  const { shown, remark } = withoutOutliers(criterionOf);
+  const { shown, remark } = withoutOutliers(criterionOf, 5);
   const losers = shown.filter((row) => !row.selected);
   const leaders = run.history.map((step) => {
     const heading = `Iteration ${step.iteration}${step.defended ? ": no gain" : ""}`;
@@ -63,13 +64,13 @@ function progressCard() {
 }
 
 function complexityCard() {
-  const { shown, remark } = withoutOutliers((row) => row.loss);
+  const { shown, remark } = withoutOutliers((row) => row.loss, 15);
   const measures = {
     parameters: "parameters",
     complexity_regularization: "penalty",
     members: "members",
   };
-  const holder = html("div");
+  const holder = html("div", { class: "stack" });
   const draw = (key) => {
     const points = (rows) => rows.map((row) => [row[key], row.loss, candidateTip(row)]);
     const front = [];
@@ -103,7 +104,7 @@ function learningCard() {
   const byName = groupBy(run.curves, (curve) => curve.name);
   if (byName.size === 0) return null;
   const splits = { train: ["training", seriesColour(1)], eval: ["held out", seriesColour(0)] };
-  const holder = html("div");
+  const holder = html("div", { class: "stack" });
   const draw = (name) => {
     const curves = byName.get(name);
     const marks = curves.map(({ split, points }) => {

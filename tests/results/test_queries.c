@@ -86,7 +86,7 @@ static void the_leaderboard_lists_each_candidate_once_best_first(void **unused)
     assert_listing("{'iteration': 3}", "outcome", "['final','lost','lost','failed']");
     assert_listing("{'iteration': 1}", "outcome", "['won','lost','lost','failed']");
     assert_listing("{'iteration': 3, 'top': 2}", "architecture",
-                   "['2 + 2x32 relu (net1_grow)','2 + 2x32 relu (net0_grow)']");
+                   "['net1_grow: 2 + 2x32 relu','net0_grow: 2 + 2x32 relu']");
     assert_listing("{'iteration': 9}", "name", "[]");
 }
 

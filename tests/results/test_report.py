@@ -56,7 +56,11 @@ class Report(unittest.TestCase):
         table = self.scratch / "table.csv"
         write_table(table, target_of)
         command = [ADANET, "search", table, "--target", "y", "--out", self.run_path, "--quiet"]
-        subprocess.run([*command, "--iterations", "2", *flags], check=True, capture_output=True)
+        subprocess.run(
+            [*command, "--iterations", "2", "--set", "max_iteration_steps=150", *flags],
+            check=True,
+            capture_output=True,
+        )
 
     def make_run(self, iterations, subnetworks):
         subprocess.run([MAKE_RUN, self.run_path, str(iterations), str(subnetworks)], check=True)
@@ -75,7 +79,7 @@ class Report(unittest.TestCase):
         self.assertEqual(set(self.browser.texts(".confusion tbody th")), set(LABELS))
         self.assertEqual(sum(map(int, self.browser.texts(".confusion td"))), 150)
         self.assert_charts("Progress", "Learning curves", "Mixture weights", "ROC", "Calibration")
-        self.assertIn("logits", self.browser.texts(".layer text"))
+        self.assertIn("logits 3", self.browser.texts(".layer text"))
         self.assertEqual(json.loads(self.browser.texts("pre")[0])["preset"], "fast")
 
         self.browser.click("th[data-key=parameters]")
@@ -85,7 +89,7 @@ class Report(unittest.TestCase):
         self.assertEqual(sizes, sorted(sizes))
 
     def test_a_regression_on_a_dark_phone(self):
-        self.search(lambda x: 100 * x, "--preset", "classic", "--set", "max_iteration_steps=200")
+        self.search(lambda x: 100 * x, "--preset", "classic")
         self.show(width=360, scheme="dark")
         self.assert_charts("Actual against predicted", "Residuals", "Loss against complexity")
         self.assert_fits_the_window()
