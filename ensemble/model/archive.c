@@ -11,12 +11,12 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
 
 /* The checksum is the first value in the header, so that it can cover all that follows it. */
-static const char header_start[] = "{\"__metadata__\":{\"checksum\":\"";
+#define HEADER_START "{\"__metadata__\":{\"checksum\":\""
 
 enum {
     LENGTH_SIZE = sizeof(uint64_t),
     MAX_HEADER_SIZE = 100000000, /* the format's own limit */
-    CHECKSUM_AT = LENGTH_SIZE + sizeof header_start - 1,
+    CHECKSUM_AT = LENGTH_SIZE + sizeof HEADER_START - 1,
     CHECKSUM_DIGITS = 16,
     CHECKED_FROM = CHECKSUM_AT + CHECKSUM_DIGITS,
 };
