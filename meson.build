@@ -52,6 +52,7 @@ core_dep = declare_dependency(link_with: core, include_directories: root, depend
 
 # The parts loaded on demand, by name: each a dependency that holds its code.
 modules = {}
+subdir('gpu')
 
 subdir('packaging')
 subdir('cli')

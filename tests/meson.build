@@ -5,7 +5,9 @@ test_dep = declare_dependency(
   compile_args: '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
 )
 
+subdir('gpu/stand_in')
+
 foreach folder : ['base', 'data', 'heads', 'compute', 'plan', 'subnetworks', 'mixture', 'model',
-                  'export', 'results', 'plugins', 'search', 'golden', 'cli']
+                  'export', 'results', 'plugins', 'search', 'golden', 'cli', 'gpu']
   subdir(folder)
 endforeach

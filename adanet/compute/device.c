@@ -1,19 +1,103 @@
 #include "adanet/compute/device.h"
 
-#include <strings.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "adanet/compute/backend.h"
 #include "adanet/compute/cpu/cpu.h"
+#include "adanet/compute/gpu_module.h"
+
+/* ---- Names ---- */
+
+struct choice {
+    bool cpu, tf32;
+    int indices[MAX_DEVICES], count;
+};
+
+/* Moves past `word`, which is in lower case, if the text starts with it in any case. */
+static bool skip(const char **text, const char *word)
+{
+    size_t length = 0;
+    for (; word[length]; length++) {
+        char c = (*text)[length];
+        if ((c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != word[length])
+            return false;
+    }
+    *text += length;
+    return true;
+}
+
+static bool skip_indices(const char **text, struct choice *choice)
+{
+    choice->count = 0;
+    do {
+        size_t digits = strspn(*text, "0123456789");
+        if (digits < 1 || digits > 6 || choice->count == MAX_DEVICES)
+            return false;
+        choice->indices[choice->count++] = (int)strtol(*text, NULL, 10);
+        *text += digits;
+    } while (skip(text, ","));
+    return true;
+}
+
+static adanet_status parse_names(const char *names, struct choice *choice, adanet_error *err)
+{
+    const char *rest = names;
+    *choice = (struct choice){.count = 1};
+    bool valid = choice->cpu = skip(&rest, "cpu");
+    if (!choice->cpu && (skip(&rest, "cuda") || skip(&rest, "gpu"))) {
+        valid = !skip(&rest, ":") || skip_indices(&rest, choice);
+        choice->tf32 = skip(&rest, "+tf32");
+    }
+    if (!valid || *rest)
+        return fail(err, ADANET_ERR_USAGE,
+                    "unknown device '%s'; use cpu, cuda, or numbered GPUs as in cuda:0,1", names);
+    for (int i = 0; i < choice->count; i++)
+        for (int k = 0; k < i; k++)
+            if (choice->indices[k] == choice->indices[i])
+                return fail(err, ADANET_ERR_USAGE, "device '%s' lists GPU %d twice", names,
+                            choice->indices[i]);
+    return ADANET_OK;
+}
+
+/* ---- Opening ---- */
+
+static adanet_status load_cuda(const struct gpu_module **out, adanet_error *err)
+{
+    const struct module *module = NULL;
+    adanet_status status = module_load("cuda", GPU_CONTRACT, &module, err);
+    *out = (const struct gpu_module *)module;
+    return status;
+}
+
+static adanet_status open_chosen(const char *names, const struct choice *choice, int position,
+                                 const char *isa, struct pool *pool, struct device **out,
+                                 adanet_error *err)
+{
+    if (choice->cpu) {
+        const struct isa *chosen = NULL;
+        TRY(isa_choose(isa, &chosen, err));
+        return cpu_open(chosen, pool, out, err);
+    }
+    const struct gpu_module *cuda = NULL;
+    adanet_status status = load_cuda(&cuda, err);
+    if (status == ADANET_OK)
+        status = cuda->open(choice->indices[position], choice->tf32, out, err);
+    if (status != ADANET_OK)
+        error_prefix(err, "cannot use device '%s'", names);
+    return status;
+}
 
 adanet_status device_open(const char *name, const char *isa, struct pool *pool, struct device **out,
                           adanet_error *err)
 {
     *out = NULL;
-    if (strcasecmp(name, "cpu") != 0)
-        return fail(err, ADANET_ERR_USAGE, "unknown device '%s'; use cpu", name);
-    const struct isa *chosen = NULL;
-    TRY(isa_choose(isa, &chosen, err));
-    return cpu_open(chosen, pool, out, err);
+    struct choice choice;
+    TRY(parse_names(name, &choice, err));
+    if (choice.count > 1)
+        return fail(err, ADANET_ERR_USAGE, "device '%s' lists %d GPUs, but this runs on one", name,
+                    choice.count);
+    return open_chosen(name, &choice, 0, isa, pool, out, err);
 }
 
 void device_close(struct device *device)
@@ -21,6 +105,27 @@ void device_close(struct device *device)
     if (device)
         device->backend->close(device);
 }
+
+adanet_status devices_open(const char *names, const char *isa, struct pool *pool,
+                           struct device_list *out, adanet_error *err)
+{
+    *out = (struct device_list){0};
+    struct choice choice;
+    adanet_status status = parse_names(names, &choice, err);
+    for (; status == ADANET_OK && out->count < choice.count; out->count++)
+        status = open_chosen(names, &choice, out->count, isa, pool, &out->items[out->count], err);
+    if (status != ADANET_OK)
+        devices_close(out);
+    return status;
+}
+
+void devices_close(struct device_list *list)
+{
+    while (list->count > 0)
+        device_close(list->items[--list->count]);
+}
+
+/* ---- Describing ---- */
 
 const char *device_name(const struct device *device)
 {
@@ -32,10 +137,40 @@ const char *device_isa(const struct device *device)
     return device->isa;
 }
 
+static cJSON *add_device(cJSON *list, const char *name, const char *obstacle)
+{
+    cJSON *entry = json_add_object(list, NULL);
+    json_add_text(entry, "name", name);
+    json_add_bool(entry, "usable", !obstacle);
+    if (obstacle)
+        json_add_text(entry, "reason", obstacle);
+    return entry;
+}
+
+static void add_gpus(cJSON *list)
+{
+    const struct gpu_module *cuda = NULL;
+    adanet_error why;
+    int count = 0;
+    if (load_cuda(&cuda, &why) != ADANET_OK || cuda->count(&count, &why) != ADANET_OK) {
+        add_device(list, "cuda", why.message);
+        return;
+    }
+    for (int index = 0; index < count; index++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "cuda:%d", index);
+        struct gpu_card card = {0};
+        bool usable = cuda->examine(index, &card, &why) == ADANET_OK;
+        cJSON *entry = add_device(list, name, usable ? NULL : why.message);
+        json_add_text(entry, "model", card.model);
+        json_add_number(entry, "bytes", (double)card.bytes);
+    }
+}
+
 void devices_describe(cJSON *object)
 {
     isas_describe(object);
-    cJSON *cpu = json_add_object(json_add_list(object, "devices"), NULL);
-    json_add_text(cpu, "name", "cpu");
-    json_add_bool(cpu, "usable", true);
+    cJSON *list = json_add_list(object, "devices");
+    add_device(list, "cpu", NULL);
+    add_gpus(list);
 }

@@ -6,18 +6,35 @@
 
 struct device;
 
-/* `name` is "cpu". `isa` is "avx512", "avx2", "blas" or "plain"; NULL takes ADANET_ISA from the
- * environment, or else the best that this CPU runs. Idle threads of `pool`, which may be NULL and
- * must outlive the device, share large products. Many threads may use one device. */
+/* `name` is "cpu", or "cuda" or "gpu" with an optional number, as in "cuda:1", in any letter case.
+ * "+tf32" after a GPU's name lets its products round their factors to TF32.
+ *
+ * The rest concern the CPU. `isa` is "avx512", "avx2", "blas" or "plain"; NULL takes ADANET_ISA
+ * from the environment, or else the best that this CPU runs. Idle threads of `pool`, which may be
+ * NULL and must outlive the device, share large products. Many threads may use one device. */
 adanet_status device_open(const char *name, const char *isa, struct pool *pool, struct device **out,
                           adanet_error *err);
 void device_close(struct device *device);
 
-/* Such as "cpu" and "avx2". Results repeat to the bit wherever both are the same. */
+enum { MAX_DEVICES = 64 };
+
+struct device_list {
+    struct device *items[MAX_DEVICES];
+    int count;
+};
+
+/* The same, but `names` may list several GPUs, as in "cuda:0,1". A failure leaves the list empty.
+ */
+adanet_status devices_open(const char *names, const char *isa, struct pool *pool,
+                           struct device_list *out, adanet_error *err);
+void devices_close(struct device_list *list);
+
+/* Such as "cpu" and "avx2", or "cuda" and the card's model. Results repeat to the bit wherever both
+ * are the same. */
 const char *device_name(const struct device *device);
 const char *device_isa(const struct device *device);
 
 /* Adds to `object` what is usable, and why the rest is not: "isa" (the one that device_open() would
  * take, or null), "blas" (words), and the lists "isas" and "devices" of {"name", "usable",
- * "reason"}. */
+ * "reason"}. A GPU also has "model" and "bytes". */
 void devices_describe(cJSON *object);

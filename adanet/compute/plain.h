@@ -17,6 +17,19 @@ PORTABLE float picked(float x, enum pick_mode mode)
     return x / sqrtf(1 + x * x / 9);
 }
 
+PORTABLE void sum_slopes(const struct piecewise_op *curves, const struct call *call, int feature,
+                         int unit)
+{
+    const uint32_t *starts = integers_at(call, curves->starts);
+    struct matrix slopes = matrix_at(call, curves->slopes);
+    struct matrix sums = matrix_at(call, curves->sums);
+    float sum = row_of(matrix_at(call, curves->bias), feature)[unit];
+    for (uint32_t bin = starts[feature], end = starts[feature + 1]; bin < end; bin++) {
+        row_of(sums, bin)[unit] = sum;
+        sum += row_of(slopes, bin)[unit];
+    }
+}
+
 /* The last bin from `low` to `high` that starts at or below x, or else the first. */
 PORTABLE uint32_t find_bin(const float *edges, uint32_t low, uint32_t high, float x)
 {

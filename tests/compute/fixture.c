@@ -220,6 +220,13 @@ const struct isa *fixture_isa(const char *name)
 struct device *fixture_device(const char *isa)
 {
     struct device *device = NULL;
-    assert_ok(cpu_open(fixture_isa(isa), NULL, &device, &test_error));
+    if (strncmp(isa, "cuda", 4) != 0) {
+        assert_ok(cpu_open(fixture_isa(isa), NULL, &device, &test_error));
+    } else if (getenv("ADANET_MODULE_PATH")) {
+        assert_ok(device_open(isa, NULL, NULL, &device, &test_error));
+    } else {
+        print_message("skipped: ADANET_MODULE_PATH is not set\n");
+        skip();
+    }
     return device;
 }

@@ -45,7 +45,9 @@ float *fixture_floats(struct fixture *fixture, size_t count);
 #define ON_OUR_KERNELS(test) \
     ON_ISA(test, "avx2"), ON_ISA(test, "avx512"), ON_ISA(test, "emulated avx512")
 #define ON_EVERY_ISA(test) ON_ISA(test, "plain"), ON_ISA(test, "blas"), ON_OUR_KERNELS(test)
+#define ON_EVERY_DEVICE(test) ON_EVERY_ISA(test), ON_ISA(test, "cuda")
 
-/* These skip the test if that instruction set cannot run here. */
+/* These skip the test if that instruction set cannot run here. The second also takes a GPU's
+ * name, and then skips unless ADANET_MODULE_PATH says which module to test. */
 const struct isa *fixture_isa(const char *name);
 struct device *fixture_device(const char *isa);

@@ -18,4 +18,5 @@ fixture_dep = declare_dependency(
   dependencies: test_dep,
 )
 
-test('kernels', executable('test_kernels', 'test_kernels.c', dependencies: fixture_dep))
+test('kernels', executable('test_kernels', 'test_kernels.c', dependencies: fixture_dep),
+  env: stand_in_env, depends: stand_in_module, suite: 'gpu')

@@ -411,8 +411,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_ISA(test_kernels_match_their_plain_loops, "blas"),
         ON_OUR_KERNELS(test_kernels_match_their_plain_loops),
-        ON_EVERY_ISA(test_activations_hold_over_the_whole_range),
-        ON_EVERY_ISA(test_dropout_is_even_and_unrelated),
+        ON_ISA(test_kernels_match_their_plain_loops, "cuda"),
+        ON_EVERY_DEVICE(test_activations_hold_over_the_whole_range),
+        ON_EVERY_DEVICE(test_dropout_is_even_and_unrelated),
         ON_EVERY_ISA(test_denormals_are_flushed_and_the_mode_restored),
         cmocka_unit_test(test_devices_are_chosen_by_name),
     };

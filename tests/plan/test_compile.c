@@ -221,8 +221,8 @@ int run_compile_tests(void)
         cmocka_unit_test(test_a_huge_network_compiles_without_its_memory),
         cmocka_unit_test(test_first_weights_have_their_spread),
         cmocka_unit_test(test_piecewise_starts_linear_in_the_rank),
-        ON_EVERY_ISA(test_input_layers_follow_their_formulas),
-        ON_EVERY_ISA(test_hidden_layers_follow_their_formulas),
+        ON_EVERY_DEVICE(test_input_layers_follow_their_formulas),
+        ON_EVERY_DEVICE(test_hidden_layers_follow_their_formulas),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

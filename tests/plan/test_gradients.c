@@ -201,10 +201,10 @@ static void test_a_diverged_network_shows_in_its_loss(void **state)
 int run_gradient_tests(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_EVERY_ISA(test_gradients_of_layers),
-        ON_EVERY_ISA(test_gradients_of_heads),
-        ON_EVERY_ISA(test_the_loss_is_the_objective),
-        ON_EVERY_ISA(test_a_diverged_network_shows_in_its_loss),
+        ON_EVERY_DEVICE(test_gradients_of_layers),
+        ON_EVERY_DEVICE(test_gradients_of_heads),
+        ON_EVERY_DEVICE(test_the_loss_is_the_objective),
+        ON_EVERY_DEVICE(test_a_diverged_network_shows_in_its_loss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -238,7 +238,7 @@ static void test_every_allocation_may_fail(void **state)
 int run_learner_tests(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_EVERY_ISA(test_slices_scoring_and_restarts_change_no_bit),
+        ON_EVERY_DEVICE(test_slices_scoring_and_restarts_change_no_bit),
         cmocka_unit_test(test_taps_show_what_a_step_saw),
         ON_ISA(test_a_prediction_is_the_same_in_any_batch, "plain"),
         ON_OUR_KERNELS(test_a_prediction_is_the_same_in_any_batch),

@@ -125,9 +125,9 @@ static void test_embeddings_change_only_where_used(void **state)
 int run_update_tests(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_EVERY_ISA(test_optimizers),
-        ON_EVERY_ISA(test_biases_and_norms_do_not_decay),
-        ON_EVERY_ISA(test_embeddings_change_only_where_used),
+        ON_EVERY_DEVICE(test_optimizers),
+        ON_EVERY_DEVICE(test_biases_and_norms_do_not_decay),
+        ON_EVERY_DEVICE(test_embeddings_change_only_where_used),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,20 +60,9 @@ static void embed_gradient(const struct op *op, const struct call *call)
 
 static void running_sums(const struct op *op, const struct call *call)
 {
-    const struct piecewise_op *curves = &op->piecewise;
-    const uint32_t *starts = integers_at(call, curves->starts);
-    struct matrix slopes = matrix_at(call, curves->slopes);
-    struct matrix bias = matrix_at(call, curves->bias);
-    struct matrix sums = matrix_at(call, curves->sums);
-    for (int f = 0; f < curves->feature_count; f++) {
-        for (int u = 0; u < op->columns; u++) {
-            float sum = row_of(bias, f)[u];
-            for (uint32_t bin = starts[f]; bin < starts[f + 1]; bin++) {
-                row_of(sums, bin)[u] = sum;
-                sum += row_of(slopes, bin)[u];
-            }
-        }
-    }
+    for (int f = 0; f < op->piecewise.feature_count; f++)
+        for (int u = 0; u < op->columns; u++)
+            sum_slopes(&op->piecewise, call, f, u);
 }
 
 static void piecewise(const struct op *op, const struct call *call)

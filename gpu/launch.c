@@ -1,0 +1,179 @@
+#include "gpu/launch.h"
+
+#include "gpu/kernels.h"
+
+/* As many threads as a multiprocessor holds. More would only repeat each thread's setting up. */
+enum { BLOCKS_PER_MULTIPROCESSOR = 2048 / BLOCK_THREADS };
+
+/* `items` is how many threads each network could keep busy. */
+static adanet_status run(const struct launch *launch, const void *kernel, const struct op *op,
+                         size_t items, adanet_error *err)
+{
+    if (items == 0)
+        return ADANET_OK;
+    size_t resident = (size_t)launch->queue->gpu->card.multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    size_t most = MAX(1, resident / (size_t)launch->job->lane_count);
+    size_t blocks = (items + BLOCK_THREADS - 1) / BLOCK_THREADS;
+    dim3 grid = {(unsigned)MIN(blocks, most), (unsigned)launch->job->lane_count, 1};
+    dim3 block = {(unsigned)MIN(items, BLOCK_THREADS), 1, 1};
+    void *cursors = launch->queue->mirror.bytes;
+    void *arguments[] = {(void *)op, &cursors};
+    return CUDA(cudaLaunchKernel(kernel, grid, block, arguments, 0, launch->queue->stream));
+}
+
+/* ---- Products ---- */
+
+/* A row-major matrix for each network. */
+struct matrices {
+    float *first;
+    size_t row_stride, lane_stride;
+};
+
+float *space_start(const struct job *job, int space, int lane)
+{
+    const struct region *region = &job->regions[space];
+    return region->memory ? region->memory->words + region->offset + lane * region->stride : NULL;
+}
+
+static struct matrices matrices_at(const struct job *job, struct operand operand, int lane)
+{
+    float *start = space_start(job, operand.space, lane);
+    return (struct matrices){start + operand.block * job->capacity + operand.offset, operand.stride,
+                             job->regions[operand.space].stride};
+}
+
+/* cuBLAS wants a stride of a whole row even where there is only one. */
+static int leading(struct matrices matrices, int columns)
+{
+    return (int)MAX(matrices.row_stride, (size_t)columns);
+}
+
+/* Whether cuBLAS can do all that the product's finish asks. */
+static bool is_bare(const struct op *op)
+{
+    const struct finish *finish = &op->product.finish;
+    return finish_is_linear(finish) && !finish->bias.space && !finish->factor.space;
+}
+
+/* cuBLAS reads a row-major matrix as its transpose, so out = a b is asked for as out' = b' a'. */
+static adanet_status multiply(const struct launch *launch, const struct op *op, bool direct,
+                              int lane, int lane_count, adanet_error *err)
+{
+    const struct product_op *product = &op->product;
+    const struct job *job = launch->job;
+    int batch_rows = job->lanes[lane].steps[launch->step].row_count;
+    int rows = product_rows(op, batch_rows), depth = product_depth(op, batch_rows);
+    if (rows == 0 || depth == 0)
+        return ADANET_OK;
+
+    struct matrices a = matrices_at(job, product->a, lane);
+    struct matrices b = matrices_at(job, product->b, lane);
+    struct matrices out = matrices_at(job, product->finish.out, lane);
+    if (!direct)
+        out = (struct matrices){(float *)launch->queue->temporary.bytes +
+                                    lane * launch->temporary_size,
+                                product_stride(op), launch->temporary_size};
+    bool turn_a = product->form == PRODUCT_ATB, turn_b = product->form == PRODUCT_ABT;
+    const float one = 1, kept = direct && product->finish.accumulate ? 1 : 0;
+    return CUBLAS(cublasSgemmStridedBatched(
+        launch->queue->blas, turn_b ? CUBLAS_OP_T : CUBLAS_OP_N, turn_a ? CUBLAS_OP_T : CUBLAS_OP_N,
+        op->columns, rows, depth, &one, b.first, leading(b, turn_b ? depth : op->columns),
+        (long long)b.lane_stride, a.first, leading(a, product->a_columns), (long long)a.lane_stride,
+        &kept, out.first, leading(out, op->columns), (long long)out.lane_stride, lane_count));
+}
+
+static adanet_status run_product(const struct launch *launch, const struct op *op,
+                                 adanet_error *err)
+{
+    /* A sum of no terms is left to the kernel, and a ragged step may have one. */
+    bool direct = is_bare(op) && !launch->ragged && product_depth(op, launch->rows) > 0;
+    int together = launch->ragged ? 1 : launch->job->lane_count;
+    for (int lane = 0; lane < launch->job->lane_count; lane += together)
+        TRY(multiply(launch, op, direct, lane, together, err));
+    size_t items = direct ? 0 : (size_t)product_rows(op, launch->rows) * op->columns;
+    return run(launch, gpu_kernels.finish_product, op, items, err);
+}
+
+/* ---- Steps ---- */
+
+static adanet_status run_op(const struct launch *launch, const struct op *op, adanet_error *err)
+{
+    const struct gpu_kernels *kernels = &gpu_kernels;
+    size_t rows = (size_t)launch->rows, columns = (size_t)op->columns, cells = rows * columns;
+    switch (op->kind) {
+    case OP_PICK:
+        return run(launch, kernels->pick, op, cells, err);
+    case OP_INDICATE:
+        return run(launch, kernels->indicate, op, rows * op->indicate.levels.feature_count, err);
+    case OP_EMBED:
+        return run(launch, kernels->embed, op, cells * op->embed.levels.feature_count, err);
+    case OP_EMBED_GRADIENT:
+        return run(launch, kernels->embed_gradient, op, cells * op->embed.levels.feature_count,
+                   err);
+    case OP_RUNNING_SUMS:
+        return run(launch, kernels->running_sums, op, columns * op->piecewise.feature_count, err);
+    case OP_PIECEWISE:
+        return run(launch, kernels->piecewise, op, cells * op->piecewise.feature_count, err);
+    case OP_PIECEWISE_GRADIENT:
+        return run(launch, kernels->piecewise_gradient, op,
+                   BIN_THREADS * columns * op->piecewise.feature_count, err);
+    case OP_PERIODIC:
+        return run(launch, kernels->periodic, op, cells * op->periodic.feature_count, err);
+    case OP_PERIODIC_GRADIENT:
+        return run(launch, kernels->periodic_gradient, op,
+                   (columns + 1) * op->periodic.feature_count * op->periodic.frequencies, err);
+    case OP_PRODUCT:
+        return run_product(launch, op, err);
+    case OP_MAP:
+        return run(launch, kernels->map, op, cells, err);
+    case OP_COLUMN_SUM:
+        return run(launch, kernels->column_sum, op, columns, err);
+    case OP_NORMALIZE:
+        return run(launch, kernels->normalize, op, rows, err);
+    case OP_NORMALIZE_GRADIENT:
+        return run(launch, kernels->normalize_gradient, op, rows, err);
+    case OP_REGRESSION_LOSS:
+    case OP_LOGISTIC_LOSS:
+    case OP_SOFTMAX_LOSS:
+        TRY(run(launch, kernels->row_losses, op, rows, err));
+        return run(launch, kernels->add_losses, op, 1, err);
+    case OP_CLIP:
+        TRY(run(launch, kernels->sum_squares, op, clip_parts(op), err));
+        return run(launch, kernels->clip, op, 1, err);
+    case OP_UPDATE:
+        return run(launch, kernels->update, op, op->update.count, err);
+    case OP_UPDATE_LEVELS:
+        return run(launch, kernels->update_levels, op, op->update.count / columns, err);
+    case OP_AVERAGE:
+        return run(launch, kernels->average, op, op->average.count, err);
+    case OP_KIND_COUNT:
+        break;
+    }
+    return fail(err, ADANET_ERR_USAGE, "the GPU has no operation of kind %d", op->kind);
+}
+
+adanet_status launch_step(const struct launch *launch, adanet_error *err)
+{
+    static const struct op none;
+    const struct job *job = launch->job;
+    for (int p = 0; p < job->program_count; p++)
+        for (size_t i = 0; i < job->programs[p].count; i++)
+            TRY(run_op(launch, &job->programs[p].ops[i], err));
+    TRY(run(launch, gpu_kernels.read_out, &none, (size_t)launch->rows * launch->readout_columns,
+            err));
+    return run(launch, gpu_kernels.end_step, &none, 1, err);
+}
+
+size_t launch_temporary_size(const struct job *job)
+{
+    enum { ALIGNMENT = 64 };
+    size_t size = MAX(job->capacity, MAX_CLIP_PARTS) * (sizeof(double) / sizeof(float));
+    for (int p = 0; p < job->program_count; p++) {
+        for (size_t i = 0; i < job->programs[p].count; i++) {
+            const struct op *op = &job->programs[p].ops[i];
+            if (op->kind == OP_PRODUCT)
+                size = MAX(size, product_rows(op, (int)job->capacity) * product_stride(op));
+        }
+    }
+    return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}

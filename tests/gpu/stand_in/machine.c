@@ -1,0 +1,110 @@
+/* The devices, and the count of what lives on them. */
+#include "tests/gpu/stand_in/machine.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+struct stand_in stand_in;
+_Thread_local int current_device;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+bool machine_enter(void)
+{
+    pthread_mutex_lock(&mutex);
+    return true;
+}
+
+void machine_leave(const bool *entered)
+{
+    (void)entered;
+    memory_hide();
+    pthread_mutex_unlock(&mutex);
+}
+
+void *object_new(size_t size)
+{
+    void *object = ++stand_in.allocations == stand_in.failing_allocation ? NULL : calloc(1, size);
+    stand_in.alive += object != NULL;
+    return object;
+}
+
+void object_free(void *object)
+{
+    stand_in.alive--;
+    free(object);
+}
+
+static int setting(const char *name, int otherwise)
+{
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
+static bool device_exists(int device)
+{
+    int count = 0;
+    return cudaGetDeviceCount(&count) == cudaSuccess && device >= 0 && device < count;
+}
+
+size_t device_bytes(void)
+{
+    return (size_t)setting("STAND_IN_MEGABYTES", 1000) * 1000000;
+}
+
+cudaError_t cudaGetLastError(void)
+{
+    return cudaSuccess;
+}
+
+const char *cudaGetErrorString(cudaError_t error)
+{
+    switch (error) {
+    case cudaErrorInvalidConfiguration:
+        return "the stand-in refuses that grid";
+    case cudaErrorInvalidResourceHandle:
+        return "the stand-in found another device current";
+    case cudaErrorStreamCaptureUnsupported:
+        return "the stand-in refuses that during a capture";
+    default:
+        return "the stand-in refuses an argument";
+    }
+}
+
+cudaError_t cudaDriverGetVersion(int *version)
+{
+    *version = setting("STAND_IN_DRIVER", CUDART_VERSION);
+    return cudaSuccess;
+}
+
+/* Like CUDA's, it leaves the count unwritten when it fails. */
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    int driver = 0, devices = setting("STAND_IN_DEVICES", 3);
+    cudaDriverGetVersion(&driver);
+    if (driver < CUDART_VERSION)
+        return cudaErrorInsufficientDriver;
+    if (devices < 1)
+        return cudaErrorNoDevice;
+    *count = MIN(devices, MOST_DEVICES);
+    return cudaSuccess;
+}
+
+/* With one multiprocessor, threads take several items each even in small tests. */
+cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int device)
+{
+    if (!device_exists(device))
+        return cudaErrorInvalidDevice;
+    int capability = setting("STAND_IN_CAPABILITY", 75);
+    *properties = (struct cudaDeviceProp){"test stand-in, not a GPU", device_bytes(),
+                                          capability / 10, capability % 10, 1};
+    return cudaSuccess;
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    if (!device_exists(device))
+        return cudaErrorInvalidDevice;
+    current_device = device;
+    return cudaSuccess;
+}
