@@ -20,15 +20,20 @@ struct call {
 /* ---- Operands ---- */
 
 struct matrix {
-    float *data; /* NULL if left out or unbound */
+    float *data;
     size_t stride;
 };
 
 PORTABLE struct matrix matrix_at(const struct call *call, struct operand operand)
 {
-    float *base = call->spaces[operand.space];
-    return (struct matrix){base ? base + operand.block * call->capacity + operand.offset : NULL,
-                           operand.stride};
+    float *start = call->spaces[operand.space] + operand.block * call->capacity + operand.offset;
+    return (struct matrix){start, operand.stride};
+}
+
+/* For an operand that may be left out or unbound. Its data is then NULL. */
+PORTABLE struct matrix optional_at(const struct call *call, struct operand operand)
+{
+    return call->spaces[operand.space] ? matrix_at(call, operand) : (struct matrix){NULL, 0};
 }
 
 PORTABLE float *floats_at(const struct call *call, struct operand operand)
@@ -49,7 +54,12 @@ PORTABLE float *row_of(struct matrix matrix, size_t row)
 /* The matrix from that element on. */
 PORTABLE struct matrix corner(struct matrix matrix, int row, int column)
 {
-    return (struct matrix){matrix.data ? row_of(matrix, row) + column : NULL, matrix.stride};
+    return (struct matrix){row_of(matrix, row) + column, matrix.stride};
+}
+
+PORTABLE struct matrix optional_corner(struct matrix matrix, int row, int column)
+{
+    return matrix.data ? corner(matrix, row, column) : matrix;
 }
 
 /* Where a row of the batch lies in the table. */
@@ -91,9 +101,9 @@ PORTABLE struct finisher finisher_at(const struct call *call, const struct finis
 {
     struct finisher finisher = {
         .out = matrix_at(call, finish->out),
-        .factor = matrix_at(call, finish->factor),
-        .slope = matrix_at(call, finish->slope),
-        .bias = floats_at(call, finish->bias),
+        .factor = optional_at(call, finish->factor),
+        .slope = optional_at(call, finish->slope),
+        .bias = optional_at(call, finish->bias).data,
         .accumulate = finish->accumulate,
         .linear = finish_is_linear(finish),
         .drops = finish->dropout > 0,
@@ -115,13 +125,13 @@ struct loss_view {
 
 PORTABLE struct loss_view loss_at(const struct call *call, const struct loss_op *loss)
 {
-    struct matrix classes = matrix_at(call, loss->class_weights);
+    struct matrix classes = optional_at(call, loss->class_weights);
     return (struct loss_view){
         .logits = matrix_at(call, loss->logits),
-        .offset = matrix_at(call, loss->offset),
-        .truth = matrix_at(call, loss->truth),
+        .offset = optional_at(call, loss->offset),
+        .truth = optional_at(call, loss->truth),
         .gradient = matrix_at(call, loss->gradient),
-        .weights = floats_at(call, loss->weights),
+        .weights = optional_at(call, loss->weights).data,
         .class_weights = classes.data,
         .class_shifts = classes.data ? row_of(classes, 1) : NULL,
         .scale = loss->mean ? loss->scale / (float)call->row_count : loss->scale,
@@ -155,12 +165,12 @@ struct updater {
 
 PORTABLE struct updater updater_at(const struct call *call, const struct update_op *update)
 {
-    const float *clip = floats_at(call, update->clip);
+    const float *clip = optional_at(call, update->clip).data;
     return (struct updater){
         .weights = floats_at(call, update->weights),
         .gradients = floats_at(call, update->gradients),
-        .momenta = floats_at(call, update->momenta),
-        .squares = floats_at(call, update->squares),
+        .momenta = optional_at(call, update->momenta).data,
+        .squares = optional_at(call, update->squares).data,
         .rule = update_rule_for(update, call->step, clip ? *clip : 1),
     };
 }

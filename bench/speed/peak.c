@@ -12,8 +12,9 @@ double PER_ISA(burn)(long rounds)
     for (int i = 0; i < CHAINS; i++)
         sums[i] = vec_set(opaque + (float)i);
     for (long round = 0; round < rounds; round++) {
-        _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) sums[i] =
-            vec_fma(sums[i], half, half);
+        UNROLLED
+        for (int i = 0; i < CHAINS; i++)
+            sums[i] = vec_fma(sums[i], half, half);
     }
     for (int i = 0; i < CHAINS; i++)
         opaque += vec_sum(sums[i]);

@@ -12,6 +12,7 @@
 
 #define JSON(...) #__VA_ARGS__
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments become JSON */
 /* clang-format off */
 #define PLAIN(width, rate) JSON({ \
     "inputs": [{"type": "numeric", "squash": false}], "hidden_units": [width, width, width], \
@@ -43,6 +44,7 @@ static const struct workload workloads[] = {
     {"predict-512",      6,  8, 2,  BINS(256),       20, 512,  1},
 };
 /* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 enum { ROUNDS = 61, BURN_ROUNDS = 200000 };
 #define FLOPS_PER_ROUND 3e8

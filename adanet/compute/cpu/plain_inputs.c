@@ -8,7 +8,7 @@ static void pick(const struct op *op, const struct call *call)
 {
     struct matrix table = matrix_at(call, op->pick.table);
     struct matrix out = matrix_at(call, op->pick.out);
-    const uint32_t *features = integers_at(call, op->pick.features);
+    const uint32_t *features = (const uint32_t *)optional_at(call, op->pick.features).data;
     for (int r = 0; r < call->row_count; r++) {
         const float *source = row_of(table, table_row(call, r));
         for (int c = 0; c < op->columns; c++)

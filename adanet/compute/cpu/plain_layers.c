@@ -35,7 +35,7 @@ static void map(const struct op *op, const struct call *call)
 static void column_sum(const struct op *op, const struct call *call)
 {
     struct matrix in = matrix_at(call, op->column_sum.in);
-    struct matrix factor = matrix_at(call, op->column_sum.factor);
+    struct matrix factor = optional_at(call, op->column_sum.factor);
     float *out = floats_at(call, op->column_sum.out);
     memset(out, 0, (size_t)op->columns * sizeof *out);
     for (int r = 0; r < call->row_count; r++)

@@ -51,7 +51,7 @@ INLINE void activate_columns(const struct finisher *finisher, enum activation ac
     int column = block->column + c;
     vec bias = finisher->bias ? vec_load(finisher->bias + column, count) : vec_zero();
     struct matrix out = corner(finisher->out, block->row, column);
-    struct matrix slopes = corner(finisher->slope, block->row, column);
+    struct matrix slopes = optional_corner(finisher->slope, block->row, column);
     vec scale = vec_set(row_keys ? finisher->dropout.scale : 1);
     int32_t threshold = finisher->dropout.threshold;
     uvec column_keys = dropout_keys(finisher->dropout.column_seed, column);
@@ -73,7 +73,7 @@ INLINE void scale_columns(const struct finisher *finisher, struct matrix values,
     int column = block->column + c;
     vec bias = finisher->bias ? vec_load(finisher->bias + column, count) : vec_zero();
     struct matrix out = corner(finisher->out, block->row, column);
-    struct matrix factor = corner(finisher->factor, block->row, column);
+    struct matrix factor = optional_corner(finisher->factor, block->row, column);
     bool accumulate = finisher->accumulate;
     for (int r = 0, rows = block->rows; r < rows; r++) {
         vec x = vec_load(row_of(values, r) + c, count);

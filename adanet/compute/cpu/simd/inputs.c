@@ -16,7 +16,7 @@ static void pick(const struct op *op, const struct call *call)
 {
     struct matrix table = matrix_at(call, op->pick.table);
     struct matrix out = matrix_at(call, op->pick.out);
-    const float *features = floats_at(call, op->pick.features);
+    const float *features = optional_at(call, op->pick.features).data;
     enum pick_mode mode = op->pick.mode;
     int width = op->columns;
     for (int r = 0; r < call->row_count; r++) {
@@ -91,7 +91,7 @@ static void running_sums(const struct op *op, const struct call *call)
 
 /* A search takes two rounds of GROUP comparisons: among groups of edges, then within one. */
 enum { GROUP = EDGE_PADDING };
-_Static_assert(GROUP *GROUP >= MAX_BINS, "two rounds must reach every bin");
+_Static_assert(MAX_BINS <= GROUP * GROUP, "two rounds must reach every bin");
 
 /* How many of GROUP edges, from the first on, are at most x. */
 INLINE int count_passed(const float *edges, vec x)

@@ -38,15 +38,15 @@ INLINE void sum_columns(struct matrix in, struct matrix factor, int rows, int ve
 static void column_sum(const struct op *op, const struct call *call)
 {
     struct matrix in = matrix_at(call, op->column_sum.in);
-    struct matrix factor = matrix_at(call, op->column_sum.factor);
+    struct matrix factor = optional_at(call, op->column_sum.factor);
     float *out = floats_at(call, op->column_sum.out);
     int c = 0;
     for (; c + SUM_VECTORS * LANES <= op->columns; c += SUM_VECTORS * LANES)
-        sum_columns(corner(in, 0, c), corner(factor, 0, c), call->row_count, SUM_VECTORS, LANES,
-                    out + c);
+        sum_columns(corner(in, 0, c), optional_corner(factor, 0, c), call->row_count, SUM_VECTORS,
+                    LANES, out + c);
     for (; c < op->columns; c += LANES)
-        sum_columns(corner(in, 0, c), corner(factor, 0, c), call->row_count, 1, op->columns - c,
-                    out + c);
+        sum_columns(corner(in, 0, c), optional_corner(factor, 0, c), call->row_count, 1,
+                    op->columns - c, out + c);
 }
 
 static void normalize(const struct op *op, const struct call *call)

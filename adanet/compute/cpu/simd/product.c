@@ -62,9 +62,8 @@ INLINE void multiply_tile(const struct tile *tile, int rows, int vectors)
     }
     const float *a = tile->a;
     const float *end = tile->panel + tile->depth * PANEL_WIDTH;
-    _Pragma("GCC unroll 4") for (const float *b = tile->panel; b != end;
-                                 b += PANEL_WIDTH, a += tile->a_depth)
-    {
+    UNROLL_BY(4)
+    for (const float *b = tile->panel; b != end; b += PANEL_WIDTH, a += tile->a_depth) {
         UNROLLED
         for (int r = 0; r < rows; r++) {
             vec left = vec_set(a[r * tile->a_row]);

@@ -18,7 +18,9 @@
 #ifndef INLINE
 #define INLINE static inline __attribute__((always_inline))
 #endif
-#define UNROLLED _Pragma("GCC unroll 8")
+#define PRAGMA(words) _Pragma(#words)
+#define UNROLL_BY(count) PRAGMA(GCC unroll count)
+#define UNROLLED UNROLL_BY(16)
 
 #include VECTOR_HEADER
 
