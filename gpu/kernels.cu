@@ -48,7 +48,7 @@ KERNEL(pick)
 {
     struct matrix table = matrix_at(call, op->pick.table);
     struct matrix out = matrix_at(call, op->pick.out);
-    const uint32_t *features = integers_at(call, op->pick.features);
+    const uint32_t *features = (const uint32_t *)optional_at(call, op->pick.features).data;
     EACH (i, cell_count(call->row_count, 1, op->columns)) {
         struct cell at = cell_of(i, 1, op->columns);
         float x =
@@ -268,7 +268,7 @@ KERNEL(map)
 KERNEL(column_sum)
 {
     struct matrix in = matrix_at(call, op->column_sum.in);
-    struct matrix factor = matrix_at(call, op->column_sum.factor);
+    struct matrix factor = optional_at(call, op->column_sum.factor);
     EACH (c, op->columns) {
         float sum = 0;
         for (int r = 0; r < call->row_count; r++)

@@ -7,6 +7,7 @@ sources += files(
   'cpu/plain_losses.c',
   'cpu/plain_updates.c',
   'device.c',
+  'resident.c',
 )
 
 # One source, built for each instruction set. The library picks among them at run time.

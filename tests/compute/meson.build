@@ -12,11 +12,11 @@ if cc.has_header('simde/x86/avx512/roundscale.h')
   )
 endif
 
-fixture_dep = declare_dependency(
+plan_test_dep = declare_dependency(
   link_with: static_library('compute_fixture', 'fixture.c',
     c_args: emulated_args, link_with: emulated, dependencies: test_dep),
   dependencies: test_dep,
 )
 
-test('kernels', executable('test_kernels', 'test_kernels.c', dependencies: fixture_dep),
+test('kernels', executable('test_kernels', 'test_kernels.c', dependencies: plan_test_dep),
   env: stand_in_env, depends: stand_in_module, suite: 'gpu')

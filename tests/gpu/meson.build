@@ -1,0 +1,13 @@
+group_dep = declare_dependency(sources: files('group.c'), dependencies: plan_test_dep)
+
+test('gpu', executable('test_gpu', 'test_gpu.c', dependencies: [group_dep, search_test_dep]),
+  env: stand_in_env, depends: stand_in_module, suite: ['gpu', 'threads'], timeout: 120)
+
+foreach name : ['stand_in', 'module']
+  test('gpu ' + name, executable('test_' + name, 'test_@0@.c'.format(name),
+    c_args: '-DSTAND_IN_DIR="@0@"'.format(meson.current_build_dir() / 'stand_in'),
+    include_directories: stand_in_includes,
+    link_with: stand_in_module,
+    dependencies: group_dep,
+  ))
+endforeach

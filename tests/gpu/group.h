@@ -1,0 +1,34 @@
+/* Networks of one shape, trained by one job on any device. */
+#pragma once
+
+#include "subnetworks/plan/binding.h"
+#include "tests/compute/fixture.h"
+
+enum { LANES = 3, STEPS = 5, BATCH = 12, LOGITS = 4, HIDDEN = 9 };
+
+/* What one network's steps give back. */
+struct outcome {
+    float losses[STEPS];
+    float logits[STEPS * BATCH * LOGITS], hidden[STEPS * BATCH * HIDDEN];
+};
+
+struct group {
+    struct fixture *fixture; /* with every kind of layer and loss */
+    struct binding binding;
+    struct region regions[MAX_REGIONS];
+    struct training_step steps[LANES][STEPS];
+    struct outcome outcomes[LANES];
+    float *states; /* a network's after another's */
+};
+
+struct fixture *group_fixture(void);
+
+/* Close it even after a failure. */
+adanet_status group_open(struct group *group, struct fixture *fixture, struct device *device);
+void group_close(struct group *group);
+
+/* Submits the steps from `first` up to `end`, and does not wait. */
+adanet_status group_submit(struct group *group, int first, int end);
+
+/* Waits, and fetches the states. */
+adanet_status group_finish(struct group *group);

@@ -1,0 +1,260 @@
+/* What only the stand-in can show: the calls that the module makes, and how it fails. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "adanet/base/files.h"
+#include "adanet/compute/gpu_module.h"
+#include "adanet/compute/resident.h"
+#include "tests/gpu/group.h"
+#include "tests/gpu/stand_in/stand_in.h"
+#include "tests/support/check.h"
+
+static struct group group;
+
+static int reset(void **state)
+{
+    (void)state;
+    static const char *const settings[] = {"STAND_IN_DEVICES", "STAND_IN_MEGABYTES",
+                                           "STAND_IN_CAPABILITY", "STAND_IN_DRIVER"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        unsetenv(settings[i]);
+    stand_in = (struct stand_in){0};
+    return setenv("ADANET_MODULE_PATH", STAND_IN_DIR, 1);
+}
+
+static int check_nothing_is_left(void **state)
+{
+    (void)state;
+    assert_int_equal(stand_in.alive, 0);
+    return 0;
+}
+
+/* ---- Calls ---- */
+
+static long count_products(struct program program)
+{
+    long count = 0;
+    for (size_t i = 0; i < program.count; i++)
+        count += program.ops[i].kind == OP_PRODUCT;
+    return count;
+}
+
+static void test_steps_are_graphs_of_batched_products(void **state)
+{
+    (void)state;
+    struct fixture *fixture = group_fixture();
+    for (int tf32 = 0; tf32 <= 1; tf32++) {
+        struct device *device = fixture_device(tf32 ? "cuda:2+TF32" : "cuda:2");
+        assert_ok(group_open(&group, fixture, device));
+        assert_ok(group_submit(&group, 0, STEPS));
+        assert_ok(group_finish(&group));
+
+        stand_in = (struct stand_in){.alive = stand_in.alive};
+        assert_ok(group_submit(&group, 0, STEPS));
+        assert_int_equal(stand_in.graph_launches, STEPS);
+        assert_int_equal(stand_in.copies, 2);
+        assert_int_equal(stand_in.launches + stand_in.synchronizations + stand_in.allocations, 0);
+        assert_ok(group_finish(&group));
+        assert_int_equal(stand_in.products, STEPS * count_products(fixture->plan->code.gradient));
+        assert_int_equal(stand_in.tf32_products, tf32 * stand_in.products);
+        group_close(&group);
+        device_close(device);
+    }
+    fixture_free(fixture);
+}
+
+static void test_queues_do_not_wait_for_each_other(void **state)
+{
+    (void)state;
+    static struct group other;
+    struct fixture *fixture = group_fixture();
+    struct device *device = fixture_device("cuda");
+    assert_ok(group_open(&group, fixture, device));
+    assert_ok(group_open(&other, fixture, device));
+    assert_ok(group_submit(&group, 0, STEPS));
+    assert_ok(group_submit(&other, 0, 1));
+    assert_ok(group_finish(&other));
+    assert_int_equal(stand_in.products, count_products(fixture->plan->code.gradient));
+
+    /* Nobody waited for these results, and their place may be gone. */
+    group_close(&group);
+    assert_near(group.outcomes[0].losses[0], 0, 0);
+    group_close(&other);
+    device_close(device);
+    fixture_free(fixture);
+}
+
+static void test_the_table_goes_up_once(void **state)
+{
+    (void)state;
+    struct fixture *fixture = fixture_new("r1", "'hidden_units': [3]");
+    struct device *device = fixture_device("cuda");
+    struct resident_rows resident;
+    assert_ok(resident_rows_hold(&resident, device, &fixture->rows, &test_error));
+    long table_bytes = stand_in.bytes_uploaded;
+    assert_int_equal(table_bytes, TABLE_ROWS * (NUMBERS + CATEGORIES) * sizeof(float));
+    for (int i = 0; i < 2; i++) {
+        struct learner *learner = NULL;
+        assert_ok(learner_new(fixture->plan, device, &fixture->feed, fixture->parameters, 0,
+                              &learner, &test_error));
+        learner_free(learner);
+    }
+    assert_true(stand_in.bytes_uploaded < 2 * table_bytes);
+    resident_rows_release(&resident);
+    device_close(device);
+    fixture_free(fixture);
+}
+
+/* ---- Failures ---- */
+
+static void test_a_table_that_does_not_fit_is_refused_with_its_size(void **state)
+{
+    (void)state;
+    enum { ROWS = 1000000 };
+    setenv("STAND_IN_MEGABYTES", "10", 1);
+    struct rows rows = {ROWS, .number_count = 1, .category_count = 2, .numbers = NEW(float, ROWS),
+                        .codes = NEW(uint32_t, 2 * ROWS)};
+    struct device *device = fixture_device("cuda:1");
+    struct resident_rows resident;
+    assert_refused(resident_rows_hold(&resident, device, &rows, &test_error), ADANET_ERR_NOMEM,
+                   "the table takes 12 MB");
+    assert_contains(test_error.message,
+                    "cuda:1 is out of memory: 8 MB are needed, and 6 of its 10");
+    resident_rows_release(&resident);
+    device_close(device);
+    rows_free(&rows);
+}
+
+static adanet_status train_once(struct fixture *fixture)
+{
+    struct device *device = NULL;
+    TRY(device_open("cuda", NULL, NULL, &device, &test_error));
+    adanet_status status = group_open(&group, fixture, device);
+    if (status == ADANET_OK)
+        status = group_submit(&group, 0, 2);
+    if (status == ADANET_OK)
+        status = group_finish(&group);
+    group_close(&group);
+    device_close(device);
+    return status;
+}
+
+static void test_every_allocation_may_fail(void **state)
+{
+    (void)state;
+    struct fixture *fixture = group_fixture();
+    assert_ok(train_once(fixture));
+    long count = stand_in.allocations;
+    assert_true(count > 20);
+    for (long n = 1; n <= count; n++) {
+        stand_in.failing_allocation = stand_in.allocations + n;
+        assert_refused(train_once(fixture), ADANET_ERR_NOMEM, "out of memory");
+        assert_int_equal(stand_in.alive, 0);
+    }
+    fixture_free(fixture);
+}
+
+/* ---- Choosing devices ---- */
+
+static void assert_device_refused(const char *names, const char *words)
+{
+    struct device_list list;
+    assert_refused(devices_open(names, NULL, NULL, &list, &test_error), ADANET_ERR_USAGE, words);
+    assert_int_equal(list.count, 0);
+}
+
+static void test_names(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *names, *kind;
+        int count;
+    } good[] = {{"Cpu", "cpu", 1},
+                {"CUDA", "cuda", 1},
+                {"gPu:2", "cuda", 1},
+                {"gpu:2,0", "cuda", 2},
+                {"cuda:0,1,2+tf32", "cuda", 3}};
+    for (size_t i = 0; i < COUNT_OF(good); i++) {
+        struct device_list list;
+        assert_ok(devices_open(good[i].names, NULL, NULL, &list, &test_error));
+        assert_int_equal(list.count, good[i].count);
+        assert_string_equal(device_name(list.items[list.count - 1]), good[i].kind);
+        devices_close(&list);
+    }
+
+    static const char *const bad[] = {"",        "cuda:",     "cuda0",           "cuda:-1",
+                                      "cuda:0,", "cuda: 1",   "cuda:1x",         "cpu+tf32",
+                                      "cpu:0",   "cuda+fp16", "cuda:99999999999"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        assert_device_refused(bad[i], "unknown device");
+    assert_device_refused("cuda:1,0,1", "lists GPU 1 twice");
+    assert_device_refused("cuda:0,3", "there is no cuda:3; this machine's last GPU is cuda:2");
+    struct device *device = NULL;
+    assert_refused(device_open("cuda:0,1", NULL, NULL, &device, &test_error), ADANET_ERR_USAGE,
+                   "lists 2 GPUs");
+}
+
+/* Opening and describing give the same reason. */
+static void assert_unusable(const char *variable, const char *value, const char *words)
+{
+    setenv(variable, value, 1);
+    assert_device_refused("cuda", words);
+    cJSON *info = cJSON_CreateObject();
+    devices_describe(info);
+    const cJSON *gpu = cJSON_GetArrayItem(json_get(info, "devices"), 1);
+    assert_false(json_is_true(gpu, "usable"));
+    assert_contains(json_text(gpu, "reason", ""), words);
+    cJSON_Delete(info);
+    unsetenv(variable);
+}
+
+static void test_what_stands_in_the_way_is_named(void **state)
+{
+    (void)state;
+    cJSON *info = cJSON_CreateObject();
+    devices_describe(info);
+    const cJSON *last = cJSON_GetArrayItem(json_get(info, "devices"), 3);
+    assert_string_equal(json_text(last, "name", ""), "cuda:2");
+    assert_true(json_is_true(last, "usable"));
+    assert_contains(json_text(last, "model", ""), "not a GPU");
+    cJSON_Delete(info);
+
+    assert_unusable("STAND_IN_DRIVER", "0", "no NVIDIA driver");
+    assert_unusable("STAND_IN_DRIVER", "12040", "runs CUDA 12.4, and this build needs 13");
+    assert_unusable("STAND_IN_DEVICES", "0", "finds no GPU");
+    assert_unusable("STAND_IN_CAPABILITY", "61", "capability 6.1, and adanet needs 7.5");
+}
+
+static void test_only_a_module_of_this_build_in_a_named_folder_loads(void **state)
+{
+    (void)state;
+    const struct module *module = NULL;
+    assert_refused(module_load("cuda", GPU_CONTRACT + 1, &module, &test_error), ADANET_ERR_USAGE,
+                   "does not belong to this build");
+
+    char start[PATH_MAX];
+    assert_non_null(getcwd(start, sizeof start));
+    assert_int_equal(chdir(STAND_IN_DIR), 0);
+    assert_unusable("ADANET_MODULE_PATH", ".:", "build adanet with -Dcuda=enabled");
+    assert_int_equal(chdir(start), 0);
+
+    scratch_file("libadanet-cuda.so", "damaged");
+    assert_unusable("ADANET_MODULE_PATH", scratch_path("."), "cannot load libadanet-cuda.so");
+}
+
+#define FRESH(test) cmocka_unit_test_setup_teardown(test, reset, check_nothing_is_left)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FRESH(test_steps_are_graphs_of_batched_products),
+        FRESH(test_queues_do_not_wait_for_each_other),
+        FRESH(test_the_table_goes_up_once),
+        FRESH(test_a_table_that_does_not_fit_is_refused_with_its_size),
+        FRESH(test_every_allocation_may_fail),
+        FRESH(test_names),
+        FRESH(test_what_stands_in_the_way_is_named),
+        FRESH(test_only_a_module_of_this_build_in_a_named_folder_loads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
