@@ -34,8 +34,7 @@ static bool clearly_harms(const struct scouting *scouting, const float *referenc
     double sum = 0, squares = 0;
     for (size_t run = 0; run < RUNS; run++) {
         size_t first = run * rows / RUNS, count = (run + 1) * rows / RUNS - first;
-        struct labels labels =
-            labels_range(&scouting->labels, objective->target_count, first, count);
+        struct labels labels = labels_slice(objective, &scouting->labels, first, count);
         double harm = objective_loss(objective, scouting->blend + first * width, &labels, NULL) -
                       objective_loss(objective, reference + first * width, &labels, NULL);
         sum += harm;
@@ -64,8 +63,7 @@ adanet_status abandon_hopeless(struct search *search, struct iteration *iteratio
     const struct objective *objective = search->objective;
     size_t rows = sample_part_start(held_out, folds), size = rows * (size_t)objective->logit_count;
     struct arena *arena = &iteration->arena;
-    struct scouting scouting = {objective,
-                                labels_range(&held_out->labels, objective->target_count, 0, rows),
+    struct scouting scouting = {objective, labels_slice(objective, &held_out->labels, 0, rows),
                                 ARENA_NEW(arena, float, size)};
     float *logits = ARENA_NEW(arena, float, size *(size_t)iteration->trial_count);
     float *reference = ARENA_NEW(arena, float, size);

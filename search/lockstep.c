@@ -262,7 +262,7 @@ static void advance_mixture(void *context, size_t index, int thread)
                 follower->streams[i]->tap.values + row * follower->streams[i]->width;
         struct mixture_batch shared = {
             follower->inputs,
-            labels_range(&lockstep->labels, lockstep->search->objective->target_count, row, batch)};
+            labels_slice(lockstep->search->objective, &lockstep->labels, row, batch)};
         struct mixture_losses losses =
             mixture_trainer_step(candidate->trainer, &shared, step, follower->step_count);
         if ((step + 1) % follower->summary_interval == 0 || step + 1 == last)

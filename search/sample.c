@@ -59,23 +59,10 @@ void samples_free(struct samples *samples)
     arena_free(&samples->arena);
 }
 
-struct labels labels_range(const struct labels *labels, int target_count, size_t first,
-                           size_t count)
-{
-    return (struct labels){count, labels->targets + first * (size_t)target_count,
-                           labels->weights ? labels->weights + first : NULL};
-}
-
 size_t sample_part_start(const struct sample *sample, int part)
 {
     size_t start = 0;
     for (int i = 0; i < part; i++)
         start += sample->parts[i].rows.count;
     return start;
-}
-
-struct labels sample_part_labels(const struct sample *sample, int target_count, int part)
-{
-    return labels_range(&sample->labels, target_count, sample_part_start(sample, part),
-                        sample->parts[part].rows.count);
 }

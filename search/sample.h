@@ -20,10 +20,5 @@ adanet_status samples_make(const struct dataset *dataset, const struct folds *fo
                            bool with_training, struct samples *out, adanet_error *err);
 void samples_free(struct samples *samples);
 
-/* The labels of `count` rows from position `first`. */
-struct labels labels_range(const struct labels *labels, int target_count, size_t first,
-                           size_t count);
-
-/* The labels of a part, and where it starts in the sample. */
+/* Where a part starts in the sample. */
 size_t sample_part_start(const struct sample *sample, int part);
-struct labels sample_part_labels(const struct sample *sample, int target_count, int part);

@@ -18,8 +18,9 @@ adanet_status score_logits(const struct search *search, const struct sample *sam
     const struct objective *objective = search->objective;
     *out = (struct score){.metrics = cJSON_CreateObject()};
     for (int i = 0; i < sample->part_count; i++) {
-        struct labels labels = sample_part_labels(sample, objective->target_count, i);
-        size_t first = sample_part_start(sample, i) * (size_t)objective->logit_count;
+        size_t start = sample_part_start(sample, i), first = start * (size_t)objective->logit_count;
+        struct labels labels =
+            labels_slice(objective, &sample->labels, start, sample->parts[i].rows.count);
         double share = (double)labels.count / (double)sample->labels.count;
         out->part_losses[i] = objective_loss(objective, logits + first, &labels, NULL);
         out->loss += out->part_losses[i] * (objective->reduction == REDUCTION_MEAN ? share : 1);

@@ -1,52 +1,61 @@
 #include "subnetworks/generators/auto/design.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
-
-#define GENE(name)                           \
-    {                                        \
-#name, offsetof(struct design, name) \
-    }
 
 static const struct {
     const char *name;
-    size_t offset;
-} genes[] = {
-    GENE(width),          GENE(depth),         GENE(bins),
-    GENE(bin_units),      GENE(spread),        GENE(frequencies),
-    GENE(codes),          GENE(max_indicated), GENE(embedding_units),
-    GENE(dropout),        GENE(input_dropout), GENE(decay),
-    GENE(sparsity),       GENE(gain_rate),     GENE(bin_rate),
-    GENE(embedding_rate), GENE(rate),          GENE(batch),
-    GENE(steps),          GENE(averaging),     GENE(log_target),
-    GENE(residual),
+    double min, max;
+    double unit; /* values are multiples of this; 0 keeps two digits */
+} genes[GENE_COUNT] = {
+    [WIDTH] = {"width", 8, 1024, 8},
+    [DEPTH] = {"depth", 0, 5, 1},
+    [BINS] = {"bins", 0, 256, 1},
+    [SPREAD] = {"spread", 0, 20, 0},
+    [NUMBER_UNITS] = {"number_units", 1, 16, 1},
+    [CODES] = {"codes", 0, 1, 1},
+    [MAX_INDICATED] = {"max_indicated", 1, 64, 1},
+    [EMBEDDING_UNITS] = {"embedding_units", 1, 32, 1},
+    [DROPOUT] = {"dropout", 0, 0.5, 0.01},
+    [INPUT_DROPOUT] = {"input_dropout", 0, 0.5, 0.01},
+    [DECAY] = {"decay", 0, 2, 0},
+    [SPARSITY] = {"sparsity", 0, 0.02, 0},
+    [RATE] = {"rate", 0.0003, 0.06, 0},
+    [BIN_RATE] = {"bin_rate", 0.03, 5, 0},
+    [EMBEDDING_RATE] = {"embedding_rate", 0.3, 20, 0},
+    [AVERAGING] = {"averaging", 0, 0.4, 0},
+    [BATCH] = {"batch", 16, 4096, 16},
+    [STEPS] = {"steps", 1, 1e9, 1},
+    [LOG_TARGET] = {"log_target", 0, 1, 1},
+    [RESIDUAL] = {"residual", 0, 1, 1},
 };
-enum { GENE_COUNT = sizeof genes / sizeof *genes };
 
-static double gene(const struct design *design, int position)
+static double rounded(double value, double unit)
 {
-    double value;
-    memcpy(&value, (const char *)design + genes[position].offset, sizeof value);
-    return value;
+    if (value == 0)
+        return 0;
+    double per_one = unit > 0 ? 1 / unit : pow(10, 1 - floor(log10(value)));
+    return round(value * per_one) / per_one;
+}
+
+void design_tidy(struct design *design)
+{
+    double *gene = design->genes;
+    for (int i = 0; i < GENE_COUNT; i++)
+        gene[i] = rounded(fmin(fmax(gene[i], genes[i].min), genes[i].max), genes[i].unit);
+    if (gene[WIDTH] > 32) /* whole vectors, so that no lane of a product idles */
+        gene[WIDTH] = rounded(gene[WIDTH], 16);
+    if (gene[RESIDUAL] > 0)
+        gene[LOG_TARGET] = 0;
 }
 
 struct design design_read(const adanet_host *host, const adanet_json *hparams,
                           struct design defaults)
 {
-    for (int i = 0; i < GENE_COUNT; i++) {
-        double value = host->number(hparams, genes[i].name, gene(&defaults, i));
-        memcpy((char *)&defaults + genes[i].offset, &value, sizeof value);
-    }
+    for (int i = 0; i < GENE_COUNT; i++)
+        defaults.genes[i] = host->number(hparams, genes[i].name, defaults.genes[i]);
     return defaults;
-}
-
-bool design_is_same(const struct design *a, const struct design *b)
-{
-    for (int i = 0; i < GENE_COUNT; i++) {
-        if (gene(a, i) != gene(b, i))
-            return false;
-    }
-    return true;
 }
 
 struct situation situation_read(const adanet_host *host)
@@ -55,96 +64,99 @@ struct situation situation_read(const adanet_host *host)
     double folds = host->number(table, "folds", 1);
     struct situation situation = {
         .host = host,
-        .iteration = (int)host->number(view, "iteration", 0),
         .rows = host->number(table, "rows", 1) * (folds > 1 ? 1 - 1 / folds : 1),
-        .is_regression = strcmp(host->text(table, "task", ""), "regression") == 0,
+        .is_skewed = strcmp(host->text(table, "task", ""), "regression") == 0,
         .flops = host->number(view, "budget.flops", INFINITY),
         .flops_left = host->number(view, "budget.flops_left", INFINITY),
         .model_bytes = host->number(view, "budget.model_bytes", INFINITY),
     };
-    for (int i = 0; i < host->count(table, "numbers"); i++)
+    for (int i = 0, count = host->count(table, "numbers"); i < count; i++)
         situation.numbers += host->number(host->item(table, "numbers", i), "knots", 0) > 2;
-    for (int i = 0; i < host->count(table, "categories"); i++) {
-        const adanet_json *category = host->item(table, "categories", i);
-        bool is_code = host->number(category, "from_numbers", 0) != 0;
+    for (int i = 0, count = host->count(table, "categories"); i < count; i++) {
+        bool is_code = host->number(host->item(table, "categories", i), "from_numbers", 0) != 0;
         situation.codes += is_code;
         situation.categories += !is_code;
-        situation.large_categories += !is_code && host->number(category, "levels", 0) > 16;
     }
-    situation.is_skewed = situation.is_regression;
-    for (int i = 0; i < host->count(table, "targets"); i++)
+    for (int i = 0, count = host->count(table, "targets"); i < count; i++)
         situation.is_skewed &= host->number(host->item(table, "targets", i), "skew", 0) > 0.5;
     return situation;
 }
 
-static void add_inputs(const adanet_host *host, adanet_spec *spec, const struct design *design)
+static void add_input(const adanet_host *host, adanet_spec *spec, const char *type, double units)
 {
-    host->set_json(spec, "inputs.+", "{\"type\": \"numeric\"}");
-    host->set_json(spec, "inputs.+", "{\"type\": \"indicator\", \"max_levels\": %.0f}",
-                   design->max_indicated);
-    host->set_json(spec, "inputs.+",
-                   "{\"type\": \"embedding\", \"min_levels\": %.0f, \"units\": %.0f, \"codes\": "
-                   "%s, \"rate_multiplier\": %g}",
-                   design->max_indicated + 1, design->embedding_units,
-                   design->codes > 0 ? "true" : "false", design->embedding_rate);
-    if (design->bins > 0)
-        host->set_json(
-            spec, "inputs.+",
-            "{\"type\": \"piecewise\", \"bins\": %.0f, \"units\": %.0f, \"rate_multiplier\": %g}",
-            design->bins, design->bin_units, design->bin_rate);
-    if (design->spread > 0)
-        host->set_json(
-            spec, "inputs.+",
-            "{\"type\": \"periodic\", \"frequencies\": %.0f, \"spread\": %g, \"units\": %.0f}",
-            design->frequencies, design->spread, design->bin_units);
+    host->set_text(spec, "inputs.+.type", "%s", type);
+    if (units > 0)
+        host->set_number(spec, "inputs.-1.units", units);
 }
 
-static void add_layers(const adanet_host *host, adanet_spec *spec, const struct design *design)
+static void add_inputs(const adanet_host *host, adanet_spec *spec, const double *gene)
 {
-    host->set_json(
-        spec, "layers.+",
-        "{\"type\": \"gain\", \"rate_multiplier\": %g, \"decay_multiplier\": 0, \"l1\": %g}",
-        design->gain_rate, design->sparsity);
-    if (design->input_dropout > 0)
-        host->set_json(spec, "layers.+", "{\"type\": \"dropout\", \"dropout\": %g}",
-                       design->input_dropout);
-    for (int level = 1; level <= (int)design->depth; level++)
-        host->set_json(spec, "layers.+",
-                       "{\"type\": \"dense\", \"name\": \"hidden_%d\", \"units\": %.0f, "
-                       "\"activation\": \"silu\", \"dropout\": %g}",
-                       level, design->width, design->dropout);
+    add_input(host, spec, "numeric", 0);
+    add_input(host, spec, "indicator", 0);
+    host->set_number(spec, "inputs.-1.max_levels", gene[MAX_INDICATED]);
+    add_input(host, spec, "embedding", gene[EMBEDDING_UNITS]);
+    host->set_number(spec, "inputs.-1.min_levels", gene[MAX_INDICATED] + 1);
+    host->set_number(spec, "inputs.-1.rate_multiplier", gene[EMBEDDING_RATE]);
+    host->set_json(spec, "inputs.-1.codes", gene[CODES] > 0 ? "true" : "false");
+    if (gene[BINS] > 0) {
+        add_input(host, spec, "piecewise", gene[NUMBER_UNITS]);
+        host->set_number(spec, "inputs.-1.bins", gene[BINS]);
+        host->set_number(spec, "inputs.-1.rate_multiplier", gene[BIN_RATE]);
+    }
+    if (gene[SPREAD] > 0) {
+        add_input(host, spec, "periodic", gene[NUMBER_UNITS]);
+        host->set_number(spec, "inputs.-1.spread", gene[SPREAD]);
+    }
+}
+
+/* Decay on the first dense layer and L1 on the gains before it shut out useless inputs whole. */
+static void add_layers(const adanet_host *host, adanet_spec *spec, const double *gene)
+{
+    host->set_json(spec, "layers.+",
+                   "{\"type\": \"gain\", \"rate_multiplier\": 2, \"decay_multiplier\": 0}");
+    host->set_number(spec, "layers.-1.l1", gene[SPARSITY]);
+    if (gene[INPUT_DROPOUT] > 0) {
+        host->set_text(spec, "layers.+.type", "dropout");
+        host->set_number(spec, "layers.-1.dropout", gene[INPUT_DROPOUT]);
+    }
+    for (int level = 1; level <= (int)gene[DEPTH]; level++) {
+        host->set_json(spec, "layers.+", "{\"type\": \"dense\", \"activation\": \"silu\"}");
+        host->set_text(spec, "layers.-1.name", "hidden_%d", level);
+        host->set_number(spec, "layers.-1.units", gene[WIDTH]);
+        host->set_number(spec, "layers.-1.dropout", gene[DROPOUT]);
+    }
     host->set_text(spec, "logits.initializer", "zeros");
 }
 
-static void add_recipe(const adanet_host *host, adanet_spec *spec, const struct design *design)
+static void add_recipe(const adanet_host *host, adanet_spec *spec, const double *gene)
 {
-    host->set_json(
-        spec, "optimizer",
-        "{\"name\": \"adamw\", \"learning_rate\": %g, \"beta2\": 0.95, \"weight_decay\": %g, "
-        "\"schedule\": {\"name\": \"cosine\", \"warmup_steps\": %.0f}}",
-        design->rate, design->decay, fmin(50, floor(design->steps / 10)));
-    host->set_number(spec, "batch_size", design->batch);
-    host->set_number(spec, "steps", design->steps);
-    host->set_number(spec, "weight_averaging", design->averaging);
+    host->set_json(spec, "optimizer", "{\"name\": \"adamw\", \"beta2\": 0.95}");
+    host->set_number(spec, "optimizer.learning_rate", gene[RATE]);
+    host->set_number(spec, "optimizer.weight_decay", gene[DECAY]);
+    host->set_text(spec, "optimizer.schedule.name", "cosine");
+    host->set_number(spec, "optimizer.schedule.warmup_steps", fmin(50, floor(gene[STEPS] / 10)));
+    host->set_number(spec, "batch_size", gene[BATCH]);
+    host->set_number(spec, "steps", gene[STEPS]);
+    host->set_number(spec, "weight_averaging", gene[AVERAGING]);
     host->set_json(spec, "early_stopping", "true");
     host->set_number(spec, "patience", 10);
     host->set_json(spec, "prior_bias", "true");
-    host->set_text(spec, "fit", design->residual > 0 ? "residual" : "own");
-    host->set_text(spec, "target_transform", design->log_target > 0 ? "log" : "none");
+    host->set_text(spec, "fit", gene[RESIDUAL] > 0 ? "residual" : "own");
+    host->set_text(spec, "target_transform", gene[LOG_TARGET] > 0 ? "log" : "none");
 }
 
-adanet_spec *design_propose(const struct situation *situation, const struct design *design,
-                            const char *name)
+adanet_spec *design_propose(const adanet_host *host, const struct design *design, const char *name)
 {
-    const adanet_host *host = situation->host;
+    const double *gene = design->genes;
     adanet_spec *spec = host->propose(host, NULL, "%s", name);
-    add_inputs(host, spec, design);
-    add_layers(host, spec, design);
-    add_recipe(host, spec, design);
-    host->set_number(spec, "complexity", sqrt(design->depth * design->width / 128));
+    add_inputs(host, spec, gene);
+    add_layers(host, spec, gene);
+    add_recipe(host, spec, gene);
+    host->set_number(spec, "complexity", sqrt(gene[DEPTH] * gene[WIDTH] / 128));
     for (int i = 0; i < GENE_COUNT; i++) {
-        char path[64] = "hparams.";
-        host->set_number(spec, strncat(path, genes[i].name, 32), gene(design, i));
+        char path[64];
+        (void)snprintf(path, sizeof path, "hparams.%s", genes[i].name);
+        host->set_number(spec, path, gene[i]);
     }
     return spec;
 }

@@ -1,53 +1,86 @@
-/* Where the search starts. How columns are represented matters more than depth or width, so that is
- * what these differ in. */
-#include "subnetworks/generators/auto/design.h"
+#include "subnetworks/generators/auto/portfolio.h"
 
 #include <math.h>
+
+/* With more numbers than this, embedding each one costs more than it tends to gain. */
+enum { MANY_NUMBERS = 100 };
 
 struct design portfolio_base(const struct situation *situation)
 {
     double rows = situation->rows;
-    double batch = rows < 1500    ? 32
-                   : rows < 6000  ? 64
-                   : rows < 25000 ? 128
-                   : rows < 2e5   ? 256
-                                  : 512;
+    double batch = rows < 400 ? 32 : rows < 1500 ? 64 : rows < 1e4 ? 128 : rows < 2e5 ? 256 : 512;
     double per_epoch = fmax(1, floor(rows / batch));
-    return (struct design){
-        .width = 64,
-        .depth = 2,
-        .bin_units = situation->numbers > 24 ? 2 : 4,
-        .frequencies = 8,
-        .max_indicated = 16,
-        .embedding_units = 8,
-        .dropout = 0.1,
-        .decay = 0.05,
-        .gain_rate = 1,
-        .bin_rate = 1,
-        .embedding_rate = 1,
-        .rate = 0.005,
-        .batch = batch,
-        .steps = fmax(fmin(1500, 150 * per_epoch), 8 * per_epoch),
-        .averaging = 0.05,
-    };
+    return (struct design){{
+        [WIDTH] = 64,
+        [DEPTH] = 2,
+        [NUMBER_UNITS] = situation->numbers > MANY_NUMBERS ? 1
+                         : situation->numbers > 24         ? 2
+                                                           : 4,
+        [MAX_INDICATED] = situation->categories > 24 ? 6 : 16,
+        [EMBEDDING_UNITS] = situation->categories > 24 ? 4 : 8,
+        [DROPOUT] = 0.08,
+        [DECAY] = rows < 1e4 ? 0.15 : 0.05,
+        [SPARSITY] = 0.5 / rows,
+        [RATE] = 0.02,
+        [BIN_RATE] = 0.5,
+        [EMBEDDING_RATE] = 2,
+        [AVERAGING] = 0.08,
+        [BATCH] = batch,
+        [STEPS] = fmax(fmin(5 * sqrt(rows) + 350, 150 * per_epoch), 4 * per_epoch),
+    }};
+}
+
+struct list {
+    struct design base;
+    struct idea *ideas;
+    int count;
+};
+
+static double *add(struct list *list, const char *name)
+{
+    list->ideas[list->count] = (struct idea){name, list->base};
+    return list->ideas[list->count++].design.genes;
+}
+
+static void add_plain(struct list *list)
+{
+    double *gene = add(list, "plain");
+    gene[WIDTH] = 96;
+    gene[DEPTH] = 3;
+    gene[RATE] = 0.01;
 }
 
 int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEAS])
 {
-    struct design base = portfolio_base(situation);
-    int count = 0;
-    if (situation->numbers > 0) {
-        ideas[count] = (struct idea){"fine_bins", base};
-        ideas[count++].design.bins = 128;
-        ideas[count] = (struct idea){"periodic", base};
-        ideas[count++].design.spread = 0.3;
+    struct list list = {portfolio_base(situation), ideas, 0};
+    bool embeds_numbers = situation->numbers > 0 && situation->numbers <= MANY_NUMBERS;
+    double *gene;
+
+    if (embeds_numbers)
+        add(&list, "bins")[BINS] = 128;
+    else
+        add_plain(&list);
+
+    if (situation->codes > 0 && situation->codes <= MANY_NUMBERS) {
+        gene = add(&list, "codes");
+        gene[CODES] = 1;
+        gene[INPUT_DROPOUT] = 0.2;
+        gene[DROPOUT] = 0.15;
+        gene[EMBEDDING_RATE] = 4;
+        gene[RATE] = 0.01;
+        gene[STEPS] *= 0.4;
     }
-    ideas[count] = (struct idea){"sparse", base};
-    ideas[count++].design.sparsity = 1e-4;
-    if (situation->codes > 0) {
-        ideas[count] = (struct idea){"codes", base};
-        ideas[count].design.dropout = 0.3;
-        ideas[count++].design.codes = 1;
+
+    gene = add(&list, situation->is_skewed ? "log" : "sparse");
+    gene[BINS] = embeds_numbers ? 48 : situation->numbers > 0 ? 8 : 0;
+    gene[LOG_TARGET] = situation->is_skewed;
+    gene[SPARSITY] *= situation->is_skewed ? 2 : 16;
+    gene[INPUT_DROPOUT] = situation->numbers + situation->categories > 30 ? 0.1 : 0;
+    gene[DECAY] *= 2;
+
+    if (embeds_numbers) {
+        add_plain(&list);
+        add(&list, "periodic")[SPREAD] = 0.3;
     }
-    return count;
+    return list.count;
 }
