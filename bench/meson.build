@@ -1,3 +1,5 @@
+subdir('load')
+
 # It measures against the peak of an x86-64 instruction set.
 if simd_args != {}
   subdir('speed')

@@ -7,7 +7,7 @@ test_dep = declare_dependency(
 
 subdir('gpu/stand_in')
 
-foreach folder : ['base', 'data', 'heads', 'compute', 'plan', 'subnetworks', 'mixture', 'model',
-                  'export', 'results', 'plugins', 'search', 'golden', 'cli', 'gpu']
+foreach folder : ['base', 'data', 'fuzz', 'heads', 'compute', 'plan', 'subnetworks', 'mixture',
+                  'model', 'export', 'results', 'plugins', 'search', 'golden', 'cli', 'gpu']
   subdir(folder)
 endforeach

@@ -131,16 +131,18 @@ static void explain_type(struct column *column)
         column_explain(column, "named by --ignore");
     else if (column->type_given)
         return;
+    else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_NUMBER] + kinds[CELL_DATE] == 0)
+        column_explain(column, "words");
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_WORD] > 0)
         column_explain(column, "words such as '%s'", found->examples[CELL_WORD]->text);
     else if (column->type == COLUMN_CATEGORICAL)
-        column_explain(column, "no one kind of value");
+        column_explain(column, kinds[CELL_NUMBER] ? "dates and numbers" : "dates as labels");
     else if (strays > 0)
         column_explain(column, "%s in all but %zu cell%s",
                        column->type == COLUMN_NUMERIC ? "numbers" : "dates or times", strays,
                        strays == 1 ? "" : "s");
     else if (column->type == COLUMN_DATETIME)
-        column_explain(column, "dates or times such as '%s'", found->examples[CELL_DATE]->text);
+        column_explain(column, "dates or times");
     else if (!found->parts->has_fractions)
         column_explain(column, "whole numbers");
     else

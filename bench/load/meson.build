@@ -1,0 +1,1 @@
+executable('bench_load', 'load.c', dependencies: core_dep)

@@ -1,0 +1,189 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/data/fixture.h"
+
+#define TARGET "'target': 'y'"
+
+static void test_numbers_are_centred_as_doubles(void **state)
+{
+    (void)state;
+    assert_ok(
+        load("x,y\n1000000000000.25,1\n1000000000000.5,2.5\n1000000000000.75,4\ninf,2.5\n,2.5\n",
+             TARGET));
+    const struct number_feature *x = loaded->encoder->numbers;
+    assert_true(x->center == 1000000000000.5 && x->scale == 0.25 && x->has_missing);
+    assert_memory_equal(loaded->rows.numbers, ((float[]){-1, 0, 1, 1}), 4 * sizeof(float));
+    assert_true(isnan(loaded->rows.numbers[4]));
+    assert_int_equal(x->knot_count, 3);
+    assert_near(loaded->encoder->targets->center, 2.5, 1e-12);
+    assert_near(loaded->encoder->targets->scale, sqrt(0.9), 1e-12);
+}
+
+static void test_knots_span_a_sampled_column(void **state)
+{
+    (void)state;
+    assert_ok(load(rows_of("x,y", 40000, "{}.5,{2}"), TARGET));
+    const struct number_feature *x = loaded->encoder->numbers;
+    assert_int_equal(x->knot_count, MAX_KNOTS);
+    assert_true(x->knots[0] == loaded->rows.numbers[0]);
+    assert_true(x->knots[MAX_KNOTS - 1] == loaded->rows.numbers[39999]);
+    assert_near(x->center, 20000, 0.02);
+    assert_near(x->scale, 20000, 0.02);
+    assert_near(x->knots[MAX_KNOTS / 4], -0.5, 0.02);
+}
+
+static void test_mostly_zeros_keep_their_detail(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    buffer_printf(&text, "%s%s", rows_of("x,y", 20000, "0,{2}"), rows_of("", 400, "1{}.5,{2}"));
+    assert_ok(load(text.data, TARGET));
+    assert_in_range(loaded->encoder->numbers->knot_count, 250, MAX_KNOTS);
+    buffer_free(&text);
+}
+
+static uint32_t code_of(const char *text, double number)
+{
+    uint32_t code = UINT32_MAX;
+    struct rows rows = {.codes = &code, .numbers = (float[1]){0}};
+    assert_ok(encode_values(loaded->encoder, &(adanet_value){text, number}, 1, false, &rows,
+                            &test_error));
+    assert_true(code < (uint32_t)loaded->encoder->categories->level_count);
+    return code;
+}
+
+static void test_unknown_levels_go_to_a_trained_code(void **state)
+{
+    (void)state;
+    assert_ok(load("c,y\na,0\na,1\nb,0\nb,1\nb,1\nonce,0\ntwice,1\nnever,\n", TARGET));
+    assert_int_equal(loaded->encoder->categories->level_count, 3);
+    assert_int_equal(code_of("new", NAN), code_of("once", NAN));
+    assert_int_equal(code_of("never", NAN), code_of("twice", NAN));
+    assert_int_not_equal(code_of(" a ", NAN), code_of("new", NAN));
+
+    assert_ok(load("c,y\na,0\na,1\na,1\n,0\n?,1\nNone,0\nNone,1\n", TARGET));
+    assert_int_equal(loaded->encoder->categories->level_count, 3);
+    assert_int_equal(code_of("new", NAN), loaded->rows.codes[3]);
+    assert_int_not_equal(code_of("None", NAN), code_of(NULL, NAN));
+
+    assert_ok(load("c,y\na,0\na,1\nb,0\nb,1\nb,1\n", TARGET));
+    assert_int_equal(code_of("new", NAN), code_of("b", NAN));
+}
+
+static void test_spellings_of_one_level(void **state)
+{
+    (void)state;
+    assert_ok(load("c,y\n1,0\n1.0,1\n2,0\n2,1\n2,1\n", TARGET ", 'categorical': 'c'"));
+    assert_int_equal(loaded->encoder->categories->level_count, 2);
+    assert_int_equal(code_of("01", NAN), loaded->rows.codes[1]);
+    assert_int_equal(code_of(NULL, 1), loaded->rows.codes[0]);
+
+    assert_ok(load("c,y\nTRUE,0\nyes,1\nfalse,0\nN,1\n0,1\n", TARGET));
+    assert_int_equal(loaded->encoder->categories->level_count, 2);
+    assert_int_equal(code_of("True", NAN), loaded->rows.codes[1]);
+
+    assert_ok(load("c,y\n9007199254740992,0\n9007199254740993,1\n", TARGET ", 'categorical': 'c'"));
+    assert_int_not_equal(loaded->rows.codes[0], loaded->rows.codes[1]);
+}
+
+static void test_whole_numbers_get_a_second_view(void **state)
+{
+    (void)state;
+    assert_ok(load(rows_of("few,code,amount,y", 200, "{16},10{17},{17}.5,{2}"), TARGET));
+    assert_int_equal(loaded->encoder->category_count, 1);
+    assert_true(loaded->encoder->categories->from_numbers);
+    assert_string_equal(level_at(&loaded->rows, 20, "code"), "103");
+}
+
+static const char *mixed_table(int rows)
+{
+    return rows_of("a,b,c,d,e,y", rows, "{?},w{7},20{23},201{9}-1{3}-1{8} 1{5}:00,{?},k{3}");
+}
+
+static char *encoder_text(const struct encoder *encoder)
+{
+    char *text = NULL;
+    assert_ok(json_finish(encoder_to_json(encoder), &text, &test_error));
+    return text;
+}
+
+static void test_threads_change_nothing(void **state)
+{
+    (void)state;
+    struct dataset_request request = {.table = table_of(mixed_table(20000))};
+    assert_ok(load_request(request, TARGET));
+    uint64_t fingerprint = loaded->fingerprint;
+    char *alone = encoder_text(loaded->encoder);
+    assert_ok(pool_new(3, &request.pool, &test_error));
+    assert_ok(load_request(request, TARGET));
+    char *together = encoder_text(loaded->encoder);
+    assert_true(loaded->fingerprint == fingerprint);
+    assert_string_equal(together, alone);
+    pool_free(request.pool);
+    free(together);
+    free(alone);
+}
+
+/* Puts each of several wrong values in the place of `item`, and does the same below it. */
+static int count_refusals(cJSON *root, cJSON *item)
+{
+    int refusals = 0;
+    for (cJSON *child = item->child; child; child = child->next)
+        refusals += count_refusals(root, child);
+    const cJSON wrongs[] = {{.type = cJSON_NULL},
+                            {.type = cJSON_Array},
+                            {.type = cJSON_String, .valuestring = "7fc00000"},
+                            {.type = cJSON_Number, .valuedouble = -1},
+                            {.type = cJSON_Number, .valuedouble = 1e10}};
+    const cJSON saved = *item;
+    for (size_t i = 0; i < COUNT_OF(wrongs); i++) {
+        *item = wrongs[i];
+        item->next = saved.next;
+        item->string = saved.string;
+        struct encoder *encoder = NULL;
+        adanet_status status = encoder_from_json(root, &encoder, &test_error);
+        assert_true(status == ADANET_OK || status == ADANET_ERR_DATA);
+        /* Only names, spellings, flags, centers and scales can take some of these. */
+        if (status == ADANET_OK && saved.string &&
+            strstr("knots codes unknown_code missing_code level_count columns targets",
+                   saved.string))
+            fail_msg("a wrong \"%s\" is accepted", saved.string);
+        refusals += status != ADANET_OK;
+        encoder_free(encoder);
+    }
+    *item = saved;
+    return refusals;
+}
+
+static void test_json_round_trip_and_damage(void **state)
+{
+    (void)state;
+    assert_ok(load(mixed_table(60), TARGET ", 'missing': ['-1', 'gone']"));
+    char *want = encoder_text(loaded->encoder);
+    cJSON *json = cJSON_Parse(want);
+    struct encoder *copy = NULL;
+    assert_ok(encoder_from_json(json, &copy, &test_error));
+    char *got = encoder_text(copy);
+    assert_string_equal(got, want);
+    assert_true(count_refusals(json, json) > 500);
+    encoder_free(copy);
+    cJSON_Delete(json);
+    free(got);
+    free(want);
+}
+
+int run_encoder_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_numbers_are_centred_as_doubles),
+        cmocka_unit_test(test_knots_span_a_sampled_column),
+        cmocka_unit_test(test_mostly_zeros_keep_their_detail),
+        cmocka_unit_test(test_unknown_levels_go_to_a_trained_code),
+        cmocka_unit_test(test_spellings_of_one_level),
+        cmocka_unit_test(test_whole_numbers_get_a_second_view),
+        cmocka_unit_test(test_threads_change_nothing),
+        cmocka_unit_test(test_json_round_trip_and_damage),
+    };
+    return cmocka_run_group_tests_name("encoder", tests, NULL, NULL);
+}

@@ -1,0 +1,169 @@
+#include <string.h>
+
+#include "tests/data/fixture.h"
+
+#define TRAINING                                                                           \
+    "note;sum;kind;day;y\nn;1,5;u;13/04/2018;no\nn;2.000,5;v;01/05/2019;yes\nn;3;u;02/06/" \
+    "2019;no\nn;4;v;02/06/2019;no\n"
+
+static struct scan *scan;
+static struct scan_batch batch;
+
+static int close_scan(void **state)
+{
+    (void)state;
+    scan_close(scan);
+    scan = NULL;
+    return 0;
+}
+
+/* Opens the text through the loaded encoder, and takes its first batch. */
+static adanet_status start(const char *text, struct scan_request request)
+{
+    close_scan(NULL);
+    request.table = table_of(text);
+    request.encoder = loaded->encoder;
+    request.observer = &listener;
+    TRY(scan_open(&request, &scan, &test_error));
+    return scan_next(scan, &batch, &test_error);
+}
+
+static adanet_status finish(void)
+{
+    while (batch.rows.count > 0)
+        TRY(scan_next(scan, &batch, &test_error));
+    return ADANET_OK;
+}
+
+static const struct scan_request PLAIN;
+
+static void test_columns_are_found_however_they_come(void **state)
+{
+    (void)state;
+    static const char *const files[] = {
+        "extra,day,Kind,sum\nx,2019-05-01,v,2000.5\n",
+        "n;2000,5;v;01/05/2019;yes\n",
+        "n|2000.5|v|1 May 2019\n",
+        "2000.5\tv\t01/05/19\n",
+    };
+    assert_ok(load(TRAINING, "'target': 'y'"));
+    struct rows want = rows_from(&loaded->rows, 1);
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        assert_ok(start(files[i], PLAIN));
+        assert_int_equal(batch.rows.count, 1);
+        assert_memory_equal(batch.rows.numbers, want.numbers,
+                            (size_t)want.number_count * sizeof(float));
+        assert_int_equal(batch.rows.codes[0], want.codes[0]);
+    }
+    assert_ok(start("sum,kind,day\n", PLAIN));
+    assert_int_equal(batch.rows.count, 0);
+    assert_refused(start("sum,kinds,day\n1,u,\n", PLAIN), ADANET_ERR_DATA,
+                   "new.csv has no column 'kind'; did you mean 'kinds'?");
+    assert_refused(start("1,u\n", PLAIN), ADANET_ERR_DATA, "has 2 columns, matched by position");
+    assert_refused(start("sum,kind,day\n1,u,\n", (struct scan_request){.with_targets = true}),
+                   ADANET_ERR_DATA, "no column 'y'");
+}
+
+static void test_a_model_without_a_header(void **state)
+{
+    (void)state;
+    assert_ok(load("0,u,1.5\n1,v,2.5\n0,u,4\n1,v,8\n", "'target': 0"));
+    static const char *const files[] = {"1,v,2.5\n", "v,2.5\n", "kind,size\nv,2.5\n"};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        assert_ok(start(files[i], PLAIN));
+        assert_near(number_at(&batch.rows, 0, "2"), 2.5, 1e-6);
+    }
+    assert_ok(load("0 1:1 3:5\n1 1:2 3:7\n", ""));
+    assert_ok(start("0 1:4\n", PLAIN));
+    assert_near(number_at(&batch.rows, 0, "3"), 0, 1e-6);
+}
+
+static void test_the_model_settles_what_a_file_cannot(void **state)
+{
+    (void)state;
+    assert_ok(load(TRAINING, "'target': 'y'"));
+    assert_ok(start("sum\tkind\tday\n1,234\tu\t03/04/18\n", PLAIN));
+    assert_near(number_at(&batch.rows, 0, "sum"), 1.234, 1e-4);
+    assert_near(number_at(&batch.rows, 0, "day.month"), 4, 1e-6);
+    assert_ok(start("sum\tkind\tday\n1,234\tu\t03/04/18\n0.5\tu\t03/24/18\n", PLAIN));
+    assert_near(number_at(&batch.rows, 0, "sum"), 1234, 1e-6);
+    assert_near(number_at(&batch.rows, 0, "day.month"), 3, 1e-6);
+
+    struct buffer late = {0};
+    buffer_printf(&late, "%s1\tu\t03/24/18\n", rows_of("sum\tkind\tday", 20000, "1\tu\t03/04/18"));
+    assert_ok(start(late.data, PLAIN));
+    assert_true(batch.rows.count < 20000);
+    assert_refused(finish(), ADANET_ERR_DATA, "give --date-order mdy");
+    cJSON *options = parsed("{'date_order': 'mdy'}");
+    assert_ok(start(late.data, (struct scan_request){.options = options}));
+    assert_ok(finish());
+    assert_int_equal(scan_counts(scan).rows, 20001);
+    cJSON_Delete(options);
+    buffer_free(&late);
+}
+
+static void test_trouble_is_counted_or_refused(void **state)
+{
+    (void)state;
+    const char *text = "sum,kind,day,y\n1,u,,YES\nlots,new,soon,no\n2,NA,,\n3,u,,maybe\n";
+    assert_ok(load(TRAINING, "'target': 'y'"));
+    assert_ok(start(text, (struct scan_request){.with_targets = true}));
+    assert_int_equal(batch.rows.count, 2);
+    assert_memory_equal(batch.rows.targets, ((float[]){1, 0}), 2 * sizeof(float));
+    assert_ok(finish());
+    struct scan_counts counts = scan_counts(scan);
+    assert_memory_equal(&counts, (&(struct scan_counts){2, 1, 1, 1, 2}), sizeof counts);
+    assert_contains(heard(),
+                    "unseen in training, such as 'new' in column 'kind' (new.csv, line 3)");
+    assert_contains(heard(), "2 unreadable cells");
+    assert_refused(start(text, (struct scan_request){.strict = true}), ADANET_ERR_DATA,
+                   "new.csv, line 3: column 'sum': 'lots' is not a number");
+
+    struct rows out = {.numbers = (float[8]){0}, .codes = (uint32_t[1]){0}};
+    const adanet_value row[] = {{NULL, 1}, {"new", NAN}, {NULL, NAN}};
+    assert_refused(encode_values(loaded->encoder, row, 1, true, &out, &test_error), ADANET_ERR_DATA,
+                   "row 1: column 'kind': 'new' was not seen");
+}
+
+static void test_kept_columns_and_empty_rows(void **state)
+{
+    (void)state;
+    assert_ok(load(TRAINING, "'target': 'y'"));
+    const struct scan_request request = {.keep = {(const char *[]){"id", "sum"}, 2}};
+    assert_ok(start("id,sum,kind,day\n\" 007,\"\"x\",1.50,u,\n\n,,,\n", request));
+    assert_int_equal(batch.rows.count, 2);
+    assert_string_equal(batch.kept[0], " 007,\"x");
+    assert_string_equal(batch.kept[1], "1.50");
+    assert_true(isnan(number_at(&batch.rows, 1, "sum")));
+    assert_ok(start("id,sum,kind,day,y\n1,1,u,,no\n,,,,\n", request));
+    assert_int_equal(batch.rows.count, 1);
+    assert_refused(start("sum,kind,day\n", request), ADANET_ERR_USAGE, "no column 'id'");
+}
+
+static void test_validation_rows_do_not_shape_the_encoder(void **state)
+{
+    (void)state;
+    struct dataset_request request = {.table = table_of("x,w,y\n1,2,a\n3,2,b\n"),
+                                      .valid = table_of("y;x\nb;100\nc;5\n")};
+    assert_ok(load_request(request, "'target': 'y', 'weight': 'w'"));
+    assert_int_equal(loaded->training_count, 2);
+    assert_int_equal(loaded->rows.count, 3);
+    assert_near(loaded->encoder->numbers->center, 2, 0);
+    assert_near(number_at(&loaded->rows, 2, "x"), 100, 1e-6);
+    assert_near(loaded->rows.weights[2], 1, 0);
+    request.valid = table_of("x,y\n");
+    assert_refused(load_request(request, "'target': 'y'"), ADANET_ERR_DATA, "new.csv has no row");
+}
+
+int run_scan_tests(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_columns_are_found_however_they_come),
+        cmocka_unit_test(test_a_model_without_a_header),
+        cmocka_unit_test(test_the_model_settles_what_a_file_cannot),
+        cmocka_unit_test(test_trouble_is_counted_or_refused),
+        cmocka_unit_test(test_kept_columns_and_empty_rows),
+        cmocka_unit_test(test_validation_rows_do_not_shape_the_encoder),
+    };
+    return cmocka_run_group_tests_name("scan", tests, NULL, close_scan);
+}

@@ -1,0 +1,13 @@
+/* Each target feeds arbitrary bytes to one parser, and aborts if a promise is broken. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Each tells whether the bytes were accepted. */
+bool fuzz_delimited(const uint8_t *data, size_t size);
+bool fuzz_tfrecord(const uint8_t *data, size_t size);
+bool fuzz_libsvm(const uint8_t *data, size_t size);
+bool fuzz_arff(const uint8_t *data, size_t size);
+bool fuzz_cell(const uint8_t *data, size_t size);
