@@ -146,8 +146,9 @@ static int count_refusals(cJSON *root, cJSON *item)
         assert_true(status == ADANET_OK || status == ADANET_ERR_DATA);
         /* Only names, spellings, flags, centers and scales can take some of these. */
         if (status == ADANET_OK && saved.string &&
-            strstr("knots codes unknown_code missing_code level_count columns targets",
-                   saved.string))
+            span_is_one_of(span_of(saved.string),
+                           (const char *[]){"knots", "codes", "unknown_code", "missing_code",
+                                            "level_count", "columns", "targets", NULL}))
             fail_msg("a wrong \"%s\" is accepted", saved.string);
         refusals += status != ADANET_OK;
         encoder_free(encoder);

@@ -67,8 +67,9 @@ static void test_tfrecord_checksum_is_crc32c(void **state)
     tfrecord_add(&file, "123456789", 9);
     assert_int_equal(file.size, 25);
     assert_memory_equal(file.data + 21, "\xe5\xb0\x8a\xc7", 4);
+    tfrecord_add(&file, "\xff", 1);
     assert_refused(load_bytes(file.data, file.size, ""), ADANET_ERR_DATA,
-                   "record 1: this is not a tf.train.Example");
+                   "record 2: this is not a tf.train.Example");
     buffer_free(&file);
 }
 

@@ -40,14 +40,14 @@ static struct trial make_trial(uint64_t seed)
         /* A few are long enough to cross the reader's windows. */
         .rows = seed % 50 ? 40 + random_below(key, 1, 40) : 6000,
         .columns = 3 + random_below(key, 2, MOST_COLUMNS - 2),
-        .dialect = {PICK(key, 3, ",", ", ", ";", "\t", "|", " ", "   "),
-                    PICK(key, 4, "\n", "\r\n", "\r"),
-                    PICK(key, 5, "UTF-8", "UTF-8", "UTF-16LE", "UTF-16BE", "WINDOWS-1252"),
-                    PICK(key, 6, "", "NA", "?", "NaN", "#N/A"),
-                    PICK(key, 7, "", "", "%", " \u20ac"),
-                    PICK(key, 8, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%b %d, %Y"),
-                    PICK(key, 9, "", "", "Report", "# made by a script"), flags & 1, flags & 2,
-                    flags & 4, flags & 8, flags & 16, flags & 32, flags & 64, flags & 128},
+        .dialect =
+            {PICK(key, 3, ",", ", ", ";", "\t", "|", " ", "   "), PICK(key, 4, "\n", "\r\n", "\r"),
+             PICK(key, 5, "UTF-8", "UTF-8", "UTF-16LE", "UTF-16BE", "WINDOWS-1252"),
+             PICK(key, 6, "", "NA", "?", "NaN", "#N/A"), PICK(key, 7, "", "", "%", " \u20ac"),
+             PICK(key, 8, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%b %d, %Y"),
+             PICK(key, 9, "", "", "Report", "# made by a script that someone wrote some years ago"),
+             flags & 1, flags & 2, flags & 4, flags & 8, flags & 16, flags & 32, flags & 64,
+             flags & 128},
     };
 }
 

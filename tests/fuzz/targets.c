@@ -63,7 +63,7 @@ static void ignore_message(void *context, adanet_level level, const char *text)
     REQUIRE(*text);
 }
 
-/* Reads the table, and then loads it with its last column as the target. */
+/* Reads the table, and then loads it with its last input as the target. */
 static bool fuzz_table(const void *data, size_t size, const char *format)
 {
     enum { MOST_COLUMNS = 300 }; /* a few bytes can name many more, which only slows the fuzzer */
@@ -80,9 +80,11 @@ static bool fuzz_table(const void *data, size_t size, const char *format)
     adanet_status status = dataset_inspect(&request, &description, &err);
     const cJSON *columns = json_get(description, "columns");
     if (status == ADANET_OK && cJSON_GetArraySize(columns) <= MOST_COLUMNS) {
-        int target = strcmp(format, "libsvm") == 0 ? 0 : cJSON_GetArraySize(columns) - 1;
-        json_add_text(options, "target",
-                      json_text(cJSON_GetArrayItem(columns, target), "name", ""));
+        const cJSON *column = NULL;
+        cJSON_ArrayForEach (column, columns)
+            if (strcmp(format, "libsvm") != 0 &&
+                strcmp(json_text(column, "role", ""), "input") == 0)
+                json_add_text(options, "target", json_text(column, "name", ""));
         status = dataset_load(&request, &dataset, &err);
     }
     REQUIRE(status == ADANET_OK || (*err.message && !strstr(err.message, "changed while")));

@@ -70,13 +70,13 @@ static bool fill_sample(struct sample *sample, struct syntax syntax, const struc
     return sample->end != TOKEN_NO_MEMORY;
 }
 
-/* Whether a field holds another likely delimiter, other than as a decimal comma. */
+/* Whether a bare field holds a quote or another likely delimiter, other than as a decimal comma. */
 static bool has_unsplit_field(const struct sample *sample, size_t record)
 {
     const adanet_value *cells = sample_cells(sample, record);
     for (size_t i = 0; i < MIN(sample->records[record].count, JUDGED_COLUMNS); i++) {
-        const char *mark = strpbrk(cells[i].text, ",;\t|");
-        if (mark && *mark != sample->tokenizer->syntax.delimiter &&
+        const char *mark = strpbrk(cells[i].text, ",;\t|\"");
+        if (mark && !tokenizer_was_quoted(sample->tokenizer, &cells[i]) &&
             cell_read(&cells[i], &USUAL).kind > CELL_DATE)
             return true;
     }
@@ -269,8 +269,9 @@ size_t dialect_find_start(const struct sample *sample, const struct expectations
     size_t start = 0;
     for (; start < full && start + 1 < sample->count; start++) {
         size_t count = sample->records[start].count;
-        bool fits =
-            count > 1 && count - sample->width <= (sample->tokenizer->syntax.delimiter == ' ');
+        bool lone_mark = sample->tokenizer->syntax.delimiter == ' ' &&
+                         strcmp(sample_cells(sample, start)->text, "#") == 0;
+        bool fits = count > 1 && count - lone_mark == sample->width;
         if (is_comment(sample, start) ? fits && (start + 1 == full || full == sample->count)
                                       : count > 1 || sample->width == 1)
             break;

@@ -121,8 +121,9 @@ static enum token copy_quoted(struct tokenizer *t)
     return TOKEN_RECORD;
 }
 
-static enum token copy_field(struct tokenizer *t)
+static enum token copy_field(struct tokenizer *t, const char **text)
 {
+    *text = t->out;
     const char *start = after_padding(t, t->at);
     const char *quotes = t->syntax.quotes;
     if (!*start || !*quotes || (*start != quotes[0] && *start != quotes[1])) {
@@ -131,6 +132,8 @@ static enum token copy_field(struct tokenizer *t)
     }
     size_t line = t->line;
     char *field = t->out;
+    *t->out++ = *start; /* for tokenizer_was_quoted() */
+    *text = t->out;
     t->at = start;
     enum token token = copy_quoted(t);
     if (token != TOKEN_RECORD || is_delimiter(t, *t->at))
@@ -143,6 +146,7 @@ static enum token copy_field(struct tokenizer *t)
         return TOKEN_OPEN_QUOTE;
     /* Otherwise the quotes are part of the text, as in: "Big" Jim. */
     t->stray_quotes++;
+    *text = field;
     t->out = mempcpy(field, start, (size_t)(t->at - start));
     copy_bare(t);
     return TOKEN_RECORD;
@@ -158,10 +162,10 @@ static enum token split_carefully(struct tokenizer *t)
             if (is_line_end(*t->at) && t->count > first)
                 return TOKEN_RECORD;
         }
-        const char *field = t->out;
+        const char *field = NULL;
         enum token token = make_room(t, first, 1);
         if (token == TOKEN_RECORD)
-            token = copy_field(t);
+            token = copy_field(t, &field);
         if (token != TOKEN_RECORD)
             return token;
         *t->out++ = '\0';
@@ -203,6 +207,11 @@ enum token tokenizer_next(struct tokenizer *tokenizer)
     tokenizer->line = before.line;
     tokenizer->count = before.count;
     return token;
+}
+
+bool tokenizer_was_quoted(const struct tokenizer *tokenizer, const adanet_value *cell)
+{
+    return cell->text > tokenizer->texts && cell->text[-1] != '\0';
 }
 
 adanet_status tokenizer_fail(const struct tokenizer *tokenizer, enum token token, const char *name,

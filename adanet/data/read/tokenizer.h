@@ -38,6 +38,8 @@ bool tokenizer_start(struct tokenizer *tokenizer, struct span text, bool is_fina
  */
 enum token tokenizer_next(struct tokenizer *tokenizer);
 
+bool tokenizer_was_quoted(const struct tokenizer *tokenizer, const adanet_value *cell);
+
 /* The error that a token after TOKEN_END stands for. */
 adanet_status tokenizer_fail(const struct tokenizer *tokenizer, enum token token, const char *name,
                              adanet_error *err);
