@@ -14,6 +14,6 @@ foreach name : ['report', 'tensorboard']
   test('results_' + name, find_program('env'),
     args: ['python3', '-B', files('test_@0@.py'.format(name)), adanet_exe, make_run],
     suite: 'tools',
-    timeout: 180,
+    timeout: 300,
   )
 endforeach

@@ -11,7 +11,8 @@
 enum { ROWS = 1000, HALF = ROWS / 2, FEATURES = 3, MANY_LABELS = 30 };
 
 /* The two features of "date" cancel, so it matters only if they are shuffled apart. */
-static struct input_column inputs[] = {{"date", COLUMN_DATETIME}, {"signal", COLUMN_NUMERIC}};
+static struct input_column inputs[] = {{.name = "date", .type = COLUMN_DATETIME},
+                                       {.name = "signal", .type = COLUMN_NUMERIC}};
 static const float knots[] = {0};
 static struct number_feature features[FEATURES] = {
     {.name = "date.up", .input = 0, .scale = 1, .knots = knots, .knot_count = 1},
@@ -36,6 +37,7 @@ static struct scene *scene_new(struct target target)
 {
     struct scene *scene = NEW(struct scene, 1);
     scene->target = target;
+    scene->target.name = "y";
     scene->encoder = (struct encoder){.inputs = inputs,
                                       .input_count = COUNT_OF(inputs),
                                       .numbers = features,
@@ -93,7 +95,8 @@ static void a_binary_target_follows_its_threshold_and_weights(void **unused)
 {
     (void)unused;
     static const char *const labels[] = {"no", "yes"};
-    struct scene *scene = scene_new((struct target){"y", TARGET_BINARY, labels, 2, 0, 1});
+    struct scene *scene =
+        scene_new((struct target){.kind = TARGET_BINARY, .labels = labels, .label_count = 2});
     /* The even rows get 0.5, and a fifth of them are positive; the odd ones get 1, and all but a
      * fifth are. */
     for (int i = 0; i < ROWS; i++) {
@@ -118,8 +121,8 @@ static void rare_labels_share_a_row_of_the_matrix(void **unused)
     const char *labels[MANY_LABELS];
     for (int label = 0; label < MANY_LABELS; label++)
         labels[label] = quoted("L%d", label);
-    struct scene *scene =
-        scene_new((struct target){"y", TARGET_MULTICLASS, labels, MANY_LABELS, 0, 1});
+    struct scene *scene = scene_new(
+        (struct target){.kind = TARGET_MULTICLASS, .labels = labels, .label_count = MANY_LABELS});
     /* The first ten labels occur once each. Every prediction is right. */
     for (int i = 0; i < ROWS; i++) {
         int label = i < 10 ? i : 10 + i % 20;
@@ -136,7 +139,8 @@ static void rare_labels_share_a_row_of_the_matrix(void **unused)
 static void residuals_are_in_the_targets_units(void **unused)
 {
     (void)unused;
-    struct scene *scene = scene_new((struct target){"y", TARGET_REGRESSION, NULL, 0, 100, 8});
+    struct scene *scene =
+        scene_new((struct target){.kind = TARGET_REGRESSION, .center = 100, .scale = 8});
     for (int i = 0; i < ROWS; i++) {
         scene->logits[i] = i < HALF ? 0 : 1;
         scene->targets[i] = scene->logits[i] + (i % 4 ? 0.25F : -0.5F);
@@ -150,7 +154,8 @@ static void residuals_are_in_the_targets_units(void **unused)
 /* Fold 0 predicts the signal and fold 1 its negative, each rightly on its own rows. */
 static struct scene *scene_with_model(void)
 {
-    struct scene *scene = scene_new((struct target){"y", TARGET_REGRESSION, NULL, 0, 0, 1});
+    struct scene *scene =
+        scene_new((struct target){.kind = TARGET_REGRESSION, .center = 0, .scale = 1});
     for (uint64_t i = 0; i < ROWS; i++) {
         scene->numbers[i][0] = (float)random_below(1, i, 8);
         scene->numbers[i][1] = -scene->numbers[i][0];

@@ -373,6 +373,20 @@ static void other_files_are_refused(void **unused)
     assert_unusable(run, "no SQLite file");
 }
 
+/* The file was written by the first release. Never make it anew. */
+static void a_run_of_format_1_opens_and_goes_on(void **journal)
+{
+    const char *run = new_run();
+    assert_ok(directory_make(run, &test_error));
+    assert_ok(database_file_copy(SOURCE_DIR "/tests/results/format_1.db", in(run, STORE_FILE_NAME),
+                                 &test_error));
+    assert_run(run, "finished", 2);
+    struct store *store = open_store(run, false, journal);
+    assert_ok(fixture_write_iteration(store, 2, SUBNETWORKS));
+    store_close(store);
+    assert_run(run, "finished", 3);
+}
+
 static void network_file_systems_are_known(void **unused)
 {
     (void)unused;
@@ -401,6 +415,7 @@ int main(void)
         UNDER_BOTH_JOURNALS(a_failed_write_leaves_the_last_commit),
         cmocka_unit_test_prestate(networks_come_back_whole_and_free_their_room, &write_ahead),
         cmocka_unit_test(other_files_are_refused),
+        cmocka_unit_test_prestate(a_run_of_format_1_opens_and_goes_on, &write_ahead),
         cmocka_unit_test(network_file_systems_are_known),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
