@@ -21,8 +21,9 @@ static const struct {
     [INPUT_DROPOUT] = {"input_dropout", 0, 0.5, 0.01},
     [DECAY] = {"decay", 0, 2, 0},
     [SPARSITY] = {"sparsity", 0, 0.02, 0},
+    [FLATNESS] = {"flatness", 0, 0.02, 0},
     [RATE] = {"rate", 0.0003, 0.06, 0},
-    [BIN_RATE] = {"bin_rate", 0.03, 5, 0},
+    [BIN_RATE] = {"bin_rate", 0.03, 10, 0},
     [EMBEDDING_RATE] = {"embedding_rate", 0.3, 20, 0},
     [AVERAGING] = {"averaging", 0, 0.4, 0},
     [BATCH] = {"batch", 16, 4096, 16},
@@ -102,6 +103,7 @@ static void add_inputs(const adanet_host *host, adanet_spec *spec, const double 
         add_input(host, spec, "piecewise", gene[NUMBER_UNITS]);
         host->set_number(spec, "inputs.-1.bins", gene[BINS]);
         host->set_number(spec, "inputs.-1.rate_multiplier", gene[BIN_RATE]);
+        host->set_number(spec, "inputs.-1.l1", gene[FLATNESS]);
     }
     if (gene[SPREAD] > 0) {
         add_input(host, spec, "periodic", gene[NUMBER_UNITS]);

@@ -20,6 +20,7 @@ enum gene {
     INPUT_DROPOUT,
     DECAY,
     SPARSITY, /* an L1 penalty on the inputs' gains */
+    FLATNESS, /* one on the bins' slopes, which leaves a few steps and plateaus */
     RATE,
     BIN_RATE, /* this and the next multiply the rate */
     EMBEDDING_RATE,
