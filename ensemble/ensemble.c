@@ -86,7 +86,8 @@ static bool enter(struct walk *walk, struct member *member)
 
 static bool leave(struct walk *walk)
 {
-    if (!RESERVE(walk->done, walk->done_capacity, walk->done_count + 1))
+    if (!memory_reserve(&walk->done, &walk->done_capacity, walk->done_count + 1,
+                        sizeof(struct member *)))
         return false;
     walk->done[walk->done_count++] = walk->stack[--walk->depth].member;
     return true;

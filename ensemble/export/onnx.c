@@ -240,7 +240,7 @@ static adanet_status pack(struct job *job, struct buffer *out, adanet_error *err
     model.doc_string = documentation(job->export);
     model.graph = &job->onnx.graph;
     model.graph->name = "ensemble";
-    model.n_opset_import = COUNT_OF(imports);
+    model.n_opset_import = COUNT_OF(sets);
     model.opset_import = imports;
     model.n_metadata_props = job->property_count;
     model.metadata_props = job->properties;

@@ -1,20 +1,27 @@
 #include "ensemble/export/onnx_builder.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* protobuf-c's structs hold `char *`, though packing only reads them. */
 #define TEXT(text) ((char *)(text))
 
 /* Moves a message into the arena, and onto one of the graph's lists. */
-#define APPEND(onnx, list, message)                                                           \
-    do {                                                                                      \
-        void *kept_ = arena_copy((onnx)->arena, &(message), 1, sizeof(message));              \
-        if (kept_ &&                                                                          \
-            RESERVE((onnx)->graph.list, (onnx)->list##_capacity, (onnx)->graph.n_##list + 1)) \
-            (onnx)->graph.list[(onnx)->graph.n_##list++] = kept_;                             \
-        else                                                                                  \
-            (onnx)->arena->failed = true;                                                     \
-    } while (0)
+#define APPEND(onnx, list, message)                                                               \
+    append((onnx)->arena, &(onnx)->graph.list, &(onnx)->graph.n_##list, &(onnx)->list##_capacity, \
+           arena_copy((onnx)->arena, &(message), 1, sizeof(message)))
+
+static void append(struct arena *arena, void *list_address, size_t *count, size_t *capacity,
+                   void *message)
+{
+    if (!message || !memory_reserve(list_address, capacity, *count + 1, sizeof message)) {
+        arena->failed = true;
+        return;
+    }
+    char *list;
+    memcpy(&list, list_address, sizeof list);
+    memcpy(list + sizeof message * (*count)++, &message, sizeof message);
+}
 
 enum { MAX_ATTRIBUTES = 3 };
 

@@ -189,9 +189,10 @@ adanet_status archive_open(const char *bytes, size_t size, const char *format, s
     TRY(check_format(out->metadata, format, err));
     if (is_cut_short(out))
         return fail_truncated(err);
-    if (out->metadata != out->header->child || !is_sealed(bytes, size))
+    const cJSON *first = out->header->child;
+    if (!first || first != out->metadata || !is_sealed(bytes, size))
         return fail_altered(err);
-    out->next_tensor = out->metadata->next;
+    out->next_tensor = first->next;
     return ADANET_OK;
 }
 

@@ -5,6 +5,7 @@
 
 #include "adanet/base/files.h"
 #include "ensemble/model/archive.h"
+#include "tests/model/fuzz.h"
 #include "tests/model/sample.h"
 
 #include "tests/support/check.h"
@@ -290,15 +291,21 @@ static void test_foreign_files_are_refused(void **state)
                    "holds no model.safetensors");
 }
 
-/* Replaces text in the header, and mends the header's size and the checksum. Within the metadata,
- * ` stands for an escaped quote. */
+/* As quoted(), and with ` for the escaped quotes within the metadata. */
+static struct buffer header_text(const char *text)
+{
+    struct buffer out = {0};
+    for (const char *c = quoted("%s", text); *c; c++)
+        buffer_add(&out, *c == '`' ? "\\\"" : c, *c == '`' ? 2 : 1);
+    return out;
+}
+
+/* Replaces text in the header, and mends the header's size and the checksum. */
 static struct buffer forge(const struct buffer *file, const char *old, const char *new)
 {
-    struct buffer texts[2] = {{0}};
-    for (int i = 0; i < 2; i++)
-        for (const char *c = quoted("%s", i ? new : old); *c; c++)
-            buffer_add(&texts[i], *c == '`' ? "\\\"" : c, *c == '`' ? 2 : 1);
-    const char *at = memmem(file->data, file->size, texts[0].data, texts[0].size);
+    struct buffer texts[] = {header_text(old), header_text(new)};
+    const char *at =
+        texts[0].data ? memmem(file->data, file->size, texts[0].data, texts[0].size) : NULL;
     if (!at)
         fail_msg("the file has no %s", old);
     size_t before = (size_t)(at - file->data);
@@ -353,6 +360,20 @@ static void test_a_true_checksum_earns_no_trust(void **state)
     buffer_free(&forged);
 }
 
+static void test_the_fuzzers_corpus_loads(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"inputs", "linked", "log", "residual"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct buffer file = {0};
+        assert_ok(
+            file_read(quoted(SOURCE_DIR "/tests/model/corpus/%s", names[i]), &file, &test_error));
+        assert_true(fuzz_model((const uint8_t *)file.data, file.size));
+        assert_false(fuzz_model((const uint8_t *)file.data, file.size - 1));
+        buffer_free(&file);
+    }
+}
+
 static void test_description(void **state)
 {
     const struct sample *sample = *state;
@@ -403,6 +424,7 @@ int main(void)
         cmocka_unit_test(test_truncated_and_altered_files_are_refused),
         cmocka_unit_test(test_foreign_files_are_refused),
         cmocka_unit_test(test_a_true_checksum_earns_no_trust),
+        cmocka_unit_test(test_the_fuzzers_corpus_loads),
         cmocka_unit_test(test_description),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

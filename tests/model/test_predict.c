@@ -151,8 +151,9 @@ static void test_probabilities_logits_and_ranks_agree(void **state)
         }
         assert_string_equal(json_text(p, "prediction", ""), labels[best]);
         assert_string_equal(json_text(r, "top1_label", ""), labels[best]);
-        assert_string_equal(json_text(r, "top2_label", ""), labels[3 - best - worst]);
-        assert_near(json_number(r, "top2_prob", NAN), shares[3 - best - worst], 0);
+        int second = (3 - best - worst) % 3;
+        assert_string_equal(json_text(r, "top2_label", ""), labels[second]);
+        assert_near(json_number(r, "top2_prob", NAN), shares[second], 0);
     }
     cJSON_Delete(plain);
     cJSON_Delete(logits);
