@@ -9,11 +9,9 @@
 #include "adanet/data/tfrecord_frame.h"
 #include "adanet/data/values/plain.h"
 
-#define REQUIRE(promise) ((promise) ? (void)0 : broken(#promise, __LINE__))
-
-static _Noreturn void broken(const char *promise, int line)
+_Noreturn void fuzz_broken(const char *promise, const char *file, int line)
 {
-    fprintf(stderr, "%s:%d: broken promise: %s\n", __FILE__, line, promise);
+    fprintf(stderr, "%s:%d: broken promise: %s\n", file, line, promise);
     abort();
 }
 

@@ -1,4 +1,4 @@
-sample_models = static_library('sample_models', 'fuzz.c', 'sample.c', dependencies: test_dep)
+sample_models = static_library('sample_models', 'sample.c', dependencies: test_dep)
 foreach name, suites : {'file': [], 'predict': ['threads']}
   program = executable('test_' + name, 'test_@0@.c'.format(name),
     link_with: sample_models,
@@ -12,7 +12,3 @@ test('model/memory', executable('test_memory', 'test_memory.c',
   link_args: '-Wl,--wrap=posix_memalign,--wrap=realloc',
   dependencies: test_dep,
 ))
-
-if '-fsanitize=fuzzer-no-link' in get_option('c_args')
-  executable('fuzz_model', 'fuzz.c', link_args: '-fsanitize=fuzzer', dependencies: core_dep)
-endif

@@ -5,7 +5,6 @@
 
 #include "adanet/base/files.h"
 #include "ensemble/model/archive.h"
-#include "tests/model/fuzz.h"
 #include "tests/model/sample.h"
 
 #include "tests/support/check.h"
@@ -360,20 +359,6 @@ static void test_a_true_checksum_earns_no_trust(void **state)
     buffer_free(&forged);
 }
 
-static void test_the_fuzzers_corpus_loads(void **state)
-{
-    (void)state;
-    static const char *const names[] = {"inputs", "linked", "log", "residual"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct buffer file = {0};
-        assert_ok(
-            file_read(quoted(SOURCE_DIR "/tests/model/corpus/%s", names[i]), &file, &test_error));
-        assert_true(fuzz_model((const uint8_t *)file.data, file.size));
-        assert_false(fuzz_model((const uint8_t *)file.data, file.size - 1));
-        buffer_free(&file);
-    }
-}
-
 static void test_description(void **state)
 {
     const struct sample *sample = *state;
@@ -424,7 +409,6 @@ int main(void)
         cmocka_unit_test(test_truncated_and_altered_files_are_refused),
         cmocka_unit_test(test_foreign_files_are_refused),
         cmocka_unit_test(test_a_true_checksum_earns_no_trust),
-        cmocka_unit_test(test_the_fuzzers_corpus_loads),
         cmocka_unit_test(test_description),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -151,7 +151,9 @@ static void test_probabilities_logits_and_ranks_agree(void **state)
         }
         assert_string_equal(json_text(p, "prediction", ""), labels[best]);
         assert_string_equal(json_text(r, "top1_label", ""), labels[best]);
-        int second = (3 - best - worst) % 3;
+        int second = 0;
+        while (second < 2 && (second == best || second == worst))
+            second++;
         assert_string_equal(json_text(r, "top2_label", ""), labels[second]);
         assert_near(json_number(r, "top2_prob", NAN), shares[second], 0);
     }

@@ -1,17 +1,11 @@
-#include "tests/model/fuzz.h"
-
+/* The model loader's fuzz target. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "ensemble/export/export.h"
 #include "ensemble/model/archive.h"
-
-static void require(bool promise)
-{
-    if (!promise)
-        abort();
-}
+#include "tests/fuzz/targets.h"
 
 /* Mends the header's size and the checksum, so that a mutation reaches the checks behind them. */
 static void mend(char *bytes, size_t size)
@@ -36,8 +30,8 @@ static void check_prediction(const adanet_model *model)
     for (size_t i = 0; i < count; i++)
         values[i] = cells[i / adanet_model_input_count(model)];
     adanet_predictor *predictor;
-    require(adanet_predictor_new(model, NULL, &predictor, NULL) == ADANET_OK);
-    require(adanet_predict(predictor, values, COUNT_OF(cells), outputs, NULL) == ADANET_OK);
+    REQUIRE(adanet_predictor_new(model, NULL, &predictor, NULL) == ADANET_OK);
+    REQUIRE(adanet_predict(predictor, values, COUNT_OF(cells), outputs, NULL) == ADANET_OK);
     adanet_predictor_free(predictor);
     free(values);
     free(outputs);
@@ -47,11 +41,12 @@ static void check_export(const adanet_model *model, const char *format)
 {
     cJSON *options = cJSON_CreateObject();
     struct export export;
-    require(export_make(model_of(model), format, options, "unwritten", &export, NULL) == ADANET_OK);
+    REQUIRE(export_make(model_of(model), format, options, "unwritten", &export, NULL) == ADANET_OK);
     export_free(&export);
     cJSON_Delete(options);
 }
 
+/* A model that loads must also describe itself, predict and export. */
 bool fuzz_model(const uint8_t *data, size_t size)
 {
     char *bytes = NEW(char, size);
@@ -61,21 +56,15 @@ bool fuzz_model(const uint8_t *data, size_t size)
     adanet_status status = adanet_model_from_bytes(bytes, size, &model, NULL);
     free(bytes);
     if (status != ADANET_OK) {
-        require(status == ADANET_ERR_DATA);
+        REQUIRE(status == ADANET_ERR_DATA);
         return false;
     }
     char *description;
-    require(adanet_model_describe(model, &description, NULL) == ADANET_OK);
+    REQUIRE(adanet_model_describe(model, &description, NULL) == ADANET_OK);
     adanet_free(description);
     check_prediction(model);
     check_export(model, "onnx");
     check_export(model, "c");
     adanet_model_free(model);
     return true;
-}
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
-{
-    fuzz_model(data, size);
-    return 0;
 }
