@@ -284,7 +284,7 @@ adanet_status dataset_load(const struct dataset_request *request, struct dataset
 {
     struct loader loader = {.dataset = NEW(struct dataset, 1)};
     adanet_status status = loader.dataset ? load(request, &loader, err) : fail_memory(err);
-    tally_free(&loader.groups.keys);
+    lexicon_free(&loader.groups);
     survey_free(&loader.survey);
     *out = status == ADANET_OK ? loader.dataset : NULL;
     if (status != ADANET_OK)

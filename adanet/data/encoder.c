@@ -76,7 +76,7 @@ void encoder_free(struct encoder *encoder)
     if (!encoder)
         return;
     for (int c = 0; encoder->columns && c < encoder->column_count; c++)
-        tally_free(&encoder->columns[c].lexicon.keys);
+        lexicon_free(&encoder->columns[c].lexicon);
     arena_free(&encoder->arena);
     free(encoder);
 }

@@ -48,6 +48,7 @@ static void test_numbers_in_every_spelling(void **state)
         {"-Inf", -INFINITY, -INFINITY},
         {"1e999", INFINITY, INFINITY},
         {"007", 7, 7},
+        {"1.50-", -1.5, -1.5},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         double point = read_as(cases[i].text, '.', ORDER_MDY).value;
@@ -67,10 +68,10 @@ static void expect_kind(const char *const *texts, enum cell_kind kind)
 static void test_words_and_missing_values(void **state)
 {
     (void)state;
-    expect_kind((const char *[]){"1,2,3",  "1.2.10",     "12 34",    "1e",   "e5",
-                                 "0x10",   "5 kg",       "--5",      "(5",   "$",
-                                 "1,",     "10-14",      "0803-001", "11th", "May",
-                                 "Nan Li", "31/02/2018", "25:61",    "1:2",  NULL},
+    expect_kind((const char *[]){"1,2,3", "1.2.10",   "12 34", "1e",  "e5",     "0x10",
+                                 "5 kg",  "--5",      "2-",    "(5",  "$",      "1,",
+                                 "10-14", "0803-001", "11th",  "May", "Nan Li", "31/02/2018",
+                                 "25:61", "1:2",      NULL},
                 CELL_WORD);
     expect_kind((const char *[]){"", " \u00a0", "?", "N/A", "#N/A", "NaN", "NULL", "#DIV/0!", NULL},
                 CELL_MISSING);

@@ -87,6 +87,18 @@ static void test_spellings_of_one_level(void **state)
     assert_int_not_equal(loaded->rows.codes[0], loaded->rows.codes[1]);
 }
 
+static void test_look_alikes_are_one_level(void **state)
+{
+    (void)state;
+    assert_ok(load("c,y\nNew York,Cheap\nnew\u00a0 york,cheap\nK\u00f6ln,cheap.\nKo\u0308ln,cheap\n"
+                   "a,dear\na,dear\nA,dear\nA,dear\n",
+                   TARGET));
+    assert_int_equal(loaded->encoder->categories->level_count, 4);
+    assert_int_equal(code_of("K\u00d6LN", NAN), loaded->rows.codes[3]);
+    assert_int_equal(loaded->encoder->targets->label_count, 2);
+    assert_string_equal(loaded->encoder->targets->labels[0], "cheap");
+}
+
 static void test_whole_numbers_get_a_second_view(void **state)
 {
     (void)state;
@@ -182,6 +194,7 @@ int run_encoder_tests(void)
         cmocka_unit_test(test_mostly_zeros_keep_their_detail),
         cmocka_unit_test(test_unknown_levels_go_to_a_trained_code),
         cmocka_unit_test(test_spellings_of_one_level),
+        cmocka_unit_test(test_look_alikes_are_one_level),
         cmocka_unit_test(test_whole_numbers_get_a_second_view),
         cmocka_unit_test(test_threads_change_nothing),
         cmocka_unit_test(test_json_round_trip_and_damage),

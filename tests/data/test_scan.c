@@ -41,7 +41,7 @@ static void test_columns_are_found_however_they_come(void **state)
 {
     (void)state;
     static const char *const files[] = {
-        "extra,day,Kind,sum\nx,2019-05-01,v,2000.5\n",
+        "extra,day,Kind_,sum\nx,2019-05-01,v,2000.5\n",
         "n;2000,5;v;01/05/2019;yes\n",
         "n|2000.5|v|1 May 2019\n",
         "2000.5\tv\t01/05/19\n",

@@ -137,6 +137,8 @@ static void test_stray_words_are_reported(void **state)
     assert_int_equal(json_number(described("x"), "missing", 0), 2);
     assert_contains(heard(), "warning: column 'x' has 1 cell that is no number");
     assert_contains(heard(), "'oops' on line 52");
+    assert_ok(load_both(top, "Total,25\n", TARGET));
+    assert_contains(heard(), "t.csv, line 52 looks like a row of totals");
     assert_ok(load_both(top, "oops,1\n", TARGET ", 'missing': 'oops'"));
     assert_null(strstr(heard(), "warning"));
 

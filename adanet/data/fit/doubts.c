@@ -142,6 +142,11 @@ bool schema_warn(const struct survey *survey)
         observer_tell(survey->observer, ADANET_WARNING,
                       "%zu more columns mix words with numbers; `adanet inspect` shows them",
                       stray_columns - TOLD_ONE_BY_ONE);
+    if (*survey->total_row)
+        observer_tell(
+            survey->observer, ADANET_WARNING,
+            "%s looks like a row of totals, and is read like any other; if it is one, remove it",
+            survey->total_row);
     size_t unlabelled = survey->rows - survey->labelled_rows;
     if (unlabelled > 0 && survey->labelled_rows > 0)
         observer_tell(survey->observer, ADANET_WARNING,

@@ -5,13 +5,19 @@
 static uint32_t add_level(struct levels *levels, const char *text, double number)
 {
     uint32_t position = (uint32_t)levels->count++;
-    levels->items[position] = (struct merged_level){text, number, 0, position};
+    levels->items[position] =
+        (struct merged_level){.text = text, .number = number, .first = position};
     return position;
 }
 
 static void add_spelling(struct levels *levels, struct level spelling, size_t count)
 {
-    levels->items[spelling.code].count += count;
+    struct merged_level *level = &levels->items[spelling.code];
+    level->count += count;
+    if (count > level->text_count) {
+        level->text = spelling.text;
+        level->text_count = count;
+    }
     if (spelling.text)
         levels->spellings[levels->spelling_count++] = spelling;
 }
@@ -43,8 +49,12 @@ static bool merge_texts(const struct tally *texts, struct levels *levels)
         double key = missing ? INFINITY : spelling.number;
         if (only_truths && entry->reading.kind <= CELL_WORD)
             key = span_truth(span_of(entry->text));
-        struct tally_entry *known =
-            isnan(key) ? &(struct tally_entry){0} : tally_add_number(&keys, key);
+        struct folded scratch;
+        struct tally_entry *known = &(struct tally_entry){0};
+        if (!isnan(key))
+            known = tally_add_number(&keys, key);
+        else if (texts->count < MOST_FOLDED)
+            known = tally_add_text(&keys, lexicon_fold(span_of(entry->text), &scratch));
         if (!known)
             break;
         if (known->count == 0)

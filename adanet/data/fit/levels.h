@@ -1,10 +1,11 @@
-/* A surveyed column's values as levels: spellings of one number or one truth are merged. */
+/* A surveyed column's values as levels: spellings of one number, truth or word are merged. */
 #pragma once
 
 #include "adanet/data/fit/survey.h"
 
 struct merged_level {
-    const char *text; /* its first spelling; NULL for the missing values */
+    const char *text; /* its commonest spelling; NULL for the missing values */
+    size_t text_count;
     double number;
     size_t count;   /* of rows that have a target */
     uint32_t first; /* its rank by first appearance or, for a numeric column, by value */

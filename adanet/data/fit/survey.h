@@ -54,7 +54,8 @@ struct survey {
     int *targets; /* columns, in the user's order */
     int target_count;
     size_t rows, labelled_rows;
-    bool *is_labelled; /* per row of the current block */
+    char total_row[PLACE_SIZE]; /* the place of a last row that looks like a total, or empty */
+    bool *is_labelled;          /* per row of the current block */
     size_t labelled_capacity;
 };
 

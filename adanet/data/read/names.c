@@ -2,11 +2,18 @@
 
 enum { LISTED_NAMES = 8 };
 
+static void skip_gap(struct span *name)
+{
+    do
+        span_skip_spaces(name);
+    while (span_take(name, "_") || span_take(name, "."));
+}
+
 static bool are_alike(struct span a, struct span b)
 {
     for (;; a.text++, a.size--, b.text++, b.size--) {
-        span_skip_spaces(&a);
-        span_skip_spaces(&b);
+        skip_gap(&a);
+        skip_gap(&b);
         if (a.size == 0 || b.size == 0)
             return a.size == b.size;
         if (lower_case(*a.text) != lower_case(*b.text))

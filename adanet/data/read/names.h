@@ -3,8 +3,8 @@
 
 #include "adanet/data/values/tally.h"
 
-/* The column of that name or, failing that, the only one that differs from it just in case and
- * white space. -1 if there is none. */
+/* The column of that name or, failing that, the only one that differs from it just in case, spaces,
+ * underscores and dots. -1 if there is none. */
 int names_find(const struct tally *names, const char *name);
 
 /* "<table> has no column '<name>'", with the nearest name or else the first few. */

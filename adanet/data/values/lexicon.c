@@ -1,5 +1,40 @@
 #include "adanet/data/values/lexicon.h"
 
+#include <utf8proc.h>
+
+enum { LONGEST_CODE = 3 };
+
+struct span lexicon_fold(struct span text, struct folded *scratch)
+{
+    bool is_word = text.size > LONGEST_CODE;
+    utf8proc_option_t options =
+        UTF8PROC_COMPAT | UTF8PROC_COMPOSE | UTF8PROC_STRIPCC | (is_word ? UTF8PROC_CASEFOLD : 0);
+    utf8proc_ssize_t length =
+        utf8proc_decompose((const uint8_t *)text.text, (utf8proc_ssize_t)text.size,
+                           scratch->characters, FOLDED_LENGTH, options);
+    if (length < 0 || length > FOLDED_LENGTH)
+        return text;
+    length = utf8proc_reencode(scratch->characters, length, options);
+    char *out = (char *)scratch->characters;
+    size_t size = 0;
+    for (utf8proc_ssize_t i = 0; i < length; i++)
+        if (out[i] != ' ' || (size > 0 && out[size - 1] != ' '))
+            out[size++] = out[i];
+    return (struct span){out, size - (size > LONGEST_CODE && out[size - 1] == '.')};
+}
+
+static bool add_folded(struct tally *keys, struct span text, uint32_t code)
+{
+    struct folded scratch;
+    size_t known = keys->count;
+    if (known >= MOST_FOLDED)
+        return true;
+    struct tally_entry *entry = tally_add_text(keys, lexicon_fold(text, &scratch));
+    if (keys->count > known)
+        entry->count = code;
+    return entry != NULL;
+}
+
 double lexicon_number(const struct lexicon *lexicon, struct reading reading)
 {
     if (reading.kind != CELL_NUMBER)
@@ -14,6 +49,7 @@ bool lexicon_add(struct lexicon *lexicon, const struct level *level)
     struct span text = span_of(level->text);
     size_t first_new = keys->count;
     if (!tally_add_text(keys, text) ||
+        (isnan(level->number) && !add_folded(&lexicon->folded_keys, text, level->code)) ||
         (!isnan(level->number) && !tally_add_number(keys, level->number)))
         return false;
     for (size_t i = first_new; i < keys->count; i++)
@@ -57,8 +93,20 @@ int lexicon_find(const struct lexicon *lexicon, const adanet_value *cell,
         code = lexicon_find_number(lexicon, lexicon_number(lexicon, reading));
     if (code >= 0)
         return code;
+    const struct tally *folded = &lexicon->folded_keys;
+    struct folded folding;
+    int position =
+        folded->count < MOST_FOLDED ? tally_find_text(folded, lexicon_fold(text, &folding)) : -1;
+    if (position >= 0)
+        return (int)folded->entries[position].count;
     int truth = lexicon->has_other_words ? -1 : span_truth(text);
     if (truth >= 0 && lexicon->truths[truth])
         return lexicon->truths[truth] - 1;
     return reading.kind == CELL_NA ? CODE_MISSING : CODE_UNSEEN;
+}
+
+void lexicon_free(struct lexicon *lexicon)
+{
+    tally_free(&lexicon->keys);
+    tally_free(&lexicon->folded_keys);
 }

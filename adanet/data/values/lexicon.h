@@ -12,13 +12,24 @@ struct level {
 
 /* A zeroed lexicon is empty. */
 struct lexicon {
-    struct tally keys; /* each counted by its code */
-    bool takes_units;  /* 5% is the level 5, as it is in a numeric column */
+    struct tally keys, folded_keys; /* each counted by its code */
+    bool takes_units;               /* 5% is the level 5, as it is in a numeric column */
     bool has_other_words;
     int truths[2]; /* 1 + the codes of false and true, or 0 */
 };
 
 enum { CODE_MISSING = -1, CODE_UNSEEN = -2 };
+
+/* Among more spellings than this, two that look alike may well be different identifiers. */
+enum { MOST_FOLDED = 1000, FOLDED_LENGTH = 128 };
+
+struct folded {
+    int32_t characters[FOLDED_LENGTH + 1];
+};
+
+/* The form that look-alikes share: Unicode's NFKC with single spaces and, but for a short code, in
+ * lower case and without a closing full stop. It lies in `scratch`, unless the text is too long. */
+struct span lexicon_fold(struct span text, struct folded *scratch);
 
 /* The number that a level stands for; NaN for a word, and for more digits than a double keeps. */
 double lexicon_number(const struct lexicon *lexicon, struct reading reading);
@@ -26,8 +37,10 @@ double lexicon_number(const struct lexicon *lexicon, struct reading reading);
 /* Earlier levels keep any spelling or number that they have. False means no memory. */
 bool lexicon_add(struct lexicon *lexicon, const struct level *level);
 
-/* Matches the trimmed text exactly, else its number, else, if every level spells true or false,
- * its truth. */
+/* Matches the trimmed text exactly, else its number, else its folded form, else, if every level
+ * spells true or false, its truth. */
 int lexicon_find(const struct lexicon *lexicon, const adanet_value *cell,
                  const struct conventions *conventions);
 int lexicon_find_number(const struct lexicon *lexicon, double number);
+
+void lexicon_free(struct lexicon *lexicon);

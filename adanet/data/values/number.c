@@ -211,6 +211,9 @@ bool number_read(struct span span, char decimal, struct number *out)
     size_t size_before = span.size;
     int exponent = number_take_exponent(&span);
     int decimals = count_decimals(&figures, decimal, span.size < size_before, &out->form);
+    /* Ledgers put the sign last; without decimals, "2-" is likelier a grade. */
+    if (decimals > 0 && !seen.has_sign && span_take(&span, "-"))
+        out->value = -INFINITY;
     if (decimals < 0 || !take_suffixes(&span, &seen))
         return false;
     out->value = copysign(value_of(&figures, exponent - decimals), out->value);
