@@ -261,17 +261,17 @@ adanet_status arguments_options(const struct arguments *arguments, cJSON **out, 
     else
         *out = must(cJSON_CreateObject());
 
-    const struct given_flag *end = arguments->given + arguments->given_count, *given;
-    for (given = arguments->given; given != end && status == ADANET_OK; given++) {
+    for (size_t i = 0; i < arguments->given_count && status == ADANET_OK; i++) {
+        const struct given_flag *given = &arguments->given[i];
         const char *key = given->flag->key;
         if (key && given->section)
             key = scratch_printf("%s.%s", given->section, key);
         if (key)
             status = config_put(*out, key, value_for(arguments, given), err);
     }
-    for (given = arguments->given; given != end && status == ADANET_OK; given++) {
-        if (same_text(given->flag->name, "set"))
-            status = config_assign(*out, given->text, err);
+    for (size_t i = 0; i < arguments->given_count && status == ADANET_OK; i++) {
+        if (same_text(arguments->given[i].flag->name, "set"))
+            status = config_assign(*out, arguments->given[i].text, err);
     }
     if (status != ADANET_OK) {
         cJSON_Delete(*out);

@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 COMMANDS = [
-    "adanet search ames.csv --target Sale_Price",
+    "adanet search ames.csv --target Sale_Price --preset fast",
     "adanet leaderboard ames-Sale_Price.adanet --top 6",
 ]
 COLUMNS, CELL_WIDTH, LINE_HEIGHT, MARGIN = 80, 8.4, 18, 18
