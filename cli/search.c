@@ -194,7 +194,7 @@ static const struct flag run_flags[] = {
      .help = "choose winners and the threshold by this, such as auc, f1 or mae, instead of by "
              "adanet_loss"},
     {FLAG("threads", WHOLE, "N", "threads"), .help = "threads to train on (default: all cores)"},
-    {FLAG("device", TEXT, "DEVICE", "device"), .help = "where to train (default: cpu)"},
+    {FLAG("device", TEXT, "DEVICE", "device"), .help = "where to train: cpu (the default) or cuda"},
     {0},
 };
 
