@@ -70,17 +70,13 @@ static adanet_status read_text(const struct slot *slot, const cJSON *value, cons
     return *out ? ADANET_OK : fail_memory(err);
 }
 
-static adanet_status read_choice(const struct slot *slot, const cJSON *value, adanet_error *err)
+static adanet_status refuse_choice(const struct slot *slot, const cJSON *value, adanet_error *err)
 {
     const char *const *choices = slot->field->choices;
     struct suggestion suggestion = {.word = cJSON_IsString(value) ? value->valuestring : ""};
     char wanted[512];
     int length = 0;
     for (int i = 0; choices[i]; i++) {
-        if (strcmp(suggestion.word, choices[i]) == 0) {
-            memcpy(slot->out, &i, sizeof i);
-            return ADANET_OK;
-        }
         suggestion_offer(&suggestion, choices[i]);
         const char *joint = i == 0 ? "" : choices[i + 1] ? ", " : " or ";
         length +=
@@ -91,6 +87,17 @@ static adanet_status read_choice(const struct slot *slot, const cJSON *value, ad
         return fail(err, ADANET_ERR_USAGE, "%s must be %s, not \"%.80s\"; did you mean \"%s\"?",
                     slot->path, wanted, suggestion.word, suggestion.best);
     return refuse(slot->path, wanted, value, err);
+}
+
+static adanet_status read_choice(const struct slot *slot, const cJSON *value, adanet_error *err)
+{
+    for (int i = 0; cJSON_IsString(value) && slot->field->choices[i]; i++) {
+        if (strcmp(value->valuestring, slot->field->choices[i]) == 0) {
+            memcpy(slot->out, &i, sizeof i);
+            return ADANET_OK;
+        }
+    }
+    return refuse_choice(slot, value, err);
 }
 
 static adanet_status read_texts(const struct slot *slot, const cJSON *value, adanet_error *err)
@@ -170,23 +177,41 @@ static adanet_status read_value(const struct slot *slot, const cJSON *value, ada
     return ADANET_OK;
 }
 
-/* Points `slot` at the field that the suggestion's word names, below `base`. */
-static bool find_field(const struct field *fields, char *base, struct suggestion *suggestion,
-                       struct slot *slot)
+/* Points `slot` at the field of that key, below `base`. */
+static bool find_field(const struct field *fields, char *base, const char *key, struct slot *slot)
 {
     for (const struct field *field = fields; field->type != FIELD_END; field++) {
         if (field->type == FIELD_INLINE) {
-            if (find_field(field->fields, base + field->offset, suggestion, slot))
+            if (find_field(field->fields, base + field->offset, key, slot))
                 return true;
-        } else if (strcmp(field->key, suggestion->word) == 0) {
+        } else if (strcmp(field->key, key) == 0) {
             slot->field = field;
             slot->out = base + field->offset;
             return true;
-        } else {
-            suggestion_offer(suggestion, field->key);
         }
     }
     return false;
+}
+
+static void offer_keys(const struct field *fields, struct suggestion *suggestion)
+{
+    for (const struct field *field = fields; field->type != FIELD_END; field++) {
+        if (field->type == FIELD_INLINE)
+            offer_keys(field->fields, suggestion);
+        else
+            suggestion_offer(suggestion, field->key);
+    }
+}
+
+static adanet_status refuse_key(const struct field *fields, const char *key, const char *path,
+                                adanet_error *err)
+{
+    struct suggestion suggestion = {.word = key};
+    offer_keys(fields, &suggestion);
+    if (!suggestion.best)
+        return fail(err, ADANET_ERR_USAGE, "unknown key \"%s\"", path);
+    return fail(err, ADANET_ERR_USAGE, "unknown key \"%s\"; did you mean \"%s\"?", path,
+                suggestion.best);
 }
 
 adanet_status fields_read(const struct field *fields, const cJSON *object, const char *where,
@@ -201,13 +226,8 @@ adanet_status fields_read(const struct field *fields, const cJSON *object, const
         char path[PATH_SIZE];
         (void)snprintf(path, sizeof path, "%s%s%.80s", where, *where ? "." : "", value->string);
         struct slot slot = {.path = path, .arena = arena};
-        struct suggestion suggestion = {.word = value->string};
-        if (!find_field(fields, out, &suggestion, &slot)) {
-            if (!suggestion.best)
-                return fail(err, ADANET_ERR_USAGE, "unknown key \"%s\"", path);
-            return fail(err, ADANET_ERR_USAGE, "unknown key \"%s\"; did you mean \"%s\"?", path,
-                        suggestion.best);
-        }
+        if (!find_field(fields, out, value->string, &slot))
+            return refuse_key(fields, value->string, path, err);
         if (!cJSON_IsNull(value))
             TRY(read_value(&slot, value, err));
     }
