@@ -8,7 +8,7 @@
 #include "search/view.h"
 
 /* The share of the search's work that column importance may add. */
-#define DIAGNOSTICS_SHARE 0.01
+#define DIAGNOSTICS_SHARE 0.02
 #define LEAST_DIAGNOSTICS_FLOPS 1e9
 
 /* What one conclusion holds, so that it is released in one place. */

@@ -118,8 +118,7 @@ static void generate(const adanet_host *host)
     double usual = ITERATION_SHARE * situation.flops, flops = fmin(usual, situation.flops_left);
     if (flops < usual)
         count = (int)fmax(1, ceil(count * flops / usual));
-    for (int i = 0; i < count; i++)
-        ideas[i] = moves_next(&situation);
+    moves_choose(&situation, ideas, count);
     propose_all(&situation, ideas, count, fmax(flops, SMALLEST_SHARE * situation.flops));
 }
 

@@ -66,7 +66,7 @@ struct situation situation_read(const adanet_host *host)
     struct situation situation = {
         .host = host,
         .rows = host->number(table, "rows", 1) * (folds > 1 ? 1 - 1 / folds : 1),
-        .is_skewed = strcmp(host->text(table, "task", ""), "regression") == 0,
+        .is_regression = strcmp(host->text(table, "task", ""), "regression") == 0,
         .flops = host->number(view, "budget.flops", INFINITY),
         .flops_left = host->number(view, "budget.flops_left", INFINITY),
         .model_bytes = host->number(view, "budget.model_bytes", INFINITY),
@@ -78,6 +78,7 @@ struct situation situation_read(const adanet_host *host)
         situation.codes += is_code;
         situation.categories += !is_code;
     }
+    situation.is_skewed = situation.is_regression;
     for (int i = 0, count = host->count(table, "targets"); i < count; i++)
         situation.is_skewed &= host->number(host->item(table, "targets", i), "skew", 0) > 0.5;
     return situation;

@@ -47,6 +47,7 @@ struct situation {
     const adanet_host *host;
     double rows; /* that one network trains on */
     int numbers, categories, codes;
+    bool is_regression;
     bool is_skewed; /* a regression with a long upper tail */
     double flops, flops_left, model_bytes;
 };

@@ -38,7 +38,7 @@ static bool chance(const struct change *change, double probability)
 
 static void enlarge(const struct change *change)
 {
-    double *gene = change->gene, factor = uniform(change, 1.4, 2.1);
+    double *gene = change->gene, factor = uniform(change, 1.5, 2.5);
     gene[WIDTH] *= factor;
     gene[DEPTH] += gene[DEPTH] < 2 || (gene[DEPTH] < 4 && chance(change, 1.4 / gene[DEPTH] - 0.2));
     gene[RATE] /= sqrt(factor);
@@ -87,7 +87,8 @@ static void represent(const struct change *change)
         double pick = uniform(change, 0, 1);
         gene[BINS] = pick < 0.7 ? log_uniform(change, 24, 400) : 0;
         gene[SPREAD] = pick > 0.4 ? log_uniform(change, 0.1, 4) : 0;
-        gene[BIN_RATE] = log_uniform(change, 0.1, 1.5);
+        gene[BIN_RATE] = sqrt(gene[BIN_RATE] * log_uniform(change, 0.05, 6));
+        gene[FLATNESS] = chance(change, 0.4) ? log_uniform(change, 0.02, 1) / situation->rows : 0;
         gene[NUMBER_UNITS] = fmin(log_uniform(change, 2, 8), 120.0 / situation->numbers);
     }
     if (situation->categories > 0 || gene[CODES] > 0) {
@@ -119,10 +120,14 @@ static const struct move {
     void (*apply)(const struct change *change);
     double overfit, hungry;
 } moves[] = {
-    {"larger", enlarge, 0.5, 3},         {"longer", lengthen, 0, 1.5},
-    {"regularized", regularize, 4, 0.3}, {"sparser", sparsify, 1.5, 0.3},
-    {"relaxed", relax, 0, 0.7},          {"recoded", represent, 1.5, 2},
-    {"crossed", cross, 0.7, 0.7},        {"residual", fit_residual, 0.1, 0.3},
+    {"larger", enlarge, 0.3, 2.5},
+    {"longer", lengthen, 0, 2.5},
+    {"regularized", regularize, 3, 0.3},
+    {"sparser", sparsify, 1.5, 0.3},
+    {"relaxed", relax, 0, 1},
+    {"recoded", represent, 1.5, 1.5},
+    {"crossed", cross, 0.7, 0.5},
+    {"residual", fit_residual, 0.1, 0.2},
 };
 enum { MOVE_COUNT = sizeof moves / sizeof *moves, REMEMBERED = 90 /* reports */ };
 
@@ -204,34 +209,36 @@ static void weigh_records(const adanet_host *host, double factors[MOVE_COUNT])
         factors[i] = 0.3 + 2 * (merit[i] + 0.35) / (tries[i] + 1);
 }
 
-static const struct move *pick_move(const adanet_host *host, double hunger)
+static int pick_move(const adanet_host *host, const double factors[MOVE_COUNT], double hunger)
 {
-    double factors[MOVE_COUNT], total = 0;
-    weigh_records(host, factors);
-    double leaning = fmin(fmax((hunger - 0.25) / 0.55, 0), 1);
-    const struct move *picked = &moves[0];
+    double leaning = fmin(fmax((hunger - 0.25) / 0.55, 0), 1), total = 0;
+    int picked = 0;
     for (int i = 0; i < MOVE_COUNT; i++) {
         double odds =
             factors[i] * (moves[i].overfit + leaning * (moves[i].hungry - moves[i].overfit));
         total += odds;
         if (host->random(host) * total < odds)
-            picked = &moves[i];
+            picked = i;
     }
     return picked;
 }
 
-struct idea moves_next(const struct situation *situation)
+void moves_choose(const struct situation *situation, struct idea *ideas, int count)
 {
-    struct parent parent = pick_parent(situation), other = pick_parent(situation);
-    const struct move *move = pick_move(situation->host, parent.hunger);
-    struct idea idea = {move->name, parent.design};
-    struct change change = {situation, idea.design.genes, &other};
+    double factors[MOVE_COUNT];
+    weigh_records(situation->host, factors);
+    for (struct idea *idea = ideas; idea < ideas + count; idea++) {
+        struct parent parent = pick_parent(situation), other = pick_parent(situation);
+        int move = pick_move(situation->host, factors, parent.hunger);
+        factors[move] *= 0.25; /* one iteration learns more from different moves */
+        *idea = (struct idea){moves[move].name, parent.design};
+        struct change change = {situation, idea->design.genes, &other};
 
-    /* The schedule should end soon after the best step, so that the rate is low by then. */
-    double *gene = change.gene;
-    gene[STEPS] = fmax(gene[STEPS] * fmin(fmax(1.7 * parent.hunger, 0.5), 1.4), 100);
-    gene[RATE] *= log_uniform(&change, 0.7, 1.4);
-    gene[RESIDUAL] = 0;
-    move->apply(&change);
-    return idea;
+        /* The schedule should end soon after the best step, so that the rate is low by then. */
+        double *gene = change.gene;
+        gene[STEPS] = fmax(gene[STEPS] * fmin(fmax(1.7 * parent.hunger, 0.5), 1.4), 100);
+        gene[RATE] *= log_uniform(&change, 0.7, 1.4);
+        gene[RESIDUAL] = 0;
+        moves[move].apply(&change);
+    }
 }

@@ -18,11 +18,11 @@ struct design portfolio_base(const struct situation *situation)
                                                            : 4,
         [MAX_INDICATED] = situation->categories > 24 ? 6 : 16,
         [EMBEDDING_UNITS] = situation->categories > 24 ? 4 : 8,
-        [DROPOUT] = 0.08,
+        [DROPOUT] = situation->is_regression && rows > 1e4 ? 0.02 : 0.08,
         [DECAY] = rows < 1e4 ? 0.15 : 0.05,
-        [SPARSITY] = 0.5 / rows,
+        [SPARSITY] = 0.3 / rows,
         [RATE] = 0.02,
-        [BIN_RATE] = 0.5,
+        [BIN_RATE] = 0.4,
         [EMBEDDING_RATE] = 2,
         [AVERAGING] = 0.08,
         [BATCH] = batch,
@@ -71,12 +71,20 @@ int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEA
         gene[STEPS] *= 0.4;
     }
 
-    gene = add(&list, situation->is_skewed ? "log" : "sparse");
-    gene[BINS] = embeds_numbers ? 48 : situation->numbers > 0 ? 8 : 0;
-    gene[LOG_TARGET] = situation->is_skewed;
-    gene[SPARSITY] *= situation->is_skewed ? 2 : 16;
-    gene[INPUT_DROPOUT] = situation->numbers + situation->categories > 30 ? 0.1 : 0;
-    gene[DECAY] *= 2;
+    if (situation->is_skewed) {
+        gene = add(&list, "log");
+        gene[LOG_TARGET] = 1;
+        gene[BINS] = embeds_numbers ? 48 : 0;
+        gene[DECAY] *= 2;
+    }
+
+    /* Few inputs, each with sharp thresholds: what a tree would find. */
+    gene = add(&list, "sparse");
+    gene[BINS] = embeds_numbers ? 256 : 0;
+    gene[BIN_RATE] = 5;
+    gene[FLATNESS] = 0.05 / situation->rows;
+    gene[SPARSITY] *= 20;
+    gene[INPUT_DROPOUT] = situation->numbers + situation->categories > 40 ? 0.1 : 0;
 
     if (embeds_numbers) {
         add_plain(&list);
