@@ -4,7 +4,8 @@
 #include <math.h>
 
 /* Beyond this, work is better spent on more passes of one network than on several networks. */
-enum { MOST_ROWS_FOR_FOLDS = 150000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
+enum { MOST_ROWS_FOR_FOLDS = 150000 };
+enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
 
 static bool has_valid_rows(const struct dataset *dataset)
 {
@@ -44,7 +45,8 @@ static int default_folds(const struct config *config, size_t rows)
         judged_on == JUDGED_ON_HOLDOUT || config_has_matrix_weights(config) ||
         rows > MOST_ROWS_FOR_FOLDS)
         return 1;
-    return 5;
+    /* On a small table each row that a network misses counts, and networks are cheap. */
+    return rows <= MOST_ROWS_FOR_MORE_FOLDS && config->preset != PRESET_FAST ? 8 : 5;
 }
 
 static double default_holdout(const struct config *config, const struct dataset *dataset)

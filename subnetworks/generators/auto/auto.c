@@ -8,7 +8,7 @@
 #include "subnetworks/generators/auto/portfolio.h"
 
 /* Shares of the whole work budget. */
-#define PORTFOLIO_SHARE 0.35
+#define PORTFOLIO_SHARE 0.3
 #define ITERATION_SHARE 0.4
 #define SMALLEST_SHARE 0.015
 
@@ -66,23 +66,20 @@ static double propose_within(const struct situation *situation, struct idea idea
     }
 }
 
-/* Each idea may take an equal part of what the ones before it left of `flops`. */
-static void propose_all(const struct situation *situation, const struct idea *ideas, int count,
-                        double flops)
+static double propose(const struct situation *situation, const struct idea *ideas, int position,
+                      double flops)
 {
-    const adanet_host *host = situation->host;
-    for (int i = 0; i < count; i++) {
-        int alike = 1;
-        for (int j = 0; j < i; j++)
-            alike += strcmp(ideas[j].name, ideas[i].name) == 0;
-        char name[64];
-        (void)snprintf(name, sizeof name, alike > 1 ? "%s_%d" : "%s", ideas[i].name, alike);
+    const char *idea = ideas[position].name;
+    int alike = 1;
+    for (int i = 0; i < position; i++)
+        alike += strcmp(ideas[i].name, idea) == 0;
+    char name[64];
+    (void)snprintf(name, sizeof name, alike > 1 ? "%s_%d" : "%s", idea, alike);
 
-        /* Under a limit on the model, networks of several sizes let the best mix be found. */
-        struct room room = {flops / (count - i),
-                            situation->model_bytes / (1 + floor(3 * host->random(host)))};
-        flops -= propose_within(situation, ideas[i], name, room);
-    }
+    /* Under a limit on the model, networks of several sizes let the best mix be found. */
+    double parts = 1 + floor(3 * situation->host->random(situation->host));
+    return propose_within(situation, ideas[position], name,
+                          (struct room){flops, situation->model_bytes / parts});
 }
 
 static int read_given_portfolio(const struct situation *situation, struct idea ideas[MAX_IDEAS])
@@ -100,26 +97,39 @@ static int read_given_portfolio(const struct situation *situation, struct idea i
     return count;
 }
 
+/* Each design may take an equal part of what the ones before it left. */
+static void explore(const struct situation *situation)
+{
+    struct idea ideas[MAX_IDEAS];
+    int count = read_given_portfolio(situation, ideas);
+    if (count == 0)
+        count = portfolio_list(situation, ideas);
+    double flops = PORTFOLIO_SHARE * situation->flops;
+    for (int i = 0; i < count; i++)
+        flops -= propose(situation, ideas, i, flops / (count - i));
+}
+
+/* One network trained to the end is worth more than several stunted ones, so an idea may take most
+ * of the iteration's work, and the ideas after it are then left out. */
+static void refine(const struct situation *situation, int count)
+{
+    struct idea ideas[MAX_IDEAS];
+    moves_choose(situation, ideas, count);
+    double usual = ITERATION_SHARE * situation->flops;
+    double flops = fmax(fmin(usual, situation->flops_left), SMALLEST_SHARE * situation->flops);
+    for (int i = 0; i < count && (i == 0 || flops >= 0.3 * usual); i++)
+        flops -= propose(situation, ideas, i, fmin(flops, 0.65 * usual));
+}
+
 static void generate(const adanet_host *host)
 {
     host->allow_options(host, "portfolio proposals");
     int count = host->integer_option(host, "proposals", USUAL_PROPOSALS, 1, MAX_IDEAS);
     struct situation situation = situation_read(host);
-    struct idea ideas[MAX_IDEAS];
-
-    if (host->count(host->view, "ensemble.members") == 0) {
-        count = read_given_portfolio(&situation, ideas);
-        if (count == 0)
-            count = portfolio_list(&situation, ideas);
-        propose_all(&situation, ideas, count, PORTFOLIO_SHARE * situation.flops);
-        return;
-    }
-    /* What is left near the end goes to fewer networks, not to stunted ones. */
-    double usual = ITERATION_SHARE * situation.flops, flops = fmin(usual, situation.flops_left);
-    if (flops < usual)
-        count = (int)fmax(1, ceil(count * flops / usual));
-    moves_choose(&situation, ideas, count);
-    propose_all(&situation, ideas, count, fmax(flops, SMALLEST_SHARE * situation.flops));
+    if (host->count(host->view, "ensemble.members") == 0)
+        explore(&situation);
+    else
+        refine(&situation, count);
 }
 
 const adanet_generator auto_generator = ADANET_GENERATOR("auto", generate);

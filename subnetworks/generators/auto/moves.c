@@ -38,17 +38,18 @@ static bool chance(const struct change *change, double probability)
 
 static void enlarge(const struct change *change)
 {
-    double *gene = change->gene, factor = uniform(change, 1.5, 2.5);
+    double *gene = change->gene, factor = uniform(change, 1.3, 2);
     gene[WIDTH] *= factor;
     gene[DEPTH] += gene[DEPTH] < 2 || (gene[DEPTH] < 4 && chance(change, 1.4 / gene[DEPTH] - 0.2));
-    gene[RATE] /= sqrt(factor);
+    gene[STEPS] *= 1.3;
+    gene[RATE] /= pow(factor, 0.3);
     gene[DECAY] *= sqrt(factor);
     gene[DROPOUT] += 0.03;
 }
 
 static void lengthen(const struct change *change)
 {
-    change->gene[STEPS] *= uniform(change, 1.6, 2.6);
+    change->gene[STEPS] *= uniform(change, 1.8, 3);
     change->gene[DECAY] *= log_uniform(change, 0.7, 2);
 }
 

@@ -47,7 +47,7 @@ static void add_plain(struct list *list)
     double *gene = add(list, "plain");
     gene[WIDTH] = 96;
     gene[DEPTH] = 3;
-    gene[RATE] = 0.01;
+    gene[RATE] = 0.015;
 }
 
 int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEAS])
