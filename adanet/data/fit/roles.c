@@ -2,16 +2,17 @@
 #include "adanet/data/fit/schema.h"
 #include "adanet/data/read/names.h"
 
-static adanet_status find_column(const struct survey *survey, const char *name, struct column **out,
-                                 adanet_error *err)
+static struct column *find_column(const struct survey *survey, const char *name)
+{
+    int found = names_find(&survey->source.names, name);
+    return found < 0 ? NULL : &survey->columns[found];
+}
+
+static adanet_status fail_unknown(const struct survey *survey, const char *name, adanet_error *err)
 {
     const struct source *source = &survey->source;
-    int found = names_find(&source->names, name);
-    if (found < 0)
-        return names_fail(&source->names, source->readers->has_header, source->name, name,
-                          ADANET_ERR_USAGE, err);
-    *out = &survey->columns[found];
-    return ADANET_OK;
+    return names_fail(&source->names, source->readers->has_header, source->name, name,
+                      ADANET_ERR_USAGE, err);
 }
 
 static adanet_status give_role(struct survey *survey, const char *name, enum column_role role,
@@ -19,10 +20,11 @@ static adanet_status give_role(struct survey *survey, const char *name, enum col
 {
     static const char *const flags[] = {"",        "--target", "--weight",
                                         "--group", "--time",   "--ignore"};
-    struct column *column = NULL;
     if (!name)
         return ADANET_OK;
-    TRY(find_column(survey, name, &column, err));
+    struct column *column = find_column(survey, name);
+    if (!column)
+        return fail_unknown(survey, name, err);
     /* Weights, groups and times are no inputs anyway. */
     if (role == ROLE_NONE && column->role > ROLE_TARGET)
         return ADANET_OK;
@@ -46,8 +48,9 @@ static adanet_status give_types(struct survey *survey, struct text_list names,
                                 enum column_type type, adanet_error *err)
 {
     for (int i = 0; i < names.count; i++) {
-        struct column *column = NULL;
-        TRY(find_column(survey, names.items[i], &column, err));
+        struct column *column = find_column(survey, names.items[i]);
+        if (!column)
+            return fail_unknown(survey, names.items[i], err);
         if (column->type_given && column->type != type)
             return fail(err, ADANET_ERR_USAGE,
                         "column '%s' is given to both --categorical and --numeric; drop one",

@@ -77,9 +77,11 @@ static bool has_row_names(const struct sample *sample, size_t header)
     bool last_is_filled = false;
     for (size_t r = header + 1; r < sample->count; r++) {
         const adanet_value *cells = sample_cells(sample, r);
-        if (sample->records[r].count != width ||
-            strcmp(cells->text, sample_cells(sample, r - 1)->text) == 0)
+        if (sample->records[r].count != width)
             return false;
+        for (size_t above = header + 1; above < r; above++)
+            if (strcmp(cells->text, sample_cells(sample, above)->text) == 0)
+                return false;
         last_is_filled |= span_trimmed(cells[width - 1].text).size > 0;
     }
     return last_is_filled && sample->count > header + 2;
@@ -96,8 +98,13 @@ static adanet_status read_header(struct reader *reader, const struct sample *sam
     }
     while (count > MAX(sample->width, 1) && span_trimmed(cells[count - 1].text).size == 0)
         count--;
-    if (has_row_names(sample, record))
+    if (has_row_names(sample, record)) {
+        observer_tell(reader->input.observer, ADANET_WARNING,
+                      "%s: every row has one field more than the header, so the first is taken for "
+                      "the row's name, as R writes it; if it is not, mend the header",
+                      reader->input.name);
         TRY(reader_add_column(reader, span_of(""), err));
+    }
     for (size_t i = 0; i < count; i++) {
         struct span name = span_trimmed(cells[i].text);
         if (i == 0)

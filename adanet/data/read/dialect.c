@@ -169,7 +169,7 @@ struct votes {
     size_t header;               /* words above numbers or dates */
     size_t data;                 /* numbers and dates, and words that come again below */
     size_t numbers, consecutive; /* as in "0,1,2" or "2019,2020,2021" */
-    size_t out_of_place;         /* whole numbers above fractions, or years */
+    size_t years, above_fractions;
     double last;
 };
 
@@ -197,7 +197,8 @@ static void vote(const struct sample *sample, size_t record, size_t column, stru
         return;
     votes->consecutive +=
         own.form == FORM_PLAIN && (!votes->numbers || own.value == votes->last + 1);
-    votes->out_of_place += fractions || (own.value >= 1900 && own.value <= 2100 && !recurs);
+    votes->years += own.value >= 1900 && own.value <= 2100 && !recurs;
+    votes->above_fractions += fractions;
     votes->numbers++;
     votes->last = own.value;
 }
@@ -224,8 +225,14 @@ static enum answer looks_like_header(const struct sample *sample, size_t record,
     for (size_t i = 0; i < count; i++)
         if (i < JUDGED_COLUMNS / 2 || count - i <= JUDGED_COLUMNS / 2)
             vote(sample, record, i, &votes);
-    if (votes.numbers >= 2 && votes.consecutive + (count > JUDGED_COLUMNS) >= votes.numbers &&
-        (votes.header > 0 || votes.numbers >= 6 || votes.out_of_place == votes.numbers))
+    bool in_sequence =
+        votes.numbers >= 2 && votes.consecutive + (count > JUDGED_COLUMNS) >= votes.numbers;
+    const adanet_value *first = sample_cells(sample, record);
+    first += count > 1 && *first->text == '\0';
+    /* pandas names its columns 0, 1, 2... unless told otherwise. */
+    bool positions = strcmp(first->text, "0") == 0 &&
+                     (votes.numbers >= 6 || votes.above_fractions == votes.numbers);
+    if (in_sequence && (positions || votes.header > 0 || votes.years == votes.numbers))
         return ANSWER_YES;
     if (votes.header > 0 && votes.header >= votes.data)
         return ANSWER_YES;

@@ -119,9 +119,12 @@ static double take_fraction(struct span *span)
 {
     double fraction = 0;
     double unit = 1;
-    if (span_take(span, ".") || span_take(span, ","))
-        for (struct piece digit; take_digits(span, 1, &digit); fraction += digit.value * unit)
-            unit /= 10;
+    if (!span_take(span, ".") && !span_take(span, ","))
+        return 0;
+    for (struct piece digit; take_digits(span, 1, &digit);) {
+        unit /= 10;
+        fraction += digit.value * unit;
+    }
     return fraction;
 }
 

@@ -137,7 +137,7 @@ static double value_of(struct figures *figures, int exponent)
     uint64_t digits = 0;
     for (int i = 0; i < figures->count; i++)
         digits = digits * 10 + (uint64_t)(figures->digits[i] - '0');
-    if (figures->count <= EXACT_DIGITS && abs(exponent) <= EXACT_EXPONENT)
+    if (figures->count <= EXACT_DIGITS && exponent >= -EXACT_EXPONENT && exponent <= EXACT_EXPONENT)
         return number_scale(digits, exponent);
     /* Without a decimal mark, strtod() reads alike in every locale. */
     (void)snprintf(figures->digits + figures->count, EXPONENT_SIZE, "e%d", exponent);
