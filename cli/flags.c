@@ -65,5 +65,6 @@ const struct flag scoring_flags[] = {
     {FLAG("member", TEXT, "NAME", "member"), .help = "use this member alone, not the ensemble"},
     {FLAG("strict", ON, NULL, "strict"), .help = "refuse unseen categories and unreadable cells"},
     {FLAG("threads", WHOLE, "N", "threads"), .help = "threads to use (default: all cores)"},
+    {FLAG("device", TEXT, "DEVICE", "device"), .help = "where to run: cpu (the default) or cuda"},
     {0},
 };

@@ -311,9 +311,10 @@ static adanet_status read_parts(struct archive *archive, struct parts *parts, ad
                              &loaded->outputs, err);
 }
 
-static adanet_status read_model(struct archive *archive, adanet_model *loaded, adanet_error *err)
+static adanet_status read_model(struct archive *archive, const char *device, adanet_model *loaded,
+                                adanet_error *err)
 {
-    TRY(device_open("cpu", NULL, NULL, &loaded->model.context.device, err));
+    TRY(device_open(device, NULL, NULL, &loaded->model.context.device, err));
     struct parts parts = {0};
     adanet_status status = read_parts(archive, &parts, loaded, err);
     for (int i = 0; i < parts.known_count; i++)
@@ -327,7 +328,8 @@ static adanet_status read_model(struct archive *archive, adanet_model *loaded, a
     return blame_file(status, err);
 }
 
-adanet_status model_decode(const void *bytes, size_t size, adanet_model **out, adanet_error *err)
+adanet_status model_decode(const void *bytes, size_t size, const char *device, adanet_model **out,
+                           adanet_error *err)
 {
     *out = NULL;
     adanet_model *loaded = NEW(adanet_model, 1);
@@ -337,7 +339,7 @@ adanet_status model_decode(const void *bytes, size_t size, adanet_model **out, a
     struct archive archive;
     adanet_status status = archive_open(bytes, size, MODEL_FORMAT, &archive, err);
     if (status == ADANET_OK)
-        status = read_model(&archive, loaded, err);
+        status = read_model(&archive, device, loaded, err);
     archive_close(&archive);
     if (status == ADANET_OK)
         *out = loaded;

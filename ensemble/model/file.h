@@ -22,6 +22,8 @@ extern const struct field log_transform_fields[];
 /* One of the member's tensors, for all its folds. */
 struct archive_tensor member_tensor(const struct member *member, int tensor);
 
-/* Trusts nothing. Release the model with model_unload(), which accepts NULL. */
-adanet_status model_decode(const void *bytes, size_t size, adanet_model **out, adanet_error *err);
+/* Trusts nothing. Its networks go on the named device. Release the model with model_unload(), which
+ * accepts NULL. */
+adanet_status model_decode(const void *bytes, size_t size, const char *device, adanet_model **out,
+                           adanet_error *err);
 void model_unload(adanet_model *loaded);

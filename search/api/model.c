@@ -25,7 +25,7 @@ adanet_status adanet_model_from_bytes(const void *bytes, size_t size, adanet_mod
         *out = NULL;
     if (!out || (!bytes && size > 0))
         return fail_null(err, __func__);
-    return model_decode(bytes, size, out, err);
+    return model_decode(bytes, size, "cpu", out, err);
 }
 
 /* Spares reading all of a large table that was named by mistake. A pipe cannot be peeked at, and
@@ -59,7 +59,7 @@ static adanet_status load_file(const char *path, adanet_model **out, adanet_erro
     if (status == ADANET_OK)
         status = file_read(path, &bytes, err);
     if (status == ADANET_OK)
-        status = model_decode(bytes.data, bytes.size, &model, err);
+        status = model_decode(bytes.data, bytes.size, "cpu", &model, err);
     if (status == ADANET_OK)
         status = remember_path(model, path, err);
     if (status == ADANET_ERR_DATA)
@@ -123,12 +123,14 @@ struct call {
     struct view_options view_options;
     bool strict, logits;
     int threads, top_k;
+    const char *device;
     const cJSON *data;
     struct text_list keep;
     enum predict_format format;
 
     cJSON *json;
     struct arena arena;
+    adanet_model *moved; /* a copy of the model on `device` */
     struct model_view view;
 };
 
@@ -136,6 +138,7 @@ static const struct field evaluate_fields[] = {
     {FIELD(struct call, view_options, INLINE), .fields = view_option_fields},
     {FIELD(struct call, strict, BOOL)},
     {FIELD(struct call, threads, INT), 0, MAX_THREADS},
+    {FIELD(struct call, device, TEXT)},
     {FIELD(struct call, data, JSON)},
     {0},
 };
@@ -151,6 +154,17 @@ static const struct field predict_fields[] = {
     {0},
 };
 
+static adanet_status copy_to_device(const adanet_model *model, const char *device,
+                                    adanet_model **out, adanet_error *err)
+{
+    struct buffer bytes = {0};
+    adanet_status status = model_encode(&model->model, &bytes, err);
+    if (status == ADANET_OK)
+        status = model_decode(bytes.data, bytes.size, device, out, err);
+    buffer_free(&bytes);
+    return status;
+}
+
 /* End the call even on failure. */
 static adanet_status call_begin(const adanet_model *model, const char *options,
                                 const struct field *fields, struct call *call, adanet_error *err)
@@ -158,12 +172,17 @@ static adanet_status call_begin(const adanet_model *model, const char *options,
     *call = (struct call){.view_options.threshold = NAN};
     TRY(json_parse_options(options, "options", &call->json, err));
     TRY(fields_read(fields, call->json, "", &call->arena, call, err));
+    if (call->device) {
+        TRY(copy_to_device(model, call->device, &call->moved, err));
+        model = call->moved;
+    }
     return model_view_new(&model->model, &call->view_options, &call->view, err);
 }
 
 static void call_end(struct call *call)
 {
     model_view_free(&call->view);
+    model_unload(call->moved);
     arena_free(&call->arena);
     cJSON_Delete(call->json);
 }
