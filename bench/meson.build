@@ -1,3 +1,5 @@
+subdir('gpu')
+
 subdir('load')
 
 # It measures against the peak of an x86-64 instruction set.

@@ -20,9 +20,10 @@ struct stage {
  * given, and end up at `to`, if that is. */
 static void *stage_put(struct stage *stage, enum run run, const void *from, void *to, size_t size)
 {
-    enum { ALIGNMENT = 16 };
+    /* Results are floats, packed so that no unwritten byte is copied down. */
+    size_t unit = run == RUN_UP ? sizeof(void *) : sizeof(float);
     size_t offset = stage->next[run];
-    stage->next[run] += (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    stage->next[run] += (size + unit - 1) / unit * unit;
     struct queue *queue = stage->queue;
     if (!queue)
         return NULL;

@@ -1,5 +1,6 @@
 /* What must hold on any GPU, and so on the stand-in: groups, streams, copies, sums and searches.
  * The kernels' own cases are in tests/compute and tests/plan. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "tests/gpu/group.h"
@@ -191,18 +192,41 @@ static void test_a_sum_reaches_every_device(void **state)
 
 /* ---- Searches ---- */
 
+/* The loss of a saved model on its own training rows. */
+static double evaluate_on(const char *device, struct attempt attempt)
+{
+    adanet_model *model = NULL;
+    adanet_table *table = NULL;
+    char *text = NULL;
+    assert_ok(adanet_model_load(model_file(attempt.run), &model, &test_error));
+    assert_ok(adanet_table_from_files(&attempt.data, 1, &table, &test_error));
+    assert_refused(adanet_model_evaluate(model, table, quoted("{'device': 'cuda:99'}"), NULL, &text,
+                                         &test_error),
+                   ADANET_ERR_USAGE, "there is no cuda:99");
+    assert_ok(adanet_model_evaluate(model, table, quoted("{'device': '%s'}", device), NULL, &text,
+                                    &test_error));
+    cJSON *result = cJSON_Parse(text);
+    double loss = json_number(json_get(result, "scores"), "loss", NAN);
+    cJSON_Delete(result);
+    free(text);
+    adanet_table_free(table);
+    adanet_model_free(model);
+    return loss;
+}
+
 static void check_search(enum toy toy, const char *keys)
 {
     struct attempt attempt = {"on-cpu", .data = toy_file(toy, 120, 1)};
     assert_ok(try_search(attempt, "%s", keys));
     double loss = summary_number("adanet_loss"), candidates = summary_number("candidates");
-    double score = model_score("on-cpu", attempt.data, "loss");
+    double score = evaluate_on("cpu", attempt);
 
     attempt.run = "on-gpu";
     assert_ok(try_search(attempt, "%s, 'device': 'GPU', 'threads': 3", keys));
     assert_near(summary_number("adanet_loss"), loss, 2e-3);
     assert_near(summary_number("candidates"), candidates, 0);
-    assert_near(model_score("on-gpu", attempt.data, "loss"), score, 2e-3);
+    assert_near(evaluate_on("cpu", attempt), score, 2e-3);
+    assert_near(evaluate_on("cuda", attempt), evaluate_on("cpu", attempt), 1e-5);
 
     uint64_t hash = model_hash("on-gpu");
     assert_ok(try_search(attempt, "%s, 'device': 'cuda:0', 'threads': 1", keys));

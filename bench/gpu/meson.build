@@ -1,0 +1,1 @@
+executable('step', 'step.c', dependencies: core_dep)
