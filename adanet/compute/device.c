@@ -11,7 +11,7 @@
 
 struct choice {
     bool cpu, tf32;
-    int indices[MAX_DEVICES], count;
+    int index;
 };
 
 /* Moves past `word`, which is in lower case, if the text starts with it in any case. */
@@ -27,36 +27,32 @@ static bool skip(const char **text, const char *word)
     return true;
 }
 
-static bool skip_indices(const char **text, struct choice *choice)
+static bool skip_index(const char **text, int *index)
 {
-    choice->count = 0;
-    do {
-        size_t digits = strspn(*text, "0123456789");
-        if (digits < 1 || digits > 6 || choice->count == MAX_DEVICES)
-            return false;
-        choice->indices[choice->count++] = (int)strtol(*text, NULL, 10);
-        *text += digits;
-    } while (skip(text, ","));
+    size_t digits = strspn(*text, "0123456789");
+    if (digits < 1 || digits > 6)
+        return false;
+    *index = (int)strtol(*text, NULL, 10);
+    *text += digits;
     return true;
 }
 
-static adanet_status parse_names(const char *names, struct choice *choice, adanet_error *err)
+static adanet_status parse_name(const char *name, struct choice *choice, adanet_error *err)
 {
-    const char *rest = names;
-    *choice = (struct choice){.count = 1};
-    bool valid = choice->cpu = skip(&rest, "cpu");
+    const char *rest = name;
+    *choice = (struct choice){.cpu = skip(&rest, "cpu")};
+    bool valid = choice->cpu;
     if (!choice->cpu && (skip(&rest, "cuda") || skip(&rest, "gpu"))) {
-        valid = !skip(&rest, ":") || skip_indices(&rest, choice);
+        valid = !skip(&rest, ":") || skip_index(&rest, &choice->index);
         choice->tf32 = skip(&rest, "+tf32");
     }
+    if (valid && *rest == ',')
+        return fail(err, ADANET_ERR_USAGE,
+                    "device '%s' is a list, but adanet uses one device at a time; name just one",
+                    name);
     if (!valid || *rest)
         return fail(err, ADANET_ERR_USAGE,
-                    "unknown device '%s'; use cpu, cuda, or numbered GPUs as in cuda:0,1", names);
-    for (int i = 0; i < choice->count; i++)
-        for (int k = 0; k < i; k++)
-            if (choice->indices[k] == choice->indices[i])
-                return fail(err, ADANET_ERR_USAGE, "device '%s' lists GPU %d twice", names,
-                            choice->indices[i]);
+                    "unknown device '%s'; use cpu, cuda, or a numbered GPU such as cuda:1", name);
     return ADANET_OK;
 }
 
@@ -70,11 +66,13 @@ static adanet_status load_cuda(const struct gpu_module **out, adanet_error *err)
     return status;
 }
 
-static adanet_status open_chosen(const char *names, const struct choice *choice, int position,
-                                 const char *isa, struct pool *pool, struct device **out,
-                                 adanet_error *err)
+adanet_status device_open(const char *name, const char *isa, struct pool *pool, struct device **out,
+                          adanet_error *err)
 {
-    if (choice->cpu) {
+    *out = NULL;
+    struct choice choice;
+    TRY(parse_name(name, &choice, err));
+    if (choice.cpu) {
         const struct isa *chosen = NULL;
         TRY(isa_choose(isa, &chosen, err));
         return cpu_open(chosen, pool, out, err);
@@ -82,47 +80,16 @@ static adanet_status open_chosen(const char *names, const struct choice *choice,
     const struct gpu_module *cuda = NULL;
     adanet_status status = load_cuda(&cuda, err);
     if (status == ADANET_OK)
-        status = cuda->open(choice->indices[position], choice->tf32, out, err);
+        status = cuda->open(choice.index, choice.tf32, out, err);
     if (status != ADANET_OK)
-        error_prefix(err, "cannot use device '%s'", names);
+        error_prefix(err, "cannot use device '%s'", name);
     return status;
-}
-
-adanet_status device_open(const char *name, const char *isa, struct pool *pool, struct device **out,
-                          adanet_error *err)
-{
-    *out = NULL;
-    struct choice choice;
-    TRY(parse_names(name, &choice, err));
-    if (choice.count > 1)
-        return fail(err, ADANET_ERR_USAGE, "device '%s' lists %d GPUs, but this runs on one", name,
-                    choice.count);
-    return open_chosen(name, &choice, 0, isa, pool, out, err);
 }
 
 void device_close(struct device *device)
 {
     if (device)
         device->backend->close(device);
-}
-
-adanet_status devices_open(const char *names, const char *isa, struct pool *pool,
-                           struct device_list *out, adanet_error *err)
-{
-    *out = (struct device_list){0};
-    struct choice choice;
-    adanet_status status = parse_names(names, &choice, err);
-    for (; status == ADANET_OK && out->count < choice.count; out->count++)
-        status = open_chosen(names, &choice, out->count, isa, pool, &out->items[out->count], err);
-    if (status != ADANET_OK)
-        devices_close(out);
-    return status;
-}
-
-void devices_close(struct device_list *list)
-{
-    while (list->count > 0)
-        device_close(list->items[--list->count]);
 }
 
 /* ---- Describing ---- */

@@ -16,19 +16,6 @@ adanet_status device_open(const char *name, const char *isa, struct pool *pool, 
                           adanet_error *err);
 void device_close(struct device *device);
 
-enum { MAX_DEVICES = 64 };
-
-struct device_list {
-    struct device *items[MAX_DEVICES];
-    int count;
-};
-
-/* The same, but `names` may list several GPUs, as in "cuda:0,1". A failure leaves the list empty.
- */
-adanet_status devices_open(const char *names, const char *isa, struct pool *pool,
-                           struct device_list *out, adanet_error *err);
-void devices_close(struct device_list *list);
-
 /* Such as "cpu" and "avx2", or "cuda" and the card's model. Results repeat to the bit wherever both
  * are the same. */
 const char *device_name(const struct device *device);

@@ -77,7 +77,8 @@ static void test_streams_and_cuts_change_no_bit(void **state)
 enum { WORDS = 1000, MOST_GPUS = 3 };
 
 struct rig {
-    struct device_list devices;
+    struct device *devices[MOST_GPUS];
+    int count;
     const struct backend *backend;
     struct place places[MOST_GPUS];
 };
@@ -85,19 +86,21 @@ struct rig {
 /* Opens as many GPUs as there are, up to three. Word i of device d is i + 1000 d. */
 static struct rig rig_open(void)
 {
-    static const char *const lists[] = {"cuda:0,1,2", "cuda:0,1", "cuda:0"};
-    struct rig rig = {0};
-    for (size_t i = 0; i < COUNT_OF(lists) && rig.devices.count == 0; i++)
-        if (devices_open(lists[i], NULL, NULL, &rig.devices, &test_error) != ADANET_OK)
-            assert_contains(test_error.message, "there is no cuda:");
-    rig.backend = rig.devices.items[0]->backend;
-    for (int d = 0; d < rig.devices.count; d++) {
+    static const char *const names[MOST_GPUS] = {"cuda:0", "cuda:1", "cuda:2"};
+    struct rig rig = {.devices[0] = fixture_device(names[0]), .count = 1};
+    while (rig.count < MOST_GPUS && device_open(names[rig.count], NULL, NULL,
+                                                &rig.devices[rig.count], &test_error) == ADANET_OK)
+        rig.count++;
+    if (rig.count < MOST_GPUS)
+        assert_contains(test_error.message, "there is no cuda:");
+    rig.backend = rig.devices[0]->backend;
+    for (int d = 0; d < rig.count; d++) {
         struct place *place = &rig.places[d];
         float words[WORDS];
         for (int i = 0; i < WORDS; i++)
             words[i] = (float)(i + 1000 * d);
-        assert_ok(rig.backend->queue_new(rig.devices.items[d], &place->queue, &test_error));
-        assert_ok(rig.backend->allocate(rig.devices.items[d], WORDS, &place->memory, &test_error));
+        assert_ok(rig.backend->queue_new(rig.devices[d], &place->queue, &test_error));
+        assert_ok(rig.backend->allocate(rig.devices[d], WORDS, &place->memory, &test_error));
         assert_ok(rig.backend->upload(place->queue, place->memory, 0, words, WORDS, &test_error));
     }
     return rig;
@@ -105,11 +108,11 @@ static struct rig rig_open(void)
 
 static void rig_close(struct rig *rig)
 {
-    for (int d = 0; d < rig->devices.count; d++) {
+    for (int d = 0; d < rig->count; d++) {
         rig->backend->queue_free(rig->places[d].queue);
-        rig->backend->release(rig->devices.items[d], rig->places[d].memory);
+        rig->backend->release(rig->devices[d], rig->places[d].memory);
+        device_close(rig->devices[d]);
     }
-    devices_close(&rig->devices);
 }
 
 /* Starts a job that doubles every word, and leaves it pending. */
@@ -147,7 +150,7 @@ static void test_a_copy_takes_its_turn_in_both_queues(void **state)
     (void)state;
     for (int first_read = 0; first_read < 2; first_read++) {
         struct rig rig = rig_open();
-        if (rig.devices.count < 2) {
+        if (rig.count < 2) {
             rig_close(&rig);
             print_message("skipped: there is only one GPU\n");
             skip();
@@ -170,11 +173,11 @@ static void test_a_sum_reaches_every_device(void **state)
 {
     (void)state;
     struct rig rig = rig_open();
-    int count = rig.devices.count;
+    int count = rig.count;
     struct team *team = NULL;
-    struct device *twice[] = {rig.devices.items[0], rig.devices.items[0]};
+    struct device *twice[] = {rig.devices[0], rig.devices[0]};
     assert_refused(rig.backend->team_new(twice, 2, &team, &test_error), ADANET_ERR_USAGE, "twice");
-    assert_ok(rig.backend->team_new(rig.devices.items, count, &team, &test_error));
+    assert_ok(rig.backend->team_new(rig.devices, count, &team, &test_error));
     for (int d = 0; d < count; d++) {
         start_doubling(&rig, d);
         rig.places[d].offset = 1;

@@ -162,42 +162,31 @@ static void test_every_allocation_may_fail(void **state)
 
 /* ---- Choosing devices ---- */
 
-static void assert_device_refused(const char *names, const char *words)
+static void assert_device_refused(const char *name, const char *words)
 {
-    struct device_list list;
-    assert_refused(devices_open(names, NULL, NULL, &list, &test_error), ADANET_ERR_USAGE, words);
-    assert_int_equal(list.count, 0);
+    struct device *device = NULL;
+    assert_refused(device_open(name, NULL, NULL, &device, &test_error), ADANET_ERR_USAGE, words);
+    assert_null(device);
 }
 
 static void test_names(void **state)
 {
     (void)state;
-    static const struct {
-        const char *names, *kind;
-        int count;
-    } good[] = {{"Cpu", "cpu", 1},
-                {"CUDA", "cuda", 1},
-                {"gPu:2", "cuda", 1},
-                {"gpu:2,0", "cuda", 2},
-                {"cuda:0,1,2+tf32", "cuda", 3}};
+    static const char *const good[] = {"Cpu", "CUDA", "gPu", "gpu:2", "Cuda:1+tf32"};
     for (size_t i = 0; i < COUNT_OF(good); i++) {
-        struct device_list list;
-        assert_ok(devices_open(good[i].names, NULL, NULL, &list, &test_error));
-        assert_int_equal(list.count, good[i].count);
-        assert_string_equal(device_name(list.items[list.count - 1]), good[i].kind);
-        devices_close(&list);
+        struct device *device = NULL;
+        assert_ok(device_open(good[i], NULL, NULL, &device, &test_error));
+        assert_string_equal(device_name(device), i == 0 ? "cpu" : "cuda");
+        device_close(device);
     }
 
-    static const char *const bad[] = {"",        "cuda:",     "cuda0",           "cuda:-1",
-                                      "cuda:0,", "cuda: 1",   "cuda:1x",         "cpu+tf32",
-                                      "cpu:0",   "cuda+fp16", "cuda:99999999999"};
+    static const char *const bad[] = {"",       "cuda:",     "cuda0",           "cuda:-1",
+                                      "cuda:,", "cuda: 1",   "cuda:1x",         "cpu+tf32",
+                                      "cpu:0",  "cuda+fp16", "cuda:99999999999"};
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_device_refused(bad[i], "unknown device");
-    assert_device_refused("cuda:1,0,1", "lists GPU 1 twice");
-    assert_device_refused("cuda:0,3", "there is no cuda:3; this machine's last GPU is cuda:2");
-    struct device *device = NULL;
-    assert_refused(device_open("cuda:0,1", NULL, NULL, &device, &test_error), ADANET_ERR_USAGE,
-                   "lists 2 GPUs");
+    assert_device_refused("cuda:0,1", "one device at a time");
+    assert_device_refused("cuda:3", "there is no cuda:3; this machine's last GPU is cuda:2");
 }
 
 /* Opening and describing give the same reason. */
