@@ -2,7 +2,7 @@ group_dep = declare_dependency(sources: files('group.c'),
   dependencies: [plan_test_dep, search_test_dep])
 
 test('gpu', executable('test_gpu', 'test_gpu.c', dependencies: group_dep),
-  env: stand_in_env, depends: stand_in_module, suite: ['gpu', 'threads'], timeout: 120)
+  env: stand_in_env, depends: stand_in_module, suite: 'gpu', timeout: 120)
 
 foreach name : ['stand_in', 'module']
   test('gpu ' + name, executable('test_' + name, 'test_@0@.c'.format(name),

@@ -209,9 +209,9 @@ static double evaluate_on(const char *device, struct attempt attempt)
     assert_ok(adanet_model_evaluate(model, table, quoted("{'device': '%s'}", device), NULL, &text,
                                     &test_error));
     cJSON *result = cJSON_Parse(text);
-    double loss = json_number(json_get(result, "scores"), "loss", NAN);
+    double loss = json_number(result, "loss", NAN);
     cJSON_Delete(result);
-    free(text);
+    adanet_free(text);
     adanet_table_free(table);
     adanet_model_free(model);
     return loss;
