@@ -53,6 +53,7 @@ modules += {'cuda': declare_dependency(
     pic: true,
   ),
   link_with: core,
-  link_args: toolkit == '/usr' ? [] : '-Wl,-rpath,' + ':'.join(library_dirs),
+  # Without the slashes, meson would take these run paths for its own and drop them on installing.
+  link_args: toolkit == '/usr' ? [] : '-Wl,-rpath,@0@/:@1@/'.format(library_dirs[0], library_dirs[1]),
   dependencies: cuda_libraries,
 )}
