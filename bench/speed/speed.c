@@ -1,7 +1,7 @@
 /* Times training steps and predictions against the core's multiply-add peak.
  *
- * Usage: speed [--list | WORKLOAD...]
- * ADANET_ISA picks the kernels. */
+ * Usage: speed [--list | peak | WORKLOAD...]
+ * "peak" prints only one core's GFLOP/s. ADANET_ISA picks the kernels. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,14 +18,17 @@
     "inputs": [{"type": "numeric", "squash": false}], "hidden_units": [width, width, width], \
     "activation": "relu", "dropout": rate, "optimizer": "adam", "batch_size": 256})
 
-#define SEARCHED(batch, ...) JSON({ \
+#define SEARCHED(units, batch, ...) JSON({ \
     "inputs": [{"type": "numeric"}, {"type": "indicator", "max_levels": 16}, \
                {"type": "embedding", "min_levels": 17}, __VA_ARGS__], \
-    "input_gain": true, "hidden_units": [128, 128, 128], "activation": "silu", "dropout": 0.1, \
+    "input_gain": true, "hidden_units": units, "activation": "silu", "dropout": 0.1, \
     "optimizer": {"name": "adamw", "weight_decay": 0.05}, "weight_averaging": 0.1, \
     "batch_size": batch})
-#define BINS(batch) SEARCHED(batch, {"type": "piecewise", "bins": 128, "units": 8})
-#define WAVES(batch) SEARCHED(batch, {"type": "periodic", "frequencies": 8, "units": 4})
+#define DEEP [128, 128, 128]
+#define SHALLOW [64, 64]
+#define SMALL SEARCHED(SHALLOW, 256, {"type": "piecewise", "bins": 128, "units": 4})
+#define BINS(batch) SEARCHED(DEEP, batch, {"type": "piecewise", "bins": 128, "units": 8})
+#define WAVES(batch) SEARCHED(DEEP, batch, {"type": "periodic", "frequencies": 8, "units": 4})
 
 static const struct workload workloads[] = {
     {"3x256",            64, 0, 10, PLAIN(256, 0.1), 0,  0,    1},
@@ -38,6 +41,7 @@ static const struct workload workloads[] = {
     {"3x512-2-threads",  64, 0, 10, PLAIN(512, 0.1), 0,  0,    2},
     {"bins-256",         6,  8, 2,  BINS(256),       0,  0,    1},
     {"bins-64",          16, 0, 26, BINS(64),        0,  0,    1},
+    {"bins-small",       6,  8, 2,  SMALL,           0,  0,    1},
     {"periodic-256",     16, 0, 26, WAVES(256),      0,  0,    1},
     {"periodic-64",      6,  8, 2,  WAVES(64),       0,  0,    1},
     {"predict-1",        6,  8, 2,  BINS(256),       20, 1,    1},
@@ -68,6 +72,21 @@ static double median(double values[ROUNDS])
     return values[ROUNDS / 2];
 }
 
+static double burst_rate(double (*burn)(long))
+{
+    double start = seconds(1);
+    double flops = burn(BURN_ROUNDS);
+    return flops / (seconds(1) - start);
+}
+
+static void print_peak(double (*burn)(long))
+{
+    double peaks[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++)
+        peaks[round] = burst_rate(burn);
+    printf("%.1f\n", median(peaks) / 1e9);
+}
+
 /* The clock speed drifts, so bursts of the peak and of the work take turns. */
 static adanet_status measure(const struct workload *workload, struct rig *rig, double (*burn)(long),
                              adanet_error *err)
@@ -77,10 +96,8 @@ static adanet_status measure(const struct workload *workload, struct rig *rig, d
     double peaks[ROUNDS];
     double times[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        double start = seconds(1);
-        double burnt = burn(BURN_ROUNDS);
-        peaks[round] = burnt / (seconds(1) - start);
-        start = seconds(workload->threads);
+        peaks[round] = burst_rate(burn);
+        double start = seconds(workload->threads);
         TRY(rig_run(rig, count, err));
         times[round] = (seconds(workload->threads) - start) / count;
     }
@@ -106,33 +123,42 @@ static adanet_status run(const char *name, double (*burn)(long), adanet_error *e
     return fail(err, ADANET_ERR_USAGE, "no workload is named '%s'; try --list", name);
 }
 
-int main(int argc, char **argv)
+static int run_all(char **names, size_t count, double (*burn)(long))
 {
-    if (argc == 2 && strcmp(argv[1], "--list") == 0) {
-        for (size_t i = 0; i < COUNT_OF(workloads); i++)
-            puts(workloads[i].name);
-        return EXIT_SUCCESS;
-    }
-
-    cJSON *info = cJSON_CreateObject();
-    devices_describe(info);
-    const char *isa = json_text(info, "isa", "none");
-    bool wide = strcmp(isa, "avx2") != 0 && __builtin_cpu_supports("avx512f");
-    printf("isa %s; peak of %s; %s\n", isa, wide ? "avx512" : "avx2", json_text(info, "blas", ""));
     printf("%-18s %12s %9s %9s %8s\n", "workload", "microseconds", "GFLOP/s", "peak", "share");
-    cJSON_Delete(info);
-    if (!__builtin_cpu_supports("avx2")) {
-        fprintf(stderr, "speed: measuring the peak needs AVX2\n");
-        return EXIT_FAILURE;
-    }
-
-    adanet_error err;
-    for (size_t i = 0; i < (argc > 1 ? (size_t)argc - 1 : COUNT_OF(workloads)); i++) {
-        const char *name = argc > 1 ? argv[i + 1] : workloads[i].name;
-        if (run(name, wide ? burn_avx512 : burn_avx2, &err) != ADANET_OK) {
+    for (size_t i = 0; i < (count ? count : COUNT_OF(workloads)); i++) {
+        adanet_error err;
+        if (run(count ? names[i] : workloads[i].name, burn, &err) != ADANET_OK) {
             fprintf(stderr, "speed: %s\n", err.message);
             return EXIT_FAILURE;
         }
     }
     return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    if (!__builtin_cpu_supports("avx2")) {
+        fprintf(stderr, "speed: measuring the peak needs AVX2\n");
+        return EXIT_FAILURE;
+    }
+    cJSON *info = cJSON_CreateObject();
+    devices_describe(info);
+    const char *isa = json_text(info, "isa", "none");
+    bool wide = strcmp(isa, "avx2") != 0 && __builtin_cpu_supports("avx512f");
+    double (*burn)(long) = wide ? burn_avx512 : burn_avx2;
+
+    int status = EXIT_SUCCESS;
+    if (argc == 2 && strcmp(argv[1], "--list") == 0) {
+        for (size_t i = 0; i < COUNT_OF(workloads); i++)
+            puts(workloads[i].name);
+    } else if (argc == 2 && strcmp(argv[1], "peak") == 0) {
+        print_peak(burn);
+    } else {
+        printf("isa %s; peak of %s; %s\n", isa, wide ? "avx512" : "avx2",
+               json_text(info, "blas", ""));
+        status = run_all(argv + 1, (size_t)argc - 1, burn);
+    }
+    cJSON_Delete(info);
+    return status;
 }
