@@ -30,18 +30,6 @@ static inline struct range share_of(size_t count, size_t grain, int part, int pa
                           MIN(count, grains * (part + 1) / part_count * grain)};
 }
 
-/* A batch's rows lie anywhere in a table that may be far larger than the caches. */
-static inline void prefetch_ahead(const struct call *call, struct matrix table, int row)
-{
-    enum { ROWS_AHEAD = 12, MOST_WORDS = 8 * LINE_WORDS };
-    if (row + ROWS_AHEAD >= call->row_count)
-        return;
-    const float *words = row_of(table, table_row(call, row + ROWS_AHEAD));
-    for (size_t i = 0; i < MIN(table.stride, MOST_WORDS); i += LINE_WORDS)
-        __builtin_prefetch(words + i);
-    __builtin_prefetch(words + table.stride - 1);
-}
-
 /* Element (i, k) of the left factor is a[i * a_row + k * a_depth], and (k, j) of the right one is
  * b[k * b_depth + j * b_column]. */
 struct factors {

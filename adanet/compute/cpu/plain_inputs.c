@@ -23,7 +23,6 @@ static void indicate(const struct op *op, const struct call *call)
     int feature_count = op->indicate.levels.feature_count;
     for (int r = 0; r < call->row_count; r++) {
         size_t source = table_row(call, r);
-        prefetch_ahead(call, matrix_at(call, op->indicate.levels.codes), r);
         memset(row_of(out, r), 0, levels.starts[feature_count] * sizeof(float));
         for (int f = 0; f < feature_count; f++)
             row_of(out, r)[level_of(&levels, source, f)] = 1;

@@ -4,8 +4,7 @@
 /* dropout_key() of LANES positions. */
 INLINE uvec dropout_keys(uint32_t seed, int first)
 {
-    typedef int32_t signed_lanes __attribute__((vector_size(sizeof(vec))));
-    uvec x = (uvec) __builtin_convertvector(vec_lanes(), signed_lanes) + (seed + (uint32_t)first);
+    uvec x = lane_numbers() + (seed + (uint32_t)first);
     DROPOUT_SCRAMBLE(x);
     return x;
 }

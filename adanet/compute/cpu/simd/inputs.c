@@ -1,6 +1,18 @@
 /* Numbers, embeddings and piecewise-linear curves. */
 #include "adanet/compute/cpu/simd/vector.h"
 
+/* A batch's rows lie anywhere in a table that may be far larger than the caches. */
+INLINE void prefetch_ahead(const struct call *call, struct matrix table, int row)
+{
+    enum { ROWS_AHEAD = 12, MOST_WORDS = 8 * LINE_WORDS };
+    if (row + ROWS_AHEAD >= call->row_count)
+        return;
+    const float *words = row_of(table, table_row(call, row + ROWS_AHEAD));
+    for (size_t i = 0; i < MIN(table.stride, MOST_WORDS); i += LINE_WORDS)
+        __builtin_prefetch(words + i);
+    __builtin_prefetch(words + table.stride - 1);
+}
+
 INLINE vec picked(vec x, enum pick_mode mode)
 {
     if (mode == PICK_MISSING)
@@ -30,6 +42,28 @@ static void pick(const struct op *op, const struct call *call)
     }
 }
 
+/* Compares rather than scatters, as later loads may have to wait for a store whose address comes
+ * from the table. What a vector writes past its feature's levels, the next feature writes over. */
+static void indicate(const struct op *op, const struct call *call)
+{
+    struct level_reader levels = levels_at(call, &op->indicate.levels);
+    struct matrix codes = matrix_at(call, op->indicate.levels.codes);
+    struct matrix out = matrix_at(call, op->indicate.out);
+    int feature_count = op->indicate.levels.feature_count;
+    int width = op->columns;
+    for (int r = 0; r < call->row_count; r++) {
+        prefetch_ahead(call, codes, r);
+        const uint32_t *source = (const uint32_t *)row_of(codes, table_row(call, r));
+        float *to = row_of(out, r);
+        for (int f = 0; f < feature_count; f++) {
+            uvec gaps = lane_numbers() - source[levels.features[f]];
+            int end = (int)levels.starts[f + 1];
+            for (int c = (int)levels.starts[f]; c < end; c += LANES, gaps += LANES)
+                vec_store(to + c, (vec)((uvec)(gaps == 0) & (uvec)vec_set(1)), width - c);
+        }
+    }
+}
+
 static void embed(const struct op *op, const struct call *call)
 {
     struct level_reader levels = levels_at(call, &op->embed.levels);
@@ -50,22 +84,22 @@ static void embed(const struct op *op, const struct call *call)
 
 static void embed_gradient(const struct op *op, const struct call *call)
 {
-    struct level_reader levels = levels_at(call, &op->embed.levels);
     struct matrix table = matrix_at(call, op->embed.table);
-    struct matrix values = matrix_at(call, op->embed.values);
     float *used = floats_at(call, op->embed.used);
-    int feature_count = op->embed.levels.feature_count;
     int units = op->columns;
-    for (int r = 0; r < call->row_count; r++) {
-        size_t source = table_row(call, r);
-        const float *from = row_of(values, r);
-        for (int f = 0; f < feature_count; f++, from += units) {
-            size_t level = level_of(&levels, source, f);
-            float *to = row_of(table, level);
-            for (int u = 0; u < units; u += LANES)
-                vec_store(to + u, vec_load(to + u, units - u) + vec_load(from + u, units - u),
-                          units - u);
-            used[level] = 1;
+    size_t levels[LEVEL_LIST_SIZE];
+    for (int first = 0; first < call->row_count; first += LEVEL_LIST_SIZE) {
+        for (int f = 0; f < op->embed.levels.feature_count; f++) {
+            struct matrix pulls = corner(matrix_at(call, op->embed.values), first, f * units);
+            int count = list_levels(call, &op->embed.levels, f, first, levels);
+            for (int r = 0; r < count; r++) {
+                float *sums = row_of(table, levels[r]);
+                for (int u = 0; u < units; u += LANES) {
+                    vec pull = vec_load(row_of(pulls, r) + u, units - u);
+                    vec_store(sums + u, vec_load(sums + u, units - u) + pull, units - u);
+                }
+                used[levels[r]] = 1;
+            }
         }
     }
 }
@@ -193,6 +227,7 @@ static void piecewise_gradient(const struct op *op, const struct call *call)
 void PER_ISA(install_inputs)(struct kernels *kernels)
 {
     kernels->run[OP_PICK] = pick;
+    kernels->run[OP_INDICATE] = indicate;
     kernels->run[OP_EMBED] = embed;
     kernels->run[OP_EMBED_GRADIENT] = embed_gradient;
     kernels->run[OP_RUNNING_SUMS] = running_sums;

@@ -73,26 +73,24 @@ static void update(const struct op *op, const struct call *call)
 
 static void update_levels(const struct op *op, const struct call *call)
 {
-    enum { LIST_SIZE = 256 };
     const struct updater updater = updater_at(call, &op->update);
-    struct level_reader levels = levels_at(call, &op->update.levels);
     float *used = floats_at(call, op->update.used);
     size_t units = (size_t)op->columns;
-    for (int f = 0; f < op->update.levels.feature_count; f++) {
-        for (int first = 0; first < call->row_count; first += LIST_SIZE) {
-            /* Whether a level is new cannot be predicted, so they are listed without a branch. */
-            size_t starts[LIST_SIZE];
-            int count = 0;
-            for (int r = first; r < MIN(first + LIST_SIZE, call->row_count); r++) {
-                size_t level = level_of(&levels, table_row(call, r), f);
-                starts[count] = level * units;
-                count += used[level] != 0;
+    size_t levels[LEVEL_LIST_SIZE];
+    for (int first = 0; first < call->row_count; first += LEVEL_LIST_SIZE) {
+        for (int f = 0; f < op->update.levels.feature_count; f++) {
+            /* Repeats cannot be predicted, so they are dropped without a branch. */
+            int count = list_levels(call, &op->update.levels, f, first, levels);
+            int distinct = 0;
+            for (int r = 0; r < count; r++) {
+                size_t level = levels[distinct] = levels[r];
+                distinct += used[level] != 0;
                 used[level] = 0;
             }
-            for (int i = 0; i < count; i++) {
-                size_t end = starts[i] + units;
-                update_range(&updater, starts[i], end);
-                for (size_t word = starts[i]; word < end; word += LANES)
+            for (int i = 0; i < distinct; i++) {
+                size_t end = (levels[i] + 1) * units;
+                update_range(&updater, end - units, end);
+                for (size_t word = end - units; word < end; word += LANES)
                     vec_store(updater.gradients + word, vec_zero(), lanes_left(word, end));
             }
         }

@@ -13,6 +13,8 @@
  * expressions give equal bits wherever they stand. */
 #pragma once
 
+#include <string.h>
+
 #include "adanet/compute/cpu/kernels.h"
 
 #ifndef INLINE
@@ -51,17 +53,34 @@ INLINE vec vec_abs(vec x)
     return (vec)((uvec)x & 0x7fffffffU);
 }
 
-/* Each lane's number. */
-INLINE vec vec_lanes(void)
+INLINE uvec lane_numbers(void)
 {
-    static const float lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return vec_load(lanes, LANES);
+    static const uint32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    uvec lanes;
+    memcpy(&lanes, numbers, sizeof lanes);
+    return lanes;
 }
 
 /* x in the first `count` lanes, and `rest` in the others. */
 INLINE vec vec_first(vec x, int count, vec rest)
 {
-    return count >= LANES ? x : vec_if_less(vec_lanes(), vec_set((float)count), x, rest);
+    if (count >= LANES)
+        return x;
+    uvec first = (uvec)(lane_numbers() < (uint32_t)count);
+    return (vec)(((uvec)x & first) | ((uvec)rest & ~first));
+}
+
+/* Lists the levels that one feature selects, from row `first` of the batch, and says how many. Done
+ * apart from their use, the reads of the table overlap instead of each holding up a store. */
+enum { LEVEL_LIST_SIZE = 256 };
+INLINE int list_levels(const struct call *call, const struct levels *levels, int feature, int first,
+                       size_t out[LEVEL_LIST_SIZE])
+{
+    struct level_reader reader = levels_at(call, levels);
+    int count = MIN(LEVEL_LIST_SIZE, call->row_count - first);
+    for (int r = 0; r < count; r++)
+        out[r] = level_of(&reader, table_row(call, first + r), feature);
+    return count;
 }
 
 /* Eight rows of four floats become four rows of eight. */
