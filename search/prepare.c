@@ -107,6 +107,7 @@ adanet_status search_prepare(struct search *search, const adanet_search_options 
     TRY(read_table(search, options, err));
     TRY(try_test_table(search, options->test, err));
     TRY(split_rows(search, err));
+    TRY(resident_rows_hold(&search->resident, search->context.device, &search->dataset->rows, err));
 
     search->context.encoder = search->dataset->encoder;
     search->context.objective = search->objective;
@@ -125,6 +126,7 @@ void search_close(struct search *search)
     cJSON_Delete(search->replay);
     ensemble_free(&search->leader.ensemble);
     cache_free(search->cache);
+    resident_rows_release(&search->resident);
     device_close(search->context.device);
     pool_free(search->pool);
     free(search->constant_logits);

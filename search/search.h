@@ -3,6 +3,7 @@
 
 #include <limits.h>
 
+#include "adanet/compute/resident.h"
 #include "search/cache.h"
 #include "search/config.h"
 #include "search/plugins/host.h"
@@ -55,6 +56,7 @@ struct search {
     struct folds folds;
     struct samples samples;
     struct member_context context;
+    struct resident_rows resident;
     struct cache *cache;
     const struct sample *fitting; /* for solved weights, thresholds and subnetworks' scores */
     const struct sample *judging; /* for candidates; `fitting` under a moving average */

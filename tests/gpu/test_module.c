@@ -7,6 +7,7 @@
 #include "adanet/compute/resident.h"
 #include "tests/gpu/group.h"
 #include "tests/gpu/stand_in/stand_in.h"
+#include "tests/search/harness.h"
 #include "tests/support/check.h"
 
 static struct group group;
@@ -123,6 +124,11 @@ static void test_a_table_that_does_not_fit_is_refused_with_its_size(void **state
     resident_rows_release(&resident);
     device_close(device);
     rows_free(&rows);
+
+    setenv("STAND_IN_MEGABYTES", "0", 1);
+    assert_refused(try_search((struct attempt){.run = "full"}, SMALL_POOL ", 'device': 'cuda'"),
+                   ADANET_ERR_NOMEM, "the table takes 1 MB");
+    assert_false(path_exists(scratch_path("full")));
 }
 
 static adanet_status train_once(struct fixture *fixture)
