@@ -11,7 +11,7 @@
 adanet_status database_open(struct database *db, const char *path, const char *name, int flags,
                             int wait_ms, adanet_error *err)
 {
-    *db = (struct database){0};
+    *db = (struct database){.writable = flags & SQLITE_OPEN_READWRITE};
     (void)snprintf(db->name, sizeof db->name, "%s", name);
 
     /* SQLite would read a relative path that starts with "file:" as a URI. */
@@ -51,6 +51,12 @@ static adanet_status fail_system(const struct database *db, int code, adanet_err
     int cause = errno == EFBIG || errno == ENOSPC || errno == EDQUOT || errno == EIO
                     ? errno
                     : sqlite3_system_errno(db->handle);
+    /* When SQLite cannot make a file it tries to read it instead, and reports only that. */
+    if (db->writable && db->last_failure == SQLITE_CANTOPEN && cause == ENOENT)
+        return fail(err, ADANET_ERR_IO,
+                    "cannot make a file for %s; its folder must have room, and be writable",
+                    db->name);
+
     const char *action = "write";
     if (db->last_failure == SQLITE_CANTOPEN)
         action = "open";

@@ -11,7 +11,8 @@
 struct database {
     sqlite3 *handle;
     char name[PATH_MAX]; /* what messages call it */
-    int last_failure;    /* SQLite's primary code */
+    bool writable;
+    int last_failure; /* SQLite's primary code */
 };
 
 enum sql_type { SQL_NULL, SQL_INTEGER, SQL_REAL, SQL_TEXT, SQL_BYTES, SQL_JSON };
