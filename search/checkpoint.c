@@ -11,15 +11,17 @@
 
 struct header {
     uint64_t checksum; /* of all that follows it */
-    uint64_t place;    /* the build, the data and the iteration */
+    uint64_t place;    /* the build, the data, the iteration and the allowance */
     uint64_t trials;   /* their specs and lengths */
     struct allowance allowance;
 };
 
-static uint64_t place_of(const struct search *search)
+/* The allowance is read ahead of the rest, so it cannot wait for the checksum. */
+static uint64_t place_of(const struct search *search, int iteration, struct allowance allowance)
 {
     uint64_t build = random_key(sizeof(struct task_progress), ADANET_VERSION);
-    return random_bits(build ^ search->dataset->fingerprint, (uint64_t)search->totals.iterations);
+    uint64_t place = random_bits(build ^ search->dataset->fingerprint, (uint64_t)iteration);
+    return hash_bytes(place, &allowance, sizeof allowance);
 }
 
 static adanet_status hash_trials(const struct search *search, const struct iteration *iteration,
@@ -75,7 +77,10 @@ static adanet_status archive_iteration(const struct search *search, struct itera
 
 adanet_status checkpoint_save(struct search *search, struct iteration *iteration, adanet_error *err)
 {
-    struct header header = {.place = place_of(search), .allowance = iteration->allowance};
+    struct header header = {
+        .place = place_of(search, search->totals.iterations, iteration->allowance),
+        .allowance = iteration->allowance,
+    };
     TRY(hash_trials(search, iteration, &header.trials, err));
 
     struct archive archive = {0};
@@ -93,20 +98,20 @@ adanet_status checkpoint_save(struct search *search, struct iteration *iteration
     return status;
 }
 
-static bool read_header(const struct search *search, struct header *header)
+static bool read_header(const struct search *search, int iteration, struct header *header)
 {
     int descriptor = open(search->checkpoint_path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return false;
     bool whole = read(descriptor, header, sizeof *header) == sizeof *header;
     close(descriptor);
-    return whole && header->place == place_of(search);
+    return whole && header->place == place_of(search, iteration, header->allowance);
 }
 
 bool checkpoint_allowance(const struct search *search, struct allowance *out)
 {
     struct header header;
-    if (!read_header(search, &header) || !(header.allowance.flops > 0))
+    if (!read_header(search, search->totals.iterations, &header) || !(header.allowance.flops > 0))
         return false;
     *out = header.allowance;
     return true;
@@ -134,14 +139,14 @@ adanet_status checkpoint_restore(struct search *search, struct iteration *iterat
 {
     struct header header;
     uint64_t trials;
-    if (!read_header(search, &header))
+    if (!path_exists(search->checkpoint_path))
         return ADANET_OK;
     TRY(hash_trials(search, iteration, &trials, err));
 
     struct archive archive = {.restoring = true, .position = sizeof header};
     adanet_status status = file_read(search->checkpoint_path, &archive.bytes, err);
-    bool usable = status == ADANET_OK && header.trials == trials &&
-                  archive.bytes.size >= sizeof header &&
+    bool usable = status == ADANET_OK && read_header(search, search->totals.iterations, &header) &&
+                  header.trials == trials && archive.bytes.size >= sizeof header &&
                   header.checksum == checksum_of(&archive.bytes);
     if (usable)
         status = archive_iteration(search, iteration, &archive, err);
@@ -155,7 +160,8 @@ adanet_status checkpoint_restore(struct search *search, struct iteration *iterat
         tell_resumption(search, iteration);
     else if (status == ADANET_OK)
         observer_tell(search->observer, ADANET_WARNING,
-                      "iteration %d starts again: its checkpoint is damaged, or of other proposals",
+                      "iteration %d starts again: its checkpoint is damaged, or of other proposals "
+                      "or another release",
                       search->totals.iterations);
     return status;
 }
@@ -163,4 +169,11 @@ adanet_status checkpoint_restore(struct search *search, struct iteration *iterat
 void checkpoint_remove(const struct search *search)
 {
     unlink(search->checkpoint_path);
+}
+
+void checkpoint_remove_spent(const struct search *search)
+{
+    struct header header;
+    if (read_header(search, search->totals.iterations - 1, &header))
+        checkpoint_remove(search);
 }

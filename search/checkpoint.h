@@ -17,3 +17,6 @@ adanet_status checkpoint_restore(struct search *search, struct iteration *iterat
                                  adanet_error *err);
 
 void checkpoint_remove(const struct search *search);
+
+/* Removes it if its iteration has been recorded: a search may die between the two. */
+void checkpoint_remove_spent(const struct search *search);

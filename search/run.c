@@ -64,11 +64,18 @@ static uint64_t hash_split(const struct search *search)
     return hash;
 }
 
-/* The settings that must stay the same: a generator counts by its own name, not by its path. */
+/* What must stay the same when a search is run again. */
+static cJSON *settings_of(const struct config *config)
+{
+    cJSON *settings = config_to_json(config);
+    config_remove_run_settings(settings);
+    return settings;
+}
+
+/* A generator counts by its own name, not by its path. */
 static adanet_status add_settings(const struct search *search, cJSON *facts, adanet_error *err)
 {
-    cJSON *settings = json_add(facts, "settings", config_to_json(&search->config));
-    config_remove_run_settings(settings);
+    cJSON *settings = json_add(facts, "settings", settings_of(&search->config));
     if (search->generator)
         json_add_text(json_get(settings, "generator"), "name", generator_name(search->generator));
     uint64_t replayed = 0;
@@ -77,6 +84,21 @@ static adanet_status add_settings(const struct search *search, cJSON *facts, ada
         add_hash(settings, "replay", replayed);
     }
     return ADANET_OK;
+}
+
+/* Reading the stored settings afresh gives their defaults to keys that an older release lacked. */
+static adanet_status update_settings(cJSON *stored, adanet_error *err)
+{
+    cJSON *old = cJSON_DetachItemFromObjectCaseSensitive(stored, "settings");
+    cJSON *replay = cJSON_DetachItemFromObjectCaseSensitive(old, "replay");
+    struct config config;
+    adanet_status status = config_read(old, &config, err);
+    cJSON *settings =
+        status == ADANET_OK ? json_add(stored, "settings", settings_of(&config)) : NULL;
+    if (replay)
+        json_add(settings, "replay", replay);
+    config_free(&config);
+    return status == ADANET_OK && !json_is_whole(stored) ? fail_memory(err) : status;
 }
 
 static adanet_status add_scoring(const struct search *search, cJSON *scoring, adanet_error *err)
@@ -179,9 +201,13 @@ static bool same_text(const cJSON *a, const cJSON *b, const char *key)
 
 /* Some settings follow from the data, so other data is the first thing to say, unless it comes of
  * reading the same file in another way. */
-static adanet_status check_same_search(const struct search *search, const cJSON *stored,
+static adanet_status check_same_search(const struct search *search, cJSON *stored,
                                        const cJSON *facts, adanet_error *err)
 {
+    adanet_status status = update_settings(stored, err);
+    if (status == ADANET_ERR_USAGE)
+        error_prefix(err, "%s holds a search that this release cannot go on with", search->run);
+    TRY(status);
     const cJSON *was = json_get(stored, "settings"), *is = json_get(facts, "settings");
     struct difference found = {0};
     if (!same_text(json_get(stored, "identity"), json_get(facts, "identity"), "data")) {
@@ -194,6 +220,11 @@ static adanet_status check_same_search(const struct search *search, const cJSON 
     }
     if (differ(was, is, &found))
         return refuse_difference(search, &found, err);
+    /* Earlier members would be judged on rows that they were trained on. */
+    if (!same_text(json_get(stored, "identity"), json_get(facts, "identity"), "split"))
+        return fail(err, ADANET_ERR_DATA,
+                    "%s holds a search whose rows were split in another way\n" HOW_TO_START_AFRESH,
+                    search->run);
     if (search->generator && !same_text(stored, facts, "plugin_file"))
         observer_tell(search->observer, ADANET_WARNING,
                       "the file of %s has changed since this search last ran",
@@ -235,6 +266,7 @@ static adanet_status start_or_resume(struct search *search, const cJSON *facts, 
     if (resumes) {
         TRY(check_same_search(search, stored, facts, err));
         TRY(state_restore(search, states, err));
+        checkpoint_remove_spent(search);
     } else {
         checkpoint_remove(search);
     }
