@@ -4,10 +4,15 @@ test_dep = declare_dependency(
   dependencies: [core_dep, cmocka],
   compile_args: '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
 )
+allocations_dep = declare_dependency(
+  link_with: static_library('allocations', 'support/allocations.c', dependencies: core_dep),
+  link_args: '-Wl,--wrap=posix_memalign,--wrap=realloc,--wrap=free',
+)
 
 subdir('gpu/stand_in')
 
 foreach folder : ['base', 'data', 'fuzz', 'heads', 'compute', 'plan', 'subnetworks', 'mixture',
-                  'model', 'export', 'results', 'plugins', 'search', 'golden', 'cli', 'gpu']
+                  'model', 'export', 'results', 'plugins', 'search', 'golden', 'cli', 'faults',
+                  'gpu']
   subdir(folder)
 endforeach

@@ -9,6 +9,5 @@ endforeach
 
 test('model/memory', executable('test_memory', 'test_memory.c',
   link_with: sample_models,
-  link_args: '-Wl,--wrap=posix_memalign,--wrap=realloc',
-  dependencies: test_dep,
+  dependencies: [test_dep, allocations_dep],
 ))

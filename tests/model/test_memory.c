@@ -1,27 +1,14 @@
-/* What happens as the library's own allocations are counted, or fail. The linker sends them here.
- */
-#include <errno.h>
-#include <stdlib.h>
-
+/* What happens as allocations are counted, or fail. */
 #include "tests/model/sample.h"
+#include "tests/support/allocations.h"
 
 #include "tests/support/check.h"
 
-static long allocations, doomed = -1;
+static long doomed;
 
-int __real_posix_memalign(void **out, size_t alignment, size_t size);
-int __wrap_posix_memalign(void **out, size_t alignment, size_t size);
-void *__real_realloc(void *memory, size_t size);
-void *__wrap_realloc(void *memory, size_t size);
-
-int __wrap_posix_memalign(void **out, size_t alignment, size_t size)
+static bool is_doomed(long nth)
 {
-    return allocations++ == doomed ? ENOMEM : __real_posix_memalign(out, alignment, size);
-}
-
-void *__wrap_realloc(void *memory, size_t size)
-{
-    return allocations++ == doomed ? NULL : __real_realloc(memory, size);
+    return nth == doomed;
 }
 
 static void test_a_warm_predictor_allocates_nothing(void **state)
@@ -30,14 +17,14 @@ static void test_a_warm_predictor_allocates_nothing(void **state)
     static adanet_value values[ROWS * MOST_COLUMNS];
     static double outputs[ROWS * MOST_COLUMNS];
     adanet_predictor *predictor;
-    allocations = 0;
+    allocations.count = 0;
     assert_ok(adanet_predictor_new(*state, NULL, &predictor, &test_error));
     assert_ok(adanet_predict(predictor, values, MODEL_BLOCK_ROWS, outputs, &test_error));
-    assert_true(allocations > 0);
-    allocations = 0;
+    assert_true(allocations.count > 0);
+    allocations.count = 0;
     for (size_t rows = 1; rows <= ROWS; rows += 127)
         assert_ok(adanet_predict(predictor, values, rows, outputs, &test_error));
-    assert_int_equal(allocations, 0);
+    assert_int_equal(allocations.count, 0);
     adanet_predictor_free(predictor);
 }
 
@@ -47,13 +34,13 @@ static void test_exports_survive_a_lack_of_memory(void **state)
     const char *path = scratch_path("export");
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         char *report = NULL;
-        for (long nth = 0; !report; nth++) {
-            allocations = 0;
-            doomed = nth;
+        for (doomed = 0; !report; doomed++) {
+            allocations.count = 0;
+            allocations.fails = is_doomed;
             adanet_status status =
                 adanet_model_export(*state, formats[i], NULL, path, &report, &test_error);
-            doomed = -1;
-            assert_int_equal(status, allocations > nth ? ADANET_ERR_NOMEM : ADANET_OK);
+            allocations.fails = NULL;
+            assert_int_equal(status, allocations.count > doomed ? ADANET_ERR_NOMEM : ADANET_OK);
         }
         adanet_free(report);
     }
