@@ -15,3 +15,4 @@ bool fuzz_libsvm(const uint8_t *data, size_t size);
 bool fuzz_arff(const uint8_t *data, size_t size);
 bool fuzz_cell(const uint8_t *data, size_t size);
 bool fuzz_model(const uint8_t *data, size_t size);
+bool fuzz_config(const uint8_t *data, size_t size);
