@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "cli/crash.h"
 #include "cli/json.h"
 #include "cli/process.h"
 #include "cli/terminal.h"
@@ -96,22 +97,36 @@ static void print_iteration(struct watcher *watcher, const cJSON *event)
                               improved ? short_name(text_at(event, "winner")) : "(none better)"));
 }
 
+static void show_training(struct watcher *watcher, const cJSON *event)
+{
+    double seconds = number_at(event, "seconds");
+    if (is_terminal(stderr)) {
+        if (!process_stop_signal())
+            draw_bar(watcher, event);
+    } else if (seconds - watcher->last_report >= log_interval_seconds) {
+        print_line(PLAIN, training_status(event));
+        watcher->last_report = seconds;
+    }
+}
+
 static void on_progress(void *context, const char *json)
 {
     struct watcher *watcher = context;
     size_t mark = scratch_mark();
     cJSON *event = cJSON_Parse(json);
-    double seconds = number_at(event, "seconds");
+    const char *kind = text_at(event, "event");
 
-    if (same_text(text_at(event, "event"), "iteration")) {
+    /* Whatever the event, no plugin is running while it is told. */
+    crash_unwatch();
+    if (same_text(kind, "plugin_called")) {
+        watcher_wipe(watcher);
+        crash_watch(text_at(event, "plugin"), (int)number_at(event, "iteration"),
+                    watcher->crash_advice);
+    } else if (same_text(kind, "iteration") && !watcher->quiet) {
         print_iteration(watcher, event);
-        watcher->last_report = seconds;
-    } else if (is_terminal(stderr)) {
-        if (event && !process_stop_signal())
-            draw_bar(watcher, event);
-    } else if (seconds - watcher->last_report >= log_interval_seconds) {
-        print_line(PLAIN, training_status(event));
-        watcher->last_report = seconds;
+        watcher->last_report = number_at(event, "seconds");
+    } else if (same_text(kind, "training") && !watcher->quiet) {
+        show_training(watcher, event);
     }
     cJSON_Delete(event);
     scratch_release(mark);
@@ -125,12 +140,15 @@ static int should_stop(void *context)
 
 const adanet_observer *watcher_start(struct watcher *watcher, bool quiet)
 {
-    *watcher = (struct watcher){.quiet = quiet};
+    *watcher = (struct watcher){
+        .quiet = quiet,
+        .crash_advice = "to find the place, build it with -g and run this command in a debugger",
+    };
     watcher->observer = (adanet_observer){
         .size = sizeof watcher->observer,
         .context = watcher,
         .on_message = on_message,
-        .on_progress = quiet ? NULL : on_progress,
+        .on_progress = on_progress,
         .should_stop = should_stop,
     };
     return &watcher->observer;

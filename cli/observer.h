@@ -6,10 +6,11 @@
 
 struct watcher {
     adanet_observer observer;
-    bool quiet;         /* only warnings are shown */
-    bool bar_is_drawn;  /* and the cursor is still on its line */
-    bool has_heading;   /* the iterations' heading has been printed */
-    double last_report; /* in the search's seconds */
+    bool quiet;               /* only warnings are shown */
+    bool bar_is_drawn;        /* and the cursor is still on its line */
+    bool has_heading;         /* the iterations' heading has been printed */
+    double last_report;       /* in the search's seconds */
+    const char *crash_advice; /* what to do if a plugin crashes; a command may replace it */
 };
 
 /* The observer lasts as long as `watcher`. */

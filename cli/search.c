@@ -128,15 +128,18 @@ static adanet_status search(const struct arguments *arguments, adanet_search_opt
 {
     struct watcher watcher;
     char *summary = NULL;
+    const char *resume = options.overwrite ? "run the same command without --overwrite"
+                                           : "run the same command again";
     options.observer = watcher_start(&watcher, arguments->quiet);
+    watcher.crash_advice =
+        scratch_printf("finished iterations are saved; mend the plugin, and %s", resume);
     process_catch_signals(arguments->quiet ? NULL : "\nSaving; a second Ctrl-C stops at once.\n");
     adanet_status status = adanet_search(&options, &summary, err);
     watcher_wipe(&watcher);
 
     if (status == ADANET_CANCELLED) {
         const char *cause = scratch_printf("%s", err->message);
-        return refuse(err, status, "%.900s\nto go on, run the same command%s", cause,
-                      options.overwrite ? " without --overwrite" : " again");
+        return refuse(err, status, "%.900s\nto go on, %s", cause, resume);
     }
     if (status != ADANET_OK)
         return status;

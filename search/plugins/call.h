@@ -9,7 +9,8 @@ struct generator {
     adanet_generator entry;
     char *label;
     bool builtin;
-    void *library; /* from dlopen() */
+    const char *path; /* a plugin's; else NULL */
+    void *library;    /* from dlopen() */
     uint64_t file_hash;
     struct arena arena;
 };

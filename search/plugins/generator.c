@@ -116,6 +116,7 @@ static adanet_status open_plugin(struct generator *generator, const char *name, 
         TRY(plugin_locate(name, found, err));
         name = found;
     }
+    generator->path = arena_text(&generator->arena, name);
     generator->label = arena_printf(&generator->arena, "plugin %s", name);
     adanet_status status = load(generator, name, err);
     if (status != ADANET_OK)
@@ -148,7 +149,7 @@ adanet_status generator_open(const char *name, const adanet_generator *direct,
     generator->builtin = entry && !direct;
     adanet_status status =
         entry ? open_linked(generator, entry, err) : open_plugin(generator, name, err);
-    if (status == ADANET_OK && !generator->label)
+    if (status == ADANET_OK && generator->arena.failed)
         status = fail_memory(err);
     if (status == ADANET_OK)
         *out = generator;

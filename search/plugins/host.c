@@ -211,6 +211,31 @@ static void fill_table(struct call *call)
     proposals_serve(&call->host);
 }
 
+static void generate(struct call *call)
+{
+    fenv_t floating_point;
+    fegetenv(&floating_point);
+    call->generator->entry.generate(&call->host);
+    fesetenv(&floating_point);
+}
+
+/* The two events let a program say whose fault a crash is. */
+static void generate_observed(struct call *call, const adanet_observer *observer)
+{
+    char *text;
+    cJSON *event = cJSON_CreateObject();
+    json_add_text(event, "event", "plugin_called");
+    json_add_text(event, "plugin", call->generator->path);
+    json_add_number(event, "iteration", call->request->iteration);
+    call->status = json_finish(event, &text, &call->error);
+    if (call->status != ADANET_OK)
+        return;
+    observer->on_progress(observer->context, text);
+    free(text);
+    generate(call);
+    observer->on_progress(observer->context, "{\"event\":\"plugin_returned\"}");
+}
+
 adanet_status generator_propose(const struct generator *generator,
                                 const struct generator_call *call, struct proposals *out,
                                 adanet_error *err)
@@ -218,15 +243,13 @@ adanet_status generator_propose(const struct generator *generator,
     *out = (struct proposals){.list = cJSON_CreateArray()};
     struct call state = {.generator = generator, .request = call, .out = out};
     fill_table(&state);
-    if (!out->list || !json_is_whole(call->view))
+    if (!out->list || !state.host.view || !json_is_whole(call->view))
         call_fail_memory(&state);
+    else if (generator->path && STRUCT_HAS(call->observer, on_progress))
+        generate_observed(&state, call->observer);
+    else
+        generate(&state);
 
-    if (state.status == ADANET_OK) {
-        fenv_t floating_point;
-        fegetenv(&floating_point);
-        generator->entry.generate(&state.host);
-        fesetenv(&floating_point);
-    }
     proposals_collect(&state);
     if (state.arena.failed || out->arena.failed || !json_is_whole(out->list))
         call_fail_memory(&state);
