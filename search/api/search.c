@@ -13,19 +13,31 @@ static adanet_status search_to_the_end(struct search *search, const adanet_searc
     return search_conclude(search, options->test, summary, err);
 }
 
+/* An older caller's struct is shorter, and what it lacks stays zero. A newer one's is longer. */
+static adanet_status read_options(const adanet_search_options *given, adanet_search_options *known,
+                                  adanet_error *err)
+{
+    *known = (adanet_search_options){0};
+    memcpy(known, given, MIN(given->size, sizeof *known));
+    if (!known->run || !*known->run || !known->data)
+        return fail(err, ADANET_ERR_USAGE,
+                    "adanet_search: the options need their size, run and data");
+    for (size_t i = sizeof *known; i < given->size; i++)
+        if (((const char *)given)[i] != 0)
+            return fail(err, ADANET_ERR_USAGE,
+                        "adanet_search: the options set a field that adanet " ADANET_VERSION
+                        " does not have; upgrade the library");
+    return ADANET_OK;
+}
+
 adanet_status adanet_search(const adanet_search_options *options, char **summary, adanet_error *err)
 {
     if (summary)
         *summary = NULL;
     if (!options || !summary)
         return fail_null(err, __func__);
-
-    /* An older caller's struct is shorter; what it lacks stays zero. */
-    adanet_search_options known = {0};
-    memcpy(&known, options, MIN(options->size, sizeof known));
-    if (!known.run || !*known.run || !known.data)
-        return fail(err, ADANET_ERR_USAGE, "%s: the options need their size, run and data",
-                    __func__);
+    adanet_search_options known;
+    TRY(read_options(options, &known, err));
 
     struct search search;
     adanet_status status = search_to_the_end(&search, &known, summary, err);
