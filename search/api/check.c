@@ -3,6 +3,7 @@
 
 #include "adanet/base/random.h"
 #include "search/api/arguments.h"
+#include "search/budget.h"
 #include "search/state.h"
 #include "search/view.h"
 
@@ -52,16 +53,40 @@ static struct score made_up_score(const struct search *search, int position)
     return (struct score){.loss = loss, .metric = loss};
 }
 
+/* Gives a trial all that training would, so that its report lacks nothing and the budget falls. */
+static adanet_status make_up_training(const struct search *search, struct iteration *iteration,
+                                      int position, adanet_error *err)
+{
+    struct trial *trial = &iteration->trials[position];
+    struct score constant;
+    TRY(score_constant(search, search->judging, &constant, err));
+    trial->score = made_up_score(search, position);
+    trial->score.metrics = constant.metrics;
+    json_add_number(trial->score.metrics, search->shown_metric->name, trial->score.metric);
+    trial->tasks = ARENA_NEW(&iteration->arena, struct task, (size_t)search->folds.count);
+    if (!trial->tasks || !json_is_whole(trial->score.metrics))
+        return fail_memory(err);
+    for (int fold = 0; fold < search->folds.count; fold++) {
+        struct task *task = &trial->tasks[fold];
+        task->setup.plan = trial->member->plan;
+        task->setup.training = search->folds.items[fold].training;
+        task->progress.step = member_step_count(search, trial->member, fold);
+        task->progress.best_step = task->progress.step;
+        task->progress.best_loss = trial->score.loss;
+    }
+    return ADANET_OK;
+}
+
 static adanet_status pretend_to_train(struct search *search, struct iteration *iteration,
                                       adanet_error *err)
 {
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
-        trial->score = made_up_score(search, i);
         trial_check_memory(search, trial);
         if (!trial_is_live(trial))
             return fail(err, generator_fault(search->generator), "%s, candidate \"%s\": %s",
                         search_proposer(search), trial->member->spec->name, trial->verdict.reason);
+        TRY(make_up_training(search, iteration, i, err));
     }
     TRY(iteration_form_candidates(search, iteration, err));
     for (int i = 0; i < iteration->candidate_count; i++)
@@ -76,11 +101,18 @@ static adanet_status pretend_to_train(struct search *search, struct iteration *i
     return status;
 }
 
+static bool has_work_left(const struct search *search)
+{
+    return !search->stop.reason && budget_allowance(search).flops_left > 0;
+}
+
 static adanet_status run_dry(struct search *search, cJSON *result, adanet_error *err)
 {
     json_add_text(result, "generator", generator_name(search->generator));
     cJSON *iterations = json_add_list(result, "iterations");
-    for (int number = 0; number < DRY_ITERATIONS && !search->stop.reason; number++) {
+    for (int number = 0; number < DRY_ITERATIONS && has_work_left(search); number++) {
+        if (observer_stops(search->observer))
+            return fail(err, ADANET_CANCELLED, "the check was interrupted");
         struct iteration iteration = {0};
         adanet_status status = iteration_propose(search, &iteration, err);
         if (status == ADANET_OK)
@@ -94,13 +126,16 @@ static adanet_status run_dry(struct search *search, cJSON *result, adanet_error 
 }
 
 static adanet_status complete_config(const char *config, const char *generator, bool made_up,
-                                     char **out, adanet_error *err)
+                                     const adanet_observer *observer, char **out, adanet_error *err)
 {
     cJSON *json;
     TRY(json_parse_options(config, "the config", &json, err));
     cJSON *options = json_get(json, "generator");
     json_add_text(cJSON_IsObject(options) ? options : json_add_object(json, "generator"), "name",
                   generator);
+    if (made_up && json_get(json, "data"))
+        observer_tell(observer, ADANET_WARNING,
+                      "no table was given, so the settings for reading one are not used");
     if (made_up)
         json_add_text(json_add_object(json, "data"), "target", "label");
     return json_finish(json, out, err);
@@ -130,7 +165,7 @@ adanet_status adanet_generator_check(const char *generator, const char *config,
         return fail_null(err, __func__);
     adanet_table *made_up = NULL;
     char *whole_config = NULL;
-    adanet_status status = complete_config(config, generator, !data, &whole_config, err);
+    adanet_status status = complete_config(config, generator, !data, observer, &whole_config, err);
     if (status == ADANET_OK && !data)
         status = make_up_table(&made_up, err);
     adanet_search_options options = {

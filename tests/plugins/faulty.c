@@ -29,6 +29,8 @@ static void generate(const adanet_host *host)
         host->fail(host, "no ideas for \"net\"");
     } else if (strcmp(fault, "twice") == 0) {
         host->propose(host, NULL, "net");
+    } else if (strcmp(fault, "echo") == 0) {
+        host->set_copy(spec, "hparams", host->view);
     } else {
         host->set_json(spec, "layers", "%s", fault);
     }

@@ -203,6 +203,90 @@ static void test_faults_name_plugin_candidate_and_cause(void **state)
         ADANET_ERR_PLUGIN, "faulty.so, candidate \"net\": it does not fit in memory");
 }
 
+static void test_a_dry_run_makes_up_whole_reports(void **state)
+{
+    (void)state;
+    char *text;
+    const adanet_observer observer = {.size = sizeof observer, .on_message = keep_warning};
+    const char *settings = quoted("{'data': {'target': 'y'}, 'folds': 2, 'max_flops': 1e12}");
+    setenv("FAULT", "echo", true);
+    assert_ok(adanet_generator_check(PLUGIN_DIR "/faulty.so", settings, NULL, &observer, &text,
+                                     &test_error));
+    assert_contains(warning, "no table was given");
+    cJSON *check = cJSON_Parse(text);
+    adanet_free(text);
+    const cJSON *second = cJSON_GetArrayItem(json_get(check, "iterations"), 1);
+    const cJSON *view = json_get(json_get(json_get(second, "proposals")->child, "spec"), "hparams");
+    const cJSON *report = json_get(view, "reports")->child;
+    double spent = json_number(report, "train_flops", 0);
+    assert_true(spent > 0);
+    assert_near(1e12 - json_number(json_get(view, "budget"), "flops_left", 0), spent, 1e-9);
+    assert_true(json_number(json_get(report, "metrics"), "accuracy", 0) > 0);
+    assert_int_equal(cJSON_GetArraySize(json_get(report, "folds")), 2);
+    assert_true(json_number(json_get(report, "folds")->child, "steps", 0) > 0);
+    cJSON_Delete(check);
+
+    assert_ok(adanet_generator_check("linked", quoted("{'max_flops': 1}"), NULL, NULL, &text,
+                                     &test_error));
+    assert_null(strstr(text, quoted("'iteration':1")));
+    adanet_free(text);
+}
+
+static void keep_event(void *events, const char *json)
+{
+    buffer_add_text(events, json);
+}
+
+static int has_events(void *events)
+{
+    return ((const struct buffer *)events)->size > 0;
+}
+
+static void test_a_dry_run_can_be_cancelled(void **state)
+{
+    (void)state;
+    char *text;
+    struct buffer events = {0};
+    const adanet_observer observer = {.size = sizeof observer,
+                                      .context = &events,
+                                      .on_progress = keep_event,
+                                      .should_stop = has_events};
+    const char *path = PLUGIN_DIR "/minimal.so";
+    assert_refused(adanet_generator_check(path, NULL, NULL, &observer, &text, &test_error),
+                   ADANET_CANCELLED, "interrupted");
+    assert_null(text);
+    assert_string_equal(events.data, quoted("{'event':'plugin_called','plugin':'%s','iteration':0}"
+                                            "{'event':'plugin_returned'}",
+                                            path));
+    buffer_free(&events);
+}
+
+static void test_options_of_other_releases(void **state)
+{
+    (void)state;
+    char *text;
+    struct {
+        adanet_search_options options;
+        size_t later;
+    } newer = {.later = 1};
+    newer.options = (adanet_search_options){
+        .size = sizeof newer,
+        .run = scratch_path("releases"),
+        .config = config("'name': 'simple_dnn'", "'max_iterations': 1"),
+        .data = iris,
+    };
+    assert_refused(adanet_search(&newer.options, &text, &test_error), ADANET_ERR_USAGE, "upgrade");
+    newer.later = 0;
+    assert_ok(adanet_search(&newer.options, &text, &test_error));
+    adanet_free(text);
+
+    adanet_search_options older = newer.options;
+    older.size = offsetof(adanet_search_options, overwrite);
+    older.overwrite = 1;
+    older.config = config("'name': 'linked'", "'max_iterations': 1");
+    assert_refused(adanet_search(&older, &text, &test_error), ADANET_ERR_USAGE, "other settings");
+}
+
 static int clear_environment(void **state)
 {
     (void)state;
@@ -275,6 +359,9 @@ int main(void)
         cmocka_unit_test(test_links_to_members_train),
         cmocka_unit_test(test_a_builtin_has_no_privilege),
         cmocka_unit_test_teardown(test_faults_name_plugin_candidate_and_cause, clear_environment),
+        cmocka_unit_test_teardown(test_a_dry_run_makes_up_whole_reports, clear_environment),
+        cmocka_unit_test(test_a_dry_run_can_be_cancelled),
+        cmocka_unit_test(test_options_of_other_releases),
         cmocka_unit_test(test_a_crash_loses_nothing),
         cmocka_unit_test_teardown(test_a_run_never_loads_code, clear_environment),
     };
