@@ -60,12 +60,6 @@ static const struct field config_fields[] = {
     {0},
 };
 
-static bool is_given(const struct config *config, const char *key)
-{
-    const cJSON *value = json_get(config->source, key);
-    return value && !cJSON_IsNull(value);
-}
-
 static void apply_preset(struct config *config)
 {
     static const char *grow_and_all[] = {"grow", "all"};
@@ -80,7 +74,8 @@ static void apply_preset(struct config *config)
     config->generator_name = classic ? "simple_dnn" : "auto";
 
     /* A count of iterations or steps is what the user wants, so no default stop comes before it. */
-    bool counted = is_given(config, "max_iterations") || is_given(config, "max_steps");
+    bool counted = json_is_given(config->source, "max_iterations") ||
+                   json_is_given(config->source, "max_steps");
     if (classic) {
         config->recipe.optimizer.learning_rate = 0.003;
         config->run.max_iterations = counted ? 0 : CLASSIC_ITERATIONS;
@@ -93,7 +88,7 @@ static void apply_preset(struct config *config)
     config->recipe.optimizer.learning_rate = 0.003;
     config->recipe.optimizer.schedule.name = SCHEDULE_COSINE;
     if (!counted && config->preset == PRESET_BEST)
-        config->run.time_limit = is_given(config, "max_flops") ? 0 : 3600;
+        config->run.time_limit = json_is_given(config->source, "max_flops") ? 0 : 3600;
     else if (!counted)
         config->run.max_stale_iterations = config->preset == PRESET_FAST ? 2 : 4;
 }
@@ -103,14 +98,14 @@ static adanet_status read_generator(struct config *config, adanet_error *err)
     cJSON *given = json_get(config->source, "generator");
     if (cJSON_IsString(given))
         config->generator_name = arena_text(&config->arena, given->valuestring);
-    else if (is_given(config, "generator") && !cJSON_IsObject(given))
+    else if (json_is_given(config->source, "generator") && !cJSON_IsObject(given))
         return fail(err, ADANET_ERR_USAGE,
                     "generator must be a name, or an object with a \"name\"");
-    else if (json_get(given, "name") && !json_text(given, "name", NULL))
+    else if (json_is_given(given, "name") && !json_text(given, "name", NULL))
         return fail(err, ADANET_ERR_USAGE, "generator.name must be text");
 
     cJSON *options = cJSON_IsObject(given) ? given : json_add_object(config->source, "generator");
-    if (!json_get(options, "name"))
+    if (!json_is_given(options, "name"))
         json_add_text(options, "name", config->generator_name);
     config->generator = options;
     config->generator_name = json_text(options, "name", NULL);
@@ -218,7 +213,7 @@ static adanet_status read_metrics(struct config *config, adanet_error *err)
 
     /* Whoever sets the average's decay means the average to be used. */
     if (evaluator->data == JUDGED_ON_UNSET && !config->judging_metric &&
-        is_given(config, "adanet_loss_decay"))
+        json_is_given(config->source, "adanet_loss_decay"))
         evaluator->data = JUDGED_ON_MOVING_AVERAGE;
     return ADANET_OK;
 }

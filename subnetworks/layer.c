@@ -126,10 +126,9 @@ adanet_status name_check(const char *name, const char *what, adanet_error *err)
 static adanet_status read_kind(const cJSON *json, const char *where, struct arena *arena,
                                struct layer *out, adanet_error *err)
 {
-    const cJSON *type = json_get(json, "type");
-    if (!type || cJSON_IsNull(type))
+    if (!json_is_given(json, "type"))
         return fail(err, ADANET_ERR_USAGE, "%s must be an object with a \"type\"", where);
-    cJSON alone = *type;
+    cJSON alone = *json_get(json, "type");
     alone.next = NULL;
     TRY(fields_read(named, &(cJSON){.type = cJSON_Object, .child = &alone}, where, arena, out,
                     err));

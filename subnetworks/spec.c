@@ -171,7 +171,7 @@ static bool needs_input(const struct form *form)
         for (const cJSON *input = inputs ? inputs->child : NULL; input; input = input->next)
             reads_input |= names_input(input);
     }
-    return reads_input || !(starts_at_source || json_get(form->layers->child, "inputs"));
+    return reads_input || !(starts_at_source || json_is_given(form->layers->child, "inputs"));
 }
 
 static adanet_status build_graph(struct spec *spec, const struct form *form, adanet_error *err)
@@ -232,7 +232,7 @@ static adanet_status read_spec(const cJSON *json, const struct recipe *defaults,
         return fail(err, ADANET_ERR_USAGE, "a spec needs a \"name\"");
     TRY(name_check(form.name, "the name", err));
     if (form.layers &&
-        (form.hidden_units.count || form.dropout > 0 || json_get(json, "activation")))
+        (form.hidden_units.count || form.dropout > 0 || json_is_given(json, "activation")))
         return fail(
             err, ADANET_ERR_USAGE,
             "\"layers\" takes the place of hidden_units, activation and dropout; give one or "

@@ -288,3 +288,9 @@ bool json_is_true(const cJSON *object, const char *key)
 {
     return cJSON_IsTrue(json_get(object, key));
 }
+
+bool json_is_given(const cJSON *object, const char *key)
+{
+    const cJSON *value = json_get(object, key);
+    return value && !cJSON_IsNull(value);
+}

@@ -101,11 +101,6 @@ static enum head_kind kind_of(const struct target *target)
     return target->kind == TARGET_BINARY ? HEAD_BINARY : HEAD_MULTICLASS;
 }
 
-static bool is_given(const cJSON *value)
-{
-    return value && !cJSON_IsNull(value);
-}
-
 static int find_label(const struct target *target, const char *label)
 {
     for (int k = 0; k < target->label_count; k++)
@@ -128,7 +123,7 @@ static adanet_status fail_unknown(adanet_error *err, const char *where, const ch
 static adanet_status check_class_weights(const cJSON *weights, const struct target *targets,
                                          int count, const char *where, adanet_error *err)
 {
-    if (!is_given(weights))
+    if (!weights)
         return ADANET_OK;
     bool has_classes = false;
     for (int t = 0; t < count; t++)
@@ -200,17 +195,19 @@ static adanet_status read_entry(const cJSON *json, const struct target *target, 
     if (!where || !weights_key)
         return fail_memory(err);
     TRY(fields_read(entry_fields, json, where, arena, entry, err));
-    if (target->kind != TARGET_REGRESSION && is_given(json_get(json, "loss")))
+    if (target->kind != TARGET_REGRESSION && json_is_given(json, "loss"))
         return fail(err, ADANET_ERR_USAGE, "%s.loss: only a regression target has a choice of loss",
                     where);
-    if (entry->head.loss != LOSS_HUBER && is_given(json_get(json, "huber_delta")))
+    if (entry->head.loss != LOSS_HUBER && json_is_given(json, "huber_delta"))
         return fail(err, ADANET_ERR_USAGE, "%s.huber_delta: needs \"loss\": \"huber\"", where);
-    return check_class_weights(json_get(json, "class_weights"), target, 1, weights_key, err);
+    return json_is_given(json, "class_weights")
+               ? check_class_weights(entry->class_weights, target, 1, weights_key, err)
+               : ADANET_OK;
 }
 
 static bool has_entry(const struct objective_options *options, const struct target *target)
 {
-    return is_given(json_get(options->heads, target->name));
+    return json_is_given(options->heads, target->name);
 }
 
 static adanet_status add_next_head(struct objective *objective, const struct encoder *encoder,
@@ -240,7 +237,7 @@ static adanet_status add_next_head(struct objective *objective, const struct enc
         entry.head.target_count = count;
     }
     struct head *head = objective_add(objective, encoder, entry.head);
-    if (is_given(entry.class_weights))
+    if (entry.class_weights)
         weigh_classes(&objective->arena, head, target, entry.class_weights, training);
     return ADANET_OK;
 }
@@ -248,7 +245,7 @@ static adanet_status add_next_head(struct objective *objective, const struct enc
 static adanet_status check_head_names(const cJSON *heads, const struct encoder *encoder,
                                       adanet_error *err)
 {
-    if (is_given(heads) && !cJSON_IsObject(heads))
+    if (heads && !cJSON_IsObject(heads))
         return fail(err, ADANET_ERR_USAGE, "heads: expected {target: {settings}}");
     const cJSON *item;
     cJSON_ArrayForEach (item, heads) {
@@ -272,11 +269,11 @@ static adanet_status add_multilabel_head(struct objective *objective, const stru
             return fail(err, ADANET_ERR_USAGE,
                         "a multi-label target needs exactly two values, and \"%s\" has more",
                         encoder->targets[t].name);
-    if (is_given(options->class_weights) || cJSON_GetArraySize(options->heads) > 0)
+    if (options->class_weights || cJSON_GetArraySize(options->heads) > 0)
         return fail(
             err, ADANET_ERR_USAGE,
             "%s: multi-label targets share one head; leave the task out to give each its own",
-            is_given(options->class_weights) ? "class_weights" : "heads");
+            options->class_weights ? "class_weights" : "heads");
     struct head head = {.kind = HEAD_MULTILABEL, .weight = 1, .huber_delta = 1};
     head.target_count = encoder->target_count;
     objective_add(objective, encoder, head);

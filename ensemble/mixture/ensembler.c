@@ -27,12 +27,6 @@ static const struct field ensembler_fields[] = {
     {0},
 };
 
-static bool is_given(const cJSON *json, const char *key)
-{
-    const cJSON *value = json_get(json, key);
-    return value && !cJSON_IsNull(value);
-}
-
 /* Every number may be "auto", which is NaN. Takes those out of `json` and reads the rest. */
 static adanet_status read_fields(cJSON *json, const char *where, struct arena *arena,
                                  struct ensembler *ensembler, adanet_error *err)
@@ -50,7 +44,7 @@ static adanet_status settle_mean(const cJSON *json, const char *where, struct en
                                  adanet_error *err)
 {
     for (const struct field *field = ensembler_fields + MEAN_FIELD_COUNT; field->key; field++)
-        if (is_given(json, field->key))
+        if (json_is_given(json, field->key))
             return fail(err, ADANET_ERR_USAGE,
                         "%s.%s: the mean ensembler has no weights to set; remove the key, or use "
                         "\"complexity_regularized\"",
@@ -74,7 +68,7 @@ static adanet_status fail_needs(adanet_error *err, const char *where, const char
 static adanet_status settle_weighted(const cJSON *json, const char *where, struct arena *arena,
                                      struct ensembler *ensembler, adanet_error *err)
 {
-    if (is_given(json, "optimizer") && !is_given(json, "mixture_weights"))
+    if (json_is_given(json, "optimizer") && !json_is_given(json, "mixture_weights"))
         ensembler->mixture_weights = WEIGHTS_TRAINED;
     enum weighting weighting = ensembler->mixture_weights;
 
@@ -91,7 +85,7 @@ static adanet_status settle_weighted(const cJSON *json, const char *where, struc
         return optimizer_key ? optimizer_check(&ensembler->optimizer, optimizer_key, err)
                              : fail_memory(err);
     }
-    if (is_given(json, "optimizer"))
+    if (json_is_given(json, "optimizer"))
         return fail_needs(err, where, "optimizer", WEIGHTS_TRAINED, weighting);
 
     double start = ensembler->mixture_weight_initializer;
@@ -137,7 +131,7 @@ cJSON *ensembler_to_json(const struct ensembler *ensembler)
             break;
         if (ensembler->name == ENSEMBLER_MEAN || is_idle)
             cJSON_DeleteItemFromObjectCaseSensitive(json, field->key);
-        else if (field->type == FIELD_NUMBER && !is_given(json, field->key))
+        else if (field->type == FIELD_NUMBER && !json_is_given(json, field->key))
             json_add_text(json, field->key, "auto");
     }
     return json;

@@ -44,8 +44,8 @@ static const cJSON *find_option(const adanet_host *host, const char *name)
         call_misuse(call, "an option's name is NULL");
         return NULL;
     }
-    const cJSON *option = json_get(json_get(call->request->view, "options"), name);
-    return cJSON_IsNull(option) ? NULL : option;
+    const cJSON *options = json_get(call->request->view, "options");
+    return json_is_given(options, name) ? json_get(options, name) : NULL;
 }
 
 static void refuse(const adanet_host *host, const cJSON *option, const char *wanted)
