@@ -65,7 +65,8 @@ adanet_status abandon_hopeless(struct search *search, struct iteration *iteratio
     struct arena *arena = &iteration->arena;
     struct scouting scouting = {objective, labels_slice(objective, &held_out->labels, 0, rows),
                                 ARENA_NEW(arena, float, size)};
-    float *logits = ARENA_NEW(arena, float, size *(size_t)iteration->trial_count);
+    size_t every_size = size * (size_t)iteration->trial_count;
+    float *logits = ARENA_NEW(arena, float, every_size);
     float *reference = ARENA_NEW(arena, float, size);
     if (arena->failed)
         return fail_memory(err);

@@ -98,7 +98,7 @@ static adanet_status find_teacher(struct search *search, struct arena *arena, en
     float **logits = fit == FIT_ADAPTIVE ? &teachers->ensemble[fold] : &teachers->newest[fold];
     if (!*logits) {
         *logits = ARENA_NEW(arena, float,
-                            search->dataset->rows.count *(size_t)search->objective->logit_count);
+                            (size_t)search->objective->logit_count * search->dataset->rows.count);
         if (!*logits)
             return fail_memory(err);
         TRY(fit == FIT_ADAPTIVE
@@ -133,7 +133,8 @@ static void choose_scoring_rows(const struct search *search, int fold, struct ar
 
     const struct rows *table = &search->dataset->rows;
     uint32_t *picked = ARENA_NEW(arena, uint32_t, count);
-    float *targets = ARENA_NEW(arena, float, count *(size_t)table->target_count);
+    size_t size = count * (size_t)table->target_count;
+    float *targets = ARENA_NEW(arena, float, size);
     float *weights = ARENA_NEW(arena, float, count);
     if (arena->failed)
         return;

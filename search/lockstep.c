@@ -109,7 +109,7 @@ static adanet_status add_follower(struct lockstep *lockstep, struct candidate *c
     };
     candidate->curve_terms = ensemble->count;
     candidate->curve =
-        ARENA_NEW(&lockstep->iteration->arena, double, MAX_TRAINING_POINTS *(CURVE_NORMS + terms));
+        ARENA_NEW(&lockstep->iteration->arena, double, (CURVE_NORMS + terms) * MAX_TRAINING_POINTS);
     if (lockstep->arena.failed || !candidate->curve)
         return fail_memory(err);
 
@@ -149,11 +149,12 @@ adanet_status lockstep_new(struct search *search, struct iteration *iteration,
 
     struct arena *arena = &lockstep->arena;
     size_t rows = slice_rows(lockstep);
+    size_t target_values = rows * (size_t)search->objective->target_count;
     size_t members = (size_t)search->leader.ensemble.count + (size_t)iteration->trial_count;
     lockstep->streams = ARENA_NEW(arena, struct stream, MAX_TAPS * members);
     lockstep->followers = ARENA_NEW(arena, struct follower, (size_t)iteration->candidate_count);
     lockstep->rows.items = ARENA_NEW(arena, uint32_t, rows);
-    lockstep->targets = ARENA_NEW(arena, float, rows *(size_t)search->objective->target_count);
+    lockstep->targets = ARENA_NEW(arena, float, target_values);
     lockstep->weights = ARENA_NEW(arena, float, rows);
     if (arena->failed)
         return fail_memory(err);

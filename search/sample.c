@@ -19,8 +19,8 @@ static struct row_list row_range(size_t first, size_t end, struct arena *arena)
 static void collect_labels(struct sample *sample, const struct rows *rows, struct arena *arena)
 {
     size_t count = sample_part_start(sample, sample->part_count);
-    size_t width = (size_t)rows->target_count;
-    float *targets = ARENA_NEW(arena, float, count *width);
+    size_t width = (size_t)rows->target_count, size = count * width;
+    float *targets = ARENA_NEW(arena, float, size);
     float *weights = ARENA_NEW(arena, float, count);
     sample->labels = (struct labels){count, targets, rows->weights ? weights : NULL};
     for (int i = 0; i < sample->part_count && !arena->failed; i++) {

@@ -42,7 +42,8 @@ adanet_status score_constant(const struct search *search, const struct sample *s
                              struct score *out, adanet_error *err)
 {
     size_t width = (size_t)search->objective->logit_count;
-    float *logits = NEW(float, sample->labels.count *width);
+    size_t size = sample->labels.count * width;
+    float *logits = NEW(float, size);
     if (!logits)
         return fail_memory(err);
     for (size_t i = 0; i < sample->labels.count; i++)
@@ -65,7 +66,8 @@ adanet_status mixed_fetch(const struct search *search, const struct ensemble *en
 float *mixed_logits(const struct mixture *mixture, struct mixed mixed)
 {
     size_t rows = mixed.sample->labels.count;
-    float *logits = NEW(float, rows *(size_t)mixture->objective->logit_count);
+    size_t size = rows * (size_t)mixture->objective->logit_count;
+    float *logits = NEW(float, size);
     if (logits)
         mixture_apply(mixture, mixed.inputs, rows, logits);
     return logits;

@@ -109,8 +109,9 @@ static adanet_status start(struct task *task, adanet_error *err)
         divide_up(setup->step_count, MIN(MAX(epochs, FEWEST_SCORINGS), MAX_SCORINGS));
     training->summary_interval = summary_interval(setup->summary_steps, setup->step_count);
     training->slice_rows = ARENA_NEW(&training->arena, uint32_t, MAX_SLICE_STEPS * batch);
-    training->scoring_logits = ARENA_NEW(
-        &training->arena, float, setup->scoring.count *(size_t)setup->plan->objective->logit_count);
+    training->scoring_logits =
+        ARENA_NEW(&training->arena, float,
+                  (size_t)setup->plan->objective->logit_count * setup->scoring.count);
     if (training->arena.failed)
         return fail_memory(err);
 

@@ -58,8 +58,9 @@ struct curvature *curvature_new(struct problem *problem, bool whole_matrix, stru
     if (whole_matrix) {
         made.curved_rows = ARENA_NEW(arena, int, rows);
         made.row_factors = ARENA_NEW(arena, double, rows);
-        made.design = ARENA_NEW(arena, double, rows *feature_count);
-        made.product = ARENA_NEW(arena, double, feature_count *feature_count);
+        size_t design_size = rows * feature_count, product_size = feature_count * feature_count;
+        made.design = ARENA_NEW(arena, double, design_size);
+        made.product = ARENA_NEW(arena, double, product_size);
         made.means = ARENA_NEW(arena, double, rows * problem->count);
         made.first_part = ARENA_NEW(arena, double, problem->count);
     }

@@ -169,14 +169,14 @@ static void iterate(struct problem *problem, struct curvature *curvature, struct
 adanet_status newton_solve(struct problem *problem, adanet_error *err)
 {
     struct arena arena = {0};
-    size_t count = problem->count;
+    size_t count = problem->count, square = count * count;
     struct model model = {
         .problem = problem,
-        .hessian = ARENA_NEW(&arena, double, count *count),
+        .hessian = ARENA_NEW(&arena, double, square),
         .values = ARENA_NEW(&arena, double, count),
         .gradient = ARENA_NEW(&arena, double, count),
         .active = ARENA_NEW(&arena, size_t, count),
-        .factor = {ARENA_NEW(&arena, double, count *count), .capacity = (int)count},
+        .factor = {ARENA_NEW(&arena, double, square), .capacity = (int)count},
         .move = ARENA_NEW(&arena, double, count),
     };
     double *step = ARENA_NEW(&arena, double, count);

@@ -41,7 +41,8 @@ static void add_members(struct trial *trial, int count, double own_error, uint64
         bool is_matrix = trial->ensembler.mixture_weight_type == MIXTURE_MATRIX;
         size_t width = is_matrix ? logit_count + j % 3 : logit_count;
         terms[j] = (struct mixture_term){.width = (int)width, .complexity = 1 + j};
-        trial->inputs[j] = ARENA_NEW(&task->arena, float, task->rows.count *width);
+        size_t size = task->rows.count * width;
+        trial->inputs[j] = ARENA_NEW(&task->arena, float, size);
         for (size_t i = 0; i < task->rows.count * width; i++) {
             size_t row = i / width, logit = i % width % logit_count;
             trial->inputs[j][i] = (float)(signal_of(task, row, (int)logit) +
