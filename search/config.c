@@ -125,7 +125,7 @@ static struct ensembler default_ensembler(const struct config *config)
         .ridge = NAN,
         .mixture_weight_initializer = NAN,
         .use_bias = !classic,
-        .warm_start_mixture_weights = !classic && !fixed,
+        .warm_start_mixture_weights = !classic,
         .non_negative = !classic,
         .optimizer = config->recipe.optimizer,
     };

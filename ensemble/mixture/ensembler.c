@@ -72,6 +72,13 @@ static adanet_status settle_weighted(const cJSON *json, const char *where, struc
         ensembler->mixture_weights = WEIGHTS_TRAINED;
     enum weighting weighting = ensembler->mixture_weights;
 
+    /* Defaults that suit solved votes do harm elsewhere. A matrix is an output layer, whose entries
+     * need both signs; and fixed weights that carried over would no longer be an average. */
+    if (ensembler->mixture_weight_type == MIXTURE_MATRIX)
+        ensembler->non_negative = json_is_true(json, "non_negative");
+    if (weighting == WEIGHTS_FIXED)
+        ensembler->warm_start_mixture_weights = json_is_true(json, "warm_start_mixture_weights");
+
     if (weighting != WEIGHTS_SOLVED) {
         if (json_is_true(json, "non_negative"))
             return fail_needs(err, where, "non_negative", WEIGHTS_SOLVED, weighting);

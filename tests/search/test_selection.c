@@ -64,6 +64,34 @@ static void test_candidates_are_named_and_made_as_in_adanet(void **state)
         0, 0);
 }
 
+static void test_fixed_weights_are_an_average_under_any_preset(void **state)
+{
+    (void)state;
+    assert_ok(try_search((struct attempt){.run = "fixed"}, SMALL_POOL
+                         ", 'max_iterations': 2, 'force_grow': true, 'strategies': 'grow',"
+                         " 'ensemblers': [{'mixture_weights': 'fixed'}]"));
+    assert_string_equal(
+        query_text("fixed",
+                   "SELECT group_concat(weight) FROM architectures WHERE ensemble = " FINAL),
+        "0.5,0.5");
+}
+
+static void test_a_solved_matrix_takes_either_sign(void **state)
+{
+    (void)state;
+    /* A linear member's last layer is the table itself, and y falls as x rises. */
+    struct buffer text = {0};
+    buffer_add_text(&text, "x,y\n");
+    for (int row = 0; row < 100; row++)
+        buffer_printf(&text, "%d.5,%d\n", row * 37 % 100, -(row * 37 % 100));
+    struct attempt attempt = {"signs", .data = scratch_file("falling.csv", text.data)};
+    buffer_free(&text);
+    assert_ok(try_search(attempt, "'generator': {'name': 'pool', 'candidates': [{'name': 'a'}]},"
+                                  " 'steps': 1, 'max_iterations': 1,"
+                                  " 'ensemblers': [{'mixture_weight_type': 'matrix'}]"));
+    assert_true(summary_score("scores", "r2") > 0.95);
+}
+
 /* A learning rate of zero leaves every new network at its random start. */
 #define USELESS_POOL                                                                     \
     "'preset': 'classic', 'generator': {'name': 'pool', 'candidates': [{'name': 'a'}]}," \
@@ -176,6 +204,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_both_presets_learn_every_task),
         cmocka_unit_test(test_candidates_are_named_and_made_as_in_adanet),
+        cmocka_unit_test(test_fixed_weights_are_an_average_under_any_preset),
+        cmocka_unit_test(test_a_solved_matrix_takes_either_sign),
         cmocka_unit_test(test_the_previous_ensemble_competes_unless_growth_is_forced),
         cmocka_unit_test(test_raising_lambda_selects_simpler_ensembles),
         cmocka_unit_test(test_any_metric_can_decide_either_way),
