@@ -225,13 +225,10 @@ static adanet_status score(struct task *task, adanet_error *err)
         TRY(metric_compute(setup->metrics[i], &predictions, &point->metrics[i], err));
 
     bool keeps_best = recipe_of(task)->early_stopping;
-    if (keeps_best && progress->best_step > 0 && !(point->loss < progress->best_loss)) {
-        progress->scorings_since_best++;
+    if (keeps_best && progress->best_step > 0 && !(point->loss < progress->best_loss))
         return ADANET_OK;
-    }
     progress->best_loss = point->loss;
     progress->best_step = progress->step;
-    progress->scorings_since_best = 0;
     return learner_parameters(task->training->learner, task->parameters, err);
 }
 
@@ -262,6 +259,16 @@ static int64_t final_step(const struct task *task)
     return task->last_step ? task->last_step : task->setup.step_count;
 }
 
+static int scorings_since_best(const struct task_progress *progress)
+{
+    int best = 0;
+    for (int i = 1; i < progress->scoring_point_count; i++) {
+        if (progress->scoring_points[i].loss < progress->scoring_points[best].loss)
+            best = i;
+    }
+    return progress->scoring_point_count - 1 - best;
+}
+
 /* What falls due at the step just reached. */
 static adanet_status pause_after_step(struct task *task, adanet_error *err)
 {
@@ -277,7 +284,7 @@ static adanet_status pause_after_step(struct task *task, adanet_error *err)
         TRY(take_stock(task, err));
 
     int patience = recipe_of(task)->patience;
-    if (at_end || (patience > 0 && progress->scorings_since_best >= patience))
+    if (at_end || (patience > 0 && scorings_since_best(progress) >= patience))
         conclude(task);
     return ADANET_OK;
 }

@@ -52,7 +52,7 @@ struct task_progress {
     enum task_state state;
     int64_t step, best_step;
     double best_loss, loss_sum, seconds;
-    int scorings_since_best, training_point_count, scoring_point_count;
+    int training_point_count, scoring_point_count;
     struct training_point training_points[MAX_TRAINING_POINTS];
     struct scoring_point scoring_points[MAX_SCORINGS];
 };

@@ -102,6 +102,19 @@ static void test_early_stopping_keeps_the_best_weights_and_patience_ends_trainin
                 1e-6);
 }
 
+static void test_patience_alone_ends_training_with_the_last_weights(void **state)
+{
+    (void)state;
+    struct attempt attempt = {"patience", .data = toy_file(TOY_NOISE, 300, 1)};
+    assert_ok(try_search(attempt,
+                         "'preset': 'classic', 'max_iterations': 1, 'steps': 640, 'patience': 3, "
+                         "'optimizer': {'learning_rate': 0.03}"));
+    const char *from = "FROM subnetworks WHERE name = 't0_1_layer_dnn'";
+    double steps = query_number("patience", "SELECT folds ->> '$[0].steps' %s", from);
+    assert_true(steps < 640);
+    assert_near(query_number("patience", "SELECT folds ->> '$[0].best_step' %s", from), steps, 0);
+}
+
 static void test_bagged_candidates_see_other_rows(void **state)
 {
     (void)state;
@@ -227,6 +240,7 @@ int main(void)
         cmocka_unit_test(test_the_model_file_predicts_what_the_search_scored),
         cmocka_unit_test(test_a_residual_starts_from_the_ensemble_and_a_student_nears_it),
         cmocka_unit_test(test_early_stopping_keeps_the_best_weights_and_patience_ends_training),
+        cmocka_unit_test(test_patience_alone_ends_training_with_the_last_weights),
         cmocka_unit_test(test_bagged_candidates_see_other_rows),
         cmocka_unit_test(test_summaries_come_at_the_set_interval),
         cmocka_unit_test(test_groups_stay_whole_so_the_score_is_honest),
