@@ -93,6 +93,21 @@ static void apply_preset(struct config *config)
         config->run.max_stale_iterations = config->preset == PRESET_FAST ? 2 : 4;
 }
 
+/* Stricter than for a spec, which may inherit keys that its own choices leave idle. */
+static adanet_status check_recipe(const struct recipe *recipe, adanet_error *err)
+{
+    if (recipe->steps > 0 && recipe->epochs > 0)
+        return fail(err, ADANET_ERR_USAGE,
+                    "steps and epochs are two ways to say how long to train; give one of them");
+    const char *idle = optimizer_idle_key(&recipe->optimizer);
+    if (idle)
+        return fail(err, ADANET_ERR_USAGE,
+                    "optimizer.%s would have no effect; remove it, or set the \"name\" beside it "
+                    "to one that uses it",
+                    idle);
+    return recipe_check(recipe, err);
+}
+
 static adanet_status read_generator(struct config *config, adanet_error *err)
 {
     cJSON *given = json_get(config->source, "generator");
@@ -229,7 +244,7 @@ adanet_status config_read(cJSON *json, struct config *config, adanet_error *err)
     TRY(fields_read(config_fields, json, "", &config->arena, config, err));
 
     TRY(dataset_check_options(config->data, err));
-    TRY(recipe_check(&config->recipe, err));
+    TRY(check_recipe(&config->recipe, err));
     TRY(read_generator(config, err));
     TRY(read_ensemblers(config, err));
     TRY(read_strategies(config, err));

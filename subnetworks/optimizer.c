@@ -61,6 +61,39 @@ adanet_status optimizer_check(const struct optimizer *optimizer, const char *whe
     return ADANET_OK;
 }
 
+static const char *idle_schedule_key(const struct schedule *schedule)
+{
+    bool exponential = schedule->name == SCHEDULE_EXPONENTIAL;
+    bool cosine = schedule->name == SCHEDULE_COSINE;
+    if (!exponential && schedule->decay_rate != optimizer_defaults.schedule.decay_rate)
+        return "schedule.decay_rate";
+    if (!exponential && schedule->staircase)
+        return "schedule.staircase";
+    if (!exponential && !cosine && schedule->decay_steps > 0)
+        return "schedule.decay_steps";
+    if (!cosine && schedule->alpha > 0)
+        return "schedule.alpha";
+    if (schedule->name != SCHEDULE_PIECEWISE && schedule->values.count > 0)
+        return "schedule.values";
+    return NULL;
+}
+
+const char *optimizer_idle_key(const struct optimizer *optimizer)
+{
+    const struct optimizer *usual = &optimizer_defaults;
+    bool adam = optimizer->name == OPTIMIZER_ADAM || optimizer->name == OPTIMIZER_ADAMW;
+    if (optimizer->name != OPTIMIZER_MOMENTUM && optimizer->momentum != usual->momentum)
+        return "momentum";
+    if (optimizer->name != OPTIMIZER_ADAGRAD &&
+        optimizer->initial_accumulator != usual->initial_accumulator)
+        return "initial_accumulator";
+    if (!adam && optimizer->beta1 != usual->beta1)
+        return "beta1";
+    if (!adam && optimizer->beta2 != usual->beta2)
+        return "beta2";
+    return idle_schedule_key(&optimizer->schedule);
+}
+
 static double scheduled_rate(const struct optimizer *optimizer, double step, double step_count)
 {
     const struct schedule *schedule = &optimizer->schedule;

@@ -36,5 +36,8 @@ extern const struct optimizer optimizer_defaults;
 adanet_status optimizer_check(const struct optimizer *optimizer, const char *where,
                               adanet_error *err);
 
+/* A key that has left its default although this optimizer or schedule never reads it, or NULL. */
+const char *optimizer_idle_key(const struct optimizer *optimizer);
+
 /* The learning rate at `step`, counted from 0, of `step_count`. */
 double optimizer_rate(const struct optimizer *optimizer, int64_t step, int64_t step_count);

@@ -13,6 +13,11 @@ static void test_senseless_settings_are_refused_before_anything_is_written(void 
         {"'max_iteration': 3", "did you mean \"max_iterations\""},
         {"'preset': 'clasic'", "did you mean \"classic\""},
         {"'optimizer': {'learning_rate': -1}", "optimizer.learning_rate must be"},
+        {"'steps': 10, 'epochs': 2", "give one of them"},
+        {"'optimizer': {'momentum': 0.5}", "optimizer.momentum would have no effect"},
+        {"'optimizer': {'name': 'sgd', 'beta2': 0.9}", "optimizer.beta2 would"},
+        {"'optimizer': {'schedule': {'decay_rate': 0.5}}", "optimizer.schedule.decay_rate would"},
+        {"'optimizer': {'schedule': {'values': [0.1]}}", "optimizer.schedule.values would"},
         {"'generator': 3", "generator must be a name"},
         {"'strategies': ['grow', 'grow']", "twice"},
         {"'strategies': []", "at least one"},
@@ -37,6 +42,18 @@ static void test_senseless_settings_are_refused_before_anything_is_written(void 
                        ADANET_ERR_USAGE, cases[i][1]);
         assert_false(path_exists(scratch_path("refused")));
     }
+}
+
+static void test_null_stands_for_the_default(void **state)
+{
+    (void)state;
+    const char *brief = "'preset': 'classic', 'max_iterations': 1, 'steps': 5";
+    assert_ok(try_search((struct attempt){.run = "bare"}, "%s", brief));
+    assert_ok(try_search((struct attempt){.run = "nulls"},
+                         "%s, 'generator': {'name': null}, 'ensemblers': null, 'max_steps': null,"
+                         " 'class_weights': null, 'heads': {'y': {'class_weights': null}}",
+                         brief));
+    assert_int_equal(model_hash("bare"), model_hash("nulls"));
 }
 
 static void test_a_bad_candidate_is_named_and_can_be_mended_in_place(void **state)
@@ -87,6 +104,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_senseless_settings_are_refused_before_anything_is_written),
+        cmocka_unit_test(test_null_stands_for_the_default),
         cmocka_unit_test(test_a_bad_candidate_is_named_and_can_be_mended_in_place),
         cmocka_unit_test(test_a_bad_test_table_is_refused_before_training),
         cmocka_unit_test(test_the_stored_config_repeats_the_run),
