@@ -123,7 +123,9 @@ adanet_status iteration_form_candidates(struct search *search, struct iteration 
 /* The position of the oldest of the members whose weights are least. */
 int ensemble_weakest(const struct ensemble *ensemble);
 
-/* Leaves a candidate with the members for which `kept` is true, and their first weights. */
+/* Each leaves a candidate with the members for which `kept` is true: the first with their weights
+ * as they are, the second with their first weights. */
+adanet_status candidate_select(struct candidate *candidate, const bool *kept, adanet_error *err);
 adanet_status candidate_restart(const struct search *search, struct candidate *candidate,
                                 const bool *kept, adanet_error *err);
 
@@ -143,6 +145,10 @@ adanet_status iteration_judge(struct search *search, struct iteration *iteration
 /* Solves the winner's weights once more without the members that got none. */
 adanet_status candidate_settle(struct search *search, struct iteration *iteration,
                                struct candidate *candidate, adanet_error *err);
+
+/* Leaves a loser too with just the members that it would ship. Its weights and score stand. */
+adanet_status candidate_trim(const struct search *search, struct iteration *iteration,
+                             struct candidate *candidate, adanet_error *err);
 
 /* ---- choose.c ---- */
 

@@ -133,6 +133,18 @@ static adanet_status prepare_job(const struct search *search, struct iteration *
     return mixed_fetch(search, ensemble, search->judging, &iteration->arena, &job->judging, err);
 }
 
+/* Marks the members whose weights exceed `least`, or else the newest, and counts them. */
+static int mark_strong(const struct ensemble *ensemble, double least, bool *kept)
+{
+    int count = 0;
+    for (int i = 0; i < ensemble->count; i++) {
+        bool is_last_chance = count == 0 && i == ensemble->count - 1;
+        kept[i] = is_last_chance || mixture_norm(ensemble->mixture, i) > least;
+        count += kept[i];
+    }
+    return count;
+}
+
 /* Drops the members whose weights are at most `least`, but keeps one; then solves afresh. */
 static adanet_status drop_weak(struct search *search, struct iteration *iteration,
                                struct candidate *candidate, double least, bool *dropped,
@@ -142,12 +154,7 @@ static adanet_status drop_weak(struct search *search, struct iteration *iteratio
     bool *kept = ARENA_NEW(&iteration->arena, bool, (size_t)ensemble->count);
     if (!kept)
         return fail_memory(err);
-    int count = 0;
-    for (int i = 0; i < ensemble->count; i++)
-        count += kept[i] = mixture_norm(ensemble->mixture, i) > least;
-    if (count == 0)
-        kept[ensemble->count - ++count] = true;
-    *dropped = count < ensemble->count;
+    *dropped = mark_strong(ensemble, least, kept) < ensemble->count;
     if (!*dropped)
         return ADANET_OK;
 
@@ -157,13 +164,30 @@ static adanet_status drop_weak(struct search *search, struct iteration *iteratio
     return fit_and_score(&job, err);
 }
 
+static bool drops_zeros(const struct search *search, const struct candidate *candidate)
+{
+    return is_solved(candidate) && !search->replay && !search->config.force_grow;
+}
+
 adanet_status candidate_settle(struct search *search, struct iteration *iteration,
                                struct candidate *candidate, adanet_error *err)
 {
-    bool dropped = is_solved(candidate) && !search->replay && !search->config.force_grow;
+    bool dropped = drops_zeros(search, candidate);
     while (dropped)
         TRY(drop_weak(search, iteration, candidate, 0, &dropped, err));
     return ADANET_OK;
+}
+
+adanet_status candidate_trim(const struct search *search, struct iteration *iteration,
+                             struct candidate *candidate, adanet_error *err)
+{
+    if (!drops_zeros(search, candidate) || !candidate_is_live(candidate))
+        return ADANET_OK;
+    bool *kept = ARENA_NEW(&iteration->arena, bool, (size_t)candidate->ensemble.count);
+    if (!kept)
+        return fail_memory(err);
+    mark_strong(&candidate->ensemble, 0, kept);
+    return candidate_select(candidate, kept, err);
 }
 
 static adanet_status measure_bytes(const struct search *search, const struct ensemble *ensemble,

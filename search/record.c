@@ -36,20 +36,41 @@ static adanet_status record_trial(const struct search *search, struct iteration 
     return status == ADANET_OK ? summaries_of_trial(search, trial, err) : status;
 }
 
-static void add_members(const struct search *search, const struct iteration *iteration,
-                        const struct ensemble *ensemble, struct ensemble_member_record *members,
+static double new_members_seconds(const struct search *search, const struct iteration *iteration,
+                                  const struct ensemble *ensemble)
+{
+    double seconds = 0;
+    for (int i = 0; i < ensemble->count; i++) {
+        const struct trial *trial = iteration_trial(iteration, ensemble->members[i]);
+        seconds += trial ? trial_seconds(search, trial) : 0;
+    }
+    return seconds;
+}
+
+/* Of the members, and of the networks that they read. */
+static adanet_status count_parameters(const struct ensemble *ensemble, int64_t *out,
+                                      adanet_error *err)
+{
+    struct member **networks;
+    int count;
+    TRY(ensemble_closure(ensemble, &networks, &count, err));
+    *out = 0;
+    for (int i = 0; i < count; i++)
+        *out += member_parameter_count(networks[i]);
+    free(networks);
+    return ADANET_OK;
+}
+
+static void add_members(const struct ensemble *ensemble, struct ensemble_member_record *members,
                         struct buffer *architecture, struct ensemble_record *record)
 {
     buffer_add_text(architecture, "|");
     for (int i = 0; i < ensemble->count; i++) {
         const struct member *member = ensemble->members[i];
-        const struct trial *trial = iteration_trial(iteration, member);
         members[i] =
             (struct ensemble_member_record){member->name, model_mean_weight(ensemble->mixture, i),
                                             mixture_norm(ensemble->mixture, i)};
         buffer_printf(architecture, " %s |", member->spec->name);
-        record->parameters += member_parameter_count(member);
-        record->seconds += trial ? trial_seconds(search, trial) : 0;
     }
     record->members = members;
     record->member_count = ensemble->count;
@@ -57,8 +78,13 @@ static void add_members(const struct search *search, const struct iteration *ite
 }
 
 static adanet_status record_candidate(const struct search *search, struct iteration *iteration,
-                                      const struct candidate *candidate, adanet_error *err)
+                                      struct candidate *candidate, adanet_error *err)
 {
+    double seconds = new_members_seconds(search, iteration, &candidate->ensemble);
+    int64_t parameters;
+    TRY(candidate_trim(search, iteration, candidate, err));
+    TRY(count_parameters(&candidate->ensemble, &parameters, err));
+
     const struct score *score = &candidate->score;
     cJSON *folds = cJSON_CreateArray();
     for (int i = 0; score->metrics && i < search->judging->part_count; i++)
@@ -78,12 +104,14 @@ static adanet_status record_candidate(const struct search *search, struct iterat
         .metric = candidate_is_live(candidate) ? score->metric : NAN,
         .metrics = score->metrics,
         .folds = folds,
+        .parameters = parameters,
+        .seconds = seconds,
     };
     struct buffer architecture = {0};
     struct ensemble_member_record *members = ARENA_NEW(
         &iteration->arena, struct ensemble_member_record, (size_t)candidate->ensemble.count);
     if (members)
-        add_members(search, iteration, &candidate->ensemble, members, &architecture, &record);
+        add_members(&candidate->ensemble, members, &architecture, &record);
 
     adanet_status status = members && !architecture.failed && json_is_whole(folds)
                                ? store_add_ensemble(search->store, &record, err)

@@ -24,14 +24,19 @@ static adanet_status start_weights(const struct search *search, struct candidate
     return ADANET_OK;
 }
 
-adanet_status candidate_restart(const struct search *search, struct candidate *candidate,
-                                const bool *kept, adanet_error *err)
+adanet_status candidate_select(struct candidate *candidate, const bool *kept, adanet_error *err)
 {
     struct ensemble smaller;
     TRY(ensemble_select(&candidate->ensemble, kept, &smaller, err));
     ensemble_free(&candidate->ensemble);
     candidate->ensemble = smaller;
-    memset(smaller.mixture->values, 0, smaller.mixture->value_count * sizeof(double));
+    return ADANET_OK;
+}
+
+adanet_status candidate_restart(const struct search *search, struct candidate *candidate,
+                                const bool *kept, adanet_error *err)
+{
+    TRY(candidate_select(candidate, kept, err));
     return start_weights(search, candidate, err);
 }
 

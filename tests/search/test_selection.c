@@ -126,6 +126,23 @@ static void test_raising_lambda_selects_simpler_ensembles(void **state)
     assert_near(complexity[2], 0, 0);
 }
 
+static void test_a_loser_counts_only_what_it_would_ship(void **state)
+{
+    (void)state;
+    /* The heavy network's price is such that it never earns a weight. */
+    assert_ok(try_search((struct attempt){.run = "ships"},
+                         "'max_iterations': 2, 'steps': 60, 'abandon': false, 'strategies': 'grow',"
+                         " 'optimizer': {'learning_rate': 0.05}, 'generator': {'name': 'pool',"
+                         " 'candidates': [{'name': 'light', 'hidden_units': [8]},"
+                         " {'name': 'heavy', 'hidden_units': [32], 'complexity': 1e9}]}"));
+    const char *from = "FROM leaderboard WHERE name LIKE 't1_heavy_grow%'";
+    assert_near(query_number("ships", "SELECT members %s", from), 1, 0);
+    assert_near(query_number("ships", "SELECT parameters %s", from),
+                query_number("ships", "SELECT parameters FROM subnetworks WHERE name = 't0_light'"),
+                0);
+    assert_contains(query_text("ships", "SELECT reason %s", from), "nothing new in it");
+}
+
 static void test_any_metric_can_decide_either_way(void **state)
 {
     (void)state;
@@ -208,6 +225,7 @@ int main(void)
         cmocka_unit_test(test_a_solved_matrix_takes_either_sign),
         cmocka_unit_test(test_the_previous_ensemble_competes_unless_growth_is_forced),
         cmocka_unit_test(test_raising_lambda_selects_simpler_ensembles),
+        cmocka_unit_test(test_a_loser_counts_only_what_it_would_ship),
         cmocka_unit_test(test_any_metric_can_decide_either_way),
         cmocka_unit_test(test_a_threshold_is_tuned_for_the_metric_and_travels_in_the_model),
         cmocka_unit_test(test_a_hopeless_subnetwork_is_abandoned_after_one_fold),
