@@ -168,7 +168,8 @@ static void test_a_threshold_is_tuned_for_the_metric_and_travels_in_the_model(vo
     (void)state;
     struct attempt attempt = {"f1", toy_file(TOY_NOISE, 300, 1),
                               .valid = toy_file(TOY_NOISE, 300, 2)};
-    assert_ok(try_search(attempt, SMALL_POOL ", 'max_iterations': 1, 'metric': 'f1'"));
+    assert_ok(try_search(attempt, SMALL_POOL
+                         ", 'max_iterations': 1, 'metric': 'f1', 'ensemblers': ['mean']"));
     /* On noise the best F1 comes of calling nearly everything positive. */
     assert_true(fabs(summary_score("thresholds", "y") - 0.5) > 1e-6);
     assert_true(model_score("f1", attempt.valid, "recall") > 0.9);
