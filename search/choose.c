@@ -50,6 +50,34 @@ static struct candidate *find_best(const struct search *search, const struct ite
     return best;
 }
 
+/* Settling moves a score by the solver's tolerance, which may put another candidate ahead. */
+static adanet_status find_winner(struct search *search, struct iteration *iteration,
+                                 adanet_error *err)
+{
+    struct candidate *best = find_best(search, iteration);
+    while (best && best != iteration->winner) {
+        iteration->winner = best;
+        TRY(candidate_settle(search, iteration, best, err));
+        best = find_best(search, iteration);
+    }
+    iteration->winner = best;
+    return ADANET_OK;
+}
+
+/* The incumbent solved once more must not outrank itself by a rounding error. */
+static void level_with_incumbent(const struct iteration *iteration, struct candidate *candidate)
+{
+    const struct candidate *incumbent = &iteration->candidates[0];
+    int weighted = 0;
+    for (int i = 0; i < candidate->ensemble.count; i++)
+        weighted += mixture_norm(candidate->ensemble.mixture, i) > 0;
+    if (candidate->ensembler != incumbent->ensembler || weighted != incumbent->ensemble.count)
+        return;
+    candidate->score.loss = incumbent->score.loss;
+    candidate->score.penalty = incumbent->score.penalty;
+    candidate->score.metric = incumbent->score.metric;
+}
+
 static void explain_candidate(const struct search *search, const struct iteration *iteration,
                               struct candidate *candidate)
 {
@@ -107,15 +135,18 @@ static adanet_status fail_without_winner(const struct search *search,
 adanet_status iteration_choose(struct search *search, struct iteration *iteration,
                                adanet_error *err)
 {
-    iteration->winner = find_best(search, iteration);
+    TRY(find_winner(search, iteration, err));
     if (!iteration->winner ||
         (search->replay && iteration->winner->is_incumbent && iteration->trial_count > 0))
         return fail_without_winner(search, iteration, err);
-    TRY(candidate_settle(search, iteration, iteration->winner, err));
 
     for (int i = 0; i < iteration->candidate_count; i++) {
-        if (candidate_is_live(&iteration->candidates[i]))
-            explain_candidate(search, iteration, &iteration->candidates[i]);
+        struct candidate *candidate = &iteration->candidates[i];
+        if (!candidate_is_live(candidate))
+            continue;
+        if (adds_nothing(search, iteration, candidate))
+            level_with_incumbent(iteration, candidate);
+        explain_candidate(search, iteration, candidate);
     }
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];

@@ -7,6 +7,9 @@
 #include "tests/support/check.h"
 
 #define FINAL "(SELECT name FROM leaderboard WHERE outcome = 'final')"
+#define OUTRANKED_WINNERS                                       \
+    "SELECT count(*) FROM iterations AS i WHERE adanet_loss > " \
+    "(SELECT min(adanet_loss) FROM leaderboard WHERE iteration = i.iteration)"
 
 static void test_both_presets_learn_every_task(void **state)
 {
@@ -57,11 +60,7 @@ static void test_candidates_are_named_and_made_as_in_adanet(void **state)
     assert_near(query_number(
                     "many", "SELECT max(weight) FROM architectures WHERE ensemble = 't1_all_mean'"),
                 1 / (before + 2), 1e-12);
-    assert_near(
-        query_number("many",
-                     "SELECT count(*) FROM iterations AS i WHERE adanet_loss > "
-                     "(SELECT min(adanet_loss) FROM leaderboard WHERE iteration = i.iteration)"),
-        0, 0);
+    assert_near(query_number("many", OUTRANKED_WINNERS), 0, 0);
 }
 
 static void test_fixed_weights_are_an_average_under_any_preset(void **state)
@@ -141,6 +140,20 @@ static void test_a_loser_counts_only_what_it_would_ship(void **state)
                 query_number("ships", "SELECT parameters FROM subnetworks WHERE name = 't0_light'"),
                 0);
     assert_contains(query_text("ships", "SELECT reason %s", from), "nothing new in it");
+}
+
+static void test_no_loser_outranks_the_final_ensemble(void **state)
+{
+    (void)state;
+    /* Candidates that come down to the same members differ only by the solver's tolerance. */
+    for (int seed = 0; seed < 4; seed++) {
+        assert_ok(try_search(
+            (struct attempt){"ranks", .data = toy_file(TOY_REGRESSION, 100, 1)},
+            SMALL_POOL ", 'folds': 2, 'max_iterations': 6, 'loss': 'absolute', 'seed': %d", seed));
+        assert_string_equal(query_text("ranks", "SELECT outcome FROM leaderboard WHERE rank = 1"),
+                            "final");
+        assert_near(query_number("ranks", OUTRANKED_WINNERS), 0, 0);
+    }
 }
 
 static void test_any_metric_can_decide_either_way(void **state)
@@ -227,6 +240,7 @@ int main(void)
         cmocka_unit_test(test_the_previous_ensemble_competes_unless_growth_is_forced),
         cmocka_unit_test(test_raising_lambda_selects_simpler_ensembles),
         cmocka_unit_test(test_a_loser_counts_only_what_it_would_ship),
+        cmocka_unit_test(test_no_loser_outranks_the_final_ensemble),
         cmocka_unit_test(test_any_metric_can_decide_either_way),
         cmocka_unit_test(test_a_threshold_is_tuned_for_the_metric_and_travels_in_the_model),
         cmocka_unit_test(test_a_hopeless_subnetwork_is_abandoned_after_one_fold),
