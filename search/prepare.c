@@ -89,6 +89,23 @@ static adanet_status split_rows(struct search *search, adanet_error *err)
     return ADANET_OK;
 }
 
+/* If it is undefined for a constant it is so for every candidate, and the first would always win.
+ */
+static adanet_status try_judging_metric(const struct search *search, adanet_error *err)
+{
+    if (!search->config.judging_metric)
+        return ADANET_OK;
+    struct score constant;
+    TRY(score_constant(search, search->judging, &constant, err));
+    cJSON_Delete(constant.metrics);
+    if (isnan(constant.metric))
+        return fail(err, ADANET_ERR_USAGE,
+                    "%s is undefined on the %s, whose targets are all alike; choose another "
+                    "metric, or other rows with --folds or --valid",
+                    search->shown_metric->name, search->judging->description);
+    return ADANET_OK;
+}
+
 adanet_status search_prepare(struct search *search, const adanet_search_options *options,
                              adanet_error *err)
 {
@@ -107,6 +124,7 @@ adanet_status search_prepare(struct search *search, const adanet_search_options 
     TRY(read_table(search, options, err));
     TRY(try_test_table(search, options->test, err));
     TRY(split_rows(search, err));
+    TRY(try_judging_metric(search, err));
     TRY(resident_rows_hold(&search->resident, search->context.device, &search->dataset->rows, err));
 
     search->context.encoder = search->dataset->encoder;

@@ -75,6 +75,18 @@ static void test_a_bad_test_table_is_refused_before_training(void **state)
     assert_false(path_exists(scratch_path("untested")));
 }
 
+static void test_a_metric_that_the_judged_rows_leave_undefined_is_refused(void **state)
+{
+    (void)state;
+    struct attempt attempt = {
+        "undefined",
+        .valid = scratch_file("alike.csv",
+                              "a,b,colour,group,day,y\n1,2,red,g1,3,no\n2,1,red,g2,4,no\n")};
+    assert_refused(try_search(attempt, SMALL_POOL ", 'metric': 'auc'"), ADANET_ERR_USAGE,
+                   "auc is undefined on the validation rows");
+    assert_false(path_exists(scratch_path("undefined")));
+}
+
 static void test_the_stored_config_repeats_the_run(void **state)
 {
     (void)state;
@@ -107,6 +119,7 @@ int main(void)
         cmocka_unit_test(test_null_stands_for_the_default),
         cmocka_unit_test(test_a_bad_candidate_is_named_and_can_be_mended_in_place),
         cmocka_unit_test(test_a_bad_test_table_is_refused_before_training),
+        cmocka_unit_test(test_a_metric_that_the_judged_rows_leave_undefined_is_refused),
         cmocka_unit_test(test_the_stored_config_repeats_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
