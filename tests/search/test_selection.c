@@ -195,7 +195,7 @@ static void test_a_hopeless_subnetwork_is_abandoned_after_one_fold(void **state)
     struct attempt attempt = {"hopeless", .data = toy_file(TOY_REGRESSION, 1000, 1)};
     assert_ok(try_search(
         attempt,
-        "'max_iterations': 1, 'steps': 100, 'optimizer': {'learning_rate': 0.02},"
+        "'max_iterations': 1, 'folds': 5, 'steps': 100, 'optimizer': {'learning_rate': 0.02},"
         " 'generator': {'name': 'pool', 'candidates': [{'name': 'good', 'hidden_units': [16]},"
         " {'name': 'idle', 'optimizer': {'learning_rate': 0}}]}"));
     const char *from = "FROM subnetworks WHERE name = 't0_idle'";
