@@ -134,6 +134,8 @@ static void set(adanet_spec *spec, const char *path, cJSON *value)
         spec->json = value;
         value = NULL;
         json_add_text(spec->json, "name", spec->name);
+        if (!json_is_whole(spec->json))
+            call_fail_memory(spec->call);
     } else if (cJSON_IsNull(value)) {
         cJSON *parent = find_parent(spec, path, false, &step);
         if (parent)
@@ -146,8 +148,6 @@ static void set(adanet_spec *spec, const char *path, cJSON *value)
         }
     }
     cJSON_Delete(value);
-    if (!json_is_whole(spec->json))
-        call_fail_memory(spec->call);
 }
 
 static void host_set_number(adanet_spec *spec, const char *path, double number)
