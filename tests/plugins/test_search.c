@@ -41,9 +41,10 @@ static void keep_warning(void *context, adanet_level level, const char *text)
 /* `generator` is the keys of that object; `more` is further keys of the config. */
 static const char *config(const char *generator, const char *more)
 {
-    return quoted("{'data': {'target': 'species'}, 'folds': 2, 'threads': 1, 'epochs': 8,"
-                  " 'force_grow': true, 'generator': {%s}, %s}",
-                  generator, more);
+    return quoted(
+        "{'data': {'target': 'species'}, 'folds': 2, 'threads': 1, 'steps': 3,"
+        " 'optimizer': {'learning_rate': 0.1}, 'force_grow': true, 'generator': {%s}, %s}",
+        generator, more);
 }
 
 static const char *plugin(const char *name)
@@ -114,8 +115,8 @@ static double accuracy(const char *run)
 static void test_minimal_finishes_by_itself(void **state)
 {
     (void)state;
-    assert_ok(search(
-        "minimal", config(quoted("%s, 'max_depth': 2", plugin("minimal")), "'max_iterations': 9")));
+    assert_ok(search("minimal", config(quoted("%s, 'max_depth': 2, 'width': 4", plugin("minimal")),
+                                       "'max_iterations': 9")));
     assert_near(json_number(summary, "iterations", 0), 2, 0);
     assert_near(json_number(summary, "candidates", 0), 4, 0);
     assert_contains(json_text(summary, "stop_message", ""), "every depth up to 2 has been tried");
@@ -126,7 +127,9 @@ static void test_evolution_breeds_prunes_and_records(void **state)
 {
     (void)state;
     const char *generator = quoted("%s, 'population': 2, 'prune_from': 2", plugin("evolution"));
-    assert_ok(search("evolution", config(generator, "'strategies': 'grow', 'max_iterations': 4")));
+    const char *keys = "'strategies': 'grow', 'seed': 5"; /* a seed that draws small networks */
+    const char *whole = config(generator, quoted("%s, 'max_iterations': 4", keys));
+    assert_ok(search("evolution", whole));
     assert_near(json_number(summary, "candidates", 0), 8, 0);
     assert_in_range(json_number(summary, "members", 0), 1, 2);
     assert_int_equal(count_rows("evolution", "summaries WHERE tag = 'best_loss'"), 3);
@@ -134,22 +137,23 @@ static void test_evolution_breeds_prunes_and_records(void **state)
     assert_true(accuracy("evolution") > 0.8);
 
     /* Its reports and random numbers are the same after a pause. */
-    assert_ok(search("paused", config(generator, "'strategies': 'grow', 'max_iterations': 2")));
-    assert_ok(search("paused", config(generator, "'strategies': 'grow', 'max_iterations': 4")));
+    assert_ok(search("paused", config(generator, quoted("%s, 'max_iterations': 2", keys))));
+    assert_ok(search("paused", whole));
     assert_same_model("paused", "evolution");
 }
 
 static void test_links_to_members_train(void **state)
 {
     (void)state;
-    assert_ok(search("residual", config(plugin("residual"), "'max_iterations': 3")));
+    assert_ok(search("residual",
+                     config(quoted("%s, 'width': 4", plugin("residual")), "'max_iterations': 3")));
     assert_int_equal(count_rows("residual",
                                 "leaderboard WHERE name LIKE 't_\\_resnet__\\_linked\\_grow%' "
                                 "ESCAPE '\\' AND status != 'failed' AND iteration = 1"),
                      1);
     assert_true(accuracy("residual") > 0.8);
 
-    assert_ok(search("linked", config("'name': 'linked'", "'max_iterations': 3")));
+    assert_ok(search("linked", config("'name': 'linked', 'layer_size': 4", "'max_iterations': 3")));
     assert_near(json_number(summary, "candidates", 0), 6, 0);
     assert_int_equal(count_rows("linked", "leaderboard WHERE status = 'failed'"), 0);
     assert_true(accuracy("linked") > 0.8);
@@ -158,11 +162,12 @@ static void test_links_to_members_train(void **state)
 static void test_a_builtin_has_no_privilege(void **state)
 {
     (void)state;
-    const char *budget = "'max_iterations': 50, 'max_flops': 2e7";
-    assert_ok(search("builtin", config("'name': 'simple_dnn'", budget)));
+    const char *budget = "'max_iterations': 50, 'max_flops': 7e5";
+    assert_ok(search("builtin", config("'name': 'simple_dnn', 'layer_size': 8", budget)));
     double iterations = json_number(summary, "iterations", 0);
     assert_in_range(iterations, 2, 49);
-    assert_ok(search("loaded", config(plugin("simple_dnn"), budget)));
+    assert_ok(
+        search("loaded", config(quoted("%s, 'layer_size': 8", plugin("simple_dnn")), budget)));
     assert_near(json_number(summary, "iterations", 0), iterations, 0);
     assert_same_model("builtin", "loaded");
 }
