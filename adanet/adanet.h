@@ -6,12 +6,15 @@
  *            are NULL and `err`, which may be NULL, holds what went wrong, where, and how to mend
  *            it.
  * Ownership  Arguments are borrowed for the call. The caller owns each output: text is released
- *            with adanet_free(), a handle with its own function. All of those accept NULL.
+ *            with adanet_free(), a handle with its own function. All of those accept NULL. Text
+ *            given to a callback lasts until the callback returns.
  * Threads    A handle passed as const may be used by many threads at once, any other by one thread
- *            at a time. Callbacks run on the thread that made the call.
+ *            at a time. Calls that share no such handle may run at once. Callbacks run on the
+ *            thread that made the call, and must return: no exception, and no longjmp().
  * Text       All text is UTF-8. Options and results are JSON, described in docs/library.md; NULL
  *            options mean the defaults. Results may gain keys in later releases.
  * Structs    A struct with a `size` field only grows. Zero it, and set `size` to its sizeof.
+ * NULL       A pointer is required, except for `err`, options, a config and an observer.
  *
  * The library has no global state of its own. OpenBLAS's thread count belongs to the process; a
  * search or a model sets it to one, because the library runs its own threads. */
@@ -52,9 +55,10 @@ typedef struct adanet_observer {
     void *context;
     /* Something the user should know: an inferred task, an ignored column, unseen categories. */
     void (*on_message)(void *context, adanet_level level, const char *text);
-    /* A search's progress as JSON, several times a second and after each iteration. */
+    /* An event of a search as JSON: several a second, one after each iteration, and two around each
+     * call of a plugin. Ignore kinds that you do not know. */
     void (*on_progress)(void *context, const char *json);
-    /* Polled often; nonzero ends the call with ADANET_CANCELLED. */
+    /* Polled while reading and training; nonzero ends the call with ADANET_CANCELLED. */
     int (*should_stop)(void *context);
 } adanet_observer;
 
@@ -71,8 +75,8 @@ ADANET_API adanet_status adanet_info(char **json, adanet_error *err);
 /* A source of rows. Files are read by the call that uses the table, not when it is made. */
 typedef struct adanet_table adanet_table;
 
-/* One table from `count` files with the same columns. "-" is standard input, which can be used
- * only once. */
+/* One table from `count` files with the same columns. "-" is standard input; a table that holds it
+ * serves only one call. */
 ADANET_API adanet_status adanet_table_from_files(const char *const *paths, size_t count,
                                                  adanet_table **out, adanet_error *err);
 
@@ -81,7 +85,7 @@ ADANET_API adanet_status adanet_table_from_bytes(const char *name, const void *b
                                                  adanet_table **out, adanet_error *err);
 
 /* A table of `rows` rows and no columns yet. The two functions after it copy `rows` values into a
- * new column; NaN and NULL are missing values. */
+ * new column; NaN and NULL are missing values. If they fail, the table is as it was. */
 ADANET_API adanet_status adanet_table_new(size_t rows, adanet_table **out, adanet_error *err);
 ADANET_API adanet_status adanet_table_add_numbers(adanet_table *table, const char *name,
                                                   const double *values, adanet_error *err);
@@ -107,18 +111,20 @@ typedef struct adanet_search_options {
     const adanet_table *valid; /* rows that judge candidates and are never trained on */
     const adanet_table *test;  /* rows scored once, at the end */
     const char *replay;        /* a run whose winners to train again, instead of searching */
-    const struct adanet_generator *generator; /* used instead of the config's */
+    const struct adanet_generator *generator; /* takes the place of the config's generator.name */
     const adanet_observer *observer;
     int overwrite; /* nonzero starts afresh where `run` already holds a search */
 } adanet_search_options;
 
 /* Runs, resumes or extends the search in `options->run`, and gives its closing summary. However it
- * ends, the run keeps every finished iteration and its last good model. */
+ * ends, the run keeps every finished iteration and its last good model. The fields that are not
+ * marked as required may be NULL. A field from a later release is refused if it is set. */
 ADANET_API adanet_status adanet_search(const adanet_search_options *options, char **summary,
                                        adanet_error *err);
 
 /* Loads a generator by name or path, shows it a few made-up iterations without training anything,
- * and gives what it proposed. `config` is a search's; `data` may be NULL for a made-up table. */
+ * and gives what it proposed. `config` is a search's; `data` may be NULL for a made-up table.
+ * Like a search, it runs the plugin's code in this process. */
 ADANET_API adanet_status adanet_generator_check(const char *generator, const char *config,
                                                 const adanet_table *data,
                                                 const adanet_observer *observer, char **json,
@@ -126,7 +132,8 @@ ADANET_API adanet_status adanet_generator_check(const char *generator, const cha
 
 /* ---- Results ---- */
 
-/* A run opened for reading. The search may still be going on. */
+/* A run opened for reading. The search may still be going on, and each call reads its newest
+ * results. Opening gives ADANET_ERR_BUSY until such a search has saved its first. */
 typedef struct adanet_results adanet_results;
 
 ADANET_API adanet_status adanet_results_open(const char *run, adanet_results **out,
@@ -191,7 +198,7 @@ ADANET_API void adanet_model_free(adanet_model *model);
 /* ---- Predicting from memory ---- */
 
 /* The columns that the model reads, in the order that a predictor takes them. Names live as long as
- * the model; an index out of range gives NULL. */
+ * the model; an index out of range gives NULL. None of these five functions can fail. */
 ADANET_API size_t adanet_model_input_count(const adanet_model *model);
 ADANET_API const char *adanet_model_input_name(const adanet_model *model, size_t input);
 
@@ -216,7 +223,8 @@ typedef struct adanet_predictor adanet_predictor;
 ADANET_API adanet_status adanet_predictor_new(const adanet_model *model, const char *options,
                                               adanet_predictor **out, adanet_error *err);
 
-/* Reads `rows` x input_count values and writes `rows` x output_count numbers, both row by row. */
+/* Reads `rows` x input_count values and writes `rows` x output_count numbers, both row by row. On
+ * failure `outputs` may be partly written, and the predictor can still be used. */
 ADANET_API adanet_status adanet_predict(adanet_predictor *predictor, const adanet_value *values,
                                         size_t rows, double *outputs, adanet_error *err);
 

@@ -20,7 +20,8 @@
  *            It copies what it is given.
  * Failure    Only allocate() needs checking. The host remembers the first misuse or lack of memory,
  *            and reports it when generate() returns. Any value or spec may be NULL.
- * Threads    Call the host only from the thread that called generate(). */
+ * Threads    Call the host only from the thread that called generate(). Concurrent searches may
+ *            call it at the same time. In C++, let no exception leave it. */
 #ifndef ADANET_PLUGIN_H
 #define ADANET_PLUGIN_H
 
@@ -82,7 +83,8 @@ struct adanet_host {
     void (*prune)(adanet_spec *spec, const char *member);
 
     /* Messages go to the user, summaries to the run. An image is rows of 8-bit pixels with 1
-     * (grey), 3 (RGB) or 4 (RGBA) channels. */
+     * (grey), 3 (RGB) or 4 (RGBA) channels. Summaries are saved with their iteration, so a call
+     * that proposes nothing records none. */
     void (*log)(const adanet_host *host, const char *text, ...) ADANET_FORMAT(2, 3);
     void (*record_scalar)(const adanet_host *host, const char *tag, double value);
     void (*record_text)(const adanet_host *host, const char *tag, const char *text, ...)
@@ -90,10 +92,11 @@ struct adanet_host {
     void (*record_image)(const adanet_host *host, const char *tag, const unsigned char *pixels,
                          int width, int height, int channels);
 
-    /* Ends the search with an error. Finished iterations are kept. */
+    /* Ends the search with an error, once generate() returns. Finished iterations are kept. */
     void (*fail)(const adanet_host *host, const char *reason, ...) ADANET_FORMAT(2, 3);
 
-    /* Ends the search in good order: there is nothing more to propose. */
+    /* Ends the search in good order, after training whatever this call proposed. A call that
+     * proposes nothing must finish() or fail(). */
     void (*finish)(const adanet_host *host, const char *reason, ...) ADANET_FORMAT(2, 3);
 
     /* The generator's options, from the config. allow_options() takes all their names, separated by
