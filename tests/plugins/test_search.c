@@ -292,6 +292,52 @@ static void test_options_of_other_releases(void **state)
     assert_refused(adanet_search(&older, &text, &test_error), ADANET_ERR_USAGE, "other settings");
 }
 
+/* Specs, metrics and evaluations are described elsewhere. */
+static void assert_documented(const char *page, const cJSON *json)
+{
+    for (const cJSON *item = json->child; item; item = item->next) {
+        const char *key = item->string;
+        if (key && !strstr(page, quoted("`%s`", key)))
+            fail_msg("docs/library.md lacks the key %s", key);
+        if (!key || !strstr(" spec scores constant test ", quoted(" %s ", key)))
+            assert_documented(page, item);
+    }
+}
+
+static void check_keys(void *page, const char *text)
+{
+    cJSON *json = cJSON_Parse(text);
+    assert_non_null(json);
+    assert_documented(page, json);
+    cJSON_Delete(json);
+}
+
+static void test_the_manual_has_every_key(void **state)
+{
+    (void)state;
+    struct buffer page = {0};
+    assert_ok(file_read(SOURCE_DIR "/docs/library.md", &page, &test_error));
+    const adanet_observer observer = {
+        .size = sizeof observer, .context = page.data, .on_progress = check_keys};
+    const adanet_search_options options = {
+        .size = sizeof options,
+        .run = scratch_path("documented"),
+        .config = config(plugin("faulty"), "'max_iterations': 1"),
+        .data = iris,
+        .test = iris,
+        .observer = &observer,
+    };
+    char *results[3];
+    assert_ok(adanet_search(&options, &results[0], &test_error));
+    assert_ok(adanet_generator_check("linked", NULL, NULL, NULL, &results[1], &test_error));
+    assert_ok(adanet_info(&results[2], &test_error));
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        check_keys(page.data, results[i]);
+        adanet_free(results[i]);
+    }
+    buffer_free(&page);
+}
+
 static int clear_environment(void **state)
 {
     (void)state;
@@ -367,6 +413,7 @@ int main(void)
         cmocka_unit_test_teardown(test_a_dry_run_makes_up_whole_reports, clear_environment),
         cmocka_unit_test(test_a_dry_run_can_be_cancelled),
         cmocka_unit_test(test_options_of_other_releases),
+        cmocka_unit_test(test_the_manual_has_every_key),
         cmocka_unit_test(test_a_crash_loses_nothing),
         cmocka_unit_test_teardown(test_a_run_never_loads_code, clear_environment),
     };
