@@ -16,10 +16,10 @@ refused() {
     grep -F -- "$1" refusal.txt
 }
 
-# fenced LANGUAGE: the tutorial's blocks of that language.
+# fenced LANGUAGE PAGE: the blocks of that language in a page of the manual.
 fenced() {
     awk -v fence="\`\`\`$1" '/^```/ { inside = $0 == fence; next } inside' \
-        "$source_dir/docs/plugins.md"
+        "$source_dir/docs/$2"
 }
 
 search() {
@@ -63,14 +63,21 @@ cp -r "$source_dir/subnetworks/generators" .
 rm generators/builtin.[ch]
 mkdir -p own/subnetworks
 ln -s ../../generators own/subnetworks/generators
-cc -std=c11 -shared -fPIC "${strict[@]}" -Iown generators/*.c -Wl,--no-undefined -lm -o builtins.so
+cc -std=c11 -shared -fPIC "${strict[@]}" -Iown generators/{,auto/}*.c -Wl,--no-undefined -lm \
+    -o builtins.so
 
 echo "== The tutorial"
-fenced c >ladder.c
+fenced c plugins.md >ladder.c
 cc -std=c99 -fsyntax-only "${strict[@]}" ladder.c
-fenced sh >tutorial.sh
+fenced sh plugins.md >tutorial.sh
 bash -e tutorial.sh
 adanet leaderboard iris-species.adanet --csv | grep t1_variant
+
+echo "== The library's manual, on the tutorial's model"
+fenced c library.md >program.c
+fenced sh library.md | bash -e
+rm ladder.so
+[[ $(./a.out) == *setosa ]]
 
 echo "== A new plugin, built by the command in its comment, searches and is then not needed"
 adanet plugin new mine
