@@ -11,7 +11,7 @@
 #define GREATEST_SETTING 1e12
 #define SETTING_RANGE .min = LEAST_SETTING, .max = GREATEST_SETTING
 
-static const char *const kind_names[] = {"regression", "binary", "multiclass", "multilabel", NULL};
+const char *const head_kind_names[] = {"regression", "binary", "multiclass", "multilabel", NULL};
 static const char *const loss_names[] = {"squared", "absolute", "huber", NULL};
 static const char *const reduction_names[] = {"mean", "sum", NULL};
 
@@ -328,7 +328,7 @@ struct stored_head {
 };
 
 static const struct field stored_fields[] = {
-    {FIELD(struct stored_head, kind, CHOICE), .choices = kind_names},
+    {FIELD(struct stored_head, kind, CHOICE), .choices = head_kind_names},
     {FIELD(struct stored_head, target_count, INT), .min = 1, .max = INT_MAX},
     {FIELD(struct stored_head, settings, INLINE), .fields = setting_fields},
     {FIELD(struct stored_head, class_weights, NUMBERS), SETTING_RANGE},

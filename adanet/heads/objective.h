@@ -8,6 +8,7 @@
 enum head_kind { HEAD_REGRESSION, HEAD_BINARY, HEAD_MULTICLASS, HEAD_MULTILABEL };
 enum regression_loss { LOSS_SQUARED, LOSS_ABSOLUTE, LOSS_HUBER };
 enum loss_reduction { REDUCTION_MEAN, REDUCTION_SUM };
+extern const char *const head_kind_names[];
 
 /* A head owns a run of logits and a run of the encoder's targets. Regression and multi-label heads
  * have one logit per target and average their loss over them. */

@@ -5,11 +5,10 @@
 
 const char *model_task_name(const struct objective *objective)
 {
-    static const char *const kind_names[] = {"regression", "binary", "multiclass", "multilabel"};
     for (int i = 1; i < objective->head_count; i++)
         if (objective->heads[i].kind != objective->heads[0].kind)
             return "mixed";
-    return kind_names[objective->heads[0].kind];
+    return head_kind_names[objective->heads[0].kind];
 }
 
 double model_mean_weight(const struct mixture *mixture, int term)
