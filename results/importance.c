@@ -96,7 +96,8 @@ static adanet_status draw_sample(struct study *study, adanet_error *err)
     study->sources = ARENA_NEW(&study->arena, uint32_t, count);
     study->donors = ARENA_NEW(&study->arena, uint32_t, count * (size_t)study->repeat_count);
     study->part_counts = ARENA_NEW(&study->arena, size_t, (size_t)request->part_count);
-    float *targets = ARENA_NEW(&study->arena, float, count *width);
+    size_t target_cells = count * width;
+    float *targets = ARENA_NEW(&study->arena, float, target_cells);
     float *weights = ARENA_NEW(&study->arena, float, count);
     if (study->arena.failed)
         return fail_memory(err);
@@ -162,15 +163,16 @@ static adanet_status lane_open(struct study *study, struct lane *lane, adanet_er
     const struct model *model = study->request->model;
     const struct rows *all = study->request->rows;
     size_t count = study->row_count;
+    size_t number_cells = count * (size_t)all->number_count;
+    size_t logit_cells = count * (size_t)model->context.objective->logit_count;
     lane->rows = (struct rows){
         .count = count,
         .number_count = all->number_count,
         .category_count = all->category_count,
-        .numbers = ARENA_NEW(&study->arena, float, count *(size_t)all->number_count),
+        .numbers = ARENA_NEW(&study->arena, float, number_cells),
         .codes = ARENA_NEW(&study->arena, uint32_t, count * (size_t)all->category_count),
     };
-    lane->logits =
-        ARENA_NEW(&study->arena, float, count *(size_t)model->context.objective->logit_count);
+    lane->logits = ARENA_NEW(&study->arena, float, logit_cells);
     if (study->arena.failed)
         return fail_memory(err);
     fill_features(study, &lane->rows, EVERY_INPUT, study->sources);

@@ -120,9 +120,11 @@ static const char *piecewise(const struct site *site)
     size_t most = 0;
     for (size_t i = 0; i < count; i++)
         most = MAX(most, starts[i + 1] - starts[i]);
-    float *lows = ARENA_NEW(onnx->arena, float, count *most);
-    float *spans = ARENA_NEW(onnx->arena, float, count *most);
-    float *slopes = ARENA_NEW(onnx->arena, float, count *most *units);
+    size_t slots = count * most;
+    size_t slope_count = slots * units;
+    float *lows = ARENA_NEW(onnx->arena, float, slots);
+    float *spans = ARENA_NEW(onnx->arena, float, slots);
+    float *slopes = ARENA_NEW(onnx->arena, float, slope_count);
     for (size_t i = 0; lows && spans && slopes && i < count; i++) {
         const float *edges = site->shape->edges + starts[i] + i;
         size_t bins = starts[i + 1] - starts[i];
