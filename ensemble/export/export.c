@@ -51,8 +51,8 @@ static const struct {
     const char *type, *left_to_caller;
 } input_types[] = {
     [COLUMN_NUMERIC] = {"number", "Parse numbers, and pass NaN for a missing one."},
-    [COLUMN_CATEGORICAL] =
-        {"text", "Trim categories, spell them as in training, and pass \"\" for a missing one."},
+    [COLUMN_CATEGORICAL] = {"text", "Trim categories and spell them as in training (\"1.0\" is not "
+                                    "\"1\"); pass \"\" if missing."},
     [COLUMN_DATETIME] =
         {"seconds",
          "Parse dates into seconds since 1970 UTC (a time alone: since midnight), or NaN."},

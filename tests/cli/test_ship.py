@@ -80,6 +80,7 @@ class Export(CommandCase):
         text = self.adanet("export", "run", "--format", "c", "--prefix", "shop", "-o", "m.c").stdout
         self.assertRegex(text, "Wrote +m.c, m.h")
         self.assertIn("Left to the caller", text)
+        self.assertIn('"1.0" is not "1"', text)
         self.assertIn("shop_predict", Path("m.h").read_text())
 
         self.assertEqual(self.json("export", "run", "--format", "onnx", "-o", "m")["files"], ["m"])
