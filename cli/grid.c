@@ -105,7 +105,7 @@ static struct layout lay_out(const struct grid *grid, int room)
     while (excess(grid, &layout, room, true) > 0 && drop_a_column(grid, &layout)) {
     }
     layout.gap = 2;
-    if (excess(grid, &layout, room, true) > 0)
+    if (excess(grid, &layout, room, !grid->tight) > 0)
         layout.gap = 1;
     while (excess(grid, &layout, room, false) > 0 && clip_a_column(grid, &layout)) {
     }

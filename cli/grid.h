@@ -19,6 +19,7 @@ struct grid {
     const struct grid_column *columns;
     size_t column_count;
     int indent;
+    bool tight; /* narrows its gaps sooner than clip a column */
     struct grid_row *rows;
     size_t row_count;
 };

@@ -72,9 +72,8 @@ const char *scores_in_words(const cJSON *scores)
 
 const char *short_reason(const cJSON *candidate)
 {
-    const char *reason = short_name(text_at(candidate, "reason"));
-    const char *repeat = scratch_printf("%s: ", text_at(candidate, "outcome"));
-    return strstr(reason, repeat) == reason ? reason + strlen(repeat) : reason;
+    const char *reason = after_prefix(short_name(text_at(candidate, "reason")), "lost: ");
+    return after_prefix(reason, scratch_printf("%s: ", text_at(candidate, "outcome")));
 }
 
 void print_evaluation(const cJSON *evaluation, const char *source)

@@ -5,6 +5,8 @@
 #include "cli/scores.h"
 #include "cli/standings.h"
 
+enum { WIDTH_FOR_NAMES = 110 };
+
 /* A, B and so on, with "!" where the scores do not compare with the first run's. */
 static const char *run_mark(const struct standings *standings, size_t run)
 {
@@ -70,8 +72,15 @@ static void print_runs(const struct standings *standings)
     grid_print(&grid);
 }
 
+static bool is_final(const cJSON *row)
+{
+    return same_text(text_at(row, "outcome"), "final");
+}
+
 static enum style style_of(const cJSON *row)
 {
+    if (is_final(row))
+        return BOLD_GREEN;
     if (true_at(row, "selected"))
         return GREEN;
     if (same_text(text_at(row, "status"), "failed"))
@@ -87,13 +96,25 @@ static const char *metric_to_show(const cJSON *first_row, const cJSON *options)
     return is_metric ? sort : text_at(first_row, "metric");
 }
 
-/* Without the label that tells twins apart, which has a column of its own. */
-static const char *bare_architecture(const cJSON *row)
+/* The label that tells twins apart becomes an aside, which is the first thing to be clipped. Beside
+ * their names they need none. */
+static const char *architecture_cell(const cJSON *row, bool named)
 {
-    const char *text = text_at(row, "architecture");
-    const char *label = scratch_printf(" (%s)", text_at(row, "label"));
-    size_t cut = ends_with(text, label) ? strlen(label) : 0;
-    return scratch_printf("%.*s", (int)(strlen(text) - cut), text);
+    const char *text = text_at(row, "architecture"), *label = text_at(row, "label");
+    const char *shape = after_prefix(text, scratch_printf("%s: ", label));
+    if (named || shape == text)
+        return shape;
+    size_t length = strlen(label) - (ends_with(label, "_grow") ? strlen("_grow") : 0);
+    return scratch_printf("%s (%.*s)", shape, (int)length, label);
+}
+
+/* Without the score that the row has already shown. */
+static const char *reason_cell(const cJSON *row)
+{
+    const char *reason = short_reason(row), *margin = strstr(reason, " is ");
+    bool outscored = same_text(text_at(row, "status"), "trained") && margin &&
+                     after_prefix(reason, "its ") != reason;
+    return outscored ? margin + strlen(" is ") : reason;
 }
 
 /* With as many decimals as the top row's `like` needs. */
@@ -107,13 +128,14 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
                                 const cJSON *options)
 {
     bool single = true_at(options, "subnetworks");
+    bool named = single || terminal_width(stdout) >= WIDTH_FOR_NAMES;
     const char *metric = metric_to_show(top, options);
     const struct grid_column columns[] = {
         {.title = "run"},
         {.title = "#", .right = true},
         {.title = "it", .right = true},
-        {.title = "name", .shortest = single ? 20 : 32, .spare = single ? 0 : 3},
-        {.title = "architecture", .shortest = 12, .keeps_end = true},
+        {.title = "name", .shortest = 20},
+        {.title = "architecture", .shortest = named && !single ? 22 : 12, .keeps_end = true},
         {.title = "adanet_loss", .right = true},
         {.title = "loss", .right = true},
         {.title = single ? "complexity" : "penalty", .right = true, .spare = single ? 2 : 0},
@@ -121,17 +143,17 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
         {.title = "params", .right = true},
         {.title = "time", .right = true, .spare = 1},
         {.title = "outcome"},
-        {.title = "reason", .shortest = 32, .spare = 4},
+        {.title = "reason", .shortest = 24, .spare = 3},
     };
-    struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
+    struct grid grid = {.columns = columns, .column_count = LENGTH(columns), .tight = true};
     const cJSON *row = top;
     for (; row && rank_together(standings, top, row); row = row->next) {
         const char *cells[] = {
             standings->run_count > 1 ? run_mark(standings, run_of(standings, row)) : "",
             words_of(item_at(row, "rank")),
             words_of(item_at(row, "iteration")),
-            short_name(text_at(row, "name")),
-            bare_architecture(row),
+            named ? short_name(text_at(row, "name")) : "",
+            architecture_cell(row, named),
             single ? "" : score_cell(row, "adanet_loss", top, "loss"),
             score_cell(row, "loss", top, "loss"),
             single ? format_weight(number_at(row, "complexity"))
@@ -140,13 +162,26 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
             format_count(number_at(row, "parameters")),
             format_duration(number_at(row, "seconds")),
             scratch_printf("%s%s", true_at(row, "selected") ? "* " : "", text_at(row, "outcome")),
-            short_reason(row),
+            named ? reason_cell(row) : "",
         };
         grid_add(&grid, style_of(row), cells);
     }
     putchar('\n');
     grid_print(&grid);
     return row;
+}
+
+/* Ties, force_grow and the order asked for can all put the model below the top, or out of view. */
+static void point_to_model(const cJSON *rows, const cJSON *top)
+{
+    const cJSON *row;
+    cJSON_ArrayForEach (row, rows) {
+        if (row != top && is_final(row)) {
+            put_wrapped(PLAIN, 0,
+                        scratch_printf("The model is #%s, %s.", words_of(item_at(row, "rank")),
+                                       short_name(text_at(row, "name"))));
+        }
+    }
 }
 
 void standings_print_table(const struct standings *standings, const cJSON *options)
@@ -165,6 +200,10 @@ void standings_print_table(const struct standings *standings, const cJSON *optio
         row = print_group(standings, row, options);
     if (standings->left_out > 0)
         put_wrapped(FAINT, 0, scratch_printf("%zu more; --top 0 shows all", standings->left_out));
+    if (standings->run_count == 1) {
+        point_to_model(standings->rows, standings->rows->child);
+        point_to_model(first->rows, NULL);
+    }
     if (is_terminal(stdout)) {
         put_wrapped(FAINT, 0,
                     scratch_printf("* won its iteration. For details: adanet show %s %s",

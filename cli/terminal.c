@@ -103,6 +103,9 @@ const char *clip(const char *text, int width)
 
 const char *clip_middle(const char *text, int width)
 {
+    const char *aside = strstr(text, " (");
+    if (aside && ends_with(text, ")") && display_width(text) > width)
+        text = scratch_printf("%.*s", (int)(aside - text), text);
     const char *last = strrchr(text, ' ');
     int room = last ? width - 2 - display_width(last) : 0;
     if (display_width(text) <= width || room < 4)
@@ -125,7 +128,8 @@ const char *short_name(const char *text)
 static void put_span(FILE *stream, enum style style, const char *text, const char *end)
 {
     static const char *const codes[] = {
-        [BOLD] = "1", [FAINT] = "2", [GREEN] = "32", [YELLOW] = "33", [RED] = "31", [CYAN] = "36"};
+        [BOLD] = "1",    [FAINT] = "2", [GREEN] = "32", [BOLD_GREEN] = "1;32",
+        [YELLOW] = "33", [RED] = "31",  [CYAN] = "36"};
     bool coloured = style != PLAIN && text < end && takes_colour(stream);
     if (coloured)
         fprintf(stream, "\033[%sm", codes[style]);

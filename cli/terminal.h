@@ -4,7 +4,7 @@
 
 #include "cli/support.h"
 
-enum style { PLAIN, BOLD, FAINT, GREEN, YELLOW, RED, CYAN };
+enum style { PLAIN, BOLD, FAINT, GREEN, BOLD_GREEN, YELLOW, RED, CYAN };
 
 /* Whether the stream is a terminal that can redraw a line. */
 bool is_terminal(FILE *stream);
@@ -39,7 +39,8 @@ void put_message(enum style style, const char *kind, const char *text);
 /* `text`, cut with an ellipsis to at most `width` columns. */
 const char *clip(const char *text, int width);
 
-/* The same, but words go from the middle, for text whose last word tells it from its like. */
+/* The same, but a closing aside in brackets goes first, and then words from the middle, for text
+ * whose last word tells it from its like. */
 const char *clip_middle(const char *text, int width);
 
 /* Text with each ensemble's name cut short of the usual ensembler's, as `adanet show` also takes

@@ -83,7 +83,9 @@ adanet_status database_fail(struct database *db, int code, adanet_error *err)
         return fail(err, ADANET_ERR_BUSY,
                     "%s is locked by another program; close that, and try again", db->name);
     case SQLITE_NOTADB:
-        return fail(err, ADANET_ERR_DATA, "%s is not an adanet database: it is no SQLite file",
+        return fail(err, ADANET_ERR_DATA,
+                    "%s is not an adanet database: it is no SQLite file; name the directory that a "
+                    "search wrote",
                     db->name);
     case SQLITE_CORRUPT:
         return database_damaged(db, "it was cut short or altered", err);

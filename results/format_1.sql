@@ -138,6 +138,8 @@ WITH counted AS (
                              ELSE ifnull(new_architecture, label) END
            END AS shape
     FROM counted
+    LEFT JOIN (SELECT iteration, adanet_loss AS winning_loss, metric_value AS winning_metric
+               FROM iterations) USING (iteration)
 )
 SELECT row_number() OVER (ORDER BY status IS NOT 'trained',
                                    CASE WHEN decides THEN sign * metric_value END NULLS LAST,
@@ -156,8 +158,14 @@ SELECT row_number() OVER (ORDER BY status IS NOT 'trained',
        seconds,
        status,
        selected,
-       CASE WHEN final THEN 'final' WHEN selected THEN 'won'
-            WHEN status = 'trained' THEN 'lost' ELSE status END AS outcome,
+       CASE WHEN final THEN 'final'
+            WHEN selected THEN 'won'
+            WHEN status IS NOT 'trained' THEN status
+            WHEN CASE WHEN decides
+                      THEN abs(metric_value - winning_metric) <= 1e-6 * abs(winning_metric)
+                      ELSE abs(adanet_loss - winning_loss) <= 1e-6 * abs(winning_loss) END
+            THEN 'tied'
+            ELSE 'lost' END AS outcome,
        reason,
        label,
        strategy,

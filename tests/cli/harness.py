@@ -61,7 +61,7 @@ def rows_of(text):
 
 
 def without_styles(text):
-    return re.sub(r"\x1b\[\d+m", "", text)
+    return re.sub(r"\x1b\[[\d;]+m", "", text)
 
 
 def width_of(line):

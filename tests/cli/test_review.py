@@ -47,6 +47,33 @@ class Leaderboard(CommandCase):
         self.assert_fits(wide, 170)
         self.assertRegex(without_styles(wide), "name .* reason")
 
+    def test_twins_keep_their_architecture_and_are_said_to_tie(self):
+        name = "a_name_too_long_for_its_column"
+        pool = json.dumps([{"name": name, "hidden_units": [8]}])
+        settings = ['strategies=["grow", "all"]', f"generator.candidates={pool}"]
+        self.search(*(f"--set={setting}" for setting in settings), run="twins")
+        rows = self.json("leaderboard", "twins", "--iteration", "1")
+        self.assertEqual([row["outcome"] for row in rows], ["final", "tied"])
+        narrow = self.adanet("leaderboard", "twins").stdout
+        self.assertRegex(narrow, r" 1 \+ 1x8 relu +\d.* final\n.* 1 \+ 1x8 relu \(all\) .* tied\n")
+        wide = self.adanet("leaderboard", "twins", env={"COLUMNS": "140"}).stdout
+        self.assertRegex(wide, r" t1_all +1 \+ 1x8 relu +\d")
+        self.assert_fits(wide, 140)
+
+    def test_a_wide_table_gives_the_margin_of_a_defeat(self):
+        wide = self.adanet("leaderboard", "run", env={"COLUMNS": "140"}).stdout
+        self.assertRegex(wide, r" lost +[-.e\d]+ above that of t0_")
+
+    def test_the_model_is_pointed_out_unless_it_comes_first(self):
+        self.assertNotIn("The model is", self.adanet("leaderboard", "run").stdout)
+        for words in [["--reverse"], ["--reverse", "--top", "1"]]:
+            self.assertIn("The model is #1, t1_", self.adanet("leaderboard", "run", *words).stdout)
+        shown = self.on_terminal("leaderboard", "run")
+        self.assertEqual(re.findall(r"\x1b\[1;32m\* (\w+)", shown), ["final"])
+
+    def test_a_model_file_is_no_run(self):
+        self.assert_refused(["leaderboard", "run/model.safetensors"], 1, "name the directory")
+
     def test_a_terminal_gets_one_screen(self):
         self.assertIn("1 more; --top 0", self.on_terminal("leaderboard", "run", lines=10))
         self.assertNotIn("more;", self.on_terminal("leaderboard", "run", "--top", "0", lines=10))
