@@ -7,7 +7,8 @@ import shutil
 import subprocess
 import tempfile
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+NAMES = ["chromium-headless-shell", "chromium", "chromium-browser"]  # the lightest first
+CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
 
 FLAGS = [
     "--headless",
@@ -97,9 +98,13 @@ class Browser:
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
-    def open(self, path, width=1200, height=900, scheme="light"):
+    def resize(self, width, height=900):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.settle()
+
+    def open(self, path, width=1200, height=900, scheme="light"):
+        self.resize(width, height)
         media = [{"name": "prefers-color-scheme", "value": scheme}]
         self.call("Emulation.setEmulatedMedia", features=media)
         self.loaded = False
