@@ -178,6 +178,9 @@ function importanceCard({ columns, rows, inputs, measured, loss }) {
   return card({ title: "Permutation importance", caption, control }, bars);
 }
 
+// Not scores, or TensorFlow's names for what another row or the constant's column shows.
+const TENSORFLOW_EXTRAS = ["average_loss", "accuracy_baseline", "label/mean", "prediction/mean"];
+
 function scoresCard({ scores, constant, test, scored_on: scoredOn }) {
   const column = (title, values) => ({
     title,
@@ -190,7 +193,9 @@ function scoresCard({ scores, constant, test, scored_on: scoredOn }) {
     column("Constant", constant),
   ];
   if (test) columns.push(column("On the test table", test));
-  const names = Object.keys(scores).filter((name) => isNumber(scores[name]));
+  const names = Object.keys(scores).filter(
+    (name) => isNumber(scores[name]) && !TENSORFLOW_EXTRAS.includes(name),
+  );
   return card(
     { title: "Scores", caption: `On ${scoredOn}, beside always predicting the same.` },
     plainTable(columns, names),

@@ -74,7 +74,12 @@ class Report(unittest.TestCase):
 
     def test_names_stay_text_in_a_classifiers_report(self):
         self.search(lambda x: LABELS[(x > -0.5) + (x > 0.5)], "--preset", "fast")
-        self.show()
+        self.show(width=360)
+        matrix = "document.querySelector('.confusion').getBoundingClientRect()"
+        self.assertLess(self.browser.evaluate(f"{matrix}.right"), 360)
+        self.assertIn("accuracy", self.browser.texts("#fit td"))
+        self.assertNotIn("average_loss", self.browser.texts("#fit td"))
+        self.browser.resize(1200)
         self.assertEqual(self.browser.texts(".bars span")[0], COLUMN)
         self.assertEqual(set(self.browser.texts(".confusion tbody th")), set(LABELS))
         self.assertEqual(sum(map(int, self.browser.texts(".confusion td"))), 150)
