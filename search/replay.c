@@ -18,6 +18,25 @@ static adanet_status read_states(adanet_results *results, const char *run, cJSON
     return json_add(*states, NULL, last_resort) ? ADANET_OK : fail_memory(err);
 }
 
+/* The stored config spells out the rows that the run used. A replay may have others: no validation
+ * rows, or a split of its own. What would then contradict it is chosen afresh. */
+static void free_choice_of_rows(cJSON *original, const cJSON *given)
+{
+    cJSON *evaluator = json_get(original, "evaluator");
+    const char *judged_on = json_text(evaluator, "data", "");
+    bool resplit = json_is_given(given, "folds") || json_is_given(given, "holdout");
+    bool had_valid = strcmp(judged_on, "valid") == 0;
+    if (resplit)
+        cJSON_DeleteItemFromObjectCaseSensitive(original, "folds");
+    if (resplit || (had_valid && json_number(original, "holdout", 0) == 0))
+        cJSON_DeleteItemFromObjectCaseSensitive(original, "holdout");
+    if (had_valid || strcmp(judged_on, "folds") == 0 || strcmp(judged_on, "holdout") == 0) {
+        cJSON_DeleteItemFromObjectCaseSensitive(evaluator, "data");
+        /* Left alone, it would select the moving average. */
+        cJSON_DeleteItemFromObjectCaseSensitive(original, "adanet_loss_decay");
+    }
+}
+
 adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adanet_error *err)
 {
     adanet_results *results = NULL;
@@ -33,6 +52,7 @@ adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adane
 
     if (status == ADANET_OK) {
         config_remove_run_settings(original);
+        free_choice_of_rows(original, *config);
         /* The replayed iterations are the only limit, unless the caller sets one. */
         json_add_number(original, "max_iterations", cJSON_GetArraySize(*states));
         json_merge(original, *config);

@@ -136,6 +136,27 @@ static void test_a_replay_trains_only_winners_and_gives_the_same_model(void **st
                    ADANET_ERR_USAGE, "the run that it reads");
 }
 
+static void test_a_replay_may_split_its_rows_another_way(void **state)
+{
+    (void)state;
+    const char *valid = toy_file(TOY_BINARY, 100, 2);
+    const struct {
+        const char *original_valid, *valid, *keys, *scored_on;
+    } cases[] = {
+        {valid, valid, "", "validation rows"},
+        {valid, NULL, "", "held-out rows"},
+        {NULL, valid, "", "validation rows"},
+        {NULL, NULL, "'folds': 3", "out-of-fold rows"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_ok(try_search((struct attempt){"split", .valid = cases[i].original_valid},
+                             SMALL_POOL ", 'preset': 'classic', 'max_iterations': 1"));
+        struct attempt replay = {"resplit", .valid = cases[i].valid, .replay = "split"};
+        assert_ok(try_search(replay, "%s", cases[i].keys));
+        assert_string_equal(json_text(last_summary(), "scored_on", ""), cases[i].scored_on);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -144,6 +165,7 @@ int main(void)
         cmocka_unit_test(test_other_data_or_settings_are_refused_by_name),
         cmocka_unit_test(test_overwriting_keeps_the_old_model_until_there_is_a_new_one),
         cmocka_unit_test(test_a_replay_trains_only_winners_and_gives_the_same_model),
+        cmocka_unit_test(test_a_replay_may_split_its_rows_another_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
