@@ -89,8 +89,7 @@ static adanet_status split_rows(struct search *search, adanet_error *err)
     return ADANET_OK;
 }
 
-/* If it is undefined for a constant it is so for every candidate, and the first would always win.
- */
+/* Undefined for a constant, it is so for every candidate, and the first would always win. */
 static adanet_status try_judging_metric(const struct search *search, adanet_error *err)
 {
     if (!search->config.judging_metric)
