@@ -44,11 +44,11 @@ static void test_max_flops_is_never_passed(void **state)
 static void test_the_model_fits_max_model_bytes(void **state)
 {
     (void)state;
-    assert_ok(try_search((struct attempt){.run = "size"}, "'max_flops': 3e9"));
+    assert_ok(try_search((struct attempt){.run = "size"}, "'max_flops': 1e9"));
     double unlimited = summary_number("model_bytes");
     for (int share = 2; share <= 4; share += 2) {
         assert_ok(try_search((struct attempt){.run = "size"},
-                             "'max_flops': 3e9, 'max_model_bytes': %.0f", unlimited / share));
+                             "'max_flops': 1e9, 'max_model_bytes': %.0f", unlimited / share));
         assert_true(summary_number("model_bytes") <= unlimited / share);
         assert_true(summary_score("scores", "accuracy") > 0.8);
     }
@@ -71,12 +71,11 @@ static void test_a_search_without_progress_ends(void **state)
 static void test_a_time_limit_leaves_a_model_that_can_be_replayed_or_finished(void **state)
 {
     (void)state;
-    const char *presets[] = {"classic", "default"};
+    const char *presets[] = {"'preset': 'classic'", "'folds': 2"};
     for (size_t i = 0; i < COUNT_OF(presets); i++) {
         /* Loading alone takes longer, so only the one slice that is always owed gets done. */
         const char *config =
-            quoted("'preset': '%s', 'max_iterations': 1, 'steps': 500, 'generator': 'simple_dnn'",
-                   presets[i]);
+            quoted("%s, 'max_iterations': 1, 'steps': 500, 'generator': 'simple_dnn'", presets[i]);
         const char *data = toy_file(TOY_CLASSES, 5000, 1);
         assert_ok(try_search((struct attempt){"hurried", .data = data}, "%s, 'time_limit': 0.001",
                              config));

@@ -180,9 +180,9 @@ static void test_groups_stay_whole_so_the_score_is_honest(void **state)
     struct attempt attempt = {"groups", .data = scratch_file("groups.csv", text.data)};
     buffer_free(&text);
 
-    assert_ok(try_search(attempt, "'max_flops': 3e9, 'data': {'ignore': 'patient'}"));
+    assert_ok(try_search(attempt, "'max_flops': 1.5e9, 'data': {'ignore': 'patient'}"));
     assert_true(summary_score("scores", "accuracy") > 0.9);
-    assert_ok(try_search(attempt, "'max_flops': 3e9, 'data': {'group': 'patient'}"));
+    assert_ok(try_search(attempt, "'max_flops': 1.5e9, 'data': {'group': 'patient'}"));
     assert_true(summary_score("scores", "log_loss") > 0.85 * summary_score("constant", "log_loss"));
 }
 
@@ -217,7 +217,7 @@ static void test_several_heads_train_together(void **state)
 static void test_the_thread_count_changes_no_byte(void **state)
 {
     (void)state;
-    const char *configs[] = {"'max_flops': 2e9",
+    const char *configs[] = {"'max_flops': 1e9",
                              "'preset': 'classic', 'max_iterations': 2, 'steps': 30, "
                              "'generator': {'layer_size': 300, 'dropout': 0.1}"};
     for (size_t i = 0; i < COUNT_OF(configs); i++) {
