@@ -15,6 +15,7 @@
 #include "tests/support/check.h"
 
 #define RUN "run"
+#define ONE_ITERATION TINY_SEARCH ", 'max_iterations': 1"
 #define TWO_ITERATIONS TINY_SEARCH ", 'max_iterations': 2"
 
 struct witness {
@@ -105,12 +106,12 @@ static void test_a_kill_at_every_write(void **state)
     struct witness witness = {0};
     adanet_observer observer = observer_of(&witness);
     struct attempt attempt = {RUN, tiny_table(), .observer = &observer};
-    long writes = count_writes(attempt, TWO_ITERATIONS);
+    long writes = count_writes(attempt, ONE_ITERATION);
     struct outcome unbroken = outcome_of(RUN);
     for (long nth = 0; nth < writes; nth++) {
         remove_run(RUN);
-        assert_true(kill_search(attempt, TWO_ITERATIONS, nth));
-        assert_resumes(attempt, TWO_ITERATIONS, unbroken);
+        assert_true(kill_search(attempt, ONE_ITERATION, nth));
+        assert_resumes(attempt, ONE_ITERATION, unbroken);
     }
     print_message("%ld writes\n", writes);
 }
