@@ -58,6 +58,17 @@ static void archive_candidate(struct candidate *candidate, struct archive *archi
             MAX_TRAINING_POINTS * (CURVE_NORMS + (size_t)candidate->curve_terms));
 }
 
+/* A task that failed is restored to its start, for another try. In lockstep it cannot have one: the
+ * mixtures would read its logits against the labels of other batches. */
+static void fail_if_left_behind(const struct iteration *iteration, struct task *task)
+{
+    struct task_progress *progress = &task->progress;
+    if (iteration->lockstep_step > 0 && progress->state == TASK_RUNNING && progress->step == 0) {
+        progress->state = TASK_FAILED;
+        error_write(&task->error, "it had failed before the search was resumed");
+    }
+}
+
 /* Verdicts are left out: they follow from the tasks, and are reached again. */
 static adanet_status archive_iteration(const struct search *search, struct iteration *iteration,
                                        struct archive *archive, adanet_error *err)
@@ -65,8 +76,11 @@ static adanet_status archive_iteration(const struct search *search, struct itera
     ARCHIVE(archive, &iteration->lockstep_step, 1);
     for (int i = 0; i < iteration->trial_count; i++) {
         struct task *tasks = iteration->trials[i].tasks;
-        for (int fold = 0; tasks && fold < search->folds.count; fold++)
+        for (int fold = 0; tasks && fold < search->folds.count; fold++) {
             TRY(task_archive(&tasks[fold], archive, err));
+            if (archive->restoring)
+                fail_if_left_behind(iteration, &tasks[fold]);
+        }
     }
     for (int i = 0; i < iteration->candidate_count; i++) {
         if (iteration->candidates[i].trainer)

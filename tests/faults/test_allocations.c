@@ -230,6 +230,50 @@ static void test_resuming_in_lockstep(void **state)
     sweep(&job);
 }
 
+static long doomed, first_progress;
+
+static bool is_doomed(long nth)
+{
+    return nth == doomed;
+}
+
+static void note_progress(void *context, const char *json)
+{
+    (void)context, (void)json;
+    first_progress = allocations.count;
+}
+
+static int stop_after_progress(void *context)
+{
+    (void)context;
+    return first_progress > 0;
+}
+
+/* The networks start just before the first progress is told, so the failure is sought there. */
+static void test_a_network_that_failed_stays_out_of_a_resumed_lockstep(void **state)
+{
+    (void)state;
+    adanet_observer observer = {sizeof observer, .on_progress = note_progress,
+                                .should_stop = stop_after_progress};
+    const char *data = tiny_table();
+    bool found = false;
+    for (doomed = LONG_MAX; !found; doomed -= 7) {
+        remove_run(RUN);
+        first_progress = allocations.count = 0;
+        allocations.fails = is_doomed;
+        adanet_status status =
+            try_search((struct attempt){RUN, data, .observer = &observer}, LINKED_IN_LOCKSTEP);
+        allocations.fails = NULL;
+        if (doomed == LONG_MAX)
+            doomed = first_progress;
+        /* Any other ending means that the networks' allocations have been passed. */
+        assert_true(status == ADANET_CANCELLED || status == ADANET_OK);
+        assert_ok(try_search((struct attempt){RUN, data, .resumes = true}, LINKED_IN_LOCKSTEP));
+        found = query_number(RUN, "SELECT count(*) FROM subnetworks WHERE status = 'failed' AND "
+                                  "reason LIKE '%%before the search was resumed'") > 0;
+    }
+}
+
 static void test_replaying(void **state)
 {
     (void)state;
@@ -320,8 +364,11 @@ int main(int count, char **words)
         files->xSetSystemCall(files, "fcntl", (sqlite3_syscall_ptr)grant_lock) != SQLITE_OK)
         return 1;
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_the_smallest_search),       cmocka_unit_test(test_the_auto_generator),
-        cmocka_unit_test(test_resuming_in_lockstep),      cmocka_unit_test(test_replaying),
+        cmocka_unit_test(test_the_smallest_search),
+        cmocka_unit_test(test_the_auto_generator),
+        cmocka_unit_test(test_resuming_in_lockstep),
+        cmocka_unit_test(test_a_network_that_failed_stays_out_of_a_resumed_lockstep),
+        cmocka_unit_test(test_replaying),
         cmocka_unit_test(test_predicting_and_evaluating),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
