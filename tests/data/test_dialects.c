@@ -77,6 +77,31 @@ static void test_headers_are_told_from_rows(void **state)
     assert_contains(heard(), "t.csv has no header");
 }
 
+static void test_numbers_and_dates_may_be_names(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *first, *pattern;
+        bool is_header;
+    } cases[] = {
+        {"0,1,2,3", "{9},{7},{5},{2}", true},
+        {"0,1,2,3", "{?},{?},{?},c{2}", true},
+        {",0,1,2", "{},{9},{7},{5}", true},
+        {"400,402.5,405,fat", "{?},{?},{?},{?}", true},
+        {"land,1/22/20,1/23/20", "c{3},{9},{7}", true},
+        {"0,1,2,3", "{9},{7},{5},{4}", false},
+        {"1,2,3,rare", "{9},{7},{5},c{2}", false},
+        {"1,20,300,0", "{9},{7},{5},{2}", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *json = NULL;
+        assert_ok(adanet_table_inspect(table_of(rows_of(cases[i].first, 30, cases[i].pattern)),
+                                       NULL, NULL, &json, &test_error));
+        assert_contains(json, cases[i].is_header ? "\"rows\":30" : "\"rows\":31");
+        free(json);
+    }
+}
+
 static void test_names_are_made_unique(void **state)
 {
     (void)state;
@@ -213,6 +238,7 @@ int run_dialect_tests(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_untidy_files_read_as_the_clean_one),
         cmocka_unit_test(test_headers_are_told_from_rows),
+        cmocka_unit_test(test_numbers_and_dates_may_be_names),
         cmocka_unit_test(test_names_are_made_unique),
         cmocka_unit_test(test_quotes_that_are_text),
         cmocka_unit_test(test_damage_is_named_with_its_line),

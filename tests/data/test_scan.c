@@ -45,6 +45,7 @@ static void test_columns_are_found_however_they_come(void **state)
         "n;2000,5;v;01/05/2019;yes\n",
         "n|2000.5|v|1 May 2019\n",
         "2000.5\tv\t01/05/19\n",
+        "y;2000,5;v;01/05/2019\n",
     };
     assert_ok(load(TRAINING, "'target': 'y'"));
     struct rows want = rows_from(&loaded->rows, 1);

@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-enum { JUDGED_COLUMNS = 256 }; /* enough to tell a header or a delimiter by */
+enum {
+    JUDGED_COLUMNS = 256, /* enough to tell a header or a delimiter by */
+    TELLING_ROWS = 10,    /* enough to tell what is usual in a column */
+};
 
 static const struct conventions USUAL = {.decimal = '.'};
 
@@ -164,41 +167,80 @@ bool dialect_find_syntax(struct sample *sample, struct span text, bool is_final,
     return try_delimiter(sample, best, &head, options);
 }
 
+/* What stands below a cell, in its column. */
+struct below {
+    size_t kinds[CELL_KIND_COUNT];
+    size_t repeats; /* cells that equal the one above them */
+    bool recurs;    /* the cell itself comes again */
+    bool fractions;
+    double least, greatest;
+};
+
+static struct below look_below(const struct sample *sample, size_t record, size_t column)
+{
+    const char *own = sample_cells(sample, record)[column].text;
+    const char *above = own;
+    struct below below = {.least = INFINITY, .greatest = -INFINITY};
+    for (size_t r = record + 1; r < sample->count; r++) {
+        if (sample->records[r].count <= column)
+            continue;
+        const adanet_value *cell = sample_cells(sample, r) + column;
+        struct reading reading = cell_read(cell, &USUAL);
+        below.kinds[reading.kind]++;
+        below.recurs |= strcmp(cell->text, own) == 0;
+        below.repeats += reading.kind == CELL_WORD && strcmp(cell->text, above) == 0;
+        above = cell->text;
+        if (reading.kind != CELL_NUMBER)
+            continue;
+        below.fractions |= reading.value != floor(reading.value);
+        below.least = MIN(below.least, reading.value);
+        below.greatest = MAX(below.greatest, reading.value);
+    }
+    return below;
+}
+
+/* Whether a number is unlike the cells below it. */
+static bool is_misfit(double number, const struct below *below)
+{
+    size_t numbers = below->kinds[CELL_NUMBER];
+    if (numbers + below->kinds[CELL_DATE] + below->kinds[CELL_WORD] < TELLING_ROWS)
+        return false;
+    double range = below->greatest - below->least;
+    return numbers == 0 || number < below->least - range / 2 ||
+           number > below->greatest + range / 2;
+}
+
 /* What the cells of a record say about it, set against the records below. */
 struct votes {
-    size_t header;               /* words above numbers or dates */
-    size_t data;                 /* numbers and dates, and words that come again below */
+    size_t header;               /* words above numbers or dates, and dates above numbers */
+    size_t data;                 /* other numbers and dates, and words that come again below */
+    size_t novel;                /* words that never come again, where others keep doing so */
     size_t numbers, consecutive; /* as in "0,1,2" or "2019,2020,2021" */
-    size_t years, above_fractions;
+    size_t rising;               /* as in "400,402,405" */
+    size_t years, above_fractions, misfits;
     double last;
 };
 
 static void vote(const struct sample *sample, size_t record, size_t column, struct votes *votes)
 {
-    const adanet_value *cell = sample_cells(sample, record) + column;
-    struct reading own = cell_read(cell, &USUAL);
-    size_t below[CELL_KIND_COUNT] = {0};
-    bool recurs = false;
-    bool fractions = false;
-    for (size_t r = record + 1; r < sample->count; r++) {
-        if (sample->records[r].count <= column)
-            continue;
-        const adanet_value *other = sample_cells(sample, r) + column;
-        struct reading reading = cell_read(other, &USUAL);
-        below[reading.kind]++;
-        recurs |= strcmp(other->text, cell->text) == 0;
-        fractions |= reading.kind == CELL_NUMBER && reading.value != floor(reading.value);
-    }
-    if (own.kind == CELL_WORD && below[CELL_NUMBER] + below[CELL_DATE] > below[CELL_WORD])
+    struct reading own = cell_read(sample_cells(sample, record) + column, &USUAL);
+    struct below below = look_below(sample, record, column);
+    const size_t *kinds = below.kinds;
+    if ((own.kind == CELL_WORD && kinds[CELL_NUMBER] + kinds[CELL_DATE] > kinds[CELL_WORD]) ||
+        (own.kind == CELL_DATE && kinds[CELL_NUMBER] > kinds[CELL_DATE] + kinds[CELL_WORD]))
         votes->header++;
-    else if (own.kind <= CELL_DATE || (own.kind == CELL_WORD && recurs))
+    else if (own.kind <= CELL_DATE || (own.kind == CELL_WORD && below.recurs))
         votes->data++;
+    else if (own.kind == CELL_WORD && kinds[CELL_WORD] >= TELLING_ROWS)
+        votes->novel += below.repeats * 5 >= kinds[CELL_WORD];
     if (own.kind != CELL_NUMBER)
         return;
     votes->consecutive +=
         own.form == FORM_PLAIN && (!votes->numbers || own.value == votes->last + 1);
-    votes->years += own.value >= 1900 && own.value <= 2100 && !recurs;
-    votes->above_fractions += fractions;
+    votes->rising += !votes->numbers || own.value > votes->last;
+    votes->years += own.value >= 1900 && own.value <= 2100 && !below.recurs;
+    votes->above_fractions += below.fractions;
+    votes->misfits += is_misfit(own.value, &below);
     votes->numbers++;
     votes->last = own.value;
 }
@@ -207,11 +249,45 @@ static bool holds_expected_name(const struct sample *sample, size_t record,
                                 const struct expectations *expected)
 {
     const adanet_value *cells = sample_cells(sample, record);
-    for (size_t i = 0; i < sample->records[record].count; i++)
-        if (tally_find_text(expected->names, span_trimmed(cells[i].text)) >= 0 &&
-            cell_read(&cells[i], &USUAL).kind != CELL_NUMBER)
-            return true;
-    return false;
+    size_t count = sample->records[record].count;
+    size_t names = 0;
+    size_t values = 0;
+    for (size_t i = 0; i < count; i++) {
+        enum cell_kind kind = cell_read(&cells[i], &USUAL).kind;
+        if (tally_find_text(expected->names, span_trimmed(cells[i].text)) >= 0)
+            names += kind != CELL_NUMBER;
+        else
+            values += kind <= CELL_DATE;
+    }
+    /* Where every name is known, a row of values may still hold one, such as "y". */
+    return names > (expected->names->count >= count ? values : 0);
+}
+
+/* Columns may be named by numbers: positions, years, or the wavelengths of a spectrum. */
+static bool are_numbers_names(const struct votes *votes, const adanet_value *cells, size_t count)
+{
+    bool all_rise = votes->numbers >= 3 && votes->rising == votes->numbers;
+    if (all_rise && 2 * (votes->misfits + votes->header) > votes->numbers)
+        return true;
+    if (votes->numbers < 2 || votes->consecutive + (count > JUDGED_COLUMNS) < votes->numbers)
+        return false;
+    /* pandas names its columns 0, 1, 2... unless told otherwise, and its index not at all. */
+    bool has_index = *cells->text == '\0';
+    bool positions = strcmp(cells[has_index].text, "0") == 0 &&
+                     (votes->numbers >= 6 || votes->above_fractions == votes->numbers ||
+                      (votes->numbers + has_index == count && (has_index || votes->misfits > 0)));
+    return positions || votes->header > 0 || votes->years == votes->numbers;
+}
+
+static struct votes votes_of(const struct sample *sample, size_t record)
+{
+    struct votes votes = {0};
+    size_t count = sample->records[record].count;
+    /* In a wide table, the last columns are the likeliest to differ from the rest. */
+    for (size_t i = 0; i < count; i++)
+        if (i < JUDGED_COLUMNS / 2 || count - i <= JUDGED_COLUMNS / 2)
+            vote(sample, record, i, &votes);
+    return votes;
 }
 
 static enum answer looks_like_header(const struct sample *sample, size_t record,
@@ -219,22 +295,10 @@ static enum answer looks_like_header(const struct sample *sample, size_t record,
 {
     if (holds_expected_name(sample, record, expected))
         return ANSWER_YES;
-    struct votes votes = {0};
-    size_t count = sample->records[record].count;
-    /* In a wide table, the last columns are the likeliest to differ from the rest. */
-    for (size_t i = 0; i < count; i++)
-        if (i < JUDGED_COLUMNS / 2 || count - i <= JUDGED_COLUMNS / 2)
-            vote(sample, record, i, &votes);
-    bool in_sequence =
-        votes.numbers >= 2 && votes.consecutive + (count > JUDGED_COLUMNS) >= votes.numbers;
-    const adanet_value *first = sample_cells(sample, record);
-    first += count > 1 && *first->text == '\0';
-    /* pandas names its columns 0, 1, 2... unless told otherwise. */
-    bool positions = strcmp(first->text, "0") == 0 &&
-                     (votes.numbers >= 6 || votes.above_fractions == votes.numbers);
-    if (in_sequence && (positions || votes.header > 0 || votes.years == votes.numbers))
-        return ANSWER_YES;
-    if (votes.header > 0 && votes.header >= votes.data)
+    struct votes votes = votes_of(sample, record);
+    if (are_numbers_names(&votes, sample_cells(sample, record), sample->records[record].count) ||
+        (votes.header > 0 && votes.header >= votes.data) ||
+        (votes.data > 0 && votes.header + votes.novel > votes.data))
         return ANSWER_YES;
     return votes.data > 0 ? ANSWER_NO : ANSWER_AUTO;
 }
