@@ -24,6 +24,8 @@ static void test_untidy_files_read_as_the_clean_one(void **state)
     } cases[] = {
         {"Results, 2018\n\nSource: \"us\n" HEADER BODY, ", 'skip_lines': 3"},
         {"Results of 2018\n\n" HEADER BODY, ""},
+        {"Results, March 4, final\n\n" HEADER BODY, ""},
+        {"Input,Input,Output\n" HEADER BODY, ""},
         {"Results,,\n,,\nSource: us,,\n" HEADER BODY ",,\n,,\n", ""},
         {"# made, by, hand\n# twice\n" HEADER "# in between\n" BODY, ""},
         {"# a,b,y\n" BODY, ""},
@@ -67,6 +69,8 @@ static void test_headers_are_told_from_rows(void **state)
         {"land,2019,2020\nu,1,2\nv,3,4\n", "'target': 2020", 2},
         {"900,950,y\n1,2,0\n3,4,1\n", TARGET, 2},
         {"7,9,5\n1,2,0\n3,4,1\n", "'target': 5, 'header': true", 2},
+        {"#f00,1\n#0f0,2\nred,3\n#f00,4\n", "'target': 1", 4},
+        {"# of rooms,b\n1,2\n3,4\n", "'target': '# of rooms'", 2},
         {"u,p\nv,q\n", "'target': 1, 'header': false", 2},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)

@@ -79,6 +79,15 @@ static void test_a_model_without_a_header(void **state)
     assert_near(number_at(&batch.rows, 0, "3"), 0, 1e-6);
 }
 
+static void test_one_column_of_decimal_commas(void **state)
+{
+    (void)state;
+    assert_ok(load("x;y\n1,5;0\n2,5;1\n", "'target': 'y'"));
+    assert_ok(start("x\n1,9\n3,5\n", PLAIN));
+    assert_int_equal(batch.rows.count, 2);
+    assert_near(number_at(&batch.rows, 0, "x"), 1.9, 1e-6);
+}
+
 static void test_the_model_settles_what_a_file_cannot(void **state)
 {
     (void)state;
@@ -161,6 +170,7 @@ int run_scan_tests(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_columns_are_found_however_they_come),
         cmocka_unit_test(test_a_model_without_a_header),
+        cmocka_unit_test(test_one_column_of_decimal_commas),
         cmocka_unit_test(test_the_model_settles_what_a_file_cannot),
         cmocka_unit_test(test_trouble_is_counted_or_refused),
         cmocka_unit_test(test_kept_columns_and_empty_rows),

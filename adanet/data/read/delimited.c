@@ -107,8 +107,9 @@ static adanet_status read_header(struct reader *reader, const struct sample *sam
     }
     for (size_t i = 0; i < count; i++) {
         struct span name = span_trimmed(cells[i].text);
-        if (i == 0)
-            span_take(&name, "# "); /* as NumPy writes it */
+        /* NumPy writes its header as a comment. */
+        if (i == 0 && strncmp(name.text, "# of ", strlen("# of ")) != 0)
+            span_take(&name, "# ");
         TRY(reader_add_column(reader, name, err));
     }
     return ADANET_OK;
@@ -135,6 +136,10 @@ static adanet_status learn_from(struct reader *reader, struct sample *sample, ad
     struct data_options options = *reader->expected->options;
     TRY(skip_preamble(reader, &options, err));
     TRY(take_sample(reader, &options, sample, err));
+    if (dialect_is_one_column(sample, reader->expected)) {
+        options.delimiter = ';';
+        TRY(take_sample(reader, &options, sample, err));
+    }
     if (sample->count == 0)
         return ADANET_OK;
     size_t start = options.skip_lines < 0 ? dialect_find_start(sample, reader->expected) : 0;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "adanet/data/read/names.h"
+
 enum {
     JUDGED_COLUMNS = 256, /* enough to tell a header or a delimiter by */
     TELLING_ROWS = 10,    /* enough to tell what is usual in a column */
@@ -167,6 +169,14 @@ bool dialect_find_syntax(struct sample *sample, struct span text, bool is_final,
     return try_delimiter(sample, best, &head, options);
 }
 
+bool dialect_is_one_column(const struct sample *sample, const struct expectations *expected)
+{
+    if (sample->count < 2 || sample->records->count > 1 || sample->width != 2 ||
+        sample->tokenizer->syntax.delimiter != ',' || expected->options->delimiter)
+        return false;
+    return names_find(expected->names, sample_cells(sample, 0)->text) >= 0;
+}
+
 /* What stands below a cell, in its column. */
 struct below {
     size_t kinds[CELL_KIND_COUNT];
@@ -312,12 +322,35 @@ bool dialect_is_header(const struct sample *sample, size_t record,
     return answer == ANSWER_AUTO ? !expected->no_header : answer == ANSWER_YES;
 }
 
+/* A comment, unless it is a row whose first value starts with #, as a colour does. */
+static bool is_remark(const struct sample *sample, size_t record)
+{
+    const char *text = sample_cells(sample, record)->text;
+    if (text[0] != '#' || text[1] <= ' ' || sample->records[record].count != sample->width)
+        return is_comment(sample, record);
+    struct votes votes = votes_of(sample, record);
+    return votes.header > 0 || votes.data == 0;
+}
+
 /* A title fills few cells, whether or not a spreadsheet padded it with delimiters. */
 static bool may_be_title(const struct sample *sample, size_t record)
 {
     const struct record *own = &sample->records[record];
-    return is_comment(sample, record) || own->count != sample->width ||
+    return is_remark(sample, record) || own->count != sample->width ||
            (sample->width > 1 && own->filled <= sample->width / 2);
+}
+
+/* A title may also happen to be as wide as the table. Then the header stands apart from it, or
+ * holds a name that the title lacks. */
+static bool is_wide_title(const struct sample *sample, size_t record,
+                          const struct expectations *expected)
+{
+    if (record + 1 >= sample->count || holds_expected_name(sample, record, expected))
+        return false;
+    const struct record *next = &sample->records[record + 1];
+    struct votes votes = votes_of(sample, record + 1);
+    return next->count == sample->width && votes.header > 0 && votes.data == 0 &&
+           (next->line > next[-1].line + 1 || holds_expected_name(sample, record + 1, expected));
 }
 
 size_t dialect_find_start(const struct sample *sample, const struct expectations *expected)
@@ -325,6 +358,8 @@ size_t dialect_find_start(const struct sample *sample, const struct expectations
     size_t full = 0;
     while (full < sample->count && may_be_title(sample, full))
         full++;
+    if (is_wide_title(sample, full, expected))
+        return full + 1;
     if (full == 0)
         return 0;
     /* Whatever stands above a header is a title, unless the user named a column in it. */
@@ -343,8 +378,8 @@ size_t dialect_find_start(const struct sample *sample, const struct expectations
         bool lone_mark = sample->tokenizer->syntax.delimiter == ' ' &&
                          strcmp(sample_cells(sample, start)->text, "#") == 0;
         bool fits = count > 1 && count - lone_mark == sample->width;
-        if (is_comment(sample, start) ? fits && (start + 1 == full || full == sample->count)
-                                      : count > 1 || sample->width == 1)
+        if (is_remark(sample, start) ? fits && (start + 1 == full || full == sample->count)
+                                     : count > 1 || sample->width == 1)
             break;
     }
     return start;

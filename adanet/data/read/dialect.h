@@ -29,6 +29,9 @@ static inline const adanet_value *sample_cells(const struct sample *sample, size
 bool dialect_find_syntax(struct sample *sample, struct span text, bool is_final, size_t line,
                          const struct data_options *options);
 
+/* Whether what split into two columns is one, of decimal commas under an expected name. */
+bool dialect_is_one_column(const struct sample *sample, const struct expectations *expected);
+
 /* The first record that is no title or comment. */
 size_t dialect_find_start(const struct sample *sample, const struct expectations *expected);
 
