@@ -25,6 +25,7 @@ sources += files(
   'read/delimited.c',
   'read/detect.c',
   'read/dialect.c',
+  'read/header.c',
   'read/input.c',
   'read/libsvm.c',
   'read/memory.c',

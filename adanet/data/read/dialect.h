@@ -3,7 +3,12 @@
 
 #include "adanet/data/read/reader.h"
 
-enum { SAMPLE_RECORDS = 200 };
+enum {
+    SAMPLE_RECORDS = 200,
+    JUDGED_COLUMNS = 256, /* enough to tell a header or a delimiter by */
+};
+
+#define USUAL_CONVENTIONS ((const struct conventions){.decimal = '.'})
 
 struct record {
     size_t first, count; /* its fields among the tokenizer's cells */
@@ -24,6 +29,8 @@ static inline const adanet_value *sample_cells(const struct sample *sample, size
 {
     return sample->tokenizer->cells + sample->records[record].first;
 }
+
+bool sample_is_comment(const struct sample *sample, size_t record);
 
 /* Sets the syntax of the sample's tokenizer, and fills the sample. False means no memory. */
 bool dialect_find_syntax(struct sample *sample, struct span text, bool is_final, size_t line,
