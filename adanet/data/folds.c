@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "adanet/base/random.h"
+#include "adanet/data/encode.h"
 
 enum { NEVER_HELD = UINT8_MAX, REGRESSION_STRATA = 10 };
 
@@ -270,6 +271,23 @@ static void assign_rows(struct split *split)
     }
 }
 
+static adanet_status refuse_split(const struct dataset *dataset, adanet_error *err)
+{
+    if (!dataset->groups && !dataset->times)
+        return fail(err, ADANET_ERR_DATA, "no rows can be held out: there are too few rows");
+    if (dataset->groups && dataset->times)
+        return fail(err, ADANET_ERR_DATA,
+                    "no rows can be held out: no group starts later than the others; leave out "
+                    "--group or --time");
+    const struct encoder *encoder = dataset->encoder;
+    int column = encoder_find_role(encoder, dataset->groups ? ROLE_GROUP : ROLE_TIME);
+    const char *role = dataset->groups ? "group" : "time";
+    return fail(err, ADANET_ERR_DATA,
+                "no rows can be held out: column '%s' gives every row the same %s; give --%s a "
+                "column that varies, or leave it out",
+                encoder->columns[column].name, role, role);
+}
+
 static adanet_status make(struct split *split, const adanet_observer *observer, struct folds *folds,
                           adanet_error *err)
 {
@@ -292,8 +310,7 @@ static adanet_status make(struct split *split, const adanet_observer *observer, 
     if (dataset->times)
         lack = dataset->groups ? "groups that start later than the others" : "different times";
     if (wanted > 0 && folds->count == 0)
-        return fail(err, ADANET_ERR_DATA, "no rows can be held out: there are too few %s%s", lack,
-                    dataset->times || dataset->groups ? "; check --group and --time" : "");
+        return refuse_split(dataset, err);
     if (folds->count < wanted)
         observer_tell(observer, ADANET_NOTE, "there are too few %s for %d folds, so %d %s used",
                       lack, wanted, folds->count, folds->count == 1 ? "is" : "are");
