@@ -184,6 +184,10 @@ static void test_sentinels(void **state)
     assert_ok(load_both(top, "-200,0\n-200.0,1\n", TARGET ", 'missing': '-200'"));
     assert_int_equal(json_number(described("x"), "missing", 0), 2);
     assert_true(isnan(number_at(&loaded->rows, 31, "x")));
+    assert_ok(load_both(top, "99999,0\n99999,1\n", TARGET));
+    assert_contains(heard(), "--missing=99999");
+    assert_ok(load_both(top, "5000,0\n41000,1\n99999,0\n99999,1\n", TARGET));
+    assert_null(strstr(heard(), "--missing"));
 }
 
 static void test_leaks_and_duplicates(void **state)

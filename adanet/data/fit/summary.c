@@ -258,6 +258,14 @@ static bool is_sentinel(struct share extreme, double next, double far)
     return (nines || round_negative) && apart;
 }
 
+/* A long tail thins out, so a gap no wider than a few times its length only shows a cap. */
+static bool is_top_coded(const struct summary *summary, double next)
+{
+    double tail = next - summary->least;
+    return tail > 10 * (quantile(summary, 0.75) - summary->least) &&
+           summary->greatest - next < 3 * tail;
+}
+
 double summary_sentinel(const struct summary *summary)
 {
     if (summary->share_count < 4)
@@ -266,5 +274,7 @@ double summary_sentinel(const struct summary *summary)
     const struct share *last = first + summary->share_count - 1;
     if (is_sentinel(*first, first[1].value, last->value))
         return first->value;
-    return is_sentinel(*last, last[-1].value, first->value) ? last->value : NAN;
+    double next = last[-1].value;
+    return is_sentinel(*last, next, first->value) && !is_top_coded(summary, next) ? last->value
+                                                                                  : NAN;
 }
