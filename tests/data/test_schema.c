@@ -122,6 +122,9 @@ static void test_useless_columns_are_ignored(void **state)
     assert_ok(load(text, TARGET ", 'numeric': 'n', 'categorical': 'name'"));
     assert_int_equal(loaded->encoder->input_count, 5);
 
+    assert_ok(load(rows_of(",store_id,y", 40, "{10},{10},{?}"), TARGET));
+    assert_string_equal(type_of("unnamed_0"), "ignored");
+    assert_string_equal(type_of("store_id"), "numeric");
     assert_ok(load(rows_of("x,y", 40, "{},{?}"), TARGET));
     assert_ok(load("a,b,y\n1,0,1\n2,1,0\n3,0,0\n4,1,1\n", TARGET ", 'scale_numbers': false"));
     assert_memory_equal(loaded->rows.numbers, ((float[]){1, 0, 2, 1, 3, 0, 4, 1}),

@@ -9,12 +9,18 @@ enum {
     TOLD_ONE_BY_ONE = 8,
 };
 
+static bool is_unnamed(const char *name)
+{
+    struct span span = span_of(name);
+    return span_equals(span, "unnamed_0") || span_take(&span, "unnamed: 0");
+}
+
 static bool is_named_like_an_index(const char *name)
 {
-    static const char *const names[] = {"id", "index", "idx", "row",       "rowid",     "rownames",
-                                        "#",  "no",    "no.", "unnamed_0", "row.names", NULL};
+    static const char *const names[] = {"id", "index", "idx", "row",       "rowid", "rownames",
+                                        "#",  "no",    "no.", "row.names", NULL};
     struct span span = span_of(name);
-    if (span_is_one_of(span, names) || span_take(&span, "unnamed: 0"))
+    if (span_is_one_of(span, names) || is_unnamed(name))
         return true;
     if (span.size < 3)
         return false;
@@ -31,6 +37,8 @@ static bool is_counter(const struct survey *survey, const struct column *column)
     /* Each file may start again. */
     bool counts = column->found.steps + survey->source.reader_count >= survey->rows &&
                   2 * column->found.steps > survey->rows;
+    /* Joined data frames restart their index any number of times. */
+    counts |= is_unnamed(column->name) && 2 * column->found.steps > survey->rows;
     if (is_named_like_an_index(column->name))
         return survey->rows >= LEAST_ROWS_IF_NAMED && (counts || !summary->has_repeats);
     return survey->rows >= LEAST_ROWS && counts && summary->least >= 0 && summary->least <= 1;
