@@ -145,6 +145,8 @@ static void test_stray_words_are_reported(void **state)
     assert_ok(load_both(top, "oops,1\n", TARGET ", 'missing': 'oops'"));
     assert_null(strstr(heard(), "warning"));
 
+    assert_ok(load_both(rows_of("x,y", 150, "{?},{2}"), rows_of("", 20, "<{5},{2}"), TARGET));
+    assert_string_equal(type_of("x"), "numeric");
     assert_ok(load_both(rows_of("x,y", 50, "{3},{2}"), rows_of("", 12, "3+,{2}"), TARGET));
     assert_string_equal(type_of("x"), "categorical");
     assert_contains(heard(),

@@ -64,8 +64,8 @@ static bool is_numeric(const struct findings *found, size_t numbers, size_t stra
     if (variety.only_truths ||
         (variety.numbers <= 10 && variety.words > 0 && strays >= 10 * variety.words))
         return false;
-    return are_few(strays, numbers) || (variety.numbers > 20 && variety.words <= 3 &&
-                                        found->evidence.kinds[CELL_DATE] < numbers);
+    bool few_words = variety.numbers > 20 && variety.words <= (variety.numbers > 100 ? 10 : 3);
+    return are_few(strays, numbers) || (few_words && found->evidence.kinds[CELL_DATE] < numbers);
 }
 
 static enum column_type choose_type(const struct column *column)
