@@ -176,6 +176,8 @@ static void test_doubtful_conventions_name_their_flag(void **state)
     assert_near(number_at(&loaded->rows, 0, "sum"), 1.234, 1e-6);
     assert_near(number_at(&loaded->rows, 0, "day.month"), 4, 1e-6);
     assert_null(strstr(heard(), "warning"));
+    assert_ok(load("a,b,y\n1.234,\"1,5\",0\n2.500,\"2,3\",1\n", TARGET));
+    assert_contains(heard(), "column 'a' does not settle the decimal mark");
     assert_ok(load("a;b;y\n1.234;0,5;0\n2.500;1;1\n", TARGET));
     assert_near(number_at(&loaded->rows, 0, "a"), 1234, 1e-6);
 }

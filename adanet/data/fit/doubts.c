@@ -53,9 +53,13 @@ static bool is_decimal_in_doubt(const struct survey *survey, const struct column
         evidence_lone_marks(&column->found.evidence) == 0)
         return false;
     const size_t *forms = own[FORM_POINT] + own[FORM_COMMA] > 0 ? own : table->forms;
+    char delimiter = survey->source.readers->tokenizer.syntax.delimiter;
+    /* Between commas, another column's "1,5" may as well be a list. */
+    if (forms != own && forms[FORM_COMMA] > 0 && delimiter == ',' && own[FORM_LONE_POINT] > 0)
+        return true;
     if (forms[FORM_POINT] + forms[FORM_COMMA] > 0)
         return forms[FORM_POINT] > 0 && forms[FORM_COMMA] > 0;
-    return own[FORM_LONE_COMMA] > 0 || survey->source.readers->tokenizer.syntax.delimiter == ';';
+    return own[FORM_LONE_COMMA] > 0 || delimiter == ';';
 }
 
 static bool is_order_in_doubt(const struct column *column, const struct evidence *table)
