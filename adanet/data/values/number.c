@@ -204,6 +204,12 @@ bool number_read(struct span span, char decimal, struct number *out)
     if (span.size > 0 && !is_digit(span.text[span.size - 1]) && span_is_one_of(span, infinities))
         return true;
 
+    /* A spreadsheet's accounting format shows zero as "$ -". */
+    if (span.size == 0 && seen.has_unit && seen.negative && !seen.bracketed) {
+        *out = (struct number){.has_unit = true};
+        return true;
+    }
+
     char digits[MAX_DIGITS + EXPONENT_SIZE];
     struct figures figures = {.digits = digits};
     if (!take_figures(&span, &figures))
