@@ -24,6 +24,7 @@ static void test_tasks_and_positive_classes(void **state)
         {"0\n2,1\n3,1.0", "", "binary", "1"},
         {"No\n2,Yes\n3,yes", "", "binary", "Yes"},
         {"TRUE\n2,false\n3,True", "", "binary", "TRUE"},
+        {"TRUE\n2,NA\n3,FALSE", "", "binary", "TRUE"},
         {"cat\n2,dog\n3,dog", "", "binary", "cat"},
         {"cat\n2,dog\n3,dog", ", 'positive': 'dog'", "binary", "dog"},
         {"0\n2,1\n3,0", ", 'positive': '0.0'", "binary", "0"},

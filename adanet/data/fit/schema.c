@@ -21,8 +21,8 @@ size_t column_strays(const struct column *column)
 size_t column_missing(const struct column *column)
 {
     const size_t *kinds = column->found.evidence.kinds;
-    return kinds[CELL_MISSING] + (column->type == COLUMN_CATEGORICAL ? 0 : kinds[CELL_NA]) +
-           column_strays(column);
+    bool is_na_a_level = column->type == COLUMN_CATEGORICAL && !column->is_logical;
+    return kinds[CELL_MISSING] + (is_na_a_level ? 0 : kinds[CELL_NA]) + column_strays(column);
 }
 
 /* How many different numbers and words a column holds. */
@@ -83,6 +83,19 @@ static enum column_type choose_type(const struct column *column)
     return COLUMN_CATEGORICAL;
 }
 
+static bool is_logical_target(const struct column *column)
+{
+    static const char *const truths[] = {"true", "false", NULL};
+    const struct tally *texts = &column->found.texts;
+    if (column->role != ROLE_TARGET || column->type != COLUMN_CATEGORICAL)
+        return false;
+    for (size_t i = 0; i < texts->count; i++)
+        if (texts->entries[i].reading.kind <= CELL_WORD &&
+            !span_is_one_of(span_of(texts->entries[i].text), truths))
+            return false;
+    return column->found.evidence.kinds[CELL_WORD] > 0;
+}
+
 /* Where a semicolon divides the fields, it is usually because the comma is the decimal mark. */
 static struct conventions likely_conventions(const struct survey *survey,
                                              const struct evidence *table)
@@ -107,6 +120,9 @@ static bool decide(struct survey *survey)
         enum column_type type = column->type_given ? column->type : choose_type(column);
         changed |= type != column->type;
         column->type = type;
+        bool is_logical = is_logical_target(column);
+        changed |= is_logical != column->is_logical;
+        column->is_logical = is_logical;
         if (type != COLUMN_CATEGORICAL)
             evidence_merge(&table, &column->found.evidence);
     }

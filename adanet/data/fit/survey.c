@@ -207,8 +207,9 @@ bool survey_has_targets(const struct survey *survey, size_t row)
         if (run.count > 0)
             continue;
         struct reading reading = cell_read(cell_at(cells, row), &column->conventions);
-        if (column->type == COLUMN_NUMERIC ? reading.kind != CELL_NUMBER || isinf(reading.value)
-                                           : reading.kind == CELL_MISSING)
+        if (column->type == COLUMN_NUMERIC
+                ? reading.kind != CELL_NUMBER || isinf(reading.value)
+                : reading.kind >= (column->is_logical ? CELL_NA : CELL_MISSING))
             return false;
     }
     return true;

@@ -37,6 +37,7 @@ struct column {
     enum column_role role;
     enum column_type type; /* never COLUMN_IGNORED: a column left out has ROLE_NONE */
     bool type_given;
+    bool is_logical; /* TRUE and FALSE, among which NA is no label */
     struct conventions conventions;
     char reason[REASON_SIZE];
     struct findings found;
