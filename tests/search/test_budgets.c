@@ -31,7 +31,7 @@ static void test_train_flops_count_the_dense_products(void **state)
 static void test_max_flops_is_never_passed(void **state)
 {
     (void)state;
-    const double limits[] = {3e6, 3e7, 1e9};
+    const double limits[] = {3e6, 3e7, 2e8};
     for (size_t i = 0; i < 2 * COUNT_OF(limits); i++) {
         assert_ok(try_search((struct attempt){.run = "capped"},
                              "%s'max_flops': %g, 'max_stale_iterations': 0",

@@ -114,7 +114,7 @@ static void test_overwriting_keeps_the_old_model_until_there_is_a_new_one(void *
 static void test_a_replay_trains_only_winners_and_gives_the_same_model(void **state)
 {
     (void)state;
-    const char *originals[] = {configs[0], configs[1], configs[2], "'max_flops': 1e9"};
+    const char *originals[] = {configs[0], configs[1], configs[2], "'max_flops': 5e8, 'folds': 3"};
     const char *winners = "SELECT group_concat(winner) FROM iterations";
     for (size_t i = 0; i < COUNT_OF(originals); i++) {
         assert_ok(try_search((struct attempt){.run = "original"}, "%s, 'max_iterations': 5",

@@ -217,7 +217,7 @@ static void test_several_heads_train_together(void **state)
 static void test_the_thread_count_changes_no_byte(void **state)
 {
     (void)state;
-    const char *configs[] = {"'max_flops': 1e9",
+    const char *configs[] = {"'max_flops': 5e8, 'folds': 3",
                              "'preset': 'classic', 'max_iterations': 2, 'steps': 30, "
                              "'generator': {'layer_size': 300, 'dropout': 0.1}"};
     for (size_t i = 0; i < COUNT_OF(configs); i++) {
