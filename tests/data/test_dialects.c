@@ -79,6 +79,10 @@ static void test_headers_are_told_from_rows(void **state)
             fail_msg("misread:\n%s\n%s", cases[i].text, loaded ? "" : test_error.message);
     assert_ok(load(BODY, "'target': 2"));
     assert_contains(heard(), "t.csv has no header");
+    assert_ok(load("unknown,1\n2.5,0\n3.5,1\n", "'target': 1"));
+    assert_contains(heard(), "line 1 is taken for the header; --no-header");
+    assert_ok(load(HEADER BODY, TARGET));
+    assert_null(strstr(heard(), "header"));
 }
 
 static void test_numbers_and_dates_may_be_names(void **state)

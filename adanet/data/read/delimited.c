@@ -147,12 +147,18 @@ static adanet_status learn_from(struct reader *reader, struct sample *sample, ad
     reader->has_header = dialect_is_header(sample, start, reader->expected);
     TRY(reader->has_header ? read_header(reader, sample, start, err)
                            : reader_number_columns(reader, sample->width, err));
+    bool is_doubtful = reader->has_header && options.header == ANSWER_AUTO &&
+                       dialect_may_be_row(sample, start, reader->expected);
     pass_to_record(reader, sample, start, reader->stream.data);
 
     const adanet_observer *observer = reader->input.observer;
     if (start > 0)
         observer_tell(observer, ADANET_NOTE,
                       "%s: the table starts at line %zu; --skip-lines sets where",
+                      reader->input.name, reader->skipped_lines + 1);
+    if (is_doubtful)
+        observer_tell(observer, ADANET_NOTE,
+                      "%s: line %zu is taken for the header; --no-header says that it is a row",
                       reader->input.name, reader->skipped_lines + 1);
     if (!reader->has_header && options.header == ANSWER_AUTO && !reader->expected->no_header)
         observer_tell(observer, ADANET_NOTE,

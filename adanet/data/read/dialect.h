@@ -44,3 +44,7 @@ size_t dialect_find_start(const struct sample *sample, const struct expectations
 
 bool dialect_is_header(const struct sample *sample, size_t record,
                        const struct expectations *expected);
+
+/* Whether a record that was taken for a header could be data after all. */
+bool dialect_may_be_row(const struct sample *sample, size_t record,
+                        const struct expectations *expected);

@@ -159,6 +159,15 @@ bool dialect_is_header(const struct sample *sample, size_t record,
     return answer == ANSWER_AUTO ? !expected->no_header : answer == ANSWER_YES;
 }
 
+bool dialect_may_be_row(const struct sample *sample, size_t record,
+                        const struct expectations *expected)
+{
+    if (holds_expected_name(sample, record, expected))
+        return false;
+    struct votes votes = votes_of(sample, record);
+    return votes.data > 0 || votes.header + votes.novel == 0;
+}
+
 /* A comment, unless it is a row whose first value starts with #, as a colour does. */
 static bool is_remark(const struct sample *sample, size_t record)
 {
