@@ -165,6 +165,16 @@ static void test_the_whole_table_decides(void **state)
     assert_null(strstr(heard(), "does not settle"));
 }
 
+static void test_long_codes_keep_every_digit(void **state)
+{
+    (void)state;
+    assert_ok(load(rows_of("card,stamp,y", 30, "123456789012345678{3},16{9}0000000000000000,{2}"),
+                   TARGET));
+    assert_string_equal(level_at(&loaded->rows, 1, "card"), "1234567890123456781");
+    assert_string_equal(level_at(&loaded->rows, 2, "card"), "1234567890123456782");
+    assert_string_equal(type_of("stamp"), "numeric");
+}
+
 static void test_doubtful_conventions_name_their_flag(void **state)
 {
     (void)state;
@@ -254,6 +264,7 @@ int run_schema_tests(void)
         cmocka_unit_test(test_useless_columns_are_ignored),
         cmocka_unit_test(test_stray_words_are_reported),
         cmocka_unit_test(test_the_whole_table_decides),
+        cmocka_unit_test(test_long_codes_keep_every_digit),
         cmocka_unit_test(test_doubtful_conventions_name_their_flag),
         cmocka_unit_test(test_sentinels),
         cmocka_unit_test(test_leaks_and_duplicates),

@@ -29,14 +29,19 @@ size_t column_missing(const struct column *column)
 struct variety {
     size_t numbers, words;
     bool only_truths;
+    double least, greatest; /* of the numbers */
 };
 
 static struct variety variety_of(const struct findings *found)
 {
-    struct variety variety = {.only_truths = true};
+    struct variety variety = {.only_truths = true, .least = INFINITY, .greatest = -INFINITY};
     for (size_t i = 0; i < found->texts.count; i++) {
         const struct tally_entry *entry = &found->texts.entries[i];
-        variety.numbers += entry->reading.kind == CELL_NUMBER;
+        if (entry->reading.kind == CELL_NUMBER) {
+            variety.numbers++;
+            variety.least = MIN(variety.least, entry->reading.value);
+            variety.greatest = MAX(variety.greatest, entry->reading.value);
+        }
         variety.words += entry->reading.kind == CELL_WORD;
         if (variety.only_truths && entry->reading.kind <= CELL_WORD)
             variety.only_truths = span_truth(span_of(entry->text)) >= 0;
@@ -44,6 +49,8 @@ static struct variety variety_of(const struct findings *found)
     const struct summary *numbers = found->parts;
     if (numbers) {
         variety.numbers = numbers->is_sampled ? SIZE_MAX : numbers->share_count;
+        variety.least = numbers->least;
+        variety.greatest = numbers->greatest;
         variety.only_truths &=
             !numbers->has_fractions && numbers->least >= 0 && numbers->greatest <= 1;
     }
@@ -55,11 +62,20 @@ static bool are_few(size_t strays, size_t fitting)
     return strays * 19 <= fitting || (strays <= 2 && strays * 3 <= fitting);
 }
 
+/* Account numbers and the like, which differ only in last digits that a double rounds off. */
+static bool are_long_codes(const struct variety *variety)
+{
+    return isfinite(variety->least) && variety->least >= 0x1p53 &&
+           variety->greatest - variety->least < 1e-9 * variety->least;
+}
+
 static bool is_numeric(const struct findings *found, size_t numbers, size_t strays)
 {
+    struct variety variety = variety_of(found);
+    if (are_long_codes(&variety))
+        return false;
     if (strays == 0)
         return true;
-    struct variety variety = variety_of(found);
     /* Among a handful of numbers, a word that keeps coming is one more level: 1, 2, 3, 4+. */
     if (variety.only_truths ||
         (variety.numbers <= 10 && variety.words > 0 && strays >= 10 * variety.words))
@@ -151,6 +167,8 @@ static void explain_type(struct column *column)
         column_explain(column, "words");
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_WORD] > 0)
         column_explain(column, "words such as '%s'", found->examples[CELL_WORD]->text);
+    else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_DATE] == 0)
+        column_explain(column, "long codes");
     else if (column->type == COLUMN_CATEGORICAL)
         column_explain(column, kinds[CELL_NUMBER] ? "dates and numbers" : "dates as labels");
     else if (strays > 0)
