@@ -137,6 +137,7 @@ static void test_dates_in_every_spelling(void **state)
         {"4.3.1900", ORDER_DMY, "1900-03-04"},
         {"3/4/2018 12:15 AM", ORDER_MDY, "2018-03-04 00:15:00"},
         {"4-Mar-18", ORDER_MDY, "2018-03-04"},
+        {"Mar-18", ORDER_MDY, "2018-03-01"},
         {"04MAR2018", ORDER_MDY, "2018-03-04"},
         {"Sunday, March 4th, 2018", ORDER_DMY, "2018-03-04"},
         {"Sun Mar  4 15:04:05 UTC 2018", ORDER_DMY, "2018-03-04 15:04:05"},

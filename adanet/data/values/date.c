@@ -216,6 +216,9 @@ static bool read_certain(const struct spelling *spelling, double *seconds)
     const struct piece first_day = {1, 1};
     if (spelling->count == 2 && p[0].digits == 4)
         return p[1].digits != 1 && make_date(p[0], p[1], first_day, seconds);
+    /* A spreadsheet shows a month as Mar-18. */
+    if (spelling->count == 2 && p[0].digits == 0 && p[1].digits == 2)
+        return spelling->separators[0] == '-' && make_date(p[1], p[0], first_day, seconds);
     if (spelling->count == 2)
         return p[1].digits == 4 && p[0].digits != 1 && make_date(p[1], p[0], first_day, seconds);
     if (p[0].digits == 4)
