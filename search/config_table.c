@@ -5,6 +5,8 @@
 
 /* Beyond this, work is better spent on more passes of one network than on several networks. */
 enum { MOST_ROWS_FOR_FOLDS = 150000 };
+/* Below this, the rows that a fold keeps say next to nothing about those that it holds out. */
+enum { FEWEST_ROWS_FOR_FOLDS = 10 };
 enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
 
 static bool has_valid_rows(const struct dataset *dataset)
@@ -43,7 +45,7 @@ static int default_folds(const struct config *config, size_t rows)
         return 5;
     if (config->preset == PRESET_CLASSIC || !isnan(config->holdout) ||
         judged_on == JUDGED_ON_HOLDOUT || config_has_matrix_weights(config) ||
-        rows > MOST_ROWS_FOR_FOLDS)
+        rows < FEWEST_ROWS_FOR_FOLDS || rows > MOST_ROWS_FOR_FOLDS)
         return 1;
     /* On a small table each row that a network misses counts, and networks are cheap. */
     return rows <= MOST_ROWS_FOR_MORE_FOLDS && config->preset != PRESET_FAST ? 8 : 5;

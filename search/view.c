@@ -84,6 +84,12 @@ adanet_status view_describe_table(const struct search *search, cJSON **out, adan
     return json_hand_over(table, out, err);
 }
 
+static void add_weights(const struct mixture *mixture, int term, cJSON *list)
+{
+    for (size_t i = 0; i < mixture->terms[term].count; i++)
+        json_add_number(list, NULL, mixture->values[mixture->terms[term].first + i]);
+}
+
 static void add_ensemble(const struct search *search, cJSON *object)
 {
     const struct leader *leader = &search->leader;
@@ -97,6 +103,7 @@ static void add_ensemble(const struct search *search, cJSON *object)
         json_add_text(item, "name", member->name);
         json_add_number(item, "iteration", member->iteration);
         json_add_number(item, "weight", model_mean_weight(leader->ensemble.mixture, i));
+        add_weights(leader->ensemble.mixture, i, json_add_list(item, "weights"));
         json_add_number(item, "complexity", member->spec->complexity);
         json_add_number(item, "parameters", (double)member_parameter_count(member));
         json_add(item, "spec", spec_to_json(member->spec));
@@ -122,6 +129,9 @@ adanet_status view_make(const struct search *search, struct allowance allowance,
     json_add_copy(view, "options", search->config.generator);
     json_add_text(view, "preset", preset_names[search->config.preset]);
     json_add_number(view, "iteration", search->totals.iterations);
+    cJSON *metric = json_add_object(view, "metric");
+    json_add_text(metric, "name", search->shown_metric->name);
+    json_add_bool(metric, "maximized", search->shown_metric->maximized);
     json_add(view, "table", cJSON_CreateObjectReference(search->table_view->child));
     add_budget(search, allowance, json_add_object(view, "budget"));
     add_ensemble(search, json_add_object(view, "ensemble"));

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "adanet/base/memory.h"
+#include "adanet/plugin.h"
 #include "tests/search/harness.h"
 
 #include "tests/support/check.h"
@@ -230,6 +231,39 @@ static void test_a_diverging_subnetwork_fails_alone(void **state)
     }
 }
 
+static void propose_after_checking_the_view(const adanet_host *host)
+{
+    assert_string_equal(host->text(host->view, "metric.name", ""), "accuracy");
+    assert_near(host->number(host->view, "metric.maximized", 0), 1, 0);
+    const adanet_json *member = host->get(host->view, "ensemble.members.0");
+    double sum = 0;
+    for (int i = 0; i < host->count(member, "weights"); i++, ++*(int *)host->context)
+        sum += host->number(host->item(member, "weights", i), "", NAN);
+    assert_near(sum / 3, host->number(member, "weight", 0), 1e-12);
+    host->propose(host, NULL, "linear");
+}
+
+static void test_a_generator_sees_the_metric_and_every_weight(void **state)
+{
+    (void)state;
+    int weights_seen = 0;
+    adanet_generator generator = ADANET_GENERATOR("curious", propose_after_checking_the_view);
+    generator.context = &weights_seen;
+    struct attempt attempt = {"view", toy_file(TOY_CLASSES, 300, 1), .generator = &generator};
+    assert_ok(try_search(attempt, "'steps': 20, 'max_iterations': 2, 'metric': 'accuracy', "
+                                  "'ensemblers': [{'mixture_weight_type': 'vector'}]"));
+    assert_int_equal(weights_seen, 3);
+}
+
+static void test_a_table_too_small_for_folds_is_learned_whole(void **state)
+{
+    (void)state;
+    const char *data = scratch_file("xor.csv", "a,b,y\n0,0,0\n0,1,1\n1,0,1\n1,1,0\n");
+    assert_ok(try_search((struct attempt){"xor", .data = data}, "'max_iterations': 1"));
+    assert_string_equal(json_text(last_summary(), "scored_on", ""), "training rows");
+    assert_near(model_score("xor", data, "accuracy"), 1, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -245,6 +279,8 @@ int main(void)
         cmocka_unit_test(test_a_threshold_is_tuned_for_the_metric_and_travels_in_the_model),
         cmocka_unit_test(test_a_hopeless_subnetwork_is_abandoned_after_one_fold),
         cmocka_unit_test(test_a_diverging_subnetwork_fails_alone),
+        cmocka_unit_test(test_a_generator_sees_the_metric_and_every_weight),
+        cmocka_unit_test(test_a_table_too_small_for_folds_is_learned_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
