@@ -36,9 +36,12 @@ adanet_status store_end(struct store *store, adanet_status status, adanet_error 
  *   config       the whole config in force; searching with it repeats the run
  *   data         the table's description, as adanet_table_inspect() gives it
  *   identity     {"data", "split"}: scores compare only between runs where both texts are equal
- *   scoring      {"metric", "maximized", "decides" (whether the metric picks the winners, rather
- * than adanet_loss), "rows" (in words), "constant": {"loss", "metric"}} summary      the closing
- * summary; absent while the search is unfinished diagnostics  from diagnostics_compute() */
+ *   scoring      {"metric", "maximized", "decides", "rows", "constant": {"loss", "metric"}}
+ *   summary      the closing summary; absent while the search is unfinished
+ *   diagnostics  from diagnostics_compute()
+ *
+ * "decides" tells whether the metric picks the winners, and "rows" says in words which are scored.
+ */
 adanet_status store_put_fact(struct store *store, const char *key, const cJSON *value,
                              adanet_error *err);
 adanet_status store_get_fact(struct store *store, const char *key, cJSON **out, adanet_error *err);
@@ -52,8 +55,7 @@ struct subnetwork_record {
     bool selected;
     const char *architecture; /* in a few words */
     const cJSON *spec;
-    const cJSON
-        *layers; /* [{"name", "type", "width", "inputs", and for links "member", "layer"}] */
+    const cJSON *layers; /* [{"name", "type", "width", "inputs"; a link's "member", "layer"}] */
     double complexity;
     int64_t parameters; /* over all folds */
     double loss, metric;

@@ -3,6 +3,7 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
+#include "results/store.h"
 #include "tests/search/harness.h"
 
 #include "tests/support/check.h"
@@ -96,6 +97,32 @@ static void test_other_data_or_settings_are_refused_by_name(void **state)
     assert_int_equal(model_hash("kept"), hash);
 }
 
+/* With the same rows and settings, only another release could deal the folds differently. */
+static void test_a_run_that_was_split_in_another_way_is_refused(void **state)
+{
+    (void)state;
+    assert_ok(try_search((struct attempt){.run = "other"},
+                         SMALL_POOL ", 'max_iterations': 1, 'split_seed': 1"));
+    assert_ok(try_search((struct attempt){.run = "dealt"}, SMALL_POOL ", 'max_iterations': 1"));
+    uint64_t hash = model_hash("dealt");
+
+    cJSON *identity =
+        cJSON_Parse(query_text("other", "SELECT value FROM facts WHERE key = 'identity'"));
+    struct store *store;
+    assert_ok(store_open(scratch_path("dealt"), false, &store, &test_error));
+    assert_ok(store_begin(store, &test_error));
+    assert_ok(
+        store_end(store, store_put_fact(store, "identity", identity, &test_error), &test_error));
+    store_close(store);
+    cJSON_Delete(identity);
+
+    assert_refused(
+        try_search((struct attempt){"dealt", .resumes = true}, SMALL_POOL ", 'max_iterations': 2"),
+        ADANET_ERR_DATA, "split in another way");
+    assert_int_equal(model_hash("dealt"), hash);
+    assert_near(query_number("dealt", "SELECT count(*) FROM iterations"), 1, 0);
+}
+
 static void test_overwriting_keeps_the_old_model_until_there_is_a_new_one(void **state)
 {
     (void)state;
@@ -163,6 +190,7 @@ int main(void)
         cmocka_unit_test(test_an_extended_search_equals_a_longer_one),
         cmocka_unit_test(test_a_search_interrupted_again_and_again_ends_the_same),
         cmocka_unit_test(test_other_data_or_settings_are_refused_by_name),
+        cmocka_unit_test(test_a_run_that_was_split_in_another_way_is_refused),
         cmocka_unit_test(test_overwriting_keeps_the_old_model_until_there_is_a_new_one),
         cmocka_unit_test(test_a_replay_trains_only_winners_and_gives_the_same_model),
         cmocka_unit_test(test_a_replay_may_split_its_rows_another_way),
