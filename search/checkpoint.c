@@ -170,6 +170,7 @@ adanet_status checkpoint_restore(struct search *search, struct iteration *iterat
                       search->checkpoint_path);
     buffer_free(&archive.bytes);
 
+    search->timing.earlier_flops += iteration_flops(search, iteration);
     if (status == ADANET_OK && usable)
         tell_resumption(search, iteration);
     else if (status == ADANET_OK)

@@ -5,6 +5,7 @@ sources += files(
   'cache.c',
   'checkpoint.c',
   'choose.c',
+  'closing.c',
   'conclude.c',
   'config.c',
   'config_table.c',

@@ -6,7 +6,7 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/files.h"
-#include "adanet/data/scan.h"
+#include "search/closing.h"
 #include "search/replay.h"
 #include "search/view.h"
 
@@ -51,20 +51,6 @@ static adanet_status read_table(struct search *search, const adanet_search_optio
                        &(struct labels){training.count, training.targets, training.weights},
                        search->constant_logits);
     search->shown_metric = metric ? metric : metric_default(search->objective);
-    return ADANET_OK;
-}
-
-/* The test rows are scored at the very end, which is a bad time to find a column missing. */
-static adanet_status try_test_table(const struct search *search, const adanet_table *test,
-                                    adanet_error *err)
-{
-    if (!test || !table_can_be_read_again(test))
-        return ADANET_OK;
-    struct scan_request request = {test, search->dataset->encoder, search->config.data,
-                                   .with_targets = true};
-    struct scan *scan;
-    TRY(scan_open(&request, &scan, err));
-    scan_close(scan);
     return ADANET_OK;
 }
 
@@ -121,7 +107,7 @@ adanet_status search_prepare(struct search *search, const adanet_search_options 
     TRY(pool_new(search->config.run.threads, &search->pool, err));
     TRY(device_open(search->config.run.device, NULL, search->pool, &search->context.device, err));
     TRY(read_table(search, options, err));
-    TRY(try_test_table(search, options->test, err));
+    TRY(closing_try_test_table(search, options->test, err));
     TRY(split_rows(search, err));
     TRY(try_judging_metric(search, err));
     TRY(resident_rows_hold(&search->resident, search->context.device, &search->dataset->rows, err));

@@ -8,6 +8,7 @@
 #include "adanet/base/random.h"
 #include "search/budget.h"
 #include "search/checkpoint.h"
+#include "search/closing.h"
 #include "search/progress.h"
 #include "search/publish.h"
 
@@ -30,7 +31,7 @@ static adanet_status grow(struct search *search, struct iteration *iteration, ad
         TRY(publish_leader(search, err));
 
     checkpoint_remove(search);
-    search->timing.closing_seconds = clock_seconds() - iteration->trained;
+    closing_learn(search, iteration);
     progress_tell_iteration(search, iteration);
     return ADANET_OK;
 }

@@ -7,6 +7,7 @@
 #include "search/abandon.h"
 #include "search/budget.h"
 #include "search/checkpoint.h"
+#include "search/closing.h"
 #include "search/lockstep.h"
 #include "search/progress.h"
 #include "search/publish.h"
@@ -127,6 +128,7 @@ static adanet_status between_rounds(struct search *search, struct iteration *ite
     }
     if (!more)
         return ADANET_OK;
+    closing_foresee(search, iteration);
     if (budget_is_out_of_time(search))
         return end_early(search, iteration, err);
     if (!search_has_leader(search) && !iteration->has_stopgap &&
