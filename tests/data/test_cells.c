@@ -118,6 +118,23 @@ static void test_numbers_round_as_strtod_does(void **state)
     }
 }
 
+static void test_runs_of_whole_numbers(void **state)
+{
+    (void)state;
+    static const char texts[][24] = {"0", "007", "255", "99999999", "123456789", "-1", "2.5", "7x"};
+    static const double want[] = {0, 7, 255, 99999999, 123456789, -1, 2.5};
+    adanet_value cells[COUNT_OF(texts)];
+    for (size_t end = 1; end <= COUNT_OF(texts); end++) {
+        struct plain_run run;
+        cells[end - 1] = (adanet_value){texts[end - 1], NAN};
+        plain_read((struct cells){cells, 1, true}, 0, end, &(struct conventions){.decimal = '.'},
+                   &run);
+        assert_int_equal(run.count, MIN(end, COUNT_OF(want)));
+        assert_int_equal(run.forms[FORM_PLAIN], MIN(end, 6));
+        assert_memory_equal(run.values, want, run.count * sizeof *want);
+    }
+}
+
 static void test_dates_in_every_spelling(void **state)
 {
     (void)state;
@@ -178,6 +195,7 @@ int run_cell_tests(void)
         cmocka_unit_test(test_numbers_in_every_spelling),
         cmocka_unit_test(test_words_and_missing_values),
         cmocka_unit_test(test_numbers_round_as_strtod_does),
+        cmocka_unit_test(test_runs_of_whole_numbers),
         cmocka_unit_test(test_dates_in_every_spelling),
         cmocka_unit_test(test_date_parts_follow_the_calendar),
     };

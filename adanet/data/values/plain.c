@@ -8,23 +8,39 @@ enum { LONGEST = 32 };
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
+/* Eight characters, the first in the lowest byte, with each digit as its value. */
+static inline uint64_t load_word(const char *at)
+{
+    uint64_t word = 0;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word) ^ EACH_BYTE('0');
+}
+
+static inline unsigned count_digits(uint64_t word)
+{
+    uint64_t others = ((word + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80);
+    return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
+}
+
+/* Joins the first `count` digits into pairs, the pairs into fours, and those into one. */
+static inline uint64_t join_digits(uint64_t word, unsigned count)
+{
+    word = word << (32 - 4 * count) << (32 - 4 * count);
+    word = (word * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
+    word = (word * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
+    return word * (UINT64_C(10000) << 32 | 1) >> 32;
+}
+
 /* Appends a run of digits to `value`, eight at a time and with no branch on their number. */
 static inline const char *add_digits(const char *at, uint64_t *value)
 {
     static const uint64_t powers[] = {1,      10,      100,      1000,     10000,
                                       100000, 1000000, 10000000, 100000000};
     for (;; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, at, sizeof word);
-        word = le64toh(word) ^ EACH_BYTE('0');
-        uint64_t others = ((word + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80);
-        unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-        word = word << (32 - 4 * count) << (32 - 4 * count);
-        /* Joins the digits into pairs, the pairs into fours, and those into one. */
-        word = (word * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
-        word = (word * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
-        *value = *value * powers[count] + (word * (UINT64_C(10000) << 32 | 1) >> 32);
-        if (others)
+        uint64_t word = load_word(at);
+        unsigned count = count_digits(word);
+        *value = *value * powers[count] + join_digits(word, count);
+        if (count < 8)
             return at + count;
     }
 }
@@ -107,12 +123,35 @@ static size_t take_cells_apart(struct cells cells, size_t begin, size_t most, ch
     return most;
 }
 
+/* Takes the whole numbers below 10^8, such as counts and pixels, which need no scaling. */
+static size_t read_counts(struct cells cells, size_t begin, size_t most, double *values)
+{
+    for (size_t i = 0; i < most; i++) {
+        const char *text = cell_at(cells, begin + i)->text;
+        if (!text)
+            return i;
+        uint64_t word = load_word(text);
+        unsigned count = count_digits(word);
+        if (count == 0 || text[count] != '\0')
+            return i;
+        values[i] = (uint32_t)join_digits(word, count);
+    }
+    return most;
+}
+
 void plain_read(struct cells cells, size_t begin, size_t end, const struct conventions *conventions,
                 struct plain_run *run)
 {
+    size_t most = MIN(end - begin, PLAIN_RUN);
+    if (cells.is_padded && conventions->missing.texts.count == 0 &&
+        read_counts(cells, begin, most, run->values) == most) {
+        memset(run->forms, 0, sizeof run->forms);
+        run->count = run->forms[FORM_PLAIN] = most;
+        return;
+    }
     struct decimals decimals;
-    size_t count = take_cells_apart(cells, begin, MIN(end - begin, PLAIN_RUN), conventions->decimal,
-                                    &decimals, run->values);
+    size_t count =
+        take_cells_apart(cells, begin, most, conventions->decimal, &decimals, run->values);
     for (size_t i = 0; i < count; i++)
         run->values[i] *= number_scale(decimals.digits[i], decimals.exponents[i]);
     /* The user's "1,234" was read as a number without knowing the decimal mark. */
