@@ -30,7 +30,8 @@ static bool count_exactly(struct summary *summary, const double *values, size_t 
     for (size_t i = 0; i < count && !summary->is_sampled; i++) {
         double value = values[i];
         if (value >= 0 && value < SMALL_VALUES && value == (int)value) {
-            summary->has_repeats |= summary->small_counts[(int)value]++ > 0;
+            if (summary->small_counts[(int)value]++ > 0)
+                summary->has_repeats = true;
             continue;
         }
         struct tally_entry *entry = tally_add_number(&summary->other_counts, value);
@@ -87,6 +88,14 @@ static bool add_beyond_sample(struct summary *summary, const double *values, siz
     return true;
 }
 
+static bool are_whole(const double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!(fabs(values[i]) < 0x1p63) || values[i] != (double)(int64_t)values[i])
+            return false;
+    return true;
+}
+
 bool summary_add(struct summary *summary, const double *values, size_t count)
 {
     if (count == 0)
@@ -97,9 +106,7 @@ bool summary_add(struct summary *summary, const double *values, size_t count)
     if (fitting > 0 &&
         !RESERVE(summary->sample, summary->sample_capacity, summary->count + fitting + 1))
         return false;
-    for (size_t i = 0; i < count && !summary->has_fractions; i++)
-        summary->has_fractions =
-            !(fabs(values[i]) < 0x1p63) || values[i] != (double)(int64_t)values[i];
+    summary->has_fractions = summary->has_fractions || !are_whole(values, count);
     for (size_t i = 0; i < fitting; i++)
         summary->sample[summary->count++] = values[i];
     return fitting == count || add_beyond_sample(summary, values + fitting, count - fitting);
