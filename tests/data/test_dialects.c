@@ -142,6 +142,7 @@ static void test_damage_is_named_with_its_line(void **state)
         {HEADER "1,u\n" BODY, "line 2: the row has 2 fields"},
         {HEADER "1,\"u\r\nv\",0\r\n1,u,0,9\n" BODY, "line 4: the row has 4 fields"},
         {HEADER "1,5,u,0\n2,5,v,1\n1,7,u,1\n", "line 2: the row has 4 fields"},
+        {HEADER BODY "#N/A,u\n", "line 6: the row has 2 fields"},
         {HEADER BODY "Total", "line 6: the row has 1 field,"},
         {HEADER BODY "1,\"u,0\n" BODY, "line 6: a quote is opened and never closed"},
         {HEADER BODY "1,\"u,0\n2,\"v\",1\n", "line 6: a quote is opened"},

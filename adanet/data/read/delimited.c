@@ -195,6 +195,14 @@ static bool repeats_header(const struct reader *reader, const adanet_value *cell
     return has_word && reader->names.count > 1;
 }
 
+/* A row that starts with a value such as #fff or #N/A must not pass for a comment. */
+static bool is_comment(const struct reader *reader, const char *start, size_t count)
+{
+    char delimiter = reader->tokenizer.syntax.delimiter;
+    size_t word = strcspn(start, (const char[]){delimiter, ' ', '\r', '\n', '\0'});
+    return *start == '#' && (count == 1 || word == 1 || start[word] == ' ');
+}
+
 /* Judges the record just split, which began at `start`. */
 static adanet_status check_record(struct reader *reader, const char *start, size_t count,
                                   bool *is_row, adanet_error *err)
@@ -211,7 +219,7 @@ static adanet_status check_record(struct reader *reader, const char *start, size
         reader->empty_rows += has_fields && !*is_row;
         return ADANET_OK;
     }
-    if (fits || *start == '#') {
+    if (fits || is_comment(reader, start, count)) {
         *is_row = fits && !repeats_header(reader, cells);
         return ADANET_OK;
     }

@@ -112,6 +112,10 @@ static adanet_status read_rows(struct reader *reader, adanet_error *err)
         TRY(take_row(reader, &label, &rest, err));
         if (!label)
             break;
+        if (strchr(label, ','))
+            return reader_fail(reader, err,
+                               "a list of labels is not read; save the table as CSV with a column "
+                               "of 0 and 1 for each, and give --task multilabel");
         adanet_value *row = reader_add_row(reader, ZERO);
         if (!row)
             return fail_memory(err);
