@@ -69,7 +69,7 @@ static void expect_kind(const char *const *texts, enum cell_kind kind)
 static void test_words_and_missing_values(void **state)
 {
     (void)state;
-    expect_kind((const char *[]){"1,2,3", "1.2.10",   "12 34", "1e",  "e5",     "0x10",
+    expect_kind((const char *[]){"1,2,3", "1.2.3",    "12 34", "1e",  "e5",     "0x10",
                                  "5 kg",  "--5",      "2-",    "(5",  "$",      "1,",
                                  "10-14", "0803-001", "11th",  "May", "Nan Li", "31/02/2018",
                                  "25:61", "1:2",      NULL},
@@ -152,6 +152,9 @@ static void test_dates_in_every_spelling(void **state)
         {"03/04/18", ORDER_YMD, "2003-04-18"},
         {"13/04/99", ORDER_MDY, "1999-04-13"},
         {"4.3.1900", ORDER_DMY, "1900-03-04"},
+        {"4.10.18", ORDER_DMY, "2018-10-04"},
+        {"4.3.18", ORDER_DMY, "2018-03-04"},
+        {"04MAR2018:15:04:05", ORDER_MDY, "2018-03-04 15:04:05"},
         {"3/4/2018 12:15 AM", ORDER_MDY, "2018-03-04 00:15:00"},
         {"4-Mar-18", ORDER_MDY, "2018-03-04"},
         {"Mar-18", ORDER_MDY, "2018-03-01"},

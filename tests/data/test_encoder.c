@@ -97,6 +97,17 @@ static void test_look_alikes_are_one_level(void **state)
     assert_int_equal(code_of("K\u00d6LN", NAN), loaded->rows.codes[3]);
     assert_int_equal(loaded->encoder->targets->label_count, 2);
     assert_string_equal(loaded->encoder->targets->labels[0], "cheap");
+    assert_contains(heard(), "column 'y': 'Cheap' is read as 'cheap'; --categorical keeps");
+
+    const char *text = "genes,y\nAaBb,low\nAABB,LOW\naabb,high\nAaBB,high\nccdd,low\n";
+    assert_ok(load(text, TARGET ", 'categorical': 'genes'"));
+    assert_int_equal(loaded->encoder->categories->level_count, 5);
+    assert_int_equal(code_of("aabb", NAN), loaded->rows.codes[2]);
+    assert_int_equal(lexicon_find(&loaded->encoder->columns->lexicon, &(adanet_value){"AAbb", NAN},
+                                  &(struct conventions){.decimal = '.'}),
+                     CODE_UNSEEN);
+    assert_int_equal(loaded->encoder->targets->label_count, 2);
+    assert_null(strstr(heard(), "column 'genes'"));
 }
 
 static void test_whole_numbers_get_a_second_view(void **state)

@@ -154,6 +154,20 @@ static void test_stray_words_are_reported(void **state)
                     "mostly numbers, but is read as categories because of '3+' on line 53");
 }
 
+static void test_remarks_leave_dates_and_numbers_their_type(void **state)
+{
+    (void)state;
+    const char *dates = rows_of("x,y", 30, "201{7}-03-1{9},{2}");
+    assert_ok(load_both(dates, rows_of("", 20, "pending,{2}"), TARGET));
+    assert_string_equal(type_of("x"), "datetime");
+    assert_contains(heard(), "20 cells that are no date and read as missing: 'pending' on line 33");
+    assert_ok(load_both(dates, "0000-00-00,1\n", TARGET));
+    assert_int_equal(json_number(described("x"), "missing", 0), 1);
+    assert_null(strstr(heard(), "no date"));
+    assert_ok(load_both(rows_of("x,z,y", 50, "{?},{3},{2}"), rows_of("", 20, "~{},1,{2}"), TARGET));
+    assert_contains(heard(), "such as '~0'; --numeric keeps the numbers");
+}
+
 static void test_the_whole_table_decides(void **state)
 {
     (void)state;
@@ -193,6 +207,30 @@ static void test_doubtful_conventions_name_their_flag(void **state)
     assert_near(number_at(&loaded->rows, 0, "a"), 1234, 1e-6);
 }
 
+static void test_years_that_may_come_first(void **state)
+{
+    (void)state;
+    const char *year_first = rows_of("x,y", 30, "1{2}/03/2{7},{?}");
+    assert_ok(load(year_first, TARGET));
+    assert_contains(heard(), "if '10/03/20' starts with the year, give --date-order ymd");
+    assert_ok(load(year_first, TARGET ", 'date_order': 'ymd'"));
+    assert_string_equal(json_text(described("x"), "max", ""), "2011-03-26");
+    assert_null(strstr(heard(), "--date-order"));
+    assert_ok(load(rows_of("x,y", 30, "2{7}/03/1{2},{?}"), TARGET));
+    assert_null(strstr(heard(), "--date-order"));
+    assert_ok(load(rows_of("x,y", 30, "15/03/201{7},{?}"), TARGET));
+    assert_null(strstr(heard(), "--date-order"));
+}
+
+static void test_percentages_among_fractions(void **state)
+{
+    (void)state;
+    assert_ok(load("x,y\n24%,0\n0.31,1\n", TARGET));
+    assert_contains(heard(), "column 'x' has numbers both with and without a percent sign");
+    assert_ok(load("x,z,y\n24%,$5,0\n0,6,1\n", TARGET));
+    assert_null(strstr(heard(), "percent"));
+}
+
 static void test_sentinels(void **state)
 {
     (void)state;
@@ -204,6 +242,12 @@ static void test_sentinels(void **state)
     assert_true(isnan(number_at(&loaded->rows, 31, "x")));
     assert_ok(load_both(top, "99999,0\n99999,1\n", TARGET));
     assert_contains(heard(), "--missing=99999");
+    assert_ok(load_both(top, "-999.25,0\n-999.25,1\n", TARGET));
+    assert_contains(heard(), "--missing=-999.25");
+    assert_ok(load_both(top, "-1,0\n-1,1\n", TARGET));
+    assert_contains(heard(), "--missing=-1");
+    assert_ok(load_both(rows_of("x,y", 30, "{5},{2}"), "-1,0\n-1,1\n", TARGET));
+    assert_null(strstr(heard(), "--missing"));
     assert_ok(load_both(top, "5000,0\n41000,1\n99999,0\n99999,1\n", TARGET));
     assert_null(strstr(heard(), "--missing"));
 }
@@ -263,6 +307,9 @@ int run_schema_tests(void)
         cmocka_unit_test(test_several_targets_and_other_roles),
         cmocka_unit_test(test_useless_columns_are_ignored),
         cmocka_unit_test(test_stray_words_are_reported),
+        cmocka_unit_test(test_remarks_leave_dates_and_numbers_their_type),
+        cmocka_unit_test(test_years_that_may_come_first),
+        cmocka_unit_test(test_percentages_among_fractions),
         cmocka_unit_test(test_the_whole_table_decides),
         cmocka_unit_test(test_long_codes_keep_every_digit),
         cmocka_unit_test(test_doubtful_conventions_name_their_flag),

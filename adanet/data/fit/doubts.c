@@ -1,4 +1,5 @@
 /* Warnings about what may have been read otherwise than the user meant. */
+#include "adanet/data/fit/levels.h"
 #include "adanet/data/fit/schema.h"
 
 enum { TOLD_ONE_BY_ONE = 10 };
@@ -76,6 +77,24 @@ static bool is_order_in_doubt(const struct column *column, const struct evidence
     return own->orders[order] < own->ordered_dates;
 }
 
+/* Read the wrong way round, the days of 18/03/04 become many years that each have the same days. */
+static bool may_start_with_year(const struct column *column)
+{
+    const struct findings *found = &column->found;
+    if (column->type != COLUMN_DATETIME || column->conventions.order_given ||
+        column->conventions.order > ORDER_DMY)
+        return false;
+    for (size_t i = 0; i < MIN(found->evidence.kinds[CELL_DATE], EXAMPLE_COUNT); i++) {
+        double seconds = 0;
+        unsigned orders =
+            date_read(span_of(found->examples[CELL_DATE][i].text), ORDER_YMD, &seconds);
+        if (orders == ANY_ORDER || !(orders >> ORDER_YMD & 1))
+            return false;
+    }
+    double years = (found->parts->greatest - found->parts->least) / (365 * SECONDS_PER_DAY);
+    return years > (double)found->parts[PART_DAY].share_count;
+}
+
 static void warn_of_conventions(const struct survey *survey, const struct column *column,
                                 const struct evidence *table, bool *decimal_told)
 {
@@ -95,6 +114,50 @@ static void warn_of_conventions(const struct survey *survey, const struct column
             "column '%s' does not settle whether the day or the month comes first; the %s "
             "is taken to, and --date-order %s reads it the other way",
             SHOWN(column), day_first ? "day" : "month", day_first ? "mdy" : "dmy");
+    if (may_start_with_year(column))
+        observer_tell(survey->observer, ADANET_WARNING,
+                      "column '%s' is read with the year last; if '%s' starts with the year, give "
+                      "--date-order ymd",
+                      SHOWN(column), column->found.examples[CELL_DATE]->text);
+}
+
+static void warn_of_percentages(const struct survey *survey, const struct column *column)
+{
+    const struct evidence *own = &column->found.evidence;
+    if (column->type != COLUMN_NUMERIC || own->percentages == 0)
+        return;
+    size_t zeros = column->found.parts->small_counts[0];
+    if (own->percentages + zeros < own->kinds[CELL_NUMBER])
+        observer_tell(survey->observer, ADANET_WARNING,
+                      "column '%s' has numbers both with and without a percent sign; 24%% is read "
+                      "as 24, so if the others are fractions such as 0.24, write them all one way",
+                      SHOWN(column));
+}
+
+/* That 1.0 is 1, or TRUE is true, goes without saying; AaBb may well not be AABB. */
+static bool tell_of_look_alikes(const struct survey *survey, const struct column *column,
+                                size_t *told)
+{
+    if (column->type != COLUMN_CATEGORICAL || column->type_given || *told == TOLD_ONE_BY_ONE ||
+        column->found.texts.count >= MOST_FOLDED)
+        return true;
+    struct levels levels;
+    bool enough_memory = levels_of(column, survey->labelled_rows, &levels);
+    for (size_t i = 0; enough_memory && i < levels.spelling_count; i++) {
+        struct span text = span_of(levels.spellings[i].text);
+        const char *usual = levels.items[levels.spellings[i].code].text;
+        if (span_equals(text, usual) || !isnan(levels.spellings[i].number) || span_truth(text) >= 0)
+            continue;
+        char excerpts[2][EXCERPT_SIZE];
+        observer_tell(survey->observer, ADANET_NOTE,
+                      "column '%s': '%s' is read as '%s'; --categorical keeps look-alikes apart",
+                      SHOWN(column), span_excerpt(text, excerpts[0]),
+                      span_excerpt(span_of(usual), excerpts[1]));
+        ++*told;
+        break;
+    }
+    levels_free(&levels);
+    return enough_memory;
 }
 
 static double sentinel_of(const struct column *column)
@@ -114,11 +177,13 @@ static bool warn_of_sentinels(const struct survey *survey)
             continue;
         struct tally_entry *entry = tally_add_number(&sentinels, sentinel);
         enough_memory = entry != NULL;
+        char scratch[NUMBER_TEXT_SIZE];
+        const char *text = text_of_double(sentinel, scratch);
         if (entry && entry->count++ == 0)
             observer_tell(survey->observer, ADANET_WARNING,
-                          "%.0f stands far from the other values of column '%s'; if it means that "
-                          "a value is missing, there or elsewhere, give --missing=%.0f",
-                          sentinel, SHOWN(&survey->columns[c]), sentinel);
+                          "%s stands far from the other values of column '%s'; if it means that "
+                          "a value is missing, there or elsewhere, give --missing=%s",
+                          text, SHOWN(&survey->columns[c]), text);
     }
     tally_free(&sentinels);
     return enough_memory;
@@ -132,6 +197,8 @@ bool schema_warn(const struct survey *survey)
             evidence_merge(&table, &survey->columns[c].found.evidence);
     bool decimal_told = false;
     size_t stray_columns = 0;
+    size_t look_alike_columns = 0;
+    bool enough_memory = true;
     struct buffer list = {0};
     for (int c = 0; c < survey->column_count; c++) {
         const struct column *column = &survey->columns[c];
@@ -141,6 +208,8 @@ bool schema_warn(const struct survey *survey)
         if (list_strays(survey, column, &list) && ++stray_columns <= TOLD_ONE_BY_ONE)
             warn_of_strays(survey, column, list.data);
         warn_of_conventions(survey, column, &table, &decimal_told);
+        warn_of_percentages(survey, column);
+        enough_memory &= tell_of_look_alikes(survey, column, &look_alike_columns);
     }
     if (stray_columns > TOLD_ONE_BY_ONE)
         observer_tell(survey->observer, ADANET_WARNING,
@@ -156,7 +225,7 @@ bool schema_warn(const struct survey *survey)
         observer_tell(survey->observer, ADANET_WARNING,
                       "%zu of %zu rows have no target, and are left out of training", unlabelled,
                       survey->rows);
-    bool enough_memory = !list.failed;
+    enough_memory &= !list.failed;
     buffer_free(&list);
     return enough_memory && warn_of_sentinels(survey);
 }

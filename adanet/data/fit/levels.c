@@ -33,8 +33,10 @@ static bool holds_only_truths(const struct tally *texts)
     return true;
 }
 
-static bool merge_texts(const struct tally *texts, struct levels *levels)
+static bool merge_texts(const struct column *column, struct levels *levels)
 {
+    const struct tally *texts = &column->found.texts;
+    bool is_declared = column->type_given && column->role != ROLE_GROUP;
     const struct lexicon plain = {0};
     bool only_truths = holds_only_truths(texts);
     struct tally keys = {0}; /* each counted by its level's position plus 1 */
@@ -53,7 +55,7 @@ static bool merge_texts(const struct tally *texts, struct levels *levels)
         struct tally_entry *known = &(struct tally_entry){0};
         if (!isnan(key))
             known = tally_add_number(&keys, key);
-        else if (texts->count < MOST_FOLDED)
+        else if (!is_declared && texts->count < MOST_FOLDED)
             known = tally_add_text(&keys, lexicon_fold(span_of(entry->text), &scratch));
         if (!known)
             break;
@@ -101,7 +103,7 @@ bool levels_of(const struct column *column, size_t rows, struct levels *out)
     out->items = ARENA_NEW(&out->arena, struct merged_level, room);
     out->spellings = ARENA_NEW(&out->arena, struct level, room);
     uint32_t *positions = ARENA_NEW(&out->arena, uint32_t, room);
-    if (out->arena.failed || (!found->parts && !merge_texts(&found->texts, out)))
+    if (out->arena.failed || (!found->parts && !merge_texts(column, out)))
         return false;
     if (found->parts)
         list_numbers(column, rows, out);

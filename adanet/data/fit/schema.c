@@ -25,20 +25,20 @@ size_t column_missing(const struct column *column)
     return kinds[CELL_MISSING] + (is_na_a_level ? 0 : kinds[CELL_NA]) + column_strays(column);
 }
 
-/* How many different numbers and words a column holds. */
+/* How many different values of one kind, and how many different words, a column holds. */
 struct variety {
-    size_t numbers, words;
+    size_t values, words;
     bool only_truths;
-    double least, greatest; /* of the numbers */
+    double least, greatest; /* of the values */
 };
 
-static struct variety variety_of(const struct findings *found)
+static struct variety variety_of(const struct findings *found, enum cell_kind kind)
 {
     struct variety variety = {.only_truths = true, .least = INFINITY, .greatest = -INFINITY};
     for (size_t i = 0; i < found->texts.count; i++) {
         const struct tally_entry *entry = &found->texts.entries[i];
-        if (entry->reading.kind == CELL_NUMBER) {
-            variety.numbers++;
+        if (entry->reading.kind == kind) {
+            variety.values++;
             variety.least = MIN(variety.least, entry->reading.value);
             variety.greatest = MAX(variety.greatest, entry->reading.value);
         }
@@ -48,7 +48,7 @@ static struct variety variety_of(const struct findings *found)
     }
     const struct summary *numbers = found->parts;
     if (numbers) {
-        variety.numbers = numbers->is_sampled ? SIZE_MAX : numbers->share_count;
+        variety.values = numbers->is_sampled ? SIZE_MAX : numbers->share_count;
         variety.least = numbers->least;
         variety.greatest = numbers->greatest;
         variety.only_truths &=
@@ -62,6 +62,12 @@ static bool are_few(size_t strays, size_t fitting)
     return strays * 19 <= fitting || (strays <= 2 && strays * 3 <= fitting);
 }
 
+/* However often they come, a few remarks such as "unknown" do not make many values categories. */
+static bool has_few_words(const struct variety *variety)
+{
+    return variety->values > 20 && variety->words <= (variety->values > 100 ? 10 : 3);
+}
+
 /* Account numbers and the like, which differ only in last digits that a double rounds off. */
 static bool are_long_codes(const struct variety *variety)
 {
@@ -71,17 +77,24 @@ static bool are_long_codes(const struct variety *variety)
 
 static bool is_numeric(const struct findings *found, size_t numbers, size_t strays)
 {
-    struct variety variety = variety_of(found);
+    struct variety variety = variety_of(found, CELL_NUMBER);
     if (are_long_codes(&variety))
         return false;
     if (strays == 0)
         return true;
     /* Among a handful of numbers, a word that keeps coming is one more level: 1, 2, 3, 4+. */
     if (variety.only_truths ||
-        (variety.numbers <= 10 && variety.words > 0 && strays >= 10 * variety.words))
+        (variety.values <= 10 && variety.words > 0 && strays >= 10 * variety.words))
         return false;
-    bool few_words = variety.numbers > 20 && variety.words <= (variety.numbers > 100 ? 10 : 3);
-    return are_few(strays, numbers) || (few_words && found->evidence.kinds[CELL_DATE] < numbers);
+    return are_few(strays, numbers) ||
+           (has_few_words(&variety) && found->evidence.kinds[CELL_DATE] < numbers);
+}
+
+static bool is_datetime(const struct findings *found, size_t dates, size_t strays)
+{
+    struct variety variety = variety_of(found, CELL_DATE);
+    return are_few(strays, dates) ||
+           (has_few_words(&variety) && are_few(found->evidence.kinds[CELL_NUMBER], dates));
 }
 
 static enum column_type choose_type(const struct column *column)
@@ -92,7 +105,8 @@ static enum column_type choose_type(const struct column *column)
     size_t words = kinds[CELL_WORD];
     if (column->role == ROLE_TIME)
         return dates > numbers ? COLUMN_DATETIME : COLUMN_NUMERIC;
-    if (dates > 0 && are_few(numbers + words, dates) && column->role != ROLE_TARGET)
+    if (dates > 0 && column->role != ROLE_TARGET &&
+        is_datetime(&column->found, dates, numbers + words))
         return COLUMN_DATETIME;
     if (numbers > 0 && is_numeric(&column->found, numbers, dates + words))
         return COLUMN_NUMERIC;

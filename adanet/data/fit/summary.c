@@ -7,7 +7,7 @@
 #include "adanet/data/encode.h"
 #include "adanet/data/fit/sort.h"
 
-enum { SAMPLE_SIZE = 16384, MOST_PER_KNOT = 5 };
+enum { SAMPLE_SIZE = 16384, MOST_PER_KNOT = 5, LONGEST_SCALE = 20 };
 
 static size_t sample_size(const struct summary *summary)
 {
@@ -259,8 +259,10 @@ static bool is_sentinel(struct share extreme, double next, double far)
 {
     double size = fabs(extreme.value);
     double digits = round(log10(size + 1));
-    bool nines = digits >= 2 && size + 1 == pow(10, digits);
-    bool round_negative = extreme.value < 0 && fmod(size, 100) == 0 && extreme.count > 1;
+    bool recurs = extreme.count > 1;
+    bool nines =
+        digits >= 2 && floor(size) + 1 == pow(10, digits) && (recurs || size == floor(size));
+    bool round_negative = extreme.value < 0 && fmod(size, 100) == 0 && recurs;
     bool apart = fabs(next - extreme.value) > fabs(far - next) || (extreme.value < 0 && next >= 0);
     return (nines || round_negative) && apart;
 }
@@ -279,7 +281,10 @@ double summary_sentinel(const struct summary *summary)
         return NAN;
     const struct share *first = summary->shares;
     const struct share *last = first + summary->share_count - 1;
-    if (is_sentinel(*first, first[1].value, last->value))
+    /* Among few values, -1 is only one end of a scale. */
+    bool minus_one = first->value == -1 && first->count > 1 && first[1].value >= 0 &&
+                     summary->share_count > LONGEST_SCALE;
+    if (minus_one || is_sentinel(*first, first[1].value, last->value))
         return first->value;
     double next = last[-1].value;
     return is_sentinel(*last, next, first->value) && !is_top_coded(summary, next) ? last->value

@@ -65,6 +65,18 @@ static struct usage usage_of(const struct column *column)
     return usage;
 }
 
+static void explain_uniqueness(struct column *column)
+{
+    const size_t *kinds = column->found.evidence.kinds;
+    if (kinds[CELL_WORD] > 0 && kinds[CELL_NUMBER] > kinds[CELL_WORD])
+        column_explain(column,
+                       "numbers among many words, such as '%s'; --numeric keeps the numbers",
+                       column->found.examples[CELL_WORD]->text);
+    else
+        column_explain(column,
+                       "text that is different in nearly every row; --categorical keeps it");
+}
+
 static bool is_useless(const struct survey *survey, struct column *column)
 {
     struct usage usage = usage_of(column);
@@ -76,8 +88,7 @@ static bool is_useless(const struct survey *survey, struct column *column)
     else if (column->type == COLUMN_CATEGORICAL && !column->type_given &&
              (column->found.gave_up_on_texts ||
               (usage.cells >= LEAST_ROWS && usage.values * 20 >= usage.cells * 19)))
-        column_explain(column,
-                       "text that is different in nearly every row; --categorical keeps it");
+        explain_uniqueness(column);
     else
         return false;
     return true;

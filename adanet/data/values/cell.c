@@ -1,8 +1,9 @@
 #include "adanet/data/values/cell.h"
 
-static const char *const MISSING_MARKS[] = {"",      "?",      "n/a",     "#n/a",  "<na>",
-                                            "\\n",   "#null!", "#div/0!", "#num!", "#value!",
-                                            "#ref!", "#name?", NULL};
+static const char *const MISSING_MARKS[] = {
+    "",        "?",     "n/a",     "#n/a",  "<na>",   "\\n",        "#null!",
+    "#div/0!", "#num!", "#value!", "#ref!", "#name?", "0000-00-00", "0000-00-00 00:00:00",
+    NULL};
 /* In any other case these are names. */
 static const char *const MISSING_WORDS[] = {"NaN", "nan", "NaT", "NULL", "null"};
 static const char *const NA_WORDS[] = {"na",   "none",    "nil",    "null", "nan",    "-nan",
@@ -48,7 +49,7 @@ static struct reading read_number(struct number number, const struct missing_val
     if (isnan(number.value) || missing_has_number(missing, number.value))
         return (struct reading){.value = NAN, .kind = CELL_MISSING};
     double value = fabs(number.value) > LARGEST_NUMBER ? number.value * INFINITY : number.value;
-    return (struct reading){value, CELL_NUMBER, (uint8_t)number.form, 0, number.has_unit};
+    return (struct reading){value, CELL_NUMBER, (uint8_t)number.form, 0, (uint8_t)number.unit};
 }
 
 static enum cell_kind kind_of_word(struct span text)

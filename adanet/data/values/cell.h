@@ -42,7 +42,7 @@ struct reading {
     uint8_t kind;
     uint8_t form;   /* of a number */
     uint8_t orders; /* that can read a date */
-    bool has_unit;
+    uint8_t unit;   /* of a number */
 };
 
 /* Beyond this a number counts as infinite, so that sums of squares stay finite. */

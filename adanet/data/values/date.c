@@ -167,7 +167,8 @@ struct spelling {
 static void take_time_of_day(struct span *span, struct spelling *out)
 {
     struct span rest = *span;
-    (void)(span_take(&rest, "t") || span_take(&rest, ",") || span_take(&rest, "_"));
+    (void)(span_take(&rest, "t") || span_take(&rest, ",") || span_take(&rest, "_") ||
+           span_take(&rest, ":"));
     span_skip_spaces(&rest);
     span_take(&rest, "at ");
     if (take_time(&rest, ":", &out->time) ||
@@ -232,14 +233,9 @@ static unsigned read_each_order(const struct spelling *spelling, enum date_order
                                 double seconds[ORDER_COUNT])
 {
     const struct piece *p = spelling->pieces;
-    char separator = spelling->separators[0];
-    bool padded = p[0].digits == 2 && p[1].digits == 2;
-    /* 1.2.10 is likelier a version than a date. */
-    if (separator == '.' && p[2].digits == 2 && !padded)
-        return 0;
     unsigned orders = (unsigned)make_date(p[2], p[0], p[1], &seconds[ORDER_MDY]) << ORDER_MDY |
                       (unsigned)make_date(p[2], p[1], p[0], &seconds[ORDER_DMY]) << ORDER_DMY;
-    if (separator == '-' || preferred == ORDER_YMD)
+    if (spelling->separators[0] == '-' || preferred == ORDER_YMD)
         orders |= (unsigned)make_date(p[0], p[1], p[2], &seconds[ORDER_YMD]) << ORDER_YMD;
     return orders;
 }

@@ -8,6 +8,7 @@ void evidence_merge(struct evidence *evidence, const struct evidence *more)
         evidence->forms[i] += more->forms[i];
     for (int i = 0; i < ORDER_COUNT; i++)
         evidence->orders[i] += more->orders[i];
+    evidence->percentages += more->percentages;
     evidence->ordered_dates += more->ordered_dates;
 }
 

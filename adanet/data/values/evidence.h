@@ -6,6 +6,7 @@
 struct evidence {
     size_t kinds[CELL_KIND_COUNT];
     size_t forms[FORM_COUNT];
+    size_t percentages;
     size_t ordered_dates;       /* those that only some orders can read */
     size_t orders[ORDER_COUNT]; /* how many of them each order can read */
 };
@@ -15,6 +16,7 @@ static inline void evidence_add(struct evidence *evidence, struct reading readin
     evidence->kinds[reading.kind]++;
     if (reading.kind == CELL_NUMBER)
         evidence->forms[reading.form]++;
+    evidence->percentages += reading.unit == UNIT_PERCENT;
     if (reading.kind != CELL_DATE || reading.orders == ANY_ORDER)
         return;
     evidence->ordered_dates++;

@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-enum { LONGEST_CODE = 3 };
+enum { LONGEST_CODE = 2 };
 
 struct span lexicon_fold(struct span text, struct folded *scratch)
 {
@@ -32,6 +32,8 @@ static bool add_folded(struct tally *keys, struct span text, uint32_t code)
     struct tally_entry *entry = tally_add_text(keys, lexicon_fold(text, &scratch));
     if (keys->count > known)
         entry->count = code;
+    else if (entry && entry->count != code) /* look-alikes were kept apart, so a third is new */
+        entry->count = (uint32_t)CODE_UNSEEN;
     return entry != NULL;
 }
 
@@ -39,7 +41,7 @@ double lexicon_number(const struct lexicon *lexicon, struct reading reading)
 {
     if (reading.kind != CELL_NUMBER)
         return NAN;
-    bool plain = !reading.has_unit && fabs(reading.value) < 0x1p53;
+    bool plain = reading.unit == UNIT_NONE && fabs(reading.value) < 0x1p53;
     return plain || lexicon->takes_units ? reading.value : NAN;
 }
 

@@ -144,38 +144,39 @@ static double value_of(struct figures *figures, int exponent)
     return strtod(figures->digits, NULL);
 }
 
-static bool take_unit(struct span *span)
+static enum number_unit take_unit(struct span *span)
 {
-    static const char *const units[] = {"%", "us$", "r$", "a$", "c$", "usd", "eur", "gbp", "chf"};
+    static const char *const units[] = {"us$", "r$", "a$", "c$", "usd", "eur", "gbp", "chf"};
+    if (span_take(span, "%"))
+        return UNIT_PERCENT;
     utf8proc_int32_t symbol = 0;
     utf8proc_ssize_t size =
         utf8proc_iterate((const uint8_t *)span->text, (utf8proc_ssize_t)span->size, &symbol);
     if (size <= 0)
-        return false;
+        return UNIT_NONE;
     if (utf8proc_category(symbol) == UTF8PROC_CATEGORY_SC) {
         span->text += size;
         span->size -= (size_t)size;
-        return true;
+        return UNIT_MONEY;
     }
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (span_take(span, units[i]))
-            return true;
-    return false;
+            return UNIT_MONEY;
+    return UNIT_NONE;
 }
 
 /* What may stand around the digits. Accountants put a negative amount in brackets. */
 struct trimmings {
-    bool has_sign, negative, bracketed, has_unit;
+    bool has_sign, negative, bracketed;
+    enum number_unit unit;
 };
 
 static bool take_prefix(struct span *span, struct trimmings *seen)
 {
     if (span->size == 0 || is_digit(*span->text))
         return false;
-    if (!seen->has_unit && take_unit(span)) {
-        seen->has_unit = true;
+    if (!seen->unit && (seen->unit = take_unit(span)))
         return true;
-    }
     if (seen->has_sign)
         return false;
     seen->bracketed = span_take(span, "(");
@@ -188,7 +189,8 @@ static bool take_suffixes(struct span *span, struct trimmings *seen)
 {
     bool closed = seen->bracketed && span_take(span, ")");
     span_skip_spaces(span);
-    seen->has_unit = seen->has_unit || take_unit(span);
+    if (!seen->unit)
+        seen->unit = take_unit(span);
     if (seen->bracketed && !closed && !span_take(span, ")"))
         return false;
     return span->size == 0;
@@ -205,8 +207,8 @@ bool number_read(struct span span, char decimal, struct number *out)
         return true;
 
     /* A spreadsheet's accounting format shows zero as "$ -". */
-    if (span.size == 0 && seen.has_unit && seen.negative && !seen.bracketed) {
-        *out = (struct number){.has_unit = true};
+    if (span.size == 0 && seen.unit && seen.negative && !seen.bracketed) {
+        *out = (struct number){.unit = seen.unit};
         return true;
     }
 
@@ -223,6 +225,6 @@ bool number_read(struct span span, char decimal, struct number *out)
     if (decimals < 0 || !take_suffixes(&span, &seen))
         return false;
     out->value = copysign(value_of(&figures, exponent - decimals), out->value);
-    out->has_unit = seen.has_unit || seen.bracketed;
+    out->unit = seen.bracketed && !seen.unit ? UNIT_MONEY : seen.unit;
     return true;
 }

@@ -16,10 +16,12 @@ enum number_form {
     FORM_COUNT
 };
 
+enum number_unit { UNIT_NONE, UNIT_MONEY, UNIT_PERCENT };
+
 struct number {
     double value;
     enum number_form form;
-    bool has_unit; /* a currency or a percent sign */
+    enum number_unit unit;
 };
 
 /* Any spelling. `decimal`, a point or a comma, settles the two forms that have two readings. */
