@@ -156,7 +156,7 @@ adanet_status encode_values(const struct encoder *encoder, const adanet_value *v
     out->category_count = encoder->category_count;
     for (int i = 0; i < encoder->input_count && count > 0; i++) {
         const struct table_column *column = &encoder->columns[encoder->inputs[i].column];
-        struct cells cells = {values + i, (size_t)encoder->input_count, false};
+        struct cells cells = {values + i, (uint32_t)encoder->input_count, false};
         struct trouble trouble =
             encode_input(encoder, &encoder->inputs[i], cells, &column->conventions, 0, count, out);
         if (strict && trouble.count > 0) {

@@ -123,7 +123,7 @@ struct cells reader_column(const struct reader *reader, int column)
 {
     if (column < 0)
         return (struct cells){reader->format->unmentioned, 0, false};
-    return (struct cells){reader->block.cells + column, reader->names.count,
+    return (struct cells){reader->block.cells + column, (uint32_t)reader->names.count,
                           reader->format == &delimited_format};
 }
 

@@ -56,10 +56,10 @@ const char *cell_excerpt(const adanet_value *cell, char out[EXCERPT_SIZE]);
 
 enum { CELL_PADDING = 8 };
 
-/* One column of a block of rows. */
+/* One column of a block of rows. It is small enough to be passed in registers. */
 struct cells {
     const adanet_value *first;
-    size_t stride;
+    uint32_t stride;
     bool is_padded; /* CELL_PADDING bytes may be read from the end of each text */
 };
 

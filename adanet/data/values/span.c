@@ -57,7 +57,7 @@ bool span_take(struct span *span, const char *prefix)
 
 bool span_equals(struct span span, const char *text)
 {
-    return strnlen(text, span.size + 1) == span.size && memcmp(span.text, text, span.size) == 0;
+    return strncmp(text, span.text, span.size) == 0 && text[span.size] == '\0';
 }
 
 bool span_is_one_of(struct span span, const char *const *words)

@@ -11,9 +11,20 @@ struct key {
     uint32_t hash;
 };
 
-static struct key text_key(struct span text)
+/* Unlike hash_bytes(), it takes the end of a short text in one step, by overlapping the last word. */
+static inline struct key text_key(struct span text)
 {
-    return (struct key){text, NAN, (uint32_t)hash_bytes(0, text.text, text.size)};
+    uint64_t hash = text.size;
+    uint64_t word = 0;
+    for (size_t at = 0; at + sizeof word < text.size; at += sizeof word) {
+        memcpy(&word, text.text + at, sizeof word);
+        hash = random_bits(hash ^ word, 0);
+    }
+    if (text.size >= sizeof word)
+        memcpy(&word, text.text + text.size - sizeof word, sizeof word);
+    for (size_t at = 0; text.size < sizeof word && at < text.size; at++)
+        word = word << 8 | (uint8_t)text.text[at];
+    return (struct key){text, NAN, (uint32_t)random_bits(hash ^ word, 0)};
 }
 
 static struct key number_key(double number)
