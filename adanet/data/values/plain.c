@@ -99,6 +99,13 @@ static inline bool take_apart(const char *start, char decimal, struct decimals *
     return is_plain;
 }
 
+/* Columns are read from left to right, down rows too far apart for the processor to foresee. */
+static inline void fetch_right_of(const adanet_value *cell)
+{
+    __builtin_prefetch((const char *)cell + CACHE_LINE);
+    __builtin_prefetch(cell->text + CACHE_LINE);
+}
+
 /* Sets each value to the factor of its decimal, and gives the number of plain cells. */
 static size_t take_cells_apart(struct cells cells, size_t begin, size_t most, char decimal,
                                struct decimals *decimals, double *factors)
@@ -108,6 +115,8 @@ static size_t take_cells_apart(struct cells cells, size_t begin, size_t most, ch
     for (size_t i = 0; i < most; i++) {
         const adanet_value *cell = cell_at(cells, begin + i);
         const char *text = cell->text;
+        if (text)
+            fetch_right_of(cell);
         if (!text && !(fabs(cell->number) <= LARGEST_NUMBER))
             return i;
         if (text && !cells.is_padded && !memccpy(copy, text, '\0', LONGEST))
@@ -130,6 +139,7 @@ static size_t read_counts(struct cells cells, size_t begin, size_t most, double 
         const char *text = cell_at(cells, begin + i)->text;
         if (!text)
             return i;
+        fetch_right_of(cell_at(cells, begin + i));
         uint64_t word = load_word(text);
         unsigned count = count_digits(word);
         if (count == 0 || text[count] != '\0')

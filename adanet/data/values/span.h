@@ -33,6 +33,7 @@ void span_skip_spaces(struct span *span);
 /* Removes `prefix`, which is in lower case, if the span starts with it in any case. */
 bool span_take(struct span *span, const char *prefix);
 
+/* The span must hold no zero byte. */
 bool span_equals(struct span span, const char *text);
 
 /* Whether it is, in any case, one of `words`, which are in lower case and end with NULL. */

@@ -11,7 +11,8 @@ struct key {
     uint32_t hash;
 };
 
-/* Unlike hash_bytes(), it takes the end of a short text in one step, by overlapping the last word. */
+/* Unlike hash_bytes(), it takes the end of a short text in one step, by overlapping the last word.
+ */
 static inline struct key text_key(struct span text)
 {
     uint64_t hash = text.size;
