@@ -20,7 +20,9 @@ struct table_column {
     enum column_type type;
     enum column_role role;
     struct conventions conventions; /* settle what a new file leaves in doubt */
-    struct lexicon lexicon;         /* its levels or labels */
+    bool order_is_assumed;          /* its dates, such as 2018-03-04, showed no order */
+    bool has_percentages;
+    struct lexicon lexicon; /* its levels or labels */
 };
 
 /* A column of the table that the model reads. */

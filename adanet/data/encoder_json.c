@@ -68,6 +68,10 @@ cJSON *encoder_to_json(const struct encoder *encoder)
         json_add_text(out, "role", column_role_names[column->role]);
         json_add_bool(out, "decimal_comma", column->conventions.decimal == ',');
         json_add_text(out, "date_order", date_order_names[column->conventions.order]);
+        if (column->order_is_assumed)
+            json_add_bool(out, "date_order_assumed", true);
+        if (column->has_percentages)
+            json_add_bool(out, "percentages", true);
         if (column->role == ROLE_INPUT)
             write_input(encoder, input++, out);
     }
@@ -222,6 +226,8 @@ static void read_column(struct parser *parser, const cJSON *json, struct table_c
     column->conventions.decimal = json_is_true(json, "decimal_comma") ? ',' : '.';
     column->conventions.order =
         (enum date_order)read_choice(parser, json, "date_order", date_order_names);
+    column->order_is_assumed = json_is_true(json, "date_order_assumed");
+    column->has_percentages = json_is_true(json, "percentages");
     if (column->role != ROLE_INPUT || !require(parser, column->type != COLUMN_IGNORED, "type"))
         return;
     const cJSON *category = json_get(json, "category");

@@ -59,6 +59,9 @@ static adanet_status open_file(struct scan *scan, adanet_error *err)
             conventions->decimal = encoder->columns[c].conventions.decimal;
         if (!given->order_given)
             conventions->order = encoder->columns[c].conventions.order;
+        if (!given->order_given && encoder->columns[c].order_is_assumed &&
+            scan->reader.tokenizer.syntax.delimiter == ';')
+            conventions->order = ORDER_DMY;
         scan->evidence[c] = (struct evidence){0};
     }
     return ADANET_OK;
@@ -139,18 +142,23 @@ static void gather_evidence(struct scan *scan, int column)
     }
 }
 
+static struct evidence evidence_of_file(const struct scan *scan)
+{
+    struct evidence file = {0};
+    for (int c = 0; c < scan->request.encoder->column_count; c++)
+        evidence_merge(&file, &scan->evidence[c]);
+    return file;
+}
+
 /* Each block may settle what those before it left to the model's conventions. If it settles it the
  * other way, rows already handed over were misread. */
 static adanet_status settle_conventions(struct scan *scan, adanet_error *err)
 {
     const struct encoder *encoder = scan->request.encoder;
-    struct evidence file = {0};
-    for (int c = 0; c < encoder->column_count; c++) {
-        if (has_conventions(scan, c)) {
+    for (int c = 0; c < encoder->column_count; c++)
+        if (has_conventions(scan, c))
             gather_evidence(scan, c);
-            evidence_merge(&file, &scan->evidence[c]);
-        }
-    }
+    struct evidence file = evidence_of_file(scan);
     for (int c = 0; c < encoder->column_count; c++) {
         struct conventions *conventions = &scan->binding.conventions[c];
         const struct conventions old = *conventions;
@@ -170,6 +178,29 @@ static adanet_status settle_conventions(struct scan *scan, adanet_error *err)
                                 : date_order_names[conventions->order]);
     }
     return ADANET_OK;
+}
+
+/* Of the file just read: what neither it nor training settled, and what differs between them. */
+static void warn_of_spellings(const struct scan *scan)
+{
+    const struct scan_request *request = &scan->request;
+    struct evidence file = evidence_of_file(scan);
+    for (int c = 0; c < request->encoder->column_count; c++) {
+        const struct table_column *column = &request->encoder->columns[c];
+        const struct conventions *conventions = &scan->binding.conventions[c];
+        const struct evidence *own = &scan->evidence[c];
+        char name[EXCERPT_SIZE];
+        span_excerpt(span_of(column->name), name);
+        if (column->order_is_assumed && evidence_leaves_order_open(own, &file, conventions))
+            conventions_warn_of_order(conventions, name, request->observer);
+        if (column->type == COLUMN_NUMERIC && own->kinds[CELL_NUMBER] > 0 &&
+            column->has_percentages != (own->percentages > 0))
+            observer_tell(
+                request->observer, ADANET_WARNING,
+                "%s: column '%s' has %s percent signs, unlike in training; 24%% is read as "
+                "24, so if 0.24 means the same, write it as in training",
+                scan->reader.input.name, name, column->has_percentages ? "no" : "some");
+    }
 }
 
 /* Counts troubled cells and remembers the first or, when strict, refuses it. */
@@ -318,6 +349,7 @@ adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_erro
             TRY(encode_block(scan, err));
             continue;
         }
+        warn_of_spellings(scan);
         scan->empty_rows += scan->reader.empty_rows;
         close_file(scan);
         scan->file++;

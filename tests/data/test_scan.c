@@ -88,6 +88,27 @@ static void test_one_column_of_decimal_commas(void **state)
     assert_near(number_at(&batch.rows, 0, "x"), 1.9, 1e-6);
 }
 
+static void test_spellings_that_training_never_showed(void **state)
+{
+    (void)state;
+    assert_ok(
+        load("day,share,rate,y\n2018-03-04,0.2,5%,0\n2019-04-13,0.4,7%,1\n", "'target': 'y'"));
+    cJSON *json = encoder_to_json(loaded->encoder);
+    encoder_free(loaded->encoder);
+    assert_ok(encoder_from_json(json, &loaded->encoder, &test_error));
+    cJSON_Delete(json);
+
+    assert_ok(start("day,share,rate\n03/04/2018,0.3,6%\n13/04/2018,0.3,6%\n", PLAIN));
+    assert_ok(finish());
+    assert_null(strstr(heard(), "warning"));
+    assert_ok(start("day;share;rate\n04.03.2018;30%;0,06\n", PLAIN));
+    assert_near(number_at(&batch.rows, 0, "day.month"), 3, 1e-6);
+    assert_ok(finish());
+    assert_contains(heard(), "the day is taken to, and --date-order mdy");
+    assert_contains(heard(), "column 'share' has some percent signs, unlike in training");
+    assert_contains(heard(), "column 'rate' has no percent signs, unlike in training");
+}
+
 static void test_the_model_settles_what_a_file_cannot(void **state)
 {
     (void)state;
@@ -171,6 +192,7 @@ int run_scan_tests(void)
         cmocka_unit_test(test_columns_are_found_however_they_come),
         cmocka_unit_test(test_a_model_without_a_header),
         cmocka_unit_test(test_one_column_of_decimal_commas),
+        cmocka_unit_test(test_spellings_that_training_never_showed),
         cmocka_unit_test(test_the_model_settles_what_a_file_cannot),
         cmocka_unit_test(test_trouble_is_counted_or_refused),
         cmocka_unit_test(test_kept_columns_and_empty_rows),

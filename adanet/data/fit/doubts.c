@@ -63,20 +63,6 @@ static bool is_decimal_in_doubt(const struct survey *survey, const struct column
     return own[FORM_LONE_COMMA] > 0 || delimiter == ';';
 }
 
-static bool is_order_in_doubt(const struct column *column, const struct evidence *table)
-{
-    const struct evidence *own = &column->found.evidence;
-    enum date_order order = column->conventions.order;
-    if (column->type != COLUMN_DATETIME || column->conventions.order_given || order > ORDER_DMY ||
-        own->orders[order] == 0)
-        return false;
-    enum date_order other = order == ORDER_MDY ? ORDER_DMY : ORDER_MDY;
-    if (own->orders[order] == own->orders[other])
-        return table->orders[order] == table->orders[other];
-    /* Some dates can only be read the other way. */
-    return own->orders[order] < own->ordered_dates;
-}
-
 /* Read the wrong way round, the days of 18/03/04 become many years that each have the same days. */
 static bool may_start_with_year(const struct column *column)
 {
@@ -107,13 +93,9 @@ static void warn_of_conventions(const struct survey *survey, const struct column
                       SHOWN(column), comma ? "comma" : "point", comma ? "." : ",",
                       comma ? "point" : "comma");
     }
-    bool day_first = column->conventions.order == ORDER_DMY;
-    if (is_order_in_doubt(column, table))
-        observer_tell(
-            survey->observer, ADANET_WARNING,
-            "column '%s' does not settle whether the day or the month comes first; the %s "
-            "is taken to, and --date-order %s reads it the other way",
-            SHOWN(column), day_first ? "day" : "month", day_first ? "mdy" : "dmy");
+    if (column->type == COLUMN_DATETIME &&
+        evidence_leaves_order_open(&column->found.evidence, table, &column->conventions))
+        conventions_warn_of_order(&column->conventions, SHOWN(column), survey->observer);
     if (may_start_with_year(column))
         observer_tell(survey->observer, ADANET_WARNING,
                       "column '%s' is read with the year last; if '%s' starts with the year, give "

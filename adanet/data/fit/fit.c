@@ -82,6 +82,10 @@ static adanet_status fit_columns(const struct survey *survey, struct encoder *en
             .role = column->role,
             .conventions = {.decimal = column->conventions.decimal,
                             .order = column->conventions.order},
+            .order_is_assumed = column->type == COLUMN_DATETIME &&
+                                !column->conventions.order_given &&
+                                column->found.evidence.ordered_dates == 0,
+            .has_percentages = column->found.evidence.percentages > 0,
         };
         if (column->role != ROLE_INPUT)
             continue;

@@ -1,5 +1,7 @@
 #include "adanet/data/values/evidence.h"
 
+#include "adanet/base/error.h"
+
 void evidence_merge(struct evidence *evidence, const struct evidence *more)
 {
     for (int i = 0; i < CELL_KIND_COUNT; i++)
@@ -41,6 +43,28 @@ void conventions_settle(struct conventions *conventions, const struct evidence *
     if (conventions->order <= ORDER_DMY && orders[ORDER_MDY] != orders[ORDER_DMY])
         conventions->order = orders[ORDER_MDY] > orders[ORDER_DMY] ? ORDER_MDY : ORDER_DMY;
     conventions->order = evidence_order(column, conventions->order);
+}
+
+bool evidence_leaves_order_open(const struct evidence *column, const struct evidence *table,
+                                const struct conventions *conventions)
+{
+    enum date_order order = conventions->order;
+    if (conventions->order_given || order > ORDER_DMY || column->orders[order] == 0)
+        return false;
+    enum date_order other = order == ORDER_MDY ? ORDER_DMY : ORDER_MDY;
+    if (column->orders[order] == column->orders[other])
+        return table->orders[order] == table->orders[other];
+    return column->orders[order] < column->ordered_dates;
+}
+
+void conventions_warn_of_order(const struct conventions *conventions, const char *column,
+                               const adanet_observer *observer)
+{
+    bool day_first = conventions->order == ORDER_DMY;
+    observer_tell(observer, ADANET_WARNING,
+                  "column '%s' does not settle whether the day or the month comes first; the %s "
+                  "is taken to, and --date-order %s reads it the other way",
+                  column, day_first ? "day" : "month", day_first ? "mdy" : "dmy");
 }
 
 size_t evidence_lone_marks(const struct evidence *evidence)

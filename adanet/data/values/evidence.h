@@ -34,5 +34,11 @@ enum date_order evidence_order(const struct evidence *evidence, enum date_order 
 void conventions_settle(struct conventions *conventions, const struct evidence *column,
                         const struct evidence *table);
 
+/* Whether the settled order of day and month is only a guess, or fails some of the dates. */
+bool evidence_leaves_order_open(const struct evidence *column, const struct evidence *table,
+                                const struct conventions *conventions);
+void conventions_warn_of_order(const struct conventions *conventions, const char *column,
+                               const adanet_observer *observer);
+
 /* How many numbers would read differently with the other decimal mark. */
 size_t evidence_lone_marks(const struct evidence *evidence);
