@@ -54,8 +54,8 @@ const struct flag reading_flags[] = {
     {FLAG("no-header", OFF, NULL, "header"), .help = "the first row is data"},
     {FLAG("skip-lines", WHOLE, "N", "skip_lines"), .help = "lines to pass over above the table"},
     {FLAG("decimal", TEXT, "MARK", "decimal"), .help = "the decimal mark: point or comma"},
-    {FLAG("date-order", TEXT, "ORDER", "date_order"), .choices = "mdy|dmy|ymd",
-     .help = "how to read 03/04/18"},
+    {FLAG("date-order", TEXT, "ORDER", "date_order"), .choices = "mdy|dmy|ymd|hms",
+     .help = "how to read 03/04/18 or 10.03.04"},
     {0},
 };
 
