@@ -61,6 +61,14 @@ static void ignore_message(void *context, adanet_level level, const char *text)
     REQUIRE(*text);
 }
 
+/* Bytes in memory cannot change, so the passes must have disagreed. Where a quote comes first, the
+ * words are the table's own. */
+static bool blames_a_change(const char *message)
+{
+    const char *words = strstr(message, "changed while");
+    return words && !memchr(message, '\'', (size_t)(words - message));
+}
+
 /* Reads the table, and then loads it with its last input as the target. */
 static bool fuzz_table(const void *data, size_t size, const char *format)
 {
@@ -85,7 +93,7 @@ static bool fuzz_table(const void *data, size_t size, const char *format)
                 json_add_text(options, "target", json_text(column, "name", ""));
         status = dataset_load(&request, &dataset, &err);
     }
-    REQUIRE(status == ADANET_OK || (*err.message && !strstr(err.message, "changed while")));
+    REQUIRE(status == ADANET_OK || (*err.message && !blames_a_change(err.message)));
     if (dataset)
         check_dataset(&request, dataset);
     dataset_free(dataset);
