@@ -9,18 +9,29 @@ static double *row_at(const struct cholesky *factor, int index)
     return factor->lower + (size_t)index * factor->capacity;
 }
 
-static void substitute(const struct cholesky *factor, enum CBLAS_TRANSPOSE transpose,
-                       double *vector)
+/* Not by cblas_dtrsv(), which allocates: see gram.h. */
+static void substitute_forward(const struct cholesky *factor, double *vector)
 {
-    cblas_dtrsv(CblasRowMajor, CblasLower, transpose, CblasNonUnit, factor->size, factor->lower,
-                factor->capacity, vector, 1);
+    for (int i = 0; i < factor->size; i++) {
+        const double *row = row_at(factor, i);
+        vector[i] = (vector[i] - cblas_ddot(i, row, 1, vector, 1)) / row[i];
+    }
+}
+
+static void substitute_back(const struct cholesky *factor, double *vector)
+{
+    for (int i = factor->size - 1; i >= 0; i--) {
+        const double *row = row_at(factor, i);
+        vector[i] /= row[i];
+        cblas_daxpy(i, -vector[i], row, 1, vector, 1);
+    }
 }
 
 void cholesky_append(struct cholesky *factor, const double *row)
 {
     int size = factor->size;
     double *last = memcpy(row_at(factor, size), row, size * sizeof *row);
-    substitute(factor, CblasNoTrans, last);
+    substitute_forward(factor, last);
     double pivot = row[size] - cblas_ddot(size, last, 1, last, 1);
     if (pivot > 0) {
         last[size] = sqrt(pivot);
@@ -43,6 +54,6 @@ void cholesky_remove(struct cholesky *factor, int index)
 
 void cholesky_solve(const struct cholesky *factor, double *vector)
 {
-    substitute(factor, CblasNoTrans, vector);
-    substitute(factor, CblasTrans, vector);
+    substitute_forward(factor, vector);
+    substitute_back(factor, vector);
 }

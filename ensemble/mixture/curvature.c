@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "adanet/heads/vectorized.h"
+#include "ensemble/mixture/gram.h"
 
 /* Of many classes, few are likely in any row. The rest are left out: they hold at most this share
  * of their class's curvature, but most of the work. */
@@ -181,8 +182,8 @@ static void add_logit(struct curvature *curvature, int head, int logit, double *
     }
     if (rows == 0)
         return;
-    cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, width, rows, 1, curvature->design, width, 0,
-                curvature->product, width);
+    memset(curvature->product, 0, (size_t)width * width * sizeof *curvature->product);
+    gram_add(curvature->design, rows, width, 1, curvature->product);
     for (int f = 0; f < width; f++) {
         const double *product = curvature->product + (size_t)f * width;
         for (int g = 0; g <= f; g++)
@@ -203,8 +204,7 @@ static void add_head(struct curvature *curvature, int h, double *matrix)
     for (int k = 0; k < head->logit_count; k++)
         add_logit(curvature, h, head->first_logit + k, matrix);
     if (head->kind == HEAD_MULTICLASS)
-        cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, count, (int)problem->labels.count, -1,
-                    curvature->means, count, 1, matrix, count);
+        gram_add(curvature->means, (int)problem->labels.count, count, -1, matrix);
 }
 
 static double ridge_of(const struct problem *problem, size_t unknown)

@@ -3,6 +3,7 @@ sources += files(
   'cholesky.c',
   'curvature.c',
   'ensembler.c',
+  'gram.c',
   'mixture.c',
   'newton.c',
   'problem.c',

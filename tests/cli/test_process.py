@@ -24,6 +24,10 @@ def limit_files_to(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
+def limit_memory_to(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_AS, (size, size))
+
+
 class Signals(CommandCase):
     def start_endless_search(self):
         """Returns once an iteration is done."""
@@ -120,6 +124,17 @@ class Writes(CommandCase):
         for words in (["predict", "run", "shop.csv", "-o", "out.csv"], ["plugin", "new", "mine"]):
             self.assert_refused(words, 1, "File too large", preexec_fn=limit_files_to(100))
         self.assertEqual(sorted(Path().iterdir()), before)
+
+    def test_a_search_needs_little_more_address_space_than_it_takes_to_start(self):
+        """Batch systems limit it. The spare 60 MB is half of one of OpenBLAS's buffers."""
+        for size in range(20 << 20, 400 << 20, 20 << 20):
+            if self.start("--version", preexec_fn=limit_memory_to(size)).wait(PATIENCE) == 0:
+                break
+        else:
+            self.skipTest("the command takes too much to start, as under a sanitizer")
+        if self.json("info")["isa"] == "blas":
+            self.skipTest("this CPU's products are OpenBLAS's")
+        self.adanet(*SEARCH, "--threads", "1", preexec_fn=limit_memory_to(size + (60 << 20)))
 
     def test_no_output_replaces_an_input(self):
         self.search()
