@@ -40,7 +40,7 @@ void trial_check_memory(const struct search *search, struct trial *trial)
     double needed = memory_needed(search, trial->member), available = (double)memory_limit();
     if (needed > available)
         verdict_give(&trial->verdict, OUTCOME_FAILED,
-                     "it does not fit in memory: it needs about %.1f GB, and there are %.1f GB",
+                     "it does not fit in memory: it needs about %.3g GB, and there are %.3g GB",
                      needed / GIGABYTE, available / GIGABYTE);
 }
 

@@ -8,11 +8,11 @@
 #include "adanet/base/files.h"
 #include "adanet/base/random.h"
 #include "ensemble/mixture/alongside.h"
+#include "search/sealed_file.h"
 
 struct header {
-    uint64_t checksum; /* of all that follows it */
-    uint64_t place;    /* the build, the data, the iteration and the allowance */
-    uint64_t trials;   /* their specs and lengths */
+    uint64_t place;  /* the build, the data, the iteration and the allowance */
+    uint64_t trials; /* their specs and lengths */
     struct allowance allowance;
 };
 
@@ -40,11 +40,6 @@ static adanet_status hash_trials(const struct search *search, const struct itera
     for (int i = 0; i < iteration->candidate_count; i++)
         *hash = random_bits(*hash, iteration->candidates[i].ensemble.mixture->value_count);
     return ADANET_OK;
-}
-
-static uint64_t checksum_of(const struct buffer *bytes)
-{
-    return hash_bytes(0, bytes->data + sizeof(uint64_t), bytes->size - sizeof(uint64_t));
 }
 
 static void archive_candidate(struct candidate *candidate, struct archive *archive)
@@ -97,19 +92,23 @@ adanet_status checkpoint_save(struct search *search, struct iteration *iteration
     };
     TRY(hash_trials(search, iteration, &header.trials, err));
 
-    struct archive archive = {0};
-    ARCHIVE(&archive, &header, 1);
-    adanet_status status = archive_iteration(search, iteration, &archive, err);
-    if (status == ADANET_OK && !archive.bytes.failed) {
-        header.checksum = checksum_of(&archive.bytes);
-        memcpy(archive.bytes.data, &header, sizeof header);
-    }
-    if (status == ADANET_OK)
-        status = file_write(search->checkpoint_path, &archive.bytes, err);
-    buffer_free(&archive.bytes);
+    struct sealed_writer writer;
+    TRY(sealed_writer_open(&writer, search->checkpoint_path, err));
+    ARCHIVE(&writer.archive, &header, 1);
+    return sealed_writer_close(&writer, archive_iteration(search, iteration, &writer.archive, err));
+}
+
+adanet_status checkpoint_renew(struct search *search, struct iteration *iteration,
+                               adanet_error *err)
+{
+    adanet_status status = checkpoint_save(search, iteration, err);
     iteration->unsaved_steps = 0;
     search->timing.last_checkpoint = clock_seconds();
-    return status;
+    if (status != ADANET_ERR_NOMEM)
+        return status;
+    observer_tell(search->observer, ADANET_WARNING,
+                  "memory is too short to save a checkpoint, so the search goes on without it");
+    return ADANET_OK;
 }
 
 static bool read_header(const struct search *search, int iteration, struct header *header)
@@ -157,18 +156,18 @@ adanet_status checkpoint_restore(struct search *search, struct iteration *iterat
         return ADANET_OK;
     TRY(hash_trials(search, iteration, &trials, err));
 
-    struct archive archive = {.restoring = true, .position = sizeof header};
-    adanet_status status = file_read(search->checkpoint_path, &archive.bytes, err);
-    bool usable = status == ADANET_OK && read_header(search, search->totals.iterations, &header) &&
-                  header.trials == trials && archive.bytes.size >= sizeof header &&
-                  header.checksum == checksum_of(&archive.bytes);
-    if (usable)
-        status = archive_iteration(search, iteration, &archive, err);
-    if (status == ADANET_OK && usable &&
-        (archive.too_short || archive.position < archive.bytes.size))
+    struct sealed_reader reader;
+    TRY(sealed_reader_open(&reader, search->checkpoint_path, err));
+    bool usable = reader.is_intact && read_header(search, search->totals.iterations, &header) &&
+                  header.trials == trials;
+    adanet_status status = ADANET_OK;
+    if (usable) {
+        ARCHIVE(&reader.archive, &header, 1);
+        status = archive_iteration(search, iteration, &reader.archive, err);
+    }
+    if (!sealed_reader_close(&reader) && usable && status == ADANET_OK)
         status = fail(err, ADANET_ERR_DATA, "%s is from another build; remove it and run again",
                       search->checkpoint_path);
-    buffer_free(&archive.bytes);
 
     search->timing.earlier_flops += iteration_flops(search, iteration);
     if (status == ADANET_OK && usable)

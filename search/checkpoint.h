@@ -9,6 +9,10 @@
 adanet_status checkpoint_save(struct search *search, struct iteration *iteration,
                               adanet_error *err);
 
+/* Saves in passing. Were a lack of memory to end the search here, it would do so on every try. */
+adanet_status checkpoint_renew(struct search *search, struct iteration *iteration,
+                               adanet_error *err);
+
 /* What the generator was told when the saved iteration began; false if there is none. */
 bool checkpoint_allowance(const struct search *search, struct allowance *out);
 

@@ -21,6 +21,7 @@ sources += files(
   'run.c',
   'sample.c',
   'score.c',
+  'sealed_file.c',
   'search.c',
   'state.c',
   'strategies.c',

@@ -134,7 +134,7 @@ static adanet_status between_rounds(struct search *search, struct iteration *ite
     if (!search_has_leader(search) && !iteration->has_stopgap &&
         any_trial_is_finished(search, iteration))
         TRY(publish_stopgap(search, iteration, err));
-    return checkpoint_is_due(search, iteration) ? checkpoint_save(search, iteration, err)
+    return checkpoint_is_due(search, iteration) ? checkpoint_renew(search, iteration, err)
                                                 : ADANET_OK;
 }
 

@@ -10,11 +10,14 @@ struct archive {
     struct buffer bytes;
     size_t position; /* when restoring */
     bool too_short;
+    void (*pass)(struct archive *archive, void *bytes, size_t size); /* if set, replaces `bytes` */
 };
 
 static inline void archive_bytes(struct archive *archive, void *bytes, size_t size)
 {
-    if (!archive->restoring) {
+    if (archive->pass) {
+        archive->pass(archive, bytes, size);
+    } else if (!archive->restoring) {
         buffer_add(&archive->bytes, bytes, size);
     } else if (size > archive->bytes.size - archive->position) {
         archive->too_short = true;

@@ -12,6 +12,8 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
+#include "adanet/base/random.h"
+#include "search/sealed_file.h"
 #include "tests/faults/aftermath.h"
 
 #include "tests/support/check.h"
@@ -160,7 +162,7 @@ static void test_a_damaged_checkpoint_is_ignored(void **state)
 {
     const char *path = scratch_path(RUN "/checkpoint.bin");
     /* Each word of the header, the middle, and then cuts at the same places. */
-    const size_t places[] = {0, 8, 16, 31, 39, 2000};
+    const size_t places[] = {0, 8, 16, 31, 2000};
     for (size_t i = 0; i < 2 * COUNT_OF(places); i++) {
         start_afresh(state);
         assert_refused(search_polling(stop_at_checkpoint, NULL), ADANET_CANCELLED, "saved");
@@ -178,6 +180,42 @@ static void test_a_damaged_checkpoint_is_ignored(void **state)
         adanet_observer observer = {sizeof observer, &restarts, .on_message = count_restarts};
         assert_resumes((struct attempt){RUN, .observer = &observer}, KEYS, unbroken);
         assert_int_equal(restarts, 1);
+    }
+}
+
+static void test_a_sealed_file_of_any_length_comes_back_or_is_known_as_damaged(void **state)
+{
+    (void)state;
+    enum { BLOCK = SEALED_BLOCK_BYTES, FIRST = 3 };
+    static char given[3 * BLOCK], found[3 * BLOCK + 1];
+    for (size_t i = 0; i < sizeof given; i++)
+        given[i] = (char)random_bits(1, i);
+    const char *path = scratch_path("sealed");
+    const size_t sizes[] = {FIRST, BLOCK - 1, BLOCK, BLOCK + 1, sizeof given};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct sealed_writer writer;
+        assert_ok(sealed_writer_open(&writer, path, &test_error));
+        ARCHIVE(&writer.archive, given, FIRST);
+        ARCHIVE(&writer.archive, given + FIRST, sizes[i] - FIRST);
+        assert_ok(sealed_writer_close(&writer, ADANET_OK));
+
+        struct sealed_reader reader;
+        for (size_t asked = sizes[i] + 1; asked >= sizes[i] - 1; asked--) {
+            assert_ok(sealed_reader_open(&reader, path, &test_error));
+            assert_true(reader.is_intact);
+            ARCHIVE(&reader.archive, found, asked);
+            assert_int_equal(sealed_reader_close(&reader), asked == sizes[i]);
+            if (asked <= sizes[i])
+                assert_memory_equal(found, given, asked);
+        }
+
+        int descriptor = open(path, O_WRONLY);
+        char other = (char)~given[sizes[i] / 2];
+        assert_int_equal(pwrite(descriptor, &other, 1, (off_t)sizes[i] / 2), 1);
+        close(descriptor);
+        assert_ok(sealed_reader_open(&reader, path, &test_error));
+        assert_false(reader.is_intact);
+        sealed_reader_close(&reader);
     }
 }
 
@@ -307,6 +345,7 @@ int main(void)
         AFRESH(test_a_live_search_keeps_others_out_and_a_dead_one_does_not),
         AFRESH(test_the_first_candidate_gives_a_model_and_checkpoints_do_not_pile_up),
         AFRESH(test_a_damaged_checkpoint_is_ignored),
+        AFRESH(test_a_sealed_file_of_any_length_comes_back_or_is_known_as_damaged),
         AFRESH(test_a_lost_or_damaged_model_is_written_again),
         AFRESH(test_a_moved_run_opens_read_only_and_goes_on),
         AFRESH(test_a_file_size_limit),
