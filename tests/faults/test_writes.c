@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "adanet/base/files.h"
@@ -76,11 +77,14 @@ static const char *with_checkpoints(struct attempt unbroken, const char *keys)
     return quoted("%s, 'checkpoint_steps': %d", keys, (int)(steps / 70) | 1);
 }
 
+/* A run is killed up to four times on its way, so most resumes are killed in their turn. */
 static void test_kills_at_random_moments(void **keys_given)
 {
-    enum { KILLS = 30 };
-    struct witness witness = {0};
-    adanet_observer observer = observer_of(&witness);
+    enum { KILLS = 40, KILLS_PER_RUN = 4 };
+    struct witness *witness =
+        mmap(NULL, sizeof *witness, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_ptr_not_equal(witness, MAP_FAILED);
+    adanet_observer observer = observer_of(witness);
     struct attempt attempt = {RUN, toy_file(TOY_CLASSES, 200, 1), .observer = &observer};
     const char *keys = with_checkpoints(attempt, *keys_given);
     struct outcome unbroken = outcome_of(RUN);
@@ -89,15 +93,20 @@ static void test_kills_at_random_moments(void **keys_given)
 
     attempt.resumes = true;
     uint64_t seed = random_key(8, *keys_given);
-    for (int kills = 0, draw = 0; kills < KILLS;) {
+    int kills = 0;
+    for (int draw = 0; kills < KILLS;) {
         remove_run(RUN);
-        kills += kill_search(attempt, keys, random_below(seed, draw++, writes));
-        if (kills % 3 == 0) /* the resume is killed too */
-            kill_search(attempt, keys, random_below(seed, draw++, writes / 4));
+        for (int i = 0; i < KILLS_PER_RUN; i++, kills++) {
+            if (!kill_search(attempt, keys, random_below(seed, draw++, writes / 2))) {
+                assert_int_equal(model_hash(RUN), unbroken.model);
+                break;
+            }
+        }
         assert_resumes(attempt, keys, unbroken);
     }
-    print_message("%d of %d resumed in mid-training\n", witness.mid_training_resumes, KILLS);
-    assert_true(witness.mid_training_resumes >= 3);
+    print_message("%d of %d resumed in mid-training\n", witness->mid_training_resumes, kills);
+    assert_true(witness->mid_training_resumes >= 3);
+    munmap(witness, sizeof *witness);
 }
 
 static void test_a_kill_at_every_write(void **state)
