@@ -2,7 +2,8 @@
 """Whether a search of a large table keeps its time limit, and leaves a model worth having.
 
 The clock runs from starting the command until it has exited. The benchmark fails if any search
-overruns by more than a tenth, or its model does no better than a constant on new rows.
+overruns by more than a tenth, or if on new rows its model's log loss is nearer to a constant's than
+to that of the rule that made the labels.
 """
 
 import argparse
@@ -19,10 +20,21 @@ ROOT = Path(__file__).resolve().parents[2]
 NUMBERS, CATEGORY_LEVELS = 16, (3, 12, 50, 1000)
 TEST_ROWS = 50_000
 OVERRUN = 1.1
+WIDE = {"name": "pool", "candidates": [{"hidden_units": [1024, 1024]}]}
+CASES = {
+    **{preset: ["--preset", preset] for preset in ("default", "fast", "best", "classic")},
+    # These two have the most to do after training.
+    "tested": ["--test", "train.csv"],
+    "wide": ["--set", f"generator={json.dumps(WIDE)}"],
+}
 
 
-def write_table(path: Path, rows: int, seed: int) -> None:
-    """The label depends on products and curves of the numbers, and on two of the categories."""
+def write_table(path: Path, rows: int, seed: int) -> float:
+    """The label depends on products and curves of the numbers, and on two of the categories.
+
+    Returns the log loss of the true probabilities.
+    """
+    loss = 0.0
     draw = random.Random(seed)
     names = [f"x{i}" for i in range(NUMBERS)] + [f"c{i}" for i in range(len(CATEGORY_LEVELS))]
     with path.open("w") as table:
@@ -32,42 +44,49 @@ def write_table(path: Path, rows: int, seed: int) -> None:
             c = [draw.randrange(levels) for levels in CATEGORY_LEVELS]
             logit = x[0] * x[1] + 2 * math.sin(2 * x[2]) + x[3] * (c[0] - 1) + math.sin(c[2])
             label = "yes" if draw.random() < 1 / (1 + math.exp(-logit)) else "no"
+            loss += math.log1p(math.exp(-logit if label == "yes" else logit))
             cells = [f"{value:.4f}" for value in x] + [f"k{level}" for level in c]
             table.write(",".join([*cells, label]) + "\n")
+    return loss / rows
 
 
-def measure(adanet: str, folder: Path, preset: str, limit: float) -> bool:
-    run = folder / preset
-    search = [adanet, "search", folder / "train.csv", "--target", "y", "--out", run]
-    search += ["--preset", preset, "--time-limit", str(limit), "--json", "--quiet"]
+def measure(adanet: Path, folder: Path, case: str, limit: float, ideal: float) -> bool:
+    search = [str(adanet), "search", "train.csv", "--target", "y", "--out", case, *CASES[case]]
+    search += ["--time-limit", str(limit), "--json", "--quiet"]
     started = time.monotonic()
-    summary = json.loads(subprocess.check_output(search))
+    summary = json.loads(subprocess.check_output(search, cwd=folder))
     seconds = time.monotonic() - started
 
-    evaluate = [adanet, "evaluate", run, folder / "test.csv", "--json", "--quiet"]
-    scores = json.loads(subprocess.check_output(evaluate))
+    evaluate = [str(adanet), "evaluate", case, "test.csv", "--json", "--quiet"]
+    scores = json.loads(subprocess.check_output(evaluate, cwd=folder))
     loss, constant = scores["log_loss"], scores["constant"]["log_loss"]
+    faults = ["late"] * (seconds > OVERRUN * limit) + ["weak"] * (loss > (constant + ideal) / 2)
     print(
-        f"{preset:8} {seconds:7.2f} {summary['iterations']:10} {loss:8.4f} {constant:8.4f}"
-        f" {scores['auc']:6.4f}  {summary['stop_reason']}",
+        f"{case:8} {seconds:7.2f} {summary['iterations']:10} {loss:8.4f} {constant:8.4f}"
+        f" {ideal:6.4f}  {summary['stop_reason']:12}{', '.join(faults) or 'ok'}",
         flush=True,
     )
-    return bool(seconds <= OVERRUN * limit and loss < constant)
+    return not faults
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("presets", nargs="*", default=["default", "fast", "best", "classic"])
-    parser.add_argument("--adanet", default=str(ROOT / "build/cli/adanet"))
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
+    parser.add_argument("--adanet", type=Path, default=ROOT / "build/cli/adanet")
     parser.add_argument("--rows", type=int, default=500_000)
     parser.add_argument("--time-limit", type=float, default=5)
     options = parser.parse_args()
+    if unknown := [case for case in options.cases if case not in CASES]:
+        parser.error(f"there is no case {unknown[0]}")
+    adanet = options.adanet.resolve()
+    if not adanet.is_file():
+        parser.error(f"{adanet} does not exist; build it, or give --adanet")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_table(folder / "train.csv", options.rows, seed=1)
-        write_table(folder / "test.csv", TEST_ROWS, seed=2)
-        print("preset   seconds iterations log loss constant    AUC  stopped by")
-        kept = [measure(options.adanet, folder, p, options.time_limit) for p in options.presets]
+        ideal = write_table(folder / "test.csv", TEST_ROWS, seed=2)
+        print("case     seconds iterations log loss constant  ideal  stopped by  verdict")
+        kept = [measure(adanet, folder, case, options.time_limit, ideal) for case in options.cases]
     return 0 if all(kept) else 1
 
 
