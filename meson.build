@@ -53,6 +53,7 @@ core_dep = declare_dependency(link_with: core, include_directories: root, depend
 # The parts loaded on demand, by name: each a dependency that holds its code.
 modules = {}
 subdir('gpu')
+subdir('mpi')
 
 subdir('packaging')
 subdir('cli')

@@ -118,9 +118,17 @@ typedef struct adanet_search_options {
 
 /* Runs, resumes or extends the search in `options->run`, and gives its closing summary. However it
  * ends, the run keeps every finished iteration and its last good model. The fields that are not
- * marked as required may be NULL. A field from a later release is refused if it is set. */
+ * marked as required may be NULL. A field from a later release is refused if it is set.
+ *
+ * Under mpirun or srun, every rank must call it, one call at a time, and all train together by rank
+ * 0's config. Rank 0 gets the outcome, any rank's error included. The others get no summary, and
+ * ADANET_OK unless the job broke, after which each process should exit with a failure. MPI belongs
+ * to the process: unless the program has started it, this does, and finalizes it on exit. */
 ADANET_API adanet_status adanet_search(const adanet_search_options *options, char **summary,
                                        adanet_error *err);
+
+/* This process's rank under mpirun or srun, or else 0. It does not start MPI. */
+ADANET_API int adanet_rank(void);
 
 /* Loads a generator by name or path, shows it a few made-up iterations without training anything,
  * and gives what it proposed. `config` is a search's; `data` may be NULL for a made-up table.

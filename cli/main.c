@@ -1,6 +1,7 @@
 /* The adanet command: finds the command that was asked for, and turns its outcome into an exit
  * status. */
 #include <string.h>
+#include <time.h>
 
 #include "cli/command.h"
 #include "cli/process.h"
@@ -80,6 +81,23 @@ static adanet_status run(int count, char **words, adanet_error *err)
     return status;
 }
 
+/* Under a launcher, the first rank to fail gets the others ended. So rank 1 holds back for
+ * rank 0, and the rest for both, and an error that all of them meet is told once. */
+static void tell_failure(adanet_status status, const char *message)
+{
+    int rank = adanet_rank();
+    if (rank > 0) {
+        nanosleep(&(struct timespec){.tv_sec = rank == 1 ? 4 : 8}, NULL);
+        if (status == ADANET_CANCELLED || process_stop_signal())
+            return;
+        message = scratch_printf("on rank %d: %s", rank, message);
+    }
+    if (status == ADANET_CANCELLED)
+        put_message(YELLOW, "adanet: stopped", message);
+    else
+        put_message(RED, "adanet: error", message);
+}
+
 int main(int argc, char **argv)
 {
     adanet_error err = {{0}};
@@ -88,10 +106,8 @@ int main(int argc, char **argv)
     adanet_status status = run(argc - 1, argv + 1, &err);
     if (status == ADANET_OK)
         status = forgive_closed_pipe(flush_output(&err), "-");
-    if (status == ADANET_CANCELLED)
-        put_message(YELLOW, "adanet: stopped", err.message);
-    else if (status != ADANET_OK)
-        put_message(RED, "adanet: error", err.message);
+    if (status != ADANET_OK)
+        tell_failure(status, err.message);
     scratch_release(0);
 
     if (process_stop_signal() && (status == ADANET_OK || status == ADANET_CANCELLED))

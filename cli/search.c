@@ -133,7 +133,8 @@ static adanet_status search(const struct arguments *arguments, adanet_search_opt
     options.observer = watcher_start(&watcher, arguments->quiet);
     watcher.crash_advice =
         scratch_printf("finished iterations are saved; mend the plugin, and %s", resume);
-    process_catch_signals(arguments->quiet ? NULL : "\nSaving; a second Ctrl-C stops at once.\n");
+    bool tells = !arguments->quiet && adanet_rank() == 0;
+    process_catch_signals(tells ? "\nSaving; a second Ctrl-C stops at once.\n" : NULL);
     adanet_status status = adanet_search(&options, &summary, err);
     watcher_wipe(&watcher);
 
@@ -141,7 +142,7 @@ static adanet_status search(const struct arguments *arguments, adanet_search_opt
         const char *cause = scratch_printf("%s", err->message);
         return refuse(err, status, "%.900s\nto go on, %s", cause, resume);
     }
-    if (status != ADANET_OK)
+    if (status != ADANET_OK || !summary)
         return status;
     if (!arguments->quiet && !arguments->json)
         fputc('\n', stderr);
@@ -197,7 +198,10 @@ static const struct flag run_flags[] = {
      .help = "choose winners and the threshold by this, such as auc, f1 or mae, instead of by "
              "adanet_loss"},
     {FLAG("threads", WHOLE, "N", "threads"), .help = "threads to train on (default: all cores)"},
-    {FLAG("device", TEXT, "DEVICE", "device"), .help = "where to train: cpu (the default) or cuda"},
+    {FLAG("device", TEXT, "DEVICE", "device"),
+     .help = "where to train: cpu (the default), cuda, or GPUs such as cuda:0,1"},
+    {FLAG("placement", TEXT, "NAME", "placement"), .choices = "round_robin|replicate|layers",
+     .help = "what GPUs and MPI ranks share out, whether networks, batches or layers"},
     {0},
 };
 

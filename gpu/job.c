@@ -67,6 +67,7 @@ static struct cursor stage_lane(struct stage *stage, const struct job *job, int 
         .capacity = job->capacity,
         .row_count = lane->steps[0].row_count,
         .first_row = lane->first_row,
+        .share = lane->share,
         .key = lane->key,
         .part_count = 1,
     };

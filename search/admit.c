@@ -3,6 +3,7 @@
 
 #include "adanet/base/random.h"
 #include "search/budget.h"
+#include "search/placement/placement.h"
 #include "subnetworks/gather.h"
 
 #define GIGABYTE 1e9
@@ -144,9 +145,11 @@ static void choose_scoring_rows(const struct search *search, int fold, struct ar
     setup->scoring_labels = gather_labels(table, setup->scoring, targets, weights);
 }
 
-static adanet_status make_tasks(struct search *search, struct arena *arena, struct trial *trial,
+static adanet_status make_tasks(struct search *search, struct iteration *iteration, int position,
                                 struct teachers *teachers, adanet_error *err)
 {
+    struct arena *arena = &iteration->arena;
+    struct trial *trial = &iteration->trials[position];
     const struct config *config = &search->config;
     struct member *member = trial->member;
     const struct recipe *recipe = &member->spec->recipe;
@@ -159,7 +162,6 @@ static adanet_status make_tasks(struct search *search, struct arena *arena, stru
         *setup = (struct task_setup){
             .plan = member->plan,
             .encoder = search->dataset->encoder,
-            .device = search->context.device,
             .transforms = member->transforms,
             .first_bias = from_prior ? search->constant_logits : NULL,
             .training = search->folds.items[fold].training,
@@ -170,6 +172,7 @@ static adanet_status make_tasks(struct search *search, struct arena *arena, stru
             .step_count = member_step_count(search, member, fold),
             .summary_steps = config->summary_steps,
         };
+        placement_equip(search->placement, position, setup);
         choose_scoring_rows(search, fold, arena, setup);
         TRY(cache_feed(search->cache, member, fold, &setup->feed, err));
         TRY(find_teacher(search, arena, recipe->fit, fold, teachers, &setup->feed.teacher, err));
@@ -178,6 +181,17 @@ static adanet_status make_tasks(struct search *search, struct arena *arena, stru
     if (arena->failed)
         return fail_memory(err);
     trial->tasks = tasks;
+    return ADANET_OK;
+}
+
+adanet_status iteration_make_tasks(struct search *search, struct iteration *iteration,
+                                   adanet_error *err)
+{
+    struct teachers teachers = {0};
+    for (int i = 0; i < iteration->trial_count; i++) {
+        if (trial_is_live(&iteration->trials[i]))
+            TRY(make_tasks(search, iteration, i, &teachers, err));
+    }
     return ADANET_OK;
 }
 
@@ -192,7 +206,6 @@ adanet_status iteration_admit(struct search *search, struct iteration *iteration
 {
     const struct run_settings *run = &search->config.run;
     double flops_left = budget_flops_left(search);
-    struct teachers teachers = {0};
     const char *limit = NULL; /* one that turned a trial away */
     int admitted = 0;
     for (int i = 0; i < iteration->trial_count; i++) {
@@ -203,12 +216,10 @@ adanet_status iteration_admit(struct search *search, struct iteration *iteration
         if (trial_is_live(trial))
             check_budgets(search, trial, admitted == 0 && !search_has_leader(search), &flops_left,
                           &limit);
-        if (trial_is_live(trial)) {
-            TRY(make_tasks(search, &iteration->arena, trial, &teachers, err));
-            admitted++;
-        }
+        admitted += trial_is_live(trial);
     }
     if (admitted == 0 && limit && search_has_leader(search))
         search_stop(search, limit, "%s leaves room for no further subnetwork", limit);
-    return ADANET_OK;
+    TRY(placement_begin(search, iteration, err));
+    return iteration_make_tasks(search, iteration, err);
 }

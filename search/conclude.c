@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "adanet/base/clock.h"
+#include "search/placement/placement.h"
 #include "search/publish.h"
 #include "search/view.h"
 
@@ -80,6 +81,7 @@ static adanet_status summarize(const struct search *search, struct conclusion *e
     json_add_text(summary, "stop_message", search->stop.message);
     json_add_number(summary, "train_flops", search->totals.train_flops);
     json_add_number(summary, "model_bytes", (double)file.st_size);
+    placement_describe(search->placement, summary);
     json_add_text(summary, "ensemble", search->leader.name);
     add_members(&search->leader.ensemble, &end->arena, json_add_list(summary, "member_list"));
     return end->arena.failed ? fail_memory(err) : add_scores(search, end, err);

@@ -6,6 +6,7 @@
 
 const char *const preset_names[] = {"fast", "default", "best", "classic", NULL};
 const char *const strategy_names[] = {"grow", "solo", "all", "prune", NULL};
+const char *const placement_names[] = {"round_robin", "replicate", "layers", NULL};
 static const char *const direction_names[] = {"minimize", "maximize", NULL};
 static const char *const judged_on_names[] = {"moving_average", "training", "holdout",
                                               "folds",          "valid",    NULL};
@@ -30,6 +31,10 @@ static const struct field run_fields[] = {
     {FIELD(struct run_settings, min_gain, NUMBER), 0, 1},
     {FIELD(struct run_settings, threads, INT), 1, 1024},
     {FIELD(struct run_settings, device, TEXT)},
+    {FIELD(struct run_settings, placement, CHOICE), .choices = placement_names},
+    {FIELD(struct run_settings, split_layers, TEXTS)},
+    {FIELD(struct run_settings, batch_folds, BOOL)},
+    {FIELD(struct run_settings, rank_timeout, NUMBER), 1, 1e6},
     {FIELD(struct run_settings, checkpoint_seconds, NUMBER), 0, INFINITY},
     {FIELD(struct run_settings, checkpoint_steps, LONG), 1, MAX_STEPS},
     {FIELD(struct run_settings, cache_bytes, NUMBER), 1, INFINITY},
@@ -69,8 +74,13 @@ static void apply_preset(struct config *config)
     config->strategy_list = (struct text_list){grow_and_all, classic ? 1 : 2};
     config->evaluator = (struct evaluator){NULL, DIRECTION_UNSET, JUDGED_ON_UNSET};
     config->adanet_loss_decay = 0.9;
-    config->run =
-        (struct run_settings){.min_gain = 5e-4, .device = "cpu", .checkpoint_seconds = 60};
+    config->run = (struct run_settings){
+        .min_gain = 5e-4,
+        .device = "cpu",
+        .batch_folds = true,
+        .rank_timeout = 60,
+        .checkpoint_seconds = 60,
+    };
     config->generator_name = classic ? "simple_dnn" : "auto";
 
     /* A count of iterations or steps is what the user wants, so no default stop comes before it. */
@@ -243,6 +253,9 @@ adanet_status config_read(cJSON *json, struct config *config, adanet_error *err)
     apply_preset(config);
     TRY(fields_read(config_fields, json, "", &config->arena, config, err));
 
+    if (config->run.split_layers.count > 0 && config->run.placement != PLACEMENT_LAYERS)
+        return fail(err, ADANET_ERR_USAGE,
+                    "split_layers would have no effect; remove it, or set placement to layers");
     TRY(dataset_check_options(config->data, err));
     TRY(check_recipe(&config->recipe, err));
     TRY(read_generator(config, err));

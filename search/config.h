@@ -29,6 +29,9 @@ struct evaluator {
     enum judged_on data;
 };
 
+enum placement_kind { PLACEMENT_ROUND_ROBIN, PLACEMENT_REPLICATE, PLACEMENT_LAYERS };
+extern const char *const placement_names[];
+
 /* These may change when a search is run again. For each limit, 0 is none. */
 struct run_settings {
     int max_iterations, max_stale_iterations;
@@ -36,6 +39,10 @@ struct run_settings {
     double min_gain, max_flops, max_model_bytes, time_limit;
     int threads;
     const char *device;
+    enum placement_kind placement;
+    struct text_list split_layers;
+    bool batch_folds;
+    double rank_timeout;
     double checkpoint_seconds, cache_bytes;
     int64_t checkpoint_steps;
 };

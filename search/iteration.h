@@ -109,6 +109,10 @@ size_t member_file_bytes(const struct search *search, const struct member *membe
 adanet_status iteration_admit(struct search *search, struct iteration *iteration,
                               adanet_error *err);
 
+/* The last part of that, which a worker repeats. */
+adanet_status iteration_make_tasks(struct search *search, struct iteration *iteration,
+                                   adanet_error *err);
+
 /* Fails a trial that could not fit in memory. */
 void trial_check_memory(const struct search *search, struct trial *trial);
 

@@ -30,6 +30,7 @@ struct lockstep {
     struct batches batches;
     int slice_steps;
     struct stream *streams;
+    struct taps *taps; /* per trial */
     struct follower *followers;
     int stream_count, follower_count;
 
@@ -61,9 +62,13 @@ static adanet_status find_stream(struct lockstep *lockstep, struct member *membe
     *stream = (struct stream){member, {layer, values}, width, NULL};
     if (!values)
         return fail_memory(err);
-    if (iteration_trial(lockstep->iteration, member))
-        return ADANET_OK;
-    return cache_layer(lockstep->search->cache, member, 0, layer, &stream->frozen, err);
+    const struct trial *trial = iteration_trial(lockstep->iteration, member);
+    if (!trial)
+        return cache_layer(lockstep->search->cache, member, 0, layer, &stream->frozen, err);
+    struct taps *taps = &lockstep->taps[trial - lockstep->iteration->trials];
+    if (trial->tasks)
+        taps->items[taps->count++] = stream->tap;
+    return ADANET_OK;
 }
 
 /* A candidate trains as long as its own new members do; the incumbent is scored as long as any. */
@@ -152,6 +157,7 @@ adanet_status lockstep_new(struct search *search, struct iteration *iteration,
     size_t target_values = rows * (size_t)search->objective->target_count;
     size_t members = (size_t)search->leader.ensemble.count + (size_t)iteration->trial_count;
     lockstep->streams = ARENA_NEW(arena, struct stream, MAX_TAPS * members);
+    lockstep->taps = ARENA_NEW(arena, struct taps, (size_t)iteration->trial_count);
     lockstep->followers = ARENA_NEW(arena, struct follower, (size_t)iteration->candidate_count);
     lockstep->rows.items = ARENA_NEW(arena, uint32_t, rows);
     lockstep->targets = ARENA_NEW(arena, float, target_values);
@@ -172,65 +178,9 @@ void lockstep_free(struct lockstep *lockstep)
     free(lockstep);
 }
 
-bool lockstep_has_work(const struct lockstep *lockstep)
+struct stage lockstep_stage(const struct lockstep *lockstep)
 {
-    const struct iteration *iteration = lockstep->iteration;
-    for (int i = 0; i < iteration->trial_count; i++) {
-        const struct task *tasks = iteration->trials[i].tasks;
-        for (int fold = 0; tasks && fold < lockstep->search->folds.count; fold++) {
-            if (tasks[fold].progress.state == TASK_RUNNING)
-                return true;
-        }
-    }
-    return false;
-}
-
-/* Runs the shared batches of some of the slice's steps through the task as it stands. */
-static void predict_steps(const struct lockstep *lockstep, struct task *task,
-                          const struct tap *taps, int tap_count, int first, int count)
-{
-    size_t batch = (size_t)lockstep->batches.size, first_row = (size_t)first * batch;
-    struct row_list rows = {lockstep->rows.items + first_row, (size_t)count * batch};
-    for (int i = 0; i < tap_count && count > 0 && task_is_sound(task); i++) {
-        size_t width = (size_t)task->setup.plan->shapes[taps[i].layer].width;
-        struct tap tap = {taps[i].layer, taps[i].values + first_row * width};
-        if (task_predict(task, rows, tap, &task->error) != ADANET_OK)
-            task->progress.state = TASK_FAILED;
-    }
-}
-
-static void advance_first_fold(const struct lockstep *lockstep, const struct trial *trial)
-{
-    struct tap taps[MAX_TAPS];
-    int tap_count = 0, done = 0;
-    for (int i = 0; i < lockstep->stream_count; i++) {
-        if (lockstep->streams[i].member == trial->member)
-            taps[tap_count++] = lockstep->streams[i].tap;
-    }
-
-    struct task *task = trial->tasks;
-    const struct recipe *recipe = &trial->member->spec->recipe;
-    if (recipe->resample == 0 &&
-        recipe_batch_rows(recipe, task->setup.training.count) == lockstep->batches.size)
-        done = task_advance(task, lockstep->steps, taps, tap_count);
-    /* One with batches of its own takes a step just before each shared one. */
-    for (; done < lockstep->steps && task->progress.state == TASK_RUNNING; done++) {
-        task_advance(task, 1, NULL, 0);
-        predict_steps(lockstep, task, taps, tap_count, done, 1);
-    }
-    predict_steps(lockstep, task, taps, tap_count, done, lockstep->steps - done);
-}
-
-static void advance_task(void *context, size_t index, int thread)
-{
-    (void)thread;
-    const struct lockstep *lockstep = context;
-    size_t folds = (size_t)lockstep->search->folds.count;
-    const struct trial *trial = &lockstep->iteration->trials[index / folds];
-    if (trial->tasks && index % folds == 0)
-        advance_first_fold(lockstep, trial);
-    else if (trial->tasks)
-        task_advance(&trial->tasks[index % folds], lockstep->steps, NULL, 0);
+    return (struct stage){0, lockstep->search->folds.count, lockstep->taps, slice_rows(lockstep)};
 }
 
 static void add_curve_point(struct candidate *candidate, int64_t step, struct mixture_losses losses)
@@ -271,7 +221,7 @@ static void advance_mixture(void *context, size_t index, int thread)
     }
 }
 
-void lockstep_advance(struct lockstep *lockstep, int64_t most)
+adanet_status lockstep_advance(struct lockstep *lockstep, int64_t most, adanet_error *err)
 {
     struct search *search = lockstep->search;
     struct iteration *iteration = lockstep->iteration;
@@ -287,8 +237,8 @@ void lockstep_advance(struct lockstep *lockstep, int64_t most)
             gather_rows(stream->frozen, (int)stream->width, lockstep->rows, stream->tap.values);
     }
 
-    pool_run(search->pool, (size_t)iteration->trial_count * (size_t)search->folds.count,
-             advance_task, lockstep);
+    TRY(placement_slice(search->placement, lockstep->steps, lockstep->rows, err));
     pool_run(search->pool, (size_t)lockstep->follower_count, advance_mixture, lockstep);
     iteration->lockstep_step += lockstep->steps;
+    return ADANET_OK;
 }

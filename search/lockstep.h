@@ -6,7 +6,7 @@
  * first. */
 #pragma once
 
-#include "search/iteration.h"
+#include "search/placement/placement.h"
 
 struct lockstep;
 
@@ -15,7 +15,8 @@ adanet_status lockstep_new(struct search *search, struct iteration *iteration,
                            struct lockstep **out, adanet_error *err);
 void lockstep_free(struct lockstep *lockstep);
 
-bool lockstep_has_work(const struct lockstep *lockstep);
+/* Every task, with the taps that the mixtures read. */
+struct stage lockstep_stage(const struct lockstep *lockstep);
 
 /* Takes one slice, of at most `most` steps. */
-void lockstep_advance(struct lockstep *lockstep, int64_t most);
+adanet_status lockstep_advance(struct lockstep *lockstep, int64_t most, adanet_error *err);

@@ -30,5 +30,6 @@ sources += files(
   'view.c',
 )
 
+subdir('placement')
 subdir('plugins')
 subdir('api')

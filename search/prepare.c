@@ -7,6 +7,7 @@
 #include "adanet/base/clock.h"
 #include "adanet/base/files.h"
 #include "search/closing.h"
+#include "search/placement/placement.h"
 #include "search/replay.h"
 #include "search/view.h"
 
@@ -92,7 +93,7 @@ static adanet_status try_judging_metric(const struct search *search, adanet_erro
 }
 
 adanet_status search_prepare(struct search *search, const adanet_search_options *options,
-                             adanet_error *err)
+                             struct cluster *cluster, adanet_error *err)
 {
     *search = (struct search){
         .observer = options->observer,
@@ -103,14 +104,15 @@ adanet_status search_prepare(struct search *search, const adanet_search_options 
     };
     if (!search->reports)
         return fail_memory(err);
-    TRY(read_settings(search, options, err));
-    TRY(pool_new(search->config.run.threads, &search->pool, err));
-    TRY(device_open(search->config.run.device, NULL, search->pool, &search->context.device, err));
+    bool leads = cluster_rank(cluster) == 0;
+    if (leads)
+        TRY(read_settings(search, options, err));
+    TRY(placement_open(search, cluster, err));
     TRY(read_table(search, options, err));
-    TRY(closing_try_test_table(search, options->test, err));
+    TRY(closing_try_test_table(search, leads ? options->test : NULL, err));
     TRY(split_rows(search, err));
     TRY(try_judging_metric(search, err));
-    TRY(resident_rows_hold(&search->resident, search->context.device, &search->dataset->rows, err));
+    TRY(placement_settle(search, err));
 
     search->context.encoder = search->dataset->encoder;
     search->context.objective = search->objective;
@@ -129,9 +131,7 @@ void search_close(struct search *search)
     cJSON_Delete(search->replay);
     ensemble_free(&search->leader.ensemble);
     cache_free(search->cache);
-    resident_rows_release(&search->resident);
-    device_close(search->context.device);
-    pool_free(search->pool);
+    placement_close(search);
     free(search->constant_logits);
     samples_free(&search->samples);
     folds_free(&search->folds);

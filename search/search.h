@@ -3,7 +3,6 @@
 
 #include <limits.h>
 
-#include "adanet/compute/resident.h"
 #include "search/cache.h"
 #include "search/config.h"
 #include "search/plugins/host.h"
@@ -49,6 +48,7 @@ struct search {
     const char *run;
     char model_path[PATH_MAX], checkpoint_path[PATH_MAX];
 
+    struct placement *placement; /* owns the pool, and the context's device */
     struct pool *pool;
     struct generator *generator; /* NULL in a replay */
     cJSON *replay;               /* the states of the iterations to repeat, or NULL */
@@ -59,7 +59,6 @@ struct search {
     struct folds folds;
     struct samples samples;
     struct member_context context;
-    struct resident_rows resident;
     struct cache *cache;
     const struct sample *fitting; /* for solved weights, thresholds and subnetworks' scores */
     const struct sample *judging; /* for candidates; `fitting` under a moving average */
@@ -76,9 +75,9 @@ struct search {
 };
 
 /* Makes ready all that training needs, short of touching the run's directory. search_close() is due
- * whatever the result. */
+ * whatever the result. `cluster` may be NULL. */
 adanet_status search_prepare(struct search *search, const adanet_search_options *options,
-                             adanet_error *err);
+                             struct cluster *cluster, adanet_error *err);
 void search_close(struct search *search);
 
 /* Runs iterations until something stops them. */

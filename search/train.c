@@ -1,55 +1,17 @@
 /* Training an iteration's tasks, in rounds. Between rounds the calling thread is alone, and there
  * it reports progress, saves checkpoints and heeds the clock. Where rounds end changes no result.
  */
-#include <stdatomic.h>
-
 #include "adanet/base/clock.h"
 #include "search/abandon.h"
 #include "search/budget.h"
 #include "search/checkpoint.h"
 #include "search/closing.h"
 #include "search/lockstep.h"
+#include "search/placement/placement.h"
 #include "search/progress.h"
 #include "search/publish.h"
 
 #define ROUND_SECONDS 0.2
-#define SLICE_FLOPS 1e8 /* a few milliseconds */
-
-struct round {
-    struct task **tasks;
-    size_t count;
-    double end;
-    int64_t step_limit;
-    atomic_llong steps;
-};
-
-static int slice_steps(const struct round *round, const struct task *task)
-{
-    const struct plan *plan = task->setup.plan;
-    double step_flops =
-        plan->train_flops * recipe_batch_rows(&plan->spec->recipe, task->setup.training.count);
-    double steps = fmin(SLICE_FLOPS / step_flops, (double)round->step_limit);
-    return (int)fmax(1, fmin(steps, MAX_SLICE_STEPS));
-}
-
-static bool round_is_over(struct round *round)
-{
-    return clock_seconds() >= round->end || atomic_load(&round->steps) >= round->step_limit;
-}
-
-/* The first task always gets a slice, so that no round is in vain. */
-static void train_task(void *context, size_t index, int thread)
-{
-    (void)thread;
-    struct round *round = context;
-    struct task *task = round->tasks[index];
-    int steps = slice_steps(round, task);
-    for (bool owed = index == 0; task->progress.state == TASK_RUNNING; owed = false) {
-        if (!owed && round_is_over(round))
-            return;
-        atomic_fetch_add(&round->steps, task_advance(task, steps, NULL, 0));
-    }
-}
 
 static void note_failures(struct iteration *iteration, int end_fold)
 {
@@ -89,6 +51,7 @@ static bool any_trial_is_finished(const struct search *search, const struct iter
 /* Saves the work, so that running again goes on from here, and leaves some model behind. */
 static adanet_status suspend(struct search *search, struct iteration *iteration, adanet_error *err)
 {
+    TRY(placement_gather(search->placement, err));
     TRY(checkpoint_save(search, iteration, err));
     return search_has_leader(search) ? ADANET_OK : publish_last_resort(search, iteration, err);
 }
@@ -134,8 +97,10 @@ static adanet_status between_rounds(struct search *search, struct iteration *ite
     if (!search_has_leader(search) && !iteration->has_stopgap &&
         any_trial_is_finished(search, iteration))
         TRY(publish_stopgap(search, iteration, err));
-    return checkpoint_is_due(search, iteration) ? checkpoint_renew(search, iteration, err)
-                                                : ADANET_OK;
+    if (!checkpoint_is_due(search, iteration))
+        return ADANET_OK;
+    TRY(placement_gather(search->placement, err));
+    return checkpoint_renew(search, iteration, err);
 }
 
 static int64_t steps_to_checkpoint(const struct search *search, const struct iteration *iteration)
@@ -144,50 +109,23 @@ static int64_t steps_to_checkpoint(const struct search *search, const struct ite
     return interval > 0 ? MAX(interval - iteration->unsaved_steps, 1) : INT64_MAX;
 }
 
-static double round_end(const struct search *search)
+static double round_seconds(const struct search *search)
 {
-    double seconds = ROUND_SECONDS;
-    if (search->config.run.time_limit > 0)
-        seconds = fmin(seconds, search->config.run.time_limit / 100);
-    return clock_seconds() + seconds;
-}
-
-/* Trial by trial, so that the first is finished early. A failed trial's other folds still run:
- * stopping them would make the work done depend on timing. */
-static void list_running(const struct iteration *iteration, const bool *entered, int first_fold,
-                         int end_fold, struct round *round)
-{
-    round->count = 0;
-    for (int i = 0; i < iteration->trial_count; i++) {
-        for (int fold = first_fold; entered[i] && fold < end_fold; fold++) {
-            struct task *task = &iteration->trials[i].tasks[fold];
-            if (task->progress.state == TASK_RUNNING)
-                round->tasks[round->count++] = task;
-        }
-    }
+    double limit = search->config.run.time_limit;
+    return limit > 0 ? fmin(ROUND_SECONDS, limit / 100) : ROUND_SECONDS;
 }
 
 static adanet_status train_folds(struct search *search, struct iteration *iteration, int first_fold,
                                  int end_fold, adanet_error *err)
 {
-    size_t trials = (size_t)iteration->trial_count;
-    struct round round = {.tasks = ARENA_NEW(&iteration->arena, struct task *, trials * MAX_FOLDS)};
-    bool *entered = ARENA_NEW(&iteration->arena, bool, trials);
-    if (iteration->arena.failed)
-        return fail_memory(err);
-    for (size_t i = 0; i < trials; i++)
-        entered[i] = trial_is_live(&iteration->trials[i]);
-
-    list_running(iteration, entered, first_fold, end_fold, &round);
-    while (round.count > 0 && !search->stop.reason) {
-        round.end = round_end(search);
-        round.step_limit = steps_to_checkpoint(search, iteration);
-        atomic_store(&round.steps, 0);
-        pool_run(search->pool, round.count, train_task, &round);
-        iteration->unsaved_steps += atomic_load(&round.steps);
-
-        list_running(iteration, entered, first_fold, end_fold, &round);
-        TRY(between_rounds(search, iteration, round.count > 0, err));
+    struct placement *placement = search->placement;
+    TRY(placement_stage(placement, (struct stage){first_fold, .end_fold = end_fold}, err));
+    while (placement_has_work(placement) && !search->stop.reason) {
+        int64_t steps = 0;
+        TRY(placement_round(placement, round_seconds(search),
+                            steps_to_checkpoint(search, iteration), &steps, err));
+        iteration->unsaved_steps += steps;
+        TRY(between_rounds(search, iteration, placement_has_work(placement), err));
     }
     note_failures(iteration, end_fold);
     return ADANET_OK;
@@ -227,14 +165,15 @@ static adanet_status train_apart(struct search *search, struct iteration *iterat
 static adanet_status train_in_lockstep(struct search *search, struct iteration *iteration,
                                        struct lockstep *lockstep, adanet_error *err)
 {
-    bool more = lockstep_has_work(lockstep);
+    TRY(placement_stage(search->placement, lockstep_stage(lockstep), err));
+    bool more = placement_has_work(search->placement);
     while (more && !search->stop.reason) {
-        double end = round_end(search);
+        double end = clock_seconds() + round_seconds(search);
         do {
             int64_t before = iteration->lockstep_step;
-            lockstep_advance(lockstep, steps_to_checkpoint(search, iteration));
+            TRY(lockstep_advance(lockstep, steps_to_checkpoint(search, iteration), err));
             iteration->unsaved_steps += iteration->lockstep_step - before;
-            more = lockstep_has_work(lockstep);
+            more = placement_has_work(search->placement);
         } while (more && clock_seconds() < end && !checkpoint_is_due(search, iteration));
         TRY(between_rounds(search, iteration, more, err));
     }

@@ -14,6 +14,8 @@ struct task_training {
     struct learner *learner;
     struct batches batches;
     int64_t summary_interval, scoring_interval;
+    struct training_step slice_steps[MAX_SLICE_STEPS];
+    float slice_losses[MAX_SLICE_STEPS];
     uint32_t *slice_rows;
     float *scoring_logits;
 };
@@ -117,8 +119,11 @@ static adanet_status start(struct task *task, adanet_error *err)
 
     TRY(allocate_parameters(task, err));
     initialize_parameters(task);
-    return learner_new(setup->plan, setup->device, &setup->feed, task->parameters,
-                       random_key(setup->own_key, "dropout"), &training->learner, err);
+    uint64_t key = random_key(setup->own_key, "dropout");
+    return setup->spread ? learner_spread(setup->plan, setup->spread, &setup->feed,
+                                          task->parameters, key, &training->learner, err)
+                         : learner_new(setup->plan, setup->device, &setup->feed, task->parameters,
+                                       key, &training->learner, err);
 }
 
 static void end_training(struct task *task, enum task_state state)
@@ -175,28 +180,48 @@ static float averaging_rate(const struct task *task, int64_t step)
     return (float)fmin(1, fmax((double)interval / span, 4 / (updates + 3)));
 }
 
-static adanet_status train(struct task *task, int count, const struct tap *taps, int tap_count,
-                           adanet_error *err)
+static struct training_slice next_slice(struct task *task, int count)
 {
     struct task_training *training = task->training;
-    struct task_progress *progress = &task->progress;
-    struct training_step steps[MAX_SLICE_STEPS];
-    float losses[MAX_SLICE_STEPS];
     for (int i = 0; i < count; i++) {
-        int64_t step = progress->step + i;
+        int64_t step = task->progress.step + i;
         double rate = optimizer_rate(&recipe_of(task)->optimizer, step, task->setup.step_count);
-        steps[i] = (struct training_step){step, training->batches.size, (float)rate,
-                                          averaging_rate(task, step)};
+        training->slice_steps[i] = (struct training_step){step, training->batches.size, (float)rate,
+                                                          averaging_rate(task, step)};
     }
-    batches_fill(&training->batches, progress->step, count, training->slice_rows);
-    struct training_slice slice = {steps, count, training->slice_rows, losses, taps, tap_count};
-    TRY(learner_train(training->learner, &slice, err));
+    batches_fill(&training->batches, task->progress.step, count, training->slice_rows);
+    return (struct training_slice){training->slice_steps, count, training->slice_rows,
+                                   .losses = training->slice_losses};
+}
 
-    struct row_list rows = {training->slice_rows, (size_t)count * (size_t)training->batches.size};
-    for (int i = 0; i < tap_count; i++)
-        complete_logits(task, rows, taps[i]);
-    for (int i = 0; i < count && isfinite(progress->loss_sum); i++, progress->step++)
-        progress->loss_sum += losses[i];
+/* Only a task on its own has taps, which move on to the rows after these. */
+static adanet_status train(struct task *const *tasks, int task_count, int count, struct tap *taps,
+                           int tap_count, adanet_error *err)
+{
+    double began = clock_seconds();
+    struct learner *learners[MAX_GROUP];
+    struct training_slice slices[MAX_GROUP];
+    for (int t = 0; t < task_count; t++) {
+        learners[t] = tasks[t]->training->learner;
+        slices[t] = next_slice(tasks[t], count);
+    }
+    slices->taps = taps;
+    slices->tap_count = tap_count;
+    TRY(learners_train(learners, slices, task_count, err));
+
+    const struct task_training *first = tasks[0]->training;
+    struct row_list rows = {first->slice_rows, (size_t)count * (size_t)first->batches.size};
+    for (int i = 0; i < tap_count; i++) {
+        complete_logits(tasks[0], rows, taps[i]);
+        taps[i].values += rows.count * (size_t)tasks[0]->setup.plan->shapes[taps[i].layer].width;
+    }
+    double seconds = (clock_seconds() - began) / task_count;
+    for (int t = 0; t < task_count; t++) {
+        struct task_progress *progress = &tasks[t]->progress;
+        for (int i = 0; i < count && isfinite(progress->loss_sum); i++, progress->step++)
+            progress->loss_sum += slices[t].losses[i];
+        progress->seconds += seconds;
+    }
     return ADANET_OK;
 }
 
@@ -298,37 +323,95 @@ static int64_t steps_to_pause(const struct task *task)
                    training->scoring_interval - step % training->scoring_interval));
 }
 
-static adanet_status advance(struct task *task, int steps, const struct tap *taps, int tap_count,
-                             adanet_error *err)
+/* Lists the tasks that are running, and starts those that have yet to. */
+static int muster(struct task *tasks, int count, struct task **running)
 {
-    struct task_progress *progress = &task->progress;
-    if (!task->training)
-        TRY(start(task, err));
-    struct tap next[MAX_TAPS];
-    for (int i = 0; i < tap_count; i++)
-        next[i] = taps[i];
-
-    while (steps > 0 && progress->state == TASK_RUNNING) {
-        double began = clock_seconds();
-        int count = (int)MIN(steps, steps_to_pause(task));
-        size_t rows = (size_t)count * (size_t)task->training->batches.size;
-        TRY(train(task, count, next, tap_count, err));
-        progress->seconds += clock_seconds() - began;
-        TRY(pause_after_step(task, err));
-        for (int i = 0; i < tap_count; i++)
-            next[i].values += rows * (size_t)task->setup.plan->shapes[next[i].layer].width;
-        steps -= count;
+    int found = 0;
+    for (struct task *task = tasks; task < tasks + count; task++) {
+        if (task->progress.state != TASK_RUNNING)
+            continue;
+        if (task->training || start(task, &task->error) == ADANET_OK)
+            running[found++] = task;
+        else
+            end_training(task, TASK_FAILED);
     }
-    return ADANET_OK;
+    return found;
+}
+
+/* Goes up to the next step at which any of them pauses, and returns how far that was. */
+static int advance_to_pause(struct task *const *tasks, int count, int steps, struct tap *taps,
+                            int tap_count)
+{
+    for (int t = 0; t < count; t++)
+        steps = (int)MIN(steps, steps_to_pause(tasks[t]));
+    adanet_error error;
+    bool trained = train(tasks, count, steps, taps, tap_count, &error) == ADANET_OK;
+    for (int t = 0; t < count; t++) {
+        if (!trained)
+            tasks[t]->error = error;
+        if (!trained || pause_after_step(tasks[t], &tasks[t]->error) != ADANET_OK)
+            end_training(tasks[t], TASK_FAILED);
+    }
+    return steps;
+}
+
+static int64_t total_steps(const struct task *tasks, int count)
+{
+    int64_t steps = 0;
+    for (int t = 0; t < count; t++)
+        steps += tasks[t].progress.step;
+    return steps;
+}
+
+static int advance(struct task *tasks, int count, int steps, struct tap *taps, int tap_count)
+{
+    int64_t before = total_steps(tasks, count);
+    struct task *running[MAX_GROUP];
+    for (int found; steps > 0 && (found = muster(tasks, count, running)) > 0;)
+        steps -= advance_to_pause(running, found, steps, taps, tap_count);
+    return (int)(total_steps(tasks, count) - before);
 }
 
 int task_advance(struct task *task, int steps, const struct tap *taps, int tap_count)
 {
-    int64_t before = task->progress.step;
-    if (task->progress.state == TASK_RUNNING &&
-        advance(task, steps, taps, tap_count, &task->error) != ADANET_OK)
-        end_training(task, TASK_FAILED);
-    return (int)(task->progress.step - before);
+    struct tap next[MAX_TAPS];
+    for (int i = 0; i < tap_count; i++)
+        next[i] = taps[i];
+    return advance(task, 1, steps, next, tap_count);
+}
+
+int tasks_advance(struct task *tasks, int count, int steps)
+{
+    return advance(tasks, count, steps, NULL, 0);
+}
+
+/* Fills the taps for the rows from `first` up to `end`. */
+static void predict_shared(struct task *task, struct row_list shared, size_t first, size_t end,
+                           const struct tap *taps, int tap_count)
+{
+    struct row_list rows = {shared.items + first, end - first};
+    for (int i = 0; i < tap_count && rows.count > 0 && task_is_sound(task); i++) {
+        size_t width = (size_t)task->setup.plan->shapes[taps[i].layer].width;
+        struct tap tap = {taps[i].layer, taps[i].values + first * width};
+        if (task_predict(task, rows, tap, &task->error) != ADANET_OK)
+            task->progress.state = TASK_FAILED;
+    }
+}
+
+void task_follow(struct task *task, struct row_list rows, int steps, const struct tap *taps,
+                 int tap_count)
+{
+    size_t batch = rows.count / (size_t)steps, done = 0;
+    const struct recipe *recipe = recipe_of(task);
+    if (recipe->resample == 0 &&
+        (size_t)recipe_batch_rows(recipe, task->setup.training.count) == batch)
+        done = batch * (size_t)task_advance(task, steps, taps, tap_count);
+    /* One with batches of its own takes a step just before each shared one. */
+    for (; done < rows.count && task->progress.state == TASK_RUNNING; done += batch) {
+        task_advance(task, 1, NULL, 0);
+        predict_shared(task, rows, done, done + batch, taps, tap_count);
+    }
+    predict_shared(task, rows, done, rows.count, taps, tap_count);
 }
 
 void task_finish_now(struct task *task)
@@ -376,6 +459,18 @@ adanet_status task_archive(struct task *task, struct archive *archive, adanet_er
         TRY(under_way ? start(task, err) : allocate_parameters(task, err));
     ARCHIVE(archive, task->parameters, task->setup.plan->parameter_span);
     return under_way ? archive_learner(task, archive, err) : ADANET_OK;
+}
+
+adanet_status task_transfer(struct task *task, struct archive *archive, adanet_error *err)
+{
+    bool failed = task->progress.state == TASK_FAILED;
+    ARCHIVE(archive, &failed, 1);
+    ARCHIVE(archive, &task->last_step, 1);
+    if (!failed)
+        return task_archive(task, archive, err);
+    ARCHIVE(archive, &task->progress, 1);
+    ARCHIVE(archive, &task->error, 1);
+    return ADANET_OK;
 }
 
 void task_release(struct task *task)

@@ -21,6 +21,7 @@ struct task_setup {
     const struct plan *plan;
     const struct encoder *encoder;
     struct device *device;
+    const struct spread *spread; /* if not NULL, it trains there instead */
     struct feed feed;
     const struct log_transform *transforms; /* may be NULL */
     const float *first_bias;                /* of the logits; may be NULL */
@@ -85,6 +86,15 @@ int64_t summary_interval(int64_t wanted, int64_t step_count);
  * their layers' values for those steps' batches. A failure shows in the task's state. */
 int task_advance(struct task *task, int steps, const struct tap *taps, int tap_count);
 
+/* The same without taps, for up to MAX_GROUP folds of one plan on one device: those still running
+ * take their steps in one job. Returns the steps of them all. */
+int tasks_advance(struct task *tasks, int count, int steps);
+
+/* Advances a task beside others, who share the `steps` batches in `rows`, and fills the taps for
+ * those rows, whether it trains on them, has batches of its own, or has finished. */
+void task_follow(struct task *task, struct row_list rows, int steps, const struct tap *taps,
+                 int tap_count);
+
 /* Runs rows through the network as it stands. Here and above, logits are a member's: with the
  * transform undone and the offset added. */
 adanet_status task_predict(struct task *task, struct row_list rows, struct tap tap,
@@ -97,6 +107,9 @@ double task_flops(const struct task *task);
 
 /* Saves the task to the archive, or restores a fresh one from it. */
 adanet_status task_archive(struct task *task, struct archive *archive, adanet_error *err);
+
+/* The same for a task on its way to another process, where it must go on exactly as it is. */
+adanet_status task_transfer(struct task *task, struct archive *archive, adanet_error *err);
 
 /* Releases its memory. Its setup and progress stay. */
 void task_release(struct task *task);

@@ -13,6 +13,6 @@ subdir('gpu/stand_in')
 
 foreach folder : ['base', 'data', 'fuzz', 'heads', 'compute', 'plan', 'subnetworks', 'mixture',
                   'model', 'export', 'results', 'plugins', 'search', 'golden', 'cli', 'faults',
-                  'fixtures', 'gpu']
+                  'fixtures', 'gpu', 'cluster']
   subdir(folder)
 endforeach

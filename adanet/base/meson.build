@@ -1,9 +1,11 @@
 sources += files(
   'cgroup.c',
+  'cluster.c',
   'error.c',
   'fields.c',
   'files.c',
   'json.c',
+  'launcher.c',
   'memory.c',
   'module.c',
   'pool.c',

@@ -28,6 +28,7 @@ struct lane {
     const struct training_step *steps;
     const uint32_t *rows; /* the batches, one after another; NULL counts up from `first_row` */
     size_t first_row;
+    struct share share;
     uint64_t key;  /* seeds dropout */
     float *losses; /* per step; may be NULL */
     const struct readout *readouts;

@@ -12,6 +12,7 @@ struct call {
     int row_count;
     const uint32_t *rows;
     size_t first_row; /* stands in for `rows` if that is NULL */
+    struct share share;
     uint64_t key;
     float *loss;
     int part, part_count; /* which share of the operation to do */
@@ -109,8 +110,10 @@ PORTABLE struct finisher finisher_at(const struct call *call, const struct finis
         .drops = finish->dropout > 0,
         .activation = finish->activation,
     };
-    if (finisher.drops)
+    if (finisher.drops) {
         finisher.dropout = dropout_for(finish, call->key, call->step->number);
+        finisher.dropout.row_seed += (uint32_t)call->share.before;
+    }
     return finisher;
 }
 
@@ -126,6 +129,7 @@ struct loss_view {
 PORTABLE struct loss_view loss_at(const struct call *call, const struct loss_op *loss)
 {
     struct matrix classes = optional_at(call, loss->class_weights);
+    int batch_rows = call->share.before + call->row_count + call->share.after;
     return (struct loss_view){
         .logits = matrix_at(call, loss->logits),
         .offset = optional_at(call, loss->offset),
@@ -134,7 +138,7 @@ PORTABLE struct loss_view loss_at(const struct call *call, const struct loss_op 
         .weights = optional_at(call, loss->weights).data,
         .class_weights = classes.data,
         .class_shifts = classes.data ? row_of(classes, 1) : NULL,
-        .scale = loss->mean ? loss->scale / (float)call->row_count : loss->scale,
+        .scale = loss->mean ? loss->scale / (float)batch_rows : loss->scale,
     };
 }
 

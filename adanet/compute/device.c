@@ -11,7 +11,7 @@
 
 struct choice {
     bool cpu, tf32;
-    int index;
+    int indices[MAX_DEVICES], count;
 };
 
 /* Moves past `word`, which is in lower case, if the text starts with it in any case. */
@@ -37,22 +37,45 @@ static bool skip_index(const char **text, int *index)
     return true;
 }
 
+static bool skip_indices(const char **text, struct choice *choice)
+{
+    choice->count = 0;
+    do {
+        if (choice->count == MAX_DEVICES || !skip_index(text, &choice->indices[choice->count++]))
+            return false;
+    } while (skip(text, ","));
+    return true;
+}
+
 static adanet_status parse_name(const char *name, struct choice *choice, adanet_error *err)
 {
     const char *rest = name;
-    *choice = (struct choice){.cpu = skip(&rest, "cpu")};
+    *choice = (struct choice){.cpu = skip(&rest, "cpu"), .count = 1};
     bool valid = choice->cpu;
     if (!choice->cpu && (skip(&rest, "cuda") || skip(&rest, "gpu"))) {
-        valid = !skip(&rest, ":") || skip_index(&rest, &choice->index);
+        valid = !skip(&rest, ":") || skip_indices(&rest, choice);
         choice->tf32 = skip(&rest, "+tf32");
     }
-    if (valid && *rest == ',')
-        return fail(err, ADANET_ERR_USAGE,
-                    "device '%s' is a list, but adanet uses one device at a time; name just one",
-                    name);
     if (!valid || *rest)
         return fail(err, ADANET_ERR_USAGE,
-                    "unknown device '%s'; use cpu, cuda, or a numbered GPU such as cuda:1", name);
+                    "unknown device '%s'; use cpu, cuda, or up to %d GPUs by number, such as "
+                    "cuda:1 or cuda:0,1",
+                    name, MAX_DEVICES);
+    for (int i = 0; i < choice->count; i++) {
+        for (int k = 0; k < i; k++) {
+            if (choice->indices[k] == choice->indices[i])
+                return fail(err, ADANET_ERR_USAGE, "device '%s' names cuda:%d twice", name,
+                            choice->indices[i]);
+        }
+    }
+    return ADANET_OK;
+}
+
+adanet_status devices_count(const char *name, int *count, adanet_error *err)
+{
+    struct choice choice;
+    TRY(parse_name(name, &choice, err));
+    *count = choice.count;
     return ADANET_OK;
 }
 
@@ -66,10 +89,11 @@ static adanet_status load_cuda(const struct gpu_module **out, adanet_error *err)
     return status;
 }
 
-adanet_status device_open(const char *name, const char *isa, struct pool *pool, struct device **out,
-                          adanet_error *err)
+adanet_status devices_open(const char *name, const char *isa, struct pool *pool,
+                           struct device *out[MAX_DEVICES], adanet_error *err)
 {
-    *out = NULL;
+    for (int i = 0; i < MAX_DEVICES; i++)
+        out[i] = NULL;
     struct choice choice;
     TRY(parse_name(name, &choice, err));
     if (choice.cpu) {
@@ -79,11 +103,27 @@ adanet_status device_open(const char *name, const char *isa, struct pool *pool, 
     }
     const struct gpu_module *cuda = NULL;
     adanet_status status = load_cuda(&cuda, err);
-    if (status == ADANET_OK)
-        status = cuda->open(choice.index, choice.tf32, out, err);
+    for (int i = 0; i < choice.count && status == ADANET_OK; i++)
+        status = cuda->open(choice.indices[i], choice.tf32, &out[i], err);
     if (status != ADANET_OK)
         error_prefix(err, "cannot use device '%s'", name);
     return status;
+}
+
+adanet_status device_open(const char *name, const char *isa, struct pool *pool, struct device **out,
+                          adanet_error *err)
+{
+    *out = NULL;
+    int count = 0;
+    TRY(devices_count(name, &count, err));
+    if (count > 1)
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "device '%s' is a list, but a model runs on one device at a time; name just one", name);
+    struct device *devices[MAX_DEVICES];
+    TRY(devices_open(name, isa, pool, devices, err));
+    *out = devices[0];
+    return ADANET_OK;
 }
 
 void device_close(struct device *device)

@@ -16,6 +16,13 @@ adanet_status device_open(const char *name, const char *isa, struct pool *pool, 
                           adanet_error *err);
 void device_close(struct device *device);
 
+enum { MAX_DEVICES = 16 };
+
+/* As device_open(), but `name` may list GPUs, as in "cuda:0,1". Close `out` whatever the result. */
+adanet_status devices_open(const char *name, const char *isa, struct pool *pool,
+                           struct device *out[MAX_DEVICES], adanet_error *err);
+adanet_status devices_count(const char *name, int *count, adanet_error *err);
+
 /* Such as "cpu" and "avx2", or "cuda" and the card's model. Results repeat to the bit wherever both
  * are the same. */
 const char *device_name(const struct device *device);

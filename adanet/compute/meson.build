@@ -7,6 +7,7 @@ sources += files(
   'cpu/plain_losses.c',
   'cpu/plain_updates.c',
   'device.c',
+  'operands.c',
   'resident.c',
 )
 

@@ -230,11 +230,21 @@ struct op {
         struct update_op update;
         struct average_op average;
     };
+    int layer; /* the one that it works for, which decides its device if layers are placed */
 };
+
+/* Lists where the operation keeps its operands, those left out too, and counts them. */
+enum { MAX_OPERANDS = 9 };
+int op_operands(struct op *op, struct operand *out[MAX_OPERANDS]);
 
 struct program {
     const struct op *ops;
     size_t count;
+};
+
+/* The rows of each batch that other replicas take. Dropout and a mean loss count them too. */
+struct share {
+    int before, after;
 };
 
 struct training_step {

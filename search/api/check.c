@@ -145,7 +145,7 @@ static adanet_status check(const adanet_search_options *options, char **json, ad
 {
     struct search search;
     cJSON *result = cJSON_CreateObject();
-    adanet_status status = search_prepare(&search, options, err);
+    adanet_status status = search_prepare(&search, options, NULL, err);
     if (status == ADANET_OK)
         status = run_dry(&search, result, err);
     if (status == ADANET_OK)

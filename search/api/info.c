@@ -1,6 +1,8 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 
+#include "adanet/base/cluster.h"
+#include "adanet/base/launcher.h"
 #include "adanet/compute/device.h"
 #include "search/api/arguments.h"
 #include "subnetworks/generators/builtin.h"
@@ -8,6 +10,11 @@
 const char *adanet_version(void)
 {
     return ADANET_VERSION;
+}
+
+int adanet_rank(void)
+{
+    return launcher_seat().rank;
 }
 
 void adanet_free(void *text)
@@ -23,6 +30,8 @@ adanet_status adanet_info(char **json, adanet_error *err)
     json_add_text(info, "version", ADANET_VERSION);
     json_add_number(info, "threads", pool_default_threads());
     devices_describe(info);
+    adanet_error why;
+    json_add_text(info, "mpi", cluster_is_possible(&why) ? "usable" : why.message);
     json_add_text(info, "sqlite", sqlite3_libversion());
     json_add_text(info, "cjson", cJSON_Version());
     json_add_number(info, "plugin_abi", ADANET_PLUGIN_ABI);

@@ -2,15 +2,34 @@
 
 #include "search/api/arguments.h"
 #include "search/conclude.h"
+#include "search/placement/placement.h"
 #include "search/run.h"
 
 static adanet_status search_to_the_end(struct search *search, const adanet_search_options *options,
-                                       char **summary, adanet_error *err)
+                                       struct cluster *cluster, char **summary, adanet_error *err)
 {
-    TRY(search_prepare(search, options, err));
+    TRY(search_prepare(search, options, cluster, err));
+    if (cluster_rank(cluster) > 0)
+        return placement_serve(search, err);
     TRY(run_enter(search, options, err));
     TRY(search_run(search, err));
     return search_conclude(search, options->test, summary, err);
+}
+
+/* A worker's error is for rank 0 to give, so it needs a message even if the caller does not. */
+static adanet_status search_on_every_rank(const adanet_search_options *options, char **summary,
+                                          adanet_error *err)
+{
+    adanet_error error = {{0}};
+    struct cluster *cluster;
+    adanet_status status = cluster_join(&cluster, &error);
+    if (status == ADANET_OK) {
+        struct search search;
+        status = search_to_the_end(&search, options, cluster, summary, &error);
+        search_close(&search);
+    }
+    status = cluster_leave(cluster, status, &error);
+    return status == ADANET_OK ? ADANET_OK : fail(err, status, "%s", error.message);
 }
 
 /* An older caller's struct is shorter, and what it lacks stays zero. A newer one's is longer. */
@@ -38,9 +57,5 @@ adanet_status adanet_search(const adanet_search_options *options, char **summary
         return fail_null(err, __func__);
     adanet_search_options known;
     TRY(read_options(options, &known, err));
-
-    struct search search;
-    adanet_status status = search_to_the_end(&search, &known, summary, err);
-    search_close(&search);
-    return status;
+    return search_on_every_rank(&known, summary, err);
 }

@@ -1,72 +1,121 @@
 #include "subnetworks/plan/binding.h"
 
-static adanet_status share(const struct binding *binding, int space, const void *words, size_t size,
-                           adanet_error *err)
+/* ---- Feeds ---- */
+
+static int link_width(const struct plan *plan, int link)
 {
-    if (!words)
-        return ADANET_OK;
-    return binding->device->backend->share(binding->device, words, size,
-                                           &binding->regions[space].memory, err);
+    int layer = 0;
+    while (plan->spec->layers[layer].kind != LAYER_LINK || plan->shapes[layer].link != link)
+        layer++;
+    return plan->shapes[layer].width;
+}
+
+struct words feed_words(const struct plan *plan, const struct feed *feed, int space)
+{
+    const struct rows *rows = feed->rows;
+    switch (space) {
+    case SPACE_NUMBERS:
+        return (struct words){rows->numbers, rows->count * rows->number_count};
+    case SPACE_CODES:
+        return (struct words){rows->codes, rows->count * rows->category_count};
+    case SPACE_TARGETS:
+        return (struct words){feed->targets, rows->count * plan->objective->target_count};
+    case SPACE_WEIGHTS:
+        return (struct words){rows->weights, rows->count};
+    case SPACE_OFFSET:
+        return (struct words){feed->offset, rows->count * plan->objective->logit_count};
+    case SPACE_TEACHER:
+        return (struct words){feed->teacher, rows->count * plan->objective->logit_count};
+    default:
+        return (struct words){feed->links[space - SPACE_LINKS],
+                              rows->count * link_width(plan, space - SPACE_LINKS)};
+    }
 }
 
 adanet_status binding_share_feed(const struct binding *binding, const struct feed *feed,
                                  bool training, adanet_error *err)
 {
-    const struct plan *plan = binding->plan;
-    const struct rows *rows = feed->rows;
-    for (int space = SPACE_NUMBERS; space < SPACE_LINKS + plan->link_count; space++)
+    int end = plan_space_count(binding->plan);
+    for (int space = SPACE_NUMBERS; space < end; space++)
         binding->regions[space] = (struct region){0};
-
-    TRY(share(binding, SPACE_NUMBERS, rows->numbers, rows->count * rows->number_count, err));
-    TRY(share(binding, SPACE_CODES, rows->codes, rows->count * rows->category_count, err));
-    for (int i = 0; i < plan->spec->layer_count; i++) {
-        const struct layer_shape *shape = &plan->shapes[i];
-        if (plan->spec->layers[i].kind == LAYER_LINK)
-            TRY(share(binding, SPACE_LINKS + shape->link, feed->links[shape->link],
-                      rows->count * shape->width, err));
+    for (int space = SPACE_NUMBERS; space < end; space++) {
+        struct words words = feed_words(binding->plan, feed, space);
+        if (words.start && (training || space < SPACE_TARGETS || space >= SPACE_LINKS))
+            TRY(binding->device->backend->share(binding->device, words.start, words.size,
+                                                &binding->regions[space].memory, err));
     }
-    if (!training)
-        return ADANET_OK;
-
-    const struct objective *objective = plan->objective;
-    TRY(share(binding, SPACE_TARGETS, feed->targets, rows->count * objective->target_count, err));
-    TRY(share(binding, SPACE_WEIGHTS, rows->weights, rows->count, err));
-    TRY(share(binding, SPACE_OFFSET, feed->offset, rows->count * objective->logit_count, err));
-    return share(binding, SPACE_TEACHER, feed->teacher, rows->count * objective->logit_count, err);
+    return ADANET_OK;
 }
 
 void binding_unshare_feed(const struct binding *binding)
 {
-    for (int space = SPACE_NUMBERS; space < SPACE_LINKS + binding->plan->link_count; space++)
+    for (int space = SPACE_NUMBERS; space < plan_space_count(binding->plan); space++)
         binding->device->backend->unshare(binding->device, binding->regions[space].memory);
 }
 
-adanet_status binding_run(const struct binding *binding, const struct program *programs,
-                          int program_count, size_t capacity, const struct lane *lane,
-                          int step_count, adanet_error *err)
+/* ---- Transfers and jobs ---- */
+
+struct place binding_place(const struct binding *binding, int space, size_t offset)
 {
-    struct job job = {
+    const struct region *region = &binding->regions[space];
+    return (struct place){binding->queue, region->memory, region->offset + offset};
+}
+
+adanet_status binding_upload(const struct binding *binding, int space, size_t offset,
+                             const float *words, size_t size, adanet_error *err)
+{
+    struct place to = binding_place(binding, space, offset);
+    return binding->device->backend->upload(to.queue, to.memory, to.offset, words, size, err);
+}
+
+adanet_status binding_download(const struct binding *binding, int space, size_t offset,
+                               float *words, size_t size, adanet_error *err)
+{
+    struct place from = binding_place(binding, space, offset);
+    return binding->device->backend->download(from.queue, from.memory, from.offset, words, size,
+                                              err);
+}
+
+struct job job_of_step(const struct program *programs, int program_count, size_t capacity,
+                       const struct lane *lane)
+{
+    return (struct job){
         .programs = programs,
         .program_count = program_count,
-        .regions = binding->regions,
-        .region_count = SPACE_LINKS + binding->plan->link_count,
         .capacity = capacity,
         .lanes = lane,
         .lane_count = 1,
-        .step_count = step_count,
+        .step_count = 1,
     };
-    TRY(binding->device->backend->submit(binding->queue, &job, err));
+}
+
+adanet_status binding_submit(const struct binding *binding, struct job job, adanet_error *err)
+{
+    job.regions = binding->regions;
+    job.region_count = plan_space_count(binding->plan);
+    return binding->device->backend->submit(binding->queue, &job, err);
+}
+
+adanet_status binding_wait(const struct binding *binding, adanet_error *err)
+{
     return binding->device->backend->wait(binding->queue, err);
+}
+
+adanet_status binding_run(const struct binding *binding, struct job job, adanet_error *err)
+{
+    TRY(binding_submit(binding, job, err));
+    return binding_wait(binding, err);
 }
 
 adanet_status binding_prepare(const struct binding *binding, adanet_error *err)
 {
-    struct training_step no_rows = {0};
-    return binding_run(binding, &binding->plan->code.prepare, 1, 0,
-                       &(struct lane){.steps = &no_rows}, 1, err);
+    struct lane no_rows = {.steps = &(struct training_step){0}};
+    return binding_run(binding, job_of_step(&binding->plan->code.prepare, 1, 0, &no_rows), err);
 }
 
-static size_t predict_capacity(const struct binding *binding, size_t row_count)
+/* ---- Predictions ---- */
+
+size_t binding_predict_rows(const struct binding *binding, size_t row_count)
 {
     const struct backend *backend = binding->device->backend;
     size_t fitting = MAX(1, backend->batch_words / binding->plan->code.predict_width);
@@ -75,7 +124,7 @@ static size_t predict_capacity(const struct binding *binding, size_t row_count)
 
 size_t binding_predict_size(const struct binding *binding, size_t row_count)
 {
-    return predict_capacity(binding, row_count) * binding->plan->code.predict_width;
+    return binding_predict_rows(binding, row_count) * binding->plan->code.predict_width;
 }
 
 adanet_status tap_readouts(const struct plan *plan, const struct tap *taps, int tap_count,
@@ -91,22 +140,30 @@ adanet_status tap_readouts(const struct plan *plan, const struct tap *taps, int 
     return ADANET_OK;
 }
 
+adanet_status prediction_start(struct prediction *batch, const struct plan *plan,
+                               struct row_list rows, size_t first, size_t capacity,
+                               const struct tap *taps, int tap_count, adanet_error *err)
+{
+    batch->step = (struct training_step){.row_count = (int)MIN(capacity, rows.count - first)};
+    batch->lane = (struct lane){
+        .steps = &batch->step,
+        .rows = rows.items ? rows.items + first : NULL,
+        .first_row = first,
+        .readouts = batch->readouts,
+        .readout_count = tap_count,
+    };
+    return tap_readouts(plan, taps, tap_count, first, batch->readouts, err);
+}
+
 adanet_status binding_predict(const struct binding *binding, struct row_list rows,
                               const struct tap *taps, int tap_count, adanet_error *err)
 {
-    size_t capacity = predict_capacity(binding, rows.count);
-    struct readout readouts[MAX_LAYERS];
+    const struct plan *plan = binding->plan;
+    size_t capacity = binding_predict_rows(binding, rows.count);
+    struct prediction batch;
     for (size_t first = 0; first < rows.count; first += capacity) {
-        TRY(tap_readouts(binding->plan, taps, tap_count, first, readouts, err));
-        struct training_step batch = {.row_count = (int)MIN(capacity, rows.count - first)};
-        struct lane lane = {
-            .steps = &batch,
-            .rows = rows.items ? rows.items + first : NULL,
-            .first_row = first,
-            .readouts = readouts,
-            .readout_count = tap_count,
-        };
-        TRY(binding_run(binding, &binding->plan->code.predict, 1, capacity, &lane, 1, err));
+        TRY(prediction_start(&batch, plan, rows, first, capacity, taps, tap_count, err));
+        TRY(binding_run(binding, job_of_step(&plan->code.predict, 1, capacity, &batch.lane), err));
     }
     return ADANET_OK;
 }

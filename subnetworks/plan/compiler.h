@@ -33,6 +33,7 @@ struct compiler {
     const int *link_widths;
     struct node *nodes;
     bool training;
+    int layer; /* whose operations are being written */
     size_t scratch_width;
     struct op *ops; /* of the program being written */
     size_t op_count, op_capacity;

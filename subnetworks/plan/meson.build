@@ -8,5 +8,9 @@ sources += files(
   'network.c',
   'plan.c',
   'programs.c',
+  'relay.c',
+  'replicas.c',
+  'route.c',
+  'solo.c',
   'training.c',
 )

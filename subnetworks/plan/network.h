@@ -1,6 +1,7 @@
 /* A plan with weights, on a device: frozen as a network, or in training as a learner. */
 #pragma once
 
+#include "adanet/base/cluster.h"
 #include "adanet/compute/device.h"
 #include "subnetworks/plan/plan.h"
 
@@ -65,9 +66,39 @@ adanet_status learner_new(const struct plan *plan, struct device *device, const 
                           adanet_error *err);
 void learner_free(struct learner *learner);
 
+enum spread_kind {
+    SPREAD_NONE,    /* all on the first device */
+    SPREAD_BATCHES, /* each device of each rank takes a share of every batch */
+    SPREAD_LAYERS,  /* each device holds a run of the layers */
+};
+
+/* How one learner lies over several devices. It computes what one device would, but for rounding.
+ */
+struct spread {
+    enum spread_kind kind;
+    struct device *const *devices;
+    int device_count;
+    struct team *team;       /* batches: the devices, if there are several */
+    struct cluster *cluster; /* batches: may be NULL; all its ranks must make the same calls */
+    struct text_list first_layers; /* layers: where each later device starts; empty evens out */
+};
+
+/* As learner_new(). `spread` must outlive the learner. */
+adanet_status learner_spread(const struct plan *plan, const struct spread *spread,
+                             const struct feed *feed, const float *parameters, uint64_t key,
+                             struct learner **out, adanet_error *err);
+
 /* Allocates nothing. How steps are cut into slices changes no result. */
 adanet_status learner_train(struct learner *learner, const struct training_slice *slice,
                             adanet_error *err);
+
+enum { MAX_GROUP = 64 };
+
+/* Trains learners of one plan in one job, whose products a GPU batches. If there are several, they
+ * are on one device, their feeds have the same parts, and their slices have one length and no taps.
+ * It allocates only when the company changes. */
+adanet_status learners_train(struct learner *const *learners, const struct training_slice *slices,
+                             int count, adanet_error *err);
 
 /* These two use the averaged weights if the recipe has weight_averaging. learner_run() gives the
  * bits that network_run() would with the parameters from learner_parameters(). */

@@ -42,6 +42,7 @@ void emit(struct compiler *compiler, struct op op)
 {
     if (op.columns == 0)
         return;
+    op.layer = compiler->layer;
     if (RESERVE(compiler->ops, compiler->op_capacity, compiler->op_count + 1))
         compiler->ops[compiler->op_count++] = op;
     else
@@ -114,10 +115,16 @@ static void place_values(struct compiler *compiler)
     }
 }
 
+static struct node *turn_to(struct compiler *compiler, int layer)
+{
+    compiler->layer = layer;
+    return &compiler->nodes[layer];
+}
+
 static void emit_preparation(struct compiler *compiler)
 {
     for (int i = 0; i < compiler->plan->spec->layer_count; i++) {
-        struct node *node = &compiler->nodes[i];
+        struct node *node = turn_to(compiler, i);
         if (node->shape->width > 0 && rules_of(node->layer)->prepare)
             rules_of(node->layer)->prepare(compiler, node);
     }
@@ -126,7 +133,7 @@ static void emit_preparation(struct compiler *compiler)
 static void emit_forward(struct compiler *compiler)
 {
     for (int i = 0; i < compiler->plan->spec->layer_count; i++) {
-        struct node *node = &compiler->nodes[i];
+        struct node *node = turn_to(compiler, i);
         if (node->shape->width > 0)
             rules_of(node->layer)->forward(compiler, node);
     }
@@ -135,7 +142,7 @@ static void emit_forward(struct compiler *compiler)
 static void emit_backward(struct compiler *compiler)
 {
     for (int i = compiler->plan->spec->layer_count - 1; i >= 0; i--) {
-        struct node *node = &compiler->nodes[i];
+        struct node *node = turn_to(compiler, i);
         if (span_width(node->learned) == 0)
             continue;
         if (node->slope.space) {
@@ -172,7 +179,7 @@ void write_programs(struct compiler *compiler)
     compiler->scratch_width = value_width;
     code->gradient_size = plan->parameter_span;
     emit_forward(compiler);
-    emit_losses(compiler, &compiler->nodes[plan->spec->layer_count - 1]);
+    emit_losses(compiler, turn_to(compiler, plan->spec->layer_count - 1));
     emit_backward(compiler);
     code->gradient = take_program(compiler);
 

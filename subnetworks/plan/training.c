@@ -117,6 +117,7 @@ static void emit_update(struct compiler *compiler, const struct tensor *tensor, 
         op.update.levels = node->recalled.embed.levels;
         op.update.used = node->recalled.embed.used;
     }
+    compiler->layer = tensor->layer;
     if (op.update.count > 0)
         emit(compiler, op);
 }

@@ -68,8 +68,9 @@ static float machine_run(struct machine *machine, struct trial *trial, const str
                                                    &test_error));
     float loss = NAN;
     trial->lane.losses = &loss;
-    assert_ok(binding_run(binding, &(struct program){op, 1}, 1, (size_t)trial->step.row_count,
-                          &trial->lane, 1, &test_error));
+    struct program program = {op, 1};
+    struct job job = job_of_step(&program, 1, (size_t)trial->step.row_count, &trial->lane);
+    assert_ok(binding_run(binding, job, &test_error));
     trial->lane.losses = NULL;
     return loss;
 }

@@ -4,6 +4,12 @@
 
 static const enum space owned[] = {SPACE_DERIVED, SPACE_GRADIENTS, SPACE_STATE, SPACE_SCRATCH};
 
+void assert_all_near(const void *got, const void *want, size_t bytes, double tolerance)
+{
+    for (size_t i = 0; i < bytes / sizeof(float); i++)
+        assert_near(((const float *)got)[i], ((const float *)want)[i], tolerance);
+}
+
 struct fixture *group_fixture(void)
 {
     return fixture_new("c2 b1 r1 weights offset teacher",

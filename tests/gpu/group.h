@@ -21,6 +21,9 @@ struct group {
     float *states; /* a network's after another's */
 };
 
+/* Compares floats. */
+void assert_all_near(const void *got, const void *want, size_t bytes, double tolerance);
+
 struct fixture *group_fixture(void);
 
 /* Close it even after a failure. */

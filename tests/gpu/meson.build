@@ -1,7 +1,12 @@
-group_dep = declare_dependency(sources: files('group.c'),
-  dependencies: [plan_test_dep, search_test_dep])
+group_dep = declare_dependency(
+  link_with: static_library('gpu_support', 'group.c', 'lesson.c', dependencies: test_dep),
+  dependencies: [plan_test_dep, search_test_dep],
+)
 
 test('gpu', executable('test_gpu', 'test_gpu.c', dependencies: group_dep),
+  env: stand_in_env, depends: stand_in_module, suite: 'gpu', timeout: 120)
+
+test('gpu placement', executable('test_placement', 'test_placement.c', dependencies: group_dep),
   env: stand_in_env, depends: stand_in_module, suite: 'gpu', timeout: 120)
 
 foreach name : ['stand_in', 'module']

@@ -7,12 +7,6 @@
 #include "tests/search/harness.h"
 #include "tests/support/check.h"
 
-static void assert_all_near(const void *got, const void *want, size_t bytes, double tolerance)
-{
-    for (size_t i = 0; i < bytes / sizeof(float); i++)
-        assert_near(((const float *)got)[i], ((const float *)want)[i], tolerance);
-}
-
 static void assert_groups_near(const struct group *got, const struct group *want, double tolerance)
 {
     assert_true(want->outcomes[LANES - 1].hidden[HIDDEN] != 0 && want->outcomes[0].losses[1] > 0);

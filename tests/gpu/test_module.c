@@ -1,11 +1,12 @@
 /* What only the stand-in can show: the calls that the module makes, and how it fails. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "adanet/base/files.h"
 #include "adanet/compute/gpu_module.h"
 #include "adanet/compute/resident.h"
-#include "tests/gpu/group.h"
+#include "tests/gpu/lesson.h"
 #include "tests/gpu/stand_in/stand_in.h"
 #include "tests/search/harness.h"
 #include "tests/support/check.h"
@@ -106,6 +107,58 @@ static void test_the_table_goes_up_once(void **state)
     fixture_free(fixture);
 }
 
+/* ---- Placements ---- */
+
+static void search_with(const char *settings)
+{
+    stand_in = (struct stand_in){0};
+    assert_ok(try_search((struct attempt){"placed", .data = toy_file(TOY_BINARY, 90, 1)},
+                         "'generator': {'name': 'pool', 'candidates': [{'name': 'a'}, {'name': "
+                         "'b', 'hidden_units': [4]}]}, 'folds': 3, 'steps': 5, 'max_iterations': "
+                         "1, 'abandon': false, 'threads': 1, %s",
+                         settings));
+}
+
+static void test_a_search_batches_its_folds(void **state)
+{
+    (void)state;
+    enum { FOLDS = 3, PRODUCTS = 5 * (2 + 5) }; /* in five steps of the two networks */
+    search_with("'device': 'cuda', 'batch_folds': false");
+    long apart = stand_in.products;
+    assert_int_equal(stand_in.batched_products, 0);
+    search_with("'device': 'cuda'");
+    assert_int_equal(stand_in.batched_products, PRODUCTS);
+    assert_int_equal(stand_in.products, apart - (FOLDS - 1) * PRODUCTS);
+}
+
+static void test_each_placement_uses_its_devices(void **state)
+{
+    (void)state;
+    search_with("'device': 'cuda:0,2', 'preset': 'classic'");
+    assert_int_equal(stand_in.multiplying_devices, 1 | 4);
+    assert_int_equal(stand_in.sums, 0);
+    search_with("'device': 'cuda:0,1,2', 'placement': 'replicate'");
+    assert_int_equal(stand_in.multiplying_devices, 1 | 2 | 4);
+    assert_int_equal(stand_in.sums, 2 * 3 * 5);
+    search_with("'device': 'cuda:2,1,0', 'placement': 'layers', 'split_layers': 'logits'");
+    assert_int_equal(stand_in.multiplying_devices, 4 | 2);
+}
+
+static void test_layers_fit_on_two_devices_that_would_not_on_one(void **state)
+{
+    (void)state;
+    setenv("STAND_IN_MEGABYTES", "36", 1);
+    struct fixture *fixture =
+        fixture_new("c4", "'layers': [{'type': 'dense', 'units': 9, 'name': 'hidden'}, "
+                          "{'type': 'dense', 'units': 100}, {'type': 'dense', 'units': 6000}, "
+                          "{'type': 'dense', 'units': 100}], 'batch_size': 12");
+    struct lesson lesson;
+    assert_refused(lesson_take(&lesson, fixture, "cuda", (struct spread){0}), ADANET_ERR_NOMEM,
+                   "cuda:0 is out of memory");
+    assert_ok(lesson_take(&lesson, fixture, "cuda:0,1", (struct spread){.kind = SPREAD_LAYERS}));
+    fixture_free(fixture);
+}
+
 /* ---- Failures ---- */
 
 static void test_a_table_that_does_not_fit_is_refused_with_its_size(void **state)
@@ -145,19 +198,43 @@ static adanet_status train_once(struct fixture *fixture)
     return status;
 }
 
-static void test_every_allocation_may_fail(void **state)
+static adanet_status train_replicas(struct fixture *fixture)
 {
-    (void)state;
-    struct fixture *fixture = group_fixture();
-    assert_ok(train_once(fixture));
+    return lesson_take(&(struct lesson){0}, fixture, "cuda:0,1",
+                       (struct spread){.kind = SPREAD_BATCHES});
+}
+
+static adanet_status train_layers(struct fixture *fixture)
+{
+    return lesson_take(&(struct lesson){0}, fixture, "cuda:0,1",
+                       (struct spread){.kind = SPREAD_LAYERS});
+}
+
+static void fail_each_allocation(adanet_status (*train)(struct fixture *), struct fixture *fixture)
+{
+    stand_in = (struct stand_in){0};
+    assert_ok(train(fixture));
     long count = stand_in.allocations;
     assert_true(count > 20);
     for (long n = 1; n <= count; n++) {
         stand_in.failing_allocation = stand_in.allocations + n;
-        assert_refused(train_once(fixture), ADANET_ERR_NOMEM, "out of memory");
+        adanet_status status = train(fixture);
+        assert_contains(test_error.message, "out of memory");
+        /* NCCL does not say that memory is the cause. */
+        assert_true(status == ADANET_ERR_NOMEM ||
+                    (status != ADANET_OK && strstr(test_error.message, "nccl")));
         assert_int_equal(stand_in.alive, 0);
     }
     fixture_free(fixture);
+}
+
+static void test_every_allocation_may_fail(void **state)
+{
+    (void)state;
+    const char *small = "'layers': [{'type': 'dense', 'units': 9, 'name': 'hidden'}]";
+    fail_each_allocation(train_once, group_fixture());
+    fail_each_allocation(train_replicas, fixture_new("c4", small));
+    fail_each_allocation(train_layers, fixture_new("c4", small));
 }
 
 /* ---- Choosing devices ---- */
@@ -186,6 +263,8 @@ static void test_names(void **state)
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_device_refused(bad[i], "unknown device");
     assert_device_refused("cuda:0,1", "one device at a time");
+    assert_device_refused("cuda:1,", "unknown device");
+    assert_device_refused("cuda:1,0,1", "names cuda:1 twice");
     assert_device_refused("cuda:3", "there is no cuda:3; this machine's last GPU is cuda:2");
 }
 
@@ -245,6 +324,9 @@ int main(void)
         FRESH(test_steps_are_graphs_of_batched_products),
         FRESH(test_queues_do_not_wait_for_each_other),
         FRESH(test_the_table_goes_up_once),
+        FRESH(test_a_search_batches_its_folds),
+        FRESH(test_each_placement_uses_its_devices),
+        FRESH(test_layers_fit_on_two_devices_that_would_not_on_one),
         FRESH(test_a_table_that_does_not_fit_is_refused_with_its_size),
         FRESH(test_every_allocation_may_fail),
         FRESH(test_names),

@@ -13,6 +13,7 @@ meson dist -C "$build" --no-tests --allow-dirty --formats gztar
 tar -xf "$build"/meson-dist/adanet-*.tar.gz -C "$scratch" --strip-components=1
 cd "$scratch"
 # A layout other than the default, since the tree must work under any.
-meson setup build --buildtype=plain --prefix=/opt/adanet --libdir=lib64 -Dtests=disabled -Dcuda=disabled >/dev/null
+meson setup build --buildtype=plain --prefix=/opt/adanet --libdir=lib64 -Dtests=disabled \
+    -Dcuda=disabled -Dmpi=disabled >/dev/null
 ninja -C build
 tests/plugins/install.sh build

@@ -94,6 +94,7 @@ static void run_lane(const struct cpu *cpu, const struct job *job, int index)
             .row_count = lane->steps[s].row_count,
             .rows = lane->rows ? lane->rows + rows_before : NULL,
             .first_row = lane->first_row + rows_before,
+            .share = lane->share,
             .key = lane->key,
             .loss = &loss,
             .part_count = 1,

@@ -14,6 +14,10 @@ struct isa {
 
 /* A NULL name takes ADANET_ISA from the environment, or else the best that this CPU runs. */
 adanet_status isa_choose(const char *name, const struct isa **out, adanet_error *err);
+
+/* Of two names, the one that both of their CPUs run. */
+const char *isa_lesser(const char *a, const char *b);
+
 void isas_describe(cJSON *object);
 
 adanet_status cpu_open(const struct isa *isa, struct pool *pool, struct device **out,

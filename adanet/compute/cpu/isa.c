@@ -64,6 +64,17 @@ adanet_status isa_choose(const char *name, const struct isa **out, adanet_error 
                 best ? "" : name);
 }
 
+const char *isa_lesser(const char *a, const char *b)
+{
+    for (size_t i = 0; i < COUNT_OF(isas); i++) {
+        if (strcasecmp(a, isas[i].name) == 0)
+            return b;
+        if (strcasecmp(b, isas[i].name) == 0)
+            break;
+    }
+    return a;
+}
+
 void isas_describe(cJSON *object)
 {
     const struct isa *chosen = NULL;

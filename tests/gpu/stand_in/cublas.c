@@ -92,6 +92,8 @@ static void run_products(const void *arguments)
     const struct products *p = arguments;
     memory_expose_device(p->device);
     stand_in.products++;
+    stand_in.batched_products += p->count > 1;
+    stand_in.multiplying_devices |= 1U << p->device;
     stand_in.tf32_products += p->tf32;
     for (int i = p->count - 1; i >= 0; i--)
         cblas_sgemm(CblasColMajor, p->a.turned ? CblasTrans : CblasNoTrans,

@@ -86,6 +86,7 @@ ncclResult_t ncclAllReduce(const void *from, void *to, size_t count, ncclDataTyp
 static void run_sum(const void *arguments)
 {
     const struct sum *sum = arguments;
+    stand_in.sums++;
     for (int rank = 0; rank < sum->size; rank++) {
         memory_expose(sum->from[rank]);
         memory_expose(sum->to[rank]);

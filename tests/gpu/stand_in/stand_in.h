@@ -24,6 +24,8 @@ struct stand_in {
     long bytes_uploaded, copies, synchronizations;
     long launches, graph_launches; /* the first counts kernels launched outside a graph */
     long products, tf32_products;  /* cuBLAS calls that have run */
+    long batched_products, sums;   /* those for several networks; and NCCL's sums */
+    unsigned multiplying_devices;  /* a bit for each that has run a product */
 };
 
 /* Tests may read and write it while no other thread is using a device. */

@@ -1,0 +1,473 @@
+#include "adanet/base/cluster.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "adanet/base/clock.h"
+#include "adanet/base/launcher.h"
+#include "adanet/base/memory.h"
+#include "adanet/base/mpi_module.h"
+
+#define BEAT_SECONDS 0.25
+#define FIRST_TIMEOUT 60
+#define SPIN_SECONDS 1e-3
+#define LONGEST_NAP 1e-3
+
+enum { EVERY_PEER = EVERY_WORKER }; /* for a worker, just rank 0 */
+enum { TAG_BEAT = CLUSTER_TAGS, TAG_FAREWELL };
+
+/* The last message in each direction. */
+struct farewell {
+    adanet_status status;
+    bool broken;
+    adanet_error error;
+};
+
+/* A message coming in, or going out to `open` ranks. */
+struct parcel {
+    struct parcel *next;
+    struct message message;
+    int open;
+    struct transfer transfers[];
+};
+
+struct peer {
+    int missed_beats; /* counted, not timed, so that a whole job can be suspended */
+    bool has_left;
+};
+
+struct cluster {
+    const struct mpi_module *mpi;
+    struct wire *wire;
+    int rank, size;
+    pthread_t heart;
+    bool has_heart;
+
+    pthread_mutex_t lock; /* guards MPI, and all below */
+    pthread_cond_t closing;
+    bool is_leaving, is_closing, expects_sums;
+    double timeout;
+    struct peer *peers; /* by rank */
+    struct parcel *arriving, *arrived, *outgoing;
+
+    /* Why waits fail. In a broken job MPI may hold bytes that have gone, so it is not called. */
+    adanet_status trouble;
+    adanet_error error;
+    bool is_broken;
+};
+
+int cluster_rank(const struct cluster *cluster)
+{
+    return cluster ? cluster->rank : 0;
+}
+
+int cluster_size(const struct cluster *cluster)
+{
+    return cluster ? cluster->size : 1;
+}
+
+/* A rank's peers are those from the first up to the end. */
+static int first_peer(const struct cluster *cluster)
+{
+    return cluster->rank == 0;
+}
+
+static int end_peer(const struct cluster *cluster)
+{
+    return cluster->rank == 0 ? cluster->size : 1;
+}
+
+/* ---- The post. The lock is held. ---- */
+
+static void note_trouble(struct cluster *cluster, adanet_status status, const adanet_error *error,
+                         bool breaks)
+{
+    cluster->is_broken |= breaks;
+    if (cluster->trouble == ADANET_OK && status != ADANET_OK) {
+        cluster->trouble = status;
+        cluster->error = *error;
+    }
+}
+
+static struct parcel *parcel_new(struct message message, int transfers)
+{
+    struct parcel *parcel =
+        message.bytes.failed
+            ? NULL
+            : memory_new(1, sizeof *parcel + (size_t)transfers * sizeof(struct transfer));
+    if (parcel)
+        parcel->message = message;
+    else
+        buffer_free(&message.bytes);
+    return parcel;
+}
+
+static void append(struct parcel **list, struct parcel *parcel)
+{
+    while (*list)
+        list = &(*list)->next;
+    parcel->next = NULL;
+    *list = parcel;
+}
+
+static void drop_first(struct parcel **list)
+{
+    struct parcel *parcel = *list;
+    *list = parcel->next;
+    buffer_free(&parcel->message.bytes);
+    free(parcel);
+}
+
+static adanet_status post(struct cluster *cluster, struct message message, adanet_error *err)
+{
+    int first = message.rank == EVERY_PEER ? first_peer(cluster) : message.rank;
+    int end = message.rank == EVERY_PEER ? end_peer(cluster) : first + 1;
+    struct parcel *parcel = parcel_new(message, end - first);
+    if (!parcel)
+        return fail_memory(err);
+    append(&cluster->outgoing, parcel);
+    for (int rank = first; rank < end; rank++, parcel->open++)
+        TRY(cluster->mpi->send(cluster->wire,
+                               (struct envelope){rank, message.tag, message.bytes.size},
+                               message.bytes.data, &parcel->transfers[parcel->open], err));
+    return ADANET_OK;
+}
+
+static adanet_status follow_up(const struct cluster *cluster, struct parcel *parcel,
+                               adanet_error *err)
+{
+    for (bool done = true; done && parcel->open > 0; parcel->open -= done)
+        TRY(cluster->mpi->test(&parcel->transfers[parcel->open - 1], &done, err));
+    return ADANET_OK;
+}
+
+static adanet_status start_receipts(struct cluster *cluster, adanet_error *err)
+{
+    for (;;) {
+        bool found = false;
+        struct envelope from;
+        TRY(cluster->mpi->probe(cluster->wire, &found, &from, err));
+        if (!found)
+            return ADANET_OK;
+        cluster->peers[from.rank].missed_beats = 0;
+        struct buffer bytes = {NEW(char, from.size + 1), from.size, .capacity = from.size + 1};
+        bytes.failed = !bytes.data;
+        struct parcel *parcel = parcel_new((struct message){from.rank, from.tag, bytes}, 1);
+        if (!parcel)
+            return fail_memory(err);
+        append(&cluster->arriving, parcel);
+        TRY(cluster->mpi->receive(cluster->wire, from, bytes.data, parcel->transfers, err));
+        parcel->open = 1;
+    }
+}
+
+static void read_farewell(struct cluster *cluster, const struct message *message)
+{
+    struct farewell farewell = {0};
+    memcpy(&farewell, message->bytes.data, MIN(message->bytes.size, sizeof farewell));
+    cluster->peers[message->rank].has_left = true;
+    if (message->rank == 0)
+        farewell.status = fail(&farewell.error, ADANET_CANCELLED, "rank 0 ended the search");
+    else
+        error_prefix(&farewell.error, "rank %d", message->rank);
+    note_trouble(cluster, farewell.status, &farewell.error, farewell.broken);
+}
+
+static adanet_status move_parcels(struct cluster *cluster, adanet_error *err)
+{
+    TRY(start_receipts(cluster, err));
+    for (struct parcel *parcel; (parcel = cluster->arriving);) {
+        TRY(follow_up(cluster, parcel, err));
+        if (parcel->open > 0)
+            break;
+        if (parcel->message.tag == TAG_FAREWELL)
+            read_farewell(cluster, &parcel->message);
+        if (parcel->message.tag >= CLUSTER_TAGS) {
+            drop_first(&cluster->arriving);
+        } else {
+            cluster->arriving = parcel->next;
+            append(&cluster->arrived, parcel);
+        }
+    }
+    while (cluster->outgoing) {
+        TRY(follow_up(cluster, cluster->outgoing, err));
+        if (cluster->outgoing->open > 0)
+            break;
+        drop_first(&cluster->outgoing);
+    }
+    return ADANET_OK;
+}
+
+/* Everything that comes is taken in, so two ranks that send at once never wait for each other. */
+static void pump(struct cluster *cluster)
+{
+    adanet_error error;
+    adanet_status status = cluster->is_broken ? ADANET_OK : move_parcels(cluster, &error);
+    if (status != ADANET_OK)
+        note_trouble(cluster, status, &error, true);
+}
+
+static adanet_status trouble(const struct cluster *cluster, adanet_error *err)
+{
+    return cluster->trouble == ADANET_OK
+               ? ADANET_OK
+               : fail(err, cluster->trouble, "%s", cluster->error.message);
+}
+
+static void post_farewell(struct cluster *cluster, adanet_status status, const adanet_error *error,
+                          bool breaks)
+{
+    struct message message = {EVERY_PEER, .tag = TAG_FAREWELL};
+    struct farewell farewell = {status, breaks, *error};
+    buffer_add(&message.bytes, &farewell, sizeof farewell);
+    cluster->is_leaving = true;
+    if (post(cluster, message, NULL) != ADANET_OK || breaks)
+        note_trouble(cluster, status, error, true);
+}
+
+/* ---- Heartbeats ---- */
+
+static void beat(struct cluster *cluster)
+{
+    pump(cluster);
+    for (int rank = first_peer(cluster); rank < end_peer(cluster) && !cluster->is_broken; rank++) {
+        struct peer *peer = &cluster->peers[rank];
+        if (peer->has_left || peer->missed_beats++ * BEAT_SECONDS < cluster->timeout)
+            continue;
+        adanet_error error;
+        error_write(&error,
+                    "rank %d has been silent for %g s, the rank_timeout\nfinished work is saved; "
+                    "run the search again to go on, on any number of ranks",
+                    rank, cluster->timeout);
+        post_farewell(cluster, ADANET_ERR_IO, &error, true);
+    }
+    if (!cluster->is_broken && !cluster->is_leaving)
+        post(cluster, (struct message){EVERY_PEER, .tag = TAG_BEAT}, NULL);
+}
+
+static void *keep_beating(void *argument)
+{
+    struct cluster *cluster = argument;
+    pthread_mutex_lock(&cluster->lock);
+    while (!cluster->is_closing) {
+        beat(cluster);
+        double next = clock_seconds() + BEAT_SECONDS;
+        struct timespec until = {(time_t)next, (long)((next - (double)(time_t)next) * 1e9)};
+        pthread_cond_clockwait(&cluster->closing, &cluster->lock, CLOCK_MONOTONIC, &until);
+    }
+    pthread_mutex_unlock(&cluster->lock);
+    return NULL;
+}
+
+void cluster_set_timeout(struct cluster *cluster, double seconds)
+{
+    pthread_mutex_lock(&cluster->lock);
+    cluster->timeout = seconds;
+    pthread_mutex_unlock(&cluster->lock);
+}
+
+/* ---- Waiting ---- */
+
+/* MPI's own waits spin, and cannot time out. This naps for a small share of the wait so far. */
+static void bide(struct cluster *cluster, double since)
+{
+    pthread_mutex_unlock(&cluster->lock);
+    double waited = clock_seconds() - since;
+    if (waited < SPIN_SECONDS)
+        sched_yield();
+    else
+        nanosleep(&(struct timespec){0, (long)(1e9 * MIN(waited / 32, LONGEST_NAP))}, NULL);
+    pthread_mutex_lock(&cluster->lock);
+    pump(cluster);
+}
+
+static double enter(struct cluster *cluster)
+{
+    pthread_mutex_lock(&cluster->lock);
+    pump(cluster);
+    return clock_seconds();
+}
+
+static adanet_status finish(struct cluster *cluster, adanet_error *err)
+{
+    adanet_status status = trouble(cluster, err);
+    pthread_mutex_unlock(&cluster->lock);
+    return status;
+}
+
+adanet_status cluster_check(struct cluster *cluster, adanet_error *err)
+{
+    enter(cluster);
+    return finish(cluster, err);
+}
+
+adanet_status cluster_send(struct cluster *cluster, struct message message, adanet_error *err)
+{
+    enter(cluster);
+    adanet_error error;
+    if (cluster->trouble == ADANET_OK)
+        note_trouble(cluster, post(cluster, message, &error), &error, false);
+    else
+        buffer_free(&message.bytes);
+    return finish(cluster, err);
+}
+
+adanet_status cluster_flush(struct cluster *cluster, adanet_error *err)
+{
+    for (double since = enter(cluster); cluster->outgoing && cluster->trouble == ADANET_OK;)
+        bide(cluster, since);
+    return finish(cluster, err);
+}
+
+static bool take(struct cluster *cluster, int tag, struct message *out)
+{
+    struct parcel **link = &cluster->arrived;
+    while (*link && tag != ANY_TAG && (*link)->message.tag != tag)
+        link = &(*link)->next;
+    if (!*link)
+        return false;
+    *out = (*link)->message;
+    (*link)->message.bytes = (struct buffer){0};
+    drop_first(link);
+    return true;
+}
+
+adanet_status cluster_receive(struct cluster *cluster, int tag, bool wait, struct message *out,
+                              adanet_error *err)
+{
+    *out = (struct message){.rank = -1};
+    double since = enter(cluster);
+    while (cluster->trouble == ADANET_OK && !take(cluster, tag, out) && wait)
+        bide(cluster, since);
+    return finish(cluster, err);
+}
+
+/* If rank 0 has left a job that is not broken, it has done its part in this sum, which will end. */
+static bool sum_can_end(const struct cluster *cluster)
+{
+    return !cluster->is_broken && (cluster->rank > 0 || cluster->trouble == ADANET_OK);
+}
+
+adanet_status cluster_sum(struct cluster *cluster, float *values, size_t count, adanet_error *err)
+{
+    double since = enter(cluster);
+    struct transfer transfer;
+    adanet_error error;
+    adanet_status status = ADANET_OK;
+    bool done = false;
+    if (sum_can_end(cluster))
+        status = cluster->mpi->sum(cluster->wire, values, count, &transfer, &error);
+    while (status == ADANET_OK && !done && sum_can_end(cluster)) {
+        status = cluster->mpi->test(&transfer, &done, &error);
+        if (!done)
+            bide(cluster, since);
+    }
+    if (!done && !cluster->is_broken)
+        post_farewell(cluster, status == ADANET_OK ? trouble(cluster, &error) : status, &error,
+                      true);
+    return finish(cluster, err);
+}
+
+void cluster_expect_sums(struct cluster *cluster, bool expected)
+{
+    cluster->expects_sums = expected;
+}
+
+/* ---- Joining and leaving ---- */
+
+bool cluster_is_possible(adanet_error *why_not)
+{
+    const struct module *module = NULL;
+    return module_load("mpi", MPI_CONTRACT, &module, why_not) == ADANET_OK;
+}
+
+static adanet_status connect_ranks(struct cluster *cluster, int launched, adanet_error *err)
+{
+    const struct module *module = NULL;
+    adanet_status status = module_load("mpi", MPI_CONTRACT, &module, err);
+    if (status != ADANET_OK)
+        error_prefix(err, "cannot search on %d ranks", launched);
+    TRY(status);
+    cluster->mpi = (const struct mpi_module *)module;
+    TRY(cluster->mpi->open(&cluster->wire, &cluster->rank, &cluster->size, err));
+    if (cluster->size != launched)
+        return fail(err, ADANET_ERR_USAGE,
+                    "the launcher started %d ranks, but MPI sees %d\nuse this MPI's own mpirun, or "
+                    "srun --mpi=pmix; or set ADANET_MPI=0 for separate searches",
+                    launched, cluster->size);
+    cluster->peers = NEW(struct peer, (size_t)cluster->size);
+    if (!cluster->peers)
+        return fail_memory(err);
+    cluster->has_heart = pthread_create(&cluster->heart, NULL, keep_beating, cluster) == 0;
+    return cluster->has_heart ? ADANET_OK : fail(err, ADANET_ERR_NOMEM, "cannot start a thread");
+}
+
+adanet_status cluster_join(struct cluster **out, adanet_error *err)
+{
+    *out = NULL;
+    struct launch_seat seat = launcher_seat();
+    if (seat.size == 1)
+        return ADANET_OK;
+    struct cluster *cluster = *out = NEW(struct cluster, 1);
+    if (!cluster)
+        return fail_memory(err);
+    *cluster = (struct cluster){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                .closing = PTHREAD_COND_INITIALIZER,
+                                .timeout = FIRST_TIMEOUT};
+    /* New threads, MPI's too, inherit the mask, so signals reach the program's own. */
+    sigset_t stops, before;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stops, &before);
+    adanet_status status = connect_ranks(cluster, seat.size, err);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
+static bool all_have_left(const struct cluster *cluster)
+{
+    for (int rank = first_peer(cluster); rank < end_peer(cluster); rank++) {
+        if (!cluster->peers[rank].has_left)
+            return false;
+    }
+    return !cluster->outgoing;
+}
+
+static adanet_status say_farewell(struct cluster *cluster, adanet_status status, adanet_error *err)
+{
+    double since = enter(cluster);
+    if (!cluster->is_broken)
+        post_farewell(cluster, status, err, cluster->expects_sums);
+    while (!cluster->is_broken && !all_have_left(cluster))
+        bide(cluster, since);
+    cluster->is_closing = true;
+    pthread_cond_signal(&cluster->closing);
+    pthread_mutex_unlock(&cluster->lock);
+    pthread_join(cluster->heart, NULL);
+
+    if (cluster->rank == 0 || (cluster->is_broken && cluster->trouble == ADANET_OK))
+        return status;
+    return cluster->is_broken ? trouble(cluster, err) : ADANET_OK;
+}
+
+adanet_status cluster_leave(struct cluster *cluster, adanet_status status, adanet_error *err)
+{
+    if (!cluster)
+        return status;
+    if (cluster->has_heart)
+        status = say_farewell(cluster, status, err);
+    if (cluster->mpi)
+        cluster->mpi->close(cluster->wire, cluster->has_heart && !cluster->is_broken);
+    struct parcel **lists[] = {&cluster->arriving, &cluster->arrived, &cluster->outgoing};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        while (*lists[i])
+            drop_first(lists[i]);
+    }
+    free(cluster->peers);
+    free(cluster);
+    return status;
+}

@@ -1,0 +1,63 @@
+#include "adanet/compute/op.h"
+
+#define LEVELS(levels) &(levels).codes, &(levels).features, &(levels).starts
+#define WAVES(waves) &(waves).frequency, &(waves).phase, &(waves).kernel
+#define FINISH(finish) &(finish).out, &(finish).bias, &(finish).factor, &(finish).slope
+#define LIST(...) list((struct operand *[MAX_OPERANDS + 1]){__VA_ARGS__}, out)
+
+static int list(struct operand *const *operands, struct operand **out)
+{
+    int count = 0;
+    for (; operands[count]; count++)
+        out[count] = operands[count];
+    return count;
+}
+
+int op_operands(struct op *op, struct operand *out[MAX_OPERANDS])
+{
+    switch (op->kind) {
+    case OP_PICK:
+        return LIST(&op->pick.table, &op->pick.features, &op->pick.out);
+    case OP_INDICATE:
+        return LIST(LEVELS(op->indicate.levels), &op->indicate.out);
+    case OP_EMBED:
+    case OP_EMBED_GRADIENT:
+        return LIST(LEVELS(op->embed.levels), &op->embed.table, &op->embed.values, &op->embed.used);
+    case OP_RUNNING_SUMS:
+    case OP_PIECEWISE:
+    case OP_PIECEWISE_GRADIENT:
+        return LIST(&op->piecewise.x, &op->piecewise.starts, &op->piecewise.edges,
+                    &op->piecewise.slopes, &op->piecewise.bias, &op->piecewise.sums,
+                    &op->piecewise.bins, &op->piecewise.shares, &op->piecewise.values);
+    case OP_PERIODIC:
+    case OP_PERIODIC_GRADIENT:
+        return LIST(&op->periodic.x, &op->periodic.bias, &op->periodic.values,
+                    WAVES(op->periodic.weights), WAVES(op->periodic.gradients));
+    case OP_PRODUCT:
+        return LIST(&op->product.a, &op->product.b, FINISH(op->product.finish));
+    case OP_MAP:
+        return LIST(&op->map.in, FINISH(op->map.finish));
+    case OP_COLUMN_SUM:
+        return LIST(&op->column_sum.in, &op->column_sum.factor, &op->column_sum.out);
+    case OP_NORMALIZE:
+    case OP_NORMALIZE_GRADIENT:
+        return LIST(&op->normalize.values, &op->normalize.normalized, &op->normalize.scale);
+    case OP_REGRESSION_LOSS:
+    case OP_LOGISTIC_LOSS:
+    case OP_SOFTMAX_LOSS:
+        return LIST(&op->loss.logits, &op->loss.offset, &op->loss.truth, &op->loss.weights,
+                    &op->loss.class_weights, &op->loss.gradient);
+    case OP_CLIP:
+        return LIST(&op->clip.gradients, &op->clip.out);
+    case OP_UPDATE:
+    case OP_UPDATE_LEVELS:
+        return LIST(&op->update.weights, &op->update.gradients, &op->update.momenta,
+                    &op->update.squares, &op->update.clip, &op->update.used,
+                    LEVELS(op->update.levels));
+    case OP_AVERAGE:
+        return LIST(&op->average.weights, &op->average.average);
+    case OP_KIND_COUNT:
+        break;
+    }
+    return 0;
+}

@@ -1,0 +1,11 @@
+sources += files(
+  'brief.c',
+  'bundles.c',
+  'dispatch.c',
+  'handshake.c',
+  'letters.c',
+  'open.c',
+  'round.c',
+  'slice.c',
+  'worker.c',
+)

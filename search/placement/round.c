@@ -1,0 +1,189 @@
+/* A round of training. Each thread of each rank trains a bundle that its rank holds, and when that
+ * ends claims the next. Rank 0 answers its workers' claims between its own slices. */
+#include <stdatomic.h>
+
+#include "adanet/base/clock.h"
+#include "search/placement/private.h"
+
+struct round_order {
+    double seconds;
+    int64_t step_limit;
+};
+
+struct round {
+    struct placement *placement;
+    double end;
+    int64_t step_limit;
+    atomic_llong steps;
+    _Atomic adanet_status status;
+
+    /* Under the placement's lock. */
+    int next; /* the first bundle that no thread has looked at */
+    bool none_left;
+    struct replies replies;
+    adanet_error *err;
+};
+
+static bool round_is_over(struct round *round)
+{
+    return clock_seconds() >= round->end || round->steps >= round->step_limit ||
+           round->status != ADANET_OK;
+}
+
+static struct slice slice_for(const struct round *round, const struct bundle *bundle)
+{
+    return (struct slice){.steps = (int)MIN(bundle_slice_steps(bundle), round->step_limit)};
+}
+
+/* ---- Steps that take the lock ---- */
+
+static adanet_status claim(struct placement *placement, struct bundle **out, adanet_error *err)
+{
+    if (own_rank(placement) == 0) {
+        *out = bundle_next(placement);
+        if (*out)
+            bundle_hold(placement, *out);
+        return ADANET_OK;
+    }
+    struct letter letter = {.kind = LETTER_CLAIM};
+    TRY(letter_send(placement, &letter, ADANET_OK, err));
+    TRY(letter_receive(placement, LETTER_GRANT, true, &letter, err));
+    adanet_status status = bundle_accept(placement, &letter, out, err);
+    letter_free(&letter);
+    return status;
+}
+
+static adanet_status take(struct round *round, struct bundle **bundle)
+{
+    struct placement *placement = round->placement;
+    while (round->next < placement->bundle_count) {
+        *bundle = &placement->bundles[round->next++];
+        if ((*bundle)->holder == own_rank(placement))
+            return ADANET_OK;
+    }
+    *bundle = NULL;
+    if (!round->none_left)
+        TRY(claim(placement, bundle, round->err));
+    round->none_left = !*bundle;
+    return ADANET_OK;
+}
+
+static adanet_status put_down(struct round *round, struct bundle **bundle)
+{
+    if (own_rank(round->placement) > 0)
+        return bundle_report(round->placement, *bundle, 0, false, round->err);
+    bundle_drop(*bundle);
+    return ADANET_OK;
+}
+
+static adanet_status keep_in_touch(struct round *round, struct bundle **bundle)
+{
+    (void)bundle;
+    return own_rank(round->placement) > 0
+               ? cluster_check(round->placement->cluster, round->err)
+               : replies_attend(round->placement, &round->replies, false, round->err);
+}
+
+static bool locked(struct round *round, adanet_status (*step)(struct round *, struct bundle **),
+                   struct bundle **bundle)
+{
+    pthread_mutex_lock(&round->placement->lock);
+    if (round->status == ADANET_OK)
+        round->status = step(round, bundle);
+    pthread_mutex_unlock(&round->placement->lock);
+    return round->status == ADANET_OK;
+}
+
+/* ---- Rounds ---- */
+
+/* The first thread is owed a slice, so that no round is in vain. */
+static void work(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct round *round = context;
+    struct bundle *bundle = NULL;
+    for (bool owed = index == 0; owed || !round_is_over(round); owed = false) {
+        if (!bundle && (!locked(round, take, &bundle) || !bundle))
+            return;
+        round->steps += bundle_advance(bundle, slice_for(round, bundle));
+        if (!bundle_is_running(bundle)) {
+            locked(round, put_down, &bundle);
+            bundle = NULL;
+        }
+        if (round->placement->cluster)
+            locked(round, keep_in_touch, NULL);
+    }
+}
+
+static void start(struct round *round, struct placement *placement, struct round_order order,
+                  adanet_error *err)
+{
+    *round = (struct round){
+        .placement = placement,
+        .end = clock_seconds() + order.seconds,
+        .step_limit = order.step_limit,
+        .replies.awaited = worker_count(placement),
+        .err = err,
+    };
+}
+
+static adanet_status work_on_all_threads(struct round *round)
+{
+    struct pool *pool = round->placement->search->pool;
+    pool_run(pool, (size_t)pool_threads(pool), work, round);
+    return round->status;
+}
+
+/* One network at a time, so that every rank takes the same sums in the same order. */
+static adanet_status work_as_replicas(struct round *round, int64_t *steps)
+{
+    struct placement *placement = round->placement;
+    for (int b = 0; b < placement->bundle_count; b++) {
+        struct bundle *bundle = &placement->bundles[b];
+        while (bundle_is_running(bundle)) {
+            TRY(slice_replicate(placement, bundle, slice_for(round, bundle), steps, round->err));
+            round->steps = *steps;
+            if (round_is_over(round))
+                return ADANET_OK;
+        }
+    }
+    return ADANET_OK;
+}
+
+static adanet_status order_round(struct placement *placement, struct round_order order,
+                                 adanet_error *err)
+{
+    TRY(bundles_deal(placement, false, err));
+    struct letter letter = {LETTER_ROUND, .rank = EVERY_WORKER};
+    ARCHIVE(&letter.archive, &order, 1);
+    TRY(letter_send(placement, &letter, ADANET_OK, err));
+    return cluster_flush(placement->cluster, err);
+}
+
+adanet_status placement_round(struct placement *placement, double seconds, int64_t step_limit,
+                              int64_t *steps, adanet_error *err)
+{
+    struct round_order order = {seconds, step_limit};
+    if (placement->cluster && !replicates(placement))
+        TRY(order_round(placement, order, err));
+    struct round round;
+    start(&round, placement, order, err);
+    *steps = 0;
+    if (replicates(placement))
+        return work_as_replicas(&round, steps);
+    TRY(work_on_all_threads(&round));
+    TRY(replies_attend(placement, &round.replies, true, err));
+    count_steps(placement, 0, round.steps);
+    *steps = round.steps + round.replies.steps;
+    return ADANET_OK;
+}
+
+adanet_status round_follow(struct placement *placement, struct letter *letter, adanet_error *err)
+{
+    struct round_order order = {0};
+    ARCHIVE(&letter->archive, &order, 1);
+    struct round round;
+    start(&round, placement, order, err);
+    TRY(work_on_all_threads(&round));
+    return bundles_report(placement, 0, false, round.steps, err);
+}

@@ -1,0 +1,132 @@
+/* A set number of steps, taken by several ranks at once: of every bundle in lockstep, or of one
+ * bundle by all its replicas. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "search/placement/private.h"
+
+enum { EVERY_BUNDLE = -1 };
+
+struct slice_order {
+    int bundle, steps;
+    size_t rows; /* that follow */
+};
+
+static adanet_status order_slice(struct placement *placement, int bundle, struct slice slice,
+                                 adanet_error *err)
+{
+    struct letter letter = {LETTER_SLICE, .rank = EVERY_WORKER};
+    struct slice_order order = {bundle, slice.steps, slice.rows.count};
+    ARCHIVE(&letter.archive, &order, 1);
+    if (order.rows > 0)
+        ARCHIVE(&letter.archive, slice.rows.items, order.rows);
+    TRY(letter_send(placement, &letter, ADANET_OK, err));
+    return cluster_flush(placement->cluster, err);
+}
+
+/* ---- Replicas ---- */
+
+/* The others cannot go on without this one's share, so its failure is the job's. */
+static adanet_status check_replica(struct placement *placement, const struct task *task,
+                                   adanet_error *err)
+{
+    if (task->progress.state != TASK_FAILED)
+        return ADANET_OK;
+    TRY(cluster_check(placement->cluster, err));
+    return fail(err, ADANET_ERR_SEARCH, "a replica of %s failed: %.800s",
+                task->setup.plan->spec->name, task->error.message);
+}
+
+adanet_status slice_replicate(struct placement *placement, struct bundle *bundle,
+                              struct slice slice, int64_t *steps, adanet_error *err)
+{
+    if (!placement->cluster || !bundle_is_running(bundle)) {
+        *steps += bundle_advance(bundle, slice);
+        return ADANET_OK;
+    }
+    if (bundle->holder == NOBODY)
+        TRY(bundle_grant(placement, bundle, EVERY_WORKER, err));
+    bundle_hold(placement, bundle);
+    cluster_expect_sums(placement->cluster, true);
+    TRY(order_slice(placement, (int)(bundle - placement->bundles), slice, err));
+    int taken = bundle_advance(bundle, slice);
+    *steps += taken;
+    for (int rank = 0; rank <= worker_count(placement); rank++)
+        count_steps(placement, rank, taken);
+    TRY(check_replica(placement, bundle->tasks, err));
+    cluster_expect_sums(placement->cluster, false);
+    return ADANET_OK;
+}
+
+static adanet_status follow_as_replica(struct placement *placement, struct bundle *bundle,
+                                       struct slice slice, adanet_error *err)
+{
+    bundle_advance(bundle, slice);
+    if (!bundle_is_running(bundle))
+        task_release(bundle->tasks);
+    return check_replica(placement, bundle->tasks, err);
+}
+
+/* ---- Lockstep ---- */
+
+struct sweep {
+    const struct placement *placement;
+    struct slice slice;
+    atomic_llong steps;
+};
+
+/* A bundle that has ended is back on rank 0, and may have taps to fill still. */
+static void advance_if_here(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct sweep *sweep = context;
+    const struct bundle *bundle = &sweep->placement->bundles[index];
+    if (MAX(bundle->holder, 0) == own_rank(sweep->placement))
+        sweep->steps += bundle_advance(bundle, sweep->slice);
+}
+
+static int64_t advance_all_here(const struct placement *placement, struct slice slice)
+{
+    struct sweep sweep = {placement, slice, 0};
+    pool_run(placement->search->pool, (size_t)placement->bundle_count, advance_if_here, &sweep);
+    return sweep.steps;
+}
+
+adanet_status placement_slice(struct placement *placement, int steps, struct row_list rows,
+                              adanet_error *err)
+{
+    struct slice slice = {steps, rows};
+    if (replicates(placement)) {
+        for (int b = 0; b < placement->bundle_count; b++)
+            TRY(slice_replicate(placement, &placement->bundles[b], slice, &(int64_t){0}, err));
+        return ADANET_OK;
+    }
+    if (placement->cluster) {
+        TRY(bundles_deal(placement, true, err));
+        TRY(order_slice(placement, EVERY_BUNDLE, slice, err));
+    }
+    for (struct bundle *bundle; (bundle = bundle_next(placement));)
+        bundle_hold(placement, bundle);
+    count_steps(placement, 0, advance_all_here(placement, slice));
+    return replies_attend(placement, &(struct replies){.awaited = worker_count(placement)}, true,
+                          err);
+}
+
+adanet_status slice_follow(struct placement *placement, struct letter *letter, adanet_error *err)
+{
+    struct slice_order order = {0};
+    ARCHIVE(&letter->archive, &order, 1);
+    struct slice slice = {order.steps, {NEW(uint32_t, order.rows), order.rows}};
+    if (!slice.rows.items)
+        return fail_memory(err);
+    ARCHIVE(&letter->archive, slice.rows.items, order.rows);
+    adanet_status status;
+    if (order.bundle == EVERY_BUNDLE) {
+        int64_t steps = advance_all_here(placement, slice);
+        status = bundles_report(placement, order.rows, false, steps, err);
+    } else {
+        status = follow_as_replica(placement, &placement->bundles[order.bundle], slice, err);
+    }
+    free(slice.rows.items);
+    return status;
+}

@@ -1,0 +1,41 @@
+/* A plan's programs, cut up for devices that each hold a run of its layers. */
+#pragma once
+
+#include "subnetworks/plan/network.h"
+
+/* One device's layers. Its state holds just their parameters, in as many copies as the plan's. */
+struct part {
+    int end_layer;
+    size_t first, span;   /* of its parameters, within the plan's */
+    size_t gradient_span; /* `span`, but the first part has room for all if the recipe clips */
+};
+
+/* Words that a leg needs from another part, in a space's terms: see struct operand. */
+struct move {
+    int from, space;
+    size_t block, width;    /* in scratch */
+    size_t to_offset, size; /* among the gradients, from the start of the other part's */
+};
+
+/* Operations that one part runs in a row, after their moves. */
+struct leg {
+    int part;
+    struct program program;
+    const struct move *moves;
+    int move_count;
+    bool has_loss;
+};
+
+struct route {
+    struct leg *legs;
+    int leg_count;
+    int *holders; /* per cache line of a row of scratch: the part that used it last, or -1 */
+};
+
+/* Fills one part for each of the spread's devices. */
+void parts_choose(const struct plan *plan, const struct spread *spread, struct part *parts);
+
+/* The way through the programs, one after another. False if memory ran out. */
+bool route_make(const struct plan *plan, const struct part *parts, int part_count,
+                const struct program *programs, int program_count, struct arena *arena,
+                struct route *out);

@@ -1,0 +1,143 @@
+/* What each placement must do on any GPUs, and so on the stand-in: agree with one device. */
+#include <stdlib.h>
+
+#include "tests/gpu/lesson.h"
+#include "tests/search/harness.h"
+#include "tests/support/check.h"
+
+/* Three GPUs, or else two. */
+static const char *several_gpus(void)
+{
+    static const char *const lists[] = {"cuda:0", "cuda:1,0", "cuda:0,1,2"};
+    static const char *const last[] = {"cuda:0", "cuda:1", "cuda:2"};
+    int count = 0;
+    struct device *device = NULL;
+    for (; count < 3 && device_open(last[count], NULL, NULL, &device, NULL) == ADANET_OK; count++)
+        device_close(device);
+    assert_true(count > 0);
+    if (count > 1)
+        return lists[count - 1];
+    print_message("skipped: there is only one GPU\n");
+    skip();
+    return NULL;
+}
+
+/* ---- Learners ---- */
+
+/* A sum of losses, no clipping, and a value that is read on both sides of a split. */
+static struct fixture *residual_fixture(void)
+{
+    return fixture_new("c3 r1 sum",
+                       "'layers': [{'type': 'embedding', 'units': 3, 'name': 'levels'}, "
+                       "{'type': 'dense', 'units': 9, 'activation': 'tanh', 'name': 'hidden'}, "
+                       "{'type': 'embedding', 'units': 3, 'name': 'late'}, "
+                       "{'type': 'concat', 'inputs': ['hidden', 'late']}, "
+                       "{'type': 'dense', 'units': 9, 'dropout': 0.3, 'name': 'branch'}, "
+                       "{'type': 'add', 'inputs': ['hidden', 'branch']}], "
+                       "'batch_size': 12, 'optimizer': {'name': 'adagrad'}");
+}
+
+static void check_spread(struct spread spread)
+{
+    const char *gpus = several_gpus();
+    struct fixture *fixtures[2] = {group_fixture(), residual_fixture()};
+    for (int i = 0; i < 2; i++) {
+        struct lesson want, got;
+        assert_ok(lesson_take(&want, fixtures[i], "cpu", (struct spread){0}));
+        assert_ok(lesson_take(&got, fixtures[i], gpus, spread));
+        assert_true(want.outcome.losses[STEPS - 1] > 0 && want.predictions[LOGITS] != 0);
+        assert_all_near(&got.outcome, &want.outcome, sizeof want.outcome, 1e-4);
+        assert_all_near(got.predictions, want.predictions, sizeof want.predictions, 1e-4);
+        assert_all_near(got.state, want.state,
+                        learner_state_size(fixtures[i]->plan) * sizeof(float), 1e-4);
+        fixture_free(fixtures[i]);
+    }
+}
+
+static void test_replicas_learn_as_one_device(void **state)
+{
+    (void)state;
+    check_spread((struct spread){.kind = SPREAD_BATCHES});
+}
+
+static void test_layers_learn_as_one_device(void **state)
+{
+    (void)state;
+    static const char *names[] = {"logits", "hidden", "late", "levels"};
+    const struct text_list splits[] = {{0}, {names, 1}, {names, 2}, {names + 2, 2}};
+    for (size_t i = 0; i < COUNT_OF(splits); i++)
+        check_spread((struct spread){.kind = SPREAD_LAYERS, .first_layers = splits[i]});
+}
+
+/* ---- Searches ---- */
+
+/* Its folds have offsets and teachers of their own, and end at different steps. */
+#define FOLDS                                                                                      \
+    "'generator': {'name': 'pool', 'candidates': [{'name': 'rest', 'fit': 'residual'}, "           \
+    "{'name': 'taught', 'hidden_units': [6], 'dropout': 0.1, 'fit': 'adaptive', 'patience': 1}]}," \
+    " 'folds': 3, 'batch_size': 27, 'epochs': 5, 'max_iterations': 2, 'force_grow': true, "        \
+    "'optimizer': {'learning_rate': 0.1}"
+#define LOCKSTEP \
+    "'preset': 'classic', 'max_iterations': 2, 'max_iteration_steps': 9, 'batch_size': 16"
+
+/* Gives the model's hash, once its loss and work are found to be those of the CPU's search. */
+static uint64_t search_like_the_cpu(const char *keys, const char *devices, const char *settings)
+{
+    struct attempt attempt = {"placed", .data = toy_file(TOY_CLASSES, 121, 1)};
+    assert_ok(try_search(attempt, "%s", keys));
+    double loss = summary_number("adanet_loss"), flops = summary_number("train_flops");
+    assert_ok(try_search(attempt, "%s, 'device': '%s', %s", keys, devices, settings));
+    assert_near(summary_number("adanet_loss"), loss, 2e-4);
+    assert_near(summary_number("train_flops"), flops, 0);
+    return model_hash("placed");
+}
+
+static void test_folds_train_together_or_apart(void **state)
+{
+    (void)state;
+    search_like_the_cpu(FOLDS, "cuda", "'batch_folds': true");
+    assert_true(query_number("placed", "SELECT count(DISTINCT last) FROM (SELECT max(step) AS last "
+                                       "FROM summaries WHERE name = 't1_taught' AND fold >= 0 "
+                                       "GROUP BY fold)") > 1);
+    search_like_the_cpu(FOLDS, "cuda", "'batch_folds': false");
+}
+
+static void test_round_robin_gives_the_bytes_of_one_gpu(void **state)
+{
+    (void)state;
+    const char *gpus = several_gpus();
+    assert_int_equal(search_like_the_cpu(FOLDS, gpus, "'checkpoint_steps': 7"),
+                     search_like_the_cpu(FOLDS, "cuda", "'threads': 1"));
+    assert_int_equal(search_like_the_cpu(LOCKSTEP, gpus, "'threads': 1"),
+                     search_like_the_cpu(LOCKSTEP, "cuda", "'threads': 1"));
+}
+
+static void test_searches_replicate(void **state)
+{
+    (void)state;
+    search_like_the_cpu(FOLDS, several_gpus(), "'placement': 'replicate'");
+    search_like_the_cpu(LOCKSTEP, several_gpus(), "'placement': 'replicate'");
+}
+
+static void test_searches_place_layers(void **state)
+{
+    (void)state;
+    search_like_the_cpu(FOLDS, several_gpus(), "'placement': 'layers'");
+    search_like_the_cpu(LOCKSTEP, several_gpus(),
+                        "'placement': 'layers', 'split_layers': 'logits'");
+    assert_refused(try_search((struct attempt){.run = "idle"}, "'split_layers': 'logits'"),
+                   ADANET_ERR_USAGE, "set placement to layers");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_replicas_learn_as_one_device),
+        cmocka_unit_test(test_layers_learn_as_one_device),
+        cmocka_unit_test(test_folds_train_together_or_apart),
+        cmocka_unit_test(test_round_robin_gives_the_bytes_of_one_gpu),
+        cmocka_unit_test(test_searches_replicate),
+        cmocka_unit_test(test_searches_place_layers),
+    };
+    return getenv("ADANET_MODULE_PATH") ? cmocka_run_group_tests(tests, NULL, NULL) : 77;
+}
