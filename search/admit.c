@@ -8,6 +8,9 @@
 
 #define GIGABYTE 1e9
 
+/* The weights, what a device derives from them, and the model file's buffer as it grows. */
+#define COPIES_OF_WEIGHTS 3.5
+
 /* Scoring a task on more rows than this would cost more than it tells. */
 enum { MOST_SCORING_ROWS = 50000 };
 
@@ -25,24 +28,48 @@ static void shorten(const struct search *search, struct member *member, int64_t 
     }
 }
 
-static double memory_needed(const struct search *search, const struct member *member)
+/* What a member holds until its iteration ends. */
+static double lasting_bytes(const struct search *search, const struct member *member)
 {
-    int at_once = MIN(pool_threads(search->pool), search->folds.count);
-    double frozen = 2.0 * sizeof(float) * (double)member->plan->parameter_span * member->fold_count;
+    double weights = sizeof(float) * (double)member->plan->parameter_span * member->fold_count;
     double linked = 0;
     for (int i = 0; i < member->plan->link_count; i++)
         linked += member->links[i].member->plan->shapes[member->links[i].layer].width;
     linked *= (double)sizeof(float) * (double)search->dataset->rows.count * member->fold_count;
-    return at_once * learner_bytes(member->plan) + frozen + linked;
+    return COPIES_OF_WEIGHTS * weights + linked;
 }
 
-void trial_check_memory(const struct search *search, struct trial *trial)
+/* For the live trials from `first` to `last`. Lockstep has all their networks under way at once. */
+static double memory_needed(const struct search *search, const struct trial *first,
+                            const struct trial *last)
 {
-    double needed = memory_needed(search, trial->member), available = (double)memory_limit();
-    if (needed > available)
+    double lasting = 0, learners = 0, largest = 0;
+    for (const struct trial *trial = first; trial <= last; trial++) {
+        if (!trial_is_live(trial))
+            continue;
+        lasting += lasting_bytes(search, trial->member);
+        learners += search->folds.count * learner_bytes(trial->member->plan);
+        largest = fmax(largest, learner_bytes(trial->member->plan));
+    }
+    if (!config_runs_in_lockstep(&search->config))
+        learners = fmin(learners, pool_threads(search->pool) * largest);
+    return lasting + learners;
+}
+
+void trial_check_memory(const struct search *search, const struct iteration *iteration,
+                        struct trial *trial)
+{
+    double available = (double)memory_limit(), alone = memory_needed(search, trial, trial);
+    double together = memory_needed(search, iteration->trials, trial);
+    if (alone > available)
         verdict_give(&trial->verdict, OUTCOME_FAILED,
                      "it does not fit in memory: it needs about %.3g GB, and there are %.3g GB",
-                     needed / GIGABYTE, available / GIGABYTE);
+                     alone / GIGABYTE, available / GIGABYTE);
+    else if (together > available)
+        verdict_give(&trial->verdict, OUTCOME_FAILED,
+                     "it does not fit in memory beside the subnetworks before it: together they "
+                     "need about %.3g GB, and there are %.3g GB",
+                     together / GIGABYTE, available / GIGABYTE);
 }
 
 /* With no model yet, the first trial is cut down to the work that is left rather than turned away.
@@ -212,7 +239,7 @@ adanet_status iteration_admit(struct search *search, struct iteration *iteration
         struct trial *trial = &iteration->trials[i];
         if (run->max_steps > 0)
             shorten(search, trial->member, run->max_steps - search->totals.global_step);
-        trial_check_memory(search, trial);
+        trial_check_memory(search, iteration, trial);
         if (trial_is_live(trial))
             check_budgets(search, trial, admitted == 0 && !search_has_leader(search), &flops_left,
                           &limit);

@@ -113,8 +113,9 @@ adanet_status iteration_admit(struct search *search, struct iteration *iteration
 adanet_status iteration_make_tasks(struct search *search, struct iteration *iteration,
                                    adanet_error *err);
 
-/* Fails a trial that could not fit in memory. */
-void trial_check_memory(const struct search *search, struct trial *trial);
+/* Fails a trial that could not fit in memory, alone or beside the live ones before it. */
+void trial_check_memory(const struct search *search, const struct iteration *iteration,
+                        struct trial *trial);
 
 /* In lockstep every member, and with NULL the mixtures, take the same batches. */
 uint64_t trial_shuffle_key(const struct search *search, const struct member *member, int fold);

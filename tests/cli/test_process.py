@@ -1,5 +1,6 @@
 """Signals, pipes, failed writes, and outputs that would destroy inputs."""
 
+import json
 import os
 import resource
 import signal
@@ -125,17 +126,6 @@ class Writes(CommandCase):
             self.assert_refused(words, 1, "File too large", preexec_fn=limit_files_to(100))
         self.assertEqual(sorted(Path().iterdir()), before)
 
-    def test_a_search_needs_little_more_address_space_than_it_takes_to_start(self):
-        """Batch systems limit it. The spare 60 MB is half of one of OpenBLAS's buffers."""
-        for size in range(20 << 20, 400 << 20, 20 << 20):
-            if self.start("--version", preexec_fn=limit_memory_to(size)).wait(PATIENCE) == 0:
-                break
-        else:
-            self.skipTest("the command takes too much to start, as under a sanitizer")
-        if self.json("info")["isa"] == "blas":
-            self.skipTest("this CPU's products are OpenBLAS's")
-        self.adanet(*SEARCH, "--threads", "1", preexec_fn=limit_memory_to(size + (60 << 20)))
-
     def test_no_output_replaces_an_input(self):
         self.search()
         os.symlink("shop.csv", "soft.csv")
@@ -161,6 +151,31 @@ class Writes(CommandCase):
             self.assert_refused(["predict", "run", "-", "-o", "shop.csv"], 2, stdin=source)
             self.assert_refused(["predict", "run", "shop.csv"], 2, stdout=end)
         self.assertEqual({p: p.read_bytes() for p in Path().rglob("*") if p.is_file()}, files)
+
+
+class MemoryLimits(CommandCase):
+    """Batch systems limit a job's address space."""
+
+    def with_spare(self, megabytes):
+        """Limits it to that much more than the command takes to start."""
+        if self.json("info")["isa"] == "blas":
+            self.skipTest("this CPU's products need OpenBLAS's buffers")
+        for size in range(20 << 20, 400 << 20, 20 << 20):
+            if self.start("--version", preexec_fn=limit_memory_to(size)).wait(PATIENCE) == 0:
+                return limit_memory_to(size + (megabytes << 20))
+        self.skipTest("the command takes too much to start, as under a sanitizer")
+
+    def test_a_small_search_needs_less_than_one_buffer_of_openblas(self):
+        self.adanet(*SEARCH, "--threads", "1", preexec_fn=self.with_spare(60))
+
+    def test_subnetworks_that_fit_only_one_by_one_are_not_all_started(self):
+        """Each takes over 100 MB, and lockstep has them all under way at once."""
+        pool = {"name": "pool", "candidates": [{"hidden_units": [1450, 1450]}] * 6}
+        words = ["--preset", "classic", "--set", f"generator={json.dumps(pool)}", "--threads", "1"]
+        words += ["--set", "max_iteration_steps=1", "--iterations", "1"]
+        done = self.adanet(*SEARCH, *words, preexec_fn=self.with_spare(220))
+        self.assertIn("beside the subnetworks before it", done.stderr)
+        self.adanet("predict", "run", "shop.csv")
 
 
 if __name__ == "__main__":
