@@ -127,8 +127,10 @@ typedef struct adanet_search_options {
 ADANET_API adanet_status adanet_search(const adanet_search_options *options, char **summary,
                                        adanet_error *err);
 
-/* This process's rank under mpirun or srun, or else 0. It does not start MPI. */
+/* This process's rank under mpirun or srun, and how many there are; or else 0 and 1. Neither starts
+ * MPI. */
 ADANET_API int adanet_rank(void);
+ADANET_API int adanet_rank_count(void);
 
 /* Loads a generator by name or path, shows it a few made-up iterations without training anything,
  * and gives what it proposed. `config` is a search's; `data` may be NULL for a made-up table.

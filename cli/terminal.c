@@ -7,9 +7,10 @@
 #include <unistd.h>
 #include <utf8proc.h>
 
+/* mpirun gives each rank a terminal, even when its own output goes to a file. */
 bool is_terminal(FILE *stream)
 {
-    return isatty(fileno(stream)) && !same_text(getenv("TERM"), "dumb");
+    return isatty(fileno(stream)) && adanet_rank_count() == 1 && !same_text(getenv("TERM"), "dumb");
 }
 
 static bool takes_colour(FILE *stream)

@@ -389,7 +389,7 @@ static adanet_status connect_ranks(struct cluster *cluster, int launched, adanet
     const struct module *module = NULL;
     adanet_status status = module_load("mpi", MPI_CONTRACT, &module, err);
     if (status != ADANET_OK)
-        error_prefix(err, "cannot search on %d ranks", launched);
+        error_prefix(err, "cannot search on %d ranks (ADANET_MPI=0 runs them apart)", launched);
     TRY(status);
     cluster->mpi = (const struct mpi_module *)module;
     TRY(cluster->mpi->open(&cluster->wire, &cluster->rank, &cluster->size, err));

@@ -17,6 +17,11 @@ int adanet_rank(void)
     return launcher_seat().rank;
 }
 
+int adanet_rank_count(void)
+{
+    return launcher_seat().size;
+}
+
 void adanet_free(void *text)
 {
     free(text);

@@ -179,6 +179,25 @@ class ClusterTest(CommandCase):
         self.on_ranks(2, config | {"placement": "replicate"})
         self.assert_same_but_for_rounding()
 
+    def test_a_network_that_fails_on_a_worker(self):
+        if "ADANET_MODULE_PATH" not in os.environ:
+            self.skipTest("ADANET_MODULE_PATH does not name the stand-in")
+        config = LOCKSTEP | {"max_iteration_steps": 4, "max_iterations": 1, "device": "cuda"}
+        words = [ADANET, *search_words(config), "--overwrite"]
+        cramped = ["-x", "STAND_IN_MEGABYTES=6", *words]
+        self.finish(self.launch(words, cramped))
+        reasons = sorted(row["reason"] for row in self.json("leaderboard", "ranks"))
+        self.assertEqual(["out of memory" in reason for reason in reasons], [False, True, False])
+
+        replicate = [*words, "--placement", "replicate"]
+        self.assert_fails_once(self.launch(replicate, words, cramped), 1, "rank 2: a replica of")
+
+    def test_output_is_plain_though_mpirun_lends_a_terminal(self):
+        words = [ADANET, *search_words(TINY)[:-1]]
+        out, err = self.finish(self.launch(words, words))
+        self.assertEqual(out.count("Ensemble of"), 1)
+        self.assertNotIn("\x1b", out + err)
+
     def test_a_search_resumes_after_a_rank_is_killed_stopped_or_silent(self):
         config = APART | {"max_iteration_steps": 1500, "checkpoint_steps": 1000, "rank_timeout": 1}
         for count, rank, sent, status, phrase in [

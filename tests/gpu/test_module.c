@@ -198,6 +198,30 @@ static adanet_status train_once(struct fixture *fixture)
     return status;
 }
 
+/* Their offsets differ, as those of two folds do. */
+static adanet_status train_together(struct fixture *fixture)
+{
+    struct device *device = NULL;
+    TRY(device_open("cuda", NULL, NULL, &device, &test_error));
+    struct learner *learners[2] = {0};
+    struct training_slice slices[2];
+    struct training_step step = {.row_count = BATCH};
+    adanet_status status = ADANET_OK;
+    for (int i = 0; i < 2 && status == ADANET_OK; i++) {
+        struct feed feed = fixture->feed;
+        feed.offset = fixture_floats(fixture, TABLE_ROWS * LOGITS);
+        slices[i] = (struct training_slice){&step, 1, .rows = fixture_rows(fixture, BATCH)};
+        status = learner_new(fixture->plan, device, &feed, fixture->parameters, 0, &learners[i],
+                             &test_error);
+    }
+    if (status == ADANET_OK)
+        status = learners_train(learners, slices, 2, &test_error);
+    learner_free(learners[0]);
+    learner_free(learners[1]);
+    device_close(device);
+    return status;
+}
+
 static adanet_status train_replicas(struct fixture *fixture)
 {
     return lesson_take(&(struct lesson){0}, fixture, "cuda:0,1",
@@ -233,6 +257,7 @@ static void test_every_allocation_may_fail(void **state)
     (void)state;
     const char *small = "'layers': [{'type': 'dense', 'units': 9, 'name': 'hidden'}]";
     fail_each_allocation(train_once, group_fixture());
+    fail_each_allocation(train_together, fixture_new("c4", small));
     fail_each_allocation(train_replicas, fixture_new("c4", small));
     fail_each_allocation(train_layers, fixture_new("c4", small));
 }
