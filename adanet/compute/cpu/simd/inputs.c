@@ -137,6 +137,13 @@ INLINE int count_passed(const float *edges, vec x)
     return __builtin_ctz(~passed);
 }
 
+/* bin_share() without its branch, which a column of repeated values makes unpredictable. */
+INLINE float share_below(const float *edges, float x)
+{
+    __m128 share = _mm_set_ss((x - edges[0]) / (edges[1] - edges[0]));
+    return _mm_cvtss_f32(_mm_min_ss(_mm_max_ss(share, _mm_setzero_ps()), _mm_set_ss(1)));
+}
+
 static void find_bins(const struct piecewise_op *curves, const struct call *call, int feature)
 {
     const uint32_t *starts = integers_at(call, curves->starts);
@@ -156,7 +163,7 @@ static void find_bins(const struct piecewise_op *curves, const struct call *call
         bin += count_passed(edges + bin + 1, vec_set(x));
         bin = MIN(bin, bin_count - 1);
         *(uint32_t *)row_of(bins, r) = start + (uint32_t)bin;
-        *row_of(shares, r) = bin_share(edges + bin, x);
+        *row_of(shares, r) = share_below(edges + bin, x);
     }
 }
 
