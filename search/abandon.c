@@ -4,6 +4,9 @@
 
 #define TRIAL_SHARE 0.2f
 
+/* Harm that all falls in one or two runs stays below this, however great it is. */
+#define STANDARD_ERRORS 1.5
+
 /* The harm is measured on this many runs of rows, whose spread gives its standard error. */
 enum { RUNS = 32, FEWEST_ROWS = 4 * RUNS };
 
@@ -41,7 +44,7 @@ static bool clearly_harms(const struct scouting *scouting, const float *referenc
         squares += harm * harm;
     }
     double mean = sum / RUNS, variance = fmax(squares / RUNS - mean * mean, 0);
-    return mean > sqrt(variance / (RUNS - 1));
+    return mean > STANDARD_ERRORS * sqrt(variance / (RUNS - 1));
 }
 
 static adanet_status predict_scouts(const struct search *search, struct trial *trial, int folds,

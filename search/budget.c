@@ -8,25 +8,26 @@ enum { MAX_FAILED_ITERATIONS = 3 };
 
 /* What a thread is assumed to do until it has been seen at work. */
 #define CAUTIOUS_FLOPS_PER_SECOND 25e9
+#define USUAL_FLOPS_PER_EFFORT 0.4
 
 static double or_infinity(double limit)
 {
     return limit > 0 ? limit : INFINITY;
 }
 
-/* The work that a preset spends if it is given no other measure: it grows with the table, and
+/* The effort that a preset spends if it is given no other measure: it grows with the table, and
  * levels off at what two cores do in a few seconds (fast) or under a minute (default). A table too
  * large to be seen a few times within that gets more. */
-static double preset_flops(const struct search *search)
+static double preset_effort(const struct search *search)
 {
     const struct rows *rows = &search->dataset->rows;
     double count = (double)search->dataset->training_count;
     double width = rows->number_count + rows->category_count;
-    double usual = fmin(2.4e12, 2.2e10 * sqrt(count));
-    double passes = count * 6 * 128 * (256 + 5 * width) * 40;
+    double usual = fmin(8e12, 5.5e10 * sqrt(count));
+    double passes = count * 6 * 128 * (256 + 8 * width) * 40;
     switch (search->config.preset) {
     case PRESET_FAST:
-        return fmax(usual, passes) / 5;
+        return fmax(usual, passes) / 6;
     case PRESET_DEFAULT:
         return fmax(usual, passes);
     case PRESET_BEST:
@@ -34,6 +35,14 @@ static double preset_flops(const struct search *search)
     default:
         return INFINITY;
     }
+}
+
+/* Generators plan in flops, so that effort is exchanged at the rate of the networks so far. */
+static double preset_flops(const struct search *search)
+{
+    const struct totals *totals = &search->totals;
+    double rate = totals->effort > 0 ? totals->train_flops / totals->effort : USUAL_FLOPS_PER_EFFORT;
+    return rate * preset_effort(search);
 }
 
 /* A count of iterations or steps, a work limit, or under `best` a time limit, takes its place. */

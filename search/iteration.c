@@ -74,6 +74,18 @@ double iteration_flops(const struct search *search, const struct iteration *iter
     return flops;
 }
 
+double iteration_effort(const struct search *search, const struct iteration *iteration)
+{
+    double effort = 0;
+    for (int i = 0; i < iteration->trial_count; i++) {
+        const struct trial *trial = &iteration->trials[i];
+        double flops = trial_flops(search, trial);
+        if (flops > 0)
+            effort += flops * plan_effort(trial->member->plan) / trial->member->plan->train_flops;
+    }
+    return effort;
+}
+
 int64_t trial_steps(const struct search *search, const struct trial *trial)
 {
     int64_t steps = 0;

@@ -79,6 +79,7 @@ int iteration_live_trials(const struct iteration *iteration);
 double trial_flops(const struct search *search, const struct trial *trial);
 double trial_seconds(const struct search *search, const struct trial *trial);
 double iteration_flops(const struct search *search, const struct iteration *iteration);
+double iteration_effort(const struct search *search, const struct iteration *iteration);
 
 /* The steps of its longest fold; and their mean over the trials, which the global step gains. */
 int64_t trial_steps(const struct search *search, const struct trial *trial);

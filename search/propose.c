@@ -73,8 +73,11 @@ static adanet_status measure(void *context, const cJSON *spec, cJSON *object, ad
     if (status == ADANET_OK) {
         json_add_number(object, "parameters", (double)member_parameter_count(member));
         json_add_number(object, "bytes", (double)member_file_bytes(search, member));
-        json_add_number(object, "train_flops", member_planned_flops(search, member));
-        json_add_number(object, "flops_per_row", member->plan->train_flops);
+        const struct plan *plan = member->plan;
+        double flops = member_planned_flops(search, member);
+        json_add_number(object, "train_flops", flops);
+        json_add_number(object, "effort", flops * plan_effort(plan) / plan->train_flops);
+        json_add_number(object, "flops_per_row", plan->train_flops);
         json_add_number(object, "complexity", member->spec->complexity);
     }
     member_release(member);

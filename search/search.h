@@ -23,6 +23,7 @@ struct totals {
     int failures; /* iterations in a row in which every subnetwork failed */
     int64_t global_step;
     double train_flops;
+    double effort; /* see plan_effort() */
 };
 
 /* Why a search ends; `reason` is NULL while it goes on. */

@@ -70,6 +70,7 @@ static void add_totals(const struct search *search, const struct iteration *iter
     json_add_number(state, "global_step",
                     (double)(totals->global_step + iteration_steps(search, iteration)));
     json_add_number(state, "train_flops", totals->train_flops + iteration_flops(search, iteration));
+    json_add_number(state, "effort", totals->effort + iteration_effort(search, iteration));
     json_add_text(state, "finished", iteration->proposals.finish_reason);
 }
 
@@ -134,6 +135,7 @@ adanet_status state_adopt(struct search *search, const cJSON *state, const struc
         .failures = (int)read_count(state, "failures", INT_MAX - 1),
         .global_step = (int64_t)read_count(state, "global_step", 1e18),
         .train_flops = read_count(state, "train_flops", INFINITY),
+        .effort = read_count(state, "effort", INFINITY),
     };
     const char *finished = json_text(state, "finished", NULL);
     if (finished)

@@ -6,6 +6,9 @@
 
 enum { MAX_WIDTH = 1 << 26 };
 
+/* About what a product could do in the time that making and moving one value of a layer takes. */
+#define FLOPS_PER_VALUE 120
+
 const struct layer_rules *rules_of(const struct layer *layer)
 {
     static const struct layer_rules *const rules[] = {
@@ -49,6 +52,14 @@ void declare_tensor(struct compiler *compiler, struct node *node, const char *ro
     plan->parameter_count += rows * columns;
     plan->parameter_span += (rows * columns + LINE_WORDS - 1) / LINE_WORDS * LINE_WORDS;
     node->learned = (struct column_span){0, node->shape->width};
+}
+
+double plan_effort(const struct plan *plan)
+{
+    double values = 0;
+    for (int i = 0; i < plan->spec->layer_count; i++)
+        values += plan->shapes[i].width;
+    return plan->train_flops + FLOPS_PER_VALUE * values;
 }
 
 const char *tensor_role(const struct tensor *tensor)

@@ -5,28 +5,29 @@
 /* With more numbers than this, embedding each one costs more than it tends to gain. */
 enum { MANY_NUMBERS = 100 };
 
+/* For the same work, a narrow network trained long under weight decay beats a wide one that dropout
+ * holds back, on most tables. */
 struct design portfolio_base(const struct situation *situation)
 {
     double rows = situation->rows;
-    double batch = rows < 400 ? 32 : rows < 1500 ? 64 : rows < 1e4 ? 128 : rows < 2e5 ? 256 : 512;
+    double batch = rows < 200 ? 32 : rows < 2000 ? 128 : rows < 2e5 ? 256 : 512;
     double per_epoch = fmax(1, floor(rows / batch));
     return (struct design){{
-        [WIDTH] = 64,
+        [WIDTH] = 32,
         [DEPTH] = 2,
         [NUMBER_UNITS] = situation->numbers > MANY_NUMBERS ? 1
                          : situation->numbers > 24         ? 2
                                                            : 4,
         [MAX_INDICATED] = situation->categories > 24 ? 6 : 16,
         [EMBEDDING_UNITS] = situation->categories > 24 ? 4 : 8,
-        [DROPOUT] = situation->is_regression && rows > 1e4 ? 0.02 : 0.08,
-        [DECAY] = rows < 1e4 ? 0.15 : 0.05,
-        [SPARSITY] = 0.3 / rows,
+        [DECAY] = rows < 1e4 ? 0.3 : 0.1,
+        [SPARSITY] = 0.4 / rows,
         [RATE] = 0.02,
-        [BIN_RATE] = 0.4,
+        [BIN_RATE] = 0.8,
         [EMBEDDING_RATE] = 2,
         [AVERAGING] = 0.08,
         [BATCH] = batch,
-        [STEPS] = fmax(fmin(5 * sqrt(rows) + 350, 150 * per_epoch), 4 * per_epoch),
+        [STEPS] = fmax(fmin(12 * sqrt(rows) + 1000, 300 * per_epoch), 4 * per_epoch),
     }};
 }
 
@@ -47,48 +48,90 @@ static void add_plain(struct list *list)
     double *gene = add(list, "plain");
     gene[WIDTH] = 96;
     gene[DEPTH] = 3;
+    gene[DROPOUT] = 0.08;
+    gene[DECAY] /= 2;
     gene[RATE] = 0.015;
+    gene[STEPS] *= 0.4;
+}
+
+static void add_codes(struct list *list)
+{
+    double *gene = add(list, "codes");
+    gene[CODES] = 1;
+    gene[WIDTH] = 64;
+    gene[EMBEDDING_UNITS] *= 1.5;
+    gene[INPUT_DROPOUT] = 0.3;
+    gene[DROPOUT] = 0.15;
+    gene[EMBEDDING_RATE] = 4;
+    gene[RATE] = 0.01;
+    gene[STEPS] *= 0.2;
+}
+
+static void add_additive(struct list *list, const struct situation *situation)
+{
+    double *gene = add(list, "additive");
+    gene[DEPTH] = 0;
+    gene[BINS] = situation->numbers > 0 ? 48 : 0;
+    gene[NUMBER_UNITS] = situation->is_regression ? 1 : 2;
+    gene[BIN_RATE] = 0.4;
+    gene[DECAY] /= 2;
+    gene[STEPS] *= 0.4;
+    gene[LOG_TARGET] = situation->is_skewed;
+}
+
+/* Few inputs, each with a few sharp thresholds: what a tree would find. */
+static void add_sparse(struct list *list, const struct situation *situation, bool embeds_numbers)
+{
+    double *gene = add(list, "sparse");
+    bool is_wide = situation->numbers + situation->categories > 40;
+    gene[BINS] = embeds_numbers ? 256 : 0;
+    gene[BIN_RATE] = 2;
+    gene[FLATNESS] = 0.4 / situation->rows;
+    gene[SPARSITY] *= 5;
+    gene[DEPTH] += is_wide;
+    gene[INPUT_DROPOUT] = is_wide ? 0.1 : 0;
+    gene[DROPOUT] = 0.08;
+    gene[DECAY] *= 0.7;
+    gene[STEPS] *= 0.7;
+}
+
+/* For many columns that each say much the same. */
+static void add_noisy(struct list *list, bool embeds_numbers)
+{
+    double *gene = add(list, "noisy");
+    gene[SPREAD] = embeds_numbers ? 0.3 : 0;
+    gene[WIDTH] = 64;
+    gene[INPUT_DROPOUT] = 0.1;
+    gene[DROPOUT] = 0.15;
+    gene[DECAY] /= 2;
+    gene[STEPS] *= 0.6;
 }
 
 int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEAS])
 {
     struct list list = {portfolio_base(situation), ideas, 0};
     bool embeds_numbers = situation->numbers > 0 && situation->numbers <= MANY_NUMBERS;
-    double *gene;
 
     if (embeds_numbers)
-        add(&list, "bins")[BINS] = 128;
+        add(&list, "bins")[BINS] = 256;
     else
         add_plain(&list);
-
-    if (situation->codes > 0 && situation->codes <= MANY_NUMBERS) {
-        gene = add(&list, "codes");
-        gene[CODES] = 1;
-        gene[INPUT_DROPOUT] = 0.2;
-        gene[DROPOUT] = 0.15;
-        gene[EMBEDDING_RATE] = 4;
-        gene[RATE] = 0.01;
-        gene[STEPS] *= 0.4;
-    }
-
+    if (situation->codes > 0 && situation->codes <= MANY_NUMBERS)
+        add_codes(&list);
+    if (situation->numbers <= MANY_NUMBERS)
+        add_additive(&list, situation);
     if (situation->is_skewed) {
-        gene = add(&list, "log");
+        double *gene = add(&list, "log");
         gene[LOG_TARGET] = 1;
-        gene[BINS] = embeds_numbers ? 48 : 0;
-        gene[DECAY] *= 2;
+        gene[BINS] = embeds_numbers ? 64 : 0;
+        gene[BIN_RATE] = 0.2;
     }
-
-    /* Few inputs, each with sharp thresholds: what a tree would find. */
-    gene = add(&list, "sparse");
-    gene[BINS] = embeds_numbers ? 256 : 0;
-    gene[BIN_RATE] = 5;
-    gene[FLATNESS] = 0.05 / situation->rows;
-    gene[SPARSITY] *= 20;
-    gene[INPUT_DROPOUT] = situation->numbers + situation->categories > 40 ? 0.1 : 0;
-
+    add_sparse(&list, situation, embeds_numbers);
+    if (situation->numbers + situation->categories > 24)
+        add_noisy(&list, embeds_numbers);
     if (embeds_numbers) {
         add_plain(&list);
-        add(&list, "periodic")[SPREAD] = 0.3;
+        add(&list, "periodic")[SPREAD] = 1;
     }
     return list.count;
 }
