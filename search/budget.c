@@ -41,7 +41,8 @@ static double preset_effort(const struct search *search)
 static double preset_flops(const struct search *search)
 {
     const struct totals *totals = &search->totals;
-    double rate = totals->effort > 0 ? totals->train_flops / totals->effort : USUAL_FLOPS_PER_EFFORT;
+    double rate =
+        totals->effort > 0 ? totals->train_flops / totals->effort : USUAL_FLOPS_PER_EFFORT;
     return rate * preset_effort(search);
 }
 

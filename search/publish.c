@@ -123,7 +123,9 @@ static adanet_status record_last_resort(struct search *search, adanet_error *err
 adanet_status publish_last_resort(struct search *search, struct iteration *iteration,
                                   adanet_error *err)
 {
-    bool any_finished = furthest_trial(search, iteration) != NULL;
+    bool any_finished = false;
+    for (int i = 0; i < iteration->trial_count; i++)
+        any_finished |= finished_folds(search, &iteration->trials[i]) > 0;
     for (int i = 0; i < iteration->trial_count && !any_finished; i++) {
         struct task *tasks = iteration->trials[i].tasks;
         for (int fold = 0; tasks && fold < search->folds.count && tasks[fold].progress.step > 0;

@@ -23,10 +23,11 @@ static struct writer writer_for(const struct search *search, enum summary_scope 
 
 static void add(struct writer *writer, const char *tag, double value)
 {
-    writer->record.tag = tag;
-    writer->record.value = value;
-    if (writer->status == ADANET_OK && (isfinite(value) || writer->record.text))
-        writer->status = store_add_summary(writer->store, &writer->record, writer->err);
+    struct summary_record record = writer->record;
+    record.tag = tag;
+    record.value = value;
+    if (writer->status == ADANET_OK && (isfinite(value) || record.text))
+        writer->status = store_add_summary(writer->store, &record, writer->err);
 }
 
 static void add_metrics(struct writer *writer, const struct score *score, bool with_loss)

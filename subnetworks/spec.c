@@ -155,15 +155,14 @@ static bool names_input(const cJSON *value)
 /* A graph that starts from its own sources, and defines "input" or never reads it, stands alone. */
 static bool needs_input(const struct form *form)
 {
-    if (!cJSON_IsArray(form->layers) || !form->layers->child || form->inputs || form->input_gain ||
-        form->input_dropout > 0)
+    const cJSON *first = cJSON_IsArray(form->layers) ? cJSON_GetArrayItem(form->layers, 0) : NULL;
+    if (!first || form->inputs || form->input_gain || form->input_dropout > 0)
         return true;
 
     bool starts_at_source = false, reads_input = false;
     for (int kind = 0; kind <= LAYER_LINK; kind++)
-        starts_at_source |=
-            strcmp(json_text(form->layers->child, "type", ""), layer_kind_name(kind)) == 0;
-    for (const cJSON *layer = form->layers->child; layer; layer = layer->next) {
+        starts_at_source |= strcmp(json_text(first, "type", ""), layer_kind_name(kind)) == 0;
+    for (const cJSON *layer = first; layer; layer = layer->next) {
         if (names_input(json_get(layer, "name")))
             return false;
         const cJSON *inputs = json_get(layer, "inputs");

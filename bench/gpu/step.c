@@ -109,7 +109,7 @@ static int by_value(const void *a, const void *b)
 /* What it makes lasts until the program ends. */
 static adanet_status measure(const char *device, adanet_error *err)
 {
-    static struct binding binding = {.regions = regions};
+    struct binding binding = {.regions = regions};
     struct plan *plan = NULL;
     TRY(device_open(device, NULL, NULL, &binding.device, err));
     if (strstr(device_isa(binding.device), "stand-in"))

@@ -90,7 +90,9 @@ def pool_of(*candidates: dict[str, Any], **settings: Any) -> dict[str, Any]:
 
 
 def core_peak() -> float:
-    speed = subprocess.run([BUILD / "bench/speed/speed", "peak"], stdout=subprocess.PIPE, check=True)
+    speed = subprocess.run(
+        [BUILD / "bench/speed/speed", "peak"], stdout=subprocess.PIPE, check=True
+    )
     return float(speed.stdout)
 
 
@@ -122,7 +124,7 @@ def iterations(bench: Bench) -> None:
     members = bench.search_suite("adult", config | {"strategies": ["grow"]}).summary["members"]
     ended = bench.query("SELECT ended_at FROM iterations ORDER BY iteration")
     second, last = ended[1] - ended[0], ended[-1] - ended[-2]
-    print(f"iteration 20 ({members} members): {last / second:.2f} times iteration 2's {second:.2f} s")
+    print(f"iteration 20, of {members} members: {last / second:.2f} times iteration 2")
 
 
 def numeric_rows(count: int, columns: int) -> Iterable[list[str]]:

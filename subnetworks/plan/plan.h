@@ -70,8 +70,8 @@ adanet_status plan_compile(const struct spec *spec, const struct encoder *encode
                            struct plan **out, adanet_error *err);
 void plan_free(struct plan *plan);
 
-/* train_flops, plus an allowance for the work around the products. It follows training time far more
- * closely, as a narrow network spends most of that outside them. */
+/* train_flops, plus an allowance for the work around the products. It follows training time far
+ * more closely, as a narrow network spends most of that outside them. */
 double plan_effort(const struct plan *plan);
 
 /* NULL if the layer has no tensor of that role. */

@@ -44,7 +44,7 @@ static void enlarge(const struct change *change)
     gene[STEPS] *= 1.3;
     gene[RATE] /= pow(factor, 0.3);
     gene[DECAY] *= sqrt(factor);
-    gene[DROPOUT] += 0.03;
+    gene[DROPOUT] += change->situation->is_regression ? 0 : 0.03;
 }
 
 static void lengthen(const struct change *change)

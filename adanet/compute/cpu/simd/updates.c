@@ -76,7 +76,7 @@ static void update_levels(const struct op *op, const struct call *call)
     const struct updater updater = updater_at(call, &op->update);
     float *used = floats_at(call, op->update.used);
     size_t units = (size_t)op->columns;
-    size_t levels[LEVEL_LIST_SIZE];
+    size_t levels[LEVEL_LIST_SIZE] = {0};
     for (int first = 0; first < call->row_count; first += LEVEL_LIST_SIZE) {
         for (int f = 0; f < op->update.levels.feature_count; f++) {
             /* Repeats cannot be predicted, so they are dropped without a branch. */
