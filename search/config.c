@@ -75,7 +75,7 @@ static void apply_preset(struct config *config)
     config->evaluator = (struct evaluator){NULL, DIRECTION_UNSET, JUDGED_ON_UNSET};
     config->adanet_loss_decay = 0.9;
     config->run = (struct run_settings){
-        .min_gain = 5e-4,
+        .min_gain = NAN,
         .device = "cpu",
         .batch_folds = true,
         .rank_timeout = 60,

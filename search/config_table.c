@@ -152,5 +152,8 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     for (int i = 0; i < config->ensembler_count; i++)
         scale_penalty(&config->ensemblers[i], (double)dataset->training_count,
                       objective->reduction);
+    /* The best of a few candidates gains about this much by chance. */
+    if (isnan(config->run.min_gain))
+        config->run.min_gain = fmin(fmax(2 / folds->independent_rows, 5e-4), 0.1);
     return ADANET_OK;
 }

@@ -75,6 +75,7 @@ adanet_status view_describe_table(const struct search *search, cJSON **out, adan
 
     cJSON *table = cJSON_CreateObject();
     json_add_number(table, "rows", (double)search->dataset->training_count);
+    json_add_number(table, "independent_rows", search->folds.independent_rows);
     json_add_number(table, "folds", search->folds.count);
     json_add_text(table, "task", model_task_name(search->objective));
     json_add_number(table, "logits", search->objective->logit_count);
@@ -162,6 +163,8 @@ static void add_folds(const struct search *search, const struct trial *trial, cJ
         json_add_number(item, "loss", progress->best_step > 0 ? progress->best_loss : NAN);
         json_add_number(item, "steps", (double)progress->step);
         json_add_number(item, "best_step", (double)progress->best_step);
+        const struct scoring_point *lowest = task_lowest_point(progress);
+        json_add_number(item, "lowest_step", (double)(lowest ? lowest->step : progress->step));
     }
 }
 

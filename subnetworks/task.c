@@ -284,14 +284,21 @@ static int64_t final_step(const struct task *task)
     return task->last_step ? task->last_step : task->setup.step_count;
 }
 
+const struct scoring_point *task_lowest_point(const struct task_progress *progress)
+{
+    const struct scoring_point *lowest = NULL;
+    for (int i = 0; i < progress->scoring_point_count; i++) {
+        if (!lowest || progress->scoring_points[i].loss < lowest->loss)
+            lowest = &progress->scoring_points[i];
+    }
+    return lowest;
+}
+
 static int scorings_since_best(const struct task_progress *progress)
 {
-    int best = 0;
-    for (int i = 1; i < progress->scoring_point_count; i++) {
-        if (progress->scoring_points[i].loss < progress->scoring_points[best].loss)
-            best = i;
-    }
-    return progress->scoring_point_count - 1 - best;
+    const struct scoring_point *lowest = task_lowest_point(progress);
+    return lowest ? progress->scoring_point_count - 1 - (int)(lowest - progress->scoring_points)
+                  : 0;
 }
 
 /* What falls due at the step just reached. */

@@ -105,6 +105,9 @@ void task_finish_now(struct task *task);
 
 double task_flops(const struct task *task);
 
+/* The scoring with the lowest loss; NULL before the first. */
+const struct scoring_point *task_lowest_point(const struct task_progress *progress);
+
 /* Saves the task to the archive, or restores a fresh one from it. */
 adanet_status task_archive(struct task *task, struct archive *archive, adanet_error *err);
 

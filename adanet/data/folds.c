@@ -4,6 +4,7 @@
 
 #include "adanet/base/random.h"
 #include "adanet/data/encode.h"
+#include "adanet/data/independence.h"
 
 enum { NEVER_HELD = UINT8_MAX, REGRESSION_STRATA = 10 };
 
@@ -333,6 +334,8 @@ adanet_status folds_make(const struct dataset *dataset, int count, double holdou
                           .seed = random_key(seed, "folds")};
     adanet_status status = make(&split, observer, out, err);
     arena_free(&split.scratch);
+    if (status == ADANET_OK)
+        status = count_independent_rows(dataset, &out->independent_rows, err);
     if (status != ADANET_OK)
         folds_free(out);
     return status;

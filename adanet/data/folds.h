@@ -14,6 +14,7 @@ struct folds {
     struct arena arena;
     struct fold *items;
     int count;
+    double independent_rows; /* see independence.h */
 };
 
 /* Splits the training rows into `count` folds or, where that is 1, holds out the share `holdout`,

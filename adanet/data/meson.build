@@ -4,6 +4,7 @@ sources += files(
   'encoder.c',
   'encoder_json.c',
   'folds.c',
+  'independence.c',
   'match.c',
   'options.c',
   'rows.c',

@@ -126,6 +126,17 @@ static void test_groups_stay_whole(void **state)
                    "column 't' gives every row the same time; give --time");
 }
 
+static void test_groups_that_share_a_target_count_as_one_row(void **state)
+{
+    (void)state;
+    assert_ok(load(rows_of("g,x,y", 300, "g{50},{?},{2}"), "'target': 'y', 'group': 'g'"));
+    split(5, 0, 1);
+    assert_near(folds.independent_rows, 50, 1e-6);
+    assert_ok(load(rows_of("g,x,y", 300, "g{25},{?},{2}"), "'target': 'y', 'group': 'g'"));
+    split(5, 0, 1);
+    assert_near(folds.independent_rows, 300, 0);
+}
+
 static void test_time_holds_out_only_the_future(void **state)
 {
     (void)state;
@@ -156,6 +167,7 @@ int run_fold_tests(void)
         cmocka_unit_test(test_regression_is_spread_by_rank_and_seed),
         cmocka_unit_test(test_tiny_classes_and_tables),
         cmocka_unit_test(test_groups_stay_whole),
+        cmocka_unit_test(test_groups_that_share_a_target_count_as_one_row),
         cmocka_unit_test(test_time_holds_out_only_the_future),
     };
     return cmocka_run_group_tests_name("folds", tests, NULL, free_folds);

@@ -46,7 +46,7 @@ static double propose_within(const struct situation *situation, struct idea idea
     double *gene = idea.design.genes;
     for (bool may_shrink = true;;) {
         design_tidy(&idea.design);
-        adanet_spec *spec = design_propose(host, &idea.design, name);
+        adanet_spec *spec = design_propose(situation, &idea.design, name);
         const adanet_json *measured = host->measure(spec);
         /* Without hidden layers there are hardly any flops to count, though the time is real. */
         double flops =

@@ -4,6 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+/* With fewer, a fold that picks its own best step mostly picks its luck, which flatters the score
+ * and does nothing for new rows. */
+enum { FEWEST_ROWS_TO_STOP_EARLY = 10000 };
+
 static const struct {
     const char *name;
     double min, max;
@@ -66,6 +70,7 @@ struct situation situation_read(const adanet_host *host)
     struct situation situation = {
         .host = host,
         .rows = host->number(table, "rows", 1) * (folds > 1 ? 1 - 1 / folds : 1),
+        .stops_early = host->number(table, "independent_rows", 0) >= FEWEST_ROWS_TO_STOP_EARLY,
         .is_regression = strcmp(host->text(table, "task", ""), "regression") == 0,
         .flops = host->number(view, "budget.flops", INFINITY),
         .flops_left = host->number(view, "budget.flops_left", INFINITY),
@@ -141,20 +146,22 @@ static void add_recipe(const adanet_host *host, adanet_spec *spec, const double 
     host->set_number(spec, "batch_size", gene[BATCH]);
     host->set_number(spec, "steps", gene[STEPS]);
     host->set_number(spec, "weight_averaging", gene[AVERAGING]);
-    host->set_json(spec, "early_stopping", "true");
-    host->set_number(spec, "patience", 10);
     host->set_json(spec, "prior_bias", "true");
     host->set_text(spec, "fit", gene[RESIDUAL] > 0 ? "residual" : "own");
     host->set_text(spec, "target_transform", gene[LOG_TARGET] > 0 ? "log" : "none");
 }
 
-adanet_spec *design_propose(const adanet_host *host, const struct design *design, const char *name)
+adanet_spec *design_propose(const struct situation *situation, const struct design *design,
+                            const char *name)
 {
+    const adanet_host *host = situation->host;
     const double *gene = design->genes;
     adanet_spec *spec = host->propose(host, NULL, "%s", name);
     add_inputs(host, spec, gene);
     add_layers(host, spec, gene);
     add_recipe(host, spec, gene);
+    host->set_json(spec, "early_stopping", situation->stops_early ? "true" : "false");
+    host->set_number(spec, "patience", situation->stops_early ? 10 : 0);
     host->set_number(spec, "complexity", sqrt(gene[DEPTH] * gene[WIDTH] / 128));
     for (int i = 0; i < GENE_COUNT; i++) {
         char path[64];

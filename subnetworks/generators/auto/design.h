@@ -47,6 +47,7 @@ struct situation {
     const adanet_host *host;
     double rows; /* that one network trains on */
     int numbers, categories, codes;
+    bool stops_early;
     bool is_regression;
     bool is_skewed; /* a regression with a long upper tail */
     double flops, flops_left, model_bytes;
@@ -61,4 +62,5 @@ struct design design_read(const adanet_host *host, const adanet_json *hparams,
 /* Brings each gene within its range, and rounds it. */
 void design_tidy(struct design *design);
 
-adanet_spec *design_propose(const adanet_host *host, const struct design *design, const char *name);
+adanet_spec *design_propose(const struct situation *situation, const struct design *design,
+                            const char *name);

@@ -137,7 +137,7 @@ static double hunger_of(const adanet_host *host, const adanet_json *report, doub
     int folds = host->count(report, "folds");
     double best = 0;
     for (int i = 0; i < folds; i++)
-        best += host->number(host->item(report, "folds", i), "best_step", 0) / folds;
+        best += host->number(host->item(report, "folds", i), "lowest_step", 0) / folds;
     return folds > 0 ? fmin(best / planned_steps, 1) : 0.5;
 }
 
