@@ -46,10 +46,12 @@ static void test_the_model_fits_max_model_bytes(void **state)
     (void)state;
     assert_ok(try_search((struct attempt){.run = "size"}, "'max_flops': 1e9"));
     double unlimited = summary_number("model_bytes");
-    for (int share = 2; share <= 4; share += 2) {
+    const double limits[] = {unlimited / 2, 15000}; /* the least possible is about 11,000 */
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        assert_true(limits[i] < unlimited);
         assert_ok(try_search((struct attempt){.run = "size"},
-                             "'max_flops': 1e9, 'max_model_bytes': %.0f", unlimited / share));
-        assert_true(summary_number("model_bytes") <= unlimited / share);
+                             "'max_flops': 1e9, 'max_model_bytes': %.0f", limits[i]));
+        assert_true(summary_number("model_bytes") <= limits[i]);
         assert_true(summary_score("scores", "accuracy") > 0.8);
     }
     assert_refused(try_search((struct attempt){.run = "size"}, "'max_model_bytes': 100"),
