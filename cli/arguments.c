@@ -117,7 +117,7 @@ static adanet_status check_choice(const struct given_flag *given, adanet_error *
         guess_consider(&guess, next_part(&rest, '|'));
     if (guess.choice && guess.edits == 0)
         return ADANET_OK;
-    return misuse(err, "--%s must be one of %s, not \"%s\"%s", given->flag->name,
+    return misuse(err, "--%s must be one of %s, not '%s'%s", given->flag->name,
                   given->flag->choices, given->text,
                   guess.choice ? scratch_printf("; did you mean %s?", guess.choice) : "");
 }
@@ -131,8 +131,7 @@ static adanet_status check_value(const struct given_flag *given, adanet_error *e
     };
     const struct flag *flag = given->flag;
     if (wanted[flag->type] && isnan(read_number(given)))
-        return misuse(err, "--%s takes %s, not \"%s\"", flag->name, wanted[flag->type],
-                      given->text);
+        return misuse(err, "--%s takes %s, not '%s'", flag->name, wanted[flag->type], given->text);
     if (names_a_file(flag) && !*given->text)
         return misuse(err, "--%s needs a path, but its value is empty", flag->name);
     return flag->choices ? check_choice(given, err) : ADANET_OK;
@@ -145,7 +144,7 @@ static adanet_status check_operands(const struct arguments *arguments, adanet_er
     if (arguments->operand_count < command->fewest_operands)
         return misuse(err, "%s needs more arguments\n%s", command->name, usage);
     if (arguments->operand_count > command->most_operands)
-        return misuse(err, "%s did not expect \"%s\"\n%s", command->name,
+        return misuse(err, "%s did not expect '%s'\n%s", command->name,
                       arguments->operands[command->most_operands], usage);
     for (size_t i = 0; i < arguments->operand_count; i++) {
         if (!*arguments->operands[i])

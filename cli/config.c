@@ -83,12 +83,12 @@ static adanet_status check_key(const cJSON *parent, const char *key, const char 
 {
     int count = cJSON_GetArraySize(parent);
     if (!*key)
-        return misuse(err, "cannot set \"%s\": a key in the path is empty", path);
+        return misuse(err, "cannot set '%s': a key in the path is empty", path);
     if (!cJSON_IsArray(parent) && !cJSON_IsObject(parent))
-        return misuse(err, "cannot set %s: what comes before \"%s\" is already the value %.100s",
+        return misuse(err, "cannot set %s: what comes before '%s' is already the value %.100s",
                       path, key, compact(parent));
     if (cJSON_IsArray(parent) && (position_in(key) < 0 || position_in(key) > count))
-        return misuse(err, "cannot set %s: \"%s\" must be a list position from 0 to %d", path, key,
+        return misuse(err, "cannot set %s: '%s' must be a list position from 0 to %d", path, key,
                       count);
     return ADANET_OK;
 }

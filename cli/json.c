@@ -69,7 +69,7 @@ static bool pass_key(struct walk *walk, const char *key, void **seen)
 {
     const char *start = strchr(walk->next, '"');
     if (walk->strict && *(const char **)must(tsearch(key, seen, compare_keys)) != key)
-        return stop_at(walk, start, scratch_printf("the key \"%.100s\" appears twice", key));
+        return stop_at(walk, start, scratch_printf("the key '%.100s' appears twice", key));
     return pass_string(walk);
 }
 

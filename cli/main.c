@@ -42,9 +42,9 @@ adanet_status find_command(const char *const *words, size_t count, const struct 
         return misuse(err, "the command comes before any flag such as %s; see adanet --help",
                       words[0]);
     if (guess.choice)
-        return misuse(err, "there is no command \"%s\"; did you mean adanet %s?", guess.typed,
+        return misuse(err, "there is no command '%s'; did you mean adanet %s?", guess.typed,
                       guess.choice);
-    return misuse(err, "there is no command \"%s\"; see adanet --help", guess.typed);
+    return misuse(err, "there is no command '%s'; see adanet --help", guess.typed);
 }
 
 static bool asks_for_help(const char *word)

@@ -22,7 +22,7 @@ static adanet_status check_name(const char *name, adanet_error *err)
         valid &= isalnum((unsigned char)*at) || *at == '_' || *at == '-';
     if (!valid)
         return misuse(err,
-                      "\"%s\" cannot name a plugin: start with a letter, and use up to %d letters, "
+                      "'%s' cannot name a plugin: start with a letter, and use up to %d letters, "
                       "digits, _ and -",
                       name, LONGEST_NAME);
 

@@ -19,13 +19,12 @@ static adanet_status resolve_link(const struct layer *layer, struct member *cons
     int position = member_find(known, known_count, layer->member);
     if (position < 0)
         return fail(err, ADANET_ERR_USAGE,
-                    "layer \"%s\" links to \"%s\", which is not a member of the ensemble",
-                    layer->name, layer->member);
+                    "layer '%s' links to '%s', which is not a member of the ensemble", layer->name,
+                    layer->member);
     out->layer = spec_find_layer(known[position]->spec, layer->layer);
     if (out->layer < 0)
-        return fail(err, ADANET_ERR_USAGE,
-                    "layer \"%s\" links to \"%s\", which has no layer \"%s\"", layer->name,
-                    layer->member, layer->layer);
+        return fail(err, ADANET_ERR_USAGE, "layer '%s' links to '%s', which has no layer '%s'",
+                    layer->name, layer->member, layer->layer);
     out->member = member_retain(known[position]);
     return ADANET_OK;
 }

@@ -54,7 +54,7 @@ static adanet_status fail_system(const struct database *db, int code, adanet_err
     /* When SQLite cannot make a file it tries to read it instead, and reports only that. */
     if (db->writable && db->last_failure == SQLITE_CANTOPEN && cause == ENOENT)
         return fail(err, ADANET_ERR_IO,
-                    "cannot make a file for %s; its folder must have room, and be writable",
+                    "cannot make a file for %s; its directory must have room, and be writable",
                     db->name);
 
     const char *action = "write";

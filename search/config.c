@@ -112,7 +112,7 @@ static adanet_status check_recipe(const struct recipe *recipe, adanet_error *err
     const char *idle = optimizer_idle_key(&recipe->optimizer);
     if (idle)
         return fail(err, ADANET_ERR_USAGE,
-                    "optimizer.%s would have no effect; remove it, or set the \"name\" beside it "
+                    "optimizer.%s would have no effect; remove it, or set the 'name' beside it "
                     "to one that uses it",
                     idle);
     return recipe_check(recipe, err);
@@ -124,8 +124,7 @@ static adanet_status read_generator(struct config *config, adanet_error *err)
     if (cJSON_IsString(given))
         config->generator_name = arena_text(&config->arena, given->valuestring);
     else if (json_is_given(config->source, "generator") && !cJSON_IsObject(given))
-        return fail(err, ADANET_ERR_USAGE,
-                    "generator must be a name, or an object with a \"name\"");
+        return fail(err, ADANET_ERR_USAGE, "generator must be a name, or an object with a 'name'");
     else if (json_is_given(given, "name") && !json_text(given, "name", NULL))
         return fail(err, ADANET_ERR_USAGE, "generator.name must be text");
 
@@ -168,7 +167,7 @@ static adanet_status read_ensembler(struct config *config, const cJSON *json, ad
     for (const struct ensembler *other = config->ensemblers; other < ensembler; other++) {
         if (strcmp(other->label, ensembler->label) == 0)
             return fail(err, ADANET_ERR_USAGE,
-                        "two ensemblers are called \"%s\"; give %s a \"label\" of its own",
+                        "two ensemblers are called '%s'; give %s a 'label' of its own",
                         ensembler->label, where);
     }
     return name_check(ensembler->label, "an ensembler's label", err);
@@ -201,9 +200,9 @@ static adanet_status read_strategies(struct config *config, adanet_error *err)
             strategy++;
         if (strategy == STRATEGY_COUNT)
             return fail(err, ADANET_ERR_USAGE,
-                        "strategies.%d must be grow, solo, all or prune, not \"%.80s\"", i, name);
+                        "strategies.%d must be grow, solo, all or prune, not '%.80s'", i, name);
         if (seen[strategy])
-            return fail(err, ADANET_ERR_USAGE, "strategies names \"%s\" twice", name);
+            return fail(err, ADANET_ERR_USAGE, "strategies names '%s' twice", name);
         seen[strategy] = true;
         config->strategies[config->strategy_count++] = (enum strategy)strategy;
     }
@@ -218,7 +217,7 @@ static adanet_status read_metrics(struct config *config, adanet_error *err)
     if (config->metric && evaluator->metric_name &&
         strcmp(config->metric, evaluator->metric_name) != 0)
         return fail(err, ADANET_ERR_USAGE,
-                    "metric is \"%s\" but evaluator.metric_name is \"%s\"; give one of them",
+                    "metric is '%s' but evaluator.metric_name is '%s'; give one of them",
                     config->metric, evaluator->metric_name);
     if (!evaluator->metric_name)
         evaluator->metric_name = config->metric ? config->metric : "adanet_loss";

@@ -39,8 +39,7 @@ static adanet_status add_transforms(const struct search *search, struct member *
         const struct target *target = &dataset->encoder->targets[i];
         if (target->kind != TARGET_REGRESSION)
             return fail(err, ADANET_ERR_USAGE,
-                        "target_transform is for regression, but \"%s\" holds classes",
-                        target->name);
+                        "target_transform is for regression, but '%s' holds classes", target->name);
     }
     member->transforms = NEW(struct log_transform, (size_t)dataset->encoder->target_count);
     if (!member->transforms)
@@ -124,7 +123,7 @@ static adanet_status add_trial(struct search *search, struct iteration *iteratio
     adanet_status status = member_build(search, spec, &trial->member, err);
     if (status != ADANET_ERR_USAGE)
         return status;
-    error_prefix(err, "%s, candidate \"%s\"", search_proposer(search), json_text(spec, "name", ""));
+    error_prefix(err, "%s, candidate '%s'", search_proposer(search), json_text(spec, "name", ""));
     return search->generator ? generator_fault(search->generator) : status;
 }
 

@@ -117,7 +117,7 @@ adanet_status name_check(const char *name, const char *what, adanet_error *err)
         strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.");
     if (length == 0 || length > MAX_NAME_LENGTH || name[length] != '\0')
         return fail(err, ADANET_ERR_USAGE,
-                    "%s \"%.120s\" must be 1 to %d letters, digits and _ - + . characters", what,
+                    "%s '%.120s' must be 1 to %d letters, digits and _ - + . characters", what,
                     name, MAX_NAME_LENGTH);
     return ADANET_OK;
 }
@@ -127,7 +127,7 @@ static adanet_status read_kind(const cJSON *json, const char *where, struct aren
                                struct layer *out, adanet_error *err)
 {
     if (!json_is_given(json, "type"))
-        return fail(err, ADANET_ERR_USAGE, "%s must be an object with a \"type\"", where);
+        return fail(err, ADANET_ERR_USAGE, "%s must be an object with a 'type'", where);
     cJSON alone = *json_get(json, "type");
     alone.next = NULL;
     TRY(fields_read(named, &(cJSON){.type = cJSON_Object, .child = &alone}, where, arena, out,
@@ -142,9 +142,9 @@ adanet_status layer_read(const cJSON *json, const char *where, struct arena *are
     TRY(read_kind(json, where, arena, out, err));
     TRY(fields_read(fields_of_kind[out->kind], json, where, arena, out, err));
     if (out->kind == LAYER_DENSE && out->units == 0)
-        return fail(err, ADANET_ERR_USAGE, "%s is a dense layer, so it needs \"units\"", where);
+        return fail(err, ADANET_ERR_USAGE, "%s is a dense layer, so it needs 'units'", where);
     if (out->kind == LAYER_LINK && !out->member)
-        return fail(err, ADANET_ERR_USAGE, "%s is a link, so it needs a \"member\"", where);
+        return fail(err, ADANET_ERR_USAGE, "%s is a link, so it needs a 'member'", where);
     return out->name ? name_check(out->name, "the layer name", err) : ADANET_OK;
 }
 

@@ -32,7 +32,7 @@ adanet_status recipe_check(const struct recipe *recipe, adanet_error *err)
 {
     if (recipe->target_transform != TRANSFORM_NONE && recipe->fit != FIT_OWN)
         return fail(err, ADANET_ERR_USAGE,
-                    "target_transform cannot go with fit \"%s\": the ensemble's logits are not in "
+                    "target_transform cannot go with fit '%s': the ensemble's logits are not in "
                     "the transformed units",
                     fit_names[recipe->fit]);
     return optimizer_check(&recipe->optimizer, "optimizer", err);

@@ -111,9 +111,8 @@ static adanet_status append_input(struct spec *spec, const struct form *form, ad
         return fail_memory(err);
     for (int i = 0; i < spec->layer_count; i++) {
         if (layer_has_inputs(&spec->layers[i]))
-            return fail(err, ADANET_ERR_USAGE,
-                        "inputs.%d is a %s layer, which belongs in \"layers\"", i,
-                        layer_kind_name(spec->layers[i].kind));
+            return fail(err, ADANET_ERR_USAGE, "inputs.%d is a %s layer, which belongs in 'layers'",
+                        i, layer_kind_name(spec->layers[i].kind));
         joined.input_names.items[joined.input_names.count++] = spec->layers[i].name;
     }
     TRY(append_next(spec, joined, err));
@@ -228,14 +227,13 @@ static adanet_status read_spec(const cJSON *json, const struct recipe *defaults,
         return fail(err, ADANET_ERR_USAGE, "a spec must be an object");
     TRY(fields_read(form_fields, json, "", &spec->arena, &form, err));
     if (!form.name)
-        return fail(err, ADANET_ERR_USAGE, "a spec needs a \"name\"");
+        return fail(err, ADANET_ERR_USAGE, "a spec needs a 'name'");
     TRY(name_check(form.name, "the name", err));
     if (form.layers &&
         (form.hidden_units.count || form.dropout > 0 || json_is_given(json, "activation")))
-        return fail(
-            err, ADANET_ERR_USAGE,
-            "\"layers\" takes the place of hidden_units, activation and dropout; give one or "
-            "the others");
+        return fail(err, ADANET_ERR_USAGE,
+                    "'layers' takes the place of hidden_units, activation and dropout; give one or "
+                    "the others");
     /* A spec's own length, in either unit, replaces the default length. */
     if (json_number(json, "epochs", 0) > 0 && json_number(json, "steps", 0) == 0)
         form.recipe.steps = 0;

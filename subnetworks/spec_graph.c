@@ -37,9 +37,9 @@ static adanet_status fail_unknown_input(const struct spec *spec, const struct la
         suggestion_offer(&suggestion, spec->layers[i].name);
     if (suggestion.best)
         return fail(err, ADANET_ERR_USAGE,
-                    "layer \"%s\" reads \"%s\", which is no layer; did you mean \"%s\"?",
-                    layer->name, input, suggestion.best);
-    return fail(err, ADANET_ERR_USAGE, "layer \"%s\" reads \"%s\", which is no layer", layer->name,
+                    "layer '%s' reads '%s', which is no layer; did you mean '%s'?", layer->name,
+                    input, suggestion.best);
+    return fail(err, ADANET_ERR_USAGE, "layer '%s' reads '%s', which is no layer", layer->name,
                 input);
 }
 
@@ -48,7 +48,7 @@ static adanet_status visit(struct walk *walk, int listed, adanet_error *err)
     struct spec *spec = walk->spec;
     struct layer layer = spec->layers[listed];
     if (walk->positions[listed] == ON_PATH)
-        return fail(err, ADANET_ERR_USAGE, "layer \"%s\" is in a cycle: it depends on itself",
+        return fail(err, ADANET_ERR_USAGE, "layer '%s' is in a cycle: it depends on itself",
                     layer.name);
     if (walk->positions[listed] != UNSEEN)
         return ADANET_OK;
@@ -56,11 +56,10 @@ static adanet_status visit(struct walk *walk, int listed, adanet_error *err)
 
     layer.input_count = layer.input_names.count;
     if (layer.input_count > MAX_LAYERS)
-        return fail(err, ADANET_ERR_USAGE, "layer \"%s\" has over %d inputs", layer.name,
-                    MAX_LAYERS);
+        return fail(err, ADANET_ERR_USAGE, "layer '%s' has over %d inputs", layer.name, MAX_LAYERS);
     if (layer.input_count > 1 && layer.kind != LAYER_ADD && layer.kind != LAYER_CONCAT)
         return fail(err, ADANET_ERR_USAGE,
-                    "layer \"%s\" takes one input, not %d; join them with a concat or add layer",
+                    "layer '%s' takes one input, not %d; join them with a concat or add layer",
                     layer.name, layer.input_count);
     int *inputs = ARENA_NEW(&spec->arena, int, (size_t)layer.input_count);
     if (!inputs)
@@ -85,10 +84,9 @@ static adanet_status refuse_unused(const struct spec *spec, int logits, adanet_e
     for (int i = spec->layer_count - 1; i >= 0; i--) {
         const struct layer *layer = &spec->layers[i];
         if (!needed[i])
-            return fail(
-                err, ADANET_ERR_USAGE,
-                "layer \"%s\" does not lead to the logits, which read the last layer listed",
-                layer->name);
+            return fail(err, ADANET_ERR_USAGE,
+                        "layer '%s' does not lead to the logits, which read the last layer listed",
+                        layer->name);
         for (int j = 0; j < layer->input_count; j++)
             needed[layer->inputs[j]] = true;
     }
@@ -103,7 +101,7 @@ adanet_status spec_connect(struct spec *spec, adanet_error *err)
     for (int i = 0; i < spec->layer_count; i++) {
         const char *name = spec->layers[i].name;
         if (listed_position(spec, name) != i || strcmp(name, "last_layer") == 0)
-            return fail(err, ADANET_ERR_USAGE, "the layer name \"%s\" is already taken", name);
+            return fail(err, ADANET_ERR_USAGE, "the layer name '%s' is already taken", name);
         walk.positions[i] = UNSEEN;
     }
     for (int i = 0; i < spec->layer_count; i++)

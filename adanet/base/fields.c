@@ -21,7 +21,7 @@ static adanet_status refuse(const char *path, const char *wanted, const cJSON *v
 {
     char number[NUMBER_TEXT_SIZE];
     if (cJSON_IsString(value))
-        return fail(err, ADANET_ERR_USAGE, "%s must be %s, not \"%.80s\"", path, wanted,
+        return fail(err, ADANET_ERR_USAGE, "%s must be %s, not '%.80s'", path, wanted,
                     value->valuestring);
     const char *given = cJSON_IsNumber(value)   ? text_of_double(value->valuedouble, number)
                         : cJSON_IsBool(value)   ? (cJSON_IsTrue(value) ? "true" : "false")
@@ -84,7 +84,7 @@ static adanet_status refuse_choice(const struct slot *slot, const cJSON *value, 
         length = MIN(length, (int)sizeof wanted - 1);
     }
     if (suggestion.best)
-        return fail(err, ADANET_ERR_USAGE, "%s must be %s, not \"%.80s\"; did you mean \"%s\"?",
+        return fail(err, ADANET_ERR_USAGE, "%s must be %s, not '%.80s'; did you mean '%s'?",
                     slot->path, wanted, suggestion.word, suggestion.best);
     return refuse(slot->path, wanted, value, err);
 }
@@ -209,8 +209,8 @@ static adanet_status refuse_key(const struct field *fields, const char *key, con
     struct suggestion suggestion = {.word = key};
     offer_keys(fields, &suggestion);
     if (!suggestion.best)
-        return fail(err, ADANET_ERR_USAGE, "unknown key \"%s\"", path);
-    return fail(err, ADANET_ERR_USAGE, "unknown key \"%s\"; did you mean \"%s\"?", path,
+        return fail(err, ADANET_ERR_USAGE, "unknown key '%s'", path);
+    return fail(err, ADANET_ERR_USAGE, "unknown key '%s'; did you mean '%s'?", path,
                 suggestion.best);
 }
 

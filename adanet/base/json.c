@@ -34,7 +34,7 @@ static adanet_status refuse_repeated_keys(const cJSON *object, adanet_status sta
         repeated = strcmp(keys[i - 1], keys[i]) == 0 ? keys[i] : NULL;
     if (keys != few)
         free(keys);
-    return repeated ? fail(err, status, "the key \"%s\" is given twice", repeated) : ADANET_OK;
+    return repeated ? fail(err, status, "the key '%s' is given twice", repeated) : ADANET_OK;
 }
 
 static adanet_status check_tree(const cJSON *value, int depth, adanet_status status,

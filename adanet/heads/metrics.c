@@ -41,10 +41,10 @@ adanet_status metric_find(const char *name, const struct metric **out, adanet_er
     }
     *out = NULL;
     if (nearest.best)
-        return fail(err, ADANET_ERR_USAGE, "unknown metric \"%s\"; did you mean \"%s\"?", name,
+        return fail(err, ADANET_ERR_USAGE, "unknown metric '%s'; did you mean '%s'?", name,
                     nearest.best);
     return fail(err, ADANET_ERR_USAGE,
-                "unknown metric \"%s\"; the usual ones are log_loss, accuracy, balanced_accuracy, "
+                "unknown metric '%s'; the usual ones are log_loss, accuracy, balanced_accuracy, "
                 "f1, auc, rmse, mae and r2",
                 name);
 }
@@ -79,9 +79,8 @@ adanet_status metric_check(const struct metric *metric, const struct objective *
     const struct head *head = &objective->heads[0];
     bool regression = head->kind == HEAD_REGRESSION;
     const char *kind = head->kind == HEAD_MULTICLASS ? "multi-class" : "classification";
-    return fail(err, ADANET_ERR_USAGE,
-                "the metric %s does not apply to the %s target \"%s\"; try %s", metric->name,
-                regression ? "regression" : kind, head->name,
+    return fail(err, ADANET_ERR_USAGE, "the metric %s does not apply to the %s target '%s'; try %s",
+                metric->name, regression ? "regression" : kind, head->name,
                 regression ? "rmse, mae or r2" : "log_loss, accuracy, balanced_accuracy or f1");
 }
 

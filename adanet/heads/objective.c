@@ -113,10 +113,10 @@ static adanet_status fail_unknown(adanet_error *err, const char *where, const ch
                                   const struct suggestion *nearest)
 {
     if (nearest->best)
-        return fail(err, ADANET_ERR_USAGE, "%s: there is no %s \"%s\"; did you mean \"%s\"?", where,
+        return fail(err, ADANET_ERR_USAGE, "%s: there is no %s '%s'; did you mean '%s'?", where,
                     what, nearest->word, nearest->best);
-    return fail(err, ADANET_ERR_USAGE, "%s: there is no %s \"%s\"; spell it as the data does",
-                where, what, nearest->word);
+    return fail(err, ADANET_ERR_USAGE, "%s: there is no %s '%s'; spell it as the data does", where,
+                what, nearest->word);
 }
 
 /* Class weights that are meant for any of `count` targets. */
@@ -134,7 +134,7 @@ static adanet_status check_class_weights(const cJSON *weights, const struct targ
     if (cJSON_IsString(weights) && strcmp(weights->valuestring, "balanced") == 0)
         return ADANET_OK;
     if (!cJSON_IsObject(weights))
-        return fail(err, ADANET_ERR_USAGE, "%s: expected \"balanced\" or {label: weight}", where);
+        return fail(err, ADANET_ERR_USAGE, "%s: expected 'balanced' or {label: weight}", where);
 
     const cJSON *item;
     cJSON_ArrayForEach (item, weights) {
@@ -267,7 +267,7 @@ static adanet_status add_multilabel_head(struct objective *objective, const stru
     for (int t = 0; t < encoder->target_count; t++)
         if (encoder->targets[t].kind != TARGET_BINARY)
             return fail(err, ADANET_ERR_USAGE,
-                        "a multi-label target needs exactly two values, and \"%s\" has more",
+                        "a multi-label target needs exactly two values, and '%s' has more",
                         encoder->targets[t].name);
     if (options->class_weights || cJSON_GetArraySize(options->heads) > 0)
         return fail(
@@ -298,7 +298,7 @@ static adanet_status add_heads(struct objective *objective, const struct encoder
         has_huber |= objective->heads[h].loss == LOSS_HUBER;
     }
     if (options->loss != LOSS_SQUARED && !has_regression)
-        return fail(err, ADANET_ERR_USAGE, "loss: \"%s\" is for regression, and no target is one",
+        return fail(err, ADANET_ERR_USAGE, "loss: '%s' is for regression, and no target is one",
                     loss_names[options->loss]);
     if (options->huber_delta > 0 && !has_huber)
         return fail(err, ADANET_ERR_USAGE, "huber_delta: needs \"loss\": \"huber\"");

@@ -198,7 +198,7 @@ static adanet_status read_prefix(struct job *job, const cJSON *options, adanet_e
     const char *prefix = job->prefix;
     if (strspn(prefix, LETTERS) == 0 || prefix[strspn(prefix, LETTERS "0123456789_")] != '\0')
         return fail(err, ADANET_ERR_USAGE,
-                    "the prefix \"%s\" must be a letter, then letters, digits and _", prefix);
+                    "the prefix '%s' must be a letter, then letters, digits and _", prefix);
     job->upper = arena_text(&job->export->arena, prefix);
     if (!job->upper)
         return fail_memory(err);

@@ -80,8 +80,7 @@ adanet_status export_make(const struct model *model, const char *format, const c
     *out = (struct export){.model = model, .report = cJSON_CreateObject()};
     bool onnx = strcmp(format, "onnx") == 0;
     if (!onnx && strcmp(format, "c") != 0)
-        return fail(err, ADANET_ERR_USAGE, "a model exports as \"onnx\" or \"c\", not \"%s\"",
-                    format);
+        return fail(err, ADANET_ERR_USAGE, "a model exports as 'onnx' or 'c', not '%s'", format);
     TRY(graph_new(&model->ensemble, &out->arena, &out->graph, err));
 
     json_add_text(out->report, "format", format);

@@ -257,8 +257,7 @@ adanet_status export_onnx(struct export *export, const cJSON *options, const cha
                           adanet_error *err)
 {
     if (options->child)
-        return fail(err, ADANET_ERR_USAGE, "the onnx format takes no \"%s\"",
-                    options->child->string);
+        return fail(err, ADANET_ERR_USAGE, "the onnx format takes no '%s'", options->child->string);
     struct arena *arena = &export->arena;
     const struct encoder *encoder = export->model->context.encoder;
     struct job job = {

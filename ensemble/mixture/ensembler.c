@@ -47,7 +47,7 @@ static adanet_status settle_mean(const cJSON *json, const char *where, struct en
         if (json_is_given(json, field->key))
             return fail(err, ADANET_ERR_USAGE,
                         "%s.%s: the mean ensembler has no weights to set; remove the key, or use "
-                        "\"complexity_regularized\"",
+                        "'complexity_regularized'",
                         where, field->key);
     *ensembler = (struct ensembler){
         .name = ENSEMBLER_MEAN,
@@ -99,11 +99,10 @@ static adanet_status settle_weighted(const cJSON *json, const char *where, struc
     bool starts_at_zero =
         isnan(start) ? ensembler->mixture_weight_type == MIXTURE_MATRIX : start == 0;
     if (weighting == WEIGHTS_FIXED && starts_at_zero)
-        return fail(
-            err, ADANET_ERR_USAGE,
-            "%s: %s weights that stay fixed at zero predict nothing; give an \"optimizer\", "
-            "or set \"mixture_weights\": \"solved\"",
-            where, mixture_type_names[ensembler->mixture_weight_type]);
+        return fail(err, ADANET_ERR_USAGE,
+                    "%s: %s weights that stay fixed at zero predict nothing; give an optimizer, "
+                    "or set \"mixture_weights\": \"solved\"",
+                    where, mixture_type_names[ensembler->mixture_weight_type]);
     return ADANET_OK;
 }
 

@@ -126,9 +126,10 @@ adanet_status archive_sniff(const char *bytes, size_t size, adanet_error *err)
 {
     if (size < ARCHIVE_SNIFF_SIZE || header_size(bytes) > MAX_HEADER_SIZE ||
         bytes[LENGTH_SIZE] != '{')
-        return fail(err, ADANET_ERR_DATA,
-                    "%s not an adanet model; give a search's folder, or the safetensors file in it",
-                    size == 0 ? "an empty file is" : "this is");
+        return fail(
+            err, ADANET_ERR_DATA,
+            "%s not an adanet model; give the directory that a search wrote, or its model file",
+            size == 0 ? "an empty file is" : "this is");
     return ADANET_OK;
 }
 
@@ -207,7 +208,7 @@ adanet_status archive_get(const struct archive *archive, const char *key, cJSON 
     *out = NULL;
     const char *text = json_text(archive->metadata, key, NULL);
     if (!text)
-        return fail(err, ADANET_ERR_DATA, "it has no \"%s\"", key);
+        return fail(err, ADANET_ERR_DATA, "it has no '%s'", key);
     return json_parse(text, strlen(text), key, ADANET_ERR_DATA, out, err);
 }
 
@@ -228,8 +229,7 @@ adanet_status archive_take(struct archive *archive, const struct archive_tensor 
 {
     const cJSON *entry = archive->next_tensor;
     if (!entry || !is_named(entry, tensor))
-        return fail(err, ADANET_ERR_DATA, "tensor \"%s/%s\" is missing", tensor->owner,
-                    tensor->name);
+        return fail(err, ADANET_ERR_DATA, "tensor '%s/%s' is missing", tensor->owner, tensor->name);
 
     bool fits = strcmp(json_text(entry, "dtype", ""), "F32") == 0 &&
                 cJSON_GetArraySize(json_get(entry, "shape")) == COUNT_OF(tensor->shape);
@@ -241,7 +241,7 @@ adanet_status archive_take(struct archive *archive, const struct archive_tensor 
     if (!fits || size > archive->data_size - start ||
         number_at(entry, "data_offsets", 0) != (double)start ||
         number_at(entry, "data_offsets", 1) != (double)(start + size))
-        return fail(err, ADANET_ERR_DATA, "tensor \"%s\" is not %zu x %zu x %zu floats",
+        return fail(err, ADANET_ERR_DATA, "tensor '%s' is not %zu x %zu x %zu floats",
                     entry->string, tensor->shape[0], tensor->shape[1], tensor->shape[2]);
 
     archive->data_taken += size;

@@ -31,9 +31,9 @@ static adanet_status find_members(const cJSON *names, struct member *const *know
         const char *name = cJSON_IsString(item) ? item->valuestring : "";
         int position = member_find(known, known_count, name);
         if (position < 0)
-            return fail(err, ADANET_ERR_DATA, "an ensemble's member \"%s\" is missing", name);
+            return fail(err, ADANET_ERR_DATA, "an ensemble's member '%s' is missing", name);
         if (member_find(out, *count, name) >= 0)
-            return fail(err, ADANET_ERR_DATA, "an ensemble has the member \"%s\" twice", name);
+            return fail(err, ADANET_ERR_DATA, "an ensemble has the member '%s' twice", name);
         out[(*count)++] = known[position];
     }
     return ADANET_OK;
@@ -196,7 +196,7 @@ static adanet_status read_member(const struct member_source *source, const cJSON
     if (status == ADANET_OK) {
         *out = member;
     } else {
-        error_prefix(err, "member \"%s\"", json_text(json, "name", ""));
+        error_prefix(err, "member '%s'", json_text(json, "name", ""));
         member_release(member);
     }
     arena_free(&arena);

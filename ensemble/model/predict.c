@@ -177,7 +177,7 @@ static adanet_status check_names(const struct writer *writer, adanet_error *err)
         for (size_t other = kept + 1; other < column_count(writer); other++)
             if (strcmp(column_name(writer, kept), column_name(writer, other)) == 0)
                 return fail(err, ADANET_ERR_USAGE,
-                            "keeping \"%s\" would give the output two columns of that name",
+                            "keeping '%s' would give the output two columns of that name",
                             column_name(writer, kept));
     return ADANET_OK;
 }

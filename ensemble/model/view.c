@@ -16,9 +16,9 @@ static adanet_status fail_member(const char *name, struct member *const *members
     for (int i = 0; i < count; i++)
         suggestion_offer(&suggestion, members[i]->name);
     if (suggestion.best)
-        return fail(err, ADANET_ERR_USAGE, "the model has no member \"%s\"; did you mean \"%s\"?",
-                    name, suggestion.best);
-    return fail(err, ADANET_ERR_USAGE, "the model has no member \"%s\"; `adanet show` lists them",
+        return fail(err, ADANET_ERR_USAGE, "the model has no member '%s'; did you mean '%s'?", name,
+                    suggestion.best);
+    return fail(err, ADANET_ERR_USAGE, "the model has no member '%s'; `adanet show` lists them",
                 name);
 }
 

@@ -84,7 +84,7 @@ static adanet_status pretend_to_train(struct search *search, struct iteration *i
         struct trial *trial = &iteration->trials[i];
         trial_check_memory(search, iteration, trial);
         if (!trial_is_live(trial))
-            return fail(err, generator_fault(search->generator), "%s, candidate \"%s\": %s",
+            return fail(err, generator_fault(search->generator), "%s, candidate '%s': %s",
                         search_proposer(search), trial->member->spec->name, trial->verdict.reason);
         TRY(make_up_training(search, iteration, i, err));
     }

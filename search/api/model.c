@@ -85,7 +85,7 @@ adanet_status adanet_model_load(const char *path, adanet_model **out, adanet_err
     if (!path_exists(file))
         return fail(err, ADANET_ERR_IO,
                     "%s holds no " MODEL_FILE_NAME
-                    ": it is not a search's folder, or no candidate has finished yet",
+                    ": no search wrote it, or no subnetwork has finished yet",
                     path);
     return load_file(file, out, err);
 }

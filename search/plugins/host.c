@@ -101,7 +101,7 @@ static struct summary_record *add_summary(struct call *call, const char *tag)
         return NULL;
     }
     if (out->summary_count == MAX_SUMMARIES)
-        call_misuse(call, "summary \"%s\": an iteration takes at most %d", tag, MAX_SUMMARIES);
+        call_misuse(call, "summary '%s': an iteration takes at most %d", tag, MAX_SUMMARIES);
     else if (!RESERVE(out->summaries, call->summary_capacity, out->summary_count + 1))
         call_fail_memory(call);
     if (call->status != ADANET_OK)
@@ -145,7 +145,7 @@ static void host_record_text(const adanet_host *host, const char *tag, const cha
     if (!summary)
         return;
     if (strlen(text) > MAX_TEXT_BYTES)
-        call_misuse(call, "summary \"%s\": its text may be at most %d bytes", tag, MAX_TEXT_BYTES);
+        call_misuse(call, "summary '%s': its text may be at most %d bytes", tag, MAX_TEXT_BYTES);
     else
         summary->text = arena_text(&call->out->arena, text);
 }
@@ -159,11 +159,10 @@ static void host_record_image(const adanet_host *host, const char *tag, const un
         return;
     if (!pixels || MIN(width, height) < 1 || MAX(width, height) > MAX_IMAGE_SIDE ||
         (channels != 1 && channels != 3 && channels != 4)) {
-        call_misuse(
-            call,
-            "summary \"%s\": an image needs pixels, sides of 1 to %d and 1, 3 or 4 channels; "
-            "this is %d x %d x %d",
-            tag, MAX_IMAGE_SIDE, width, height, channels);
+        call_misuse(call,
+                    "summary '%s': an image needs pixels, sides of 1 to %d and 1, 3 or 4 channels; "
+                    "this is %d x %d x %d",
+                    tag, MAX_IMAGE_SIDE, width, height, channels);
         return;
     }
     summary->pixels =

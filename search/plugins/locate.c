@@ -18,11 +18,11 @@ static adanet_status fail_unknown(const char *name, const struct lookup *lookup,
         suggestion_offer(&nearest, (*builtin)->name);
     }
     if (nearest.best)
-        error_write(err, "did you mean \"%s\"?", nearest.best);
+        error_write(err, "did you mean '%s'?", nearest.best);
     else
         error_write(err, "use %sor a path such as ./%s.so", builtins, name);
-    error_prefix(err, "no generator \"%s\" is built in or in %s%s%s%s", name, lookup->variable,
-                 lookup->skipped ? " (whose relative folders are ignored)" : "",
+    error_prefix(err, "no generator '%s' is built in or in %s%s%s%s", name, lookup->variable,
+                 lookup->skipped ? " (whose relative directories are ignored)" : "",
                  *lookup->installed ? " or " : "", lookup->installed);
     return ADANET_ERR_USAGE;
 }

@@ -19,10 +19,10 @@ static void check_allowed(struct call *call, const char *option, const char *nam
         suggestion_offer(&nearest, name);
     }
     if (nearest.best)
-        call_fail(call, ADANET_ERR_USAGE, "unknown option \"%s\"; did you mean \"%s\"?", option,
+        call_fail(call, ADANET_ERR_USAGE, "unknown option '%s'; did you mean '%s'?", option,
                   nearest.best);
     else
-        call_fail(call, ADANET_ERR_USAGE, "unknown option \"%s\"; it takes %s%s", option,
+        call_fail(call, ADANET_ERR_USAGE, "unknown option '%s'; it takes %s%s", option,
                   *names ? "these: " : "none", names);
 }
 

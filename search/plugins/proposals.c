@@ -17,13 +17,13 @@ struct adanet_spec {
 };
 
 #define spec_misuse(spec, format, ...) \
-    call_misuse((spec)->call, "candidate \"%s\": " format, (spec)->name, __VA_ARGS__)
+    call_misuse((spec)->call, "candidate '%s': " format, (spec)->name, __VA_ARGS__)
 
 /* Whether the spec may be worked on. After a failure, nothing is. */
 static bool is_open(const adanet_spec *spec)
 {
     if (spec && spec->withdrawn)
-        call_misuse(spec->call, "candidate \"%s\" was used after withdraw()", spec->name);
+        call_misuse(spec->call, "candidate '%s' was used after withdraw()", spec->name);
     return spec && spec->call->status == ADANET_OK;
 }
 
@@ -70,11 +70,11 @@ static cJSON *place(adanet_spec *spec, const char *path, cJSON *parent, const st
         step->is_new || (step->is_position && step->position == cJSON_GetArraySize(parent));
     if (value && (in_list ? !appends : step->is_new || !cJSON_IsObject(parent))) {
         if (in_list)
-            spec_misuse(spec, "cannot set \"%s\": a list of %d has no item \"%s\"; \"+\" adds one",
-                        path, cJSON_GetArraySize(parent), step->key);
+            spec_misuse(spec, "cannot set '%s': a list of %d has no item '%s'; '+' adds one", path,
+                        cJSON_GetArraySize(parent), step->key);
         else
-            spec_misuse(spec, "cannot set \"%s\": what comes before \"%s\" is not %s", path,
-                        step->key, step->is_new || step->is_position ? "a list" : "an object");
+            spec_misuse(spec, "cannot set '%s': what comes before '%s' is not %s", path, step->key,
+                        step->is_new || step->is_position ? "a list" : "an object");
         cJSON_Delete(value);
         return NULL;
     }
@@ -89,7 +89,7 @@ static bool next_step(adanet_spec *spec, const char *path, const char **rest, st
 {
     if (path_next(rest, step))
         return true;
-    spec_misuse(spec, "the path \"%s\" has an empty or overlong key", path);
+    spec_misuse(spec, "the path '%s' has an empty or overlong key", path);
     return false;
 }
 
@@ -155,7 +155,7 @@ static void host_set_number(adanet_spec *spec, const char *path, double number)
     if (!is_open(spec))
         return;
     if (path && !isfinite(number))
-        spec_misuse(spec, "\"%s\" was set to %s", path, isnan(number) ? "NaN" : "infinity");
+        spec_misuse(spec, "'%s' was set to %s", path, isnan(number) ? "NaN" : "infinity");
     else
         set(spec, path, cJSON_CreateNumber(number));
 }
@@ -187,7 +187,7 @@ static void host_set_json(adanet_spec *spec, const char *path, const char *forma
     if (call->status == ADANET_OK)
         set(spec, path, value);
     else
-        error_prefix(&call->error, "candidate \"%s\": \"%s\"", spec->name, path ? path : "");
+        error_prefix(&call->error, "candidate '%s': '%s'", spec->name, path ? path : "");
 }
 
 static void host_set_copy(adanet_spec *spec, const char *path, const adanet_json *value)
@@ -235,7 +235,7 @@ static void host_prune(adanet_spec *spec, const char *name)
             return;
         }
     }
-    spec_misuse(spec, "cannot prune \"%s\", which is not among the view's ensemble.members",
+    spec_misuse(spec, "cannot prune '%s', which is not among the view's ensemble.members",
                 name ? name : "(null)");
 }
 
@@ -263,7 +263,7 @@ static void check_proposal(const adanet_spec *spec)
 {
     for (const adanet_spec *other = spec->call->first_spec; other != spec; other = other->next)
         if (!other->withdrawn && strcmp(other->name, spec->name) == 0)
-            call_misuse(spec->call, "two candidates are named \"%s\"; give each its own name",
+            call_misuse(spec->call, "two candidates are named '%s'; give each its own name",
                         spec->name);
     if (is_deeper(spec->json, MAX_SPEC_DEPTH))
         spec_misuse(spec, "a spec may nest at most %d deep", MAX_SPEC_DEPTH);

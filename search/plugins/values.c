@@ -68,7 +68,7 @@ static const char *describe(const cJSON *json, struct arena *arena)
     if (cJSON_IsNumber(json))
         return arena_text(arena, text_of_double(json->valuedouble, number));
     if (cJSON_IsString(json))
-        return arena_printf(arena, "the text \"%s\"", json->valuestring);
+        return arena_printf(arena, "the text '%s'", json->valuestring);
     if (cJSON_IsBool(json))
         return cJSON_IsTrue(json) ? "true" : "false";
     return cJSON_IsArray(json) ? "a list" : "an object";
@@ -86,7 +86,7 @@ void value_refuse(const adanet_json *from, const char *path, const cJSON *found,
         call_fail(call, ADANET_ERR_USAGE, "option %s must be %s, not %s", where + strlen(options),
                   wanted, what);
     else
-        call_misuse(call, "it read \"%s\" as %s, but that is %s", where, wanted, what);
+        call_misuse(call, "it read '%s' as %s, but that is %s", where, wanted, what);
 }
 
 static const cJSON *find(const adanet_json *from, const char *path)
@@ -101,7 +101,7 @@ static const cJSON *find(const adanet_json *from, const char *path)
     for (const char *rest = path; *rest;) {
         struct step step;
         if (!path_next(&rest, &step)) {
-            call_misuse(from->call, "the path \"%s\" has an empty or overlong key", path);
+            call_misuse(from->call, "the path '%s' has an empty or overlong key", path);
             return NULL;
         }
         json = step_follow(json, &step);

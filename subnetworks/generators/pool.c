@@ -22,7 +22,7 @@ static void propose(const adanet_host *host, const struct candidate *candidate, 
     else if (!candidate->key || strcmp(name, candidate->key) == 0)
         host->propose(host, candidate->spec, "%s", name);
     else
-        host->fail(host, "candidate \"%s\" is also named \"%s\"; drop its \"name\"", candidate->key,
+        host->fail(host, "candidate '%s' is also named '%s'; drop its 'name'", candidate->key,
                    name);
 }
 
@@ -42,7 +42,7 @@ static void generate(const adanet_host *host)
             candidates[count++] = (struct candidate){host->key(spec), spec};
     }
     if (count == 0) {
-        host->fail(host, "it needs \"candidates\": a list of specs, such as "
+        host->fail(host, "it needs 'candidates': a list of specs, such as "
                          "[{\"name\": \"dnn\", \"hidden_units\": [64, 64]}]");
         return;
     }

@@ -78,7 +78,7 @@ static void test_json_is_strict(void **state)
     memset(deep + 100, ']', 100);
     const char *cases[][2] = {
         {"{'a': 1}\n x", "file, line 2, column 2"},
-        {"{'a': {'b': 1, 'b': 2}}", "\"b\" is given twice"},
+        {"{'a': {'b': 1, 'b': 2}}", "'b' is given twice"},
         {"{'rate': 1e999}", "rate is too large"},
         {"", "line 1"},
         {deep, "nested more than"},
@@ -128,10 +128,10 @@ static void test_fields_keep_defaults_and_name_faults(void **state)
     cJSON_Delete(json);
 
     const char *cases[][2] = {
-        {"{'layer_szie': 1}", "unknown key \"top.layer_szie\"; did you mean \"layer_size\"?"},
+        {"{'layer_szie': 1}", "unknown key 'top.layer_szie'; did you mean 'layer_size'?"},
         {"{'layer_size': 1.5}", "top.layer_size must be a whole number from 1 to 10, not 1.5"},
-        {"{'rate': 'fast'}", "top.rate must be a number of 0 or more, not \"fast\""},
-        {"{'colour': 'gren'}", "must be red or green, not \"gren\"; did you mean \"green\"?"},
+        {"{'rate': 'fast'}", "top.rate must be a number of 0 or more, not 'fast'"},
+        {"{'colour': 'gren'}", "must be red or green, not 'gren'; did you mean 'green'?"},
         {"[]", "top must be an object"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

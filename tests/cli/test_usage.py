@@ -70,7 +70,7 @@ class Mistakes(CommandCase):
             (["--json", "info"], "the command comes before"),
             (["search"], "usage: adanet search DATA..."),
             (["search", ""], "empty"),
-            (["info", "extra"], '"extra"'),
+            (["info", "extra"], "'extra'"),
             ([*SEARCH, "--iteratoins=3"], "did you mean --iterations?"),
             ([*SEARCH, "--iter", "3"], "did you mean --iterations?"),
             ([*SEARCH, "-target", "y"], "did you mean --target?"),
@@ -108,8 +108,8 @@ class Mistakes(CommandCase):
     def test_bad_config_files(self):
         for text, phrase in [
             (b'{\n"seed": 1,\n"folds": 2\n"metric": "mae"}', "bad.json, line 4, column 1"),
-            (b'{"seed": 1,\n "seed": 2}', 'line 2, column 2: the key "seed" appears twice'),
-            (b'{"data": {"\\u0061": "\\"", "a": 2}}', 'the key "a" appears twice'),
+            (b'{"seed": 1,\n "seed": 2}', "line 2, column 2: the key 'seed' appears twice"),
+            (b'{"data": {"\\u0061": "\\"", "a": 2}}', "the key 'a' appears twice"),
             (b'{"seed": 1} {}', "line 1, column 13"),
             (b'{"seed": 1', "ends too early"),
             (b"", "ends too early"),

@@ -24,8 +24,8 @@ static void test_any_of_three_paths_names_the_c_files(void **state)
 static void test_refusals_leave_no_file(void **state)
 {
     static const char *const cases[][4] = {
-        {"pickle", "{}", "m.c", "not \"pickle\""},
-        {"onnx", "{'prefix': 'm'}", "m.c", "takes no \"prefix\""},
+        {"pickle", "{}", "m.c", "not 'pickle'"},
+        {"onnx", "{'prefix': 'm'}", "m.c", "takes no 'prefix'"},
         {"c", "{'prefix': '9lives'}", "m.c", "must be a letter"},
         {"c", "{'prefix': 'a(void);'}", "m.c", "must be a letter"},
         {"c", "{'prefix': ''}", "m.c", "must be a letter"},

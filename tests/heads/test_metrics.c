@@ -197,7 +197,7 @@ static void test_names(void **state)
 {
     (void)state;
     const struct metric *metric;
-    assert_refused(metric_find("acuracy", &metric, &test_error), ADANET_ERR_USAGE, "\"accuracy\"");
+    assert_refused(metric_find("acuracy", &metric, &test_error), ADANET_ERR_USAGE, "'accuracy'");
     assert_ok(metric_find("auc", &metric, &test_error));
     static const struct {
         const char *targets, *usual, *refusal;

@@ -211,16 +211,16 @@ static void test_senseless_options_are_refused(void **state)
         {"2", "{'loss': 'huber'}", "is for regression"},
         {"r", "{'huber_delta': 2}", "huber_delta: needs"},
         {"r", "{'class_weights': 'balanced'}", "has no classes"},
-        {"3", "{'class_weights': 'even'}", "expected \"balanced\""},
-        {"3", "{'class_weights': {'c3': 2}}", "no label \"c3\""},
+        {"3", "{'class_weights': 'even'}", "expected 'balanced'"},
+        {"3", "{'class_weights': {'c3': 2}}", "no label 'c3'"},
         {"3", "{'class_weights': {'c1': 0}}", "class_weights.c1: expected a number"},
-        {"r 2", "{'heads': {'t2': {}}}", "no target \"t2\""},
+        {"r 2", "{'heads': {'t2': {}}}", "no target 't2'"},
         {"r 2", "{'heads': [1]}", "heads: expected"},
         {"r 2", "{'heads': {'t1': {'loss': 'absolute'}}}", "heads.t1.loss"},
         {"r 2", "{'heads': {'t0': {'huber_delta': 2}}}", "heads.t0.huber_delta"},
         {"r 2", "{'heads': {'t0': {'weight': -1}}}", "heads.t0.weight"},
         {"r 2", "{'heads': {'t0': {'class_weights': 'balanced'}}}", "heads.t0.class_weights"},
-        {"2 3", "multilabel", "\"t1\""},
+        {"2 3", "multilabel", "'t1'"},
     };
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
         struct task task;

@@ -152,8 +152,8 @@ static void test_bad_links_are_refused(void **state)
 {
     const struct sample *sample = *state;
     static const char *const cases[][2] = {
-        {"'member': 't9_gone'", "\"t9_gone\", which is not a member"},
-        {"'member': 't0_wide', 'layer': 'nowhere'", "has no layer \"nowhere\""},
+        {"'member': 't9_gone'", "'t9_gone', which is not a member"},
+        {"'member': 't0_wide', 'layer': 'nowhere'", "has no layer 'nowhere'"},
     };
     int references = sample->members[WIDE]->references;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -328,14 +328,14 @@ static void test_a_true_checksum_earns_no_trust(void **state)
     static const char *const cases[][3] = {
         {"'format_version':'1'", "'format_version':'2'", "newer format (version 2"},
         {"'format_version':'1',", "", "no format version"},
-        {"'encoder':", "'decoder':", "no \"encoder\""},
+        {"'encoder':", "'decoder':", "no 'encoder'"},
         {"`folds`:3", "`folds`:4", "is not 4 x"},
         {"`folds`:3", "`folds`:0", "folds"},
         {"`units`:9", "`units`:60000", "x 60000 floats"},
         {"`thresholds`:[", "`thresholds`:[0.5,", "do not fit its targets"},
         {"`iteration`:0", "`iteration`:7", "do not match its name"},
         {"`member`:`t0_wide`", "`member`:`t1_graph`", "not a member"},
-        {"`members`:[`t0_wide`", "`members`:[`t1_residual`", "\"t1_residual\" is missing"},
+        {"`members`:[`t0_wide`", "`members`:[`t1_residual`", "'t1_residual' is missing"},
         {"`members`:[`t0_wide`", "`members`:[`t1_graph`", "twice"},
         {"`type`:`scalar`", "`type`:`tensor`", "no known type"},
         {"`transforms`:[", "`transforms`:[{},", "one transform per target"},

@@ -214,7 +214,7 @@ static void test_refusals_leave_no_file(void **state)
         {REGRESSION, ADANET_ERR_USAGE, "'top_k': 2", "needs classes"},
         {BINARY, ADANET_ERR_USAGE, "'threshold': 2", "threshold"},
         {BINARY, ADANET_ERR_USAGE, "'top_k': 2, 'logits': true", "not both"},
-        {BINARY, ADANET_ERR_USAGE, "'member': 't0_wid'", "did you mean \"t0_wide\""},
+        {BINARY, ADANET_ERR_USAGE, "'member': 't0_wid'", "did you mean 't0_wide'"},
         {BINARY, ADANET_ERR_USAGE, "'treshold': 0.3", "threshold"},
         {BINARY, ADANET_ERR_USAGE, "'keep': 'prediction'", "two columns of that name"},
         {BINARY, ADANET_ERR_DATA, "'strict': true", "fresh.csv"},

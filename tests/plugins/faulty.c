@@ -26,7 +26,7 @@ static void generate(const adanet_host *host)
         signal(SIGSEGV, SIG_DFL); /* not the test framework's handler, nor a sanitizer's */
         raise(SIGSEGV);
     } else if (strcmp(fault, "fail") == 0) {
-        host->fail(host, "no ideas for \"net\"");
+        host->fail(host, "no ideas for 'net'");
     } else if (strcmp(fault, "twice") == 0) {
         host->propose(host, NULL, "net");
     } else if (strcmp(fault, "echo") == 0) {

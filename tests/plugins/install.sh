@@ -82,7 +82,7 @@ rm ladder.so
 echo "== A new plugin, built by the command in its comment, searches and is then not needed"
 adanet plugin new mine
 sed -n 's/^ \* *\(cc .*\)/\1/p' mine.c | bash -e
-refused 'no generator "mine"' search --generator mine --out by_name
+refused "no generator 'mine'" search --generator mine --out by_name
 search --generator ./mine.so --out by_path
 mv mine.so "$plugindir"
 search --generator mine --out by_name
@@ -125,6 +125,6 @@ int main(void)
 }
 END
 cc "${cflags[@]}" finder.c "${static_libs[@]/#-ladanet/-l:libadanet.a}" -o finder
-refused 'no generator "minimal"' ./finder
+refused "no generator 'minimal'" ./finder
 mv finder "$tree/bin"
 finder

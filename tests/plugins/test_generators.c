@@ -119,9 +119,9 @@ static void test_bad_options_are_refused(void **state)
     (void)state;
     static const char *const cases[][3] = {
         {"simple_dnn", "'layer_sise': 3",
-         "generator simple_dnn: unknown option \"layer_sise\"; did you mean \"layer_size\"?"},
+         "generator simple_dnn: unknown option 'layer_sise'; did you mean 'layer_size'?"},
         {"simple_dnn", "'layer_size': 'big'",
-         "option layer_size must be a whole number from 1 to 1048576, not the text \"big\""},
+         "option layer_size must be a whole number from 1 to 1048576, not the text 'big'"},
         {"simple_dnn", "'layer_size': 2.5", "not 2.5"},
         {"simple_dnn", "'layer_size': 1e30", "not 1e+30"},
         {"simple_dnn", "'layer_size': true", "not true"},
@@ -129,13 +129,13 @@ static void test_bad_options_are_refused(void **state)
         {"simple_dnn", "'learn_mixture_weights': 1", "must be true or false"},
         {"linked", "'initial_num_layers': 0", "from 1 to 32, not 0"},
         {"linked", "'activation': []", "option activation must be text, not a list"},
-        {"pool", "'zzz': 1", "unknown option \"zzz\"; it takes these: candidates"},
-        {"pool", "", "it needs \"candidates\""},
+        {"pool", "'zzz': 1", "unknown option 'zzz'; it takes these: candidates"},
+        {"pool", "", "it needs 'candidates'"},
         {"pool", "'candidates': 3", "option candidates must be a list or an object, not 3"},
         {"pool", "'candidates': [{}, 'dnn']", "option candidates.1 must be a spec"},
         {"pool", "'candidates': [{'name': 4}]", "option candidates.0.name must be text"},
-        {"pool", "'candidates': [{'name': 'a'}, {'name': 'a'}]", "two candidates are named \"a\""},
-        {"pool", "'candidates': {'a': {'name': 'b'}}", "candidate \"a\" is also named \"b\""},
+        {"pool", "'candidates': [{'name': 'a'}, {'name': 'a'}]", "two candidates are named 'a'"},
+        {"pool", "'candidates': {'a': {'name': 'b'}}", "candidate 'a' is also named 'b'"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(call_named(cases[i][0], view_of_depths(cases[i][1], "")), ADANET_ERR_USAGE,
@@ -165,7 +165,7 @@ static void test_names_never_reach_the_working_directory(void **state)
         setenv("ADANET_PLUGIN_PATH", paths[i], true);
         assert_refused(call_named("here", "{}"), ADANET_ERR_USAGE, "a path such as ./here.so");
     }
-    assert_contains(test_error.message, "relative folders are ignored");
+    assert_contains(test_error.message, "relative directories are ignored");
     assert_ok(call_named("./here.so", "{}"));
     assert_ok(call_named("here.so", "{}"));
     assert_int_equal(chdir("/"), 0);
@@ -174,8 +174,7 @@ static void test_names_never_reach_the_working_directory(void **state)
     assert_ok(call_named("here", "{}"));
     assert_proposed(0, "dnn_1x32", 1);
     assert_refused(call_named("pool", "{}"), ADANET_ERR_USAGE, "generator pool: it needs");
-    assert_refused(call_named("simple-dnn", "{}"), ADANET_ERR_USAGE,
-                   "did you mean \"simple_dnn\"?");
+    assert_refused(call_named("simple-dnn", "{}"), ADANET_ERR_USAGE, "did you mean 'simple_dnn'?");
     assert_refused(call_named("", "{}"), ADANET_ERR_USAGE, "needs a name");
     unsetenv("ADANET_PLUGIN_PATH");
 }
@@ -213,7 +212,7 @@ static void test_unusable_entries_are_refused(void **state)
         {ADANET_GENERATOR("a", NULL), "incomplete"},
         {ADANET_GENERATOR(NULL, generate_nothing), "incomplete"},
         {{.abi = 1, .name = "a", .generate = generate_nothing}, "incomplete"},
-        {ADANET_GENERATOR("a b", generate_nothing), "its name \"a b\" must be"},
+        {ADANET_GENERATOR("a b", generate_nothing), "its name 'a b' must be"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct generator *generator;

@@ -143,40 +143,40 @@ static void test_random_stream_follows_its_key(void **state)
 }
 
 /* Each misuse, with the message that it must bring. */
-#define MISUSES(X)                                                                                 \
-    X(host->number(host->view, "preset", 0), "read \"preset\" as a number, but that is the text")  \
-    X(host->text(host->item(host->view, "ensemble.members", 1), "selected", ""),                   \
-      "read \"ensemble.members.1.selected\" as text, but that is true")                            \
-    X(host->count(host->view, "iteration"), "\"iteration\" as a list or an object, but that is 3") \
-    X(host->get(host->view, "ensemble..name"), "the path \"ensemble..name\" has an empty")         \
-    X(host->get(host->view, NULL), "a path to read is NULL")                                       \
-    X(host->flag_option(host, NULL, 0), "an option's name is NULL")                                \
-    X(host->propose(host, NULL, "a"), "two candidates are named \"a\"")                            \
-    X(host->propose(host, NULL, "a/b"), "name \"a/b\" must be 1 to 100 letters")                   \
-    X(host->propose(host, NULL, "%0101d", 1), "must be 1 to 100")                                  \
-    X(host->propose(host, NULL, "%s", ""), "must be 1 to 100")                                     \
-    X(host->propose(host, host->get(host->view, "preset"), "b"), "\"preset\" as a spec")           \
-    X(host->set_number(spec, "dropout", NAN), "candidate \"a\": \"dropout\" was set to NaN")       \
-    X(host->set_number(spec, NULL, 1), "candidate \"a\": a path is NULL")                          \
-    X(host->set_number(spec, "", 1), "a whole spec must be an object")                             \
-    X(host->set_number(spec, "x.", 1), "the path \"x.\" has an empty")                             \
-    X(host->set_number(spec, "x.3", 1), "cannot set \"x.3\": a list of 0 has no item \"3\"")       \
-    X(host->set_number(spec, "+", 1), "what comes before \"+\" is not a list")                     \
-    X(host->set_number(spec, "name.x.y", 1), "what comes before \"x\" is not an object")           \
-    X(host->set_text(spec, "name", "b"), "only propose() can name a spec")                         \
-    X(host->set_text(spec, "x", "\xff"), "is not UTF-8")                                           \
-    X(host->set_number(spec, "hparams.\xff", 1), "a path is not UTF-8")                            \
-    X(host->set_json(spec, "x", "[1,"), "candidate \"a\": \"x\": set_json(), line 1")              \
-    X(host->set_json(spec, "x", "%.40s%.40s", opening, closing), "may nest at most 32 deep")       \
-    X(host->measure(spec), "candidate \"a\": it has no layers")                                    \
-    X(host->prune(spec, "t9_z"), "candidate \"a\": cannot prune \"t9_z\"")                         \
-    X(host->withdraw(spec), "it proposed nothing in iteration 3")                                  \
-    X((host->withdraw(spec), host->prune(spec, "t0_a")), "\"a\" was used after withdraw()")        \
-    X(host->record_scalar(host, "", 1), "a summary's tag must be")                                 \
-    X(for (int i = 0; i <= 1000; i++) host->record_scalar(host, "s", 1), "at most 1000")           \
-    X(host->record_text(host, "t", "%70000d", 1), "summary \"t\": its text may be at most")        \
-    X(host->record_image(host, "i", (const unsigned char *)"ab", 1, 1, 2), "this is 1 x 1 x 2")    \
-    X(host->record_image(host, "i", NULL, 1, 1, 1), "an image needs pixels")                       \
+#define MISUSES(X)                                                                               \
+    X(host->number(host->view, "preset", 0), "read 'preset' as a number, but that is the text")  \
+    X(host->text(host->item(host->view, "ensemble.members", 1), "selected", ""),                 \
+      "read 'ensemble.members.1.selected' as text, but that is true")                            \
+    X(host->count(host->view, "iteration"), "'iteration' as a list or an object, but that is 3") \
+    X(host->get(host->view, "ensemble..name"), "the path 'ensemble..name' has an empty")         \
+    X(host->get(host->view, NULL), "a path to read is NULL")                                     \
+    X(host->flag_option(host, NULL, 0), "an option's name is NULL")                              \
+    X(host->propose(host, NULL, "a"), "two candidates are named 'a'")                            \
+    X(host->propose(host, NULL, "a/b"), "name 'a/b' must be 1 to 100 letters")                   \
+    X(host->propose(host, NULL, "%0101d", 1), "must be 1 to 100")                                \
+    X(host->propose(host, NULL, "%s", ""), "must be 1 to 100")                                   \
+    X(host->propose(host, host->get(host->view, "preset"), "b"), "'preset' as a spec")           \
+    X(host->set_number(spec, "dropout", NAN), "candidate 'a': 'dropout' was set to NaN")         \
+    X(host->set_number(spec, NULL, 1), "candidate 'a': a path is NULL")                          \
+    X(host->set_number(spec, "", 1), "a whole spec must be an object")                           \
+    X(host->set_number(spec, "x.", 1), "the path 'x.' has an empty")                             \
+    X(host->set_number(spec, "x.3", 1), "cannot set 'x.3': a list of 0 has no item '3'")         \
+    X(host->set_number(spec, "+", 1), "what comes before '+' is not a list")                     \
+    X(host->set_number(spec, "name.x.y", 1), "what comes before 'x' is not an object")           \
+    X(host->set_text(spec, "name", "b"), "only propose() can name a spec")                       \
+    X(host->set_text(spec, "x", "\xff"), "is not UTF-8")                                         \
+    X(host->set_number(spec, "hparams.\xff", 1), "a path is not UTF-8")                          \
+    X(host->set_json(spec, "x", "[1,"), "candidate 'a': 'x': set_json(), line 1")                \
+    X(host->set_json(spec, "x", "%.40s%.40s", opening, closing), "may nest at most 32 deep")     \
+    X(host->measure(spec), "candidate 'a': it has no layers")                                    \
+    X(host->prune(spec, "t9_z"), "candidate 'a': cannot prune 't9_z'")                           \
+    X(host->withdraw(spec), "it proposed nothing in iteration 3")                                \
+    X((host->withdraw(spec), host->prune(spec, "t0_a")), "'a' was used after withdraw()")        \
+    X(host->record_scalar(host, "", 1), "a summary's tag must be")                               \
+    X(for (int i = 0; i <= 1000; i++) host->record_scalar(host, "s", 1), "at most 1000")         \
+    X(host->record_text(host, "t", "%70000d", 1), "summary 't': its text may be at most")        \
+    X(host->record_image(host, "i", (const unsigned char *)"ab", 1, 1, 2), "this is 1 x 1 x 2")  \
+    X(host->record_image(host, "i", NULL, 1, 1, 1), "an image needs pixels")                     \
     X(((host->fail)(host, "first %d", 1), (host->fail)(host, "second")), ": first 1")
 
 static size_t chosen_misuse;

@@ -193,7 +193,7 @@ static void test_faults_name_plugin_candidate_and_cause(void **state)
         setenv("FAULT", fault, true);
         assert_refused(search("faults", settings), ADANET_ERR_PLUGIN, cases[i][1]);
         assert_contains(test_error.message, "plugin " PLUGIN_DIR "/faulty.so");
-        assert_contains(test_error.message, "\"net\"");
+        assert_contains(test_error.message, "'net'");
         assert_int_equal(count_rows("faults", "leaderboard WHERE selected"), 1);
     }
 
@@ -205,7 +205,7 @@ static void test_faults_name_plugin_candidate_and_cause(void **state)
     assert_contains(warning, "faulty.so, candidate t1_net failed: it does not fit in memory");
     assert_refused(
         adanet_generator_check(PLUGIN_DIR "/faulty.so", NULL, NULL, NULL, &json, &test_error),
-        ADANET_ERR_PLUGIN, "faulty.so, candidate \"net\": it does not fit in memory");
+        ADANET_ERR_PLUGIN, "faulty.so, candidate 'net': it does not fit in memory");
 }
 
 static void test_a_dry_run_makes_up_whole_reports(void **state)

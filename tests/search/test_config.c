@@ -10,8 +10,8 @@ static void test_senseless_settings_are_refused_before_anything_is_written(void 
 {
     (void)state;
     const char *cases[][2] = {
-        {"'max_iteration': 3", "did you mean \"max_iterations\""},
-        {"'preset': 'clasic'", "did you mean \"classic\""},
+        {"'max_iteration': 3", "did you mean 'max_iterations'"},
+        {"'preset': 'clasic'", "did you mean 'classic'"},
         {"'optimizer': {'learning_rate': -1}", "optimizer.learning_rate must be"},
         {"'steps': 10, 'epochs': 2", "give one of them"},
         {"'optimizer': {'momentum': 0.5}", "optimizer.momentum would have no effect"},
@@ -23,7 +23,7 @@ static void test_senseless_settings_are_refused_before_anything_is_written(void 
         {"'strategies': []", "at least one"},
         {"'strategies': 'best'", "grow, solo, all or prune"},
         {"'ensemblers': []", "a list of 1 to"},
-        {"'ensemblers': ['mean', 'mean']", "\"label\" of its own"},
+        {"'ensemblers': ['mean', 'mean']", "'label' of its own"},
         {"'folds': 3, 'holdout': 0.2", "give one of them"},
         {"'folds': 3, 'ensemblers': [{'mixture_weight_type': 'matrix'}]", "one network per member"},
         {"'evaluator': {'data': 'moving_average'}", "solved mixture weights"},
@@ -62,7 +62,7 @@ static void test_a_bad_candidate_is_named_and_can_be_mended_in_place(void **stat
     struct attempt attempt = {.run = "mended", .resumes = true};
     assert_refused(try_search(attempt, "'generator': {'name': 'pool', 'candidates': "
                                        "[{'name': 'odd', 'target_transform': 'log'}]}"),
-                   ADANET_ERR_USAGE, "candidate \"odd\": target_transform is for regression");
+                   ADANET_ERR_USAGE, "candidate 'odd': target_transform is for regression");
     assert_ok(try_search(attempt, SMALL_POOL ", 'max_iterations': 1"));
 }
 
