@@ -14,13 +14,18 @@ double score_cost(const struct search *search, const struct score *score)
     return search->config.evaluator.objective == DIRECTION_MAXIMIZE ? -value : value;
 }
 
+static bool must_grow(const struct search *search)
+{
+    return search->config.force_grow || search->replay;
+}
+
 /* Weights solved to zero for all its new members make it the incumbent under another name. */
 static bool adds_nothing(const struct search *search, const struct iteration *iteration,
                          const struct candidate *candidate)
 {
     const struct ensemble *ensemble = &candidate->ensemble;
-    if (candidate->is_incumbent || !search_has_leader(search) || search->config.force_grow ||
-        search->replay || !candidate_is_live(&iteration->candidates[0]))
+    if (candidate->is_incumbent || !search_has_leader(search) || must_grow(search) ||
+        !candidate_is_live(&iteration->candidates[0]))
         return false;
     for (int i = 0; i < ensemble->count; i++) {
         if (iteration_trial(iteration, ensemble->members[i]) &&
@@ -28,11 +33,6 @@ static bool adds_nothing(const struct search *search, const struct iteration *it
             return false;
     }
     return true;
-}
-
-static bool must_grow(const struct search *search)
-{
-    return search->config.force_grow || search->replay;
 }
 
 /* Ties go to the earliest, so the incumbent survives one. */

@@ -65,12 +65,25 @@ static const struct field config_fields[] = {
     {0},
 };
 
+struct recipe preset_recipe(enum preset preset)
+{
+    struct recipe recipe = recipe_defaults();
+    recipe.optimizer.learning_rate = 0.003;
+    if (preset == PRESET_CLASSIC)
+        return recipe;
+    recipe.early_stopping = true;
+    recipe.prior_bias = true;
+    recipe.optimizer.name = OPTIMIZER_ADAMW;
+    recipe.optimizer.schedule.name = SCHEDULE_COSINE;
+    return recipe;
+}
+
 static void apply_preset(struct config *config)
 {
     static const char *grow_and_all[] = {"grow", "all"};
     bool classic = config->preset == PRESET_CLASSIC;
     config->holdout = NAN;
-    config->recipe = recipe_defaults();
+    config->recipe = preset_recipe(config->preset);
     config->strategy_list = (struct text_list){grow_and_all, classic ? 1 : 2};
     config->evaluator = (struct evaluator){NULL, DIRECTION_UNSET, JUDGED_ON_UNSET};
     config->adanet_loss_decay = 0.9;
@@ -87,16 +100,10 @@ static void apply_preset(struct config *config)
     bool counted = json_is_given(config->source, "max_iterations") ||
                    json_is_given(config->source, "max_steps");
     if (classic) {
-        config->recipe.optimizer.learning_rate = 0.003;
         config->run.max_iterations = counted ? 0 : CLASSIC_ITERATIONS;
         return;
     }
     config->abandon = true;
-    config->recipe.early_stopping = true;
-    config->recipe.prior_bias = true;
-    config->recipe.optimizer.name = OPTIMIZER_ADAMW;
-    config->recipe.optimizer.learning_rate = 0.003;
-    config->recipe.optimizer.schedule.name = SCHEDULE_COSINE;
     if (!counted && config->preset == PRESET_BEST)
         config->run.time_limit = json_is_given(config->source, "max_flops") ? 0 : 3600;
     else if (!counted)

@@ -8,6 +8,7 @@
 
 enum preset { PRESET_FAST, PRESET_DEFAULT, PRESET_BEST, PRESET_CLASSIC };
 extern const char *const preset_names[];
+struct recipe preset_recipe(enum preset preset);
 
 enum strategy { STRATEGY_GROW, STRATEGY_SOLO, STRATEGY_ALL, STRATEGY_PRUNE, STRATEGY_COUNT };
 extern const char *const strategy_names[];

@@ -3,6 +3,7 @@
 
 #include "search/budget.h"
 #include "search/checkpoint.h"
+#include "search/overruled.h"
 #include "search/replay.h"
 #include "search/view.h"
 
@@ -104,8 +105,9 @@ static adanet_status ask_generator(struct search *search, struct iteration *iter
     TRY(status);
 
     const char *finish = iteration->proposals.finish_reason;
-    if (cJSON_GetArraySize(iteration->proposals.list) > 0)
-        return ADANET_OK;
+    const cJSON *list = iteration->proposals.list;
+    if (cJSON_GetArraySize(list) > 0)
+        return call.iteration == 0 ? warn_of_overruled_keys(search, list, err) : ADANET_OK;
     if (!search_has_leader(search))
         return fail(err, generator_fault(search->generator),
                     "%s finished before it proposed anything: %s",
