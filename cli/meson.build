@@ -6,6 +6,16 @@ plugin_template = custom_target('plugin_template.inc',
   capture: true,
 )
 
+# Where `adanet plugin new` looks for plugin.h, from the command's own place.
+places = configuration_data()
+foreach name, ends : {
+  'BINDIR_TO_INCLUDEDIR': [bindir, get_option('prefix') / get_option('includedir')],
+  'BUILD_TO_SOURCE': [meson.current_build_dir(), meson.project_source_root()],
+}
+  places.set_quoted(name, run_command(relative_path, ends, check: true).stdout().strip())
+endforeach
+configure_file(output: 'places.h', configuration: places)
+
 adanet_exe = executable('adanet',
   files(
     # The commands.

@@ -1,11 +1,15 @@
 /* adanet plugin new, and adanet plugin check */
 #include <ctype.h>
 #include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/grid.h"
 #include "cli/observer.h"
+#include "cli/places.h"
 
 enum { LONGEST_NAME = 100 };
 
@@ -61,6 +65,21 @@ static adanet_status write_plugin(const char *name, const char *path, adanet_err
     return refuse(err, ADANET_ERR_IO, "cannot write %s: %s", path, strerror(cause));
 }
 
+/* The compiler's flag for plugin.h. That lies at a known place from an installed command, or from
+ * one in its build directory, where pkg-config would find none or another release's. */
+static const char *include_flag(void)
+{
+    static const char *const places[] = {BINDIR_TO_INCLUDEDIR, BUILD_TO_SOURCE};
+    char *program = realpath("/proc/self/exe", NULL);
+    const char *home = program ? dirname(scratch_keep(program)) : NULL;
+    for (size_t i = 0; home && i < LENGTH(places); i++) {
+        char *place = realpath(scratch_printf("%s/%s", home, places[i]), NULL);
+        if (place && access(scratch_printf("%s/adanet/plugin.h", scratch_keep(place)), R_OK) == 0)
+            return scratch_printf("-I%s", shell_word(place));
+    }
+    return "$(pkg-config --cflags adanet)";
+}
+
 static adanet_status run_new(const struct arguments *arguments, adanet_error *err)
 {
     char *name = scratch_printf("%s", arguments->operands[0]);
@@ -73,9 +92,9 @@ static adanet_status run_new(const struct arguments *arguments, adanet_error *er
         status = write_plugin(name, path, err);
     if (status == ADANET_OK) {
         print_written(arguments, path,
-                      scratch_printf("cc -shared -fPIC $(pkg-config --cflags adanet) %s -o %s.so\n"
+                      scratch_printf("cc -shared -fPIC %s %s -o %s.so\n"
                                      "adanet plugin check ./%s.so",
-                                     path, name, name));
+                                     include_flag(), path, name, name));
     }
     return status;
 }
@@ -135,8 +154,8 @@ const struct command plugin_new_command = {
     .name = "plugin new",
     .synopsis = "NAME",
     .summary = "write NAME.c, a generator to start from",
-    .description = "Writes a working generator to NAME.c in this directory, with the command that "
-                   "builds it. An existing file is never replaced.",
+    .description = "Writes a working generator to NAME.c in this directory, and prints the "
+                   "command that builds it. An existing file is never replaced.",
     .examples = EXAMPLES("adanet plugin new mine"),
     .groups = GROUPS(GENERAL_GROUP),
     .fewest_operands = 1,

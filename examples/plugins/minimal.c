@@ -4,6 +4,8 @@
  *     cc -shared -fPIC $(pkg-config --cflags adanet) minimal.c -o minimal.so
  *     adanet plugin check ./minimal.so
  *     adanet search train.csv --target y --generator ./minimal.so --set generator.width=64
+ *
+ * Where pkg-config does not know adanet, give -I and the root of its source instead.
  */
 #include <adanet/plugin.h>
 

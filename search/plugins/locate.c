@@ -17,7 +17,10 @@ static adanet_status fail_unknown(const char *name, const struct lookup *lookup,
         (void)snprintf(builtins + used, sizeof builtins - used, "%s, ", (*builtin)->name);
         suggestion_offer(&nearest, (*builtin)->name);
     }
-    if (nearest.best)
+    const char *extension = strrchr(name, '.');
+    if (extension && strcmp(extension, ".c") == 0)
+        error_write(err, "compile it with cc -shared -fPIC, and give the .so file");
+    else if (nearest.best)
         error_write(err, "did you mean '%s'?", nearest.best);
     else
         error_write(err, "use %sor a path such as ./%s.so", builtins, name);

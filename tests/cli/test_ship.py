@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import resource
 import shlex
 import signal
@@ -129,9 +130,9 @@ def limit_crash():
 
 class Plugin(CommandCase):
     def test_a_new_plugin_builds_checks_and_searches(self):
-        self.assertIn("cc -shared -fPIC", self.adanet("plugin", "new", "mine").stdout)
+        (build,) = re.findall(r"^  cc (.*)", self.adanet("plugin", "new", "mine").stdout, re.M)
         self.assertNotIn("minimal", Path("mine.c").read_text())
-        build_plugin()
+        subprocess.check_call(f"${{CC:-cc}} {build}", shell=True)
 
         text = self.adanet("plugin", "check", "./mine.so", "--set", "generator.width=3").stdout
         self.assertRegex(text, r"mine works.*\n\nIteration 0\n.*\n  dnn_1x3 ")
@@ -176,6 +177,7 @@ class Plugin(CommandCase):
         self.assert_refused(["plugin", "new", "pool"], 2, "built-in")
 
     def test_check_explains_what_cannot_be_loaded(self):
+        self.assert_refused(["plugin", "check", "mine.c"], 2, "compile it")
         self.assert_refused(["plugin", "check", "./absent.so"], 1, "absent.so")
         self.assert_refused(["plugin", "check", "./shop.csv"], 1, "shop.csv")
 

@@ -80,7 +80,7 @@ rm ladder.so
 [[ $(./a.out) == *setosa ]]
 
 echo "== A new plugin, built by the command in its comment, searches and is then not needed"
-adanet plugin new mine
+adanet plugin new mine | grep -F -- "-I$tree/include mine.c"
 sed -n 's/^ \* *\(cc .*\)/\1/p' mine.c | bash -e
 refused "no generator 'mine'" search --generator mine --out by_name
 search --generator ./mine.so --out by_path
