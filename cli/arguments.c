@@ -137,12 +137,25 @@ static adanet_status check_value(const struct given_flag *given, adanet_error *e
     return flag->choices ? check_choice(given, err) : ADANET_OK;
 }
 
+/* A synopsis starts with the names of the operands. */
+static const char *operand_name(const struct command *command, size_t position)
+{
+    const char *rest = command->synopsis;
+    char *word = next_part(&rest, ' ');
+    for (; position > 0 && rest; position--)
+        word = next_part(&rest, ' ');
+    if (ends_with(word, "..."))
+        word[strlen(word) - strlen("...")] = '\0';
+    return word;
+}
+
 static adanet_status check_operands(const struct arguments *arguments, adanet_error *err)
 {
     const struct command *command = arguments->command;
     const char *usage = scratch_printf("usage: adanet %s %s", command->name, command->synopsis);
     if (arguments->operand_count < command->fewest_operands)
-        return misuse(err, "%s needs more arguments\n%s", command->name, usage);
+        return misuse(err, "%s needs %s\n%s", command->name,
+                      operand_name(command, arguments->operand_count), usage);
     if (arguments->operand_count > command->most_operands)
         return misuse(err, "%s did not expect '%s'\n%s", command->name,
                       arguments->operands[command->most_operands], usage);

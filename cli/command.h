@@ -129,3 +129,4 @@ void print_next_steps(const char *lines);
 
 /* Prints the help of one command, or with NULL the list of commands. */
 void print_help(const struct command *command);
+void print_plugin_help(void); /* of both its commands */

@@ -17,6 +17,7 @@ static const char exit_statuses[] = "0 done, 1 failed, 2 wrong usage or config, 
 static const char *const variables[][2] = {
     {"ADANET_PLUGIN_PATH", "Directories, between colons, where --generator looks for a plugin."},
     {"ADANET_ISA", "The CPU kernels to use instead of the best: avx512, avx2, blas or plain."},
+    {"ADANET_MODULE_PATH", "Directories to search first for the CUDA and MPI modules."},
     {"COLUMNS", "The width that tables are fitted to, instead of the terminal's."},
     {"NO_COLOR", "Turns colour off."},
 };
@@ -80,6 +81,13 @@ void print_help(const struct command *command)
     put_heading("Examples");
     for (const char *const *example = command->examples; *example; example++)
         printf("  %s\n", *example);
+}
+
+void print_plugin_help(void)
+{
+    print_help(&plugin_new_command);
+    putchar('\n');
+    print_help(&plugin_check_command);
 }
 
 /* ---- The man page ---- */
@@ -213,7 +221,8 @@ static adanet_status run_help(const struct arguments *arguments, adanet_error *e
     const struct command *command = NULL;
     size_t used = 0;
     adanet_status status = ADANET_OK;
-    if (arguments->operand_count > 0)
+    bool of_plugins = arguments->operand_count == 1 && same_text(arguments->operands[0], "plugin");
+    if (arguments->operand_count > 0 && !of_plugins)
         status = find_command(arguments->operands, arguments->operand_count, &command, &used, err);
     if (status != ADANET_OK)
         return status;
@@ -222,6 +231,8 @@ static adanet_status run_help(const struct arguments *arguments, adanet_error *e
         print_man_page();
     else if (flag_value(arguments, "bash-completion"))
         print_completion();
+    else if (of_plugins)
+        print_plugin_help();
     else
         print_help(command);
     return ADANET_OK;

@@ -9,6 +9,8 @@
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SIGNAL_BASE = 128 };
 
+#define HOW_TO_START "to start: adanet search train.csv --target COLUMN"
+
 const struct command *const commands[] = {
     &search_command,
     &leaderboard_command,
@@ -44,7 +46,7 @@ adanet_status find_command(const char *const *words, size_t count, const struct 
     if (guess.choice)
         return misuse(err, "there is no command '%s'; did you mean adanet %s?", guess.typed,
                       guess.choice);
-    return misuse(err, "there is no command '%s'; see adanet --help", guess.typed);
+    return misuse(err, "there is no command '%s'; see adanet --help\n" HOW_TO_START, guess.typed);
 }
 
 static bool asks_for_help(const char *word)
@@ -55,10 +57,13 @@ static bool asks_for_help(const char *word)
 static adanet_status run(int count, char **words, adanet_error *err)
 {
     if (count < 1)
-        return misuse(err, "no command given; see adanet --help\n"
-                           "to start: adanet search train.csv --target COLUMN");
-    if (asks_for_help(words[0]) || (same_text(words[0], "plugin") && asks_for_help(words[1]))) {
+        return misuse(err, "no command given; see adanet --help\n" HOW_TO_START);
+    if (asks_for_help(words[0])) {
         print_help(NULL);
+        return ADANET_OK;
+    }
+    if (same_text(words[0], "plugin") && asks_for_help(words[1])) {
+        print_plugin_help();
         return ADANET_OK;
     }
     if (same_text(words[0], "--version")) {

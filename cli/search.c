@@ -233,7 +233,7 @@ const struct command search_command = {
         "search, or extends one whose budget was raised. Ctrl-C saves and stops.",
     .examples = EXAMPLES("adanet search train.csv --target price",
                          "adanet search train.csv --target churn --metric auc --time-limit 60",
-                         "adanet search train.csv -t y --set optimizer.learning_rate=0.003"),
+                         "adanet search train.csv -t y --preset classic --set batch_size=64"),
     .groups = GROUPS({"Columns", column_flags, "data"}, {"The search", run_flags, NULL},
                      {"Config", config_flags, NULL}, {"Budgets", budget_flags, NULL},
                      {"Held-out rows", split_flags, NULL}, READING_GROUP("data"), GENERAL_GROUP),

@@ -309,7 +309,7 @@ const struct command show_command = {
         "With --json a candidate is printed as a spec that the pool generator accepts; for an "
         "ensemble, that of the member that it added.",
     .examples = EXAMPLES("adanet show train-price.adanet", "adanet show train-price.adanet 2",
-                         "adanet show train-price.adanet t0_plain --json"),
+                         "adanet show train-price.adanet t0_sparse --json"),
     .groups = GROUPS({"Output", show_flags, NULL}, GENERAL_GROUP),
     .fewest_operands = 1,
     .most_operands = 2,

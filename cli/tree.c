@@ -18,6 +18,8 @@ static const char *branch(const cJSON *item)
 static const char *layer_type(const cJSON *layer)
 {
     const char *type = text_at(layer, "type"), *activation = text_at(layer, "activation");
+    if (same_text(type, "dropout"))
+        return scratch_printf("dropout %.2g", number_at(layer, "dropout"));
     if (*activation && !same_text(activation, "identity"))
         type = scratch_printf("%s %s", type, activation);
     if (number_at(layer, "dropout") > 0)

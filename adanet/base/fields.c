@@ -203,11 +203,32 @@ static void offer_keys(const struct field *fields, struct suggestion *suggestion
     }
 }
 
+/* The key of an object among `fields` that itself takes `key`, or NULL. */
+static const char *holder_of(const struct field *fields, const char *key)
+{
+    const char *holder = NULL;
+    for (const struct field *field = fields; field->type != FIELD_END && !holder; field++) {
+        if (field->type == FIELD_INLINE)
+            holder = holder_of(field->fields, key);
+        if (field->type != FIELD_OBJECT)
+            continue;
+        struct suggestion inner = {.word = key};
+        offer_keys(field->fields, &inner);
+        if (inner.best && strcmp(inner.best, key) == 0)
+            holder = field->key;
+    }
+    return holder;
+}
+
 static adanet_status refuse_key(const struct field *fields, const char *key, const char *path,
                                 adanet_error *err)
 {
     struct suggestion suggestion = {.word = key};
     offer_keys(fields, &suggestion);
+    const char *holder = holder_of(fields, key);
+    if (!suggestion.best && holder)
+        return fail(err, ADANET_ERR_USAGE, "unknown key '%s'; did you mean '%s.%s'?", path, holder,
+                    key);
     if (!suggestion.best)
         return fail(err, ADANET_ERR_USAGE, "unknown key '%s'", path);
     return fail(err, ADANET_ERR_USAGE, "unknown key '%s'; did you mean '%s'?", path,

@@ -30,6 +30,11 @@ class Help(CommandCase):
             self.assertEqual(text, self.adanet("help", *command.split()).stdout)
             self.assert_fits(text, 80)
 
+    def test_plugin_alone_explains_both_its_commands(self):
+        both = "\n".join(self.adanet("help", "plugin", word).stdout for word in ("new", "check"))
+        self.assertEqual(self.adanet("plugin", "--help").stdout, both)
+        self.assertEqual(self.adanet("help", "plugin").stdout, both)
+
     def test_the_man_page_and_the_manual_have_every_flag(self):
         man = self.adanet("help", "--man").stdout.replace("\\-", "-")
         manual = (ROOT / "docs/commands.md").read_text()
@@ -69,6 +74,8 @@ class Mistakes(CommandCase):
             (["xylophone"], "see adanet --help"),
             (["--json", "info"], "the command comes before"),
             (["search"], "usage: adanet search DATA..."),
+            (["predict", "run"], "predict needs DATA\n"),
+            (["train", "shop.csv"], "to start: adanet search"),
             (["search", ""], "empty"),
             (["info", "extra"], "'extra'"),
             ([*SEARCH, "--iteratoins=3"], "did you mean --iterations?"),
@@ -104,6 +111,19 @@ class Mistakes(CommandCase):
                 self.assert_refused(words, 2, phrase)
         self.adanet(status=2)
         self.assertEqual(sorted(p.name for p in Path().iterdir()), ["shop.csv", "tiny.json"])
+
+    def test_training_keys_that_the_generator_overrules(self):
+        def warnings(*words):
+            words = [*SEARCH, "--iterations", "1", "--folds", "2", "--overwrite", "-q", *words]
+            return self.adanet(*words).stderr
+
+        chosen = ["--set", "optimizer.learning_rate=0.1", "--set", "epochs=2"]
+        self.assertIn(
+            "ignore the config's optimizer.learning_rate, epochs, because generator auto",
+            warnings(*chosen, "--set", "optimizer.clip_norm=5", "--set", "batch_size=128"),
+        )
+        pool = 'generator={"name": "pool", "candidates": [{"steps": 5}, {}]}'
+        self.assertEqual(warnings(*chosen, "--set", pool), "")
 
     def test_bad_config_files(self):
         for text, phrase in [

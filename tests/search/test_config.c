@@ -11,6 +11,7 @@ static void test_senseless_settings_are_refused_before_anything_is_written(void 
     (void)state;
     const char *cases[][2] = {
         {"'max_iteration': 3", "did you mean 'max_iterations'"},
+        {"'learning_rate': 0.1", "did you mean 'optimizer.learning_rate'"},
         {"'preset': 'clasic'", "did you mean 'classic'"},
         {"'optimizer': {'learning_rate': -1}", "optimizer.learning_rate must be"},
         {"'steps': 10, 'epochs': 2", "give one of them"},
