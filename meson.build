@@ -31,6 +31,8 @@ dependencies = [
   cc.find_library('dl', required: false),
 ]
 
+protoc = [find_program('protoc-c'), '--c_out=@OUTDIR@', '@PLAINNAME@']
+
 # Each folder adds its files, and any static library that needs flags of its own.
 sources = []
 kernel_libraries = []

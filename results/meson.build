@@ -17,7 +17,7 @@ sources += files(
 sources += custom_target('event.pb-c',
   input: 'event.proto',
   output: ['event.pb-c.c', 'event.pb-c.h'],
-  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', 'event.proto'],
+  command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@'],
 )
 
 # Each of these becomes a C string, declared in embedded.h. '?' is escaped because of trigraphs.

@@ -15,6 +15,5 @@ sources += files(
 sources += custom_target('onnx.pb-c',
   input: 'onnx.proto',
   output: ['onnx.pb-c.c', 'onnx.pb-c.h'],
-  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@',
-            'onnx.proto'],
+  command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@'],
 )
