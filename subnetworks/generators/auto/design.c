@@ -120,9 +120,11 @@ static void add_inputs(const adanet_host *host, adanet_spec *spec, const double 
 /* Decay on the first dense layer and L1 on the gains before it shut out useless inputs whole. */
 static void add_layers(const adanet_host *host, adanet_spec *spec, const double *gene)
 {
-    host->set_json(spec, "layers.+",
-                   "{\"type\": \"gain\", \"rate_multiplier\": 2, \"decay_multiplier\": 0}");
-    host->set_number(spec, "layers.-1.l1", gene[SPARSITY]);
+    if (gene[SPARSITY] > 0 || gene[DEPTH] == 0) {
+        host->set_json(spec, "layers.+",
+                       "{\"type\": \"gain\", \"rate_multiplier\": 2, \"decay_multiplier\": 0}");
+        host->set_number(spec, "layers.-1.l1", gene[SPARSITY]);
+    }
     if (gene[INPUT_DROPOUT] > 0) {
         host->set_text(spec, "layers.+.type", "dropout");
         host->set_number(spec, "layers.-1.dropout", gene[INPUT_DROPOUT]);

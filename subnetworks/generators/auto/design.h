@@ -19,7 +19,7 @@ enum gene {
     DROPOUT,
     INPUT_DROPOUT,
     DECAY,
-    SPARSITY, /* an L1 penalty on the inputs' gains */
+    SPARSITY, /* an L1 penalty on a learned gain per input */
     FLATNESS, /* one on the bins' slopes, which leaves a few steps and plateaus */
     RATE,
     BIN_RATE, /* this and the next multiply the rate */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* With more numbers than this, embedding each one costs more than it tends to gain. */
+/* With more numbers than this, an embedding or a gain for each costs more than it tends to gain. */
 enum { MANY_NUMBERS = 100 };
 
 /* For the same work, a narrow network trained long under weight decay beats a wide one that dropout
@@ -21,7 +21,7 @@ struct design portfolio_base(const struct situation *situation)
         [MAX_INDICATED] = situation->categories > 24 ? 6 : 16,
         [EMBEDDING_UNITS] = situation->categories > 24 ? 4 : 8,
         [DECAY] = rows < 1e4 ? 0.3 : 0.1,
-        [SPARSITY] = 0.4 / rows,
+        [SPARSITY] = situation->numbers > MANY_NUMBERS ? 0 : 0.4 / rows,
         [RATE] = 0.02,
         [BIN_RATE] = 0.8,
         [EMBEDDING_RATE] = 2,
@@ -87,7 +87,7 @@ static void add_sparse(struct list *list, const struct situation *situation, boo
     gene[BINS] = embeds_numbers ? 256 : 0;
     gene[BIN_RATE] = 2;
     gene[FLATNESS] = 0.4 / situation->rows;
-    gene[SPARSITY] *= 5;
+    gene[SPARSITY] = 2 / situation->rows;
     gene[DEPTH] += is_wide;
     gene[INPUT_DROPOUT] = is_wide ? 0.1 : 0;
     gene[DROPOUT] = 0.08;
