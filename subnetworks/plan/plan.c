@@ -6,8 +6,9 @@
 
 enum { MAX_WIDTH = 1 << 26 };
 
-/* About what a product could do in the time that making and moving one value of a layer takes. */
-#define FLOPS_PER_VALUE 120
+/* About what a product could do in the time taken to make and move one value of a layer, and to
+ * embed one column. */
+enum { FLOPS_PER_VALUE = 90, FLOPS_PER_EMBEDDING = 800 };
 
 const struct layer_rules *rules_of(const struct layer *layer)
 {
@@ -56,10 +57,14 @@ void declare_tensor(struct compiler *compiler, struct node *node, const char *ro
 
 double plan_effort(const struct plan *plan)
 {
-    double values = 0;
-    for (int i = 0; i < plan->spec->layer_count; i++)
-        values += plan->shapes[i].width;
-    return plan->train_flops + FLOPS_PER_VALUE * values;
+    double effort = plan->train_flops;
+    for (int i = 0; i < plan->spec->layer_count; i++) {
+        enum layer_kind kind = plan->spec->layers[i].kind;
+        effort += FLOPS_PER_VALUE * (double)plan->shapes[i].width;
+        if (kind == LAYER_EMBEDDING || kind == LAYER_PIECEWISE || kind == LAYER_PERIODIC)
+            effort += FLOPS_PER_EMBEDDING * (double)plan->shapes[i].feature_count;
+    }
+    return effort;
 }
 
 const char *tensor_role(const struct tensor *tensor)

@@ -48,9 +48,9 @@ static double propose_within(const struct situation *situation, struct idea idea
         design_tidy(&idea.design);
         adanet_spec *spec = design_propose(situation, &idea.design, name);
         const adanet_json *measured = host->measure(spec);
-        /* Without hidden layers there are hardly any flops to count, though the time is real. */
+        /* A network that is nearly all inputs has few flops to count, though its time is real. */
         double flops =
-            fmax(host->number(measured, "train_flops", 0), host->number(measured, "effort", 0) / 4);
+            fmax(host->number(measured, "train_flops", 0), host->number(measured, "effort", 0) / 3);
         double share = room.flops / flops;
         bool too_large = host->number(measured, "bytes", 0) > room.bytes;
         bool too_slow = share < 0.67 && (gene[WIDTH] > 64 || share * gene[STEPS] < FEWEST_STEPS);

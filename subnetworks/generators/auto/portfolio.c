@@ -12,6 +12,8 @@ struct design portfolio_base(const struct situation *situation)
     double rows = situation->rows;
     double batch = rows < 200 ? 32 : rows < 2000 ? 128 : rows < 2e5 ? 256 : 512;
     double per_epoch = fmax(1, floor(rows / batch));
+    /* A unit moves by the rate times its inputs, so many inputs need a lower rate. */
+    double calm = fmin(1, pow(80.0 / (situation->numbers + situation->categories + 1), 0.7));
     return (struct design){{
         [WIDTH] = 32,
         [DEPTH] = 2,
@@ -20,9 +22,9 @@ struct design portfolio_base(const struct situation *situation)
                                                            : 4,
         [MAX_INDICATED] = situation->categories > 24 ? 6 : 16,
         [EMBEDDING_UNITS] = situation->categories > 24 ? 4 : 8,
-        [DECAY] = rows < 1e4 ? 0.3 : 0.1,
+        [DECAY] = (rows < 1e4 ? 0.3 : 0.1) / sqrt(calm),
         [SPARSITY] = situation->numbers > MANY_NUMBERS ? 0 : 0.4 / rows,
-        [RATE] = 0.02,
+        [RATE] = 0.02 * calm,
         [BIN_RATE] = 0.8,
         [EMBEDDING_RATE] = 2,
         [AVERAGING] = 0.08,
@@ -50,7 +52,7 @@ static void add_plain(struct list *list)
     gene[DEPTH] = 3;
     gene[DROPOUT] = 0.08;
     gene[DECAY] /= 2;
-    gene[RATE] = 0.015;
+    gene[RATE] *= 0.75;
     gene[STEPS] *= 0.4;
 }
 
@@ -63,7 +65,7 @@ static void add_codes(struct list *list)
     gene[INPUT_DROPOUT] = 0.3;
     gene[DROPOUT] = 0.15;
     gene[EMBEDDING_RATE] = 4;
-    gene[RATE] = 0.01;
+    gene[RATE] *= 0.5;
     gene[STEPS] *= 0.2;
 }
 
