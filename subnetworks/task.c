@@ -138,6 +138,12 @@ static void end_training(struct task *task, enum task_state state)
     task->training = NULL;
 }
 
+static void fail_training(struct task *task, adanet_status failure)
+{
+    task->failure = failure;
+    end_training(task, TASK_FAILED);
+}
+
 static void complete_logits(const struct task *task, struct row_list rows, struct tap tap)
 {
     if (tap.layer != logits_layer(task))
@@ -337,10 +343,11 @@ static int muster(struct task *tasks, int count, struct task **running)
     for (struct task *task = tasks; task < tasks + count; task++) {
         if (task->progress.state != TASK_RUNNING)
             continue;
-        if (task->training || start(task, &task->error) == ADANET_OK)
+        adanet_status status = task->training ? ADANET_OK : start(task, &task->error);
+        if (status == ADANET_OK)
             running[found++] = task;
         else
-            end_training(task, TASK_FAILED);
+            fail_training(task, status);
     }
     return found;
 }
@@ -352,12 +359,15 @@ static int advance_to_pause(struct task *const *tasks, int count, int steps, str
     for (int t = 0; t < count; t++)
         steps = (int)MIN(steps, steps_to_pause(tasks[t]));
     adanet_error error;
-    bool trained = train(tasks, count, steps, taps, tap_count, &error) == ADANET_OK;
+    adanet_status trained = train(tasks, count, steps, taps, tap_count, &error);
     for (int t = 0; t < count; t++) {
-        if (!trained)
+        adanet_status status = trained;
+        if (trained == ADANET_OK)
+            status = pause_after_step(tasks[t], &tasks[t]->error);
+        else
             tasks[t]->error = error;
-        if (!trained || pause_after_step(tasks[t], &tasks[t]->error) != ADANET_OK)
-            end_training(tasks[t], TASK_FAILED);
+        if (status != ADANET_OK)
+            fail_training(tasks[t], status);
     }
     return steps;
 }
@@ -400,8 +410,9 @@ static void predict_shared(struct task *task, struct row_list shared, size_t fir
     for (int i = 0; i < tap_count && rows.count > 0 && task_is_sound(task); i++) {
         size_t width = (size_t)task->setup.plan->shapes[taps[i].layer].width;
         struct tap tap = {taps[i].layer, taps[i].values + first * width};
-        if (task_predict(task, rows, tap, &task->error) != ADANET_OK)
-            task->progress.state = TASK_FAILED;
+        adanet_status status = task_predict(task, rows, tap, &task->error);
+        if (status != ADANET_OK)
+            fail_training(task, status);
     }
 }
 
@@ -425,10 +436,11 @@ void task_finish_now(struct task *task)
 {
     if (task->progress.state != TASK_RUNNING)
         return;
-    if (take_stock(task, &task->error) == ADANET_OK)
+    adanet_status status = take_stock(task, &task->error);
+    if (status == ADANET_OK)
         conclude(task);
     else
-        end_training(task, TASK_FAILED);
+        fail_training(task, status);
 }
 
 double task_flops(const struct task *task)

@@ -62,9 +62,10 @@ struct task_progress {
 struct task {
     struct task_setup setup;
     struct task_progress progress;
-    int64_t last_step;  /* if not 0, finishes here, before the schedule ends */
-    adanet_error error; /* why it failed */
-    float *parameters;  /* the best so far; final once it has finished */
+    int64_t last_step;     /* if not 0, finishes here, before the schedule ends */
+    adanet_error error;    /* why it failed */
+    adanet_status failure; /* and how, if that was in this process */
+    float *parameters;     /* the best so far; final once it has finished */
     struct task_training *training;
     struct network *network;
     struct workspace *workspace;

@@ -34,6 +34,18 @@ int bundle_advance(const struct bundle *bundle, struct slice slice)
     return (int)(bundle->tasks->progress.step - before);
 }
 
+adanet_status bundle_check(const struct bundle *bundle, adanet_error *err)
+{
+    for (const struct task *task = bundle->tasks; task < bundle->tasks + bundle->count; task++) {
+        if (task->failure == ADANET_ERR_IO)
+            return fail(err, ADANET_ERR_IO,
+                        "cannot train %s: %.800s\nfinished work is saved; run the search again to "
+                        "go on",
+                        task->setup.plan->spec->name, task->error.message);
+    }
+    return ADANET_OK;
+}
+
 int bundle_slice_steps(const struct bundle *bundle)
 {
     const struct task_setup *setup = &bundle->tasks->setup;

@@ -127,6 +127,9 @@ bool bundle_is_running(const struct bundle *bundle);
 /* Takes the slice here, and returns the steps of all its tasks. */
 int bundle_advance(const struct bundle *bundle, struct slice slice);
 
+/* A network may fail alone. This fails if its device did, as that would fail every later one. */
+adanet_status bundle_check(const struct bundle *bundle, adanet_error *err);
+
 /* The steps that are worth taking between looks at the clock. */
 int bundle_slice_steps(const struct bundle *bundle);
 

@@ -70,6 +70,7 @@ static adanet_status take(struct round *round, struct bundle **bundle)
 
 static adanet_status put_down(struct round *round, struct bundle **bundle)
 {
+    TRY(bundle_check(*bundle, round->err));
     if (own_rank(round->placement) > 0)
         return bundle_report(round->placement, *bundle, 0, false, round->err);
     bundle_drop(*bundle);

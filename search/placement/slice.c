@@ -42,7 +42,7 @@ adanet_status slice_replicate(struct placement *placement, struct bundle *bundle
 {
     if (!placement->cluster || !bundle_is_running(bundle)) {
         *steps += bundle_advance(bundle, slice);
-        return ADANET_OK;
+        return bundle_check(bundle, err);
     }
     if (bundle->holder == NOBODY)
         TRY(bundle_grant(placement, bundle, EVERY_WORKER, err));
@@ -85,11 +85,23 @@ static void advance_if_here(void *context, size_t index, int thread)
         sweep->steps += bundle_advance(bundle, sweep->slice);
 }
 
-static int64_t advance_all_here(const struct placement *placement, struct slice slice)
+static adanet_status advance_all_here(const struct placement *placement, struct slice slice,
+                                      int64_t *steps, adanet_error *err)
 {
     struct sweep sweep = {placement, slice, 0};
     pool_run(placement->search->pool, (size_t)placement->bundle_count, advance_if_here, &sweep);
-    return sweep.steps;
+    *steps = sweep.steps;
+    for (int b = 0; b < placement->bundle_count; b++)
+        TRY(bundle_check(&placement->bundles[b], err));
+    return ADANET_OK;
+}
+
+static adanet_status follow_in_lockstep(struct placement *placement, struct slice slice,
+                                        adanet_error *err)
+{
+    int64_t steps;
+    TRY(advance_all_here(placement, slice, &steps, err));
+    return bundles_report(placement, slice.rows.count, false, steps, err);
 }
 
 adanet_status placement_slice(struct placement *placement, int steps, struct row_list rows,
@@ -107,7 +119,9 @@ adanet_status placement_slice(struct placement *placement, int steps, struct row
     }
     for (struct bundle *bundle; (bundle = bundle_next(placement));)
         bundle_hold(placement, bundle);
-    count_steps(placement, 0, advance_all_here(placement, slice));
+    int64_t taken;
+    TRY(advance_all_here(placement, slice, &taken, err));
+    count_steps(placement, 0, taken);
     return replies_attend(placement, &(struct replies){.awaited = worker_count(placement)}, true,
                           err);
 }
@@ -120,13 +134,10 @@ adanet_status slice_follow(struct placement *placement, struct letter *letter, a
     if (!slice.rows.items)
         return fail_memory(err);
     ARCHIVE(&letter->archive, slice.rows.items, order.rows);
-    adanet_status status;
-    if (order.bundle == EVERY_BUNDLE) {
-        int64_t steps = advance_all_here(placement, slice);
-        status = bundles_report(placement, order.rows, false, steps, err);
-    } else {
-        status = follow_as_replica(placement, &placement->bundles[order.bundle], slice, err);
-    }
+    adanet_status status =
+        order.bundle == EVERY_BUNDLE
+            ? follow_in_lockstep(placement, slice, err)
+            : follow_as_replica(placement, &placement->bundles[order.bundle], slice, err);
     free(slice.rows.items);
     return status;
 }

@@ -192,6 +192,18 @@ class ClusterTest(CommandCase):
         replicate = [*words, "--placement", "replicate"]
         self.assert_fails_once(self.launch(replicate, words, cramped), 1, "rank 2: a replica of")
 
+    def test_a_search_resumes_after_a_workers_gpu_faults(self):
+        if "ADANET_MODULE_PATH" not in os.environ:
+            self.skipTest("ADANET_MODULE_PATH does not name the stand-in")
+        for base in (APART, LOCKSTEP):
+            config = base | {"max_iteration_steps": 4, "max_iterations": 1, "device": "cuda"}
+            self.alone(config)
+            words = [ADANET, *search_words(config)]
+            faulty = ["-x", "STAND_IN_FAULTY=0", *words]
+            self.assert_fails_once(self.launch(words, faulty), 1, "rank 1: cannot train")
+            self.adanet(*words[1:])
+            self.assertEqual(model("ranks"), model("alone"))
+
     def test_output_is_plain_though_mpirun_lends_a_terminal(self):
         words = [ADANET, *search_words(TINY)[:-1]]
         out, err = self.finish(self.launch(words, words))
@@ -199,14 +211,16 @@ class ClusterTest(CommandCase):
         self.assertNotIn("\x1b", out + err)
 
     def test_a_search_resumes_after_a_rank_is_killed_stopped_or_silent(self):
-        config = APART | {"max_iteration_steps": 1500, "checkpoint_steps": 1000, "rank_timeout": 1}
+        config = APART | {"max_iteration_steps": 1500, "checkpoint_steps": 1000}
         for count, rank, sent, status, phrase in [
             (3, 2, signal.SIGKILL, 128 + signal.SIGKILL, None),
-            (2, 1, signal.SIGSTOP, 1, "rank 1 has been silent for 1 s"),
-            (2, 0, signal.SIGSTOP, 1, "rank 0 has been silent for 1 s"),
+            (2, 1, signal.SIGSTOP, 1, "rank 1 has been silent for 2 s"),
+            (2, 0, signal.SIGSTOP, 1, "rank 0 has been silent for 2 s"),
             (2, 0, signal.SIGTERM, 128 + signal.SIGTERM, "its work is saved"),
         ]:
-            job = self.start_endless(count, config)
+            # Only where it is awaited, as a loaded machine may keep a sound rank silent too.
+            impatient = {"rank_timeout": 2} if sent == signal.SIGSTOP else {}
+            job = self.start_endless(count, config | impatient)
             os.kill(rank_process(job, rank), sent)
             if phrase:
                 self.assert_fails_once(job, status, phrase)

@@ -17,7 +17,8 @@ static int reset(void **state)
 {
     (void)state;
     static const char *const settings[] = {"STAND_IN_DEVICES", "STAND_IN_MEGABYTES",
-                                           "STAND_IN_CAPABILITY", "STAND_IN_DRIVER"};
+                                           "STAND_IN_CAPABILITY", "STAND_IN_DRIVER",
+                                           "STAND_IN_FAULTY"};
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         unsetenv(settings[i]);
     stand_in = (struct stand_in){0};
@@ -109,14 +110,19 @@ static void test_the_table_goes_up_once(void **state)
 
 /* ---- Placements ---- */
 
-static void search_with(const char *settings)
+static adanet_status try_with(const char *settings)
 {
     stand_in = (struct stand_in){0};
-    assert_ok(try_search((struct attempt){"placed", .data = toy_file(TOY_BINARY, 90, 1)},
-                         "'generator': {'name': 'pool', 'candidates': [{'name': 'a'}, {'name': "
-                         "'b', 'hidden_units': [4]}]}, 'folds': 3, 'steps': 5, 'max_iterations': "
-                         "1, 'abandon': false, 'threads': 1, %s",
-                         settings));
+    return try_search((struct attempt){"placed", .data = toy_file(TOY_BINARY, 90, 1)},
+                      "'generator': {'name': 'pool', 'candidates': [{'name': 'a'}, {'name': 'b', "
+                      "'hidden_units': [4]}]}, 'folds': 3, 'steps': 5, 'max_iterations': 1, "
+                      "'abandon': false, 'threads': 1, %s",
+                      settings);
+}
+
+static void search_with(const char *settings)
+{
+    assert_ok(try_with(settings));
 }
 
 static void test_a_search_batches_its_folds(void **state)
@@ -182,6 +188,24 @@ static void test_a_table_that_does_not_fit_is_refused_with_its_size(void **state
     assert_refused(try_search((struct attempt){.run = "full"}, SMALL_POOL ", 'device': 'cuda'"),
                    ADANET_ERR_NOMEM, "the table takes 1 MB");
     assert_false(path_exists(scratch_path("full")));
+}
+
+/* The sound device could finish the search, but its model would lack the other's networks. */
+static void test_a_device_that_faults_ends_the_search(void **state)
+{
+    (void)state;
+    static const char *const settings[] = {
+        "'device': 'cuda:0,1', 'preset': 'classic'",
+        "'device': 'cuda:1,0'",
+        "'device': 'cuda:0,1', 'placement': 'replicate'",
+        "'device': 'cuda:0,1', 'placement': 'layers', 'split_layers': 'logits'",
+    };
+    setenv("STAND_IN_FAULTY", "1", 1);
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        assert_refused(try_with(settings[i]), ADANET_ERR_IO, "device has faulted");
+        assert_contains(test_error.message, "run the search again");
+        assert_int_equal(stand_in.alive, 0);
+    }
 }
 
 static adanet_status train_once(struct fixture *fixture)
@@ -353,6 +377,7 @@ int main(void)
         FRESH(test_each_placement_uses_its_devices),
         FRESH(test_layers_fit_on_two_devices_that_would_not_on_one),
         FRESH(test_a_table_that_does_not_fit_is_refused_with_its_size),
+        FRESH(test_a_device_that_faults_ends_the_search),
         FRESH(test_every_allocation_may_fail),
         FRESH(test_names),
         FRESH(test_what_stands_in_the_way_is_named),

@@ -52,6 +52,11 @@ size_t device_bytes(void)
     return (size_t)setting("STAND_IN_MEGABYTES", 1000) * 1000000;
 }
 
+bool device_is_faulty(int device)
+{
+    return device == setting("STAND_IN_FAULTY", -1);
+}
+
 cudaError_t cudaGetLastError(void)
 {
     return cudaSuccess;
@@ -64,6 +69,8 @@ const char *cudaGetErrorString(cudaError_t error)
         return "the stand-in refuses that grid";
     case cudaErrorInvalidResourceHandle:
         return "the stand-in found another device current";
+    case cudaErrorLaunchFailure:
+        return "the stand-in's device has faulted";
     case cudaErrorStreamCaptureUnsupported:
         return "the stand-in refuses that during a capture";
     default:

@@ -16,6 +16,7 @@ void machine_leave(const bool *entered);
 
 extern _Thread_local int current_device;
 size_t device_bytes(void);
+bool device_is_faulty(int device);
 
 /* Counts an allocation. NULL if it is the one to fail. */
 void *object_new(size_t size);

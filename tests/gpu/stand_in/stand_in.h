@@ -13,7 +13,8 @@
  *   STAND_IN_DEVICES     how many there are (3)
  *   STAND_IN_MEGABYTES   the memory of each (1000)
  *   STAND_IN_CAPABILITY  their compute capability (75)
- *   STAND_IN_DRIVER      the driver's version (13000), or 0 for none */
+ *   STAND_IN_DRIVER      the driver's version (13000), or 0 for none
+ *   STAND_IN_FAULTY      a device whose every wait fails once it has run a graph (none) */
 #pragma once
 
 struct stand_in {
@@ -26,6 +27,7 @@ struct stand_in {
     long products, tf32_products;  /* cuBLAS calls that have run */
     long batched_products, sums;   /* those for several networks; and NCCL's sums */
     unsigned multiplying_devices;  /* a bit for each that has run a product */
+    unsigned faulted_devices;
 };
 
 /* Tests may read and write it while no other thread is using a device. */

@@ -168,7 +168,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream)
         return cudaErrorStreamCaptureUnsupported;
     stand_in.synchronizations++;
     run_to(mark_of(stream));
-    return cudaSuccess;
+    return stand_in.faulted_devices & 1U << stream->device ? cudaErrorLaunchFailure : cudaSuccess;
 }
 
 /* ---- Events ---- */
@@ -276,5 +276,6 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream)
     if (stream->device != current_device || executable->graph.device != current_device)
         return cudaErrorInvalidResourceHandle;
     stand_in.graph_launches++;
+    stand_in.faulted_devices |= (unsigned)device_is_faulty(stream->device) << stream->device;
     return list_add_all(&stream->work, &executable->graph.work);
 }
