@@ -122,7 +122,7 @@ static const char *objection_to_judge(const struct config *config, const struct 
 /* A member must earn about what one more fitted number would gain by chance: 1 / rows of loss. */
 static void scale_penalty(struct ensembler *ensembler, double rows, enum loss_reduction reduction)
 {
-    double unit = reduction == REDUCTION_SUM ? 1 : 1 / fmax(rows, 100);
+    double unit = reduction == REDUCTION_SUM ? 1 : 1 / fmax(rows, FEWEST_ROWS_FOR_FOLDS);
     if (isnan(ensembler->adanet_lambda))
         ensembler->adanet_lambda = 0.1 * unit;
     if (isnan(ensembler->adanet_beta))
