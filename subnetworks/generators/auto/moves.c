@@ -141,10 +141,25 @@ static double hunger_of(const adanet_host *host, const adanet_json *report, doub
     return folds > 0 ? fmin(best / planned_steps, 1) : 0.5;
 }
 
+/* A long search has thousands of reports, and each look-up walks the list, so they are bisected. */
+static int first_report_of(const adanet_host *host, const adanet_json *reports, double iteration)
+{
+    int low = 0, high = host->count(reports, "");
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (host->number(host->item(reports, "", middle), "iteration", 0) < iteration)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 static const adanet_json *report_of(const adanet_host *host, const adanet_json *member)
 {
     const adanet_json *reports = host->get(host->view, "reports");
-    for (int i = host->count(reports, "") - 1; i >= 0; i--) {
+    int first = first_report_of(host, reports, host->number(member, "iteration", 0));
+    for (int i = first, count = host->count(reports, ""); i < count; i++) {
         const adanet_json *report = host->item(reports, "", i);
         if (strcmp(host->text(report, "name", ""), host->text(member, "name", "")) == 0)
             return report;
