@@ -103,6 +103,10 @@ double member_planned_flops(const struct search *search, const struct member *me
 /* At least what a member adds to the model file. */
 size_t member_file_bytes(const struct search *search, const struct member *member);
 
+/* Likewise for an ensemble's members and all that they read. */
+adanet_status ensemble_file_bytes(const struct search *search, const struct ensemble *ensemble,
+                                  double *bytes, adanet_error *err);
+
 /* ---- admit.c ---- */
 
 /* Gives tasks to the trials that fit the memory and the budgets. Stops the search if the budgets

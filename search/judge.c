@@ -190,19 +190,6 @@ adanet_status candidate_trim(const struct search *search, struct iteration *iter
     return candidate_select(candidate, kept, err);
 }
 
-static adanet_status measure_bytes(const struct search *search, const struct ensemble *ensemble,
-                                   double *bytes, adanet_error *err)
-{
-    struct member **members;
-    int count;
-    TRY(ensemble_closure(ensemble, &members, &count, err));
-    *bytes = 0;
-    for (int i = 0; i < count; i++)
-        *bytes += (double)member_file_bytes(search, members[i]);
-    free(members);
-    return ADANET_OK;
-}
-
 /* Solved weights give up their weakest members until the model fits. */
 static adanet_status fit_size_limit(struct search *search, struct iteration *iteration,
                                     struct candidate *candidate, adanet_error *err)
@@ -210,7 +197,7 @@ static adanet_status fit_size_limit(struct search *search, struct iteration *ite
     const struct ensemble *ensemble = &candidate->ensemble;
     double room = budget_member_bytes(search), bytes = 0;
     for (bool dropped = true; dropped && isfinite(room);) {
-        TRY(measure_bytes(search, ensemble, &bytes, err));
+        TRY(ensemble_file_bytes(search, ensemble, &bytes, err));
         dropped = false;
         if (bytes > room && is_solved(candidate) && !search->replay)
             TRY(drop_weak(search, iteration, candidate,

@@ -32,6 +32,19 @@ size_t member_file_bytes(const struct search *search, const struct member *membe
            (config_has_matrix_weights(&search->config) ? model_matrix_bytes(member) : 0);
 }
 
+adanet_status ensemble_file_bytes(const struct search *search, const struct ensemble *ensemble,
+                                  double *bytes, adanet_error *err)
+{
+    struct member **members;
+    int count;
+    TRY(ensemble_closure(ensemble, &members, &count, err));
+    *bytes = 0;
+    for (int i = 0; i < count; i++)
+        *bytes += (double)member_file_bytes(search, members[i]);
+    free(members);
+    return ADANET_OK;
+}
+
 static adanet_status add_transforms(const struct search *search, struct member *member,
                                     adanet_error *err)
 {

@@ -1,6 +1,7 @@
 #include "search/run.h"
 
 #include "adanet/base/files.h"
+#include "search/budget.h"
 #include "search/checkpoint.h"
 #include "search/facts.h"
 #include "search/publish.h"
@@ -54,6 +55,20 @@ static adanet_status write_facts(struct store *store, const cJSON *facts, adanet
     return store_put_fact(store, "summary", NULL, err);
 }
 
+static adanet_status refuse_outgrown_limit(const struct search *search, adanet_error *err)
+{
+    double room = budget_member_bytes(search), bytes;
+    if (!isfinite(room) || !search_has_leader(search))
+        return ADANET_OK;
+    TRY(ensemble_file_bytes(search, &search->leader.ensemble, &bytes, err));
+    if (bytes > room)
+        return fail(err, ADANET_ERR_USAGE,
+                    "%s holds a model that takes up to %.0f bytes, more than "
+                    "max_model_bytes\n" HOW_TO_START_AFRESH,
+                    search->run, bytes + (double)search->base_bytes);
+    return ADANET_OK;
+}
+
 static adanet_status start_or_resume(struct search *search, const cJSON *facts, cJSON *stored,
                                      adanet_error *err)
 {
@@ -65,6 +80,7 @@ static adanet_status start_or_resume(struct search *search, const cJSON *facts, 
     if (resumes) {
         TRY(facts_check_same(search, stored, facts, err));
         TRY(state_restore(search, states, err));
+        TRY(refuse_outgrown_limit(search, err));
         checkpoint_remove_spent(search);
     } else {
         checkpoint_remove(search);

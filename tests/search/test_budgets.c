@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "adanet/base/memory.h"
+#include "adanet/plugin.h"
 #include "tests/search/harness.h"
 
 #include "tests/support/check.h"
@@ -58,6 +59,58 @@ static void test_the_model_fits_max_model_bytes(void **state)
                    ADANET_ERR_SEARCH, "more than max_model_bytes");
 }
 
+static void test_a_model_is_not_kept_under_a_limit_that_it_has_passed(void **state)
+{
+    (void)state;
+    const char *config = SMALL_POOL ", 'max_iterations': 1";
+    assert_ok(try_search((struct attempt){.run = "grown"}, "%s", config));
+    double bytes = summary_number("model_bytes");
+    uint64_t hash = model_hash("grown");
+    struct attempt again = {"grown", .resumes = true};
+    assert_refused(try_search(again, "%s, 'max_model_bytes': %.0f", config, bytes - 1),
+                   ADANET_ERR_USAGE, "more than max_model_bytes");
+    assert_ok(try_search(again, "%s, 'max_model_bytes': %.0f", config, 2 * bytes));
+    assert_int_equal(model_hash("grown"), hash);
+}
+
+struct offer {
+    int width;
+    double flops_per_effort; /* of the network proposed */
+    double budget;           /* the last that the view showed */
+};
+
+static void propose_and_note_the_budget(const adanet_host *host)
+{
+    struct offer *offer = host->context;
+    adanet_spec *spec = host->propose(host, NULL, "dnn");
+    host->set_text(spec, "layers.+.type", "dense");
+    host->set_number(spec, "layers.-1.units", offer->width);
+    const adanet_json *measured = host->measure(spec);
+    offer->flops_per_effort =
+        host->number(measured, "train_flops", NAN) / host->number(measured, "effort", NAN);
+    offer->budget = host->number(host->view, "budget.flops", NAN);
+}
+
+/* The budget that a generator sees after one network, as effort. */
+static double effort_offered(const char *preset, int rows, int width)
+{
+    struct offer offer = {.width = width};
+    adanet_generator generator = ADANET_GENERATOR("thrifty", propose_and_note_the_budget);
+    generator.context = &offer;
+    struct attempt attempt = {"effort", toy_file(TOY_BINARY, rows, 1), .generator = &generator};
+    assert_ok(try_search(attempt, "'preset': '%s', 'steps': 2, 'max_iterations': 2", preset));
+    return offer.budget / offer.flops_per_effort;
+}
+
+static void test_a_presets_budget_is_effort_that_grows_with_the_rows(void **state)
+{
+    (void)state;
+    double usual = effort_offered("default", 75, 1);
+    assert_near(effort_offered("default", 75, 64) / usual, 1, 1e-9);
+    assert_near(effort_offered("default", 300, 1) / usual, 2, 1e-9);
+    assert_near(effort_offered("fast", 75, 1) / usual, 1.0 / 6, 1e-9);
+}
+
 static void test_a_search_without_progress_ends(void **state)
 {
     (void)state;
@@ -101,6 +154,8 @@ int main(void)
         cmocka_unit_test(test_train_flops_count_the_dense_products),
         cmocka_unit_test(test_max_flops_is_never_passed),
         cmocka_unit_test(test_the_model_fits_max_model_bytes),
+        cmocka_unit_test(test_a_model_is_not_kept_under_a_limit_that_it_has_passed),
+        cmocka_unit_test(test_a_presets_budget_is_effort_that_grows_with_the_rows),
         cmocka_unit_test(test_a_search_without_progress_ends),
         cmocka_unit_test(test_a_time_limit_leaves_a_model_that_can_be_replayed_or_finished),
     };
