@@ -1,6 +1,8 @@
+#include <glob.h>
 #include <math.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -267,6 +269,38 @@ static void test_default_threads_honour_affinity(void **state)
     assert_int_equal(sched_setaffinity(0, sizeof before, &before), 0);
 }
 
+static int count_running_threads(void)
+{
+    glob_t found;
+    assert_int_equal(glob("/proc/self/task/*/stat", 0, NULL, &found), 0);
+    int running = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        FILE *file = fopen(found.gl_pathv[i], "r");
+        if (!file) /* the thread has ended since */
+            continue;
+        char status;
+        running += fscanf(file, "%*[^)]) %c", &status) == 1 && status == 'R';
+        (void)fclose(file);
+    }
+    globfree(&found);
+    return running;
+}
+
+static void test_idle_threads_sleep(void **state)
+{
+    (void)state;
+    struct nest nest = {0};
+    assert_ok(pool_new(3, &nest.pool, &test_error));
+    pool_run(nest.pool, INNER_JOBS, inner_job, &nest);
+    bool asleep = false;
+    for (int tries = 0; tries < 10000 && !asleep; tries++) {
+        usleep(1000);
+        asleep = count_running_threads() <= 1;
+    }
+    pool_free(nest.pool);
+    assert_true(asleep);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -283,6 +317,7 @@ int main(void)
         cmocka_unit_test(test_the_hash_sees_every_byte),
         cmocka_unit_test(test_the_pool_runs_each_nested_job_once),
         cmocka_unit_test(test_default_threads_honour_affinity),
+        cmocka_unit_test(test_idle_threads_sleep),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

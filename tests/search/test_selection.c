@@ -264,6 +264,45 @@ static void test_a_table_too_small_for_folds_is_learned_whole(void **state)
     assert_near(model_score("xor", data, "accuracy"), 1, 0);
 }
 
+static double share_that_stops_early(int rows)
+{
+    assert_ok(try_search((struct attempt){"early", .data = toy_file(TOY_BINARY, rows, 1)},
+                         "'max_flops': 1e7, 'max_iterations': 1, 'folds': 2"));
+    return query_number("early", "SELECT avg(json_extract(spec, '$.early_stopping')) "
+                                 "FROM subnetworks");
+}
+
+static void test_auto_stops_early_only_on_large_tables(void **state)
+{
+    (void)state;
+    assert_near(share_that_stops_early(300), 0, 0);
+    assert_near(share_that_stops_early(10000), 1, 0);
+}
+
+static void test_the_penalty_is_on_and_grows_as_tables_shrink(void **state)
+{
+    (void)state;
+    for (int rows = 12; rows <= 300; rows *= 5) {
+        assert_ok(try_search((struct attempt){"priced", .data = toy_file(TOY_REGRESSION, rows, 1)},
+                             "'max_iterations': 1, 'steps': 60, 'optimizer': {'learning_rate': "
+                             "0.05}, 'generator': {'name': 'pool', 'candidates': [{'name': "
+                             "'linear', 'complexity': 1, 'inputs': [{'type': 'numeric'}]}]}"));
+        double weight = json_number(json_get(last_summary(), "member_list")->child, "weight", NAN);
+        assert_true(weight > 0);
+        assert_near(summary_number("complexity_regularization"), 0.2 / rows * weight, 1e-7);
+    }
+}
+
+static void test_the_test_table_steers_nothing(void **state)
+{
+    (void)state;
+    const char *config = "'max_flops': 3e7, 'metric': 'f1'";
+    assert_ok(try_search((struct attempt){.run = "blind"}, "%s", config));
+    assert_ok(
+        try_search((struct attempt){"tested", .test = toy_file(TOY_NOISE, 200, 2)}, "%s", config));
+    assert_int_equal(model_hash("tested"), model_hash("blind"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -281,6 +320,9 @@ int main(void)
         cmocka_unit_test(test_a_diverging_subnetwork_fails_alone),
         cmocka_unit_test(test_a_generator_sees_the_metric_and_every_weight),
         cmocka_unit_test(test_a_table_too_small_for_folds_is_learned_whole),
+        cmocka_unit_test(test_auto_stops_early_only_on_large_tables),
+        cmocka_unit_test(test_the_penalty_is_on_and_grows_as_tables_shrink),
+        cmocka_unit_test(test_the_test_table_steers_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
