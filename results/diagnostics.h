@@ -4,8 +4,8 @@
 #include "adanet/data/folds.h"
 #include "ensemble/model/model.h"
 
-/* Rows that one fold of the model has not trained on, or with ALL_FOLDS, rows for the whole model.
- */
+/* Rows that one fold of the model has not trained on, or with ALL_FOLDS,
+ * rows for the whole model. */
 struct diagnostic_rows {
     int fold;
     struct row_list rows;

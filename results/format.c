@@ -120,8 +120,8 @@ static adanet_status verify_seals(struct database *db, adanet_error *err)
     return ADANET_OK;
 }
 
-/* SQLite misses a cut within the last page. Beside a log, though, that page may be in the making.
- */
+/* SQLite misses a cut within the last page. Beside a log, though,
+ * that page may be in the making. */
 static adanet_status verify_size(struct database *db, adanet_error *err)
 {
     int64_t page_size = 1;

@@ -40,8 +40,8 @@ adanet_status store_end(struct store *store, adanet_status status, adanet_error 
  *   summary      the closing summary; absent while the search is unfinished
  *   diagnostics  from diagnostics_compute()
  *
- * "decides" tells whether the metric picks the winners, and "rows" says in words which are scored.
- */
+ * "decides" tells whether the metric picks the winners,
+ * and "rows" says in words which are scored. */
 adanet_status store_put_fact(struct store *store, const char *key, const cJSON *value,
                              adanet_error *err);
 adanet_status store_get_fact(struct store *store, const char *key, cJSON **out, adanet_error *err);

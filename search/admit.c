@@ -72,8 +72,8 @@ void trial_check_memory(const struct search *search, const struct iteration *ite
                      together / GIGABYTE, available / GIGABYTE);
 }
 
-/* With no model yet, the first trial is cut down to the work that is left rather than turned away.
- */
+/* With no model yet, the first trial is cut down to the work that is left rather than
+ * turned away. */
 static void check_budgets(struct search *search, struct trial *trial, bool may_shorten,
                           double *flops_left, const char **limit)
 {

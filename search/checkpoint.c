@@ -141,10 +141,13 @@ static void tell_resumption(const struct search *search, const struct iteration 
             under_way += tasks[fold].training != NULL;
         }
     }
+    char unfinished[64] = "";
+    if (under_way > 0)
+        (void)snprintf(unfinished, sizeof unfinished, ", with %d network%s in mid-training",
+                       under_way, under_way == 1 ? "" : "s");
     observer_tell(search->observer, ADANET_NOTE,
-                  "iteration %d goes on from its checkpoint: %lld steps are done, with %d "
-                  "network%s in mid-training",
-                  search->totals.iterations, steps, under_way, under_way == 1 ? "" : "s");
+                  "iteration %d goes on from its checkpoint: %lld steps are done%s",
+                  search->totals.iterations, steps, unfinished);
 }
 
 adanet_status checkpoint_restore(struct search *search, struct iteration *iteration,

@@ -153,7 +153,7 @@ adanet_status iteration_choose(struct search *search, struct iteration *iteratio
         if (trial_is_live(trial))
             explain_trial(iteration, trial);
         else if (trial->verdict.outcome == OUTCOME_FAILED)
-            observer_tell(search->observer, ADANET_WARNING, "%s, candidate %s failed: %s",
+            observer_tell(search->observer, ADANET_WARNING, "%s, candidate '%s' failed: %s",
                           search_proposer(search), trial->member->name, trial->verdict.reason);
     }
     return ADANET_OK;

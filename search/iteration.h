@@ -91,8 +91,8 @@ int64_t iteration_steps(const struct search *search, const struct iteration *ite
 adanet_status iteration_propose(struct search *search, struct iteration *iteration,
                                 adanet_error *err);
 
-/* An untrained member of this iteration. Release *out, which starts as NULL, whatever the result.
- */
+/* An untrained member of this iteration. Release *out, which starts as NULL,
+ * whatever the result. */
 adanet_status member_build(const struct search *search, const cJSON *json, struct member **out,
                            adanet_error *err);
 

@@ -42,8 +42,8 @@ struct field {
     const struct field *fields;
 };
 
-/* The start of an entry whose key is the member's name: {FIELD(struct layer, units, INT), 1, 99}.
- */
+/* The start of an entry whose key is the member's name:
+ * {FIELD(struct layer, units, INT), 1, 99}. */
 #define FIELD(owner, member, kind) \
     .key = #member, .type = FIELD_##kind, .offset = offsetof(owner, member)
 

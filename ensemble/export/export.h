@@ -39,8 +39,8 @@ adanet_status export_c(struct export *export, const cJSON *options, const char *
 /* Marks the layers that the node's values depend on. */
 void export_needed_layers(const struct graph_node *node, bool needed[MAX_LAYERS]);
 
-/* A term's weights: its matrix, or else one per logit. NULL when memory runs out, as for the next.
- */
+/* A term's weights: its matrix, or else one per logit. NULL when memory runs out,
+ * as for the next. */
 const float *export_term_weights(struct export *export, const struct mixture *mixture, int term,
                                  size_t *count);
 const float *export_bias(struct export *export, const struct mixture *mixture);

@@ -7,8 +7,8 @@
 #include "ensemble/mixture/cholesky.h"
 #include "ensemble/mixture/curvature.h"
 
-/* A Hessian costs several gradients, and is kept while each gain is at most this share of the last.
- */
+/* A Hessian costs several gradients, and is kept while each gain is at most this share
+ * of the last. */
 #define BRISK_PROGRESS 0.1
 #define LEAST_CAUTION 1e-4
 

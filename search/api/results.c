@@ -1,5 +1,5 @@
-/* The public face of results/. Each call reads the run afresh, so a handle follows a live search.
- */
+/* The public face of results/. Each call reads the run afresh,
+ * so a handle follows a live search. */
 #include <stdlib.h>
 
 #include "results/queries.h"

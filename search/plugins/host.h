@@ -20,8 +20,8 @@ const char *generator_label(const struct generator *generator);
 /* A hash of a plugin's file; 0 for any other generator. */
 uint64_t generator_file_hash(const struct generator *generator);
 
-/* The status for a fault in its proposals: the user's config for a built-in one, else the plugin.
- */
+/* The status for a fault in its proposals: the user's config for a built-in one,
+ * else the plugin. */
 adanet_status generator_fault(const struct generator *generator);
 
 struct generator_call {

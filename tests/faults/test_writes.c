@@ -28,8 +28,7 @@ static void watch_messages(void *witness, adanet_level level, const char *text)
 {
     if (level == ADANET_WARNING && strstr(text, "checkpoint"))
         fail_msg("%s", text);
-    ((struct witness *)witness)->mid_training_resumes +=
-        strstr(text, "in mid-training") && !strstr(text, "with 0 ");
+    ((struct witness *)witness)->mid_training_resumes += strstr(text, "in mid-training") != NULL;
 }
 
 static void watch_progress(void *witness, const char *json)

@@ -83,8 +83,8 @@ static const cJSON *input_of(const struct ensemble *ensemble, const cJSON *membe
     return json_get(member, is_matrix ? "last_layer" : "logits");
 }
 
-/* A member's inputs for all heads lie side by side, and a head's matrix is zero over the others'.
- */
+/* A member's inputs for all heads lie side by side,
+ * and a head's matrix is zero over the others'. */
 static void place_member(struct ensemble *ensemble, const cJSON *example, int j)
 {
     struct mixture *mixture = ensemble->mixture;

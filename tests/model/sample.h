@@ -14,8 +14,8 @@ struct blueprint {
 enum { REGRESSION, BINARY, MULTICLASS, MULTILABEL, MIXED, MATRIX, TWO_VALUES, BLUEPRINT_COUNT };
 extern const struct blueprint blueprints[BLUEPRINT_COUNT];
 
-/* The ensemble is wide, graph, residual and blind; plain is there only because graph links to it.
- */
+/* The ensemble is wide, graph, residual and blind;
+ * plain is there only because graph links to it. */
 enum { WIDE, PLAIN, GRAPH, RESIDUAL, BLIND, MEMBER_COUNT };
 
 struct sample {

@@ -202,7 +202,7 @@ static void test_faults_name_plugin_candidate_and_cause(void **state)
     setenv("FAULT", quoted("[{'type': 'dense', 'units': 1e6}, {'type': 'dense', 'units': 1e6}]"),
            true);
     assert_ok(search("faults", settings));
-    assert_contains(warning, "faulty.so, candidate t1_net failed: it does not fit in memory");
+    assert_contains(warning, "faulty.so, candidate 't1_net' failed: it does not fit in memory");
     assert_refused(
         adanet_generator_check(PLUGIN_DIR "/faulty.so", NULL, NULL, NULL, &json, &test_error),
         ADANET_ERR_PLUGIN, "faulty.so, candidate 'net': it does not fit in memory");

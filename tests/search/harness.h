@@ -29,8 +29,8 @@ struct attempt {
     bool resumes; /* otherwise it overwrites */
 };
 
-/* `keys` are the config's, with ' for "; the target is y. The summary lasts until the next search.
- */
+/* `keys` are the config's, with ' for "; the target is y.
+ * The summary lasts until the next search. */
 adanet_status try_search(struct attempt attempt, const char *keys, ...) PRINTF_LIKE(2, 3);
 const cJSON *last_summary(void);
 double summary_number(const char *key);
