@@ -1,6 +1,7 @@
 #include "search/checkpoint.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -262,10 +262,12 @@ static adanet_status load(const struct dataset_request *request, struct loader *
 {
     struct survey *survey = &loader->survey;
     struct dataset *dataset = loader->dataset;
-    TRY(schema_infer(request, survey, err));
+    TRY(schema_open(request, survey, err));
     if (survey->target_count == 0)
         return fail(err, ADANET_ERR_USAGE,
-                    "name the column to predict with --target (data.target)");
+                    "name the column to predict with --target (data.target); `adanet inspect` "
+                    "lists the columns");
+    TRY(schema_infer(survey, err));
     TRY(fit_encoder(survey, request->prefer_regression, &dataset->encoder, err));
     TRY(describe_table(survey, dataset->encoder->targets, &dataset->description, err));
     TRY(prepare(loader, err));
@@ -297,7 +299,9 @@ adanet_status dataset_inspect(const struct dataset_request *request, cJSON **out
     struct survey survey;
     struct target *targets = NULL;
     *out = NULL;
-    adanet_status status = schema_infer(request, &survey, err);
+    adanet_status status = schema_open(request, &survey, err);
+    if (status == ADANET_OK)
+        status = schema_infer(&survey, err);
     if (status == ADANET_OK)
         status = fit_targets(&survey, request->prefer_regression, &survey.arena, &targets, err);
     if (status == ADANET_OK)

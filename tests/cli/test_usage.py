@@ -8,7 +8,7 @@ import unittest
 from contextlib import closing
 from pathlib import Path
 
-from harness import ADANET, ROOT, TINY, CommandCase
+from harness import ADANET, ROOT, TINY, CommandCase, shop_csv
 
 COMMANDS = ["search", "leaderboard", "show", "report", "evaluate", "predict", "inspect", "export"]
 COMMANDS += ["plugin new", "plugin check", "info", "help"]
@@ -111,6 +111,11 @@ class Mistakes(CommandCase):
                 self.assert_refused(words, 2, phrase)
         self.adanet(status=2)
         self.assertEqual(sorted(p.name for p in Path().iterdir()), ["shop.csv", "tiny.json"])
+
+    def test_a_missing_target_is_told_before_the_rows_are_read(self):
+        Path("ragged.csv").write_text(shop_csv(20000) + "1,2\n")
+        self.assert_refused(["search", "ragged.csv"], 2, "--target")
+        self.assert_refused(["search", "ragged.csv", "-t", "price"], 1, "line 20002")
 
     def test_training_keys_that_the_generator_overrules(self):
         def warnings(*words):

@@ -213,14 +213,17 @@ static adanet_status make_columns(struct survey *survey, adanet_error *err)
     return schema_apply_options(survey, err);
 }
 
-adanet_status schema_infer(const struct dataset_request *request, struct survey *survey,
-                           adanet_error *err)
+adanet_status schema_open(const struct dataset_request *request, struct survey *survey,
+                          adanet_error *err)
 {
     *survey = (struct survey){.pool = request->pool, .observer = request->observer};
     TRY(data_options_read(request->options, &survey->arena, &survey->options, err));
     TRY(source_open(&survey->source, request->table, &survey->options, request->observer, err));
-    TRY(make_columns(survey, err));
+    return make_columns(survey, err);
+}
 
+adanet_status schema_infer(struct survey *survey, adanet_error *err)
+{
     /* The first block nearly always foretells the rest, which saves a pass. */
     TRY(survey_run(survey, false, err));
     decide(survey);

@@ -4,10 +4,13 @@
 #include "adanet/data/dataset.h"
 #include "adanet/data/fit/survey.h"
 
-/* Opens the table and surveys it, which leaves every column's findings in line with its type. The
- * observer hears of all that the user might not expect. Free the survey even after a failure. */
-adanet_status schema_infer(const struct dataset_request *request, struct survey *survey,
-                           adanet_error *err);
+/* Opens the table, and finds its columns and their roles. Free the survey even after a failure. */
+adanet_status schema_open(const struct dataset_request *request, struct survey *survey,
+                          adanet_error *err);
+
+/* Surveys the rows, which leaves every column's findings in line with its type. The observer hears
+ * of all that the user might not expect. */
+adanet_status schema_infer(struct survey *survey, adanet_error *err);
 
 /* Gives each column the role and type that the options name. */
 adanet_status schema_apply_options(struct survey *survey, adanet_error *err);
