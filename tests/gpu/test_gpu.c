@@ -2,6 +2,7 @@
  * The kernels' own cases are in tests/compute and tests/plan. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/gpu/group.h"
 #include "tests/search/harness.h"
@@ -170,7 +171,13 @@ static void test_a_sum_reaches_every_device(void **state)
     int count = rig.count;
     struct team *team = NULL;
     struct device *twice[] = {rig.devices[0], rig.devices[0]};
-    assert_refused(rig.backend->team_new(twice, 2, &team, &test_error), ADANET_ERR_USAGE, "twice");
+    adanet_status status = rig.backend->team_new(twice, 2, &team, &test_error);
+    if (count == 1 && status != ADANET_OK && strstr(test_error.message, "needs NCCL")) {
+        rig_close(&rig);
+        print_message("skipped: there is only one GPU, and no NCCL\n");
+        skip();
+    }
+    assert_refused(status, ADANET_ERR_USAGE, "twice");
     assert_ok(rig.backend->team_new(rig.devices, count, &team, &test_error));
     for (int d = 0; d < count; d++) {
         start_doubling(&rig, d);
