@@ -88,7 +88,7 @@ static void print_iteration(struct watcher *watcher, const cJSON *event)
     watcher->has_heading = true;
     print_line(improved ? PLAIN : FAINT,
                scratch_printf(ITERATION_LINE, format_whole(number_at(event, "iteration")),
-                              format_whole(number_at(event, "candidates")),
+                              format_whole(number_at(event, "subnetworks")),
                               format_whole(number_at(event, "members")),
                               format_score(number_at(event, "adanet_loss")), width,
                               format_score(number_at(event, "metric_value")),

@@ -97,7 +97,7 @@ static void print_summary(const cJSON *summary)
     put_field("Stopped", 9,
               scratch_printf("after %s, %s and %s: %s",
                              format_plural(number_at(summary, "iterations"), "iteration"),
-                             format_plural(number_at(summary, "candidates"), "subnetwork"),
+                             format_plural(number_at(summary, "subnetworks"), "subnetwork"),
                              format_duration(number_at(summary, "seconds")),
                              text_at(summary, "stop_message")));
     put_field("Saved", 9, text_at(summary, "run"));

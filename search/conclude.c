@@ -76,7 +76,7 @@ static adanet_status summarize(const struct search *search, struct conclusion *e
     json_add_text(summary, "run", search->run);
     json_add_number(summary, "iterations", search->totals.iterations);
     json_add_number(summary, "members", search->leader.ensemble.count);
-    json_add_number(summary, "candidates", cJSON_GetArraySize(search->reports));
+    json_add_number(summary, "subnetworks", cJSON_GetArraySize(search->reports));
     json_add_text(summary, "stop_reason", search->stop.reason);
     json_add_text(summary, "stop_message", search->stop.message);
     json_add_number(summary, "train_flops", search->totals.train_flops);

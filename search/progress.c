@@ -25,12 +25,12 @@ static void add_timing(struct search *search, double fraction, cJSON *event)
     json_add_number(event, "seconds_left", left);
 }
 
-static cJSON *new_event(const struct search *search, const char *kind, int number, int candidates)
+static cJSON *new_event(const struct search *search, const char *kind, int number, int subnetworks)
 {
     cJSON *event = cJSON_CreateObject();
     json_add_text(event, "event", kind);
     json_add_number(event, "iteration", number);
-    json_add_number(event, "candidates", candidates);
+    json_add_number(event, "subnetworks", subnetworks);
     json_add_text(event, "metric", search->shown_metric->name);
     json_add_number(event, "metric_value", search->leader.metric);
     return event;

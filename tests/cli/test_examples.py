@@ -41,7 +41,7 @@ class Examples(CommandCase):
 
     def test_pool(self):
         summary = self.example("pool")
-        self.assertEqual(summary["candidates"], 9)
+        self.assertEqual(summary["subnetworks"], 9)
         self.assertGreater(summary["scores"]["r2"], 0.8)
 
     def test_linear_and_deep(self):

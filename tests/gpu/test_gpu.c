@@ -222,13 +222,13 @@ static void check_search(enum toy toy, const char *keys)
 {
     struct attempt attempt = {"on-cpu", .data = toy_file(toy, 120, 1)};
     assert_ok(try_search(attempt, "%s", keys));
-    double loss = summary_number("adanet_loss"), candidates = summary_number("candidates");
+    double loss = summary_number("adanet_loss"), candidates = summary_number("subnetworks");
     double score = evaluate_on("cpu", attempt);
 
     attempt.run = "on-gpu";
     assert_ok(try_search(attempt, "%s, 'device': 'GPU', 'threads': 3", keys));
     assert_near(summary_number("adanet_loss"), loss, 2e-3);
-    assert_near(summary_number("candidates"), candidates, 0);
+    assert_near(summary_number("subnetworks"), candidates, 0);
     assert_near(evaluate_on("cpu", attempt), score, 2e-3);
     assert_near(evaluate_on("cuda", attempt), evaluate_on("cpu", attempt), 1e-5);
 

@@ -118,7 +118,7 @@ static void test_minimal_finishes_by_itself(void **state)
     assert_ok(search("minimal", config(quoted("%s, 'max_depth': 2, 'width': 4", plugin("minimal")),
                                        "'max_iterations': 9")));
     assert_near(json_number(summary, "iterations", 0), 2, 0);
-    assert_near(json_number(summary, "candidates", 0), 4, 0);
+    assert_near(json_number(summary, "subnetworks", 0), 4, 0);
     assert_contains(json_text(summary, "stop_message", ""), "every depth up to 2 has been tried");
     assert_true(accuracy("minimal") > 0.8);
 }
@@ -130,7 +130,7 @@ static void test_evolution_breeds_prunes_and_records(void **state)
     const char *keys = "'strategies': 'grow', 'seed': 5"; /* a seed that draws small networks */
     const char *whole = config(generator, quoted("%s, 'max_iterations': 4", keys));
     assert_ok(search("evolution", whole));
-    assert_near(json_number(summary, "candidates", 0), 8, 0);
+    assert_near(json_number(summary, "subnetworks", 0), 8, 0);
     assert_in_range(json_number(summary, "members", 0), 1, 2);
     assert_int_equal(count_rows("evolution", "summaries WHERE tag = 'best_loss'"), 3);
     assert_int_equal(count_rows("evolution", "summaries WHERE tag IN ('champion', 'visits')"), 6);
@@ -154,7 +154,7 @@ static void test_links_to_members_train(void **state)
     assert_true(accuracy("residual") > 0.8);
 
     assert_ok(search("linked", config("'name': 'linked', 'layer_size': 4", "'max_iterations': 3")));
-    assert_near(json_number(summary, "candidates", 0), 6, 0);
+    assert_near(json_number(summary, "subnetworks", 0), 6, 0);
     assert_int_equal(count_rows("linked", "leaderboard WHERE status = 'failed'"), 0);
     assert_true(accuracy("linked") > 0.8);
 }

@@ -149,7 +149,7 @@ static void test_a_replay_trains_only_winners_and_gives_the_same_model(void **st
         assert_ok(try_search((struct attempt){"replayed", .replay = "original"}, "%s", ""));
         assert_string_equal(stop_reason(), "replayed");
         assert_int_equal(model_hash("replayed"), model_hash("original"));
-        assert_near(summary_number("candidates"),
+        assert_near(summary_number("subnetworks"),
                     query_number("original", "SELECT sum(selected) FROM subnetworks"), 0);
 
         struct attempt elsewhere = {"elsewhere", toy_file(TOY_BINARY, 400, 3),
