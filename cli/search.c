@@ -95,11 +95,11 @@ static void print_summary(const cJSON *summary)
 
     putchar('\n');
     put_field("Stopped", 9,
-              scratch_printf("after %s, %s and %s: %s",
+              scratch_printf("after %s and %s: %s",
                              format_plural(number_at(summary, "iterations"), "iteration"),
                              format_plural(number_at(summary, "subnetworks"), "subnetwork"),
-                             format_duration(number_at(summary, "seconds")),
                              text_at(summary, "stop_message")));
+    put_field("Took", 9, format_duration(number_at(summary, "seconds")));
     put_field("Saved", 9, text_at(summary, "run"));
     print_next_steps(next_steps(text_at(summary, "run")));
 }
