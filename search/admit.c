@@ -52,7 +52,7 @@ static double memory_needed(const struct search *search, const struct trial *fir
         largest = fmax(largest, learner_bytes(trial->member->plan));
     }
     if (!config_runs_in_lockstep(&search->config))
-        learners = fmin(learners, pool_threads(search->pool) * largest);
+        learners = fmin(learners, BUNDLES_PER_THREAD * pool_threads(search->pool) * largest);
     return lasting + learners;
 }
 

@@ -180,7 +180,9 @@ void lockstep_free(struct lockstep *lockstep)
 
 struct stage lockstep_stage(const struct lockstep *lockstep)
 {
-    return (struct stage){0, lockstep->search->folds.count, lockstep->taps, slice_rows(lockstep)};
+    return (struct stage){.end_fold = lockstep->search->folds.count,
+                          .taps = lockstep->taps,
+                          .slice_rows = slice_rows(lockstep)};
 }
 
 static void add_curve_point(struct candidate *candidate, int64_t step, struct mixture_losses losses)

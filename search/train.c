@@ -115,11 +115,11 @@ static double round_seconds(const struct search *search)
     return limit > 0 ? fmin(ROUND_SECONDS, limit / 100) : ROUND_SECONDS;
 }
 
-static adanet_status train_folds(struct search *search, struct iteration *iteration, int first_fold,
-                                 int end_fold, adanet_error *err)
+static adanet_status train_folds(struct search *search, struct iteration *iteration,
+                                 struct stage stage, adanet_error *err)
 {
     struct placement *placement = search->placement;
-    TRY(placement_stage(placement, (struct stage){first_fold, .end_fold = end_fold}, err));
+    TRY(placement_stage(placement, stage, err));
     while (placement_has_work(placement) && !search->stop.reason) {
         int64_t steps = 0;
         TRY(placement_round(placement, round_seconds(search),
@@ -127,8 +127,21 @@ static adanet_status train_folds(struct search *search, struct iteration *iterat
         iteration->unsaved_steps += steps;
         TRY(between_rounds(search, iteration, placement_has_work(placement), err));
     }
-    note_failures(iteration, end_fold);
+    note_failures(iteration, stage.end_fold);
     return ADANET_OK;
+}
+
+/* How far spare folds got is a matter of timing, so where they are not needed no trace may stay. */
+static void forget_spare_folds(struct iteration *iteration, struct stage stage)
+{
+    for (int i = 0; i < iteration->trial_count; i++) {
+        struct trial *trial = &iteration->trials[i];
+        for (int k = 0; trial->tasks && !trial_is_live(trial) && k < stage.spare_folds; k++) {
+            struct task *task = &trial->tasks[stage.end_fold + k];
+            task_release(task);
+            *task = (struct task){.setup = task->setup};
+        }
+    }
 }
 
 /* A last fold that holds no rows out stops where the fold before it did best. */
@@ -151,15 +164,18 @@ static adanet_status train_apart(struct search *search, struct iteration *iterat
     int folds = search->folds.count, scored = MAX(search->samples.held_out.part_count, 1);
     int scouts = abandon_scouting_folds(search, iteration);
     if (scouts > 0) {
-        TRY(train_folds(search, iteration, 0, scouts, err));
-        if (!search->stop.reason)
-            TRY(abandon_hopeless(search, iteration, scouts, err));
+        struct stage scouting = {.end_fold = scouts, .spare_folds = scored - scouts};
+        TRY(train_folds(search, iteration, scouting, err));
+        if (search->stop.reason)
+            return ADANET_OK;
+        TRY(abandon_hopeless(search, iteration, scouts, err));
+        forget_spare_folds(iteration, scouting);
     }
-    TRY(train_folds(search, iteration, scouts, scored, err));
+    TRY(train_folds(search, iteration, (struct stage){scouts, .end_fold = scored}, err));
     if (scored == folds || search->stop.reason)
         return ADANET_OK;
     borrow_stopping_points(iteration, scored);
-    return train_folds(search, iteration, scored, folds, err);
+    return train_folds(search, iteration, (struct stage){scored, .end_fold = folds}, err);
 }
 
 static adanet_status train_in_lockstep(struct search *search, struct iteration *iteration,

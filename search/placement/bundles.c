@@ -101,7 +101,43 @@ struct bundle *bundle_next(const struct placement *placement)
     return NULL;
 }
 
+static double effort_left(const struct bundle *bundle)
+{
+    const struct task_setup *setup = &bundle->tasks->setup;
+    return (double)(setup->step_count - bundle->tasks->progress.step) * plan_effort(setup->plan) *
+           recipe_batch_rows(&setup->plan->spec->recipe, setup->training.count);
+}
+
+struct bundle *bundle_longest(const struct placement *placement)
+{
+    struct bundle *longest = bundle_next(placement);
+    for (int b = 0; longest && b < placement->bundle_count; b++) {
+        struct bundle *bundle = &placement->bundles[b];
+        if (bundle->holder == NOBODY && !bundle->is_spare && bundle_is_running(bundle) &&
+            effort_left(bundle) > effort_left(longest))
+            longest = bundle;
+    }
+    return longest;
+}
+
+bool bundles_move_freely(const struct placement *placement)
+{
+    return !placement->cluster && !is_gpu(placement->devices[0]);
+}
+
 /* ---- Stages ---- */
+
+static void add_spare_bundles(struct placement *placement)
+{
+    const struct iteration *iteration = placement->iteration;
+    const struct stage *stage = &placement->stage;
+    for (int i = 0; i < iteration->trial_count; i++) {
+        const struct trial *trial = &iteration->trials[i];
+        for (int k = 0; trial_is_live(trial) && k < stage->spare_folds; k++)
+            placement->bundles[placement->bundle_count++] = (struct bundle){
+                &trial->tasks[stage->end_fold + k], 1, NULL, NOBODY, NOBODY, .is_spare = true};
+    }
+}
 
 /* Trial by trial, so that the first is finished early. A failed trial's other folds still run:
  * stopping them would make the work done depend on timing. Nor does a bundle depend on the number
@@ -112,7 +148,7 @@ static adanet_status make_bundles(struct placement *placement, adanet_error *err
     const struct stage *stage = &placement->stage;
     bool batches = placement->search->config.run.batch_folds && is_gpu(placement->devices[0]) &&
                    placement->spread.kind == SPREAD_NONE;
-    size_t most = (size_t)iteration->trial_count * (size_t)(stage->end_fold - stage->first_fold);
+    size_t most = (size_t)iteration->trial_count * (size_t)placement->search->folds.count;
     placement->bundle_count = 0;
     placement->bundles = ARENA_NEW(&iteration->arena, struct bundle, most);
     if (!placement->bundles)
@@ -123,10 +159,12 @@ static adanet_status make_bundles(struct placement *placement, adanet_error *err
             const struct taps *taps = stage->taps && fold == 0 ? &stage->taps[i] : NULL;
             int count = batches && !taps ? stage->end_fold - fold : 1;
             placement->bundles[placement->bundle_count++] =
-                (struct bundle){&trial->tasks[fold], count, taps, NOBODY, NOBODY};
+                (struct bundle){&trial->tasks[fold], count, taps, NOBODY, NOBODY, false};
             fold += count;
         }
     }
+    if (bundles_move_freely(placement))
+        add_spare_bundles(placement);
     return ADANET_OK;
 }
 
@@ -173,7 +211,7 @@ adanet_status stage_follow(struct placement *placement, struct letter *letter, a
 bool placement_has_work(const struct placement *placement)
 {
     for (int b = 0; b < placement->bundle_count; b++) {
-        if (bundle_is_running(&placement->bundles[b]))
+        if (!placement->bundles[b].is_spare && bundle_is_running(&placement->bundles[b]))
             return true;
     }
     return false;

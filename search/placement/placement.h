@@ -23,6 +23,9 @@ void placement_describe(const struct placement *placement, cJSON *summary);
 
 /* ---- In an iteration ---- */
 
+/* How many networks may be under way at once, each with the memory that training takes. */
+enum { BUNDLES_PER_THREAD = 2 };
+
 /* Tells the workers of the leader, and of the trials that are to have tasks. */
 adanet_status placement_begin(struct search *search, struct iteration *iteration,
                               adanet_error *err);
@@ -38,6 +41,8 @@ struct taps {
 /* The tasks that train next: these folds of the trials that are live now. */
 struct stage {
     int first_fold, end_fold;
+    /* Threads that would idle may start this many folds more. The stage does not wait for those. */
+    int spare_folds;
     /* Only in lockstep: per trial, what its first fold fills for up to `slice_rows` rows. */
     struct taps *taps;
     size_t slice_rows;

@@ -13,6 +13,7 @@ struct bundle {
     const struct taps *taps; /* of one that follows lockstep's batches; else NULL */
     int holder;              /* the rank that trains it, or NOBODY */
     int device;              /* its position among the holder's, on that rank; else NOBODY */
+    bool is_spare;
 };
 
 enum { NOBODY = -1 };
@@ -139,6 +140,12 @@ void bundle_drop(struct bundle *bundle);
 
 /* The first that is running and that nobody holds, or NULL. */
 struct bundle *bundle_next(const struct placement *placement);
+
+/* The same, but the one with the most work left. */
+struct bundle *bundle_longest(const struct placement *placement);
+
+/* Whether any thread may take up any bundle at no cost. */
+bool bundles_move_freely(const struct placement *placement);
 
 adanet_status stage_follow(struct placement *placement, struct letter *letter, adanet_error *err);
 

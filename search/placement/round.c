@@ -1,9 +1,13 @@
 /* A round of training. Each thread of each rank trains a bundle that its rank holds, and when that
  * ends claims the next. Rank 0 answers its workers' claims between its own slices. */
+#include <limits.h>
+#include <math.h>
 #include <stdatomic.h>
 
 #include "adanet/base/clock.h"
 #include "search/placement/private.h"
+
+#define TURN_SECONDS 0.04
 
 struct round_order {
     double seconds;
@@ -14,7 +18,9 @@ struct round {
     struct placement *placement;
     double end;
     int64_t step_limit;
+    bool takes_turns;
     atomic_llong steps;
+    atomic_int awaited; /* running bundles that are not spare, if bundles move freely */
     _Atomic adanet_status status;
 
     /* Under the placement's lock. */
@@ -27,7 +33,7 @@ struct round {
 static bool round_is_over(struct round *round)
 {
     return clock_seconds() >= round->end || round->steps >= round->step_limit ||
-           round->status != ADANET_OK;
+           round->awaited == 0 || round->status != ADANET_OK;
 }
 
 static struct slice slice_for(const struct round *round, const struct bundle *bundle)
@@ -37,10 +43,11 @@ static struct slice slice_for(const struct round *round, const struct bundle *bu
 
 /* ---- Steps that take the lock ---- */
 
-static adanet_status claim(struct placement *placement, struct bundle **out, adanet_error *err)
+static adanet_status claim(struct round *round, struct bundle **out, adanet_error *err)
 {
+    struct placement *placement = round->placement;
     if (own_rank(placement) == 0) {
-        *out = bundle_next(placement);
+        *out = round->takes_turns ? bundle_longest(placement) : bundle_next(placement);
         if (*out)
             bundle_hold(placement, *out);
         return ADANET_OK;
@@ -63,7 +70,7 @@ static adanet_status take(struct round *round, struct bundle **bundle)
     }
     *bundle = NULL;
     if (!round->none_left)
-        TRY(claim(placement, bundle, round->err));
+        TRY(claim(round, bundle, round->err));
     round->none_left = !*bundle;
     return ADANET_OK;
 }
@@ -74,6 +81,7 @@ static adanet_status put_down(struct round *round, struct bundle **bundle)
     if (own_rank(round->placement) > 0)
         return bundle_report(round->placement, *bundle, 0, false, round->err);
     bundle_drop(*bundle);
+    round->awaited -= !(*bundle)->is_spare;
     return ADANET_OK;
 }
 
@@ -123,9 +131,27 @@ static void start(struct round *round, struct placement *placement, struct round
         .placement = placement,
         .end = clock_seconds() + order.seconds,
         .step_limit = order.step_limit,
+        .awaited = INT_MAX,
         .replies.awaited = worker_count(placement),
         .err = err,
     };
+}
+
+/* Three bundles would take two threads as long as four do. So the last few of a stage take short
+ * turns, the longest first, and end together. */
+static void plan_ending(struct round *round)
+{
+    struct placement *placement = round->placement;
+    int awaited = 0, threads = pool_threads(placement->search->pool);
+    for (int b = 0; b < placement->bundle_count; b++)
+        awaited += !placement->bundles[b].is_spare && bundle_is_running(&placement->bundles[b]);
+    round->awaited = awaited;
+    round->takes_turns = threads > 1 && awaited <= BUNDLES_PER_THREAD * threads;
+    if (!round->takes_turns)
+        return;
+    round->end = fmin(round->end, clock_seconds() + TURN_SECONDS);
+    for (int b = 0; b < placement->bundle_count; b++)
+        bundle_drop(&placement->bundles[b]);
 }
 
 static adanet_status work_on_all_threads(struct round *round)
@@ -172,6 +198,8 @@ adanet_status placement_round(struct placement *placement, double seconds, int64
     *steps = 0;
     if (replicates(placement))
         return work_as_replicas(&round, steps);
+    if (bundles_move_freely(placement))
+        plan_ending(&round);
     TRY(work_on_all_threads(&round));
     TRY(replies_attend(placement, &round.replies, true, err));
     count_steps(placement, 0, round.steps);

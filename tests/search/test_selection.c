@@ -197,12 +197,15 @@ static void test_a_hopeless_subnetwork_is_abandoned_after_one_fold(void **state)
     assert_ok(try_search(
         attempt,
         "'max_iterations': 1, 'folds': 5, 'steps': 100, 'optimizer': {'learning_rate': 0.02},"
+        " 'threads': 10," /* enough to start the other folds meanwhile */
         " 'generator': {'name': 'pool', 'candidates': [{'name': 'good', 'hidden_units': [16]},"
         " {'name': 'idle', 'optimizer': {'learning_rate': 0}}]}"));
     const char *from = "FROM subnetworks WHERE name = 't0_idle'";
     assert_string_equal(query_text("hopeless", "SELECT status %s", from), "abandoned");
     assert_near(query_number("hopeless", "SELECT folds ->> '$[0].steps' %s", from), 100, 0);
-    assert_near(query_number("hopeless", "SELECT folds ->> '$[1].steps' %s", from), 0, 0);
+    for (int fold = 1; fold < 5; fold++)
+        assert_near(query_number("hopeless", "SELECT folds ->> '$[%d].steps' %s", fold, from), 0,
+                    0);
 }
 
 static void test_a_diverging_subnetwork_fails_alone(void **state)
