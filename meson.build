@@ -19,6 +19,9 @@ root = include_directories('.')
 cjson = dependency('libcjson')
 utf8proc = dependency('libutf8proc')
 libm = cc.find_library('m')
+if not cc.has_header('simde/x86/sse2.h')
+  error('The SIMDe headers are missing; on Debian or Ubuntu, install libsimde-dev')
+endif
 dependencies = [
   cjson,
   utf8proc,

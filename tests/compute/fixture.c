@@ -202,7 +202,7 @@ const struct isa *fixture_isa(const char *name)
     const struct isa *isa = NULL;
     const char *reason = test_error.message;
     if (strcmp(name, "emulated avx512") == 0) {
-        reason = "SIMDe is not installed";
+        reason = "this SIMDe is too old";
 #ifdef HAVE_EMULATED_AVX512
         static const struct isa emulated = {"emulated avx512", install_emulated, NULL};
         isa = &emulated;
