@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "adanet/base/random.h"
 #include "results/database.h"
-#include "results/importance.h"
 
 enum {
     MAX_TARGETS = 12,
@@ -15,6 +15,7 @@ enum {
     VALUE_GROUPS = 12,
     MIN_GROUP_ROWS = 10,
     RESIDUAL_BINS = 40,
+    SAMPLE_KEY = 1,
 };
 
 /* A prediction, and what was true: a value, or 1 or 0. */
@@ -344,7 +345,7 @@ static adanet_status describe_targets(const struct diagnostics_request *request,
     };
     if (arena->failed)
         return fail_memory(err);
-    sample_positions(request->labels.count, count, sample);
+    random_subset(SAMPLE_KEY, request->labels.count, count, sample);
 
     for (int t = 0; count > 0 && t < MIN(context->encoder->target_count, MAX_TARGETS); t++) {
         if (t == subject.head->first_target + subject.head->target_count)
@@ -366,7 +367,5 @@ adanet_status diagnostics_compute(const struct diagnostics_request *request, cJS
     adanet_status status =
         describe_targets(request, &arena, json_add_list(diagnostics, "targets"), err);
     arena_free(&arena);
-    if (status == ADANET_OK)
-        status = importance_compute(request, diagnostics, err);
     return hand_over(diagnostics, status, out, err);
 }

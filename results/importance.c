@@ -16,11 +16,6 @@ enum {
     SHUFFLE_KEY = 2,
 };
 
-struct column {
-    int input;
-    double increase;
-};
-
 /* One thread's share of the columns, and its own copy of the sample to shuffle them in. */
 struct lane {
     struct rows rows;
@@ -32,30 +27,19 @@ struct lane {
 };
 
 struct study {
-    const struct diagnostics_request *request;
+    const struct importance_request *request;
     struct arena arena;
-    size_t row_count;
-    int column_count, repeat_count, lane_count;
+    struct importance found;
+    int lane_count;
     uint32_t *sources;   /* the sample, as positions in the request's rows, part by part */
     size_t *part_counts; /* how many of them each part has */
     uint32_t *donors;    /* per repeat, the sources shuffled */
     struct labels labels;
-    double loss;
-    struct column *columns;
     struct lane *lanes;
 };
 
-size_t sample_positions(size_t count, size_t most, uint32_t *out)
-{
-    size_t taken = 0;
-    for (size_t i = 0; i < count && taken < most; i++)
-        if (random_uniform(SAMPLE_KEY, i) * (double)(count - i) < (double)(most - taken))
-            out[taken++] = (uint32_t)i;
-    return taken;
-}
-
 /* The work of predicting one row: the dense layers', or a read of each value if that is more. */
-static adanet_status row_flops(const struct diagnostics_request *request, double *out,
+static adanet_status row_flops(const struct importance_request *request, double *out,
                                adanet_error *err)
 {
     const struct model *model = request->model;
@@ -82,19 +66,21 @@ static void choose_sizes(struct study *study, double affordable)
     double inputs = study->request->model->context.encoder->input_count;
     double rows = fmin(available, fmax(MIN_ROWS, fmin(MAX_ROWS, floor(affordable / (inputs + 1)))));
     double passes = floor(affordable / rows) - 1;
-    study->row_count = (size_t)rows;
-    study->column_count = (int)fmax(0, fmin(inputs, passes));
-    study->repeat_count = (int)fmax(1, fmin(fmin(MAX_REPEATS, MAX_ROWS / rows), passes / inputs));
-    study->lane_count = MIN(pool_threads(study->request->pool), study->column_count);
+    study->found.row_count = (size_t)rows;
+    study->found.column_count = (int)fmax(0, fmin(inputs, passes));
+    study->found.repeat_count =
+        (int)fmax(1, fmin(fmin(MAX_REPEATS, MAX_ROWS / rows), passes / inputs));
+    study->lane_count = MIN(pool_threads(study->request->pool),
+                            study->found.column_count - study->request->share.first);
 }
 
 static adanet_status draw_sample(struct study *study, adanet_error *err)
 {
-    const struct diagnostics_request *request = study->request;
-    size_t count = study->row_count;
+    const struct importance_request *request = study->request;
+    size_t count = study->found.row_count;
     size_t width = (size_t)request->model->context.objective->target_count;
     study->sources = ARENA_NEW(&study->arena, uint32_t, count);
-    study->donors = ARENA_NEW(&study->arena, uint32_t, count * (size_t)study->repeat_count);
+    study->donors = ARENA_NEW(&study->arena, uint32_t, count * (size_t)study->found.repeat_count);
     study->part_counts = ARENA_NEW(&study->arena, size_t, (size_t)request->part_count);
     size_t target_cells = count * width;
     float *targets = ARENA_NEW(&study->arena, float, target_cells);
@@ -102,7 +88,7 @@ static adanet_status draw_sample(struct study *study, adanet_error *err)
     if (study->arena.failed)
         return fail_memory(err);
 
-    sample_positions(request->labels.count, count, study->sources);
+    random_subset(SAMPLE_KEY, request->labels.count, count, study->sources);
     int part = 0;
     size_t part_start = 0;
     for (size_t i = 0; i < count; i++) {
@@ -117,7 +103,7 @@ static adanet_status draw_sample(struct study *study, adanet_error *err)
     }
     study->labels = (struct labels){count, targets, weights};
 
-    for (int repeat = 0; repeat < study->repeat_count; repeat++) {
+    for (int repeat = 0; repeat < study->found.repeat_count; repeat++) {
         uint32_t *donors = study->donors + (size_t)repeat * count;
         memcpy(donors, study->sources, count * sizeof *donors);
         random_shuffle(random_bits(SHUFFLE_KEY, (uint64_t)repeat), donors, count);
@@ -125,16 +111,17 @@ static adanet_status draw_sample(struct study *study, adanet_error *err)
     return ADANET_OK;
 }
 
-static adanet_status choose_columns(struct study *study, adanet_error *err)
+static adanet_status choose_columns(struct study *study, struct arena *arena, adanet_error *err)
 {
-    size_t count = (size_t)study->column_count;
+    size_t count = (size_t)study->found.column_count;
     uint32_t *inputs = ARENA_NEW(&study->arena, uint32_t, count);
-    study->columns = ARENA_NEW(&study->arena, struct column, count);
-    if (study->arena.failed)
+    study->found.columns = ARENA_NEW(arena, struct column_importance, count);
+    if (!inputs || !study->found.columns)
         return fail_memory(err);
-    sample_positions((size_t)study->request->model->context.encoder->input_count, count, inputs);
+    random_subset(SAMPLE_KEY, (size_t)study->request->model->context.encoder->input_count, count,
+                  inputs);
     for (size_t i = 0; i < count; i++)
-        study->columns[i].input = (int)inputs[i];
+        study->found.columns[i].input = (int)inputs[i];
     return ADANET_OK;
 }
 
@@ -162,7 +149,7 @@ static adanet_status lane_open(struct study *study, struct lane *lane, adanet_er
 {
     const struct model *model = study->request->model;
     const struct rows *all = study->request->rows;
-    size_t count = study->row_count;
+    size_t count = study->found.row_count;
     size_t number_cells = count * (size_t)all->number_count;
     size_t logit_cells = count * (size_t)model->context.objective->logit_count;
     lane->rows = (struct rows){
@@ -200,14 +187,14 @@ static adanet_status lane_loss(const struct study *study, struct lane *lane, dou
 }
 
 static adanet_status measure_column(const struct study *study, struct lane *lane,
-                                    struct column *column)
+                                    struct column_importance *column)
 {
-    for (int repeat = 0; repeat < study->repeat_count; repeat++) {
+    for (int repeat = 0; repeat < study->found.repeat_count; repeat++) {
         double loss = 0;
-        const uint32_t *donors = study->donors + (size_t)repeat * study->row_count;
+        const uint32_t *donors = study->donors + (size_t)repeat * study->found.row_count;
         fill_features(study, &lane->rows, column->input, donors);
         TRY(lane_loss(study, lane, &loss, &lane->error));
-        column->increase += (loss - study->loss) / study->repeat_count;
+        column->increase += (loss - study->found.loss) / study->found.repeat_count;
     }
     fill_features(study, &lane->rows, column->input, study->sources);
     return ADANET_OK;
@@ -218,18 +205,58 @@ static void run_lane(void *context, size_t index, int thread)
     (void)thread;
     const struct study *study = context;
     struct lane *lane = &study->lanes[index];
-    for (int c = (int)index; c < study->column_count; c += study->lane_count) {
+    struct thread_share share = study->request->share;
+    for (int c = share.first + (int)index; c < study->found.column_count; c += share.total) {
         lane->late = clock_seconds() > study->request->deadline;
         if (lane->late || lane->status != ADANET_OK)
             return;
-        lane->status = measure_column(study, lane, &study->columns[c]);
+        lane->status = measure_column(study, lane, &study->found.columns[c]);
     }
+}
+
+static adanet_status run_lanes(struct study *study, adanet_error *err)
+{
+    study->lanes = ARENA_NEW(&study->arena, struct lane, (size_t)study->lane_count);
+    TRY(draw_sample(study, err));
+    for (int i = 0; i < study->lane_count; i++)
+        TRY(lane_open(study, &study->lanes[i], err));
+    TRY(lane_loss(study, &study->lanes[0], &study->found.loss, err));
+
+    pool_run(study->request->pool, (size_t)study->lane_count, run_lane, study);
+    for (int i = 0; i < study->lane_count; i++) {
+        const struct lane *lane = &study->lanes[i];
+        if (lane->status != ADANET_OK)
+            return fail(err, lane->status, "%s", lane->error.message);
+        study->found.late |= lane->late;
+    }
+    return ADANET_OK;
+}
+
+adanet_status importance_measure(const struct importance_request *request, struct arena *arena,
+                                 struct importance *out, adanet_error *err)
+{
+    *out = (struct importance){.late = clock_seconds() > request->deadline};
+    if (request->labels.count < 2 || out->late)
+        return ADANET_OK;
+    double flops = 0;
+    TRY(row_flops(request, &flops, err));
+    struct study study = {.request = request};
+    choose_sizes(&study, request->max_flops / flops);
+
+    adanet_status status = choose_columns(&study, arena, err);
+    if (status == ADANET_OK && study.lane_count > 0)
+        status = run_lanes(&study, err);
+    for (int i = 0; study.lanes && i < study.lane_count; i++)
+        model_runner_free(study.lanes[i].runner);
+    arena_free(&study.arena);
+    *out = study.found;
+    return status;
 }
 
 static int by_falling_increase(const void *left, const void *right)
 {
-    const struct column *a = left;
-    const struct column *b = right;
+    const struct column_importance *a = left;
+    const struct column_importance *b = right;
     double first = isnan(a->increase) ? -INFINITY : a->increase;
     double second = isnan(b->increase) ? -INFINITY : b->increase;
     if (first != second)
@@ -237,61 +264,24 @@ static int by_falling_increase(const void *left, const void *right)
     return a->input - b->input;
 }
 
-static void describe(const struct study *study, cJSON *importance)
+void importance_describe(struct importance *importance, const struct encoder *encoder,
+                         cJSON *object)
 {
-    const struct encoder *encoder = study->request->model->context.encoder;
-    json_add_number(importance, "rows", (double)study->row_count);
-    json_add_number(importance, "repeats", study->repeat_count);
-    json_add_number(importance, "inputs", encoder->input_count);
-    json_add_number(importance, "measured", study->column_count);
-    json_add_float(importance, "loss", (float)study->loss);
+    if (importance->late || importance->column_count == 0)
+        return;
+    cJSON *json = json_add_object(object, "importance");
+    json_add_number(json, "rows", (double)importance->row_count);
+    json_add_number(json, "repeats", importance->repeat_count);
+    json_add_number(json, "inputs", encoder->input_count);
+    json_add_number(json, "measured", importance->column_count);
+    json_add_float(json, "loss", (float)importance->loss);
 
-    qsort(study->columns, (size_t)study->column_count, sizeof *study->columns, by_falling_increase);
-    cJSON *list = json_add_list(importance, "columns");
-    for (int c = 0; c < MIN(study->column_count, MAX_LISTED); c++) {
+    struct column_importance *columns = importance->columns;
+    qsort(columns, (size_t)importance->column_count, sizeof *columns, by_falling_increase);
+    cJSON *list = json_add_list(json, "columns");
+    for (int c = 0; c < MIN(importance->column_count, MAX_LISTED); c++) {
         cJSON *column = json_add_object(list, NULL);
-        json_add_text(column, "name", encoder->inputs[study->columns[c].input].name);
-        json_add_float(column, "increase", (float)study->columns[c].increase);
+        json_add_text(column, "name", encoder->inputs[columns[c].input].name);
+        json_add_float(column, "increase", (float)columns[c].increase);
     }
-}
-
-static adanet_status run_study(struct study *study, cJSON *object, adanet_error *err)
-{
-    study->lanes = ARENA_NEW(&study->arena, struct lane, (size_t)study->lane_count);
-    TRY(draw_sample(study, err));
-    TRY(choose_columns(study, err));
-    for (int i = 0; i < study->lane_count; i++)
-        TRY(lane_open(study, &study->lanes[i], err));
-    TRY(lane_loss(study, &study->lanes[0], &study->loss, err));
-
-    pool_run(study->request->pool, (size_t)study->lane_count, run_lane, study);
-    bool late = false;
-    for (int i = 0; i < study->lane_count; i++) {
-        const struct lane *lane = &study->lanes[i];
-        if (lane->status != ADANET_OK)
-            return fail(err, lane->status, "%s", lane->error.message);
-        late |= lane->late;
-    }
-    if (!late)
-        describe(study, json_add_object(object, "importance"));
-    return ADANET_OK;
-}
-
-adanet_status importance_compute(const struct diagnostics_request *request, cJSON *object,
-                                 adanet_error *err)
-{
-    if (request->labels.count < 2 || clock_seconds() > request->deadline)
-        return ADANET_OK;
-    double flops = 0;
-    TRY(row_flops(request, &flops, err));
-    struct study study = {.request = request};
-    choose_sizes(&study, request->max_flops / flops);
-    if (study.column_count == 0)
-        return ADANET_OK;
-
-    adanet_status status = run_study(&study, object, err);
-    for (int i = 0; study.lanes && i < study.lane_count; i++)
-        model_runner_free(study.lanes[i].runner);
-    arena_free(&study.arena);
-    return status;
 }

@@ -1,12 +1,49 @@
 /* Permutation importance: how much the loss rises when one column's values change rows. */
 #pragma once
 
-#include "results/diagnostics.h"
+#include "adanet/data/folds.h"
+#include "ensemble/model/model.h"
 
-/* Adds "importance" to `object`, unless the request's work or time allows none. */
-adanet_status importance_compute(const struct diagnostics_request *request, cJSON *object,
-                                 adanet_error *err);
+/* Rows that one fold of the model has not trained on, or with ALL_FOLDS, rows for the whole
+ * model. */
+struct fold_rows {
+    int fold;
+    struct row_list rows;
+};
 
-/* Up to `most` of the positions below `count`, rising, and the same for the same arguments. Returns
- * how many it wrote. */
-size_t sample_positions(size_t count, size_t most, uint32_t *out);
+/* The columns are dealt to `total` threads, of which a process has those from `first` on. */
+struct thread_share {
+    int first, total;
+};
+
+struct importance_request {
+    const struct model *model;
+    const struct rows *rows;
+    const struct fold_rows *parts;
+    int part_count;
+    struct labels labels; /* of the parts, one after another */
+    double max_flops;     /* of all shares; rows and columns are sampled to fit */
+    double deadline;      /* on clock_seconds(), or infinity */
+    struct pool *pool;
+    struct thread_share share;
+};
+
+struct column_importance {
+    int input;
+    double increase; /* 0 outside the share, so that shares add up */
+};
+
+struct importance {
+    size_t row_count;
+    int column_count, repeat_count;
+    double loss;
+    struct column_importance *columns;
+    bool late; /* the deadline passed before the last column */
+};
+
+adanet_status importance_measure(const struct importance_request *request, struct arena *arena,
+                                 struct importance *out, adanet_error *err);
+
+/* Ranks the columns and adds "importance" to `object`, unless work or time allowed none. */
+void importance_describe(struct importance *importance, const struct encoder *encoder,
+                         cJSON *object);

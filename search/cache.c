@@ -133,7 +133,7 @@ static adanet_status run_sample(struct cache *cache, struct key key, float *valu
                                 adanet_error *err)
 {
     for (int i = 0; i < key.sample->part_count; i++) {
-        const struct diagnostic_rows *part = &key.sample->parts[i];
+        const struct fold_rows *part = &key.sample->parts[i];
         struct tap tap = {key.layer, values};
         TRY(part->fold == ALL_FOLDS
                 ? run_all_folds(cache, key.member, part->rows, tap, err)

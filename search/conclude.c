@@ -4,13 +4,14 @@
 #include <sys/stat.h>
 
 #include "adanet/base/clock.h"
+#include "results/diagnostics.h"
 #include "search/placement/placement.h"
 #include "search/publish.h"
 #include "search/view.h"
 
 /* The share of the search's work that column importance may add. */
-#define DIAGNOSTICS_SHARE 0.02
-#define LEAST_DIAGNOSTICS_FLOPS 1e9
+#define IMPORTANCE_SHARE 0.02
+#define LEAST_IMPORTANCE_FLOPS 1e9
 
 /* What one conclusion holds, so that it is released in one place. */
 struct conclusion {
@@ -90,18 +91,14 @@ static adanet_status summarize(const struct search *search, struct conclusion *e
 static adanet_status diagnose(const struct search *search, struct conclusion *end,
                               adanet_error *err)
 {
-    struct diagnostics_request request = {
-        .model = &end->model,
-        .rows = &search->dataset->rows,
-        .parts = end->sample->parts,
-        .part_count = end->sample->part_count,
-        .logits = end->logits,
-        .labels = end->sample->labels,
-        .max_flops = fmax(DIAGNOSTICS_SHARE * search->totals.train_flops, LEAST_DIAGNOSTICS_FLOPS),
-        .deadline = search->timing.deadline,
-        .pool = search->pool,
-    };
-    return diagnostics_compute(&request, &end->diagnostics, err);
+    struct diagnostics_request request = {&end->model, end->logits, end->sample->labels};
+    TRY(diagnostics_compute(&request, &end->diagnostics, err));
+
+    double flops = fmax(IMPORTANCE_SHARE * search->totals.train_flops, LEAST_IMPORTANCE_FLOPS);
+    struct importance importance;
+    TRY(placement_importance(search->placement, flops, &end->arena, &importance, err));
+    importance_describe(&importance, search->dataset->encoder, end->diagnostics);
+    return ADANET_OK;
 }
 
 static adanet_status write_facts(struct store *store, const struct conclusion *end,
@@ -114,8 +111,7 @@ static adanet_status write_facts(struct store *store, const struct conclusion *e
 static adanet_status conclude(struct search *search, const adanet_table *test,
                               struct conclusion *end, adanet_error *err)
 {
-    /* Rows that were trained on are reported only when there are no others. */
-    end->sample = search->judging == &search->samples.training ? search->fitting : search->judging;
+    end->sample = search_reported_sample(search);
     struct mixed mixed;
     TRY(leader_model(search, &end->arena, &end->model, err));
     TRY(mixed_fetch(search, &search->leader.ensemble, end->sample, &end->arena, &mixed, err));

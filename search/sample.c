@@ -5,7 +5,7 @@
 static void add_part(struct sample *sample, int fold, struct row_list rows)
 {
     if (rows.count > 0)
-        sample->parts[sample->part_count++] = (struct diagnostic_rows){fold, rows};
+        sample->parts[sample->part_count++] = (struct fold_rows){fold, rows};
 }
 
 static struct row_list row_range(size_t first, size_t end, struct arena *arena)

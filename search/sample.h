@@ -1,12 +1,12 @@
 /* The rows that weights are fitted on, or candidates judged on. */
 #pragma once
 
-#include "results/diagnostics.h"
+#include "results/importance.h"
 
 /* Each part is predicted by the fold that held it out, or by the mean of ALL_FOLDS. */
 struct sample {
     const char *description;
-    struct diagnostic_rows parts[MAX_FOLDS];
+    struct fold_rows parts[MAX_FOLDS];
     int part_count;
     struct labels labels; /* of the parts, one after another */
 };

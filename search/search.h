@@ -92,6 +92,12 @@ static inline bool search_has_leader(const struct search *search)
     return search->leader.ensemble.count > 0;
 }
 
+/* The rows that the result is reported on: those trained on only if there are no others. */
+static inline const struct sample *search_reported_sample(const struct search *search)
+{
+    return search->judging == &search->samples.training ? search->fitting : search->judging;
+}
+
 /* Where the specs come from, as messages name it. */
 static inline const char *search_proposer(const struct search *search)
 {

@@ -24,6 +24,16 @@ void random_shuffle(uint64_t key, uint32_t *items, size_t count)
     }
 }
 
+void random_subset(uint64_t key, size_t count, size_t taken, uint32_t *out)
+{
+    for (size_t i = 0; i < count && taken > 0; i++) {
+        if (random_uniform(key, i) * (double)(count - i) < (double)taken) {
+            *out++ = (uint32_t)i;
+            taken--;
+        }
+    }
+}
+
 /* One-to-one in the state and in the word, so that a change to one word always changes the hash. */
 static uint64_t absorb(uint64_t state, uint64_t word)
 {

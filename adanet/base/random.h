@@ -35,6 +35,9 @@ uint64_t random_key(uint64_t key, const char *name);
 
 void random_shuffle(uint64_t key, uint32_t *items, size_t count);
 
+/* Writes `taken` of the positions below `count`, rising. */
+void random_subset(uint64_t key, size_t count, size_t taken, uint32_t *out);
+
 /* A fast hash for fingerprints, checksums and tables; not cryptographic. Files store it, so its
  * values must never change. */
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);

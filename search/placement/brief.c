@@ -39,6 +39,17 @@ static cJSON *write_brief(const struct search *search, const struct iteration *i
     return brief;
 }
 
+adanet_status workers_brief(struct placement *placement, const struct iteration *iteration,
+                            adanet_error *err)
+{
+    TRY(send_members(placement, err));
+    placement->briefed_iteration = placement->search->totals.iterations;
+    struct letter letter = {LETTER_BRIEF, .rank = EVERY_WORKER};
+    TRY(letter_send(placement, &letter,
+                    letter_add_json(&letter, write_brief(placement->search, iteration), err), err));
+    return cluster_flush(placement->cluster, err);
+}
+
 static void check_split_layers(struct placement *placement, const struct iteration *iteration)
 {
     const struct text_list *names = &placement->spread.first_layers;
@@ -60,14 +71,7 @@ adanet_status placement_begin(struct search *search, struct iteration *iteration
     struct placement *placement = search->placement;
     placement->iteration = iteration;
     check_split_layers(placement, iteration);
-    if (!placement->cluster)
-        return ADANET_OK;
-    TRY(send_members(placement, err));
-    placement->briefed_iteration = search->totals.iterations;
-    struct letter letter = {LETTER_BRIEF, .rank = EVERY_WORKER};
-    TRY(letter_send(placement, &letter,
-                    letter_add_json(&letter, write_brief(search, iteration), err), err));
-    return cluster_flush(placement->cluster, err);
+    return placement->cluster ? workers_brief(placement, iteration, err) : ADANET_OK;
 }
 
 /* ---- Workers ---- */

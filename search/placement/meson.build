@@ -3,6 +3,7 @@ sources += files(
   'bundles.c',
   'dispatch.c',
   'handshake.c',
+  'importance.c',
   'letters.c',
   'open.c',
   'round.c',

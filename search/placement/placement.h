@@ -18,6 +18,10 @@ adanet_status placement_settle(struct search *search, adanet_error *err);
 /* A worker's whole part. It ends with ADANET_CANCELLED when rank 0 dismisses it. */
 adanet_status placement_serve(struct search *search, adanet_error *err);
 
+/* The importance of the leader's columns, measured by every rank's threads. */
+adanet_status placement_importance(struct placement *placement, double max_flops,
+                                   struct arena *arena, struct importance *out, adanet_error *err);
+
 /* Adds "ranks", what each has done, if there are several. */
 void placement_describe(const struct placement *placement, cJSON *summary);
 

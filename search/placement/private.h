@@ -82,12 +82,14 @@ enum letter_kind {
     LETTER_ROUND,
     LETTER_SLICE,
     LETTER_GATHER,
+    LETTER_STUDY, /* a share of the columns' importance */
     /* From a worker. */
     LETTER_HELLO,
     LETTER_READY,
     LETTER_CLAIM, /* a thread has come free */
     LETTER_NEWS,  /* of one bundle */
     LETTER_DONE,  /* with a round, slice or gathering */
+    LETTER_FINDINGS,
 };
 
 /* One function lists a letter's parts, for its writer and its reader. */
@@ -189,7 +191,16 @@ adanet_status slice_follow(struct placement *placement, struct letter *letter, a
 adanet_status slice_replicate(struct placement *placement, struct bundle *bundle,
                               struct slice slice, int64_t *steps, adanet_error *err);
 
+/* ---- importance.c ---- */
+
+adanet_status importance_follow(struct placement *placement, struct letter *letter,
+                                adanet_error *err);
+
 /* ---- brief.c ---- */
+
+/* Tells the workers of the leader, and of this iteration's trials. */
+adanet_status workers_brief(struct placement *placement, const struct iteration *iteration,
+                            adanet_error *err);
 
 /* What a worker has been told of the search. */
 struct briefing {

@@ -21,6 +21,8 @@ static adanet_status obey(struct search *search, struct briefing *briefing, stru
         return slice_follow(placement, letter, err);
     case LETTER_GATHER:
         return bundles_report(placement, 0, true, 0, err);
+    case LETTER_STUDY:
+        return importance_follow(placement, letter, err);
     default:
         return fail(err, ADANET_ERR_DATA, "rank 0 sent a message of unknown kind %d", letter->kind);
     }

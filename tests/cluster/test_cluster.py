@@ -57,6 +57,12 @@ def summaries(run):
         return database.execute("SELECT value FROM summaries WHERE tag LIKE '%loss'").fetchall()
 
 
+def importance(run):
+    with closing(sqlite3.connect(f"{run}/results.db")) as database:
+        (text,) = database.execute("SELECT value FROM facts WHERE key = 'diagnostics'").fetchone()
+    return json.loads(text)["importance"]
+
+
 def rank_process(job, rank):
     threads = Path(f"/proc/{job.pid}/task").glob("*/children")
     for child in " ".join(thread.read_text() for thread in threads).split():
@@ -150,6 +156,14 @@ class ClusterTest(CommandCase):
                 self.assertEqual([rank["steps"] > 0 for rank in got["ranks"]], [True] * count)
                 self.assertEqual(got["train_flops"], want["train_flops"])
                 self.assertEqual(summaries("ranks"), summaries("alone"))
+                self.assertEqual(importance("ranks"), importance("alone"))
+
+    def test_ranks_conclude_a_search_that_they_did_not_train(self):
+        self.alone(APART)
+        shutil.copytree("alone", "ranks")
+        summary, _ = self.on_ranks(3, APART)
+        self.assertEqual([rank["steps"] for rank in summary["ranks"]], [0] * 3)
+        self.assertEqual(importance("ranks"), importance("alone"))
 
     def test_replicas_match_one_process(self):
         short = {"max_iteration_steps": 12, "placement": "replicate"}
@@ -188,6 +202,7 @@ class ClusterTest(CommandCase):
         self.finish(self.launch(words, cramped))
         reasons = sorted(row["reason"] for row in self.json("leaderboard", "ranks"))
         self.assertEqual(["out of memory" in reason for reason in reasons], [False, True, False])
+        self.assertNotIn(0, [column["increase"] for column in importance("ranks")["columns"]])
 
         replicate = [*words, "--placement", "replicate"]
         self.assert_fails_once(self.launch(replicate, words, cramped), 1, "rank 2: a replica of")

@@ -5,6 +5,7 @@
 
 #include "adanet/base/random.h"
 #include "results/diagnostics.h"
+#include "results/importance.h"
 
 #include "tests/support/check.h"
 
@@ -26,8 +27,8 @@ struct scene {
     struct objective *objective;
     struct model model;
     struct rows rows;
-    struct diagnostic_rows parts[2];
-    struct diagnostics_request request;
+    struct fold_rows parts[2];
+    struct importance_request request;
     float numbers[ROWS][FEATURES], targets[ROWS], weights[ROWS], logits[ROWS * MANY_LABELS];
     uint32_t positions[ROWS];
 };
@@ -54,15 +55,15 @@ static struct scene *scene_new(struct target target)
     assert_ok(objective_new(&scene->encoder, &scene->rows, false, &(struct objective_options){0},
                             &scene->objective, &test_error));
     scene->model.context = (struct member_context){&scene->encoder, scene->objective, NULL, 2};
-    scene->parts[0] = (struct diagnostic_rows){0, {scene->positions, HALF}};
-    scene->parts[1] = (struct diagnostic_rows){1, {scene->positions + HALF, HALF}};
-    scene->request = (struct diagnostics_request){.model = &scene->model,
-                                                  .rows = &scene->rows,
-                                                  .parts = scene->parts,
-                                                  .part_count = 2,
-                                                  .logits = scene->logits,
-                                                  .labels = {ROWS, scene->targets, NULL},
-                                                  .deadline = INFINITY};
+    scene->parts[0] = (struct fold_rows){0, {scene->positions, HALF}};
+    scene->parts[1] = (struct fold_rows){1, {scene->positions + HALF, HALF}};
+    scene->request = (struct importance_request){.model = &scene->model,
+                                                 .rows = &scene->rows,
+                                                 .parts = scene->parts,
+                                                 .part_count = 2,
+                                                 .labels = {ROWS, scene->targets, NULL},
+                                                 .deadline = INFINITY,
+                                                 .share.total = 1};
     return scene;
 }
 
@@ -79,7 +80,13 @@ static char *diagnose(const struct scene *scene)
 {
     cJSON *diagnostics = NULL;
     char *text = NULL;
-    assert_ok(diagnostics_compute(&scene->request, &diagnostics, &test_error));
+    struct diagnostics_request request = {&scene->model, scene->logits, scene->request.labels};
+    assert_ok(diagnostics_compute(&request, &diagnostics, &test_error));
+    struct arena arena = {0};
+    struct importance importance;
+    assert_ok(importance_measure(&scene->request, &arena, &importance, &test_error));
+    importance_describe(&importance, &scene->encoder, diagnostics);
+    arena_free(&arena);
     assert_ok(json_finish(diagnostics, &text, &test_error));
     return text;
 }
@@ -201,10 +208,26 @@ static void importance_shuffles_whole_columns_on_any_thread_count(void **unused)
     assert_says(scene, "{'name':'date','increase':0}");
 
     assert_ok(pool_new(3, &scene->request.pool, &test_error));
+    scene->request.share.total = 3;
     assert_says(scene, alone);
     pool_free(scene->request.pool);
     cJSON_Delete(diagnostics);
     free(alone);
+    scene_free(scene);
+}
+
+static void a_share_measures_only_its_own_columns(void **unused)
+{
+    (void)unused;
+    struct scene *scene = scene_with_model();
+    for (int first = 0; first < 3; first++) {
+        scene->request.share = (struct thread_share){first, 3};
+        struct arena arena = {0};
+        struct importance share;
+        assert_ok(importance_measure(&scene->request, &arena, &share, &test_error));
+        assert_near(share.columns[1].increase, first == 1 ? 2 : 0, 0.05);
+        arena_free(&arena);
+    }
     scene_free(scene);
 }
 
@@ -236,6 +259,7 @@ int main(void)
         cmocka_unit_test(rare_labels_share_a_row_of_the_matrix),
         cmocka_unit_test(residuals_are_in_the_targets_units),
         cmocka_unit_test(importance_shuffles_whole_columns_on_any_thread_count),
+        cmocka_unit_test(a_share_measures_only_its_own_columns),
         cmocka_unit_test(importance_keeps_to_its_work_and_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
