@@ -61,9 +61,11 @@ def measure(name: str, folder: Path, adanet: str, ranks: int, repeats: int) -> b
 
     one, on_ranks, on_threads = (statistics.median(t[i][0] for t in turns) for i in range(3))
     same = len({model for turn in turns for _, model in turn}) == 1
+    ratios = [turn[0][0] / turn[1][0] for turn in turns]
     print(
-        f"{name:8} {one:10.2f} {on_ranks:7.2f} {one / on_ranks:6.2f} {on_threads:9.2f}"
-        f" {one / on_threads:6.2f}  {'the same' if same else 'DIFFERENT'}",
+        f"{name:8} {one:10.2f} {on_ranks:7.2f} {one / on_ranks:6.2f}"
+        f"  {min(ratios):.2f} to {max(ratios):.2f}"
+        f" {on_threads:9.2f} {one / on_threads:6.2f}  {'the same' if same else 'DIFFERENT'}",
         flush=True,
     )
     return same and (name != "pool" or one / on_ranks >= EFFICIENCY * ranks)
@@ -74,11 +76,12 @@ def main() -> int:
     parser.add_argument("searches", nargs="*", default=list(SEARCHES), help="pool or default")
     parser.add_argument("--adanet", default=str(ROOT / "build/cli/adanet"))
     parser.add_argument("--ranks", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=3, help="the median is shown")
+    parser.add_argument("--repeats", type=int, default=15, help="the median is shown")
     args = parser.parse_args()
     if not set(args.searches) <= set(SEARCHES):
         parser.error(f"the searches are {' and '.join(SEARCHES)}")
-    print(f"search   1 thread, s {args.ranks} ranks  ratio {args.ranks} threads  ratio  models")
+    n = args.ranks
+    print(f"search   1 thread, s {n} ranks  ratio  in each turn {n} threads  ratio  models")
     with tempfile.TemporaryDirectory() as folder:
         met = [
             measure(s, Path(folder), args.adanet, args.ranks, args.repeats) for s in args.searches
