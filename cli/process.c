@@ -8,7 +8,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 /* ---- Starting ---- */
@@ -29,8 +31,33 @@ static void confine_to_one_core(void)
     confined = sched_setaffinity(0, sizeof one_core, &one_core) == 0;
 }
 
-__attribute__((section(".preinit_array"),
-               used)) static void (*const before_libraries)(void) = confine_to_one_core;
+/* OpenBLAS 0.3.29 also maps 128 MB as it loads, and where there is no room it tries for ever. */
+enum { AMPLE_ADDRESS_SPACE = 512 << 20 };
+static bool watched;
+
+static void on_stuck_loading(int number)
+{
+    (void)number;
+    static const char message[] = "adanet: error: OpenBLAS has too little address space to load\n"
+                                  "raise the limit that `ulimit -v` shows\n";
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_FAILURE);
+}
+
+static void watch_loading(void)
+{
+    struct rlimit limit;
+    watched = getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < AMPLE_ADDRESS_SPACE;
+    if (!watched)
+        return;
+    signal(SIGPROF, on_stuck_loading);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = 1}, NULL);
+}
+
+__attribute__((section(".preinit_array"), used)) static void (*before_libraries[])(void) = {
+    confine_to_one_core,
+    watch_loading,
+};
 
 static atomic_bool pipe_broke;
 
@@ -44,6 +71,8 @@ void process_start(void)
 {
     if (confined)
         sched_setaffinity(0, sizeof all_cores, &all_cores);
+    if (watched)
+        setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
 
     /* A closed stream's number would go to the next file opened, and the stream's text with it.
      * Its stand-in is opened the wrong way round, so that using it still fails. */
