@@ -55,7 +55,6 @@ def measure(name: str, folder: Path, adanet: str, ranks: int, repeats: int) -> b
     config.write_text(json.dumps(SEARCHES[name]))
     mpirun = ["mpirun", "-n", str(ranks), "--oversubscribe", "--bind-to", "none"]
     mpirun += ["--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
-    mpirun += ["--mca", "oob_tcp_if_include", "lo"]
     ways: list[tuple[list[str], int]] = [([], 1), (mpirun, 1), ([], ranks)]
     turns = [[time_search(way, adanet, config, n) for way, n in ways] for _ in range(repeats)]
 

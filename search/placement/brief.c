@@ -76,8 +76,8 @@ adanet_status placement_begin(struct search *search, struct iteration *iteration
 
 /* ---- Workers ---- */
 
-adanet_status briefing_add_member(struct search *search, struct briefing *briefing,
-                                  const struct letter *letter, adanet_error *err)
+static adanet_status add_member(struct search *search, struct briefing *briefing,
+                                const struct letter *letter, adanet_error *err)
 {
     if (!memory_reserve(&briefing->members, &briefing->member_capacity, briefing->member_count + 1,
                         sizeof(struct member *)))
@@ -136,8 +136,8 @@ static adanet_status read_brief(struct search *search, struct briefing *briefing
     return iteration_make_tasks(search, iteration, err);
 }
 
-adanet_status briefing_start_iteration(struct search *search, struct briefing *briefing,
-                                       const struct letter *letter, adanet_error *err)
+static adanet_status start_iteration(struct search *search, struct briefing *briefing,
+                                     const struct letter *letter, adanet_error *err)
 {
     iteration_free(search, &briefing->iteration);
     briefing->iteration = (struct iteration){0};
@@ -146,6 +146,15 @@ adanet_status briefing_start_iteration(struct search *search, struct briefing *b
     adanet_status status = read_brief(search, briefing, brief, err);
     cJSON_Delete(brief);
     return status;
+}
+
+void briefing_follow(struct search *search, struct briefing *briefing, const struct letter *letter)
+{
+    if (briefing->status != ADANET_OK)
+        return;
+    briefing->status = letter->kind == LETTER_MEMBER
+                           ? add_member(search, briefing, letter, &briefing->error)
+                           : start_iteration(search, briefing, letter, &briefing->error);
 }
 
 void briefing_free(struct search *search, struct briefing *briefing)

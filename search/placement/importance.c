@@ -99,15 +99,20 @@ adanet_status placement_importance(struct placement *placement, double max_flops
     return measure(search, whole, arena, out, err);
 }
 
-/* If this fails, say for want of memory, the letter is empty and rank 0 measures every column. */
+adanet_status importance_decline(struct placement *placement, adanet_error *err)
+{
+    return letter_send(placement, &(struct letter){.kind = LETTER_FINDINGS}, ADANET_OK, err);
+}
+
 adanet_status importance_follow(struct placement *placement, struct letter *letter,
                                 adanet_error *err)
 {
     struct study_order order = {0};
     ARCHIVE(&letter->archive, &order, 1);
     struct importance share;
+    if (measure(placement->search, order, &placement->iteration->arena, &share, err) != ADANET_OK)
+        return importance_decline(placement, err);
     struct letter findings = {.kind = LETTER_FINDINGS};
-    if (measure(placement->search, order, &placement->iteration->arena, &share, err) == ADANET_OK)
-        archive_findings(&share, &findings.archive);
+    archive_findings(&share, &findings.archive);
     return letter_send(placement, &findings, ADANET_OK, err);
 }

@@ -196,6 +196,9 @@ adanet_status slice_replicate(struct placement *placement, struct bundle *bundle
 adanet_status importance_follow(struct placement *placement, struct letter *letter,
                                 adanet_error *err);
 
+/* Has rank 0 measure every column itself. */
+adanet_status importance_decline(struct placement *placement, adanet_error *err);
+
 /* ---- brief.c ---- */
 
 /* Tells the workers of the leader, and of this iteration's trials. */
@@ -207,10 +210,9 @@ struct briefing {
     struct iteration iteration;
     struct member **members; /* the leader's and all that they read, and then those just sent */
     size_t member_count, member_capacity;
+    adanet_status status; /* of the first letter that it could not follow */
+    adanet_error error;
 };
 
-adanet_status briefing_add_member(struct search *search, struct briefing *briefing,
-                                  const struct letter *letter, adanet_error *err);
-adanet_status briefing_start_iteration(struct search *search, struct briefing *briefing,
-                                       const struct letter *letter, adanet_error *err);
+void briefing_follow(struct search *search, struct briefing *briefing, const struct letter *letter);
 void briefing_free(struct search *search, struct briefing *briefing);

@@ -1,16 +1,10 @@
 /* A worker does what rank 0's letters say. It writes no file, and never runs the generator. */
 #include "search/placement/private.h"
 
-static adanet_status obey(struct search *search, struct briefing *briefing, struct letter *letter,
-                          adanet_error *err)
+static adanet_status obey(struct placement *placement, struct letter *letter, adanet_error *err)
 {
-    struct placement *placement = search->placement;
     struct bundle *bundle;
     switch (letter->kind) {
-    case LETTER_MEMBER:
-        return briefing_add_member(search, briefing, letter, err);
-    case LETTER_BRIEF:
-        return briefing_start_iteration(search, briefing, letter, err);
     case LETTER_STAGE:
         return stage_follow(placement, letter, err);
     case LETTER_GRANT:
@@ -28,6 +22,21 @@ static adanet_status obey(struct search *search, struct briefing *briefing, stru
     }
 }
 
+/* A briefing that failed, say for want of memory, ends the job only if there is more to train. */
+static adanet_status attend(struct search *search, struct briefing *briefing, struct letter *letter,
+                            adanet_error *err)
+{
+    if (letter->kind == LETTER_MEMBER || letter->kind == LETTER_BRIEF) {
+        briefing_follow(search, briefing, letter);
+        return ADANET_OK;
+    }
+    if (briefing->status == ADANET_OK)
+        return obey(search->placement, letter, err);
+    if (letter->kind == LETTER_STUDY)
+        return importance_decline(search->placement, err);
+    return fail(err, briefing->status, "%s", briefing->error.message);
+}
+
 adanet_status placement_serve(struct search *search, adanet_error *err)
 {
     struct briefing briefing = {0};
@@ -36,7 +45,7 @@ adanet_status placement_serve(struct search *search, adanet_error *err)
         struct letter letter;
         status = letter_receive(search->placement, ANY_TAG, true, &letter, err);
         if (status == ADANET_OK)
-            status = obey(search, &briefing, &letter, err);
+            status = attend(search, &briefing, &letter, err);
         letter_free(&letter);
     }
     briefing_free(search, &briefing);

@@ -1,8 +1,9 @@
-"""Searches under Open MPI's own mpirun, kept to this machine's shared memory and loopback."""
+"""Searches under Open MPI's own mpirun, whose ranks talk through this machine's shared memory."""
 
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import sqlite3
@@ -11,6 +12,7 @@ import sys
 import time
 import unittest
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 from harness import ADANET, PATIENCE, TINY, CommandCase, environment, rows_of, shop_csv
@@ -19,16 +21,15 @@ LIBRARY = Path(os.environ.get("LIBRARY", Path(ADANET).parents[1] / "packaging/li
 OPEN_MPI = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     # Open MPI leaks as it starts.
     "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0",
 }
+# Open MPI 5 refuses to be kept to the loopback interface.
+LOOPBACK = {"OMPI_MCA_oob_tcp_if_include": "lo"}
 
 HIDDEN = {"type": "dense", "units": 12, "activation": "tanh", "dropout": 0.2}
 INPUTS = [{"type": "numeric"}, {"type": "embedding", "units": 3}]
@@ -41,6 +42,15 @@ POOL = [
 APART = TINY | {"generator": {"name": "pool", "candidates": POOL}, "folds": 3, "batch_size": 17}
 LOCKSTEP = APART | {"preset": "classic", "folds": 1, "optimizer": {"learning_rate": 0.01}}
 MATRIX = {"name": "complexity_regularized", "mixture_weight_type": "matrix"}
+
+
+@cache
+def open_mpi_version():
+    """The major version of mpirun, or None if there is none or it is another MPI's."""
+    if not shutil.which("mpirun"):
+        return None
+    found = re.search(rb"Open MPI\) (\d+)", subprocess.check_output(["mpirun", "-V"]))
+    return found and int(found[1])
 
 
 def search_words(config, run="ranks", data="shop.csv"):
@@ -73,11 +83,13 @@ def rank_process(job, rank):
 
 class ClusterTest(CommandCase):
     def launch(self, *commands):
-        """Each command is one rank's: mpirun's options for it, and the program."""
-        words = [word for command in commands for word in [":", "-n", "1", *command]][1:]
+        """Each command is one rank's. A shell picks it, as mpirun 5.0.7 crashes on `A : B`."""
+        cases = [f"{rank}) exec {shlex.join(words)};;" for rank, words in enumerate(commands)]
+        script = f"case $OMPI_COMM_WORLD_RANK in {' '.join(cases)} esac"
+        options = ["-n", str(len(commands)), "--oversubscribe", "--bind-to", "none"]
         job = subprocess.Popen(
-            ["mpirun", *words],
-            env=environment(**OPEN_MPI),
+            ["mpirun", *options, "sh", "-c", script],
+            env=environment(**OPEN_MPI, **(LOOPBACK if open_mpi_version() < 5 else {})),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -198,7 +210,7 @@ class ClusterTest(CommandCase):
             self.skipTest("ADANET_MODULE_PATH does not name the stand-in")
         config = LOCKSTEP | {"max_iteration_steps": 4, "max_iterations": 1, "device": "cuda"}
         words = [ADANET, *search_words(config), "--overwrite"]
-        cramped = ["-x", "STAND_IN_MEGABYTES=6", *words]
+        cramped = ["env", "STAND_IN_MEGABYTES=6", *words]
         self.finish(self.launch(words, cramped))
         reasons = sorted(row["reason"] for row in self.json("leaderboard", "ranks"))
         self.assertEqual(["out of memory" in reason for reason in reasons], [False, True, False])
@@ -207,6 +219,21 @@ class ClusterTest(CommandCase):
         replicate = [*words, "--placement", "replicate"]
         self.assert_fails_once(self.launch(replicate, words, cramped), 1, "rank 2: a replica of")
 
+    def test_a_worker_with_no_room_for_the_leader_fails_only_further_training(self):
+        if "ADANET_MODULE_PATH" not in os.environ:
+            self.skipTest("ADANET_MODULE_PATH does not name the stand-in")
+        wide = {"name": "pool", "candidates": [{"name": "wide", "hidden_units": [700, 700]}]}
+        config = {"preset": "classic", "generator": wide, "device": "cuda"}
+        config |= {"max_iteration_steps": 2, "max_iterations": 1}
+        self.alone(config)
+        words = [ADANET, *search_words(config)]
+        cramped = ["env", "STAND_IN_MEGABYTES=6"]
+        self.finish(self.launch(words, cramped + words))
+        self.assertEqual(importance("ranks"), importance("alone"))
+
+        words += ["--iterations", "2"]
+        self.assert_fails_once(self.launch(words, cramped + words), 1, "rank 1: member 't0_wide'")
+
     def test_a_search_resumes_after_a_workers_gpu_faults(self):
         if "ADANET_MODULE_PATH" not in os.environ:
             self.skipTest("ADANET_MODULE_PATH does not name the stand-in")
@@ -214,7 +241,7 @@ class ClusterTest(CommandCase):
             config = base | {"max_iteration_steps": 4, "max_iterations": 1, "device": "cuda"}
             self.alone(config)
             words = [ADANET, *search_words(config)]
-            faulty = ["-x", "STAND_IN_FAULTY=0", *words]
+            faulty = ["env", "STAND_IN_FAULTY=0", *words]
             self.assert_fails_once(self.launch(words, faulty), 1, "rank 1: cannot train")
             self.adanet(*words[1:])
             self.assertEqual(model("ranks"), model("alone"))
@@ -262,7 +289,7 @@ class ClusterTest(CommandCase):
         self.alone(APART, {"ADANET_ISA": "plain"})
         other = search_words(APART | {"seed": 5, "generator": "./absent.so"}, "other")
         job = self.launch(
-            [ADANET, *search_words(APART)], ["-x", "ADANET_ISA=plain", ADANET, *other]
+            [ADANET, *search_words(APART)], ["env", "ADANET_ISA=plain", ADANET, *other]
         )
         self.assertIn("2 ranks train on plain", self.finish(job)[1])
         self.assertEqual(model("ranks"), model("alone"))
@@ -285,12 +312,7 @@ class ClusterTest(CommandCase):
         library = bytearray(LIBRARY.read_bytes())
         library[re.search(rb"\x03\0\0\0GNU\0", library).end()] ^= 1  # the build's hash
         Path("libadanet.so.0").write_bytes(library)
-        other = [
-            "-x",
-            f"LD_LIBRARY_PATH={Path.cwd()}",
-            "-x",
-            f"ADANET_MODULE_PATH={LIBRARY.parent}",
-        ]
+        other = ["env", f"LD_LIBRARY_PATH={Path.cwd()}", f"ADANET_MODULE_PATH={LIBRARY.parent}"]
         words = [ADANET, *search_words(APART)]
         self.assert_fails_once(self.launch(words, other + words), 2, "rank 1 runs another build")
 
@@ -307,7 +329,7 @@ def obstacle():
     info = json.loads(subprocess.check_output([ADANET, "info", "--json"]))
     if info["mpi"] != "usable":
         return info["mpi"]
-    if not shutil.which("mpirun") or b"Open MPI" not in subprocess.check_output(["mpirun", "-V"]):
+    if not open_mpi_version():
         return "Open MPI's mpirun is not installed"
     return None
 
