@@ -54,10 +54,14 @@ static void watch_loading(void)
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = 1}, NULL);
 }
 
-__attribute__((section(".preinit_array"), used)) static void (*before_libraries[])(void) = {
-    confine_to_one_core,
-    watch_loading,
-};
+static void prepare_for_openblas(void)
+{
+    confine_to_one_core();
+    watch_loading();
+}
+
+__attribute__((section(".preinit_array"),
+               used)) static void (*const before_libraries)(void) = prepare_for_openblas;
 
 static atomic_bool pipe_broke;
 
