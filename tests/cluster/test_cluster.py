@@ -43,6 +43,10 @@ APART = TINY | {"generator": {"name": "pool", "candidates": POOL}, "folds": 3, "
 LOCKSTEP = APART | {"preset": "classic", "folds": 1, "optimizer": {"learning_rate": 0.01}}
 MATRIX = {"name": "complexity_regularized", "mixture_weight_type": "matrix"}
 
+needs_stand_in = unittest.skipUnless(
+    "ADANET_MODULE_PATH" in os.environ, "ADANET_MODULE_PATH does not name the stand-in"
+)
+
 
 @cache
 def open_mpi_version():
@@ -205,9 +209,8 @@ class ClusterTest(CommandCase):
         self.on_ranks(2, config | {"placement": "replicate"})
         self.assert_same_but_for_rounding()
 
+    @needs_stand_in
     def test_a_network_that_fails_on_a_worker(self):
-        if "ADANET_MODULE_PATH" not in os.environ:
-            self.skipTest("ADANET_MODULE_PATH does not name the stand-in")
         config = LOCKSTEP | {"max_iteration_steps": 4, "max_iterations": 1, "device": "cuda"}
         words = [ADANET, *search_words(config), "--overwrite"]
         cramped = ["env", "STAND_IN_MEGABYTES=6", *words]
@@ -219,9 +222,8 @@ class ClusterTest(CommandCase):
         replicate = [*words, "--placement", "replicate"]
         self.assert_fails_once(self.launch(replicate, words, cramped), 1, "rank 2: a replica of")
 
+    @needs_stand_in
     def test_a_worker_with_no_room_for_the_leader_fails_only_further_training(self):
-        if "ADANET_MODULE_PATH" not in os.environ:
-            self.skipTest("ADANET_MODULE_PATH does not name the stand-in")
         wide = {"name": "pool", "candidates": [{"name": "wide", "hidden_units": [700, 700]}]}
         config = {"preset": "classic", "generator": wide, "device": "cuda"}
         config |= {"max_iteration_steps": 2, "max_iterations": 1}
@@ -234,9 +236,8 @@ class ClusterTest(CommandCase):
         words += ["--iterations", "2"]
         self.assert_fails_once(self.launch(words, cramped + words), 1, "rank 1: member 't0_wide'")
 
+    @needs_stand_in
     def test_a_search_resumes_after_a_workers_gpu_faults(self):
-        if "ADANET_MODULE_PATH" not in os.environ:
-            self.skipTest("ADANET_MODULE_PATH does not name the stand-in")
         for base in (APART, LOCKSTEP):
             config = base | {"max_iteration_steps": 4, "max_iterations": 1, "device": "cuda"}
             self.alone(config)
