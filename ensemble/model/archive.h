@@ -4,7 +4,7 @@
 #include "adanet/base/json.h"
 #include "adanet/base/text.h"
 
-enum { ARCHIVE_VERSION = 1 };
+enum { ARCHIVE_VERSION = 2 };
 
 /* A tensor of floats, named "<owner>/<name>". */
 struct archive_tensor {

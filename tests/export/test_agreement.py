@@ -162,7 +162,7 @@ class Exports(unittest.TestCase):
     def test_safetensors(self):
         for case in self.cases:
             with self.subTest(case.model.stem), safe_open(case.model, "np") as file:
-                self.assertEqual(file.metadata()["format_version"], "1")
+                self.assertEqual(file.metadata()["format_version"], "2")
                 names = file.keys()
                 tensors = [file.get_tensor(name) for name in names]
                 self.assertEqual({len(tensor) for tensor in tensors}, {case.about["folds"]})

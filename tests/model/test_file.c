@@ -326,8 +326,8 @@ static void test_a_true_checksum_earns_no_trust(void **state)
 {
     const struct sample *sample = *state;
     static const char *const cases[][3] = {
-        {"'format_version':'1'", "'format_version':'2'", "newer format (version 2"},
-        {"'format_version':'1',", "", "no format version"},
+        {"'format_version':'2'", "'format_version':'3'", "newer format (version 3"},
+        {"'format_version':'2',", "", "no format version"},
         {"'encoder':", "'decoder':", "no 'encoder'"},
         {"`folds`:3", "`folds`:4", "is not 4 x"},
         {"`folds`:3", "`folds`:0", "folds"},
