@@ -56,9 +56,9 @@ static adanet_status prepare(struct loader *loader, adanet_error *err)
     TRY(survey_check_size(
         survey, (size_t)encoder->number_count + encoder->category_count + encoder->target_count,
         err));
-    loader->weight = encoder_find_role(encoder, ROLE_WEIGHT);
+    loader->weight = survey->weight;
     loader->group = encoder_find_role(encoder, ROLE_GROUP);
-    loader->time = encoder_find_role(encoder, ROLE_TIME);
+    loader->time = survey->time;
     dataset->rows = (struct rows){.number_count = encoder->number_count,
                                   .category_count = encoder->category_count,
                                   .target_count = encoder->target_count};
@@ -158,7 +158,7 @@ static adanet_status encode_training_rows(struct loader *loader, adanet_error *e
     struct rows *rows = &loader->dataset->rows;
     loader->job_count = (size_t)MIN(pool_threads(survey->pool), MOST_JOBS);
     for (;;) {
-        TRY(source_next(&survey->source, err));
+        TRY(survey_next(survey, err));
         loader->binding.reader = survey->source.reader;
         if (!survey->source.reader)
             break;
@@ -268,11 +268,13 @@ static adanet_status load(const struct dataset_request *request, struct loader *
                     "name the column to predict with --target (data.target); `adanet inspect` "
                     "lists the columns");
     TRY(schema_infer(survey, err));
+    if (survey->weightless_rows > 0 && survey->rows < 2)
+        return fail(err, ADANET_ERR_DATA, "%s has %s row with a weight above 0; check --weight",
+                    survey->source.name, survey->rows ? "only one" : "no");
     TRY(fit_encoder(survey, request->prefer_regression, &dataset->encoder, err));
     TRY(describe_table(survey, dataset->encoder->targets, &dataset->description, err));
     TRY(prepare(loader, err));
     TRY(encode_training_rows(loader, err));
-    TRY(check_weights(&dataset->rows, survey->source.name, err));
     TRY(audit_rows(dataset, request->observer, err));
     if (request->valid)
         TRY(add_validation_rows(request, dataset, err));

@@ -94,7 +94,7 @@ static void test_several_targets_and_other_roles(void **state)
 {
     (void)state;
     assert_ok(load(
-        "w,g,t,x,y,z\n2,b,2018-01-02,1,u,1.5\n9,q,2018-01-02,2,v,\n0,a,1970-01-02,3,v,2.5\n1,b,"
+        "w,g,t,x,y,z\n2,b,2018-01-02,1,u,1.5\n9,q,2018-01-02,2,v,\n4,a,1970-01-02,3,v,2.5\n1,b,"
         "2018-01-01,4,u,5\n1,,2018-01-01,5,u,5\n",
         "'target': ['z', 'y'], 'weight': 'w', 'group': 'g', 'time': 't', 'scale_targets': false"));
     assert_contains(heard(), "1 of 5 rows have no target");
@@ -103,7 +103,7 @@ static void test_several_targets_and_other_roles(void **state)
     assert_int_equal(loaded->encoder->input_count, 1);
     assert_memory_equal(loaded->rows.targets, ((float[]){1.5F, 0, 2.5F, 1, 5, 0, 5, 0}),
                         8 * sizeof(float));
-    assert_memory_equal(loaded->rows.weights, ((float[]){2, 0, 1, 1}), 4 * sizeof(float));
+    assert_memory_equal(loaded->rows.weights, ((float[]){2, 4, 1, 1}), 4 * sizeof(float));
     assert_memory_equal(loaded->groups, ((uint32_t[]){0, 1, 0, 2}), 4 * sizeof(uint32_t));
     assert_near(loaded->times[1], SECONDS_PER_DAY, 0);
 }

@@ -25,15 +25,21 @@ static adanet_status give_role(struct survey *survey, const char *name, enum col
     struct column *column = find_column(survey, name);
     if (!column)
         return fail_unknown(survey, name, err);
-    /* Weights, groups and times are no inputs anyway. */
+    column->also_input = role == ROLE_TIME;
+    /* Such a column keeps its role, and is no input. */
     if (role == ROLE_NONE && column->role > ROLE_TARGET)
         return ADANET_OK;
     if (column->role != ROLE_INPUT)
         return fail(err, ADANET_ERR_USAGE, "column '%s' is given to %s and again to %s; drop one",
                     SHOWN(column), flags[column->role], flags[role]);
+    int position = (int)(column - survey->columns);
     column->role = role;
     if (role == ROLE_TARGET)
-        survey->targets[survey->target_count++] = (int)(column - survey->columns);
+        survey->targets[survey->target_count++] = position;
+    else if (role == ROLE_WEIGHT)
+        survey->weight = position;
+    else if (role == ROLE_TIME)
+        survey->time = position;
     return ADANET_OK;
 }
 
@@ -81,6 +87,7 @@ static void give_implied_types(struct survey *survey)
 adanet_status schema_apply_options(struct survey *survey, adanet_error *err)
 {
     const struct data_options *options = &survey->options;
+    survey->weight = survey->time = -1;
     for (int i = 0; i < options->target.count; i++)
         TRY(give_role(survey, options->target.items[i], ROLE_TARGET, err));
     if (options->target.count == 0 && survey->source.readers->format == &libsvm_format)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "adanet/data/limits.h"
+#include "adanet/data/weights.h"
 
 enum {
     SUMMARY_BUDGET = 1 << 19, /* distinct values counted exactly, over all columns */
@@ -270,19 +271,32 @@ adanet_status survey_check_size(const struct survey *survey, size_t values_per_r
     return check_size(survey, values_per_row, memory_limit(), err);
 }
 
+adanet_status survey_next(struct survey *survey, adanet_error *err)
+{
+    struct source *source = &survey->source;
+    do {
+        TRY(source_next(source, err));
+        if (source->reader && survey->weight >= 0)
+            survey->weightless_rows +=
+                weights_drop_zeros(source->reader, source->positions[survey->weight],
+                                   &survey->columns[survey->weight].conventions);
+    } while (source->reader && source->reader->block.rows == 0);
+    return ADANET_OK;
+}
+
 adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err)
 {
     size_t limit = survey->target_count > 0 ? memory_limit() : SIZE_MAX;
     size_t used_columns = 0;
-    survey->rows = survey->labelled_rows = 0;
+    survey->rows = survey->labelled_rows = survey->weightless_rows = 0;
     for (int c = 0; c < survey->column_count; c++) {
         used_columns += survey->columns[c].role != ROLE_NONE;
         if (!prepare(survey, &survey->columns[c]))
             return fail_memory(err);
     }
     do {
-        TRY(source_next(&survey->source, err));
-        if (survey->source.reader)
+        TRY(survey_next(survey, err));
+        for (int copy = 0; survey->source.reader && copy <= survey->extra_copies; copy++)
             TRY(survey_block(survey, err));
         TRY(check_size(survey, used_columns, limit, err));
     } while (whole && survey->source.reader);

@@ -37,6 +37,7 @@ struct column {
     enum column_role role;
     enum column_type type; /* never COLUMN_IGNORED: a column left out has ROLE_NONE */
     bool type_given;
+    bool also_input; /* the time, unless it is ignored */
     bool is_logical; /* TRUE and FALSE, among which NA is no label */
     struct conventions conventions;
     char reason[REASON_SIZE];
@@ -54,11 +55,17 @@ struct survey {
     int column_count;
     int *targets; /* columns, in the user's order */
     int target_count;
+    int weight, time; /* columns, or -1 */
     size_t rows, labelled_rows;
+    size_t weightless_rows;     /* which count nowhere else */
+    int extra_copies;           /* each row is surveyed this many times more */
     char total_row[PLACE_SIZE]; /* the place of a last row that looks like a total, or empty */
     bool *is_labelled;          /* per row of the current block */
     size_t labelled_capacity;
 };
+
+/* source_next(), without the rows of weight 0. */
+adanet_status survey_next(struct survey *survey, adanet_error *err);
 
 /* Gathers every column's findings afresh, from the whole table or from its first block. */
 adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err);
