@@ -22,11 +22,12 @@ libm = cc.find_library('m')
 if not cc.has_header('simde/x86/sse2.h')
   error('The SIMDe headers are missing; on Debian or Ubuntu, install libsimde-dev')
 endif
+# Only the kernels that need it load it.
+openblas = dependency('openblas')
 dependencies = [
   cjson,
   utf8proc,
   libm,
-  dependency('openblas'),
   dependency('sqlite3'),
   dependency('zlib'),
   dependency('libprotobuf-c'),
@@ -48,7 +49,7 @@ subdir('search')
 # The whole library with its private functions within reach, for tests and benchmarks.
 core = static_library('adanet_core', sources,
   include_directories: root,
-  dependencies: dependencies,
+  dependencies: [dependencies, openblas.partial_dependency(compile_args: true, includes: true)],
   link_whole: kernel_libraries,
   gnu_symbol_visibility: 'hidden',
   pic: true,

@@ -7,7 +7,6 @@
  * nearly cancel in a row whose class is sure, so all is summed in double precision. */
 #include "ensemble/mixture/curvature.h"
 
-#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -226,7 +225,8 @@ void curvature_matrix(struct curvature *curvature, double caution, size_t stride
     }
     for (size_t i = 0; i < count; i++) {
         double *row = matrix + i * count;
-        cblas_dscal((int)i + 1, (double)rows / (double)MAX(sampled, 1), row, 1);
+        for (size_t j = 0; j <= i; j++)
+            row[j] *= (double)rows / (double)MAX(sampled, 1);
         row[i] += DAMPING * row[i] + CANCELLATION * curvature->first_part[i] + ridge_of(problem, i);
         for (size_t j = 0; j < i; j++)
             matrix[j * count + i] = row[j];

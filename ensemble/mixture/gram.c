@@ -5,7 +5,7 @@
 #include "adanet/heads/vectorized.h"
 
 /* Taking several rows of A at once spares most loads and stores of the sums. */
-enum { ROWS_AT_ONCE = 8 };
+enum { ROWS_AT_ONCE = 8, LANES = 8 };
 
 static inline void add_rows(const double *restrict a, int rows, size_t width, double factor,
                             double *restrict out)
@@ -35,4 +35,24 @@ VECTORIZED static void add_all_rows(const double *a, int rows, size_t width, dou
 void gram_add(const double *a, int rows, int width, double factor, double *out)
 {
     add_all_rows(a, rows, (size_t)width, factor, out);
+}
+
+double vector_dot(const double *a, const double *b, int count)
+{
+    double lanes[LANES] = {0}, sum = 0;
+    int i = 0;
+    for (; i + LANES <= count; i += LANES)
+        for (int lane = 0; lane < LANES; lane++)
+            lanes[lane] += a[i + lane] * b[i + lane];
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+    for (int lane = 0; lane < LANES; lane++)
+        sum += lanes[lane];
+    return sum;
+}
+
+void vector_add(const double *vector, int count, double factor, double *sums)
+{
+    for (int i = 0; i < count; i++)
+        sums[i] += factor * vector[i];
 }

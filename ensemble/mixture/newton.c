@@ -1,11 +1,11 @@
 /* Proximal Newton, for few unknowns: replace the smooth part by its quadratic model, find that
  * model's exact minimum under the penalty, and search along the way there. */
-#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
 #include "ensemble/mixture/cholesky.h"
 #include "ensemble/mixture/curvature.h"
+#include "ensemble/mixture/gram.h"
 
 /* A Hessian costs several gradients, and is kept while each gain is at most this share
  * of the last. */
@@ -31,8 +31,8 @@ struct model {
 static void model_set(struct model *model, size_t unknown, double value)
 {
     size_t count = model->problem->count;
-    cblas_daxpy((int)count, value - model->values[unknown], model->hessian + unknown * count, 1,
-                model->gradient, 1);
+    vector_add(model->hessian + unknown * count, (int)count, value - model->values[unknown],
+               model->gradient);
     model->values[unknown] = value;
 }
 

@@ -1,4 +1,3 @@
-#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -447,6 +446,5 @@ int main(void)
         cmocka_unit_test(test_any_start_and_any_scale),
         cmocka_unit_test(test_what_cannot_be_solved),
     };
-    openblas_set_num_threads(1);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -209,6 +209,8 @@ static const struct backend cpu_backend = {
 adanet_status cpu_open(const struct isa *isa, struct pool *pool, struct device **out,
                        adanet_error *err)
 {
+    if (isa->load)
+        TRY(isa->load(pool_threads(pool), err));
     struct cpu *cpu = NEW(struct cpu, 1);
     if (!cpu)
         return fail_memory(err);

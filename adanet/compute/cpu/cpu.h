@@ -10,6 +10,7 @@ struct isa {
     const char *name;
     void (*install)(struct kernels *kernels); /* replaces some of the plain kernels; may be NULL */
     const char *(*obstacle)(void);            /* why it cannot run here, if so; may be NULL */
+    adanet_status (*load)(int threads, adanet_error *err); /* what `install` needs; may be NULL */
 };
 
 /* A NULL name takes ADANET_ISA from the environment, or else the best that this CPU runs. */
@@ -19,6 +20,10 @@ adanet_status isa_choose(const char *name, const struct isa **out, adanet_error 
 const char *isa_lesser(const char *a, const char *b);
 
 void isas_describe(cJSON *object);
+
+/* Loads OpenBLAS, if there is room for `threads` to call it. */
+adanet_status blas_load(int threads, adanet_error *err);
+void blas_describe(cJSON *object);
 
 adanet_status cpu_open(const struct isa *isa, struct pool *pool, struct device **out,
                        adanet_error *err);

@@ -1,5 +1,3 @@
-#include <cblas.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -28,14 +26,14 @@ static const char *x86_obstacle(void)
 /* Best first. */
 static const struct isa isas[] = {
 #ifdef __x86_64__
-    {"avx512", install_avx512, avx512_obstacle},
-    {"avx2", install_avx2, avx2_obstacle},
+    {"avx512", install_avx512, avx512_obstacle, NULL},
+    {"avx2", install_avx2, avx2_obstacle, NULL},
 #else
-    {"avx512", NULL, x86_obstacle},
-    {"avx2", NULL, x86_obstacle},
+    {"avx512", NULL, x86_obstacle, NULL},
+    {"avx2", NULL, x86_obstacle, NULL},
 #endif
-    {"blas", install_blas, NULL},
-    {"plain", NULL, NULL},
+    {"blas", install_blas, NULL, blas_load},
+    {"plain", NULL, NULL, NULL},
 };
 
 static const char *obstacle_to(const struct isa *isa)
@@ -91,10 +89,5 @@ void isas_describe(cJSON *object)
         if (obstacle)
             json_add_text(entry, "reason", obstacle);
     }
-
-    char version[32] = "";
-    char blas[96];
-    (void)sscanf(openblas_get_config(), "OpenBLAS %31s", version);
-    (void)snprintf(blas, sizeof blas, "OpenBLAS %s, %s kernels", version, openblas_get_corename());
-    json_add_text(object, "blas", blas);
+    blas_describe(object);
 }

@@ -4,7 +4,7 @@ stand_in_module = shared_library('adanet-cuda',
   gpu_sources, 'cublas.c', 'kernels.c', 'machine.c', 'memory.c', 'nccl.c', 'streams.c',
   c_args: '-DHAVE_NCCL',
   include_directories: stand_in_includes,
-  dependencies: core_dep,
+  dependencies: [core_dep, openblas],
   override_options: sanitized ? ['b_lundef=false'] : [],
 )
 
