@@ -236,6 +236,8 @@ bool json_is_whole(const cJSON *value)
 {
     if (!value || ((cJSON_IsObject(value) || cJSON_IsArray(value)) && value->valueint == NOT_WHOLE))
         return false;
+    if (value->type & cJSON_IsReference) /* its owner has checked it, and it may be long */
+        return true;
     for (const cJSON *item = value->child; item; item = item->next) {
         if (!json_is_whole(item))
             return false;

@@ -15,6 +15,14 @@ struct generator {
     struct arena arena;
 };
 
+/* The items of a long list or object that the generator reads. cJSON would walk to each. */
+struct listing {
+    struct listing *next;
+    const cJSON *parent;
+    int count;
+    const cJSON *items[];
+};
+
 struct call {
     adanet_host host; /* first, so that a host is its call */
     const struct generator *generator;
@@ -23,6 +31,7 @@ struct call {
     size_t summary_capacity;
     adanet_spec *first_spec, *last_spec;
     cJSON *measurements;
+    struct listing *listings;
     uint64_t draws;
     struct arena arena;
     adanet_status status; /* of the first failure */
@@ -70,9 +79,6 @@ struct step {
 
 /* Takes the first step off `*path`; false if it is malformed. */
 bool path_next(const char **path, struct step *step);
-
-/* What a step leads to within a list or an object, or NULL. */
-cJSON *step_follow(const cJSON *parent, const struct step *step);
 
 /* A handle for the generator; NULL for an absent or null value. */
 const adanet_json *value_new(struct call *call, const cJSON *json, const char *path);

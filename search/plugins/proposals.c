@@ -56,6 +56,15 @@ static adanet_spec *host_propose(const adanet_host *host, const adanet_json *bas
     return spec;
 }
 
+/* What a step leads to within a list or an object of a spec, or NULL. */
+static cJSON *step_follow(const cJSON *parent, const struct step *step)
+{
+    if (!cJSON_IsArray(parent) || !step->is_position)
+        return json_get(parent, step->key);
+    int position = step->position + (step->position < 0 ? cJSON_GetArraySize(parent) : 0);
+    return cJSON_GetArrayItem(parent, position);
+}
+
 /* Puts `value` at one step below `parent`, and gives it back; or deletes it, and gives NULL. */
 static cJSON *place(adanet_spec *spec, const char *path, cJSON *parent, const struct step *step,
                     cJSON *value)

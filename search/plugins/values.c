@@ -4,6 +4,8 @@
 
 #include "search/plugins/call.h"
 
+enum { LONGEST_WALK = 64 };
+
 bool path_next(const char **path, struct step *step)
 {
     const char *next = *path;
@@ -31,17 +33,42 @@ bool path_next(const char **path, struct step *step)
     return true;
 }
 
-static cJSON *child_at(const cJSON *parent, int position)
+/* NULL if `parent` is short enough to walk, or memory has run out. */
+static const struct listing *listing_of(struct call *call, const cJSON *parent)
 {
-    return cJSON_GetArrayItem(parent,
-                              position < 0 ? cJSON_GetArraySize(parent) + position : position);
+    const cJSON *item = parent ? parent->child : NULL;
+    for (int i = 0; item && i < LONGEST_WALK; i++)
+        item = item->next;
+    if (!item)
+        return NULL;
+    for (const struct listing *known = call->listings; known; known = known->next) {
+        if (known->parent == parent)
+            return known;
+    }
+    size_t count = (size_t)cJSON_GetArraySize(parent);
+    struct listing *listing = arena_new(&call->arena, 1, sizeof *listing + count * sizeof(cJSON *));
+    if (!listing)
+        return NULL;
+    *listing = (struct listing){.next = call->listings, .parent = parent};
+    cJSON_ArrayForEach (item, parent)
+        listing->items[listing->count++] = item;
+    return call->listings = listing;
 }
 
-cJSON *step_follow(const cJSON *parent, const struct step *step)
+static int child_count(struct call *call, const cJSON *parent)
 {
-    if (cJSON_IsArray(parent))
-        return step->is_position ? child_at(parent, step->position) : NULL;
-    return json_get(parent, step->key);
+    const struct listing *listing = listing_of(call, parent);
+    return listing ? listing->count : cJSON_GetArraySize(parent);
+}
+
+static const cJSON *child_at(struct call *call, const cJSON *parent, int position)
+{
+    const struct listing *listing = listing_of(call, parent);
+    if (position < 0)
+        position += child_count(call, parent);
+    if (!listing)
+        return cJSON_GetArrayItem(parent, position);
+    return position >= 0 && position < listing->count ? listing->items[position] : NULL;
 }
 
 const adanet_json *value_new(struct call *call, const cJSON *json, const char *path)
@@ -104,7 +131,8 @@ static const cJSON *find(const adanet_json *from, const char *path)
             call_misuse(from->call, "the path '%s' has an empty or overlong key", path);
             return NULL;
         }
-        json = step_follow(json, &step);
+        bool in_list = cJSON_IsArray(json) && step.is_position;
+        json = in_list ? child_at(from->call, json, step.position) : json_get(json, step.key);
     }
     return cJSON_IsNull(json) ? NULL : json;
 }
@@ -133,13 +161,13 @@ static const adanet_json *host_get(const adanet_json *from, const char *path)
 
 static int host_count(const adanet_json *from, const char *path)
 {
-    return cJSON_GetArraySize(find_container(from, path));
+    return from ? child_count(from->call, find_container(from, path)) : 0;
 }
 
 static const adanet_json *host_item(const adanet_json *from, const char *path, int position)
 {
     const cJSON *parent = find_container(from, path);
-    const cJSON *json = parent ? child_at(parent, position) : NULL;
+    const cJSON *json = parent ? child_at(from->call, parent, position) : NULL;
     if (!json)
         return NULL;
     struct arena *arena = &from->call->arena;
