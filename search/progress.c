@@ -41,7 +41,7 @@ static void tell(const struct search *search, cJSON *event)
 {
     char *text;
     if (json_finish(event, &text, NULL) == ADANET_OK)
-        search->observer->on_progress(search->observer->context, text);
+        observer_progress(search->observer, text);
     free(text);
 }
 

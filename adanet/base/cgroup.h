@@ -1,6 +1,11 @@
-/* What a container allows this process. */
+/* What a container or a batch system allows this process. */
 #pragma once
 
-/* The tightest limit of this process's cgroup and its ancestors, or infinity. */
-double cgroup_cpu_limit(void); /* in cores */
-double cgroup_memory_limit(void);
+/* Infinity is no limit. */
+struct cgroup_limits {
+    double cores, bytes;
+};
+
+/* The tightest limits of this process's cgroups and their ancestors, in versions 1 and 2. `root`
+ * goes before every path that is read; "" gives the system's own files. */
+struct cgroup_limits cgroup_limits(const char *root);

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "adanet/base/locale.h"
+
 void error_write(adanet_error *err, const char *format, ...)
 {
     if (!err)
@@ -45,10 +47,19 @@ void observer_tell(const adanet_observer *observer, adanet_level level, const ch
     va_start(args, format);
     (void)vsnprintf(text.message, sizeof text.message, format, args);
     va_end(args);
+    USE_CALLERS_LOCALE;
     observer->on_message(observer->context, level, text.message);
+}
+
+void observer_progress(const adanet_observer *observer, const char *event)
+{
+    USE_CALLERS_LOCALE;
+    if (STRUCT_HAS(observer, on_progress))
+        observer->on_progress(observer->context, event);
 }
 
 bool observer_stops(const adanet_observer *observer)
 {
+    USE_CALLERS_LOCALE;
     return STRUCT_HAS(observer, should_stop) && observer->should_stop(observer->context);
 }

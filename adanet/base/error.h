@@ -33,7 +33,8 @@ adanet_status fail_errno(adanet_error *err, const char *action, const char *path
 /* Puts "<place>: " before the message already in `err`. */
 void error_prefix(adanet_error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Both accept a NULL observer. */
+/* Each accepts a NULL observer. */
 void observer_tell(const adanet_observer *observer, adanet_level level, const char *format, ...)
     PRINTF_LIKE(3, 4);
+void observer_progress(const adanet_observer *observer, const char *event);
 bool observer_stops(const adanet_observer *observer);

@@ -62,7 +62,7 @@ size_t memory_limit(void)
     struct rlimit address_space;
     if (getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur != RLIM_INFINITY)
         limit = fmin(limit, (double)address_space.rlim_cur);
-    return (size_t)fmin(limit, cgroup_memory_limit());
+    return (size_t)fmin(limit, cgroup_limits("").bytes);
 }
 
 static void *arena_fail(struct arena *arena)

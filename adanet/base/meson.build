@@ -6,6 +6,7 @@ sources += files(
   'files.c',
   'json.c',
   'launcher.c',
+  'locale.c',
   'memory.c',
   'module.c',
   'pool.c',

@@ -10,6 +10,7 @@
 
 #include "adanet/base/cgroup.h"
 #include "adanet/base/clock.h"
+#include "adanet/base/locale.h"
 #include "adanet/base/memory.h"
 
 /* Waking a sleeper takes longer than a share of a product does, so a thread looks out this long. */
@@ -45,7 +46,7 @@ int pool_default_threads(void)
     long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                      ? CPU_COUNT(&allowed)
                      : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)fmax(1, fmin((double)cores, ceil(cgroup_cpu_limit())));
+    return (int)fmax(1, fmin((double)cores, ceil(cgroup_limits("").cores)));
 }
 
 static int own_thread(const struct pool *pool)
@@ -105,6 +106,7 @@ static void run_or_wait(struct pool *pool, struct batch *from, int thread)
 
 static void *work(void *argument)
 {
+    USE_C_LOCALE;
     struct worker *worker = argument;
     struct pool *pool = worker->pool;
     pthread_mutex_lock(&pool->lock);

@@ -60,18 +60,6 @@ void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
-/* printf() wrote the locale's decimal mark, which may be several bytes. */
-static const char *with_decimal_point(char *text)
-{
-    char *mark = text + strspn(text, "-0123456789");
-    size_t length = strcspn(mark, "0123456789e");
-    if (length > 0 && mark[length] != '\0') {
-        *mark = '.';
-        memmove(mark + 1, mark + length, strlen(mark + length) + 1);
-    }
-    return text;
-}
-
 const char *text_of_double(double value, char out[NUMBER_TEXT_SIZE])
 {
     for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
@@ -79,7 +67,7 @@ const char *text_of_double(double value, char out[NUMBER_TEXT_SIZE])
         if (strtod(out, NULL) == value)
             break;
     }
-    return with_decimal_point(out);
+    return out;
 }
 
 double shortest_decimal(float value)

@@ -21,7 +21,7 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args) PRINTF_LIKE(2, 0);
 void buffer_free(struct buffer *buffer);
 
-/* The shortest text that reads back as the same value, with a point whatever the locale. */
+/* The shortest text that reads back as the same value. */
 enum { NUMBER_TEXT_SIZE = 32 };
 const char *text_of_double(double value, char out[NUMBER_TEXT_SIZE]);
 const char *text_of_float(float value, char out[NUMBER_TEXT_SIZE]);

@@ -1,6 +1,7 @@
 /* A generator's dry run: the real loop's first steps, with made-up scores in place of training. */
 #include <string.h>
 
+#include "adanet/base/locale.h"
 #include "adanet/base/random.h"
 #include "search/api/arguments.h"
 #include "search/budget.h"
@@ -159,6 +160,7 @@ adanet_status adanet_generator_check(const char *generator, const char *config,
                                      const adanet_table *data, const adanet_observer *observer,
                                      char **json, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (json)
         *json = NULL;
     if (!generator || !json)

@@ -3,6 +3,7 @@
 
 #include "adanet/base/cluster.h"
 #include "adanet/base/launcher.h"
+#include "adanet/base/locale.h"
 #include "adanet/compute/device.h"
 #include "search/api/arguments.h"
 #include "subnetworks/generators/builtin.h"
@@ -29,6 +30,7 @@ void adanet_free(void *text)
 
 adanet_status adanet_info(char **json, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (!json)
         return fail_null(err, __func__);
     cJSON *info = cJSON_CreateObject();

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/locale.h"
 #include "adanet/data/dataset.h"
 #include "ensemble/export/export.h"
 #include "ensemble/model/file.h"
@@ -21,6 +22,7 @@
 adanet_status adanet_model_from_bytes(const void *bytes, size_t size, adanet_model **out,
                                       adanet_error *err)
 {
+    USE_C_LOCALE;
     if (out)
         *out = NULL;
     if (!out || (!bytes && size > 0))
@@ -74,6 +76,7 @@ static adanet_status load_file(const char *path, adanet_model **out, adanet_erro
 
 adanet_status adanet_model_load(const char *path, adanet_model **out, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (out)
         *out = NULL;
     if (!path || !out)
@@ -97,6 +100,7 @@ void adanet_model_free(adanet_model *model)
 
 adanet_status adanet_model_describe(const adanet_model *model, char **json, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (json)
         *json = NULL;
     if (!model || !json)
@@ -191,6 +195,7 @@ adanet_status adanet_model_evaluate(const adanet_model *model, const adanet_tabl
                                     const char *options, const adanet_observer *observer,
                                     char **json, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (json)
         *json = NULL;
     if (!model || !table || !json)
@@ -267,6 +272,7 @@ adanet_status adanet_model_predict_file(const adanet_model *model, const adanet_
                                         const char *options, const char *path,
                                         const adanet_observer *observer, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (!model || !table || !path)
         return fail_null(err, __func__);
     if (strcmp(path, "-") != 0 && table_reads_file(table, path))
@@ -287,6 +293,7 @@ adanet_status adanet_model_export(const adanet_model *model, const char *format,
                                   const char *options, const char *path, char **json,
                                   adanet_error *err)
 {
+    USE_C_LOCALE;
     if (json)
         *json = NULL;
     if (!model || !format || !path || !json)

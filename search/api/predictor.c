@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "adanet/base/locale.h"
 #include "adanet/data/scan.h"
 #include "ensemble/model/file.h"
 #include "ensemble/model/view.h"
@@ -80,6 +81,7 @@ static adanet_status prepare(adanet_predictor *predictor, const adanet_model *mo
 adanet_status adanet_predictor_new(const adanet_model *model, const char *options,
                                    adanet_predictor **out, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (out)
         *out = NULL;
     if (!model || !out)
@@ -114,6 +116,7 @@ static adanet_status predict_block(adanet_predictor *predictor, const adanet_val
 adanet_status adanet_predict(adanet_predictor *predictor, const adanet_value *values, size_t rows,
                              double *outputs, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (!predictor || (rows > 0 && (!values || !outputs)))
         return fail_null(err, __func__);
     size_t input_count = (size_t)predictor->view.model.context.encoder->input_count;

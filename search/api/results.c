@@ -2,6 +2,7 @@
  * so a handle follows a live search. */
 #include <stdlib.h>
 
+#include "adanet/base/locale.h"
 #include "results/queries.h"
 #include "results/report/report.h"
 #include "results/run_files.h"
@@ -10,6 +11,7 @@
 
 adanet_status adanet_results_open(const char *run, adanet_results **out, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (out)
         *out = NULL;
     if (!run || !out)
@@ -37,6 +39,7 @@ typedef adanet_status question(adanet_results *results, const char *argument, cJ
 static adanet_status answer(const char *function, adanet_results *results, question *ask,
                             const char *argument, char **json, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (json)
         *json = NULL;
     if (!results || !json)
@@ -92,6 +95,7 @@ adanet_status adanet_results_candidate(adanet_results *results, const char *name
 
 adanet_status adanet_results_report(adanet_results *results, const char *path, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (!results || !path)
         return fail_null(err, __func__);
     TRY(run_protect(results->run, results->path, path, err));
@@ -109,6 +113,7 @@ adanet_status adanet_results_report(adanet_results *results, const char *path, a
 adanet_status adanet_results_tensorboard(adanet_results *results, const char *directory,
                                          adanet_error *err)
 {
+    USE_C_LOCALE;
     if (!results || !directory)
         return fail_null(err, __func__);
     adanet_status status = results_begin(results, err);

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "adanet/base/locale.h"
 #include "search/api/arguments.h"
 #include "search/conclude.h"
 #include "search/placement/placement.h"
@@ -51,6 +52,7 @@ static adanet_status read_options(const adanet_search_options *given, adanet_sea
 
 adanet_status adanet_search(const adanet_search_options *options, char **summary, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (summary)
         *summary = NULL;
     if (!options || !summary)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/base/locale.h"
 #include "adanet/data/dataset.h"
 
 /* Makes a table whose files or other contents have these names. */
@@ -36,6 +37,7 @@ static adanet_status clear_output(adanet_table **out, adanet_error *err)
 adanet_status adanet_table_from_files(const char *const *paths, size_t count, adanet_table **out,
                                       adanet_error *err)
 {
+    USE_C_LOCALE;
     TRY(clear_output(out, err));
     if (!paths || count == 0 || count > INT_MAX)
         return fail(err, ADANET_ERR_USAGE, "a table needs at least one file");
@@ -53,6 +55,7 @@ adanet_status adanet_table_from_files(const char *const *paths, size_t count, ad
 adanet_status adanet_table_from_bytes(const char *name, const void *bytes, size_t size,
                                       adanet_table **out, adanet_error *err)
 {
+    USE_C_LOCALE;
     TRY(clear_output(out, err));
     if (!bytes && size > 0)
         return fail(err, ADANET_ERR_USAGE, "the table's bytes are NULL");
@@ -69,6 +72,7 @@ adanet_status adanet_table_from_bytes(const char *name, const void *bytes, size_
 
 adanet_status adanet_table_new(size_t rows, adanet_table **out, adanet_error *err)
 {
+    USE_C_LOCALE;
     TRY(clear_output(out, err));
     TRY(new_table(TABLE_COLUMNS, (const char *[]){"the table"}, 1, out, err));
     (*out)->rows = rows;
@@ -105,6 +109,7 @@ static adanet_status end_column(adanet_table *table, adanet_error *err)
 adanet_status adanet_table_add_numbers(adanet_table *table, const char *name, const double *values,
                                        adanet_error *err)
 {
+    USE_C_LOCALE;
     TRY(begin_column(table, name, values, err));
     table->columns[table->column_count].numbers =
         arena_copy(&table->arena, values, table->rows, sizeof *values);
@@ -114,6 +119,7 @@ adanet_status adanet_table_add_numbers(adanet_table *table, const char *name, co
 adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
                                      const char *const *values, adanet_error *err)
 {
+    USE_C_LOCALE;
     TRY(begin_column(table, name, (const void *)values, err));
     const char **texts = ARENA_NEW(&table->arena, const char *, table->rows);
     for (size_t row = 0; texts && row < table->rows; row++)
@@ -125,6 +131,7 @@ adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
 adanet_status adanet_table_inspect(const adanet_table *table, const char *options,
                                    const adanet_observer *observer, char **json, adanet_error *err)
 {
+    USE_C_LOCALE;
     if (json)
         *json = NULL;
     if (!table || !json)

@@ -1,6 +1,5 @@
 /* Calling a generator, and the parts of the host table that concern the call as a whole. */
 #include <fenv.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,21 +34,6 @@ bool is_utf8(const char *text)
     return utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
 }
 
-/* A decimal comma from "%g" would turn one number of a spec into two. */
-PRINTF_LIKE(2, 0)
-static void print_in_c_locale(struct buffer *buffer, const char *format, va_list args)
-{
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain) {
-        buffer->failed = true;
-        return;
-    }
-    locale_t previous = uselocale(plain);
-    buffer_vprintf(buffer, format, args);
-    uselocale(previous);
-    freelocale(plain);
-}
-
 const char *call_format(struct call *call, const char *what, const char *format, va_list args)
 {
     if (!format) {
@@ -57,7 +41,7 @@ const char *call_format(struct call *call, const char *what, const char *format,
         return NULL;
     }
     struct buffer buffer = {0};
-    print_in_c_locale(&buffer, format, args);
+    buffer_vprintf(&buffer, format, args);
     const char *text =
         buffer.failed ? NULL : arena_text(&call->arena, buffer.data ? buffer.data : "");
     buffer_free(&buffer);
@@ -229,10 +213,10 @@ static void generate_observed(struct call *call, const adanet_observer *observer
     call->status = json_finish(event, &text, &call->error);
     if (call->status != ADANET_OK)
         return;
-    observer->on_progress(observer->context, text);
+    observer_progress(observer, text);
     free(text);
     generate(call);
-    observer->on_progress(observer->context, "{\"event\":\"plugin_returned\"}");
+    observer_progress(observer, "{\"event\":\"plugin_returned\"}");
 }
 
 adanet_status generator_propose(const struct generator *generator,
