@@ -96,8 +96,10 @@ static struct trouble encode_dates(const struct job *job)
     struct trouble trouble = {0};
     for (size_t row = job->begin; row < job->end; row++) {
         const adanet_value *cell = cell_at(job->cells, row);
-        struct reading reading = cell_read(cell, job->conventions);
         /* A number that the caller passes as a number is seconds since 1970. */
+        struct reading reading = cell_read(cell, job->conventions);
+        if (!cell->text && missing_has_date(job->conventions, cell->number))
+            reading.value = NAN;
         bool unreadable = reading.kind == CELL_WORD || (reading.kind == CELL_NUMBER && cell->text);
         if (unreadable)
             note_trouble(&trouble, row);
@@ -131,6 +133,23 @@ struct trouble encode_input(const struct encoder *encoder, const struct input_co
     return input->type == COLUMN_DATETIME ? encode_dates(&job) : encode_categories(&job);
 }
 
+static bool is_known(const struct table_column *column, const adanet_value *cell)
+{
+    return lexicon_find(&column->lexicon, cell, &column->conventions) != CODE_UNSEEN;
+}
+
+struct trouble encode_find_unlisted(const struct encoder *encoder, const struct input_column *input,
+                                    struct cells cells, size_t count)
+{
+    const struct table_column *column = &encoder->columns[input->column];
+    for (size_t row = 0; row < count && input->type == COLUMN_CATEGORICAL; row++) {
+        const adanet_value *cell = cell_at(cells, row);
+        if (cell->text && !encoder_lists(encoder, column, cell->text) && is_known(column, cell))
+            return (struct trouble){1, row};
+    }
+    return (struct trouble){0};
+}
+
 adanet_status encode_refuse(const struct table_column *column, const adanet_value *cell,
                             adanet_error *err)
 {
@@ -143,6 +162,13 @@ adanet_status encode_refuse(const struct table_column *column, const adanet_valu
     bool has_labels = column->role == ROLE_TARGET && column->lexicon.keys.count > 0;
     char text[EXCERPT_SIZE];
     char name[EXCERPT_SIZE];
+    if (column->role == ROLE_INPUT && column->type == COLUMN_CATEGORICAL && cell->text &&
+        is_known(column, cell))
+        return fail(err, ADANET_ERR_DATA,
+                    "column '%s': '%s' is not spelled and spaced as in training, so an export "
+                    "might not know it; mend it, or leave out --strict",
+                    span_excerpt(span_of(column->name), name),
+                    span_excerpt(span_of(cell->text), text));
     return fail(err, ADANET_ERR_DATA, "column '%s': '%s' %s; mend it, or leave out --strict",
                 span_excerpt(span_of(column->name), name), cell_excerpt(cell, text),
                 faults[has_labels ? COLUMN_CATEGORICAL : column->type]);
@@ -159,6 +185,8 @@ adanet_status encode_values(const struct encoder *encoder, const adanet_value *v
         struct cells cells = {values + i, (uint32_t)encoder->input_count, false};
         struct trouble trouble =
             encode_input(encoder, &encoder->inputs[i], cells, &column->conventions, 0, count, out);
+        if (strict && trouble.count == 0)
+            trouble = encode_find_unlisted(encoder, &encoder->inputs[i], cells, count);
         if (strict && trouble.count > 0) {
             adanet_status status = encode_refuse(column, cell_at(cells, trouble.first_row), err);
             error_prefix(err, "row %zu", trouble.first_row + 1);

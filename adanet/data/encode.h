@@ -22,6 +22,10 @@ struct trouble encode_input(const struct encoder *encoder, const struct input_co
                             struct cells cells, const struct conventions *conventions, size_t begin,
                             size_t end, const struct rows *out);
 
+/* Finds the first of `count` cells that an export would read otherwise, for its spelling. */
+struct trouble encode_find_unlisted(const struct encoder *encoder, const struct input_column *input,
+                                    struct cells cells, size_t count);
+
 /* What --strict says of a troubled cell; the caller adds the place. */
 adanet_status encode_refuse(const struct table_column *column, const adanet_value *cell,
                             adanet_error *err);

@@ -21,6 +21,7 @@ static void link_inputs(struct encoder *encoder)
         struct table_column *column = &encoder->columns[c];
         column->conventions.missing = encoder->missing;
         column->lexicon.takes_units = column->type == COLUMN_NUMERIC;
+        column->lexicon.drops_zeros = encoder->drops_zeros;
         if (column->role == ROLE_INPUT)
             encoder->inputs[encoder->input_count++] = (struct input_column){
                 .name = column->name, .type = column->type, .column = c, .category = -1};
@@ -60,6 +61,22 @@ static bool link_levels(struct encoder *encoder)
     return true;
 }
 
+static bool link_variants(struct encoder *encoder)
+{
+    for (int i = 0; i < encoder->input_count; i++) {
+        struct table_column *column = &encoder->columns[encoder->inputs[i].column];
+        if (column->type != COLUMN_CATEGORICAL)
+            continue;
+        if ((encoder->marks.count == 0 &&
+             !variants_add_marks(&encoder->marks, &encoder->missing)) ||
+            !lexicon_add_variants(&column->lexicon, &column->conventions))
+            return false;
+        column->padding =
+            padding_afforded(column->padding, column->lexicon.keys.count + encoder->marks.count);
+    }
+    return true;
+}
+
 adanet_status encoder_link(struct encoder *encoder, adanet_error *err)
 {
     encoder->input_count = 0;
@@ -68,7 +85,21 @@ adanet_status encoder_link(struct encoder *encoder, adanet_error *err)
     if (encoder->arena.failed)
         return fail_memory(err);
     link_inputs(encoder);
-    return !encoder->arena.failed && link_levels(encoder) ? ADANET_OK : fail_memory(err);
+    bool enough_memory = !encoder->arena.failed && link_levels(encoder) && link_variants(encoder);
+    return enough_memory ? ADANET_OK : fail_memory(err);
+}
+
+bool encoder_lists(const struct encoder *encoder, const struct table_column *column,
+                   const char *text)
+{
+    struct span whole = span_of(text);
+    struct padding padding = padding_of(whole);
+    struct span bare = {text + padding.before, whole.size - padding.before - padding.after};
+    /* The spaces of a blank may be shared between its sides. */
+    size_t most_after = column->padding.after + (bare.size == 0 ? column->padding.before : 0);
+    return padding.before <= column->padding.before && padding.after <= most_after &&
+           (tally_find_text(&column->lexicon.keys, bare) >= 0 ||
+            tally_find_text(&encoder->marks, bare) >= 0);
 }
 
 void encoder_free(struct encoder *encoder)
@@ -77,6 +108,7 @@ void encoder_free(struct encoder *encoder)
         return;
     for (int c = 0; encoder->columns && c < encoder->column_count; c++)
         lexicon_free(&encoder->columns[c].lexicon);
+    tally_free(&encoder->marks);
     arena_free(&encoder->arena);
     free(encoder);
 }

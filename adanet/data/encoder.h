@@ -7,6 +7,7 @@
 #include "adanet/base/json.h"
 #include "adanet/base/memory.h"
 #include "adanet/data/values/lexicon.h"
+#include "adanet/data/values/variants.h"
 
 enum column_type { COLUMN_NUMERIC, COLUMN_CATEGORICAL, COLUMN_DATETIME, COLUMN_IGNORED };
 extern const char *const column_type_names[];
@@ -22,6 +23,8 @@ struct table_column {
     struct conventions conventions; /* settle what a new file leaves in doubt */
     bool order_is_assumed;          /* its dates, such as 2018-03-04, showed no order */
     bool has_percentages;
+    bool is_complete;       /* no training row lacked its category */
+    struct padding padding; /* the widest around a category that exports know */
     struct lexicon lexicon; /* its levels or labels */
 };
 
@@ -90,11 +93,18 @@ struct encoder {
     int column_count;
     bool has_header;               /* else the columns' names are their positions */
     struct missing_values missing; /* the user's own spellings */
+    struct tally marks;            /* the spellings of a missing category that exports know */
+    bool drops_zeros;              /* for each lexicon */
 };
 
 /* Given the rest, derives the inputs, the features' names, the levels' numbers and the lexicons. A
  * feature's `input` must count the columns of ROLE_INPUT, and never fall from one to the next. */
 adanet_status encoder_link(struct encoder *encoder, adanet_error *err);
+
+/* Whether exports know this very text in a categorical input: it is a key of the column's lexicon
+ * or one of the marks, within the column's padding. */
+bool encoder_lists(const struct encoder *encoder, const struct table_column *column,
+                   const char *text);
 
 /* NULL or not whole when memory ran out. */
 cJSON *encoder_to_json(const struct encoder *encoder);

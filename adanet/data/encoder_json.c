@@ -56,6 +56,8 @@ cJSON *encoder_to_json(const struct encoder *encoder)
 {
     cJSON *json = cJSON_CreateObject();
     json_add_bool(json, "header", encoder->has_header);
+    json_add_bool(json, "keeps_zeros", !encoder->drops_zeros);
+    json_add_bool(json, "missing_dates_by_value", !encoder->missing.dates_as_text);
     write_texts(encoder->missing.texts.items, encoder->missing.texts.count,
                 json_add_list(json, "missing"));
     cJSON *columns = json_add_list(json, "columns");
@@ -72,6 +74,12 @@ cJSON *encoder_to_json(const struct encoder *encoder)
             json_add_bool(out, "date_order_assumed", true);
         if (column->has_percentages)
             json_add_bool(out, "percentages", true);
+        if (column->is_complete)
+            json_add_bool(out, "complete", true);
+        if (column->padding.before > 1)
+            json_add_number(out, "spaces_before", (double)column->padding.before);
+        if (column->padding.after > 1)
+            json_add_number(out, "spaces_after", (double)column->padding.after);
         if (column->role == ROLE_INPUT)
             write_input(encoder, input++, out);
     }
@@ -218,6 +226,11 @@ static void read_category(struct parser *parser, const cJSON *json)
     }
 }
 
+static size_t read_spaces(struct parser *parser, const cJSON *json, const char *key)
+{
+    return json_get(json, key) ? (size_t)read_below(parser, json, key, MAX_PADDING + 1) : 0;
+}
+
 static void read_column(struct parser *parser, const cJSON *json, struct table_column *column)
 {
     column->name = read_text(parser, json_get(json, "name"), "name");
@@ -228,6 +241,9 @@ static void read_column(struct parser *parser, const cJSON *json, struct table_c
         (enum date_order)read_choice(parser, json, "date_order", date_order_names);
     column->order_is_assumed = json_is_true(json, "date_order_assumed");
     column->has_percentages = json_is_true(json, "percentages");
+    column->is_complete = json_is_true(json, "complete");
+    column->padding.before = read_spaces(parser, json, "spaces_before");
+    column->padding.after = read_spaces(parser, json, "spaces_after");
     if (column->role != ROLE_INPUT || !require(parser, column->type != COLUMN_IGNORED, "type"))
         return;
     const cJSON *category = json_get(json, "category");
@@ -283,6 +299,8 @@ static void read_encoder(struct parser *parser, const cJSON *json)
         return;
     encoder->has_header = json_is_true(json, "header");
     encoder->missing = missing_values_join(missing, (struct text_list){0}, arena);
+    encoder->missing.dates_as_text = !json_is_true(json, "missing_dates_by_value");
+    encoder->drops_zeros = !json_is_true(json, "keeps_zeros");
     size_t target_columns = 0;
     cJSON_ArrayForEach (item, columns) {
         struct table_column *column = &encoder->columns[encoder->column_count++];

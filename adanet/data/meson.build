@@ -1,5 +1,6 @@
 sources += files(
   'dataset.c',
+  'drift.c',
   'encode.c',
   'encoder.c',
   'encoder_json.c',
@@ -44,6 +45,7 @@ sources += files(
   'values/plain.c',
   'values/span.c',
   'values/tally.c',
+  'values/variants.c',
 )
 
 sources += custom_target('example.pb-c',

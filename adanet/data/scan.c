@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "adanet/data/drift.h"
 #include "adanet/data/match.h"
 #include "adanet/data/values/plain.h"
 
@@ -33,6 +34,7 @@ struct scan {
     size_t kept_capacity;
 
     struct scan_counts counts;
+    struct drift *drifts; /* per input */
     size_t empty_rows;
     char first_unseen[FIRST_SIZE], first_unreadable[FIRST_SIZE], first_unseen_label[FIRST_SIZE];
     bool has_warned;
@@ -75,10 +77,12 @@ static adanet_status prepare(struct scan *scan, adanet_error *err)
     TRY(data_options_read(scan->request.options, arena, &scan->options, err));
     scan->missing =
         missing_values_join(encoder->missing.texts, scan->options.conventions.missing.texts, arena);
+    scan->missing.dates_as_text = encoder->missing.dates_as_text;
     scan->binding = (struct binding){encoder, &scan->reader, ARENA_NEW(arena, int, count),
                                      ARENA_NEW(arena, struct conventions, count)};
     scan->evidence = ARENA_NEW(arena, struct evidence, count);
     scan->before = ARENA_NEW(arena, struct evidence, count);
+    scan->drifts = ARENA_NEW(arena, struct drift, (size_t)encoder->input_count);
     scan->kept_positions = ARENA_NEW(arena, int, (size_t)scan->request.keep.count);
     if (arena->failed)
         return fail_memory(err);
@@ -263,15 +267,19 @@ static adanet_status encode_inputs(struct scan *scan, adanet_error *err)
     const struct binding *binding = &scan->binding;
     for (int i = 0; i < binding->encoder->input_count; i++) {
         const struct input_column *input = &binding->encoder->inputs[i];
+        struct cells cells = binding_cells(binding, input->column);
         struct trouble trouble =
-            encode_input(binding->encoder, input, binding_cells(binding, input->column),
-                         &binding->conventions[input->column], 0, scan->rows.count, &scan->rows);
+            encode_input(binding->encoder, input, cells, &binding->conventions[input->column], 0,
+                         scan->rows.count, &scan->rows);
+        drift_add(&scan->drifts[i], binding, input, &scan->rows, trouble.count);
+        if (scan->request.strict && trouble.count == 0)
+            trouble = encode_find_unlisted(binding->encoder, input, cells, scan->rows.count);
         bool unseen = input->type == COLUMN_CATEGORICAL;
         TRY(count_trouble(scan, input->column, trouble,
                           unseen ? &scan->counts.unseen_categories : &scan->counts.unreadable_cells,
                           unseen ? scan->first_unseen : scan->first_unreadable, err));
     }
-    return ADANET_OK;
+    return drift_check(scan->drifts, binding, err);
 }
 
 static bool gather_kept(struct scan *scan)
@@ -330,6 +338,7 @@ static void warn_of_counts(struct scan *scan)
          counts->unreadable_cells == 1 ? "unreadable cell is taken as missing"
                                        : "unreadable cells are taken as missing",
          scan->first_unreadable);
+    drift_warn(scan->drifts, scan->request.encoder, scan->request.observer);
     warn(scan, counts->unseen_labels, "of the rows are left out for a label unseen in training",
          scan->first_unseen_label);
     warn(scan, counts->blank_targets, "of the rows are left out for having no target", "");

@@ -31,17 +31,34 @@ static const char date_code[] =
     "1;\n"
     "}\n\n";
 
-static void add_number_reader(struct buffer *out, const struct missing_values *missing)
+static void add_missing_tests(struct buffer *out, const struct encoder *encoder,
+                              const struct input_column *input, const char *condition)
 {
-    buffer_add_text(out, "static double read_number(double value)\n{\n");
-    for (int i = 0; i < missing->texts.count; i++)
-        if (!isnan(missing->numbers[i]))
-            buffer_printf(out, "    if (value == %s)\n        return NAN;\n",
-                          c_double(missing->numbers[i]).text);
+    for (int i = 0; i < encoder->missing.texts.count; i++) {
+        double missing = missing_value_of(encoder, input, i);
+        if (!isnan(missing))
+            buffer_printf(out, "    if (%s && value == %s)\n        return NAN;\n", condition,
+                          c_double(missing).text);
+    }
+}
+
+/* Numeric inputs share their missing values, but each input of dates has its own date order. */
+static void add_number_reader(struct buffer *out, const struct encoder *encoder,
+                              struct arena *arena)
+{
+    buffer_add_text(out, "/* `date` is the position of an input of dates, or -1. */\n"
+                         "static double read_number(double value, int date)\n{\n"
+                         "    (void)date;\n");
+    add_missing_tests(out, encoder, &(struct input_column){.type = COLUMN_NUMERIC}, "date < 0");
+    for (int i = 0; i < encoder->input_count; i++) {
+        const char *condition = arena_printf(arena, "date == %d", i);
+        if (condition && encoder->inputs[i].type == COLUMN_DATETIME)
+            add_missing_tests(out, encoder, &encoder->inputs[i], condition);
+    }
     buffer_add_text(out, "    return value;\n}\n\n");
 }
 
-static void add_numbers(struct buffer *out, const struct encoder *encoder)
+static void add_numbers(struct buffer *out, const struct encoder *encoder, struct arena *arena)
 {
     buffer_add_text(out, "static const struct number {\n"
                          "    int input, part; /* the part of a date, or -1 for a number */\n"
@@ -59,7 +76,7 @@ static void add_numbers(struct buffer *out, const struct encoder *encoder)
                       c_float(number->knots[number->knot_count - 1]).text);
     }
     buffer_add_text(out, "};\n\n");
-    add_number_reader(out, &encoder->missing);
+    add_number_reader(out, encoder, arena);
     buffer_add_text(out, date_code);
 }
 
@@ -69,8 +86,8 @@ static void encode_numbers(struct buffer *out, const struct encoder *encoder)
                   "    for (int i = 0; i < %d; i++) {\n"
                   "        const struct number *number = &numbers[i];\n"
                   "        double value = inputs[number->input].number;\n"
-                  "        value = number->part < 0 ? read_number(value) : date_part(value, "
-                  "number->part);\n"
+                  "        value = read_number(value, number->part < 0 ? -1 : number->input);\n"
+                  "        value = number->part < 0 ? value : date_part(value, number->part);\n"
                   "        double x = isnan(value) ? 0 : (value - number->center) / "
                   "number->scale;\n"
                   "        if (fabs(value) > %s)\n"
@@ -87,6 +104,17 @@ static void encode_numbers(struct buffer *out, const struct encoder *encoder)
 /* ---- Categories ---- */
 
 static const char lookup_code[] =
+    "/* As strcmp(), with `text` trimmed. */\n"
+    "static int compare_trimmed(const char *text, const char *spelling)\n"
+    "{\n"
+    "    while (*text && (unsigned char)*text <= ' ')\n"
+    "        text++;\n"
+    "    size_t size = strlen(text);\n"
+    "    while (size > 0 && (unsigned char)text[size - 1] <= ' ')\n"
+    "        size--;\n"
+    "    int order = strncmp(text, spelling, size);\n"
+    "    return order ? order : -(spelling[size] != 0);\n"
+    "}\n\n"
     "static long find_code(const struct category *category, const char *text, double number)\n"
     "{\n"
     "    if (category->by_number ? isnan(number) : !text)\n"
@@ -96,7 +124,7 @@ static const char lookup_code[] =
     "        const struct spelling *spelling = &category->spellings[middle];\n"
     "        int order = category->by_number\n"
     "                        ? (number > spelling->number) - (number < spelling->number)\n"
-    "                        : strcmp(text, spelling->text);\n"
+    "                        : compare_trimmed(text, spelling->text);\n"
     "        if (order == 0)\n"
     "            return spelling->code;\n"
     "        if (order < 0)\n"
@@ -112,7 +140,8 @@ static void add_spellings(struct buffer *out, const struct encoder *encoder, int
 {
     const struct category_feature *category = &encoder->categories[index];
     size_t count;
-    const struct spelling *spellings = spellings_of(encoder, category, arena, &count);
+    const struct spelling *spellings =
+        spellings_of(encoder, category, (struct padding){0}, arena, &count);
     buffer_printf(out, "static const struct spelling spellings_%d[] = {\n", index);
     for (size_t i = 0; i < count; i++) {
         buffer_add_text(out, "    {");
@@ -151,22 +180,26 @@ static void add_categories(struct buffer *out, const struct encoder *encoder, st
 
 static void encode_categories(struct buffer *out, const struct encoder *encoder)
 {
-    buffer_printf(
-        out,
-        "    for (int i = 0; i < %d; i++) {\n"
-        "        int input = categories[i].input;\n"
-        "        double number = categories[i].by_number ? %s(inputs[input].number) : 0;\n"
-        "        row->codes[i] = find_code(&categories[i], inputs[input].text, number);\n"
-        "    }\n",
-        encoder->category_count, encoder->number_count ? "read_number" : "");
+    buffer_printf(out,
+                  "    for (int i = 0; i < %d; i++) {\n"
+                  "        int input = categories[i].input;\n"
+                  "        double number = categories[i].by_number ? %s : 0;\n"
+                  "        row->codes[i] = find_code(&categories[i], inputs[input].text, number);\n"
+                  "    }\n",
+                  encoder->category_count,
+                  encoder->number_count ? "read_number(inputs[input].number, -1)" : "0");
 }
 
 void c_encoder(struct buffer *out, struct export *export, const char *prefix)
 {
     const struct encoder *encoder = export->model->context.encoder;
-    buffer_add_text(out, "/* ---- The encoder ---- */\n\n");
+    buffer_add_text(out, "/* ---- The encoder ---- */\n\n"
+                         "#if defined __FAST_MATH__ || defined _M_FP_FAST || \\\n"
+                         "    (defined __FINITE_MATH_ONLY__ && __FINITE_MATH_ONLY__)\n"
+                         "#error \"Fast math hides NaN: compile this file with -fno-fast-math\"\n"
+                         "#endif\n\n");
     if (encoder->number_count > 0)
-        add_numbers(out, encoder);
+        add_numbers(out, encoder, &export->arena);
     if (encoder->category_count > 0)
         add_categories(out, encoder, &export->arena);
     int numbers = MAX(encoder->number_count, 1);

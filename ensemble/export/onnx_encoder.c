@@ -135,7 +135,10 @@ static const char *encode_category(struct onnx *onnx, const struct encoder *enco
                                    const struct category_feature *category, const char *input)
 {
     size_t count;
-    const struct spelling *spellings = spellings_of(encoder, category, onnx->arena, &count);
+    /* ONNX cannot trim text, so each padding is a key of its own. */
+    struct padding padding = encoder->columns[encoder->inputs[category->input].column].padding;
+    const struct spelling *spellings =
+        spellings_of(encoder, category, padding, onnx->arena, &count);
     struct onnx_lookup lookup = {
         .codes = ARENA_NEW(onnx->arena, int64_t, count + 1),
         .otherwise = category->unknown_code,
@@ -179,15 +182,17 @@ static void encode_categories(struct onnx *onnx, const char *const *inputs,
 
 /* ---- Inputs ---- */
 
-static const char *read_input(struct onnx *onnx, const struct input_column *input,
-                              const struct missing_values *missing)
+static const char *read_input(struct onnx *onnx, const struct encoder *encoder,
+                              const struct input_column *input)
 {
     bool is_text = input->type == COLUMN_CATEGORICAL;
     onnx_input(onnx, input->name, is_text ? ONNX__ELEMENT__STRING : ONNX__ELEMENT__DOUBLE);
     const char *x = onnx_unsqueeze(onnx, input->name, 1);
-    for (int i = 0; input->type == COLUMN_NUMERIC && i < missing->texts.count; i++)
-        if (!isnan(missing->numbers[i]))
-            x = replace(onnx, x, x, "Equal", missing->numbers[i], onnx_double(onnx, NAN));
+    for (int i = 0; i < encoder->missing.texts.count; i++) {
+        double missing = missing_value_of(encoder, input, i);
+        if (!isnan(missing))
+            x = replace(onnx, x, x, "Equal", missing, onnx_double(onnx, NAN));
+    }
     return x;
 }
 
@@ -198,7 +203,7 @@ struct onnx_table onnx_encode(struct onnx *onnx, const struct encoder *encoder)
     if (!inputs)
         return table;
     for (int i = 0; i < encoder->input_count; i++)
-        inputs[i] = read_input(onnx, &encoder->inputs[i], &encoder->missing);
+        inputs[i] = read_input(onnx, encoder, &encoder->inputs[i]);
     table.zeros = OP(onnx, "ConstantOfShape", OP(onnx, "Shape", inputs[0]));
     encode_numbers(onnx, inputs, &table);
     encode_categories(onnx, inputs, &table);

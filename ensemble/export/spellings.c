@@ -3,9 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const usually_missing[] = {"",    "?",   "NA",   "N/A",  "#N/A", "<NA>",
-                                              "NaN", "nan", "NULL", "null", "None"};
-
 static int compare_texts(const void *a, const void *b)
 {
     return strcmp(((const struct spelling *)a)->text, ((const struct spelling *)b)->text);
@@ -21,6 +18,7 @@ static int compare_numbers(const void *a, const void *b)
 struct listing {
     const struct table_column *column;
     const struct category_feature *category;
+    struct padding padding;
     struct arena *arena;
     struct spelling *end;
 };
@@ -36,40 +34,39 @@ static void add_cell(struct listing *listing, adanet_value cell)
         *listing->end++ = (struct spelling){cell.text, cell.number, code};
 }
 
-/* ONNX cannot trim text, and many tables have a space before or after each word. */
-enum { PADDINGS = 3 };
-
-static void add_text(struct listing *listing, const char *text)
+static void add_texts(struct listing *listing, const struct tally *texts)
 {
-    add_cell(listing, (adanet_value){text, NAN});
-    add_cell(listing, (adanet_value){arena_printf(listing->arena, " %s", text), NAN});
-    add_cell(listing, (adanet_value){arena_printf(listing->arena, "%s ", text), NAN});
+    for (size_t i = 0; i < texts->count; i++) {
+        const char *text = texts->entries[i].text;
+        for (int before = 0; text && before <= (int)listing->padding.before; before++)
+            for (int after = 0; after <= (int)listing->padding.after; after++)
+                add_cell(listing, (adanet_value){arena_printf(listing->arena, "%*s%s%*s", before,
+                                                              "", text, after, ""),
+                                                 NAN});
+    }
 }
 
 const struct spelling *spellings_of(const struct encoder *encoder,
-                                    const struct category_feature *category, struct arena *arena,
-                                    size_t *count)
+                                    const struct category_feature *category, struct padding padding,
+                                    struct arena *arena, size_t *count)
 {
-    const struct text_list *own = &encoder->missing.texts;
-    size_t most = category->spelling_count + COUNT_OF(usually_missing) + (size_t)own->count;
-    struct spelling *all = ARENA_NEW(arena, struct spelling, PADDINGS * most);
+    const struct table_column *column = &encoder->columns[encoder->inputs[category->input].column];
+    bool by_number = category->from_numbers;
+    size_t texts = column->lexicon.keys.count + encoder->marks.count;
+    size_t most =
+        by_number ? category->spelling_count : texts * (padding.before + 1) * (padding.after + 1);
+    struct spelling *all = ARENA_NEW(arena, struct spelling, most);
     *count = 0;
     if (!all)
         return NULL;
 
-    const struct table_column *column = &encoder->columns[encoder->inputs[category->input].column];
-    struct listing listing = {column, category, arena, all};
-    bool by_number = category->from_numbers;
-    for (size_t i = 0; i < category->spelling_count; i++) {
-        if (by_number)
-            add_cell(&listing, (adanet_value){NULL, category->levels[i].number});
-        else
-            add_text(&listing, category->levels[i].text);
+    struct listing listing = {column, category, padding, arena, all};
+    for (size_t i = 0; by_number && i < category->spelling_count; i++)
+        add_cell(&listing, (adanet_value){NULL, category->levels[i].number});
+    if (!by_number) {
+        add_texts(&listing, &column->lexicon.keys);
+        add_texts(&listing, &encoder->marks);
     }
-    for (size_t i = 0; !by_number && i < COUNT_OF(usually_missing); i++)
-        add_text(&listing, usually_missing[i]);
-    for (int i = 0; !by_number && i < own->count; i++)
-        add_text(&listing, own->items[i]);
 
     int (*compare)(const void *, const void *) = by_number ? compare_numbers : compare_texts;
     qsort(all, (size_t)(listing.end - all), sizeof *all, compare);
@@ -77,4 +74,11 @@ const struct spelling *spellings_of(const struct encoder *encoder,
         if (*count == 0 || compare(next, &all[*count - 1]) != 0)
             all[(*count)++] = *next;
     return all;
+}
+
+double missing_value_of(const struct encoder *encoder, const struct input_column *input, int index)
+{
+    if (input->type == COLUMN_DATETIME)
+        return missing_date(&encoder->columns[input->column].conventions, index);
+    return input->type == COLUMN_NUMERIC ? encoder->missing.numbers[index] : NAN;
 }

@@ -1,4 +1,4 @@
-/* The cells that an export recognizes in a column of categories. */
+/* The cells that an export recognizes as categories or as missing. */
 #pragma once
 
 #include "adanet/data/encoder.h"
@@ -10,8 +10,11 @@ struct spelling {
 };
 
 /* Rising and distinct: by `number` where the category is from_numbers, else by strcmp() of `text`.
- * The texts are the levels and the usual ways to write a missing one, empty text among them, each
- * also with a space before or after it. NULL when memory runs out. */
+ * The texts are those of encoder_lists(), with every padding up to `padding`. NULL when memory runs
+ * out. */
 const struct spelling *spellings_of(const struct encoder *encoder,
-                                    const struct category_feature *category, struct arena *arena,
-                                    size_t *count);
+                                    const struct category_feature *category, struct padding padding,
+                                    struct arena *arena, size_t *count);
+
+/* The value that the user's missing text at `index` has in an input of numbers or dates, or NaN. */
+double missing_value_of(const struct encoder *encoder, const struct input_column *input, int index);

@@ -1,14 +1,13 @@
 #include "adanet/data/values/cell.h"
 
-static const char *const MISSING_MARKS[] = {
+const char *const missing_marks[] = {
     "",        "?",     "n/a",     "#n/a",  "<na>",   "\\n",        "#null!",
     "#div/0!", "#num!", "#value!", "#ref!", "#name?", "0000-00-00", "0000-00-00 00:00:00",
     NULL};
-/* In any other case these are names. */
-static const char *const MISSING_WORDS[] = {"NaN", "nan", "NaT", "NULL", "null"};
-static const char *const NA_WORDS[] = {"na",   "none",    "nil",    "null", "nan",    "-nan",
-                                       "n.a.", "missing", "-",      "--",   "---",    ".",
-                                       "..",   "\u2013",  "\u2014", "#na",  "(null)", NULL};
+const char *const missing_words[] = {"NaN", "nan", "NaT", "NULL", "null", NULL};
+const char *const na_words[] = {"na",   "none",    "nil",    "null", "nan",    "-nan",
+                                "n.a.", "missing", "-",      "--",   "---",    ".",
+                                "..",   "\u2013",  "\u2014", "#na",  "(null)", NULL};
 
 struct missing_values missing_values_join(struct text_list first, struct text_list second,
                                           struct arena *arena)
@@ -25,7 +24,7 @@ struct missing_values missing_values_join(struct text_list first, struct text_li
         texts[i] = arena_printf(arena, "%.*s", (int)text.size, text.text);
         numbers[i] = number_read(text, '.', &number) ? number.value : NAN;
     }
-    return (struct missing_values){{texts, count}, numbers};
+    return (struct missing_values){.texts = {texts, count}, .numbers = numbers};
 }
 
 static bool is_missing_text(struct span text, const struct missing_values *missing)
@@ -44,22 +43,42 @@ bool missing_has_number(const struct missing_values *missing, double number)
     return false;
 }
 
+double missing_date(const struct conventions *conventions, int index)
+{
+    struct conventions bare = *conventions;
+    bare.missing = (struct missing_values){0};
+    struct reading reading =
+        cell_read(&(adanet_value){conventions->missing.texts.items[index], NAN}, &bare);
+    return reading.kind == CELL_DATE ? reading.value : NAN;
+}
+
+bool missing_has_date(const struct conventions *conventions, double seconds)
+{
+    for (int i = 0; i < conventions->missing.texts.count; i++)
+        if (!conventions->missing.dates_as_text && seconds == missing_date(conventions, i))
+            return true;
+    return false;
+}
+
 static struct reading read_number(struct number number, const struct missing_values *missing)
 {
     if (isnan(number.value) || missing_has_number(missing, number.value))
         return (struct reading){.value = NAN, .kind = CELL_MISSING};
     double value = fabs(number.value) > LARGEST_NUMBER ? number.value * INFINITY : number.value;
-    return (struct reading){value, CELL_NUMBER, (uint8_t)number.form, 0, (uint8_t)number.unit};
+    return (struct reading){.value = value,
+                            .kind = CELL_NUMBER,
+                            .form = (uint8_t)number.form,
+                            .unit = (uint8_t)number.unit};
 }
 
 static enum cell_kind kind_of_word(struct span text)
 {
-    for (size_t i = 0; i < COUNT_OF(MISSING_WORDS); i++)
-        if (span_equals(text, MISSING_WORDS[i]))
+    for (const char *const *word = missing_words; *word; word++)
+        if (span_equals(text, *word))
             return CELL_MISSING;
-    if (span_is_one_of(text, MISSING_MARKS))
+    if (span_is_one_of(text, missing_marks))
         return CELL_MISSING;
-    return span_is_one_of(text, NA_WORDS) ? CELL_NA : CELL_WORD;
+    return span_is_one_of(text, na_words) ? CELL_NA : CELL_WORD;
 }
 
 struct reading cell_read(const adanet_value *cell, const struct conventions *conventions)
@@ -75,12 +94,16 @@ struct reading cell_read(const adanet_value *cell, const struct conventions *con
         enum number_form foreign = conventions->decimal == '.' ? FORM_COMMA : FORM_POINT;
         if (conventions->decimal_given && number.form == foreign)
             return (struct reading){.value = NAN, .kind = CELL_WORD};
-        return read_number(number, &conventions->missing);
+        struct reading reading = read_number(number, &conventions->missing);
+        reading.has_leading_zero = text.size > 1 && text.text[0] == '0' && is_digit(text.text[1]);
+        return reading;
     }
     double seconds = 0;
     unsigned orders = date_read(text, conventions->order, &seconds);
     if (conventions->order_given)
         orders &= 1U << conventions->order | 1U << ORDER_CLOCK;
+    if (orders && missing_has_date(conventions, seconds))
+        return (struct reading){.value = NAN, .kind = CELL_MISSING};
     if (orders)
         return (struct reading){.value = seconds, .kind = CELL_DATE, .orders = (uint8_t)orders};
     return (struct reading){.value = NAN, .kind = (uint8_t)kind_of_word(text)};

@@ -8,10 +8,14 @@
 #include "adanet/data/values/date.h"
 #include "adanet/data/values/number.h"
 
-/* The user's own spellings of a missing value. A number matches however it is spelled. */
+/* Each ends with NULL. Marks and NA words count in any case; in another, the words are names. */
+extern const char *const missing_marks[], *const missing_words[], *const na_words[];
+
+/* The user's own spellings of a missing value. A number or date matches however it is spelled. */
 struct missing_values {
     struct text_list texts;
     const double *numbers; /* for each text; NaN for a word */
+    bool dates_as_text;    /* a date matches only as spelled, as in a model of format 1 */
 };
 
 /* Copies both lists into `arena`, which tells of a failure. */
@@ -28,6 +32,10 @@ struct conventions {
     struct missing_values missing;
 };
 
+/* The seconds that one of the user's missing texts stands for, or NaN. */
+double missing_date(const struct conventions *conventions, int index);
+bool missing_has_date(const struct conventions *conventions, double seconds);
+
 enum cell_kind {
     CELL_NUMBER,
     CELL_DATE,
@@ -40,9 +48,10 @@ enum cell_kind {
 struct reading {
     double value; /* a number, which may be infinite, or a date's seconds; else NaN */
     uint8_t kind;
-    uint8_t form;   /* of a number */
-    uint8_t orders; /* that can read a date */
-    uint8_t unit;   /* of a number */
+    uint8_t form;          /* of a number */
+    uint8_t orders;        /* that can read a date */
+    uint8_t unit;          /* of a number */
+    bool has_leading_zero; /* a number such as 007, which may be a code */
 };
 
 /* Beyond this a number counts as infinite, so that sums of squares stay finite. */

@@ -2,6 +2,8 @@
 
 #include <utf8proc.h>
 
+#include "adanet/data/values/variants.h"
+
 enum { LONGEST_CODE = 2 };
 
 struct span lexicon_fold(struct span text, struct folded *scratch)
@@ -23,13 +25,12 @@ struct span lexicon_fold(struct span text, struct folded *scratch)
     return (struct span){out, size - (size > LONGEST_CODE && out[size - 1] == '.')};
 }
 
-static bool add_folded(struct tally *keys, struct span text, uint32_t code)
+/* The key is `number`, unless that is NaN. */
+static bool add_key(struct tally *keys, struct span text, double number, uint32_t code)
 {
-    struct folded scratch;
     size_t known = keys->count;
-    if (known >= MOST_FOLDED)
-        return true;
-    struct tally_entry *entry = tally_add_text(keys, lexicon_fold(text, &scratch));
+    struct tally_entry *entry =
+        isnan(number) ? tally_add_text(keys, text) : tally_add_number(keys, number);
     if (keys->count > known)
         entry->count = code;
     else if (entry && entry->count != code) /* look-alikes were kept apart, so a third is new */
@@ -41,21 +42,26 @@ double lexicon_number(const struct lexicon *lexicon, struct reading reading)
 {
     if (reading.kind != CELL_NUMBER)
         return NAN;
-    bool plain = reading.unit == UNIT_NONE && fabs(reading.value) < 0x1p53;
+    bool plain = reading.unit == UNIT_NONE && fabs(reading.value) < 0x1p53 &&
+                 (!reading.has_leading_zero || lexicon->drops_zeros);
     return plain || lexicon->takes_units ? reading.value : NAN;
+}
+
+static bool add_look_alike(struct lexicon *lexicon, const struct level *level)
+{
+    struct folded scratch;
+    struct span text = span_of(level->text);
+    if (!isnan(level->number))
+        return add_key(&lexicon->keys, text, level->number, level->code);
+    return lexicon->folded_keys.count >= MOST_FOLDED ||
+           add_key(&lexicon->folded_keys, lexicon_fold(text, &scratch), NAN, level->code);
 }
 
 bool lexicon_add(struct lexicon *lexicon, const struct level *level)
 {
-    struct tally *keys = &lexicon->keys;
     struct span text = span_of(level->text);
-    size_t first_new = keys->count;
-    if (!tally_add_text(keys, text) ||
-        (isnan(level->number) && !add_folded(&lexicon->folded_keys, text, level->code)) ||
-        (!isnan(level->number) && !tally_add_number(keys, level->number)))
+    if (!add_key(&lexicon->keys, text, NAN, level->code) || !add_look_alike(lexicon, level))
         return false;
-    for (size_t i = first_new; i < keys->count; i++)
-        keys->entries[i].count = level->code;
     int truth = lexicon->has_other_words ? -1 : span_truth(text);
     if (truth < 0)
         lexicon->has_other_words = true;
@@ -105,6 +111,35 @@ int lexicon_find(const struct lexicon *lexicon, const adanet_value *cell,
     if (truth >= 0 && lexicon->truths[truth])
         return lexicon->truths[truth] - 1;
     return reading.kind == CELL_NA ? CODE_MISSING : CODE_UNSEEN;
+}
+
+static bool list_variants(const struct lexicon *lexicon, struct tally *out)
+{
+    for (size_t i = 0; i < lexicon->keys.count; i++) {
+        const struct tally_entry *key = &lexicon->keys.entries[i];
+        if (!variants_add(out, key->text ? key->text : "", key->reading.value))
+            return false;
+    }
+    for (int truth = 0; truth < 2 && !lexicon->has_other_words; truth++)
+        for (const char *const *word = truth_words[truth]; *word; word++)
+            if (!variants_add(out, *word, NAN))
+                return false;
+    return true;
+}
+
+bool lexicon_add_variants(struct lexicon *lexicon, const struct conventions *conventions)
+{
+    struct tally variants = {0};
+    /* A level has two keys at most: its text and its number. */
+    bool enough_memory =
+        lexicon->keys.count >= 2 * MOST_FOLDED || list_variants(lexicon, &variants);
+    for (size_t i = 0; i < variants.count && enough_memory; i++) {
+        const char *text = variants.entries[i].text;
+        int code = lexicon_find(lexicon, &(adanet_value){text, NAN}, conventions);
+        enough_memory = code < 0 || add_key(&lexicon->keys, span_of(text), NAN, (uint32_t)code);
+    }
+    tally_free(&variants);
+    return enough_memory;
 }
 
 void lexicon_free(struct lexicon *lexicon)

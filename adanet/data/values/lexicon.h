@@ -14,6 +14,7 @@ struct level {
 struct lexicon {
     struct tally keys, folded_keys; /* each counted by its code */
     bool takes_units;               /* 5% is the level 5, as it is in a numeric column */
+    bool drops_zeros;               /* 007 is the level 7, as in a model of format 1 */
     bool has_other_words;
     int truths[2]; /* 1 + the codes of false and true, or 0 */
 };
@@ -31,11 +32,15 @@ struct folded {
  * lower case and without a closing full stop. It lies in `scratch`, unless the text is too long. */
 struct span lexicon_fold(struct span text, struct folded *scratch);
 
-/* The number that a level stands for; NaN for a word, and for more digits than a double keeps. */
+/* The number that a level stands for. It is NaN for a word, and for a code that a double
+ * would spoil: one with leading zeros, or with too many digits. */
 double lexicon_number(const struct lexicon *lexicon, struct reading reading);
 
-/* Earlier levels keep any spelling or number that they have. False means no memory. */
+/* A number or a folded form that two levels share finds neither. False means no memory. */
 bool lexicon_add(struct lexicon *lexicon, const struct level *level);
+
+/* After the last level, adds to `keys` the variants that find a level. No reading changes. */
+bool lexicon_add_variants(struct lexicon *lexicon, const struct conventions *conventions);
 
 /* Matches the trimmed text exactly, else its number, else its folded form, else, if every level
  * spells true or false, its truth. */

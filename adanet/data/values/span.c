@@ -70,13 +70,16 @@ bool span_is_one_of(struct span span, const char *const *words)
     return false;
 }
 
+const char *const *const truth_words[2] = {
+    (const char *const[]){"false", "f", "no", "n", "off", "0", "0.0", NULL},
+    (const char *const[]){"true", "t", "yes", "y", "on", "1", "1.0", NULL},
+};
+
 int span_truth(struct span span)
 {
-    static const char *const yes[] = {"true", "t", "yes", "y", "on", "1", "1.0", NULL};
-    static const char *const no[] = {"false", "f", "no", "n", "off", "0", "0.0", NULL};
-    if (span_is_one_of(span, yes))
+    if (span_is_one_of(span, truth_words[1]))
         return 1;
-    return span_is_one_of(span, no) ? 0 : -1;
+    return span_is_one_of(span, truth_words[0]) ? 0 : -1;
 }
 
 const char *span_excerpt(struct span span, char out[EXCERPT_SIZE])

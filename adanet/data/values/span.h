@@ -39,7 +39,8 @@ bool span_equals(struct span span, const char *text);
 /* Whether it is, in any case, one of `words`, which are in lower case and end with NULL. */
 bool span_is_one_of(struct span span, const char *const *words);
 
-/* 1 or 0 for the usual spellings of true and false, else -1. */
+/* The usual spellings of false and of true. span_truth() gives 0 or 1 for them, and else -1. */
+extern const char *const *const truth_words[2];
 int span_truth(struct span span);
 
 /* The start of the text, on one line, for a message. */
