@@ -35,6 +35,25 @@ void standings_close(struct standings *standings)
     *standings = (struct standings){0};
 }
 
+static bool same_setting(const cJSON *a, const cJSON *b, const char *key)
+{
+    const cJSON *one = item_at(a, key), *other = item_at(b, key);
+    return one == other || cJSON_Compare(one, other, true);
+}
+
+/* Weights and the targets' scale are part of the data. */
+static bool same_objective(const cJSON *a, const cJSON *b)
+{
+    static const char *const keys[] = {"loss", "huber_delta", "loss_reduction", "class_weights",
+                                       "heads"};
+    for (size_t i = 0; i < LENGTH(keys); i++) {
+        if (!same_setting(a, b, keys[i]))
+            return false;
+    }
+    const cJSON *one = item_at(a, "evaluator"), *other = item_at(b, "evaluator");
+    return same_setting(one, other, "metric_name") && same_setting(one, other, "objective");
+}
+
 static const char *mismatch(const struct contender *a, const struct contender *b)
 {
     const cJSON *one = item_at(a->about, "identity"), *other = item_at(b->about, "identity");
@@ -42,6 +61,8 @@ static const char *mismatch(const struct contender *a, const struct contender *b
         return "other data";
     if (!same_text(words_of(item_at(one, "split")), words_of(item_at(other, "split"))))
         return "other splits";
+    if (!same_objective(item_at(a->about, "config"), item_at(b->about, "config")))
+        return "another objective";
     return NULL;
 }
 
