@@ -18,6 +18,24 @@ static adanet_status read_states(adanet_results *results, const char *run, cJSON
     return json_add(*states, NULL, last_resort) ? ADANET_OK : fail_memory(err);
 }
 
+static double rows_in(const cJSON *description)
+{
+    return json_number(description, "rows", 0) - json_number(description, "rows_without_target", 0);
+}
+
+/* Tells each state how many rows its lengths were chosen for. */
+static adanet_status add_rows(adanet_results *results, cJSON *states, adanet_error *err)
+{
+    cJSON *data, *state;
+    TRY(results_get_fact(results, "data", &data, err));
+    cJSON_ArrayForEach (state, states) {
+        if (cJSON_IsObject(state))
+            json_add_number(state, "rows", rows_in(data));
+    }
+    cJSON_Delete(data);
+    return json_is_whole(states) ? ADANET_OK : fail_memory(err);
+}
+
 /* The stored config spells out the rows that the run used. A replay may have others: no validation
  * rows, or a split of its own. What would then contradict it is chosen afresh. */
 static void free_choice_of_rows(cJSON *original, const cJSON *given)
@@ -44,6 +62,8 @@ adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adane
     adanet_status status = adanet_results_open(run, &results, err);
     if (status == ADANET_OK)
         status = read_states(results, run, states, err);
+    if (status == ADANET_OK)
+        status = add_rows(results, *states, err);
     if (status == ADANET_OK)
         status = results_get_fact(results, "config", &original, err);
     if (status == ADANET_OK && !cJSON_IsObject(original))
@@ -77,12 +97,40 @@ static adanet_status fail_damaged(const struct search *search, adanet_error *err
                 search->totals.iterations);
 }
 
+static void scale_steps(cJSON *steps, double factor)
+{
+    if (cJSON_IsNumber(steps) && steps->valuedouble > 0)
+        cJSON_SetNumberValue(steps, fmin(ceil(steps->valuedouble * factor), MAX_STEPS));
+}
+
+/* Keeps the passes over the rows as they were: the same steps would overfit fewer rows, and leave
+ * more rows half learned. */
+static void suit_lengths(cJSON *spec, double rows_then, double rows_now)
+{
+    if (rows_then <= 0 || json_number(spec, "steps", 0) == 0)
+        return;
+    double batch = json_number(spec, "batch_size", 1); /* a pass takes at least one step */
+    double factor = fmax(rows_now, batch) / fmax(rows_then, batch);
+    cJSON *schedule = json_get(json_get(spec, "optimizer"), "schedule"), *boundary;
+    scale_steps(json_get(spec, "steps"), factor);
+    scale_steps(json_get(schedule, "warmup_steps"), factor);
+    scale_steps(json_get(schedule, "decay_steps"), factor);
+    double previous = -1;
+    cJSON_ArrayForEach (boundary, json_get(schedule, "boundaries")) {
+        if (factor != 1) /* they must still rise */
+            previous = cJSON_SetNumberValue(
+                boundary, fmax(ceil(boundary->valuedouble * factor), previous + 1));
+    }
+}
+
 adanet_status replay_propose(const struct search *search, struct proposals *out, adanet_error *err)
 {
     cJSON *list = cJSON_CreateArray();
-    const cJSON *spec;
-    cJSON_ArrayForEach (spec, json_get(current_state(search), "specs"))
-        json_add_copy(json_add_object(list, NULL), "spec", spec);
+    const cJSON *state = current_state(search), *spec;
+    cJSON_ArrayForEach (spec, json_get(state, "specs")) {
+        cJSON *copy = json_add(json_add_object(list, NULL), "spec", cJSON_Duplicate(spec, true));
+        suit_lengths(copy, json_number(state, "rows", 0), rows_in(search->dataset->description));
+    }
     TRY(json_hand_over(list, &out->list, err));
     return list->child || search_has_leader(search) ? ADANET_OK : fail_damaged(search, err);
 }

@@ -7,7 +7,8 @@
  * failure `*config` is deleted. */
 adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adanet_error *err);
 
-/* The new members of this iteration's winner; none where the incumbent won. */
+/* The new members of this iteration's winner, with lengths that suit the rows in hand; none where
+ * the incumbent won. */
 adanet_status replay_propose(const struct search *search, struct proposals *out, adanet_error *err);
 
 /* That winner's name, strategy and ensembler, and its members, for which `members` has room. */
