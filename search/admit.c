@@ -4,6 +4,7 @@
 #include "adanet/base/random.h"
 #include "search/budget.h"
 #include "search/placement/placement.h"
+#include "search/stopping.h"
 #include "subnetworks/gather.h"
 
 #define GIGABYTE 1e9
@@ -201,6 +202,7 @@ static adanet_status make_tasks(struct search *search, struct iteration *iterati
         };
         placement_equip(search->placement, position, setup);
         choose_scoring_rows(search, fold, arena, setup);
+        stopping_set_rows_aside(search, fold, arena, setup);
         TRY(cache_feed(search->cache, member, fold, &setup->feed, err));
         TRY(find_teacher(search, arena, recipe->fit, fold, teachers, &setup->feed.teacher, err));
         setup->feed.targets = targets;

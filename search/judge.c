@@ -4,6 +4,7 @@
 
 #include "ensemble/mixture/alongside.h"
 #include "search/budget.h"
+#include "search/shrink.h"
 
 /* One trial or one candidate. */
 struct job {
@@ -29,6 +30,9 @@ static adanet_status fit_and_score(const struct job *job, adanet_error *err)
     struct mixture_batch batch = {job->fitting.inputs, job->fitting.sample->labels};
     if (is_solved(candidate))
         TRY(ensembler_solve(candidate->ensembler, mixture, &batch, err));
+    /* Without a ridge the exact optimum is wanted, and without a bias there is no constant. */
+    if (is_solved(candidate) && candidate->ensembler->ridge > 0 && candidate->ensembler->use_bias)
+        TRY(shrink_mixture(job->search, mixture, job->fitting, err));
 
     cJSON_Delete(score->metrics);
     *score = NO_SCORE;

@@ -25,10 +25,13 @@ sources += files(
   'score.c',
   'sealed_file.c',
   'search.c',
+  'shrink.c',
   'state.c',
+  'stopping.c',
   'strategies.c',
   'summaries.c',
   'train.c',
+  'trend.c',
   'view.c',
 )
 

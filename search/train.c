@@ -10,6 +10,7 @@
 #include "search/placement/placement.h"
 #include "search/progress.h"
 #include "search/publish.h"
+#include "search/stopping.h"
 
 #define ROUND_SECONDS 0.2
 
@@ -36,7 +37,7 @@ static bool trial_is_finished(const struct search *search, const struct trial *t
         if (trial->tasks[fold].progress.state != TASK_FINISHED)
             return false;
     }
-    return trial_is_live(trial);
+    return trial_is_live(trial) && !stopping_is_pending(search, trial);
 }
 
 static bool any_trial_is_finished(const struct search *search, const struct iteration *iteration)
@@ -136,46 +137,45 @@ static void forget_spare_folds(struct iteration *iteration, struct stage stage)
 {
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
-        for (int k = 0; trial->tasks && !trial_is_live(trial) && k < stage.spare_folds; k++) {
-            struct task *task = &trial->tasks[stage.end_fold + k];
-            task_release(task);
-            *task = (struct task){.setup = task->setup};
-        }
+        for (int k = 0; trial->tasks && !trial_is_live(trial) && k < stage.spare_folds; k++)
+            task_restart(&trial->tasks[stage.end_fold + k]);
     }
 }
 
-/* A last fold that holds no rows out stops where the fold before it did best. */
-static void borrow_stopping_points(struct iteration *iteration, int fold)
+static bool awaits_guides(const struct search *search, const struct iteration *iteration)
 {
     for (int i = 0; i < iteration->trial_count; i++) {
-        if (!trial_is_live(&iteration->trials[i]))
-            continue;
-        struct task *task = &iteration->trials[i].tasks[fold];
-        const struct task *guide = task - 1;
-        double share = (double)guide->progress.best_step / (double)guide->setup.step_count;
-        if (task->setup.scoring.count == 0)
-            task->last_step = (int64_t)ceil(share * (double)task->setup.step_count);
+        if (stopping_is_pending(search, &iteration->trials[i]))
+            return true;
     }
+    return false;
 }
 
+/* First the folds that tell what to abandon, then those that tell where to stop, then the rest. */
 static adanet_status train_apart(struct search *search, struct iteration *iteration,
                                  adanet_error *err)
 {
-    int folds = search->folds.count, scored = MAX(search->samples.held_out.part_count, 1);
-    int scouts = abandon_scouting_folds(search, iteration);
-    if (scouts > 0) {
-        struct stage scouting = {.end_fold = scouts, .spare_folds = scored - scouts};
+    int folds = search->folds.count, done = abandon_scouting_folds(search, iteration);
+    if (done > 0) {
+        struct stage scouting = {.end_fold = done, .spare_folds = folds - done};
         TRY(train_folds(search, iteration, scouting, err));
         if (search->stop.reason)
             return ADANET_OK;
-        TRY(abandon_hopeless(search, iteration, scouts, err));
+        TRY(abandon_hopeless(search, iteration, done, err));
         forget_spare_folds(iteration, scouting);
     }
-    TRY(train_folds(search, iteration, (struct stage){scouts, .end_fold = scored}, err));
-    if (scored == folds || search->stop.reason)
-        return ADANET_OK;
-    borrow_stopping_points(iteration, scored);
-    return train_folds(search, iteration, (struct stage){scored, .end_fold = folds}, err);
+    int guides = stopping_guide_count(search);
+    if (done < guides && awaits_guides(search, iteration)) {
+        struct stage guiding = {done, .end_fold = guides, .spare_folds = folds - guides};
+        TRY(train_folds(search, iteration, guiding, err));
+        if (search->stop.reason)
+            return ADANET_OK;
+        forget_spare_folds(iteration, guiding);
+        done = guides;
+    }
+    for (int i = 0; i < iteration->trial_count; i++)
+        stopping_follow_guides(search, &iteration->trials[i]);
+    return train_folds(search, iteration, (struct stage){done, .end_fold = folds}, err);
 }
 
 static adanet_status train_in_lockstep(struct search *search, struct iteration *iteration,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "search/budget.h"
+#include "search/trend.h"
 
 const char *outcome_name(enum outcome outcome)
 {
@@ -19,19 +20,22 @@ static double skewness(const struct dataset *dataset, int target)
 {
     const float *values = dataset->rows.targets + target;
     size_t stride = (size_t)dataset->rows.target_count, count = dataset->training_count;
-    double mean = 0, squares = 0, cubes = 0;
-    for (size_t i = 0; i < count; i++)
-        mean += values[i * stride] / (double)count;
+    double sum = 0, known = 0, squares = 0, cubes = 0;
     for (size_t i = 0; i < count; i++) {
-        double deviation = values[i * stride] - mean;
-        squares += deviation * deviation / (double)count;
-        cubes += deviation * deviation * deviation / (double)count;
+        sum += isnan(values[i * stride]) ? 0 : values[i * stride];
+        known += !isnan(values[i * stride]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        double deviation = isnan(values[i * stride]) ? 0 : values[i * stride] - sum / known;
+        squares += deviation * deviation / known;
+        cubes += deviation * deviation * deviation / known;
     }
     return squares > 0 ? cubes / pow(squares, 1.5) : 0;
 }
 
-static void add_features(const struct encoder *encoder, cJSON *table)
+static void add_features(const struct dataset *dataset, cJSON *table)
 {
+    const struct encoder *encoder = dataset->encoder;
     cJSON *numbers = json_add_list(table, "numbers");
     for (int i = 0; i < encoder->number_count; i++) {
         const struct number_feature *number = &encoder->numbers[i];
@@ -40,6 +44,7 @@ static void add_features(const struct encoder *encoder, cJSON *table)
         json_add_text(item, "column", encoder->inputs[number->input].name);
         json_add_number(item, "knots", number->knot_count);
         json_add_bool(item, "has_missing", number->has_missing);
+        json_add_bool(item, "has_trend", number_has_trend(dataset, i));
     }
     cJSON *categories = json_add_list(table, "categories");
     for (int i = 0; i < encoder->category_count; i++) {
@@ -80,7 +85,7 @@ adanet_status view_describe_table(const struct search *search, cJSON **out, adan
     json_add_text(table, "task", model_task_name(search->objective));
     json_add_number(table, "logits", search->objective->logit_count);
     json_add_number(table, "constant_loss", constant.loss);
-    add_features(search->dataset->encoder, table);
+    add_features(search->dataset, table);
     add_targets(search->dataset, table);
     return json_hand_over(table, out, err);
 }

@@ -111,9 +111,9 @@ static adanet_status start(struct task *task, adanet_error *err)
         divide_up(setup->step_count, MIN(MAX(epochs, FEWEST_SCORINGS), MAX_SCORINGS));
     training->summary_interval = summary_interval(setup->summary_steps, setup->step_count);
     training->slice_rows = ARENA_NEW(&training->arena, uint32_t, MAX_SLICE_STEPS * batch);
-    training->scoring_logits =
-        ARENA_NEW(&training->arena, float,
-                  (size_t)setup->plan->objective->logit_count * setup->scoring.count);
+    training->scoring_logits = ARENA_NEW(&training->arena, float,
+                                         (size_t)setup->plan->objective->logit_count *MAX(
+                                             setup->scoring.count, setup->stopping.count));
     if (training->arena.failed)
         return fail_memory(err);
 
@@ -240,6 +240,19 @@ static void add_training_point(struct task_progress *progress)
     progress->loss_sum = 0;
 }
 
+static adanet_status watch_stopping_rows(struct task *task, adanet_error *err)
+{
+    const struct task_setup *setup = &task->setup;
+    struct task_progress *progress = &task->progress;
+    float *logits = task->training->scoring_logits;
+    TRY(task_predict(task, setup->stopping, (struct tap){logits_layer(task), logits}, err));
+    double loss = objective_loss(setup->plan->objective, logits, &setup->stopping_labels, NULL);
+    bool gains = progress->best_step == 0 || loss < progress->stopping_loss;
+    progress->stale_scorings = gains ? 0 : progress->stale_scorings + 1;
+    progress->stopping_loss = gains ? loss : progress->stopping_loss;
+    return ADANET_OK;
+}
+
 static adanet_status score(struct task *task, adanet_error *err)
 {
     const struct task_setup *setup = &task->setup;
@@ -255,8 +268,9 @@ static adanet_status score(struct task *task, adanet_error *err)
     for (int i = 0; i < setup->metric_count; i++)
         TRY(metric_compute(setup->metrics[i], &predictions, &point->metrics[i], err));
 
-    bool keeps_best = recipe_of(task)->early_stopping;
-    if (keeps_best && progress->best_step > 0 && !(point->loss < progress->best_loss))
+    if (setup->stopping.count > 0)
+        TRY(watch_stopping_rows(task, err));
+    if (recipe_of(task)->early_stopping && progress->stale_scorings > 0)
         return ADANET_OK;
     progress->best_loss = point->loss;
     progress->best_step = progress->step;
@@ -300,13 +314,6 @@ const struct scoring_point *task_lowest_point(const struct task_progress *progre
     return lowest;
 }
 
-static int scorings_since_best(const struct task_progress *progress)
-{
-    const struct scoring_point *lowest = task_lowest_point(progress);
-    return lowest ? progress->scoring_point_count - 1 - (int)(lowest - progress->scoring_points)
-                  : 0;
-}
-
 /* What falls due at the step just reached. */
 static adanet_status pause_after_step(struct task *task, adanet_error *err)
 {
@@ -322,7 +329,7 @@ static adanet_status pause_after_step(struct task *task, adanet_error *err)
         TRY(take_stock(task, err));
 
     int patience = recipe_of(task)->patience;
-    if (at_end || (patience > 0 && scorings_since_best(progress) >= patience))
+    if (at_end || (patience > 0 && progress->stale_scorings >= patience))
         conclude(task);
     return ADANET_OK;
 }
@@ -421,7 +428,7 @@ void task_follow(struct task *task, struct row_list rows, int steps, const struc
 {
     size_t batch = rows.count / (size_t)steps, done = 0;
     const struct recipe *recipe = recipe_of(task);
-    if (recipe->resample == 0 &&
+    if (recipe->resample == 0 && task->setup.stopping.count == 0 &&
         (size_t)recipe_batch_rows(recipe, task->setup.training.count) == batch)
         done = batch * (size_t)task_advance(task, steps, taps, tap_count);
     /* One with batches of its own takes a step just before each shared one. */
@@ -430,6 +437,20 @@ void task_follow(struct task *task, struct row_list rows, int steps, const struc
         predict_shared(task, rows, done, done + batch, taps, tap_count);
     }
     predict_shared(task, rows, done, rows.count, taps, tap_count);
+}
+
+void task_restart(struct task *task)
+{
+    task_release(task);
+    *task = (struct task){.setup = task->setup};
+}
+
+void task_stop_at(struct task *task, int64_t step)
+{
+    const struct task_progress *progress = &task->progress;
+    if (progress->step > step || (progress->step == step && progress->state != TASK_FINISHED))
+        task_restart(task);
+    task->last_step = step;
 }
 
 void task_finish_now(struct task *task)

@@ -26,8 +26,9 @@ struct task_setup {
     const struct log_transform *transforms; /* may be NULL */
     const float *first_bias;                /* of the logits; may be NULL */
     struct row_list training;
-    struct row_list scoring; /* held-out rows; may be empty */
-    struct labels scoring_labels;
+    struct row_list scoring;  /* held-out rows; may be empty */
+    struct row_list stopping; /* the only rows that may choose its step; may be empty */
+    struct labels scoring_labels, stopping_labels;
     const struct metric *const *metrics; /* tracked at each scoring */
     int metric_count;
     uint64_t shuffle_key, own_key;
@@ -52,7 +53,9 @@ struct scoring_point {
 struct task_progress {
     enum task_state state;
     int64_t step, best_step;
-    double best_loss, loss_sum, seconds;
+    double best_loss, loss_sum, seconds; /* the first on the scoring rows, at best_step */
+    double stopping_loss;                /* the lowest so far */
+    int stale_scorings;                  /* since then */
     int training_point_count, scoring_point_count;
     struct training_point training_points[MAX_TRAINING_POINTS];
     struct scoring_point scoring_points[MAX_SCORINGS];
@@ -100,6 +103,12 @@ void task_follow(struct task *task, struct row_list rows, int steps, const struc
  * transform undone and the offset added. */
 adanet_status task_predict(struct task *task, struct row_list rows, struct tap tap,
                            adanet_error *err);
+
+/* Takes a task back to before its first step. */
+void task_restart(struct task *task);
+
+/* Makes it finish at this step, starting over if it has passed it. */
+void task_stop_at(struct task *task, int64_t step);
 
 /* Ends a task that has taken a step where it stands, with the best weights that it has. */
 void task_finish_now(struct task *task);

@@ -63,6 +63,19 @@ struct design design_read(const adanet_host *host, const adanet_json *hparams,
     return defaults;
 }
 
+static void read_numbers(const adanet_json *table, struct situation *situation)
+{
+    const adanet_host *host = situation->host;
+    int count = host->count(table, "numbers");
+    situation->trends = host->allocate(host, (size_t)count, sizeof *situation->trends);
+    for (int i = 0; i < count; i++) {
+        const adanet_json *number = host->item(table, "numbers", i);
+        situation->numbers += host->number(number, "knots", 0) > 2;
+        if (situation->trends && host->number(number, "has_trend", 0) != 0)
+            situation->trends[situation->trend_count++] = host->text(number, "column", "");
+    }
+}
+
 struct situation situation_read(const adanet_host *host)
 {
     const adanet_json *view = host->view, *table = host->get(view, "table");
@@ -70,14 +83,14 @@ struct situation situation_read(const adanet_host *host)
     struct situation situation = {
         .host = host,
         .rows = host->number(table, "rows", 1) * (folds > 1 ? 1 - 1 / folds : 1),
+        .logits = (int)host->number(table, "logits", 1),
         .stops_early = host->number(table, "independent_rows", 0) >= FEWEST_ROWS_TO_STOP_EARLY,
         .is_regression = strcmp(host->text(table, "task", ""), "regression") == 0,
         .flops = host->number(view, "budget.flops", INFINITY),
         .flops_left = host->number(view, "budget.flops_left", INFINITY),
         .model_bytes = host->number(view, "budget.model_bytes", INFINITY),
     };
-    for (int i = 0, count = host->count(table, "numbers"); i < count; i++)
-        situation.numbers += host->number(host->item(table, "numbers", i), "knots", 0) > 2;
+    read_numbers(table, &situation);
     for (int i = 0, count = host->count(table, "categories"); i < count; i++) {
         bool is_code = host->number(host->item(table, "categories", i), "from_numbers", 0) != 0;
         situation.codes += is_code;
@@ -138,6 +151,23 @@ static void add_layers(const adanet_host *host, adanet_spec *spec, const double 
     host->set_text(spec, "logits.initializer", "zeros");
 }
 
+/* A line that passes the layers by. It learns faster than they do and escapes their decay, so it
+ * takes the whole slope, and carries it on where they level off. */
+static void add_trend(const struct situation *situation, adanet_spec *spec)
+{
+    const adanet_host *host = situation->host;
+    host->set_text(spec, "layers.-1.name", "detail");
+    host->set_json(spec, "layers.+",
+                   "{\"type\": \"numeric\", \"name\": \"trending\", \"squash\": false}");
+    for (int i = 0; i < situation->trend_count; i++)
+        host->set_text(spec, "layers.-1.columns.+", "%s", situation->trends[i]);
+    host->set_json(spec, "layers.+",
+                   "{\"type\": \"dense\", \"name\": \"trend\", \"rate_multiplier\": 10, "
+                   "\"decay_multiplier\": 0}");
+    host->set_number(spec, "layers.-1.units", situation->logits);
+    host->set_json(spec, "layers.+", "{\"type\": \"concat\", \"inputs\": [\"detail\", \"trend\"]}");
+}
+
 static void add_recipe(const adanet_host *host, adanet_spec *spec, const double *gene)
 {
     host->set_json(spec, "optimizer", "{\"name\": \"adamw\", \"beta2\": 0.95}");
@@ -161,6 +191,8 @@ adanet_spec *design_propose(const struct situation *situation, const struct desi
     adanet_spec *spec = host->propose(host, NULL, "%s", name);
     add_inputs(host, spec, gene);
     add_layers(host, spec, gene);
+    if (situation->trend_count > 0 && gene[LOG_TARGET] == 0)
+        add_trend(situation, spec);
     add_recipe(host, spec, gene);
     host->set_json(spec, "early_stopping", situation->stops_early ? "true" : "false");
     host->set_number(spec, "patience", situation->stops_early ? 10 : 0);

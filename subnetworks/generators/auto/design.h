@@ -46,7 +46,9 @@ struct idea {
 struct situation {
     const adanet_host *host;
     double rows; /* that one network trains on */
-    int numbers, categories, codes;
+    int numbers, categories, codes, logits;
+    const char **trends; /* the columns that a target follows in a straight line */
+    int trend_count;
     bool stops_early;
     bool is_regression;
     bool is_skewed; /* a regression with a long upper tail */
