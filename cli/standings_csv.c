@@ -1,8 +1,8 @@
 /* The leaderboard as CSV. */
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "adanet/base/csv.h"
 #include "cli/standings.h"
 #include "cli/terminal.h"
 
@@ -28,21 +28,11 @@ static const char *const subnetwork_fields[] = {
     "metric_value", "parameters", "train_flops", "seconds",      "status", "selected",   "outcome",
     "reason",       NULL};
 
-/* An apostrophe keeps a spreadsheet from taking text for a formula. */
 static void print_csv_cell(const cJSON *value)
 {
     const char *text = cJSON_IsRaw(value) ? value->valuestring : words_of(value);
-    const char *first = text + strspn(text, " \t\r\n");
-    bool formula = cJSON_IsString(value) && *first && strchr("=+-@", *first);
-    bool quoted = formula || strpbrk(text, "\",;\t\r\n");
-    char *cell = scratch_keep(malloc(2 * strlen(text) + 4)), *end = cell;
-    end = stpcpy(end, formula ? "\"'" : quoted ? "\"" : "");
-    for (; *text; text++) {
-        if (*text == '"')
-            *end++ = '"';
-        *end++ = *text;
-    }
-    stpcpy(end, quoted ? "\"" : "");
+    char *cell = scratch_keep(malloc(csv_cell_room(text)));
+    csv_cell(text, cell);
     if (isatty(STDOUT_FILENO))
         put_text(stdout, PLAIN, cell);
     else

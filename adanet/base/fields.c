@@ -59,6 +59,8 @@ static adanet_status read_text(const struct slot *slot, const cJSON *value, cons
                                adanet_error *err)
 {
     char number[NUMBER_TEXT_SIZE];
+    if (cJSON_IsString(value) && !is_utf8(value->valuestring))
+        return fail(err, ADANET_ERR_USAGE, "%s must be text in UTF-8", slot->path);
     if (cJSON_IsString(value))
         *out = arena_text(slot->arena, value->valuestring);
     else if (cJSON_IsNumber(value))

@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
+#include "adanet/base/csv.h"
 #include "adanet/base/memory.h"
 
 static bool buffer_make_room(struct buffer *buffer, size_t more)
@@ -28,6 +30,12 @@ void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
 void buffer_add_text(struct buffer *buffer, const char *text)
 {
     buffer_add(buffer, text, strlen(text));
+}
+
+void buffer_add_csv(struct buffer *buffer, const char *text)
+{
+    if (buffer_make_room(buffer, csv_cell_room(text)))
+        buffer->size += csv_cell(text, buffer->data + buffer->size);
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)
@@ -58,6 +66,11 @@ void buffer_free(struct buffer *buffer)
 {
     free(buffer->data);
     *buffer = (struct buffer){0};
+}
+
+bool is_utf8(const char *text)
+{
+    return utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
 }
 
 const char *text_of_double(double value, char out[NUMBER_TEXT_SIZE])

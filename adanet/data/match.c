@@ -41,15 +41,17 @@ static adanet_status match_positions(const struct binding *binding, bool with_ta
         encoder->column_count - encoder->target_count);
 }
 
-static bool is_model_column(const struct encoder *encoder, const char *name)
+static bool fits_another(const struct encoder *encoder, const struct table_column *column,
+                         const char *name)
 {
     for (int c = 0; c < encoder->column_count; c++)
-        if (strcmp(encoder->columns[c].name, name) == 0)
+        if (&encoder->columns[c] != column &&
+            names_are_alike(span_of(encoder->columns[c].name), span_of(name)))
             return true;
     return false;
 }
 
-/* A near match must not take the place of another of the model's columns. */
+/* A near match must not be as near to another of the model's columns. */
 static int find_by_name(const struct binding *binding, const struct table_column *column)
 {
     const struct tally *names = &binding->reader->names;
@@ -58,7 +60,7 @@ static int find_by_name(const struct binding *binding, const struct table_column
     int found = names_find(names, column->name);
     if (found < 0 || strcmp(names->entries[found].text, column->name) == 0)
         return found;
-    return is_model_column(binding->encoder, names->entries[found].text) ? -1 : found;
+    return fits_another(binding->encoder, column, names->entries[found].text) ? -1 : found;
 }
 
 static adanet_status match_names(const struct binding *binding, bool with_targets,

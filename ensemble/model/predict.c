@@ -26,26 +26,12 @@ struct writer {
 
 /* ---- Cells ---- */
 
-static void add_csv_text(struct buffer *out, const char *text)
-{
-    size_t length = strlen(text);
-    bool padded = length > 0 && (text[0] == ' ' || text[length - 1] == ' ');
-    if (!padded && !strpbrk(text, ",\"\r\n")) {
-        buffer_add(out, text, length);
-        return;
-    }
-    buffer_add_text(out, "\"");
-    for (; *text; text++)
-        buffer_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    buffer_add_text(out, "\"");
-}
-
 static void add_text(const struct writer *writer, struct buffer *out, const char *text)
 {
     if (writer->request->format == PREDICT_JSON)
         json_quote(out, text);
     else
-        add_csv_text(out, text);
+        buffer_add_csv(out, text);
 }
 
 static void add_output(const struct writer *writer, struct buffer *out,
@@ -133,7 +119,7 @@ static adanet_status write_header(const struct writer *writer, struct output *ou
         return output_write(output, "[", 1, err);
     struct buffer text = {0};
     for (size_t i = 0; i < column_count(writer); i++) {
-        add_csv_text(&text, column_name(writer, i));
+        buffer_add_csv(&text, column_name(writer, i));
         buffer_add_text(&text, i + 1 < column_count(writer) ? "," : "\n");
     }
     adanet_status status = write_text(output, &text, err);

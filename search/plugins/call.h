@@ -55,8 +55,6 @@ void call_fail(struct call *call, adanet_status status, const char *format, ...)
 void call_fail_memory(struct call *call);
 #define call_misuse(call, ...) call_fail((call), generator_fault((call)->generator), __VA_ARGS__)
 
-bool is_utf8(const char *text);
-
 /* Formats text from the generator, which must come out as UTF-8. NULL if that fails. */
 const char *call_format(struct call *call, const char *what, const char *format, va_list args)
     PRINTF_LIKE(3, 0);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <utf8proc.h>
 
 #include "adanet/base/random.h"
 #include "search/plugins/call.h"
@@ -27,11 +26,6 @@ void call_fail_memory(struct call *call)
 {
     if (call->status == ADANET_OK)
         call->status = fail_memory(&call->error);
-}
-
-bool is_utf8(const char *text)
-{
-    return utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0;
 }
 
 const char *call_format(struct call *call, const char *what, const char *format, va_list args)

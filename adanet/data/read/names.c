@@ -2,22 +2,26 @@
 
 enum { LISTED_NAMES = 8 };
 
-static void skip_gap(struct span *name)
+static bool take_gap(struct span *name)
 {
+    size_t size = name->size;
     do
         span_skip_spaces(name);
     while (span_take(name, "_") || span_take(name, "."));
+    return name->size < size;
 }
 
-static bool are_alike(struct span a, struct span b)
+bool names_are_alike(struct span a, struct span b)
 {
+    int split = 0; /* 1 once `a` has had a gap that `b` lacks, -1 for the reverse */
     for (;; a.text++, a.size--, b.text++, b.size--) {
-        skip_gap(&a);
-        skip_gap(&b);
+        int extra = take_gap(&a) - take_gap(&b);
         if (a.size == 0 || b.size == 0)
             return a.size == b.size;
-        if (lower_case(*a.text) != lower_case(*b.text))
+        if (lower_case(*a.text) != lower_case(*b.text) ||
+            (extra != 0 && (is_digit(*a.text) || extra == -split)))
             return false;
+        split = extra != 0 ? extra : split;
     }
 }
 
@@ -28,7 +32,7 @@ int names_find(const struct tally *names, const char *name)
     if (found >= 0 || wanted.size == 0 || is_digit(*wanted.text))
         return found;
     for (size_t i = 0; i < names->count; i++) {
-        if (!are_alike(wanted, span_of(names->entries[i].text)))
+        if (!names_are_alike(wanted, span_of(names->entries[i].text)))
             continue;
         if (found >= 0)
             return -1;
