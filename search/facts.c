@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "adanet/base/random.h"
+#include "search/origin.h"
 #include "search/score.h"
 
 static void add_hash(cJSON *object, const char *key, uint64_t hash)
@@ -93,6 +94,9 @@ adanet_status facts_gather(const struct search *search, cJSON *facts, adanet_err
     cJSON *identity = json_add_object(facts, "identity");
     add_hash(identity, "data", search->dataset->fingerprint);
     add_hash(identity, "split", hash_split(search));
+    json_add_number(identity, "fitting", search->first_encoder ? FIRST_FITTING : CURRENT_FITTING);
+    if (search->first_encoder)
+        json_add(facts, "encoder", encoder_to_json(search->dataset->encoder));
     add_hash(facts, "plugin_file", search->generator ? generator_file_hash(search->generator) : 0);
     TRY(add_settings(search, facts, err));
     TRY(add_scoring(search, json_add_object(facts, "scoring"), err));
@@ -169,6 +173,15 @@ static bool same_text(const cJSON *a, const cJSON *b, const char *key)
     return strcmp(json_text(a, key, ""), json_text(b, key, "")) == 0;
 }
 
+static adanet_status refuse_earlier_release(const struct search *search, const char *how,
+                                            adanet_error *err)
+{
+    return fail(err, ADANET_ERR_USAGE,
+                "%s holds a search %s\nits results and model stay as they are; to go on, give "
+                "--replay %s and another --out",
+                search->run, how, search->run);
+}
+
 /* Some settings follow from the data, so other data is the first thing to say, unless it comes of
  * reading the same file in another way. */
 adanet_status facts_check_same(const struct search *search, cJSON *stored, const cJSON *facts,
@@ -180,9 +193,17 @@ adanet_status facts_check_same(const struct search *search, cJSON *stored, const
     TRY(status);
     const cJSON *was = json_get(stored, "settings"), *is = json_get(facts, "settings");
     struct difference found = {0};
+    if (identity_fitting(json_get(stored, "identity")) !=
+        identity_fitting(json_get(facts, "identity")))
+        return fail(err, ADANET_ERR_IO, "%s changed while it was being read; try again",
+                    search->run);
     if (!same_text(json_get(stored, "identity"), json_get(facts, "identity"), "data")) {
         if (differ_at("data", json_get(was, "data"), json_get(is, "data"), &found))
             return refuse_difference(search, &found, err);
+        if (search->first_encoder)
+            return refuse_earlier_release(
+                search, "of other data, or of rows that an earlier release read in another way",
+                err);
         return fail(err, ADANET_ERR_USAGE,
                     "%s holds a search of other data: the training or validation rows have "
                     "changed\n" HOW_TO_START_AFRESH,
@@ -191,7 +212,11 @@ adanet_status facts_check_same(const struct search *search, cJSON *stored, const
     if (differ(was, is, &found))
         return refuse_difference(search, &found, err);
     /* Earlier members would be judged on rows that they were trained on. */
-    if (!same_text(json_get(stored, "identity"), json_get(facts, "identity"), "split"))
+    bool same_split = same_text(json_get(stored, "identity"), json_get(facts, "identity"), "split");
+    if (!same_split && search->first_encoder)
+        return refuse_earlier_release(search, "whose rows an earlier release split in another way",
+                                      err);
+    if (!same_split)
         return fail(err, ADANET_ERR_DATA,
                     "%s holds a search whose rows were split in another way\n" HOW_TO_START_AFRESH,
                     search->run);

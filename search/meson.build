@@ -13,6 +13,7 @@ sources += files(
   'iteration.c',
   'judge.c',
   'lockstep.c',
+  'origin.c',
   'overruled.c',
   'prepare.c',
   'progress.c',

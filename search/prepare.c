@@ -7,6 +7,7 @@
 #include "adanet/base/clock.h"
 #include "adanet/base/files.h"
 #include "search/closing.h"
+#include "search/origin.h"
 #include "search/placement/placement.h"
 #include "search/replay.h"
 #include "search/view.h"
@@ -19,6 +20,8 @@ static adanet_status read_settings(struct search *search, const adanet_search_op
     if (options->replay)
         TRY(replay_open(options->replay, &json, &search->replay, err));
     TRY(config_read(json, &search->config, err));
+    if (search->run && !options->overwrite)
+        TRY(origin_read_encoder(search->run, &search->first_encoder, err));
     if (options->replay)
         return ADANET_OK;
     return generator_open(search->config.generator_name, options->generator, &search->generator,
@@ -35,6 +38,7 @@ static adanet_status read_table(struct search *search, const adanet_search_optio
         .valid = options->valid,
         .options = config->data,
         .prefer_regression = metric && metric->for_regression && !metric->for_classes,
+        .encoder = search->first_encoder,
         .pool = search->pool,
         .observer = search->observer,
     };
@@ -129,6 +133,7 @@ void search_close(struct search *search)
     cJSON_Delete(search->reports);
     cJSON_Delete(search->table_view);
     cJSON_Delete(search->replay);
+    cJSON_Delete(search->first_encoder);
     ensemble_free(&search->leader.ensemble);
     cache_free(search->cache);
     placement_close(search);

@@ -53,6 +53,7 @@ struct search {
     struct pool *pool;
     struct generator *generator; /* NULL in a replay */
     cJSON *replay;               /* the states of the iterations to repeat, or NULL */
+    cJSON *first_encoder;        /* see origin.h */
     struct store *store;
 
     struct dataset *dataset;

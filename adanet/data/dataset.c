@@ -271,10 +271,12 @@ static adanet_status load(const struct dataset_request *request, struct loader *
     if (survey->weightless_rows > 0 && survey->rows < 2)
         return fail(err, ADANET_ERR_DATA, "%s has %s row with a weight above 0; check --weight",
                     survey->source.name, survey->rows ? "only one" : "no");
-    TRY(fit_encoder(survey, request->prefer_regression, &dataset->encoder, err));
+    TRY(fit_encoder(survey, request, &dataset->encoder, err));
     TRY(describe_table(survey, dataset->encoder->targets, &dataset->description, err));
     TRY(prepare(loader, err));
     TRY(encode_training_rows(loader, err));
+    if (dataset->groups && !request->encoder)
+        TRY(pool_owned_levels(dataset, dataset->groups, err));
     TRY(audit_rows(dataset, request->observer, err));
     if (request->valid)
         TRY(add_validation_rows(request, dataset, err));

@@ -22,6 +22,9 @@ struct dataset_request {
     const adanet_table *valid; /* may be NULL */
     const cJSON *options;      /* a config's "data" section; may be NULL */
     bool prefer_regression;    /* the user named a regression metric */
+    /* Given only to go on with a run of format 1: the encoder that it began with or, if that is
+     * lost, a JSON null to fit one as it did. */
+    const cJSON *encoder;
     struct pool *pool;
     const adanet_observer *observer;
 };

@@ -94,8 +94,11 @@ static adanet_status welcome(struct placement *placement, struct hello *hellos, 
         struct letter letter = {LETTER_WELCOME, .rank = rank};
         *terms = terms_for(hellos, cluster_size(placement->cluster), rank);
         ARCHIVE(&letter.archive, terms, 1);
-        cJSON *config = cJSON_Duplicate(placement->search->config.source, true);
-        TRY(letter_send(placement, &letter, letter_add_json(&letter, config, err), err));
+        cJSON *setup = cJSON_CreateObject();
+        json_add_copy(setup, "config", placement->search->config.source);
+        if (placement->search->first_encoder)
+            json_add_copy(setup, "encoder", placement->search->first_encoder);
+        TRY(letter_send(placement, &letter, letter_add_json(&letter, setup, err), err));
     }
     *terms = terms_for(hellos, cluster_size(placement->cluster), 0);
     return cluster_flush(placement->cluster, err);
@@ -112,10 +115,13 @@ static adanet_status be_welcomed(struct placement *placement, struct terms *term
 
     TRY(letter_receive(placement, LETTER_WELCOME, true, &letter, err));
     ARCHIVE(&letter.archive, terms, 1);
-    cJSON *config;
-    adanet_status status = letter_read_json(&letter, &config, err);
+    cJSON *setup;
+    adanet_status status = letter_read_json(&letter, &setup, err);
     letter_free(&letter);
     TRY(status);
+    cJSON *config = cJSON_DetachItemFromObjectCaseSensitive(setup, "config");
+    placement->search->first_encoder = cJSON_DetachItemFromObjectCaseSensitive(setup, "encoder");
+    cJSON_Delete(setup);
     TRY(config_read(config, &placement->search->config, err));
     cluster_set_timeout(placement->cluster, placement->search->config.run.rank_timeout);
     return ADANET_OK;

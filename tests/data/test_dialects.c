@@ -122,15 +122,15 @@ static void test_names_are_made_unique(void **state)
 static void test_quotes_that_are_text(void **state)
 {
     (void)state;
-    assert_ok(load("a,y\n5\" pipe,0\n\"Big\" Jim,1\n#fff,1\n", TARGET));
+    assert_ok(load(rows_of("a,y", 2, "5\" pipe,0\n\"Big\" Jim,1\n#fff,1"), TARGET));
     assert_string_equal(level_at(&loaded->rows, 0, "a"), "5\" pipe");
     assert_string_equal(level_at(&loaded->rows, 1, "a"), "\"Big\" Jim");
     assert_string_equal(level_at(&loaded->rows, 2, "a"), "#fff");
-    assert_ok(load("a,y\n\"say \\\"hi\\\", Jim\",0\nx,1\n", TARGET));
+    assert_ok(load(rows_of("a,y", 2, "\"say \\\"hi\\\", Jim\",0\nx,1"), TARGET));
     assert_string_equal(level_at(&loaded->rows, 0, "a"), "say \"hi\", Jim");
-    assert_ok(load("a,y\n\"C:\\\",0\n\"x\",1\n", TARGET));
+    assert_ok(load(rows_of("a,y", 2, "\"C:\\\",0\n\"x\",1"), TARGET));
     assert_string_equal(level_at(&loaded->rows, 0, "a"), "C:\\");
-    assert_ok(load("a,y\n\"x,0\nz,1\n", TARGET ", 'quote': 'none'"));
+    assert_ok(load(rows_of("a,y", 2, "\"x,0\nz,1"), TARGET ", 'quote': 'none'"));
     assert_string_equal(level_at(&loaded->rows, 0, "a"), "\"x");
 }
 

@@ -8,12 +8,11 @@
 static void test_numbers_are_centred_as_doubles(void **state)
 {
     (void)state;
-    assert_ok(
-        load("x,y\n1000000000000.25,1\n1000000000000.5,2.5\n1000000000000.75,4\ninf,2.5\n,2.5\n",
-             TARGET));
+    const char *five = "1000000000000.25,1\n1000000000000.5,2.5\n1000000000000.75,4\ninf,2.5\n,2.5";
+    assert_ok(load(rows_of("x,y", 5, five), TARGET));
     const struct number_feature *x = loaded->encoder->numbers;
-    assert_true(x->center == 1000000000000.5 && x->scale == 0.25 && x->has_missing);
-    assert_memory_equal(loaded->rows.numbers, ((float[]){-1, 0, 1, 1}), 4 * sizeof(float));
+    assert_true(x->center == 1000000000000.5 && x->scale == 0.5 && x->has_missing);
+    assert_memory_equal(loaded->rows.numbers, ((float[]){-0.5f, 0, 0.5f, 0.5f}), 4 * sizeof(float));
     assert_true(isnan(loaded->rows.numbers[4]));
     assert_int_equal(x->knot_count, 3);
     assert_near(loaded->encoder->targets->center, 2.5, 1e-12);
@@ -26,8 +25,8 @@ static void test_knots_span_a_sampled_column(void **state)
     assert_ok(load(rows_of("x,y", 40000, "{}.5,{2}"), TARGET));
     const struct number_feature *x = loaded->encoder->numbers;
     assert_int_equal(x->knot_count, MAX_KNOTS);
-    assert_true(x->knots[0] == loaded->rows.numbers[0]);
-    assert_true(x->knots[MAX_KNOTS - 1] == loaded->rows.numbers[39999]);
+    assert_near(x->knots[0], loaded->rows.numbers[0], 0.002);
+    assert_near(x->knots[MAX_KNOTS - 1], loaded->rows.numbers[39999], 0.002);
     assert_near(x->center, 20000, 0.02);
     assert_near(x->scale, 20000, 0.02);
     assert_near(x->knots[MAX_KNOTS / 4], -0.5, 0.02);
@@ -37,7 +36,7 @@ static void test_mostly_zeros_keep_their_detail(void **state)
 {
     (void)state;
     struct buffer text = {0};
-    buffer_printf(&text, "%s%s", rows_of("x,y", 20000, "0,{2}"), rows_of("", 400, "1{}.5,{2}"));
+    buffer_printf(&text, "%s%s", rows_of("x,y", 20000, "0,{2}"), rows_of("", 1500, "1{}.5,{2}"));
     assert_ok(load(text.data, TARGET));
     assert_in_range(loaded->encoder->numbers->knot_count, 250, MAX_KNOTS);
     buffer_free(&text);
@@ -76,14 +75,15 @@ static void test_spellings_of_one_level(void **state)
     (void)state;
     assert_ok(load("c,y\n1,0\n1.0,1\n2,0\n2,1\n2,1\n", TARGET ", 'categorical': 'c'"));
     assert_int_equal(loaded->encoder->categories->level_count, 2);
-    assert_int_equal(code_of("01", NAN), loaded->rows.codes[1]);
+    assert_int_equal(code_of("1.00", NAN), loaded->rows.codes[1]);
     assert_int_equal(code_of(NULL, 1), loaded->rows.codes[0]);
 
     assert_ok(load("c,y\nTRUE,0\nyes,1\nfalse,0\nN,1\n0,1\n", TARGET));
     assert_int_equal(loaded->encoder->categories->level_count, 2);
     assert_int_equal(code_of("True", NAN), loaded->rows.codes[1]);
 
-    assert_ok(load("c,y\n9007199254740992,0\n9007199254740993,1\n", TARGET ", 'categorical': 'c'"));
+    assert_ok(load(rows_of("c,y", 2, "9007199254740992,0\n9007199254740993,1"),
+                   TARGET ", 'categorical': 'c'"));
     assert_int_not_equal(loaded->rows.codes[0], loaded->rows.codes[1]);
 }
 
@@ -99,7 +99,7 @@ static void test_look_alikes_are_one_level(void **state)
     assert_string_equal(loaded->encoder->targets->labels[0], "cheap");
     assert_contains(heard(), "column 'y': 'Cheap' is read as 'cheap'; --categorical keeps");
 
-    const char *text = "genes,y\nAaBb,low\nAABB,LOW\naabb,high\nAaBB,high\nccdd,low\n";
+    const char *text = rows_of("genes,y", 2, "AaBb,low\nAABB,LOW\naabb,high\nAaBB,high\nccdd,low");
     assert_ok(load(text, TARGET ", 'categorical': 'genes'"));
     assert_int_equal(loaded->encoder->categories->level_count, 5);
     assert_int_equal(code_of("aabb", NAN), loaded->rows.codes[2]);

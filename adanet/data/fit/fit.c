@@ -1,5 +1,7 @@
 #include "adanet/data/fit/fit.h"
 
+#include <string.h>
+
 #include "adanet/data/fit/levels.h"
 
 enum {
@@ -40,7 +42,7 @@ static bool gets_second_view(const struct survey *survey, const struct column *c
 }
 
 static void fit_numbers(const struct survey *survey, const struct column *column,
-                        struct encoder *encoder)
+                        struct number_fitting fitting, struct encoder *encoder)
 {
     const struct summary *parts = column->found.parts;
     /* Within one day, the hour only repeats the value. */
@@ -53,11 +55,11 @@ static void fit_numbers(const struct survey *survey, const struct column *column
         number->input = encoder->input_count;
         number->part = (enum date_part)part;
         number->has_missing = parts->count + column->found.infinities < survey->labelled_rows;
-        summary_fit(&parts[part], survey->options.scale_numbers, &encoder->arena, number);
+        summary_fit(&parts[part], fitting, &encoder->arena, number);
     }
 }
 
-static bool fit_category(const struct survey *survey, const struct column *column,
+static bool fit_category(const struct survey *survey, const struct column *column, bool keeps_rare,
                          struct encoder *encoder)
 {
     struct levels levels;
@@ -65,14 +67,34 @@ static bool fit_category(const struct survey *survey, const struct column *colum
     category->input = encoder->input_count;
     bool enough_memory = levels_of(column, survey->labelled_rows, &levels);
     if (enough_memory)
-        levels_fit(&levels, column->type == COLUMN_NUMERIC, &encoder->arena, category);
+        levels_fit(&levels, column->type == COLUMN_NUMERIC, keeps_rare, &encoder->arena, category);
     levels_free(&levels);
     return enough_memory;
 }
 
-static adanet_status fit_columns(const struct survey *survey, struct encoder *encoder,
-                                 adanet_error *err)
+/* False means no memory. */
+static bool find_largest_group(const struct survey *survey, size_t *rows)
 {
+    bool enough_memory = true;
+    for (int c = 0; c < survey->column_count; c++) {
+        if (survey->columns[c].role != ROLE_GROUP)
+            continue;
+        struct levels groups;
+        enough_memory = levels_of(&survey->columns[c], survey->labelled_rows, &groups);
+        for (size_t i = 0; enough_memory && i < groups.count; i++)
+            if (groups.items[i].text)
+                *rows = MAX(*rows, groups.items[i].count);
+        levels_free(&groups);
+    }
+    return enough_memory;
+}
+
+static adanet_status fit_columns(const struct survey *survey, bool as_format_1,
+                                 struct encoder *encoder, adanet_error *err)
+{
+    struct number_fitting fitting = {survey->options.scale_numbers, !as_format_1, 1};
+    if (!find_largest_group(survey, &fitting.largest_group))
+        return fail_memory(err);
     size_t views = count_second_views(survey);
     for (int c = 0; c < survey->column_count; c++) {
         const struct column *column = &survey->columns[c];
@@ -90,9 +112,9 @@ static adanet_status fit_columns(const struct survey *survey, struct encoder *en
         if (column->role != ROLE_INPUT)
             continue;
         if (column->type != COLUMN_CATEGORICAL)
-            fit_numbers(survey, column, encoder);
+            fit_numbers(survey, column, fitting, encoder);
         if ((column->type == COLUMN_CATEGORICAL || gets_second_view(survey, column, views)) &&
-            !fit_category(survey, column, encoder))
+            !fit_category(survey, column, as_format_1, encoder))
             return fail_memory(err);
         encoder->input_count++;
     }
@@ -104,8 +126,8 @@ static adanet_status fit_columns(const struct survey *survey, struct encoder *en
     return ADANET_OK;
 }
 
-adanet_status fit_encoder(const struct survey *survey, bool prefer_regression, struct encoder **out,
-                          adanet_error *err)
+static adanet_status fit(const struct survey *survey, const struct dataset_request *request,
+                         struct encoder **out, adanet_error *err)
 {
     struct encoder *encoder = *out = NEW(struct encoder, 1);
     if (!encoder)
@@ -124,7 +146,47 @@ adanet_status fit_encoder(const struct survey *survey, bool prefer_regression, s
     encoder->target_count = survey->target_count;
     if (arena->failed)
         return fail_memory(err);
-    TRY(fit_targets(survey, prefer_regression, arena, &encoder->targets, err));
-    TRY(fit_columns(survey, encoder, err));
+    TRY(fit_targets(survey, request->prefer_regression, arena, &encoder->targets, err));
+    TRY(fit_columns(survey, request->encoder != NULL, encoder, err));
     return encoder_link(encoder, err);
+}
+
+static bool same_target(const struct target *a, const struct target *b)
+{
+    bool same = a->column == b->column && a->kind == b->kind && a->label_count == b->label_count;
+    for (int i = 0; same && i < a->label_count; i++)
+        same = strcmp(a->labels[i], b->labels[i]) == 0;
+    return same;
+}
+
+static enum column_role given_role(const struct table_column *column)
+{
+    return column->role == ROLE_INPUT || column->role == ROLE_TIME ? ROLE_NONE : column->role;
+}
+
+/* Whether both read the same columns for the same ends, though perhaps not the same inputs. */
+static bool same_table(const struct encoder *a, const struct encoder *b)
+{
+    bool same = a->column_count == b->column_count && a->target_count == b->target_count;
+    for (int c = 0; same && c < a->column_count; c++)
+        same = strcmp(a->columns[c].name, b->columns[c].name) == 0 &&
+               given_role(&a->columns[c]) == given_role(&b->columns[c]);
+    for (int t = 0; same && t < a->target_count; t++)
+        same = same_target(&a->targets[t], &b->targets[t]);
+    return same;
+}
+
+adanet_status fit_encoder(const struct survey *survey, const struct dataset_request *request,
+                          struct encoder **out, adanet_error *err)
+{
+    TRY(fit(survey, request, out, err));
+    if (!cJSON_IsObject(request->encoder))
+        return ADANET_OK;
+    struct encoder *stored;
+    TRY(encoder_from_json(request->encoder, &stored, err));
+    bool suits = same_table(stored, *out);
+    encoder_free(suits ? *out : stored);
+    if (suits)
+        *out = stored;
+    return ADANET_OK;
 }

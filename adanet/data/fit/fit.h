@@ -7,9 +7,14 @@
 adanet_status fit_targets(const struct survey *survey, bool prefer_regression, struct arena *arena,
                           struct target **out, adanet_error *err);
 
-/* The caller frees the encoder, even after a failure. */
-adanet_status fit_encoder(const struct survey *survey, bool prefer_regression, struct encoder **out,
-                          adanet_error *err);
+/* Fits an encoder, or takes the request's if that suits the table. The caller frees it,
+ * even after a failure. */
+adanet_status fit_encoder(const struct survey *survey, const struct dataset_request *request,
+                          struct encoder **out, adanet_error *err);
+
+/* Pools the levels whose rows all have one owner with those seen once, in the encoder and in the
+ * rows. `owners` has a number for each training row. */
+adanet_status pool_owned_levels(struct dataset *dataset, const uint32_t *owners, adanet_error *err);
 
 /* What adanet_table_inspect() gives. */
 adanet_status describe_table(const struct survey *survey, const struct target *targets, cJSON **out,

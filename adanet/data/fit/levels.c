@@ -18,8 +18,10 @@ static void add_spelling(struct levels *levels, struct level spelling, size_t co
         level->text = spelling.text;
         level->text_count = count;
     }
-    if (spelling.text)
+    if (spelling.text) {
+        levels->spelling_rows[levels->spelling_count] = count;
         levels->spellings[levels->spelling_count++] = spelling;
+    }
 }
 
 static bool holds_only_truths(const struct tally *texts)
@@ -102,6 +104,7 @@ bool levels_of(const struct column *column, size_t rows, struct levels *out)
     *out = (struct levels){0};
     out->items = ARENA_NEW(&out->arena, struct merged_level, room);
     out->spellings = ARENA_NEW(&out->arena, struct level, room);
+    out->spelling_rows = ARENA_NEW(&out->arena, size_t, room);
     uint32_t *positions = ARENA_NEW(&out->arena, uint32_t, room);
     if (out->arena.failed || (!found->parts && !merge_texts(column, out)))
         return false;
@@ -136,14 +139,14 @@ static size_t find_missing(const struct levels *levels)
     return found;
 }
 
-void levels_fit(const struct levels *levels, bool from_numbers, struct arena *arena,
-                struct category_feature *category)
+void levels_fit(const struct levels *levels, bool from_numbers, bool keeps_rare,
+                struct arena *arena, struct category_feature *category)
 {
     /* Levels seen once share the last code, which thereby learns what a new level is like. */
     size_t common = 0;
-    while (common < levels->count && levels->items[common].count > 1)
+    while (common < levels->count && is_shared(levels->items[common].count))
         common++;
-    bool pooled = common > 0 && common < levels->count;
+    bool pooled = (common > 0 || !keeps_rare) && common < levels->count;
     size_t last = pooled ? common : levels->count - 1;
     size_t missing = find_missing(levels);
     size_t unknown = missing < levels->count ? missing : 0;
@@ -155,8 +158,11 @@ void levels_fit(const struct levels *levels, bool from_numbers, struct arena *ar
     category->levels = ARENA_NEW(arena, struct level, levels->spelling_count);
     for (size_t i = 0; i < levels->spelling_count && category->levels; i++) {
         const struct level *spelling = &levels->spellings[i];
-        /* A new number is no fault, so the rare ones need not be remembered. */
-        if (!from_numbers || !pooled || spelling->code < last)
+        bool has_own_code = !pooled || spelling->code < last;
+        /* A rare spelling finds its level through the usual one. */
+        bool is_usual = is_shared(levels->spelling_rows[i]) ||
+                        spelling->text == levels->items[spelling->code].text;
+        if (keeps_rare ? has_own_code || !from_numbers : has_own_code && is_usual)
             category->levels[category->spelling_count++] = (struct level){
                 arena_text(arena, spelling->text), NAN, (uint32_t)MIN(spelling->code, last)};
     }

@@ -15,6 +15,7 @@ struct levels {
     struct merged_level *items; /* the commonest first */
     size_t count;
     struct level *spellings; /* each with its level's position as its code */
+    size_t *spelling_rows;   /* how many rows have each */
     size_t spelling_count;
     struct arena arena;
 };
@@ -24,6 +25,7 @@ struct levels {
 bool levels_of(const struct column *column, size_t rows, struct levels *out);
 void levels_free(struct levels *levels);
 
-/* Gives codes to the levels, and copies them to `arena`, which tells of a failure. */
-void levels_fit(const struct levels *levels, bool from_numbers, struct arena *arena,
-                struct category_feature *category);
+/* Gives codes to the levels, and copies the spellings that rows share to `arena`, which tells of a
+ * failure. Format 1 kept the others too, as `keeps_rare` does. */
+void levels_fit(const struct levels *levels, bool from_numbers, bool keeps_rare,
+                struct arena *arena, struct category_feature *category);

@@ -225,21 +225,22 @@ static double quantile(const struct summary *summary, double share)
     return low + (rank - floor(rank)) * (value_at(&ranks, (size_t)ceil(rank)) - low);
 }
 
-static double fit_scale(const struct summary *summary)
+/* `range` is that of the values before blurring, of which only the size may show. */
+static double fit_scale(const struct summary *summary, double range)
 {
-    double range = summary->greatest - summary->least;
     double gap = quantile(summary, 0.75) - quantile(summary, 0.25);
     if (gap >= DBL_MIN)
         return gap;
     /* Most rows agree. Half the range keeps the few others within 2 of the center. */
-    return range >= DBL_MIN ? range / 2 : 1;
+    gap = summary->shares[summary->share_count - 1].value - summary->shares->value;
+    if (gap >= DBL_MIN)
+        return gap / 2;
+    return range >= DBL_MIN ? ldexp(1, ilogb(fmin(range, DBL_MAX))) : 1;
 }
 
-void summary_fit(const struct summary *summary, bool scaled, struct arena *arena,
-                 struct number_feature *feature)
+static void fit_knots(const struct summary *summary, struct arena *arena,
+                      struct number_feature *feature)
 {
-    feature->center = scaled ? quantile(summary, 0.5) : 0;
-    feature->scale = scaled ? fit_scale(summary) : 1;
     struct ranks ranks = ranks_of(summary, summary->share_count <= MAX_KNOTS ? 1 : MOST_PER_KNOT);
     size_t wanted = MIN(ranks.total, MAX_KNOTS);
     float knots[MAX_KNOTS];
@@ -252,6 +253,28 @@ void summary_fit(const struct summary *summary, bool scaled, struct arena *arena
     }
     feature->knots = arena_copy(arena, knots, (size_t)count, sizeof *knots);
     feature->knot_count = count;
+}
+
+void summary_fit(const struct summary *summary, struct number_fitting fitting, struct arena *arena,
+                 struct number_feature *feature)
+{
+    struct share *runs = NEW(struct share, summary->share_count);
+    if (!runs) {
+        arena->failed = true;
+        return;
+    }
+    struct summary shown = *summary;
+    if (fitting.blurs) {
+        shown.share_count =
+            shares_blur(summary->shares, summary->share_count, fitting.largest_group, runs);
+        shown.shares = runs;
+    }
+    double center = quantile(&shown, 0.5);
+    double range = fmax(summary->greatest, center) - fmin(summary->least, center);
+    feature->center = fitting.scales ? center : 0;
+    feature->scale = fitting.scales ? fit_scale(&shown, range) : 1;
+    fit_knots(&shown, arena, feature);
+    free(runs);
 }
 
 /* Whether `extreme` looks made up and stands apart from `next` to `far`, the other values. */

@@ -3,11 +3,7 @@
 #pragma once
 
 #include "adanet/data/encoder.h"
-
-struct share {
-    double value;
-    size_t count;
-};
+#include "adanet/data/sharing.h"
 
 enum { SMALL_VALUES = 256 };
 
@@ -41,8 +37,13 @@ void summary_free(struct summary *summary);
 double summary_mean(const struct summary *summary);
 double summary_deviation(const struct summary *summary);
 
-/* Sets the center, scale and knots. The arena tells of a failure. */
-void summary_fit(const struct summary *summary, bool scaled, struct arena *arena,
+/* Sets the center, scale and knots from the blurred values; see shares_blur(). Format 1 took them
+ * from the values themselves, as `blurs` being false does. The arena tells of a failure. */
+struct number_fitting {
+    bool scales, blurs;
+    size_t largest_group;
+};
+void summary_fit(const struct summary *summary, struct number_fitting fitting, struct arena *arena,
                  struct number_feature *feature);
 
 /* An extreme value, such as -200 or 9999, that likely stands for a missing one; else NaN. */

@@ -1,0 +1,80 @@
+/* Levels that are one group's, or one row's and its copies'. They name their owner, and no other
+ * row has them, so they are as good as seen once. */
+#include <stdlib.h>
+
+#include "adanet/data/fit/fit.h"
+
+struct tenure {
+    uint32_t last_owner, new_code;
+    size_t owners; /* exact only up to 2 */
+    bool is_spelled;
+};
+_Static_assert(FEWEST_OWNERS <= 2, "changes of owner tell only one from more");
+
+/* Numbers the codes that stay, and gives the next, which is the pool's. */
+static uint32_t renumber(const struct category_feature *category, struct tenure *tenures)
+{
+    uint32_t last = (uint32_t)category->level_count - 1, next = 0;
+    for (uint32_t code = 0; code <= last; code++) {
+        struct tenure *tenure = &tenures[code];
+        bool is_pool = code == last && code == category->unknown_code && !tenure->is_spelled;
+        tenure->new_code = is_shared(tenure->owners) && !is_pool ? next++ : UINT32_MAX;
+    }
+    for (uint32_t code = 0; code <= last; code++)
+        tenures[code].new_code = MIN(tenures[code].new_code, next);
+    return next;
+}
+
+static void pool_category(struct dataset *dataset, int position, const uint32_t *owners,
+                          struct tenure *tenures)
+{
+    struct category_feature *category = &dataset->encoder->categories[position];
+    uint32_t *codes = dataset->rows.codes + position;
+    size_t stride = (size_t)dataset->rows.category_count;
+    for (size_t row = 0; row < dataset->training_count; row++) {
+        struct tenure *tenure = &tenures[codes[row * stride]];
+        tenure->owners += tenure->owners == 0 || tenure->last_owner != owners[row];
+        tenure->last_owner = owners[row];
+    }
+    bool any_owned = false;
+    for (size_t i = 0; i < category->spelling_count; i++) {
+        struct tenure *tenure = &tenures[category->levels[i].code];
+        tenure->is_spelled = true;
+        any_owned |= !is_shared(tenure->owners);
+    }
+    if (!any_owned)
+        return;
+
+    uint32_t pool = renumber(category, tenures);
+    for (size_t row = 0; row < dataset->rows.count; row++)
+        codes[row * stride] = tenures[codes[row * stride]].new_code;
+    size_t kept = 0;
+    for (size_t i = 0; i < category->spelling_count; i++) {
+        struct level level = category->levels[i];
+        level.code = tenures[level.code].new_code;
+        if (level.code != pool)
+            category->levels[kept++] = level;
+    }
+    const struct tenure *missing = &tenures[category->missing_code];
+    category->spelling_count = kept;
+    category->level_count = (int)pool + 1;
+    category->missing_code = missing->is_spelled ? pool : missing->new_code;
+    category->unknown_code = pool;
+}
+
+adanet_status pool_owned_levels(struct dataset *dataset, const uint32_t *owners, adanet_error *err)
+{
+    struct encoder *encoder = dataset->encoder;
+    for (int c = 0; c < encoder->category_count; c++) {
+        struct tenure *tenures = NEW(struct tenure, (size_t)encoder->categories[c].level_count);
+        if (!tenures)
+            return fail_memory(err);
+        pool_category(dataset, c, owners, tenures);
+        free(tenures);
+    }
+    for (int c = 0; c < encoder->column_count; c++) {
+        lexicon_free(&encoder->columns[c].lexicon);
+        encoder->columns[c].lexicon = (struct lexicon){0};
+    }
+    return encoder_link(encoder, err);
+}

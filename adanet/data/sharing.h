@@ -1,0 +1,26 @@
+/* The rule for all that leaves a table in a model or a report: it rests on several rows. Store a
+ * text only if is_shared(), and take numbers from shares_blur(). */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { FEWEST_OWNERS = 2 };
+
+/* Whether a value is no one's own. A row is an owner, but a group's rows are one, as are copies. */
+static inline bool is_shared(size_t owners)
+{
+    return owners >= FEWEST_OWNERS;
+}
+
+/* A number, and how many rows have it. */
+struct share {
+    double value;
+    size_t count;
+};
+
+/* Gathers rising `shares` into runs of a few rows, each with one number to stand for it: a value
+ * that is shared, or else one that no row has. No group has more than `largest_group` rows. `out`
+ * needs room for `count`; gives the number of runs. */
+size_t shares_blur(const struct share *shares, size_t count, size_t largest_group,
+                   struct share *out);

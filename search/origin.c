@@ -1,0 +1,52 @@
+#include "search/origin.h"
+
+#include "adanet/base/files.h"
+#include "ensemble/model/model.h"
+#include "results/store.h"
+#include "search/checkpoint.h"
+
+static adanet_status goes_on_from_earlier(adanet_results *results, const char *run, bool *out,
+                                          adanet_error *err)
+{
+    cJSON *identity, *states;
+    TRY(results_get_fact(results, "identity", &identity, err));
+    bool is_earlier = identity && identity_fitting(identity) != CURRENT_FITTING;
+    cJSON_Delete(identity);
+    if (!is_earlier)
+        return ADANET_OK;
+    char checkpoint[PATH_MAX];
+    TRY(path_join(checkpoint, run, CHECKPOINT_FILE_NAME, err));
+    TRY(results_get_states(results, &states, err));
+    *out = states->child || path_exists(checkpoint);
+    cJSON_Delete(states);
+    return ADANET_OK;
+}
+
+/* Until a search has gone on with it, a run of format 1 has its encoder only in its model file. */
+static adanet_status read_from_model(const char *run, cJSON **out, adanet_error *err)
+{
+    char path[PATH_MAX];
+    adanet_model *model = NULL;
+    TRY(path_join(path, run, MODEL_FILE_NAME, err));
+    if (adanet_model_load(path, &model, NULL) == ADANET_ERR_NOMEM)
+        return fail_memory(err);
+    cJSON *encoder = model ? encoder_to_json(model_of(model)->context.encoder) : cJSON_CreateNull();
+    adanet_model_free(model);
+    return json_hand_over(encoder, out, err);
+}
+
+adanet_status origin_read_encoder(const char *run, cJSON **out, adanet_error *err)
+{
+    adanet_results *results = NULL;
+    bool goes_on = false;
+    *out = NULL;
+    adanet_status status = adanet_results_open(run, &results, NULL);
+    if (status == ADANET_OK)
+        status = goes_on_from_earlier(results, run, &goes_on, NULL);
+    if (goes_on)
+        status = results_get_fact(results, "encoder", out, NULL);
+    adanet_results_close(results);
+    if (status == ADANET_OK && goes_on && !*out)
+        return read_from_model(run, out, err);
+    return status == ADANET_ERR_NOMEM ? fail_memory(err) : ADANET_OK;
+}
