@@ -26,10 +26,9 @@ struct outcome {
 /* One target's part of the request, and room to work in. */
 struct subject {
     const struct diagnostics_request *request;
-    const struct head *head;
+    struct head head; /* of this target alone */
     const struct target *target;
-    int index;
-    const uint32_t *sample; /* the rows that curves are drawn from */
+    uint32_t *sample; /* the rows that curves are drawn from */
     size_t count;
     struct outcome *outcomes; /* one for each of those */
     double *probabilities;    /* for one row of the head */
@@ -45,7 +44,12 @@ static const float *logits_of(const struct subject *subject, size_t row)
 static float target_of(const struct subject *subject, size_t row)
 {
     size_t width = (size_t)subject->request->model->context.objective->target_count;
-    return subject->request->labels.targets[row * width + (size_t)subject->index];
+    return subject->request->labels.targets[row * width + (size_t)subject->head.first_target];
+}
+
+static bool has_target(const struct subject *subject, size_t row)
+{
+    return head_can_learn(&subject->head, target_of(subject, row));
 }
 
 static double weight_of(const struct subject *subject, size_t row)
@@ -151,11 +155,11 @@ static void add_residuals(const struct subject *subject, cJSON *object)
 static void describe_regression(const struct subject *subject, cJSON *object)
 {
     const struct target *target = subject->target;
-    int logit = subject->head->first_logit + subject->index - subject->head->first_target;
     for (size_t i = 0; i < subject->count; i++) {
         size_t row = subject->sample[i];
         subject->outcomes[i] = (struct outcome){
-            .predicted = target->center + target->scale * logits_of(subject, row)[logit],
+            .predicted =
+                target_prediction(target, logits_of(subject, row)[subject->head.first_logit]),
             .actual = target->center + target->scale * target_of(subject, row),
             .weight = weight_of(subject, row),
         };
@@ -169,25 +173,14 @@ static void describe_regression(const struct subject *subject, cJSON *object)
 /* One per label of the target; valid until the next call. */
 static const double *probabilities_of(const struct subject *subject, size_t row)
 {
-    head_probabilities(subject->head, logits_of(subject, row), subject->probabilities);
-    return subject->probabilities + 2 * (size_t)(subject->index - subject->head->first_target);
+    head_probabilities(&subject->head, logits_of(subject, row), subject->probabilities);
+    return subject->probabilities;
 }
 
-static double threshold_of(const struct subject *subject)
+static int decide(const struct subject *subject, size_t row)
 {
-    const double *thresholds = subject->request->model->thresholds;
-    return thresholds ? thresholds[subject->index] : 0.5;
-}
-
-static int decide(const struct subject *subject, const double *probabilities)
-{
-    if (subject->target->kind == TARGET_BINARY)
-        return probabilities[1] > threshold_of(subject);
-    int best = 0;
-    for (int label = 1; label < subject->target->label_count; label++)
-        if (probabilities[label] > probabilities[best])
-            best = label;
-    return best;
+    return head_decide(&subject->head, logits_of(subject, row),
+                       subject->request->model->thresholds);
 }
 
 /* Gives each label its place among the `most` commonest, which keep their order, or else `most`.
@@ -200,7 +193,8 @@ static int *place_labels(const struct subject *subject, int most)
     if (!weights || !places)
         return NULL;
     for (size_t row = 0; row < subject->request->labels.count; row++)
-        weights[(int)target_of(subject, row)] += weight_of(subject, row);
+        if (has_target(subject, row))
+            weights[(int)target_of(subject, row)] += weight_of(subject, row);
     for (int taken = 0; taken < MIN(most, label_count); taken++) {
         int commonest = 0;
         for (int label = 1; label < label_count; label++)
@@ -217,7 +211,9 @@ static void add_confusion(const struct subject *subject, const int *places, cJSO
 {
     double cells[MAX_LABELS + 1][MAX_LABELS + 1] = {{0}};
     for (size_t row = 0; row < subject->request->labels.count; row++) {
-        int predicted = decide(subject, probabilities_of(subject, row));
+        if (!has_target(subject, row))
+            continue;
+        int predicted = decide(subject, row);
         cells[places[(int)target_of(subject, row)]][places[predicted]] += weight_of(subject, row);
     }
     cJSON *labels = json_add_list(object, "labels");
@@ -242,7 +238,7 @@ static void fill_outcomes(const struct subject *subject, int label)
     for (size_t i = 0; i < subject->count; i++) {
         size_t row = subject->sample[i];
         const double *probabilities = probabilities_of(subject, row);
-        int claimed = label == DECIDED_LABEL ? decide(subject, probabilities) : label;
+        int claimed = label == DECIDED_LABEL ? decide(subject, row) : label;
         subject->outcomes[i] = (struct outcome){
             .predicted = probabilities[claimed],
             .actual = (int)target_of(subject, row) == claimed,
@@ -297,7 +293,9 @@ static adanet_status describe_classes(const struct subject *subject, cJSON *obje
     if (!in_matrix || !in_curves)
         return fail_memory(err);
     if (binary)
-        json_add_number(object, "threshold", threshold_of(subject));
+        json_add_number(
+            object, "threshold",
+            threshold_at(subject->request->model->thresholds, subject->head.first_logit));
     add_confusion(subject, in_matrix, object);
 
     cJSON *curves = json_add_list(object, "roc");
@@ -332,27 +330,31 @@ static adanet_status describe_targets(const struct diagnostics_request *request,
                                       struct arena *arena, cJSON *list, adanet_error *err)
 {
     const struct member_context *context = &request->model->context;
-    size_t count = MIN(request->labels.count, (size_t)MAX_CURVE_ROWS);
-    uint32_t *sample = ARENA_NEW(arena, uint32_t, count);
+    size_t most = MIN(request->labels.count, (size_t)MAX_CURVE_ROWS);
+    uint32_t *drawn = ARENA_NEW(arena, uint32_t, most);
     struct subject subject = {
         .request = request,
-        .head = context->objective->heads,
-        .sample = sample,
-        .count = count,
-        .outcomes = ARENA_NEW(arena, struct outcome, count),
+        .sample = ARENA_NEW(arena, uint32_t, most),
+        .outcomes = ARENA_NEW(arena, struct outcome, most),
         .probabilities = ARENA_NEW(arena, double, 2 * (size_t)context->objective->logit_count),
         .arena = arena,
     };
     if (arena->failed)
         return fail_memory(err);
-    random_subset(SAMPLE_KEY, request->labels.count, count, sample);
+    random_subset(SAMPLE_KEY, request->labels.count, most, drawn);
 
-    for (int t = 0; count > 0 && t < MIN(context->encoder->target_count, MAX_TARGETS); t++) {
-        if (t == subject.head->first_target + subject.head->target_count)
-            subject.head++;
-        subject.index = t;
+    const struct head *head = context->objective->heads;
+    for (int t = 0; t < MIN(context->encoder->target_count, MAX_TARGETS); t++) {
+        if (t == head->first_target + head->target_count)
+            head++;
+        subject.head = head_of_target(head, t - head->first_target);
         subject.target = &context->encoder->targets[t];
-        TRY(describe_target(&subject, json_add_object(list, NULL), err));
+        subject.count = 0;
+        for (size_t i = 0; i < most; i++)
+            if (has_target(&subject, drawn[i]))
+                subject.sample[subject.count++] = drawn[i];
+        if (subject.count > 0)
+            TRY(describe_target(&subject, json_add_object(list, NULL), err));
     }
     return ADANET_OK;
 }

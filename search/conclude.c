@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "adanet/base/clock.h"
+#include "ensemble/model/outputs.h"
 #include "results/diagnostics.h"
 #include "search/placement/placement.h"
 #include "search/publish.h"
@@ -38,11 +39,12 @@ static void add_thresholds(const struct search *search, const struct model *mode
 {
     const struct encoder *encoder = search->dataset->encoder;
     cJSON *thresholds = NULL;
-    for (int i = 0; search->shown_metric->uses_threshold && i < encoder->target_count; i++) {
+    for (int i = 0, logit = 0; search->shown_metric->uses_threshold && i < encoder->target_count;
+         logit += target_logit_count(&encoder->targets[i++])) {
         if (encoder->targets[i].kind != TARGET_BINARY)
             continue;
         thresholds = thresholds ? thresholds : json_add_object(summary, "thresholds");
-        json_add_number(thresholds, encoder->targets[i].name, model->thresholds[i]);
+        json_add_number(thresholds, encoder->targets[i].name, model->thresholds[logit]);
     }
 }
 

@@ -235,6 +235,11 @@ static adanet_status read_metrics(struct config *config, adanet_error *err)
         evaluator->objective = config->judging_metric && config->judging_metric->maximized
                                    ? DIRECTION_MAXIMIZE
                                    : DIRECTION_MINIMIZE;
+    if (config->judging_metric && config->judging_metric->has_loss &&
+        !json_is_given(config->source, "loss")) {
+        config->objective.loss = config->judging_metric->loss;
+        config->objective.loss_is_implied = true;
+    }
 
     if (config->summary_metrics.count > MAX_TRACKED_METRICS)
         return fail(err, ADANET_ERR_USAGE, "summary_metrics may name at most %d metrics",

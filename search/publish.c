@@ -10,14 +10,15 @@ adanet_status leader_model(const struct search *search, struct arena *arena, str
                            adanet_error *err)
 {
     const struct leader *leader = &search->leader;
-    double *thresholds = ARENA_NEW(arena, double, (size_t)search->objective->target_count);
+    double *thresholds = ARENA_NEW(arena, double, (size_t)search->objective->logit_count);
     if (!thresholds)
         return fail_memory(err);
     struct mixed fitting;
     TRY(mixed_fetch(search, &leader->ensemble, search->fitting, arena, &fitting, err));
     TRY(score_thresholds(search, leader->ensemble.mixture, fitting, thresholds, err));
-    *out = (struct model){search->context, leader->name, leader->ensemble, thresholds,
-                          search->constant_logits};
+    *out = (struct model){search->context,         leader->name,
+                          leader->ensemble,        thresholds,
+                          search->constant_logits, search->config.judging_metric};
     return ADANET_OK;
 }
 

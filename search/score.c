@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/heads/decisions.h"
+
 static struct predictions predictions_of(const struct search *search, const struct sample *sample,
                                          const float *logits, const double *thresholds)
 {
@@ -44,12 +46,16 @@ adanet_status score_constant(const struct search *search, const struct sample *s
     size_t width = (size_t)search->objective->logit_count;
     size_t size = sample->labels.count * width;
     float *logits = NEW(float, size);
-    if (!logits)
-        return fail_memory(err);
-    for (size_t i = 0; i < sample->labels.count; i++)
-        memcpy(logits + i * width, search->constant_logits, width * sizeof *logits);
-    adanet_status status = score_logits(search, sample, logits, NULL, out, err);
+    double *thresholds = NEW(double, width);
+    adanet_status status = logits && thresholds ? ADANET_OK : fail_memory(err);
+    if (logits && thresholds) {
+        for (size_t i = 0; i < sample->labels.count; i++)
+            memcpy(logits + i * width, search->constant_logits, width * sizeof *logits);
+        thresholds_of_constant(search->shown_metric, search->objective, thresholds);
+        status = score_logits(search, sample, logits, thresholds, out, err);
+    }
     free(logits);
+    free(thresholds);
     return status;
 }
 
@@ -76,7 +82,7 @@ float *mixed_logits(const struct mixture *mixture, struct mixed mixed)
 adanet_status score_thresholds(const struct search *search, const struct mixture *mixture,
                                struct mixed fitting, double *thresholds, adanet_error *err)
 {
-    for (int i = 0; i < search->objective->target_count; i++)
+    for (int i = 0; i < search->objective->logit_count; i++)
         thresholds[i] = 0.5;
     if (!search->shown_metric->uses_threshold)
         return ADANET_OK;
@@ -84,8 +90,7 @@ adanet_status score_thresholds(const struct search *search, const struct mixture
     if (!logits)
         return fail_memory(err);
     struct predictions predictions = predictions_of(search, fitting.sample, logits, NULL);
-    adanet_status status =
-        metric_choose_thresholds(search->shown_metric, &predictions, thresholds, err);
+    adanet_status status = thresholds_choose(search->shown_metric, &predictions, thresholds, err);
     free(logits);
     return status;
 }
@@ -94,7 +99,7 @@ adanet_status score_mixture(const struct search *search, const struct mixture *m
                             struct mixed fitting, struct mixed judged, struct score *out,
                             adanet_error *err)
 {
-    double *thresholds = NEW(double, (size_t)search->objective->target_count);
+    double *thresholds = NEW(double, (size_t)search->objective->logit_count);
     float *logits = mixed_logits(mixture, judged);
     adanet_status status = thresholds && logits
                                ? score_thresholds(search, mixture, fitting, thresholds, err)

@@ -32,7 +32,7 @@ struct mixed {
 /* The mixture's logits for the sample; release them with free(). NULL if memory ran out. */
 float *mixed_logits(const struct mixture *mixture, struct mixed mixed);
 
-/* One threshold per target, chosen on `fitting` if the search's metric uses them. */
+/* One threshold per logit, chosen on `fitting` if the search's metric uses them. */
 adanet_status score_thresholds(const struct search *search, const struct mixture *mixture,
                                struct mixed fitting, double *thresholds, adanet_error *err);
 

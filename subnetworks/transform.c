@@ -22,13 +22,16 @@ static struct log_transform fit_one(const struct target *target, const float *va
         least = fmin(least, values[i * stride]);
         greatest = fmax(greatest, values[i * stride]);
     }
-    double shift = choose_shift(target, least, greatest), sum = 0, squares = 0;
+    double shift = choose_shift(target, least, greatest), sum = 0, squares = 0, present = 0;
     for (size_t i = 0; i < count; i++) {
+        if (isnan(values[i * stride]))
+            continue;
         double logarithm = log(values[i * stride] + shift);
         sum += logarithm;
         squares += logarithm * logarithm;
+        present++;
     }
-    double mean = sum / (double)count, variance = squares / (double)count - mean * mean;
+    double mean = sum / present, variance = squares / present - mean * mean;
     double scale = variance > 1e-12 ? sqrt(variance) : 1;
     return (struct log_transform){shift, mean, scale, log(greatest + shift) + 0.25 * scale};
 }
@@ -46,9 +49,12 @@ void transform_apply(const struct log_transform *transforms, int target_count, f
 {
     for (size_t row = 0; row < rows; row++) {
         for (const struct log_transform *t = transforms; t < transforms + target_count;
-             t++, values++)
-            *values =
-                (float)((log(fmax(*values + t->shift, SMALLEST_SHIFTED)) - t->center) / t->scale);
+             t++, values++) {
+            double shifted = *values + t->shift;
+            /* Not fmax(), which would fill in a blank target. */
+            shifted = shifted < SMALLEST_SHIFTED ? SMALLEST_SHIFTED : shifted;
+            *values = (float)((log(shifted) - t->center) / t->scale);
+        }
     }
 }
 

@@ -145,7 +145,8 @@ struct normalize_op {
 enum penalty { PENALTY_SQUARED, PENALTY_ABSOLUTE, PENALTY_HUBER };
 
 /* Adds to the step's loss the sum over rows of scale * weight * loss(logits + offset), divided by
- * the number of rows if `mean`, and writes its derivative to `gradient`.
+ * the number of rows if `mean`, and writes its derivative to `gradient`. Where `truth` is NaN, both
+ * are zero.
  *
  * With `distill`, `truth` holds a teacher's logits, whose prediction is the target; the derivative
  * is added to `gradient`; and nothing happens if `truth` is unbound.

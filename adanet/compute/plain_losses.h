@@ -3,6 +3,11 @@
 
 #include "adanet/compute/call.h"
 
+PORTABLE bool is_blank(const struct op *op, float truth)
+{
+    return !op->loss.distill && isnan(truth);
+}
+
 PORTABLE float penalize(const struct loss_op *loss, float error, float *slope)
 {
     float size = fabsf(error);
@@ -28,7 +33,8 @@ PORTABLE double regression_loss_row(const struct op *op, const struct call *call
     size_t source = table_row(call, r);
     float weight = loss_weight(view, source);
     for (int c = 0; c < op->columns; c++) {
-        float error = loss_logit(view, r, source, c) - row_of(view->truth, source)[c];
+        float truth = row_of(view->truth, source)[c];
+        float error = is_blank(op, truth) ? 0 : loss_logit(view, r, source, c) - truth;
         float slope = 0;
         total += weight * penalize(&op->loss, error, &slope);
         put_gradient(op, row_of(view->gradient, r) + c, weight * slope);
@@ -57,6 +63,8 @@ PORTABLE double logistic_loss_row(const struct op *op, const struct call *call,
         float truth = row_of(view->truth, source)[c];
         float yes = op->loss.distill ? sigmoid(truth) : truth;
         float no = 1 - yes;
+        if (is_blank(op, truth))
+            yes = no = 0;
         if (view->class_weights) {
             no *= view->class_weights[0];
             yes *= view->class_weights[1];
@@ -100,7 +108,7 @@ PORTABLE float class_mass(const struct op *op, const struct loss_view *view, con
                           struct log_sum teacher, int label)
 {
     float share =
-        op->loss.distill ? expf(log_share(teacher, truth[label])) : (float)((int)*truth == label);
+        op->loss.distill ? expf(log_share(teacher, truth[label])) : (float)(*truth == (float)label);
     return view->class_weights ? share * view->class_weights[label] : share;
 }
 

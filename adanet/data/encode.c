@@ -196,36 +196,35 @@ adanet_status encode_values(const struct encoder *encoder, const adanet_value *v
     return ADANET_OK;
 }
 
-static enum label_state encode_target(const struct binding *binding, const struct target *target,
-                                      size_t row, float *out)
+enum label_state encode_target(const struct binding *binding, const struct target *target,
+                               size_t row, float *out)
 {
     const adanet_value *cell = cell_at(binding_cells(binding, target->column), row);
     const struct conventions *conventions = &binding->conventions[target->column];
+    *out = NAN;
     if (target->kind != TARGET_REGRESSION) {
         const struct lexicon *labels = &binding->encoder->columns[target->column].lexicon;
         int found = lexicon_find(labels, cell, conventions);
+        if (found < 0)
+            return found == CODE_MISSING ? LABEL_BLANK : LABEL_UNSEEN;
         *out = (float)found;
-        if (found >= 0)
-            return LABEL_READ;
-        return found == CODE_MISSING ? LABEL_BLANK : LABEL_UNSEEN;
+        return LABEL_READ;
     }
     struct reading reading = cell_read(cell, conventions);
+    if (reading.kind != CELL_NUMBER || !isfinite(reading.value))
+        return reading.kind >= CELL_NA ? LABEL_BLANK : LABEL_UNREADABLE;
     *out = encode_number(reading.value, target->center, target->scale);
-    if (reading.kind == CELL_NUMBER && isfinite(reading.value))
-        return LABEL_READ;
-    return reading.kind >= CELL_NA ? LABEL_BLANK : LABEL_UNREADABLE;
+    return LABEL_READ;
 }
 
 enum label_state encode_targets(const struct binding *binding, size_t row, float *out, int *column)
 {
-    for (int t = 0; t < binding->encoder->target_count; t++) {
-        const struct target *target = &binding->encoder->targets[t];
-        enum label_state state = encode_target(binding, target, row, &out[t]);
-        *column = target->column;
-        if (state != LABEL_READ)
-            return state;
-    }
-    return LABEL_READ;
+    *column = binding->encoder->targets->column;
+    bool has_any = false;
+    for (int t = 0; t < binding->encoder->target_count; t++)
+        has_any |=
+            encode_target(binding, &binding->encoder->targets[t], row, &out[t]) == LABEL_READ;
+    return has_any ? LABEL_READ : LABEL_BLANK;
 }
 
 adanet_status encode_weight(const struct binding *binding, int column, size_t row, float *out,

@@ -43,9 +43,13 @@ static inline struct cells binding_cells(const struct binding *binding, int colu
     return reader_column(binding->reader, binding->positions[column]);
 }
 
-enum label_state { LABEL_READ, LABEL_BLANK, LABEL_UNSEEN, LABEL_UNREADABLE, LABEL_STATE_COUNT };
+enum label_state { LABEL_READ, LABEL_BLANK, LABEL_UNSEEN, LABEL_UNREADABLE };
 
-/* Encodes the targets of one row of the block; on failure `column` is the one at fault. */
+/* Encodes one target of one row of the block, as NaN unless it is read. */
+enum label_state encode_target(const struct binding *binding, const struct target *target,
+                               size_t row, float *out);
+
+/* All of the row's targets: LABEL_READ if any is, else the state of `column`. */
 enum label_state encode_targets(const struct binding *binding, size_t row, float *out, int *column);
 
 adanet_status encode_weight(const struct binding *binding, int column, size_t row, float *out,

@@ -80,7 +80,15 @@ struct target {
     int label_count;
     double center, scale; /* regression: the mean and the standard deviation, or 0 and 1 */
     int column;           /* position in the encoder's columns */
+    bool never_negative;  /* regression: no training row is below 0, and so no prediction is */
 };
+
+/* What a regression's logit predicts, in the target's units. */
+static inline double target_prediction(const struct target *target, float logit)
+{
+    double value = logit * target->scale + target->center;
+    return target->never_negative && value < 0 ? 0 : value;
+}
 
 struct encoder {
     struct arena arena;

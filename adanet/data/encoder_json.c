@@ -91,6 +91,8 @@ cJSON *encoder_to_json(const struct encoder *encoder)
         json_add_text(out, "kind", target_kind_names[target->kind]);
         json_add_number(out, "center", target->center);
         json_add_number(out, "scale", target->scale);
+        if (target->never_negative)
+            json_add_bool(out, "never_negative", true);
         write_texts(target->labels, target->label_count, json_add_list(out, "labels"));
     }
     return json;
@@ -264,6 +266,7 @@ static void read_target(struct parser *parser, const cJSON *json, bool *is_taken
     target->kind = (enum target_kind)read_choice(parser, json, "kind", target_kind_names);
     target->column = read_below(parser, json, "column", encoder->column_count);
     read_scaling(parser, json, &target->center, &target->scale);
+    target->never_negative = json_is_true(json, "never_negative");
     int most = target->kind == TARGET_MULTICLASS ? MAX_CLASSES : 2;
     require(parser,
             target->kind == TARGET_REGRESSION ? labels.count == 0

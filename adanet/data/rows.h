@@ -12,8 +12,10 @@ struct rows {
     int number_count, category_count, target_count;
     float *numbers;  /* (value - center) / scale, always finite, or NaN where missing */
     uint32_t *codes; /* always below the category's level_count */
-    float *targets;  /* a label's index, or (value - center) / scale; NULL without targets */
-    float *weights;  /* NULL when every row weighs 1 */
+    /* A label's index, or (value - center) / scale; NULL without targets. NaN where a row has only
+     * other targets. Outside training, each label that training never saw is a negative number. */
+    float *targets;
+    float *weights; /* NULL when every row weighs 1 */
 };
 
 /* Positions in a struct rows. */

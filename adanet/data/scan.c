@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "adanet/data/drift.h"
+#include "adanet/data/limits.h"
 #include "adanet/data/match.h"
 #include "adanet/data/values/plain.h"
 
@@ -34,6 +35,7 @@ struct scan {
     size_t kept_capacity;
 
     struct scan_counts counts;
+    struct tally unseen_labels;
     struct drift *drifts; /* per input */
     size_t empty_rows;
     char first_unseen[FIRST_SIZE], first_unreadable[FIRST_SIZE], first_unseen_label[FIRST_SIZE];
@@ -235,24 +237,53 @@ static bool has_weights(const struct scan *scan)
     return scan->weight >= 0 && scan->binding.positions[scan->weight] >= 0;
 }
 
+/* Unseen labels are told apart, as each is a class for the metrics that average over classes. */
+static adanet_status encode_unseen_label(struct scan *scan, int column, size_t row, float *out,
+                                         adanet_error *err)
+{
+    char scratch[NUMBER_TEXT_SIZE];
+    struct folded folded;
+    struct span text = cell_text(cell_at(binding_cells(&scan->binding, column), row), scratch);
+    struct tally *labels = &scan->unseen_labels;
+    size_t position = MAX_CLASSES;
+    if (labels->count < MAX_CLASSES) {
+        const struct tally_entry *entry = tally_add_text(labels, lexicon_fold(text, &folded));
+        if (!entry)
+            return fail_memory(err);
+        position = (size_t)(entry - labels->entries);
+    }
+    *out = -1 - (float)position;
+    return count_trouble(scan, column, (struct trouble){1, row}, &scan->counts.unseen_labels,
+                         scan->first_unseen_label, err);
+}
+
+static adanet_status read_targets(struct scan *scan, size_t row, float *out, bool *has_any,
+                                  adanet_error *err)
+{
+    const struct encoder *encoder = scan->request.encoder;
+    for (int t = 0; t < encoder->target_count; t++) {
+        int column = encoder->targets[t].column;
+        enum label_state state = encode_target(&scan->binding, &encoder->targets[t], row, &out[t]);
+        if (state == LABEL_UNREADABLE)
+            TRY(count_trouble(scan, column, (struct trouble){1, row},
+                              &scan->counts.unreadable_cells, scan->first_unreadable, err));
+        if (state == LABEL_UNSEEN)
+            TRY(encode_unseen_label(scan, column, row, &out[t], err));
+        *has_any |= !isnan(out[t]);
+    }
+    return ADANET_OK;
+}
+
 static adanet_status keep_labelled(struct scan *scan, adanet_error *err)
 {
     struct block *block = &scan->reader.block;
-    struct scan_counts *counts = &scan->counts;
     size_t kept = 0;
     for (size_t row = 0; row < block->rows; row++) {
         struct rows out = rows_from(&scan->rows, kept);
-        struct trouble one = {1, row};
-        int column = 0;
-        enum label_state state = encode_targets(&scan->binding, row, out.targets, &column);
-        counts->blank_targets += state == LABEL_BLANK || state == LABEL_UNREADABLE;
-        if (state == LABEL_UNREADABLE)
-            TRY(count_trouble(scan, column, one, &counts->unreadable_cells, scan->first_unreadable,
-                              err));
-        if (state == LABEL_UNSEEN)
-            TRY(count_trouble(scan, column, one, &counts->unseen_labels, scan->first_unseen_label,
-                              err));
-        if (state != LABEL_READ)
+        bool has_any = false;
+        TRY(read_targets(scan, row, out.targets, &has_any, err));
+        scan->counts.blank_targets += !has_any;
+        if (!has_any)
             continue;
         if (has_weights(scan))
             TRY(encode_weight(&scan->binding, scan->weight, row, out.weights, err));
@@ -339,7 +370,8 @@ static void warn_of_counts(struct scan *scan)
                                        : "unreadable cells are taken as missing",
          scan->first_unreadable);
     drift_warn(scan->drifts, scan->request.encoder, scan->request.observer);
-    warn(scan, counts->unseen_labels, "of the rows are left out for a label unseen in training",
+    warn(scan, counts->unseen_labels,
+         "of the labels are unseen in training, and count as wrong decisions",
          scan->first_unseen_label);
     warn(scan, counts->blank_targets, "of the rows are left out for having no target", "");
     if (!scan->request.with_targets)
@@ -384,6 +416,7 @@ void scan_close(struct scan *scan)
     rows_free(&scan->rows);
     free((void *)scan->kept);
     tally_free(&scan->expected_names);
+    tally_free(&scan->unseen_labels);
     arena_free(&scan->arena);
     free(scan);
 }

@@ -12,8 +12,8 @@ struct scan_request {
     const struct encoder *encoder;
     const cJSON *options;  /* a "data" section, of which the reading keys count; may be NULL */
     struct text_list keep; /* columns to hand over verbatim */
-    bool with_targets; /* and weights; rows with a blank or unseen label are counted, not given */
-    bool strict;       /* refuse unseen categories and unreadable cells */
+    bool with_targets;     /* and weights; rows with no target at all are counted, not given */
+    bool strict;           /* refuse unseen categories and unreadable cells */
     const adanet_observer *observer;
 };
 

@@ -12,15 +12,23 @@ struct sample {
     size_t stride;
 };
 
+/* A row without the target weighs nothing. */
+static double weight_at(const struct sample *sample, size_t row)
+{
+    return isnan(sample->values[row * sample->stride]) ? 0 : labels_weight(sample->labels, row);
+}
+
 /* The derivative of the absolute or Huber loss of a constant, or rather its sign. */
 static double robust_slope(const struct head *head, const struct sample *sample, double constant)
 {
     double slope = 0, delta = head->huber_delta;
     for (size_t r = 0; r < sample->labels->count; r++) {
+        if (weight_at(sample, r) == 0)
+            continue;
         double error = constant - sample->values[r * sample->stride];
         double pull =
             head->loss == LOSS_HUBER ? MAX(-delta, MIN(error, delta)) : (error >= 0) - (error < 0);
-        slope += labels_weight(sample->labels, r) * pull;
+        slope += weight_at(sample, r) * pull;
     }
     return slope;
 }
@@ -30,9 +38,11 @@ static float central_value(const struct head *head, const struct sample *sample)
     double sum = 0, weight = 0;
     float low = INFINITY, high = -INFINITY;
     for (size_t r = 0; r < sample->labels->count; r++) {
+        if (weight_at(sample, r) == 0)
+            continue;
         float value = sample->values[r * sample->stride];
-        sum += labels_weight(sample->labels, r) * value;
-        weight += labels_weight(sample->labels, r);
+        sum += weight_at(sample, r) * value;
+        weight += weight_at(sample, r);
         low = MIN(low, value);
         high = MAX(high, value);
     }
@@ -61,12 +71,13 @@ static void log_shares(const struct sample *sample, int label_count, float *out)
     for (int first = 0; first < label_count; first += LABELS_AT_ONCE) {
         double totals[LABELS_AT_ONCE] = {0}, all = 0, lightest = INFINITY;
         for (size_t r = 0; r < sample->labels->count; r++) {
+            double weight = weight_at(sample, r);
+            if (weight == 0)
+                continue;
             int label = (int)sample->values[r * sample->stride] - first;
-            double weight = labels_weight(sample->labels, r);
             if (label >= 0 && label < LABELS_AT_ONCE)
                 totals[label] += weight;
-            if (weight > 0)
-                lightest = MIN(lightest, weight);
+            lightest = MIN(lightest, weight);
             all += weight;
         }
         for (int k = 0; k < MIN(label_count - first, LABELS_AT_ONCE); k++)

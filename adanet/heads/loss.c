@@ -20,6 +20,7 @@ struct tile {
 struct column {
     float logit[TILE], target[TILE];
     float loss[TILE], slope[TILE], curvature[TILE];
+    double weight[TILE];
 };
 
 static void gather(const float *from, size_t stride, int rows, float shift, float *restrict to)
@@ -83,6 +84,17 @@ static float class_shift(const struct head *head, int label)
     return head->class_weights ? (float)log(head->class_weights[label]) : 0;
 }
 
+/* A row without this target weighs nothing here. */
+VECTORIZED static void weigh_column(const struct tile *tile, struct column *restrict column)
+{
+    const struct head head = *tile->head;
+    for (int r = 0; r < tile->rows; r++) {
+        int32_t counts = head_can_learn(&head, column->target[r]);
+        column->weight[r] = tile->weight[r] * counts;
+        column->target[r] = float_of_bits(bits_of_float(column->target[r]) & -counts);
+    }
+}
+
 /* Every head but the multi-class one: each logit has a target of its own. */
 static void independent_losses(struct tile *tile)
 {
@@ -94,6 +106,7 @@ static void independent_losses(struct tile *tile)
     for (int k = 0; k < head->logit_count; k++) {
         gather(tile->logits + k, tile->logit_stride, rows, shift, column.logit);
         gather(tile->targets + k, tile->target_stride, rows, 0, column.target);
+        weigh_column(tile, &column);
         if (head->kind != HEAD_REGRESSION)
             logistic_column(&column, rows);
         else if (head->loss == LOSS_SQUARED)
@@ -104,11 +117,11 @@ static void independent_losses(struct tile *tile)
             huber_column(&column, rows, (float)head->huber_delta);
 
         for (int r = 0; r < rows; r++)
-            tile->loss[r] += tile->weight[r] * column.loss[r];
+            tile->loss[r] += column.weight[r] * column.loss[r];
         if (tile->out.gradient)
-            scatter(column.slope, tile->weight, rows, tile->out.gradient + k, tile->logit_stride);
+            scatter(column.slope, column.weight, rows, tile->out.gradient + k, tile->logit_stride);
         if (tile->out.curvature)
-            scatter(column.curvature, tile->weight, rows, tile->out.curvature + k,
+            scatter(column.curvature, column.weight, rows, tile->out.curvature + k,
                     tile->logit_stride);
     }
 }
@@ -152,15 +165,17 @@ static void softmax_losses(struct tile *tile)
 
     for (int r = 0; r < tile->rows; r++) {
         size_t row = r * tile->logit_stride;
-        int label = (int)tile->targets[r * tile->target_stride];
+        float target = tile->targets[r * tile->target_stride];
+        int label = head_can_learn(head, target) ? (int)target : 0;
+        double weight = head_can_learn(head, target) ? tile->weight[r] : 0;
         float logit = tile->logits[row + label] + class_shift(head, label);
-        tile->loss[r] += tile->weight[r] * (log(sum[r]) + ((double)top[r] - logit));
+        tile->loss[r] += weight * (log(sum[r]) + ((double)top[r] - logit));
         if (!tile->out.gradient)
             continue;
 
         float *gradient = tile->out.gradient + row;
         double others = sum[r] - gradient[label]; /* keeps its digits where p - 1 would not */
-        float factor = (float)(tile->weight[r] / sum[r]);
+        float factor = (float)(weight / sum[r]);
         for (int k = 0; k < head->logit_count; k++)
             gradient[k] *= factor;
         if (tile->out.curvature)
@@ -176,7 +191,7 @@ static void tile_weigh(struct tile *tile, const float *row_weights, double scale
     for (int r = 0; r < tile->rows; r++)
         tile->weight[r] = row_weights ? scale * row_weights[r] : scale;
     for (int r = 0; head->class_weights && r < tile->rows; r++)
-        tile->weight[r] *= head->class_weights[(int)tile->targets[r * tile->target_stride]];
+        tile->weight[r] *= head_class_weight(head, tile->targets[r * tile->target_stride]);
 }
 
 double objective_part(const struct objective *objective, const float *logits,

@@ -1,1 +1,9 @@
-sources += files('constant.c', 'loss.c', 'metrics.c', 'objective.c', 'ranking.c', 'scoring.c')
+sources += files(
+  'constant.c',
+  'decisions.c',
+  'loss.c',
+  'metrics.c',
+  'objective.c',
+  'ranking.c',
+  'scoring.c',
+)

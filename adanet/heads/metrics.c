@@ -9,6 +9,7 @@
 #define REGRESSION .for_regression = true
 #define CLASSES .for_classes = true
 #define TWO_CLASSES .for_classes = true, .needs_two_classes = true
+#define AIMED_BY(kind) .has_loss = true, .loss = (kind)
 
 static const struct metric metrics[METRIC_COUNT] = {
     [METRIC_LOSS] = {"loss", REGRESSION, CLASSES},
@@ -23,9 +24,9 @@ static const struct metric metrics[METRIC_COUNT] = {
     [METRIC_F1] = {"f1", .maximized = true, CLASSES, .uses_threshold = true},
     [METRIC_AUC] = {"auc", .maximized = true, TWO_CLASSES},
     [METRIC_AUC_PRECISION_RECALL] = {"auc_precision_recall", .maximized = true, TWO_CLASSES},
-    [METRIC_RMSE] = {"rmse", REGRESSION},
-    [METRIC_MAE] = {"mae", REGRESSION},
-    [METRIC_R2] = {"r2", .maximized = true, REGRESSION},
+    [METRIC_RMSE] = {"rmse", REGRESSION, AIMED_BY(LOSS_SQUARED)},
+    [METRIC_MAE] = {"mae", REGRESSION, AIMED_BY(LOSS_ABSOLUTE)},
+    [METRIC_R2] = {"r2", .maximized = true, REGRESSION, AIMED_BY(LOSS_SQUARED)},
     [METRIC_LABEL_MEAN] = {"label/mean", REGRESSION, TWO_CLASSES},
     [METRIC_PREDICTION_MEAN] = {"prediction/mean", REGRESSION, TWO_CLASSES},
 };
@@ -49,7 +50,12 @@ adanet_status metric_find(const char *name, const struct metric **out, adanet_er
                 name);
 }
 
-static bool head_has(const struct head *head, const struct metric *metric)
+enum metric_id metric_id_of(const struct metric *metric)
+{
+    return (enum metric_id)(metric - metrics);
+}
+
+bool head_has(const struct head *head, const struct metric *metric)
 {
     if (head->kind == HEAD_REGRESSION)
         return metric->for_regression;
@@ -84,6 +90,20 @@ adanet_status metric_check(const struct metric *metric, const struct objective *
                 regression ? "rmse, mae or r2" : "log_loss, accuracy, balanced_accuracy or f1");
 }
 
+void metric_constant(const struct metric *metric, const struct objective *objective,
+                     const struct labels *labels, float *logits)
+{
+    for (int h = 0; h < objective->head_count; h++) {
+        struct head head = objective->heads[h];
+        if (metric && metric->has_loss)
+            head.loss = metric->loss;
+        struct objective alone = *objective;
+        alone.heads = &head;
+        alone.head_count = 1;
+        objective_constant(&alone, labels, logits);
+    }
+}
+
 /* Pools all the head's targets. */
 static adanet_status score_areas(const struct predictions *predictions, const struct head *head,
                                  double *scores, adanet_error *err)
@@ -94,18 +114,6 @@ static adanet_status score_areas(const struct predictions *predictions, const st
     scores[METRIC_AUC_PRECISION_RECALL] = ranking_precision_recall_area(&ranking);
     ranking_free(&ranking);
     return ADANET_OK;
-}
-
-/* One of a head's targets, as a head of its own. */
-static struct head head_of_target(const struct head *head, int target)
-{
-    struct head alone = *head;
-    if (head->kind != HEAD_MULTICLASS) {
-        alone.first_logit += target;
-        alone.first_target += target;
-        alone.logit_count = alone.target_count = 1;
-    }
-    return alone;
 }
 
 /* What is asked for, and where the answers go. */
@@ -179,12 +187,13 @@ static double average_loss(const struct predictions *predictions)
     alone.head_count = 1;
     double sum = 0;
     for (int h = 0; h < predictions->objective->head_count; h++, alone.heads++) {
-        const double *class_weights = alone.heads->class_weights;
-        const float *targets = labels->targets + alone.heads->first_target;
+        const struct head *head = alone.heads;
         double total = 0;
         for (size_t r = 0; r < labels->count; r++)
-            total += labels_weight(labels, r) *
-                     (class_weights ? class_weights[(int)targets[r * alone.target_count]] : 1);
+            for (int t = head->first_target; t < head->first_target + head->target_count; t++)
+                total += labels_weight(labels, r) *
+                         head_class_weight(head, predictions_target(predictions, r, t));
+        total /= head->target_count;
         sum += ratio(
             objective_part(&alone, predictions->logits, labels, 1, (struct derivatives){0}), total);
     }
@@ -205,7 +214,7 @@ static double value_of(const struct request *request, enum metric_id id)
 adanet_status metric_compute(const struct metric *metric, const struct predictions *predictions,
                              double *out, adanet_error *err)
 {
-    enum metric_id id = (enum metric_id)(metric - metrics);
+    enum metric_id id = metric_id_of(metric);
     bool is_area = id == METRIC_AUC || id == METRIC_AUC_PRECISION_RECALL;
     struct request request = {predictions, .wants_areas = is_area, .wants_others = !is_area};
     *out = NAN;
@@ -228,25 +237,4 @@ adanet_status metrics_compute_all(const struct predictions *predictions, cJSON *
     if (has_several)
         json_add(object, "targets", request.targets);
     return status == ADANET_OK && !json_is_whole(object) ? fail_memory(err) : status;
-}
-
-adanet_status metric_choose_thresholds(const struct metric *metric,
-                                       const struct predictions *predictions, double *thresholds,
-                                       adanet_error *err)
-{
-    const struct objective *objective = predictions->objective;
-    for (int h = 0; h < objective->head_count; h++) {
-        for (int t = 0; t < objective->heads[h].target_count; t++) {
-            struct head head = head_of_target(&objective->heads[h], t);
-            thresholds[head.first_target] = 0.5;
-            if (!metric->uses_threshold || !head_has(&head, &metrics[METRIC_AUC]))
-                continue;
-            struct ranking ranking;
-            TRY(ranking_init(&ranking, predictions, &head, err));
-            thresholds[head.first_target] =
-                ranking_best_threshold(&ranking, decision_score_of(metric - metrics));
-            ranking_free(&ranking);
-        }
-    }
-    return ADANET_OK;
 }

@@ -9,9 +9,11 @@ struct metric {
     bool maximized;
     bool for_regression, for_classes;
     bool needs_two_classes; /* so a multi-class head lacks it */
-    /* Whether it can choose the threshold of a binary or multi-label decision. Precision and recall
-     * cannot: each alone is best at an extreme. */
+    /* Whether it can choose thresholds. Precision and recall cannot: each alone is best at an
+     * extreme. */
     bool uses_threshold;
+    bool has_loss; /* whether `loss` aims a regression at just what it measures */
+    enum regression_loss loss;
 };
 
 /* ADANET_ERR_USAGE, with the nearest name, for an unknown one. */
@@ -24,13 +26,28 @@ adanet_status metric_check(const struct metric *metric, const struct objective *
 /* What to show when the user names none: log_loss, rmse, or loss for heads of both sorts. */
 const struct metric *metric_default(const struct objective *objective);
 
+/* objective_constant(), but the median or the mean if that is what `metric`, unless NULL, asks. */
+void metric_constant(const struct metric *metric, const struct objective *objective,
+                     const struct labels *labels, float *logits);
+
 struct predictions {
     const struct objective *objective;
     const struct encoder *encoder;
     const float *logits; /* labels.count x logit_count */
     struct labels labels;
-    const double *thresholds; /* per target, the probability that a positive exceeds; NULL is 0.5 */
+    const double *thresholds; /* see decisions.h */
 };
+
+static inline const float *predictions_logits(const struct predictions *predictions, size_t row)
+{
+    return predictions->logits + row * predictions->objective->logit_count;
+}
+
+static inline float predictions_target(const struct predictions *predictions, size_t row,
+                                       int target)
+{
+    return predictions->labels.targets[row * predictions->objective->target_count + target];
+}
 
 /* One metric, averaged over the heads that have it. NaN where it is undefined. */
 adanet_status metric_compute(const struct metric *metric, const struct predictions *predictions,
@@ -40,8 +57,3 @@ adanet_status metric_compute(const struct metric *metric, const struct predictio
  * "targets": {name: {...}} as well. */
 adanet_status metrics_compute_all(const struct predictions *predictions, cJSON *object,
                                   adanet_error *err);
-
-/* Writes one threshold per target: the best for `metric` where it uses one, else 0.5. */
-adanet_status metric_choose_thresholds(const struct metric *metric,
-                                       const struct predictions *predictions, double *thresholds,
-                                       adanet_error *err);

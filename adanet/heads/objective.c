@@ -161,8 +161,9 @@ static void balance(const struct rows *training, int target, int label_count, do
     double all = 0;
     int present = 0;
     for (size_t r = 0; r < training->count; r++) {
-        int label = (int)training->targets[r * training->target_count + target];
-        weights[label] += training->weights ? training->weights[r] : 1;
+        float label = training->targets[r * training->target_count + target];
+        if (label >= 0)
+            weights[(int)label] += training->weights ? training->weights[r] : 1;
     }
     for (int k = 0; k < label_count; k++) {
         all += weights[k];
@@ -297,7 +298,7 @@ static adanet_status add_heads(struct objective *objective, const struct encoder
         has_regression |= objective->heads[h].kind == HEAD_REGRESSION;
         has_huber |= objective->heads[h].loss == LOSS_HUBER;
     }
-    if (options->loss != LOSS_SQUARED && !has_regression)
+    if (options->loss != LOSS_SQUARED && !options->loss_is_implied && !has_regression)
         return fail(err, ADANET_ERR_USAGE, "loss: '%s' is for regression, and no target is one",
                     loss_names[options->loss]);
     if (options->huber_delta > 0 && !has_huber)

@@ -1,6 +1,8 @@
 /* Heads: how logits are read as predictions, and what they lose against the targets. */
 #pragma once
 
+#include <math.h>
+
 #include "adanet/base/fields.h"
 #include "adanet/data/encoder.h"
 #include "adanet/data/rows.h"
@@ -32,6 +34,33 @@ static inline int head_label_count(const struct head *head)
     return head->kind == HEAD_MULTICLASS ? head->logit_count : 2;
 }
 
+/* Whether a row's value of one of the head's targets counts in the loss: not if it is blank, nor if
+ * it is a label that the head has no logit for. */
+static inline bool head_can_learn(const struct head *head, float target)
+{
+    return target >= (head->kind == HEAD_REGRESSION ? -INFINITY : 0);
+}
+
+/* What multiplies the weight of a row with this value of the target. */
+static inline double head_class_weight(const struct head *head, float target)
+{
+    if (!head_can_learn(head, target))
+        return 0;
+    return head->class_weights ? head->class_weights[(int)target] : 1;
+}
+
+/* One of a head's targets, counted from 0, as a head of its own. */
+static inline struct head head_of_target(const struct head *head, int target)
+{
+    struct head alone = *head;
+    if (head->kind != HEAD_MULTICLASS) {
+        alone.first_logit += target;
+        alone.first_target += target;
+        alone.logit_count = alone.target_count = 1;
+    }
+    return alone;
+}
+
 /* loss = sum over heads of weight * sum over rows of row weight * row loss, divided by the number
  * of rows under REDUCTION_MEAN. */
 struct objective {
@@ -44,7 +73,8 @@ struct objective {
 /* The config keys that shape the heads. Zeroed means the defaults. */
 struct objective_options {
     enum regression_loss loss;
-    double huber_delta; /* 0 means 1 */
+    bool loss_is_implied; /* by the metric, and so is no setting that must find a use */
+    double huber_delta;   /* 0 means 1 */
     enum loss_reduction loss_reduction;
     const cJSON *class_weights; /* "balanced", or {label: weight} */
     const cJSON *heads;         /* {target: {"weight", "loss", "huber_delta", "class_weights"}} */

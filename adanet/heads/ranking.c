@@ -4,9 +4,6 @@
 
 #include "adanet/heads/vectorized.h"
 
-/* Scores nearer than this differ by rounding alone. */
-#define SAME_SCORE 1e-12
-
 /* One byte of a key that falls as the logit rises. */
 static unsigned key_byte(float logit, int byte)
 {
@@ -46,6 +43,8 @@ adanet_status ranking_init(struct ranking *ranking, const struct predictions *pr
         const float *targets = labels->targets + r * objective->target_count + head->first_target;
         float weight = (float)labels_weight(labels, r);
         for (int t = 0; t < head->target_count && weight > 0; t++) {
+            if (!head_can_learn(head, targets[t]))
+                continue;
             bool positive = targets[t] != 0;
             ranking->items[ranking->count++] = (struct ranked){logits[t], weight, positive};
             *(positive ? &ranking->positives : &ranking->negatives) += weight;
@@ -103,47 +102,4 @@ double ranking_precision_recall_area(const struct ranking *ranking)
         area += rate * (found + (before > 0 ? offset * log1p(added / before) : 0));
     }
     return ranking->positives > 0 ? area / ranking->positives : NAN;
-}
-
-static double probability_at(const struct ranking *ranking, size_t position)
-{
-    double pair[2];
-    head_probabilities(&(struct head){.kind = HEAD_BINARY, .logit_count = 1},
-                       &ranking->items[position].logit, pair);
-    return pair[1];
-}
-
-/* A threshold that cuts here, or NaN if the probabilities on both sides are the same double. */
-static double threshold_at(const struct ranking *ranking, size_t position)
-{
-    double above = position > 0 ? probability_at(ranking, position - 1) : 1;
-    double below = position < ranking->count ? probability_at(ranking, position) : 0;
-    double threshold = below <= 0.5 && 0.5 < above ? 0.5 : (below + above) / 2;
-    return threshold < above ? threshold : NAN;
-}
-
-double ranking_best_threshold(const struct ranking *ranking, decision_score *score)
-{
-    double best = 0.5, best_score = -INFINITY;
-    if (ranking->positives == 0 || ranking->negatives == 0)
-        return best;
-    struct cut cut = {0};
-    do {
-        double missed = ranking->positives - cut.positives;
-        struct confusion classes[] = {
-            {ranking->negatives - cut.negatives, cut.negatives, missed},
-            {cut.positives, missed, cut.negatives},
-        };
-        double value = score(classes, 2);
-        if (value < best_score - SAME_SCORE)
-            continue;
-        double threshold = threshold_at(ranking, cut.position);
-        bool is_better =
-            value > best_score + SAME_SCORE || fabs(threshold - 0.5) < fabs(best - 0.5);
-        if (is_better && !isnan(threshold)) {
-            best = threshold;
-            best_score = value;
-        }
-    } while (cut_lower(&cut, ranking));
-    return best;
 }

@@ -3,13 +3,6 @@
 
 #include "adanet/heads/metrics.h"
 
-/* The weight of the answers of one class, by what was predicted for them. */
-struct confusion {
-    double hits;         /* of this class, and predicted so */
-    double misses;       /* of this class, but predicted otherwise */
-    double false_alarms; /* of another, but predicted as this */
-};
-
 struct ranking {
     struct ranked {
         float logit, weight;
@@ -28,9 +21,3 @@ void ranking_free(struct ranking *ranking);
  * ROC curve, and precision is integrated along that same stretch. */
 double ranking_roc_area(const struct ranking *ranking);
 double ranking_precision_recall_area(const struct ranking *ranking);
-
-/* Scores the confusions of the negative class and the positive one; higher is better. */
-typedef double decision_score(const struct confusion *classes, int class_count);
-
-/* The probability above which to answer yes; of equally good ones, the nearest to a half. */
-double ranking_best_threshold(const struct ranking *ranking, decision_score *score);

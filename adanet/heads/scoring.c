@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "adanet/heads/decisions.h"
+
 #define LEAST_PROBABILITY 1e-15
 
 static double class_recall(const struct confusion *c)
@@ -49,38 +51,46 @@ static double positive_f1(const struct confusion *classes, int count)
     return class_f1(&classes[count - 1]);
 }
 
-decision_score *decision_score_of(enum metric_id id)
+static double macro_f1(const struct confusion *classes, int count)
 {
-    static decision_score *const scores[METRIC_COUNT] = {
-        [METRIC_ACCURACY] = accuracy,
-        [METRIC_BALANCED_ACCURACY] = balanced_accuracy,
-        [METRIC_F1] = positive_f1,
-    };
-    return scores[id];
+    return macro_mean(classes, count, class_f1);
 }
 
-static const float *logits_at(const struct scoring *scoring, size_t row)
+decision_score *decision_score_of(const struct metric *metric, const struct head *head)
 {
-    const struct predictions *predictions = scoring->predictions;
-    return predictions->logits + row * predictions->objective->logit_count;
+    if (metric_id_of(metric) == METRIC_F1)
+        return head->kind == HEAD_MULTICLASS ? macro_f1 : positive_f1;
+    return metric_id_of(metric) == METRIC_ACCURACY ? accuracy : balanced_accuracy;
+}
+
+void confusion_add(struct confusion *classes, int label, int decision, double weight)
+{
+    if (decision == label) {
+        classes[label].hits += weight;
+    } else {
+        classes[label].misses += weight;
+        classes[decision].false_alarms += weight;
+    }
 }
 
 static float target_at(const struct scoring *scoring, size_t row)
 {
-    const struct predictions *predictions = scoring->predictions;
-    return predictions->labels
-        .targets[row * predictions->objective->target_count + scoring->head.first_target];
+    return predictions_target(scoring->predictions, row, scoring->head.first_target);
 }
 
 static void score_regression(struct scoring *scoring)
 {
     const struct labels *labels = &scoring->predictions->labels;
+    const struct target *target =
+        &scoring->predictions->encoder->targets[scoring->head.first_target];
+    double least = target->never_negative ? -target->center / target->scale : -INFINITY;
     double total = 0, truth = 0, spread = 0, errors = 0, squares = 0, distances = 0;
     for (size_t r = 0; r < labels->count; r++) {
         double weight = labels_weight(labels, r), value = target_at(scoring, r);
-        if (weight == 0)
+        if (weight == 0 || isnan(value))
             continue;
-        double error = logits_at(scoring, r)[scoring->head.first_logit] - value;
+        double logit = predictions_logits(scoring->predictions, r)[scoring->head.first_logit];
+        double error = MAX(logit, least) - value;
         errors += weight * error;
         squares += weight * error * error;
         distances += weight * fabs(error);
@@ -92,8 +102,6 @@ static void score_regression(struct scoring *scoring)
     }
     if (total == 0)
         return;
-    const struct target *target =
-        &scoring->predictions->encoder->targets[scoring->head.first_target];
     double *scores = scoring->scores;
     scores[METRIC_RMSE] = target->scale * sqrt(squares / total);
     scores[METRIC_MAE] = target->scale * distances / total;
@@ -102,66 +110,70 @@ static void score_regression(struct scoring *scoring)
     scores[METRIC_PREDICTION_MEAN] = scores[METRIC_LABEL_MEAN] + target->scale * errors / total;
 }
 
-static int decide(const struct scoring *scoring, const double *probabilities)
+/* The head's own labels come first among `classes`. */
+static void score_decisions(struct scoring *scoring, const struct confusion *classes, int count)
 {
-    const double *thresholds = scoring->predictions->thresholds;
-    if (scoring->head.kind != HEAD_MULTICLASS)
-        return probabilities[1] > (thresholds ? thresholds[scoring->head.first_target] : 0.5);
-    int best = 0;
-    for (int k = 1; k < scoring->head.logit_count; k++)
-        if (probabilities[k] > probabilities[best])
-            best = k;
-    return best;
-}
-
-static void score_decisions(struct scoring *scoring, const struct confusion *classes, double total)
-{
-    int count = head_label_count(&scoring->head);
-    int first = scoring->head.kind == HEAD_MULTICLASS ? 0 : 1; /* of the classes that count */
-    double *scores = scoring->scores, largest = 0;
-    for (int k = 0; k < count; k++)
+    bool is_multiclass = scoring->head.kind == HEAD_MULTICLASS;
+    const struct confusion *averaged = is_multiclass ? classes : classes + 1;
+    int averaged_count = is_multiclass ? count : 1;
+    double *scores = scoring->scores, largest = 0, total = 0;
+    for (int k = 0; k < count; k++) {
         largest = MAX(largest, classes[k].hits + classes[k].misses);
+        total += classes[k].hits + classes[k].misses;
+    }
     scores[METRIC_ACCURACY] = accuracy(classes, count);
     scores[METRIC_ACCURACY_BASELINE] = ratio(largest, total);
     scores[METRIC_BALANCED_ACCURACY] = balanced_accuracy(classes, count);
-    scores[METRIC_PRECISION] = macro_mean(classes + first, count - first, class_precision);
-    scores[METRIC_RECALL] = macro_mean(classes + first, count - first, class_recall);
-    scores[METRIC_F1] = macro_mean(classes + first, count - first, class_f1);
+    scores[METRIC_PRECISION] = macro_mean(averaged, averaged_count, class_precision);
+    scores[METRIC_RECALL] = macro_mean(averaged, averaged_count, class_recall);
+    scores[METRIC_F1] = macro_mean(averaged, averaged_count, class_f1);
+}
+
+/* A label that the head cannot name is a class after its own, which every decision misses. It has
+ * no probability to score. */
+static int class_of(const struct head *head, float label)
+{
+    return label >= 0 ? (int)label : head_label_count(head) - 1 - (int)label;
 }
 
 static void tally_classes(struct scoring *scoring, struct confusion *classes, double *probabilities)
 {
-    const struct labels *labels = &scoring->predictions->labels;
-    int last = head_label_count(&scoring->head) - 1;
+    const struct predictions *predictions = scoring->predictions;
+    const struct head *head = &scoring->head;
+    int last = head_label_count(head) - 1;
     double total = 0, surprise = 0, expected = 0;
-    for (size_t r = 0; r < labels->count; r++) {
-        head_probabilities(&scoring->head, logits_at(scoring, r), probabilities);
-        int label = (int)target_at(scoring, r), decision = decide(scoring, probabilities);
-        double weight = labels_weight(labels, r);
+    for (size_t r = 0; r < predictions->labels.count; r++) {
+        const float *logits = predictions_logits(predictions, r);
+        double weight = labels_weight(&predictions->labels, r);
+        if (isnan(target_at(scoring, r)))
+            continue;
+        int label = class_of(head, target_at(scoring, r));
+        confusion_add(classes, label, head_decide(head, logits, predictions->thresholds), weight);
+        if (label > last)
+            continue;
+        head_probabilities(head, logits, probabilities);
         total += weight;
         surprise -= weight * log(MAX(probabilities[label], LEAST_PROBABILITY));
         expected += weight * probabilities[last];
-        if (decision == label) {
-            classes[label].hits += weight;
-        } else {
-            classes[label].misses += weight;
-            classes[decision].false_alarms += weight;
-        }
     }
     scoring->scores[METRIC_LOG_LOSS] = ratio(surprise, total);
     scoring->scores[METRIC_LABEL_MEAN] = ratio(classes[last].hits + classes[last].misses, total);
     scoring->scores[METRIC_PREDICTION_MEAN] = ratio(expected, total);
-    score_decisions(scoring, classes, total);
 }
 
 static adanet_status score_classes(struct scoring *scoring, adanet_error *err)
 {
     int count = head_label_count(&scoring->head);
+    for (size_t r = 0; r < scoring->predictions->labels.count; r++)
+        if (target_at(scoring, r) < 0)
+            count = MAX(count, class_of(&scoring->head, target_at(scoring, r)) + 1);
     struct confusion *classes = NEW(struct confusion, count);
     double *probabilities = NEW(double, count);
     bool allocated = classes && probabilities;
-    if (allocated)
+    if (allocated) {
         tally_classes(scoring, classes, probabilities);
+        score_decisions(scoring, classes, count);
+    }
     free(classes);
     free(probabilities);
     return allocated ? ADANET_OK : fail_memory(err);

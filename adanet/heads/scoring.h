@@ -25,6 +25,9 @@ enum metric_id {
     METRIC_COUNT,
 };
 
+enum metric_id metric_id_of(const struct metric *metric);
+bool head_has(const struct head *head, const struct metric *metric);
+
 /* A head's target, alone. Scores stay NaN where they are undefined. */
 struct scoring {
     const struct predictions *predictions;
@@ -35,8 +38,20 @@ struct scoring {
 /* Writes every score that one pass over the rows gives: all but the losses and the areas. */
 adanet_status scoring_run(struct scoring *scoring, adanet_error *err);
 
-/* For a metric that uses a threshold. */
-decision_score *decision_score_of(enum metric_id id);
+/* The weight of the answers of one class, by what was predicted for them. */
+struct confusion {
+    double hits;         /* of this class, and predicted so */
+    double misses;       /* of this class, but predicted otherwise */
+    double false_alarms; /* of another, but predicted as this */
+};
+
+void confusion_add(struct confusion *classes, int label, int decision, double weight);
+
+/* Scores the confusions of a head's labels; higher is better. */
+typedef double decision_score(const struct confusion *classes, int class_count);
+
+/* For a metric that uses thresholds. */
+decision_score *decision_score_of(const struct metric *metric, const struct head *head);
 
 /* A mean that leaves out what is undefined. */
 struct mean {

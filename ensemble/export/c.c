@@ -117,29 +117,44 @@ static void add_names(struct buffer *out, const struct job *job)
     buffer_add_text(out, "    return NULL;\n}\n\n");
 }
 
-static const char multiclass_code[] = "int best = 0;\n"
-                                      "double sum = 0;\n"
-                                      "for (int j = 1; j < LABELS; j++)\n"
-                                      "    best = in[j] > in[best] ? j : best;\n"
-                                      "for (int j = 0; j < LABELS; j++)\n"
-                                      "    sum += out[1 + j] = exp((double)in[j] - in[best]);\n"
-                                      "for (int j = 0; j < LABELS; j++)\n"
-                                      "    out[1 + j] /= sum;\n"
-                                      "out[0] = best;";
+static const char multiclass_code[] =
+    "int top = 0, best = 0;\n"
+    "double sum = 0;\n"
+    "for (int j = 1; j < LABELS; j++) {\n"
+    "    top = in[j] > in[top] ? j : top;\n"
+    "    best = in[j] + shifts[j] > in[best] + shifts[best] ? j : best;\n"
+    "}\n"
+    "for (int j = 0; j < LABELS; j++)\n"
+    "    sum += out[1 + j] = exp((double)in[j] - in[top]);\n"
+    "for (int j = 0; j < LABELS; j++)\n"
+    "    out[1 + j] /= sum;\n"
+    "out[0] = best;";
 
-static void add_prediction(struct buffer *out, const struct target *target, double threshold)
+static void add_prediction(struct buffer *out, const struct target *target,
+                           const double *thresholds, int logit)
 {
     if (target->kind == TARGET_REGRESSION) {
         buffer_printf(out, "        out[0] = in[0] * %s + %s;\n", c_double(target->scale).text,
                       c_double(target->center).text);
+        if (target->never_negative)
+            c_lines(out, "out[0] = out[0] < 0 ? 0 : out[0];", 8);
     } else if (target->kind == TARGET_BINARY) {
         buffer_printf(out,
                       "        out[1] = 1 / (1 + exp(in[0]));\n"
                       "        out[2] = 1 / (1 + exp(-in[0]));\n"
                       "        out[0] = out[2] > %s;\n",
-                      c_double(threshold).text);
+                      c_double(threshold_at(thresholds, logit)).text);
     } else {
-        buffer_printf(out, "        enum { LABELS = %d };\n", target->label_count);
+        buffer_printf(out,
+                      "        enum { LABELS = %d };\n"
+                      "        static const float shifts[LABELS] = {",
+                      target->label_count);
+        for (int i = 0; i < target->label_count; i++) {
+            c_next_item(out, (size_t)i, 6, 12);
+            buffer_add_text(out,
+                            c_float(threshold_shift(threshold_at(thresholds, logit + i))).text);
+        }
+        buffer_add_text(out, "};\n");
         c_lines(out, multiclass_code, 8);
     }
 }
@@ -165,7 +180,7 @@ static void add_predict(struct buffer *out, const struct job *job)
                       " */\n        const float *in = logits + %d;\n"
                       "        double *out = outputs + %d;\n",
                       logit, output);
-        add_prediction(out, target, model_threshold(job->export->model, t));
+        add_prediction(out, target, job->export->model->thresholds, logit);
         buffer_add_text(out, "    }\n");
         logit += target_logit_count(target);
         output += 1 + target->label_count;

@@ -154,19 +154,35 @@ static void predict_value(struct job *job, const struct target *target, const ch
     const char *value = as_doubles(onnx, logit);
     value = OP(onnx, "Mul", value, onnx_double(onnx, target->scale));
     value = OP(onnx, "Add", value, onnx_double(onnx, target->center));
+    if (target->never_negative)
+        value = OP(onnx, "Max", value, onnx_double(onnx, 0));
     onnx_output(onnx, name_output(job, target, "prediction"), value, ONNX__ELEMENT__DOUBLE, 0);
 }
 
-static void predict_label(struct job *job, const struct target *target, double threshold,
+static const char *shifts_of(struct onnx *onnx, const double *thresholds, int count)
+{
+    float *shifts = ARENA_NEW(onnx->arena, float, count);
+    for (int i = 0; shifts && i < count; i++)
+        shifts[i] = threshold_shift(thresholds[i]);
+    return onnx_floats(onnx, shifts, DIMS(count));
+}
+
+/* `logits` are the target's own, which start at the model's logit `first`. */
+static void predict_label(struct job *job, const struct target *target, int first,
                           const char *logits)
 {
     struct onnx *onnx = &job->onnx;
+    const double *thresholds = job->export->model->thresholds;
     const char *index;
     if (target->kind == TARGET_BINARY) {
+        double threshold = threshold_at(thresholds, first);
         const char *limit = onnx_double(onnx, log(threshold) - log1p(-threshold));
         const char *positive = OP(onnx, "Greater", as_doubles(onnx, logits), limit);
         index = onnx_cast(onnx, positive, ONNX__ELEMENT__INT64);
         logits = onnx_concat(onnx, (const char *[]){job->table.zeros, logits}, 2);
+    } else if (thresholds_differ(thresholds, first, target->label_count)) {
+        const char *shifts = shifts_of(onnx, thresholds + first, target->label_count);
+        index = onnx_argmax(onnx, OP(onnx, "Add", logits, shifts));
     } else {
         index = onnx_argmax(onnx, logits);
     }
@@ -188,7 +204,7 @@ static void predict(struct job *job, const char *logits)
         if (target->kind == TARGET_REGRESSION)
             predict_value(job, target, own);
         else
-            predict_label(job, target, model_threshold(job->export->model, t), own);
+            predict_label(job, target, first, own);
         first += target_logit_count(target);
     }
 }

@@ -29,6 +29,8 @@ static double mean_error(struct problem *problem, const struct head *head)
             const float *targets =
                 problem->labels.targets + r * objective->target_count + head->first_target;
             for (int k = 0; k < head->logit_count; k++) {
+                if (!head_can_learn(head, targets[k]))
+                    continue;
                 error += labels_weight(&problem->labels, r) * fabsf(logits[k] - targets[k]);
                 weight += labels_weight(&problem->labels, r);
             }

@@ -230,25 +230,49 @@ adanet_status member_decode(const struct member_context *context, const void *by
 /* ---- Models ---- */
 
 struct model_record {
-    const char *name;
+    const char *name, *metric;
     int folds;
     struct number_list thresholds, constant_logits;
 };
 
 static const struct field model_fields[] = {
     {FIELD(struct model_record, name, TEXT)},
+    {FIELD(struct model_record, metric, TEXT)},
     {FIELD(struct model_record, folds, INT), 1, MAX_MODEL_FOLDS},
     {FIELD(struct model_record, thresholds, NUMBERS), 0, 1},
     {FIELD(struct model_record, constant_logits, NUMBERS), -FLT_MAX, FLT_MAX},
     {0},
 };
 
+/* There is one for each logit, or one for each target, which all its logits share. */
+static adanet_status read_thresholds(struct number_list stored, adanet_model *loaded,
+                                     adanet_error *err)
+{
+    const struct objective *objective = loaded->objective;
+    double *thresholds = ARENA_NEW(&loaded->arena, double, objective->logit_count);
+    if (!thresholds)
+        return fail_memory(err);
+    for (int h = 0; h < objective->head_count; h++) {
+        const struct head *head = &objective->heads[h];
+        for (int k = 0, logit = head->first_logit; k < head->logit_count; k++, logit++) {
+            int target = head->first_target + MIN(k, head->target_count - 1);
+            thresholds[logit] =
+                stored.items[stored.count == objective->logit_count ? logit : target];
+            if (head->kind == HEAD_MULTICLASS && thresholds[logit] == 0)
+                return fail(err, ADANET_ERR_DATA, "a label's threshold is 0");
+        }
+    }
+    loaded->model.thresholds = thresholds;
+    return ADANET_OK;
+}
+
 static adanet_status read_settings(const cJSON *json, adanet_model *loaded, adanet_error *err)
 {
     struct model_record record = {.name = "", .folds = 1};
     TRY(fields_read(model_fields, json, "model", &loaded->arena, &record, err));
     int logit_count = loaded->objective->logit_count;
-    if (record.thresholds.count != loaded->objective->target_count ||
+    if ((record.thresholds.count != logit_count &&
+         record.thresholds.count != loaded->objective->target_count) ||
         record.constant_logits.count != logit_count)
         return fail(err, ADANET_ERR_DATA, "its thresholds or constants do not fit its targets");
     float *constant_logits = ARENA_NEW(&loaded->arena, float, logit_count);
@@ -262,9 +286,10 @@ static adanet_status read_settings(const cJSON *json, adanet_model *loaded, adan
     model->context.objective = loaded->objective;
     model->context.fold_count = record.folds;
     model->name = record.name;
-    model->thresholds = record.thresholds.items;
     model->constant_logits = constant_logits;
-    return ADANET_OK;
+    if (record.metric)
+        TRY(metric_find(record.metric, &model->metric, err));
+    return read_thresholds(record.thresholds, loaded, err);
 }
 
 /* The metadata's entries as JSON, and the members read so far. */

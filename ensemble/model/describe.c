@@ -1,7 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ensemble/model/model.h"
+#include "ensemble/model/outputs.h"
 
 const char *model_task_name(const struct objective *objective)
 {
@@ -27,6 +27,13 @@ static void add_numbers(cJSON *object, const char *key, const double *values, si
         json_add_number(list, NULL, values[i]);
 }
 
+static void add_thresholds(const double *thresholds, int count, cJSON *object)
+{
+    cJSON *list = json_add_list(object, "thresholds");
+    for (int i = 0; i < count; i++)
+        json_add_number(list, NULL, thresholds[i]);
+}
+
 static void describe_columns(const struct model *model, cJSON *object)
 {
     const struct encoder *encoder = model->context.encoder;
@@ -37,8 +44,10 @@ static void describe_columns(const struct model *model, cJSON *object)
         json_add_text(input, "type", column_type_names[encoder->inputs[i].type]);
     }
     cJSON *targets = json_add_list(object, "targets");
-    for (int t = 0; t < encoder->target_count; t++) {
+    for (int t = 0, logit = 0; t < encoder->target_count; t++) {
         const struct target *target = &encoder->targets[t];
+        int first = logit;
+        logit += target_logit_count(target);
         cJSON *item = json_add_object(targets, NULL);
         json_add_text(item, "name", target->name);
         json_add_text(item, "kind", target_kind_names[target->kind]);
@@ -48,7 +57,9 @@ static void describe_columns(const struct model *model, cJSON *object)
         for (int i = 0; i < target->label_count; i++)
             json_add_text(labels, NULL, target->labels[i]);
         if (target->kind == TARGET_BINARY)
-            json_add_number(item, "threshold", model_threshold(model, t));
+            json_add_number(item, "threshold", threshold_at(model->thresholds, first));
+        else if (thresholds_differ(model->thresholds, first, target->label_count))
+            add_thresholds(model->thresholds + first, target->label_count, item);
     }
 }
 

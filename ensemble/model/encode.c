@@ -98,10 +98,12 @@ static cJSON *model_to_json(const struct model *model)
     const struct objective *objective = model->context.objective;
     cJSON *json = cJSON_CreateObject();
     json_add_text(json, "name", model->name);
+    if (model->metric)
+        json_add_text(json, "metric", model->metric->name);
     json_add_number(json, "folds", model->context.fold_count);
     cJSON *thresholds = json_add_list(json, "thresholds");
-    for (int i = 0; i < objective->target_count; i++)
-        json_add_number(thresholds, NULL, model_threshold(model, i));
+    for (int i = 0; i < objective->logit_count; i++)
+        json_add_number(thresholds, NULL, threshold_at(model->thresholds, i));
     cJSON *constant = json_add_list(json, "constant_logits");
     for (int i = 0; i < objective->logit_count; i++)
         json_add_number(constant, NULL, model->constant_logits[i]);
@@ -182,9 +184,8 @@ adanet_status model_base_bytes(const struct member_context *context, size_t *out
     struct archive_draft draft = draft_model(context);
     struct buffer header = {0};
     adanet_status status = archive_write_header(&draft, &header, err);
-    /* A threshold per target; a constant and a bias per logit. */
-    size_t numbers =
-        (size_t)context->objective->target_count + 2 * (size_t)context->objective->logit_count;
+    /* A threshold, a constant and a bias per logit, and room for the metric's name. */
+    size_t numbers = 3 * (size_t)context->objective->logit_count + 2;
     *out = header.size + MODEL_BYTES + ENSEMBLE_BYTES + NUMBER_BYTES * numbers;
     buffer_free(&header);
     return status;

@@ -44,15 +44,30 @@ static adanet_status score_rows(const struct objective *objective, struct crew *
     return fail(err, ADANET_CANCELLED, "the evaluation was stopped");
 }
 
+/* `logits` are those of the predictions, which it overwrites. */
+static adanet_status add_constant(const struct model *model, struct predictions predictions,
+                                  float *logits, cJSON *object, adanet_error *err)
+{
+    size_t width = (size_t)predictions.objective->logit_count;
+    double *thresholds = NEW(double, width);
+    if (!thresholds)
+        return fail_memory(err);
+    for (size_t row = 0; row < predictions.labels.count; row++)
+        memcpy(logits + row * width, model->constant_logits, width * sizeof *logits);
+    thresholds_of_constant(model->metric, predictions.objective, thresholds);
+    predictions.thresholds = thresholds;
+    adanet_status status = metrics_compute_all(&predictions, object, err);
+    free(thresholds);
+    return status;
+}
+
 /* Overwrites the logits. */
 static adanet_status add_scores(const struct model *model, struct scored_rows *scored,
                                 struct scan_counts counts, cJSON *object, adanet_error *err)
 {
     if (scored->count == 0)
-        return fail(err, ADANET_ERR_DATA,
-                    "the table has no row to score (%zu with a blank target, %zu with a label that "
-                    "the model never saw)",
-                    counts.blank_targets, counts.unseen_labels);
+        return fail(err, ADANET_ERR_DATA, "the table has no row to score (%zu with a blank target)",
+                    counts.blank_targets);
     struct predictions predictions = {
         .objective = model->context.objective,
         .encoder = model->context.encoder,
@@ -62,12 +77,7 @@ static adanet_status add_scores(const struct model *model, struct scored_rows *s
     };
     json_add_number(object, "rows", (double)scored->count);
     TRY(metrics_compute_all(&predictions, object, err));
-
-    size_t width = (size_t)model->context.objective->logit_count;
-    for (size_t row = 0; row < scored->count; row++)
-        memcpy(scored->logits + row * width, model->constant_logits, width * sizeof(float));
-    predictions.thresholds = NULL;
-    TRY(metrics_compute_all(&predictions, json_add_object(object, "constant"), err));
+    TRY(add_constant(model, predictions, scored->logits, json_add_object(object, "constant"), err));
 
     json_add_number(object, "blank_targets", (double)counts.blank_targets);
     json_add_number(object, "unseen_labels", (double)counts.unseen_labels);

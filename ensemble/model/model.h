@@ -3,6 +3,7 @@
 #pragma once
 
 #include "adanet/base/text.h"
+#include "adanet/heads/decisions.h"
 #include "ensemble/member.h"
 
 #define MODEL_FILE_NAME "model.safetensors"
@@ -12,14 +13,10 @@ struct model {
     struct member_context context;
     const char *name; /* the winning candidate's */
     struct ensemble ensemble;
-    const double *thresholds;     /* per target; see struct predictions */
+    const double *thresholds;     /* per logit; see decisions.h */
     const float *constant_logits; /* the best constant on the training rows */
+    const struct metric *metric;  /* the one that the search was asked for, or NULL */
 };
-
-static inline double model_threshold(const struct model *model, int target)
-{
-    return model->thresholds ? model->thresholds[target] : 0.5;
-}
 
 /* A loaded model, which owns its parts. */
 const struct model *model_of(const adanet_model *loaded);

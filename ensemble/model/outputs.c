@@ -76,31 +76,6 @@ adanet_status output_layout_new(const struct encoder *encoder, struct output_sty
     return arena->failed ? fail_memory(err) : ADANET_OK;
 }
 
-static void probabilities_of(const struct target *target, const float *logits, double *out)
-{
-    struct head head = {
-        .kind = target->kind == TARGET_BINARY ? HEAD_BINARY : HEAD_MULTICLASS,
-        .logit_count = target_logit_count(target),
-        .target_count = 1,
-    };
-    head_probabilities(&head, logits, out);
-}
-
-static double prediction_of(const struct target *target, double threshold, const float *logits)
-{
-    if (target->kind == TARGET_REGRESSION)
-        return logits[0] * target->scale + target->center;
-    if (target->kind == TARGET_BINARY) {
-        double probabilities[2];
-        probabilities_of(target, logits, probabilities);
-        return probabilities[1] > threshold;
-    }
-    int best = 0;
-    for (int i = 1; i < target->label_count; i++)
-        best = logits[i] > logits[best] ? i : best;
-    return best;
-}
-
 /* Fills `count` numbers with pairs of a label and its probability, which it crosses off. */
 static void rank_labels(double *probabilities, int label_count, int count, double *out)
 {
@@ -114,26 +89,38 @@ static void rank_labels(double *probabilities, int label_count, int count, doubl
     }
 }
 
+/* Writes one target's columns, and counts them. `head` has that target alone. */
+static int compute_target(const struct model *model, const struct head *head,
+                          struct output_style style, const float *logits, double *out,
+                          double *spare)
+{
+    const struct target *target = &model->context.encoder->targets[head->first_target];
+    int count = detail_count(target, style);
+    *out++ = target->kind == TARGET_REGRESSION
+                 ? target_prediction(target, logits[head->first_logit])
+                 : head_decide(head, logits, model->thresholds);
+    if (style.logits) {
+        for (int i = 0; i < count; i++)
+            out[i] = logits[head->first_logit + i];
+    } else if (count > 0 && style.top_k) {
+        head_probabilities(head, logits, spare);
+        rank_labels(spare, target->label_count, count, out);
+    } else if (count > 0) {
+        head_probabilities(head, logits, out);
+    }
+    return 1 + count;
+}
+
 void outputs_compute(const struct model *model, const struct output_layout *layout,
                      const float *logits, double *out)
 {
-    const struct encoder *encoder = model->context.encoder;
+    const struct objective *objective = model->context.objective;
     double *spare = out + layout->count;
-    for (int t = 0; t < encoder->target_count; t++) {
-        const struct target *target = &encoder->targets[t];
-        int count = detail_count(target, layout->style);
-        *out++ = prediction_of(target, model_threshold(model, t), logits);
-        if (layout->style.logits) {
-            for (int i = 0; i < count; i++)
-                out[i] = logits[i];
-        } else if (count > 0 && layout->style.top_k) {
-            probabilities_of(target, logits, spare);
-            rank_labels(spare, target->label_count, count, out);
-        } else if (count > 0) {
-            probabilities_of(target, logits, out);
+    for (int h = 0; h < objective->head_count; h++) {
+        for (int t = 0; t < objective->heads[h].target_count; t++) {
+            struct head head = head_of_target(&objective->heads[h], t);
+            out += compute_target(model, &head, layout->style, logits, out, spare);
         }
-        out += count;
-        logits += target_logit_count(target);
     }
 }
 

@@ -50,14 +50,17 @@ static adanet_status select_member(struct model_view *view, const char *name, ad
 
 static adanet_status set_threshold(struct model_view *view, double threshold, adanet_error *err)
 {
-    const struct encoder *encoder = view->model.context.encoder;
-    view->thresholds = NEW(double, encoder->target_count);
+    const struct objective *objective = view->model.context.objective;
+    view->thresholds = NEW(double, objective->logit_count);
     if (!view->thresholds)
         return fail_memory(err);
     bool applies = false;
-    for (int i = 0; i < encoder->target_count; i++) {
-        view->thresholds[i] = threshold;
-        applies |= encoder->targets[i].kind == TARGET_BINARY;
+    for (int h = 0; h < objective->head_count; h++) {
+        const struct head *head = &objective->heads[h];
+        bool is_binary = head->kind == HEAD_BINARY || head->kind == HEAD_MULTILABEL;
+        for (int i = head->first_logit; i < head->first_logit + head->logit_count; i++)
+            view->thresholds[i] = is_binary ? threshold : threshold_at(view->model.thresholds, i);
+        applies |= is_binary;
     }
     view->model.thresholds = view->thresholds;
     if (!applies)

@@ -108,6 +108,8 @@ static void add_targets(struct fixture *fixture, const char *heads)
             for (int t = head->first_target; t < head->first_target + head->target_count; t++)
                 targets[r * count + t] = (float)random_below(t, r, labels);
     }
+    for (int i = 0; strstr(heads, "blanks") && i < TABLE_ROWS * count; i++)
+        targets[i] = random_below(1, i, 3) ? targets[i] : NAN;
     fixture->rows.target_count = count;
     fixture->feed.targets = fixture->rows.targets = targets;
 }

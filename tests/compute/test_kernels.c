@@ -221,6 +221,8 @@ static void compare_losses(struct device *device)
         "B1 l3 offset weights",
         "r2 a3 h2 offset teacher",
         "c17 B1 C8 l2 teacher weights offset",
+        "r2 a1 h2 b1 c3 l3 blanks",
+        "C9 B1 r1 teacher weights blanks",
     };
     for (size_t i = 0; i < COUNT_OF(heads); i++)
         for (int rows = 1; rows < 80; rows += 35)

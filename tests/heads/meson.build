@@ -3,6 +3,6 @@ task_dep = declare_dependency(
   dependencies: test_dep,
 )
 
-foreach name : ['objective', 'metrics']
+foreach name : ['objective', 'metrics', 'decisions']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: task_dep))
 endforeach

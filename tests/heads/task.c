@@ -134,6 +134,10 @@ static double softmax_loss(const struct head *head, const double *logits, int co
 static double target_loss(const struct head *head, const double *logits, float target,
                           double *slopes)
 {
+    if (isnan(target) || (head->kind != HEAD_REGRESSION && target < 0)) {
+        memset(slopes, 0, (head->kind == HEAD_MULTICLASS ? head->logit_count : 1) * sizeof *slopes);
+        return 0;
+    }
     if (head->kind == HEAD_REGRESSION)
         return regression_loss(head, *logits - target, slopes);
     if (head->kind == HEAD_MULTICLASS)

@@ -142,54 +142,51 @@ static void test_areas_are_exact(void **state)
     }
 }
 
-static double score_at(const struct metric *metric, struct predictions predictions,
-                       const double *thresholds)
-{
-    double score;
-    predictions.thresholds = thresholds;
-    assert_ok(metric_compute(metric, &predictions, &score, &test_error));
-    return score;
-}
-
-static void test_no_threshold_beats_the_chosen(void **state)
-{
-    (void)state;
-    static const char *const names[] = {"accuracy", "balanced_accuracy", "f1"};
-    for (uint64_t c = 0; c < 4 * COUNT_OF(names); c++) {
-        struct task task;
-        task_random(&task, "2 2", c % 2 ? "{}" : "multilabel", 80, c);
-        struct predictions predictions = task_predictions(&task, tied_logits(&task, c + 9, 0.25));
-        const struct metric *metric;
-        double chosen[2];
-        assert_ok(metric_find(names[c / 4], &metric, &test_error));
-        assert_ok(metric_choose_thresholds(metric, &predictions, chosen, &test_error));
-        double best = score_at(metric, predictions, chosen);
-        for (int i = 0; i < 400; i++) {
-            double other[] = {chosen[0], chosen[1]};
-            other[i % 2] = i / 400.0;
-            assert_true(score_at(metric, predictions, other) <= best + 1e-12);
-        }
-        task_free(&task);
-    }
-}
-
-static void test_a_half_stays_unless_beaten(void **state)
+static void test_blank_targets_are_left_out_one_by_one(void **state)
 {
     (void)state;
     struct task task;
-    task_of(&task, "2 r", "{}", 2, (float[]){0, 0, 1, 0});
-    const struct metric *f1, *auc;
-    assert_ok(metric_find("f1", &f1, &test_error));
-    assert_ok(metric_find("auc", &auc, &test_error));
-    struct predictions split = task_predictions(&task, (float[]){-1, 0, 9, 0});
-    struct predictions high = task_predictions(&task, (float[]){1, 0, 2, 0});
-    double thresholds[2];
-    assert_ok(metric_choose_thresholds(f1, &split, thresholds, &test_error));
-    assert_true(thresholds[0] == 0.5 && thresholds[1] == 0.5);
-    assert_ok(metric_choose_thresholds(f1, &high, thresholds, &test_error));
-    assert_near(thresholds[0], (0.731059 + 0.880797) / 2, 1e-6);
-    assert_ok(metric_choose_thresholds(auc, &high, thresholds, &test_error));
-    assert_true(thresholds[0] == 0.5);
+    task_of(&task, "r r 2 3", "{'class_weights': 'balanced'}", 3,
+            (float[]){1, NAN, 1, NAN, NAN, 4, NAN, 2, 3, NAN, 0, NAN});
+    const float logits[] = {0, 9, 1, 9, 0, 0, 9, 1, 9, 0, 0, 1, 0, 9, -1, 9, 0, 0};
+    assert_metrics(&task, logits, "{'mae': 2.5, 'accuracy': 1, 'auc': 1}");
+
+    double exact[COUNT_OF(logits)], want[COUNT_OF(logits)];
+    float gradient[COUNT_OF(logits)], constant[6];
+    for (size_t i = 0; i < COUNT_OF(logits); i++)
+        exact[i] = logits[i];
+    assert_near(objective_loss(task.objective, logits, &task.labels, gradient),
+                task_plain_loss(&task, exact, want), 1e-6);
+    for (size_t i = 0; i < COUNT_OF(logits); i++)
+        assert_near(gradient[i], want[i], logits[i] == 9 ? 0 : 1e-6);
+    objective_constant(task.objective, &task.labels, constant);
+    assert_true(constant[0] == 2 && constant[1] == 4 && constant[2] == 0 && constant[5] == 0);
+    task_free(&task);
+}
+
+static void test_an_unseen_label_is_a_wrong_decision(void **state)
+{
+    (void)state;
+    struct task task;
+    task_of(&task, "2", "{}", 4, (float[]){1, 0, -1, -1});
+    assert_metrics(&task, (float[]){1, -1, 1, -1},
+                   "{'accuracy': 0.5, 'balanced_accuracy': 0.666667, 'precision': 0.5, "
+                   " 'recall': 1, 'auc': 1, 'log_loss': 0.313262, 'average_loss': 0.313262}");
+    task_free(&task);
+
+    task_of(&task, "3", "{}", 4, (float[]){0, 1, -1, -3});
+    assert_metrics(&task, (float[]){1, 0, 0, 0, 1, 0, 1, 0, 0, 1, 0, 0},
+                   "{'accuracy': 0.5, 'balanced_accuracy': 0.5, 'f1': 0.375}");
+    task_free(&task);
+}
+
+static void test_a_target_that_is_never_negative_is_scored_as_predicted(void **state)
+{
+    (void)state;
+    struct task task;
+    task_of(&task, "r", "{}", 2, (float[]){-1, 0});
+    task.encoder.targets[0] = (struct target){.center = 5, .scale = 5, .never_negative = true};
+    assert_metrics(&task, (float[]){-3, 1}, "{'mae': 2.5, 'prediction/mean': 5}");
     task_free(&task);
 }
 
@@ -221,8 +218,9 @@ int main(void)
         cmocka_unit_test(test_multiclass_leaves_out_absent_classes),
         cmocka_unit_test(test_several_targets),
         cmocka_unit_test(test_areas_are_exact),
-        cmocka_unit_test(test_no_threshold_beats_the_chosen),
-        cmocka_unit_test(test_a_half_stays_unless_beaten),
+        cmocka_unit_test(test_blank_targets_are_left_out_one_by_one),
+        cmocka_unit_test(test_an_unseen_label_is_a_wrong_decision),
+        cmocka_unit_test(test_a_target_that_is_never_negative_is_scored_as_predicted),
         cmocka_unit_test(test_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

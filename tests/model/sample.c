@@ -178,7 +178,7 @@ struct sample *sample_new(int blueprint)
     assert_ok(objective_new(dataset->encoder, &dataset->rows, dataset->multilabel,
                             &(struct objective_options){0}, &sample->objective, &test_error));
     for (size_t i = 0; i < COUNT_OF(sample->thresholds); i++)
-        sample->thresholds[i] = 0.48 + 0.01 * (double)i;
+        sample->thresholds[i] = 0.48 / (double)(1 + i % 3);
     struct labels labels = {.count = dataset->rows.count, .targets = dataset->rows.targets};
     objective_constant(sample->objective, &labels, sample->constant_logits);
 

@@ -143,13 +143,15 @@ static void test_probabilities_logits_and_ranks_agree(void **state)
             powers[i] = exp(logit->valuedouble);
             shares[i] = share->valuedouble;
         }
-        int best = 0, worst = 0;
+        int best = 0, worst = 0, named = 0;
+        const double *thresholds = model_of(models[MULTICLASS])->thresholds;
         for (int i = 0; i < 3; i++) {
             assert_near(shares[i], powers[i] / (powers[0] + powers[1] + powers[2]), 1e-6);
             best = shares[i] > shares[best] ? i : best;
             worst = shares[i] < shares[worst] ? i : worst;
+            named = shares[i] / thresholds[i] > shares[named] / thresholds[named] ? i : named;
         }
-        assert_string_equal(json_text(p, "prediction", ""), labels[best]);
+        assert_string_equal(json_text(p, "prediction", ""), labels[named]);
         assert_string_equal(json_text(r, "top1_label", ""), labels[best]);
         int second = 0;
         while (second < 2 && (second == best || second == worst))
@@ -281,7 +283,7 @@ static void test_blank_and_unseen_labels_are_counted(void **state)
     (void)state;
     struct buffer csv = {0};
     assert_ok(file_read(sample_table("labels.csv", 0, true), &csv, &test_error));
-    static const char *const grades[] = {"", "superb", "", "low"};
+    static const char *const grades[] = {"", "", "superb"};
     cJSON *scores = NULL;
     for (size_t i = 0; i < COUNT_OF(grades); i++) {
         assert_refused(evaluate(MATRIX, scratch_file("labels.csv", csv.data), "", &scores),
@@ -290,6 +292,7 @@ static void test_blank_and_unseen_labels_are_counted(void **state)
     }
     assert_ok(evaluate(MATRIX, scratch_file("labels.csv", csv.data), "", &scores));
     assert_near(json_number(scores, "rows", NAN), 1, 0);
+    assert_near(json_number(scores, "accuracy", NAN), 0, 0);
     assert_near(json_number(scores, "blank_targets", NAN), 2, 0);
     assert_near(json_number(scores, "unseen_labels", NAN), 1, 0);
     cJSON_Delete(scores);

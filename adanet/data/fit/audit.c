@@ -27,11 +27,13 @@ static double roughness(const struct leak_check *check, const uint64_t *keys)
     const struct rows *rows = &check->dataset->rows;
     bool is_regression = check->dataset->encoder->targets[check->target].kind == TARGET_REGRESSION;
     double sum = 0;
-    double last = 0;
+    double last = NAN;
     for (size_t i = 0; i < check->count; i++) {
         size_t row = check->sample[(uint16_t)keys[i]];
         double target = rows->targets[row * (size_t)rows->target_count + (size_t)check->target];
-        if (i > 0)
+        if (isnan(target))
+            continue;
+        if (!isnan(last))
             sum += is_regression ? fabs(target - last) : target != last;
         last = target;
     }

@@ -8,11 +8,9 @@ static void list_examples(const struct survey *survey, const struct column *colu
                           enum cell_kind kind, struct buffer *out)
 {
     for (size_t i = 0; i < MIN(column->found.evidence.kinds[kind], EXAMPLE_COUNT); i++) {
-        const struct example *example = &column->found.examples[kind][i];
-        bool several = survey->source.reader_count > 1;
-        buffer_printf(out, "%s'%s' on %s %zu%s%s", out->size ? ", " : "", example->text,
-                      example->reader->format->unit, example->line, several ? " of " : "",
-                      several ? example->reader->input.name : "");
+        char words[EXAMPLE_WORDS_SIZE];
+        buffer_printf(out, "%s%s", out->size ? ", " : "",
+                      example_words(survey, &column->found.examples[kind][i], words));
     }
 }
 
@@ -144,7 +142,7 @@ static bool tell_of_look_alikes(const struct survey *survey, const struct column
 
 static double sentinel_of(const struct column *column)
 {
-    bool is_read = column->role <= ROLE_TARGET && column->type == COLUMN_NUMERIC;
+    bool is_read = column->role == ROLE_INPUT && column->type == COLUMN_NUMERIC;
     return is_read ? summary_sentinel(column->found.parts) : NAN;
 }
 

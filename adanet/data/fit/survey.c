@@ -1,5 +1,6 @@
 #include "adanet/data/fit/survey.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "adanet/data/limits.h"
@@ -41,17 +42,43 @@ static bool prepare(const struct survey *survey, struct column *column)
     return true;
 }
 
+static void take_example(const struct reader *reader, size_t row, const adanet_value *cell,
+                         struct example *example)
+{
+    cell_excerpt(cell, example->text);
+    example->reader = reader;
+    example->line = reader->block.lines[row];
+}
+
+const char *example_words(const struct survey *survey, const struct example *example,
+                          char out[EXAMPLE_WORDS_SIZE])
+{
+    bool several = survey->source.reader_count > 1;
+    (void)snprintf(out, EXAMPLE_WORDS_SIZE, "'%s' on %s %zu%s%s", example->text,
+                   example->reader->format->unit, example->line, several ? " of " : "",
+                   several ? example->reader->input.name : "");
+    return out;
+}
+
 static inline void witness(const struct reader *reader, size_t row, const adanet_value *cell,
                            struct reading reading, struct findings *found)
 {
     size_t seen = found->evidence.kinds[reading.kind];
-    if (seen < EXAMPLE_COUNT && reading.kind <= CELL_WORD) {
-        struct example *example = &found->examples[reading.kind][seen];
-        cell_excerpt(cell, example->text);
-        example->reader = reader;
-        example->line = reader->block.lines[row];
-    }
+    if (seen < EXAMPLE_COUNT && reading.kind <= CELL_WORD)
+        take_example(reader, row, cell, &found->examples[reading.kind][seen]);
     evidence_add(&found->evidence, reading);
+}
+
+static void note_extremes(const struct survey *survey, struct findings *found, struct cells cells,
+                          size_t row, double value)
+{
+    for (int end = 0; end < 2; end++) {
+        struct extreme *extreme = &found->extremes[end];
+        if (extreme->cell.reader && (end ? value <= extreme->value : value >= extreme->value))
+            continue;
+        extreme->value = value;
+        take_example(survey->source.reader, row, cell_at(cells, row), &extreme->cell);
+    }
 }
 
 /* Finds or adds the cell's spelling. NULL if memory ran out or the column has been given up. */
@@ -120,9 +147,10 @@ static void add_values(const struct survey *survey, struct column *column, struc
         steps += values[i] == values[i - 1] + 1;
     found->steps += steps;
     found->last = values[count - 1];
-    for (size_t i = 0; i < count && column->role == ROLE_TARGET; i++)
-        if (survey->is_labelled[row + i])
-            note_label(column, cell_at(cells, row + i), values[i]);
+    for (size_t i = 0; i < count && column->role == ROLE_TARGET; i++) {
+        note_label(column, cell_at(cells, row + i), values[i]);
+        note_extremes(survey, found, cells, row + i, values[i]);
+    }
     size_t kept = survey->rows == survey->labelled_rows ? count : 0;
     for (size_t i = kept; i < count; i++)
         if (survey->is_labelled[row + i])
@@ -142,6 +170,8 @@ static void survey_cell(const struct survey *survey, struct column *column, stru
     if (reading.kind != (column->type == COLUMN_DATETIME ? CELL_DATE : CELL_NUMBER))
         return;
     if (isinf(reading.value)) {
+        if (!found->first_infinity.reader)
+            take_example(survey->source.reader, row, cell, &found->first_infinity);
         found->infinities += survey->is_labelled[row];
         return;
     }
@@ -198,22 +228,26 @@ static void finish_column(void *context, size_t index, int thread)
         column->failed |= !summary_finish(&column->found.parts[part]);
 }
 
+static bool has_target(const struct survey *survey, int target, size_t row)
+{
+    const struct column *column = &survey->columns[target];
+    struct cells cells = cells_of(survey, target);
+    struct plain_run run;
+    plain_read(cells, row, row + 1, &column->conventions, &run);
+    if (run.count > 0)
+        return true;
+    struct reading reading = cell_read(cell_at(cells, row), &column->conventions);
+    if (column->type == COLUMN_NUMERIC)
+        return reading.kind == CELL_NUMBER && !isinf(reading.value);
+    return reading.kind < (column->is_logical ? CELL_NA : CELL_MISSING);
+}
+
 bool survey_has_targets(const struct survey *survey, size_t row)
 {
-    for (int t = 0; t < survey->target_count; t++) {
-        const struct column *column = &survey->columns[survey->targets[t]];
-        struct cells cells = cells_of(survey, survey->targets[t]);
-        struct plain_run run;
-        plain_read(cells, row, row + 1, &column->conventions, &run);
-        if (run.count > 0)
-            continue;
-        struct reading reading = cell_read(cell_at(cells, row), &column->conventions);
-        if (column->type == COLUMN_NUMERIC
-                ? reading.kind != CELL_NUMBER || isinf(reading.value)
-                : reading.kind >= (column->is_logical ? CELL_NA : CELL_MISSING))
-            return false;
-    }
-    return true;
+    for (int t = 0; t < survey->target_count; t++)
+        if (has_target(survey, survey->targets[t], row))
+            return true;
+    return false;
 }
 
 static adanet_status run_jobs(struct survey *survey, size_t count, pool_job *job, adanet_error *err)

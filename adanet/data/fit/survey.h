@@ -14,6 +14,11 @@ struct example {
     size_t line;
 };
 
+struct extreme {
+    double value;
+    struct example cell;
+};
+
 /* What one pass found in a column, read as the type it then had. */
 struct findings {
     /* Of all rows. */
@@ -21,6 +26,7 @@ struct findings {
     struct example examples[CELL_WORD + 1][EXAMPLE_COUNT]; /* the first cells of each kind */
     size_t steps;                                          /* numbers one above the last */
     double last;
+    struct example first_infinity; /* its reader is NULL if there is none */
 
     /* Of the rows that have a target. */
     struct tally texts; /* categorical: each spelling; otherwise each stray, and each label */
@@ -30,6 +36,7 @@ struct findings {
     struct summary *parts; /* one if numeric, PART_COUNT for dates */
     int part_count;
     size_t infinities;
+    struct extreme extremes[2]; /* a numeric target's least and greatest */
 };
 
 struct column {
@@ -74,8 +81,13 @@ adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err);
 adanet_status survey_check_size(const struct survey *survey, size_t values_per_row,
                                 adanet_error *err);
 
-/* Whether a row of the source's current block has a value for every target. */
+/* Whether a row of the source's current block has a value for any target. */
 bool survey_has_targets(const struct survey *survey, size_t row);
+
+/* "'12' on line 7", and of which file if there are several. */
+enum { EXAMPLE_WORDS_SIZE = EXCERPT_SIZE + PLACE_SIZE };
+const char *example_words(const struct survey *survey, const struct example *example,
+                          char out[EXAMPLE_WORDS_SIZE]);
 
 /* Releases the findings, and keeps the decisions. */
 void survey_forget(struct survey *survey);

@@ -1,9 +1,11 @@
 /* The task, the labels and the positive class of each target. */
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "adanet/data/fit/fit.h"
 #include "adanet/data/fit/levels.h"
+#include "adanet/data/fit/schema.h"
 #include "adanet/data/limits.h"
 
 enum { MOST_NUMBERED_CLASSES = 10, TOLD_ONE_BY_ONE = 8 };
@@ -16,16 +18,17 @@ struct fitting {
     struct arena *arena;
     struct target *target;
     bool *positive_found;
+    bool prefer_regression;
 };
 
-static bool is_regression(const struct fitting *fitting, bool prefer_regression)
+static bool is_regression(const struct fitting *fitting)
 {
     const struct column *column = fitting->column;
     enum task task = fitting->survey->options.task;
     if (task != TASK_AUTO || column->type != COLUMN_NUMERIC)
         return task == TASK_REGRESSION;
     const struct summary *values = column->found.parts;
-    if (prefer_regression || column->type_given)
+    if (fitting->prefer_regression || column->type_given)
         return true;
     return values->share_count > (values->has_fractions ? 2 : MOST_NUMBERED_CLASSES);
 }
@@ -58,6 +61,7 @@ static adanet_status fit_regression(const struct fitting *fitting, adanet_error 
         fitting->target->center = summary_mean(values);
         fitting->target->scale = deviation > 0 ? deviation : values->greatest - values->least;
     }
+    fitting->target->never_negative = values->least >= 0;
     observer_tell(fitting->observer, ADANET_NOTE, "target '%s': regression, from %g to %g",
                   SHOWN(column), values->least, values->greatest);
     return ADANET_OK;
@@ -84,12 +88,42 @@ static bool is_named(const struct fitting *fitting, const struct merged_level *l
            (span_truth(text) >= 0 && span_truth(text) == span_truth(span_of(label->text)));
 }
 
-static bool means_yes(const struct merged_level *label, const struct merged_level *other)
+/* Whether one of the text's runs of letters is among `words`. */
+static bool has_word(const char *text, const char *const *words)
 {
-    static const char *const words[] = {"true", "yes", NULL};
+    while (*text) {
+        struct span word = {text, 0};
+        while (is_letter(text[word.size]))
+            word.size++;
+        if (word.size > 0 && span_is_one_of(word, words))
+            return true;
+        text += MAX(word.size, 1);
+    }
+    return false;
+}
+
+/* As nonspam does spam, or NotFraud does Fraud. */
+static bool negates(const char *text, const char *other)
+{
+    struct span rest = span_of(text);
+    return (span_take(&rest, "not") || span_take(&rest, "non") || span_take(&rest, "no")) &&
+           strcasecmp(rest.text, other) == 0;
+}
+
+/* Above 0 if a label says yes, and below if it says no. Of two, the greater is the positive. */
+static int affirmation(const struct merged_level *label, const struct merged_level *other)
+{
+    static const char *const truths[] = {"true", "yes", NULL};
+    static const char *const yes[] = {"yes", "positive", "pos", "present", "presence", NULL};
+    static const char *const no[] = {"no",  "not",    "non",     "none",    "negative",
+                                     "neg", "absent", "absence", "without", NULL};
     struct span text = span_of(label->text);
-    return label->number == 1 || span_is_one_of(text, words) ||
-           (span_truth(text) == 1 && span_truth(span_of(other->text)) == 0);
+    if (label->number == 1 || span_is_one_of(text, truths) ||
+        (span_truth(text) == 1 && span_truth(span_of(other->text)) == 0))
+        return 2;
+    if (has_word(label->text, no) || span_equals(text, "-") || negates(label->text, other->text))
+        return -1;
+    return has_word(label->text, yes) || span_equals(text, "+");
 }
 
 /* Gives the position of the positive class among the two, and why it is that. */
@@ -104,9 +138,9 @@ static int choose_positive(const struct fitting *fitting, const struct merged_le
             return i;
         }
     }
-    for (int i = 0; i < 2; i++)
-        if (means_yes(&labels[i], &labels[1 - i]))
-            return i;
+    int lead = affirmation(&labels[1], &labels[0]) - affirmation(&labels[0], &labels[1]);
+    if (lead != 0)
+        return lead > 0;
     *why = labels[0].count == labels[1].count ? " (--positive changes it)"
                                               : " (the rarer; --positive changes it)";
     return labels[0].count < labels[1].count ? 0 : 1;
@@ -124,6 +158,18 @@ static void settle_binary(const struct fitting *fitting, const struct merged_lev
     observer_tell(fitting->observer, ADANET_NOTE,
                   "target '%s': binary classification; the positive class is '%s'%s",
                   SHOWN(fitting->column), span_excerpt(span_of(texts[1]), excerpt), why);
+}
+
+/* They come of rows that have only other targets. Counts the labels that are left. */
+static size_t drop_blanks(const struct column *column, struct levels *levels)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < levels->count; i++) {
+        const char *text = levels->items[i].text;
+        if (text && !(column->is_logical && span_truth(span_of(text)) < 0))
+            levels->items[kept++] = levels->items[i];
+    }
+    return levels->count = kept;
 }
 
 static adanet_status fit_labels(const struct fitting *fitting, struct levels *levels,
@@ -170,7 +216,7 @@ static adanet_status fit_classes(const struct fitting *fitting, adanet_error *er
     adanet_status status = ADANET_OK;
     if (!too_many && !levels_of(fitting->column, fitting->survey->labelled_rows, &levels))
         status = fail_memory(err);
-    else if (too_many || levels.count > MAX_CLASSES)
+    else if (too_many || drop_blanks(fitting->column, &levels) > MAX_CLASSES)
         status = fail(err, ADANET_ERR_DATA,
                       "%s: target '%s' has over %d classes, which is the limit; check --target and "
                       "--task",
@@ -203,18 +249,20 @@ adanet_status fit_targets(const struct survey *survey, bool prefer_regression, s
         return fail(err, ADANET_ERR_DATA, "%s has a header but no rows", survey->source.name);
     for (int t = 0; t < survey->target_count; t++) {
         const struct column *column = &survey->columns[survey->targets[t]];
-        if (survey->labelled_rows == 0)
-            return fail(err, ADANET_ERR_DATA, "%s: no row has a value for %s'%s'; check --target",
-                        survey->source.name,
-                        survey->target_count > 1 ? "every target, starting with " : "target ",
-                        SHOWN(column));
+        if (column_missing(column) == survey->rows || survey->labelled_rows == 0)
+            return fail(err, ADANET_ERR_DATA,
+                        "%s: no row has a value for target '%s'; check --target",
+                        survey->source.name, SHOWN(column));
         targets[t] =
             (struct target){.name = column->name, .scale = 1, .column = survey->targets[t]};
-        const struct fitting fitting = {
-            survey, column,      t < TOLD_ONE_BY_ONE ? survey->observer : NULL,
-            arena,  &targets[t], &positive_found};
-        TRY(is_regression(&fitting, prefer_regression) ? fit_regression(&fitting, err)
-                                                       : fit_classes(&fitting, err));
+        const struct fitting fitting = {survey,
+                                        column,
+                                        t < TOLD_ONE_BY_ONE ? survey->observer : NULL,
+                                        arena,
+                                        &targets[t],
+                                        &positive_found,
+                                        prefer_regression};
+        TRY(is_regression(&fitting) ? fit_regression(&fitting, err) : fit_classes(&fitting, err));
     }
     if (survey->options.positive && survey->target_count > 0 && !positive_found)
         return fail_positive(survey, targets, err);

@@ -1,5 +1,8 @@
 /* The losses that take exponentials. Regression's plain loop costs next to nothing as it is. */
+#include <string.h>
+
 #include "adanet/compute/cpu/simd/functions.h"
+#include "adanet/compute/plain_losses.h"
 
 /* ---- Logistic: lanes are rows ---- */
 
@@ -46,8 +49,9 @@ static void logistic_loss(const struct op *op, const struct call *call)
             for (int r = 0; r < rows; r++) {
                 size_t source = table_row(call, first + r);
                 chunk.logits[r] = loss_logit(&view, first + r, source, c);
-                chunk.truths[r] = row_of(view.truth, source)[c];
-                chunk.weights[r] = loss_weight(&view, source);
+                float truth = row_of(view.truth, source)[c];
+                chunk.truths[r] = is_blank(op, truth) ? 0 : truth;
+                chunk.weights[r] = is_blank(op, truth) ? 0 : loss_weight(&view, source);
             }
             total += logistic_chunk_loss(&view, op->loss.distill, &chunk, rows);
             for (int r = 0; r < rows; r++)
@@ -166,8 +170,12 @@ static void softmax_loss(const struct op *op, const struct call *call)
             const float *truth = row_of(view.truth, source);
             float weight = loss_weight(&view, source);
             float *gradient = row_of(view.gradient, first + r);
-            total += op->loss.distill ? learn_teacher(&view, &own[r], truth, weight, gradient)
-                                      : learn_label(&view, &own[r], (int)*truth, weight, gradient);
+            if (op->loss.distill)
+                total += learn_teacher(&view, &own[r], truth, weight, gradient);
+            else if (is_blank(op, *truth))
+                memset(gradient, 0, (size_t)op->columns * sizeof *gradient);
+            else
+                total += learn_label(&view, &own[r], (int)*truth, weight, gradient);
         }
     }
     *call->loss += (float)total;
