@@ -131,6 +131,20 @@ static void scale_penalty(struct ensembler *ensembler, double rows, enum loss_re
         ensembler->ridge = 2 * unit;
 }
 
+/* A bias for each of many classes would fit the luck of the few rows that each has there, and the
+ * solver's work would grow faster than the classes. The members have biases of their own. */
+static void drop_default_biases(struct config *config, const struct objective *objective)
+{
+    enum { MOST_CLASSES_WITH_BIAS = 100 };
+    bool has_many = false;
+    for (int h = 0; h < objective->head_count; h++)
+        has_many |= head_label_count(&objective->heads[h]) > MOST_CLASSES_WITH_BIAS;
+    for (int i = 0; has_many && i < config->ensembler_count; i++) {
+        if (!json_is_given(cJSON_GetArrayItem(config->ensembler_list, i), "use_bias"))
+            config->ensemblers[i].use_bias = false;
+    }
+}
+
 adanet_status config_fit_table(struct config *config, const struct dataset *dataset,
                                const struct folds *folds, const struct objective *objective,
                                adanet_error *err)
@@ -152,6 +166,7 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     for (int i = 0; i < config->ensembler_count; i++)
         scale_penalty(&config->ensemblers[i], (double)dataset->training_count,
                       objective->reduction);
+    drop_default_biases(config, objective);
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
         config->run.min_gain = fmin(fmax(2 / folds->independent_rows, 5e-4), 0.1);
