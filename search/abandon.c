@@ -51,7 +51,7 @@ static adanet_status predict_scouts(const struct search *search, struct trial *t
                                     float *logits, adanet_error *err)
 {
     for (int fold = 0; fold < folds; fold++) {
-        struct row_list rows = search->folds.items[fold].held_out;
+        struct row_list rows = search->samples.held_out.parts[fold].rows;
         struct tap tap = {member_output_layer(trial->member, MIXTURE_SCALAR), logits};
         TRY(task_predict(&trial->tasks[fold], rows, tap, err));
         logits += rows.count * (size_t)search->objective->logit_count;

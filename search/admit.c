@@ -36,6 +36,8 @@ static double lasting_bytes(const struct search *search, const struct member *me
     double linked = 0;
     for (int i = 0; i < member->plan->link_count; i++)
         linked += member->links[i].member->plan->shapes[member->links[i].layer].width;
+    if (member->offset.count > 0) /* the logits of each of its members, and their mixture */
+        linked += (member->offset.count + 1.0) * search->objective->logit_count;
     linked *= (double)sizeof(float) * (double)search->dataset->rows.count * member->fold_count;
     return COPIES_OF_WEIGHTS * weights + linked;
 }
@@ -155,7 +157,7 @@ static const float *targets_of(const struct search *search, const struct member 
 static void choose_scoring_rows(const struct search *search, int fold, struct arena *arena,
                                 struct task_setup *setup)
 {
-    struct row_list rows = search->folds.items[fold].held_out;
+    struct row_list rows = search->samples.held_out.parts[fold].rows;
     if (rows.count == 0)
         rows = search->samples.valid.parts[0].rows;
     size_t stride = rows.count / MOST_SCORING_ROWS + 1, count = (rows.count + stride - 1) / stride;

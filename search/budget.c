@@ -62,11 +62,20 @@ void budget_start(struct search *search)
     timing->deadline = timing->started + or_infinity(search->config.run.time_limit);
 }
 
+/* When a step must end for `seconds` of work to follow it, with room for a wrong forecast. */
+static double deadline_before(const struct search *search, double seconds)
+{
+    return search->timing.deadline - fmin(0.04 * search->config.run.time_limit, 3) - 1.5 * seconds;
+}
+
 static double training_seconds_left(const struct search *search)
 {
-    double limit = search->config.run.time_limit;
-    double reserve = fmin(0.04 * limit, 3) + 1.5 * search->timing.closing_seconds;
-    return search->timing.deadline - reserve - clock_seconds();
+    return deadline_before(search, search->timing.closing_seconds) - clock_seconds();
+}
+
+double budget_solving_deadline(const struct search *search)
+{
+    return deadline_before(search, search->timing.concluding_seconds);
 }
 
 bool budget_is_out_of_time(struct search *search)

@@ -11,6 +11,9 @@ bool budget_is_spent(struct search *search);
 /* Likewise for the time limit alone, leaving time to close the iteration and the search. */
 bool budget_is_out_of_time(struct search *search);
 
+/* When the solver must stop, for its candidates to be scored and the search to conclude in time. */
+double budget_solving_deadline(const struct search *search);
+
 struct allowance budget_allowance(const struct search *search);
 
 /* What max_flops leaves; infinite without it. */

@@ -38,8 +38,11 @@ static adanet_status hash_trials(const struct search *search, const struct itera
         for (int fold = 0; trial->tasks && fold < search->folds.count; fold++)
             *hash = random_bits(*hash, (uint64_t)trial->tasks[fold].setup.step_count);
     }
-    for (int i = 0; i < iteration->candidate_count; i++)
-        *hash = random_bits(*hash, iteration->candidates[i].ensemble.mixture->value_count);
+    for (int i = 0; i < iteration->candidate_count; i++) {
+        const struct candidate *candidate = &iteration->candidates[i];
+        if (candidate->trainer) /* the others are not saved, and judging may change them */
+            *hash = random_bits(*hash, candidate->ensemble.mixture->value_count);
+    }
     return ADANET_OK;
 }
 

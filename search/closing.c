@@ -8,6 +8,9 @@
 /* Of the time after loading. A forecast may be wrong, and must leave training its turn. */
 #define LARGEST_FORECAST_SHARE 0.45
 
+/* The work of solving a candidate's weights, and of the summary and diagnostics, in scorings. */
+enum { SCORINGS_PER_SOLVE = 2, SCORINGS_TO_CONCLUDE = 4 };
+
 static adanet_status count_test_rows(struct search *search, struct scan *scan, adanet_error *err)
 {
     struct scan_batch batch;
@@ -38,6 +41,18 @@ adanet_status closing_try_test_table(struct search *search, const adanet_table *
     return status;
 }
 
+adanet_status closing_time_scoring(struct search *search, adanet_error *err)
+{
+    if (search->config.run.time_limit == 0)
+        return ADANET_OK;
+    double began = clock_seconds();
+    struct score constant;
+    TRY(score_constant(search, search->judging, &constant, err));
+    cJSON_Delete(constant.metrics);
+    search->timing.scoring_seconds = clock_seconds() - began;
+    return ADANET_OK;
+}
+
 /* How many rows pass through a member's networks when it predicts the sample. */
 static double sample_passes(const struct search *search, const struct sample *sample)
 {
@@ -63,13 +78,14 @@ static double judging_flops(const struct search *search, const struct trial *tri
 void closing_foresee(struct search *search, const struct iteration *iteration)
 {
     struct timing *timing = &search->timing;
-    double judging = 0, per_row = 0;
+    double judging = 0, per_row = 0, scorings = 0;
     for (int i = 0; i < search->leader.ensemble.count; i++)
         per_row += search->leader.ensemble.members[i]->plan->predict_flops;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
         if (trial_is_live(trial) && trial_steps(search, trial) > 0) {
             judging += judging_flops(search, trial);
+            scorings += 2 + SCORINGS_PER_SOLVE; /* itself, and about one candidate */
             per_row += trial->member->plan->predict_flops;
         }
     }
@@ -78,10 +94,16 @@ void closing_foresee(struct search *search, const struct iteration *iteration)
     double done =
         search->totals.train_flops + iteration_flops(search, iteration) - timing->earlier_flops;
     double pace = done > 0 ? (clock_seconds() - timing->training_started) / done : 0;
-    double forecast = fmax(timing->judging_seconds, pace * judging) + pace * testing +
-                      timing->test_reading_seconds;
+    /* The test rows are scored for the model and for a constant. */
+    double test_scorings = 2 * (double)timing->test_rows / (double)search->judging->labels.count;
+    double concluding = pace * testing + timing->test_reading_seconds +
+                        (SCORINGS_TO_CONCLUDE + test_scorings) * timing->scoring_seconds;
+    double forecast = concluding + fmax(timing->judging_seconds,
+                                        pace * judging + scorings * timing->scoring_seconds);
     double most = LARGEST_FORECAST_SHARE * (timing->deadline - timing->training_started);
     timing->closing_seconds = fmax(timing->judging_seconds, fmin(forecast, most));
+    timing->concluding_seconds =
+        fmin(concluding + iteration->candidate_count * timing->scoring_seconds, most / 2);
 }
 
 void closing_learn(struct search *search, const struct iteration *iteration)

@@ -7,6 +7,10 @@
 adanet_status closing_try_test_table(struct search *search, const adanet_table *test,
                                      adanet_error *err);
 
-/* These two update timing.closing_seconds: during an iteration, and at its end. */
+/* Under a time limit, learns how long scoring takes, which with many classes outweighs predicting.
+ */
+adanet_status closing_time_scoring(struct search *search, adanet_error *err);
+
+/* These two update the forecasts in search->timing: during an iteration, and at its end. */
 void closing_foresee(struct search *search, const struct iteration *iteration);
 void closing_learn(struct search *search, const struct iteration *iteration);

@@ -14,8 +14,18 @@ void verdict_give(struct verdict *verdict, enum outcome outcome, const char *for
     va_end(args);
 }
 
+void iteration_release_tasks(const struct search *search, struct iteration *iteration)
+{
+    for (int i = 0; i < iteration->trial_count; i++) {
+        struct task *tasks = iteration->trials[i].tasks;
+        for (int fold = 0; tasks && fold < search->folds.count; fold++)
+            task_release(&tasks[fold]);
+    }
+}
+
 void iteration_free(struct search *search, struct iteration *iteration)
 {
+    iteration_release_tasks(search, iteration);
     for (int i = 0; i < iteration->candidate_count; i++) {
         struct candidate *candidate = &iteration->candidates[i];
         mixture_trainer_free(candidate->trainer);
@@ -24,8 +34,6 @@ void iteration_free(struct search *search, struct iteration *iteration)
     }
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
-        for (int fold = 0; trial->tasks && fold < search->folds.count; fold++)
-            task_release(&trial->tasks[fold]);
         member_release(trial->member);
         cJSON_Delete(trial->score.metrics);
     }

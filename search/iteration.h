@@ -57,8 +57,10 @@ struct iteration {
     int64_t lockstep_step;
     int64_t unsaved_steps; /* since the last checkpoint */
     bool has_stopgap;
+    struct halt halt; /* from judging on */
 };
 
+void iteration_release_tasks(const struct search *search, struct iteration *iteration);
 void iteration_free(struct search *search, struct iteration *iteration);
 
 static inline bool trial_is_live(const struct trial *trial)
@@ -146,9 +148,15 @@ adanet_status candidate_restart(const struct search *search, struct candidate *c
 adanet_status iteration_train(struct search *search, struct iteration *iteration,
                               adanet_error *err);
 
+/* Saves the work, so that running again goes on from here, and leaves some model behind. It may be
+ * called until the tasks are released. */
+adanet_status iteration_suspend(struct search *search, struct iteration *iteration,
+                                adanet_error *err);
+
 /* ---- judge.c ---- */
 
-/* Freezes the trials, fits the candidates' weights, and scores them all. */
+/* Freezes the trials, fits the candidates' weights, and scores them all. When time is up, the
+ * solver keeps the weights that it has reached. */
 adanet_status iteration_judge(struct search *search, struct iteration *iteration,
                               adanet_error *err);
 

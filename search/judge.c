@@ -9,6 +9,7 @@
 /* One trial or one candidate. */
 struct job {
     const struct search *search;
+    struct halt *halt;
     struct trial *trial;
     const float *logits;
     struct candidate *candidate;
@@ -53,15 +54,17 @@ static void run_job(void *context, size_t index, int thread)
 {
     (void)thread;
     struct job *job = (struct job *)context + index;
-    job->status = job->candidate ? fit_and_score(job, &job->error)
-                                 : score_logits(job->search, job->search->fitting, job->logits,
-                                                NULL, &job->trial->score, &job->error);
+    job->status = halt_check(job->halt, &job->error);
+    if (job->status == ADANET_OK)
+        job->status = job->candidate ? fit_and_score(job, &job->error)
+                                     : score_logits(job->search, job->search->fitting, job->logits,
+                                                    NULL, &job->trial->score, &job->error);
 }
 
-static adanet_status run_jobs(const struct search *search, struct job *jobs, size_t count,
-                              adanet_error *err)
+static adanet_status run_jobs(const struct search *search, struct iteration *iteration,
+                              struct job *jobs, size_t count, adanet_error *err)
 {
-    pool_run(search->pool, count, run_job, jobs);
+    pool_run_heeding(search->pool, &iteration->halt, count, run_job, jobs);
     for (size_t i = 0; i < count; i++) {
         if (jobs[i].status != ADANET_OK)
             return fail(err, jobs[i].status, "%s", jobs[i].error.message);
@@ -71,11 +74,9 @@ static adanet_status run_jobs(const struct search *search, struct job *jobs, siz
 
 static adanet_status freeze(const struct search *search, struct trial *trial, adanet_error *err)
 {
-    for (int fold = 0; fold < search->folds.count; fold++) {
-        struct task *task = &trial->tasks[fold];
-        TRY(member_freeze(&search->context, trial->member, fold, task->parameters, err));
-        task_release(task);
-    }
+    for (int fold = 0; fold < search->folds.count; fold++)
+        TRY(member_freeze(&search->context, trial->member, fold, trial->tasks[fold].parameters,
+                          err));
     return ADANET_OK;
 }
 
@@ -88,12 +89,13 @@ static adanet_status score_trials(struct search *search, struct iteration *itera
         if (!trial_is_live(trial))
             continue;
         struct job *job = &jobs[count++];
-        *job = (struct job){search, .trial = trial};
+        *job = (struct job){search, &iteration->halt, .trial = trial};
+        TRY(halt_check(job->halt, err));
         TRY(freeze(search, trial, err));
         TRY(cache_sample(search->cache, trial->member, search->fitting,
                          member_output_layer(trial->member, MIXTURE_SCALAR), &job->logits, err));
     }
-    TRY(run_jobs(search, jobs, count, err));
+    TRY(run_jobs(search, iteration, jobs, count, err));
     for (size_t i = 0; i < count; i++) {
         if (!isfinite(jobs[i].trial->score.loss))
             verdict_give(&jobs[i].trial->verdict, OUTCOME_FAILED, "its loss is not finite");
@@ -131,7 +133,7 @@ static adanet_status shed_dropouts(const struct search *search, struct iteration
 static adanet_status prepare_job(const struct search *search, struct iteration *iteration,
                                  struct candidate *candidate, struct job *job, adanet_error *err)
 {
-    *job = (struct job){search, .candidate = candidate};
+    *job = (struct job){search, &iteration->halt, .candidate = candidate};
     const struct ensemble *ensemble = &candidate->ensemble;
     TRY(mixed_fetch(search, ensemble, search->fitting, &iteration->arena, &job->fitting, err));
     return mixed_fetch(search, ensemble, search->judging, &iteration->arena, &job->judging, err);
@@ -176,6 +178,8 @@ static bool drops_zeros(const struct search *search, const struct candidate *can
 adanet_status candidate_settle(struct search *search, struct iteration *iteration,
                                struct candidate *candidate, adanet_error *err)
 {
+    if (halt_is_due(&iteration->halt))
+        return candidate_trim(search, iteration, candidate, err);
     bool dropped = drops_zeros(search, candidate);
     while (dropped)
         TRY(drop_weak(search, iteration, candidate, 0, &dropped, err));
@@ -221,6 +225,8 @@ adanet_status iteration_judge(struct search *search, struct iteration *iteration
     struct job *jobs = ARENA_NEW(&iteration->arena, struct job, most);
     if (!jobs)
         return fail_memory(err);
+    iteration->halt = halt_for(search->observer);
+    iteration->halt.deadline = budget_solving_deadline(search);
     TRY(score_trials(search, iteration, jobs, err));
 
     /* Last first: the largest candidates come last, and should not be left to run alone. */
@@ -230,7 +236,7 @@ adanet_status iteration_judge(struct search *search, struct iteration *iteration
         if (candidate_is_live(candidate))
             TRY(prepare_job(search, iteration, candidate, &jobs[count++], err));
     }
-    TRY(run_jobs(search, jobs, count, err));
+    TRY(run_jobs(search, iteration, jobs, count, err));
     for (size_t i = 0; i < count; i++) {
         if (candidate_is_live(jobs[i].candidate))
             TRY(fit_size_limit(search, iteration, jobs[i].candidate, err));

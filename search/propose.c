@@ -78,9 +78,14 @@ adanet_status member_build(const struct search *search, const cJSON *json, struc
                                                      : ADANET_OK;
 }
 
+/* A generator may measure at length, so this is where proposing is cut short. */
 static adanet_status measure(void *context, const cJSON *spec, cJSON *object, adanet_error *err)
 {
-    const struct search *search = context;
+    struct search *search = context;
+    if (observer_stops(search->observer))
+        return fail_interrupted(err);
+    if (search_has_leader(search) && budget_is_out_of_time(search))
+        return fail(err, ADANET_CANCELLED, "time is up");
     struct member *member = NULL;
     adanet_status status = member_build(search, spec, &member, err);
     if (status == ADANET_OK) {
@@ -115,6 +120,10 @@ static adanet_status ask_generator(struct search *search, struct iteration *iter
     };
     adanet_status status = generator_propose(search->generator, &call, &iteration->proposals, err);
     cJSON_Delete(view);
+    if (status == ADANET_CANCELLED) {
+        proposals_free(&iteration->proposals);
+        return search->stop.reason ? ADANET_OK : fail_interrupted(err);
+    }
     TRY(status);
 
     const char *finish = iteration->proposals.finish_reason;

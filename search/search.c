@@ -12,6 +12,20 @@
 #include "search/progress.h"
 #include "search/publish.h"
 
+/* An interruption leaves the trained networks saved, to be judged afresh. */
+static adanet_status decide(struct search *search, struct iteration *iteration, adanet_error *err)
+{
+    adanet_status status = iteration_judge(search, iteration, err);
+    if (status == ADANET_OK)
+        status = iteration_choose(search, iteration, err);
+    if (iteration->halt.cancelled) {
+        TRY(iteration_suspend(search, iteration, err));
+        return fail_interrupted(err);
+    }
+    iteration_release_tasks(search, iteration);
+    return status;
+}
+
 static adanet_status grow(struct search *search, struct iteration *iteration, adanet_error *err)
 {
     TRY(iteration_propose(search, iteration, err));
@@ -24,8 +38,7 @@ static adanet_status grow(struct search *search, struct iteration *iteration, ad
     if (search->stop.reason && iteration_live_trials(iteration) == 0)
         return ADANET_OK;
 
-    TRY(iteration_judge(search, iteration, err));
-    TRY(iteration_choose(search, iteration, err));
+    TRY(decide(search, iteration, err));
     TRY(iteration_record(search, iteration, err));
     if (!iteration->winner->is_incumbent)
         TRY(publish_leader(search, err));
@@ -38,6 +51,7 @@ static adanet_status grow(struct search *search, struct iteration *iteration, ad
 
 adanet_status search_run(struct search *search, adanet_error *err)
 {
+    TRY(closing_time_scoring(search, err));
     budget_start(search);
     while (!budget_is_spent(search)) {
         struct iteration iteration = {.started = clock_seconds()};

@@ -35,10 +35,12 @@ struct stop {
 struct timing {
     double started, deadline; /* on clock_seconds(); the deadline may be infinite */
     double training_started, last_checkpoint, last_progress;
-    double closing_seconds; /* what would be left to do if training stopped now */
-    double judging_seconds; /* what the last iteration took after its training */
-    double earlier_flops;   /* done before this invocation */
-    double first_fraction;  /* of the search, likewise; NaN until progress is first told */
+    double closing_seconds;    /* what would be left to do if training stopped now */
+    double concluding_seconds; /* the part of that after the last solve */
+    double scoring_seconds;    /* of one model, on the rows that judge it */
+    double judging_seconds;    /* what the last iteration took after its training */
+    double earlier_flops;      /* done before this invocation */
+    double first_fraction;     /* of the search, likewise; NaN until progress is first told */
     double test_reading_seconds;
     size_t test_rows;
 };

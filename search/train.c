@@ -49,8 +49,8 @@ static bool any_trial_is_finished(const struct search *search, const struct iter
     return false;
 }
 
-/* Saves the work, so that running again goes on from here, and leaves some model behind. */
-static adanet_status suspend(struct search *search, struct iteration *iteration, adanet_error *err)
+adanet_status iteration_suspend(struct search *search, struct iteration *iteration,
+                                adanet_error *err)
 {
     TRY(placement_gather(search->placement, err));
     TRY(checkpoint_save(search, iteration, err));
@@ -64,7 +64,7 @@ static adanet_status end_early(struct search *search, struct iteration *iteratio
     bool can_judge = any_trial_is_finished(search, iteration) &&
                      !config_runs_in_lockstep(&search->config) && !search->replay;
     if (!can_judge)
-        TRY(suspend(search, iteration, err));
+        TRY(iteration_suspend(search, iteration, err));
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
         if (trial_is_live(trial) && !(can_judge && trial_is_finished(search, trial)))
@@ -87,8 +87,8 @@ static adanet_status between_rounds(struct search *search, struct iteration *ite
 {
     progress_tell_training(search, iteration);
     if (observer_stops(search->observer)) {
-        TRY(suspend(search, iteration, err));
-        return fail(err, ADANET_CANCELLED, "the search was interrupted, and its work is saved");
+        TRY(iteration_suspend(search, iteration, err));
+        return fail_interrupted(err);
     }
     if (!more)
         return ADANET_OK;

@@ -4,6 +4,7 @@ sources += files(
   'error.c',
   'fields.c',
   'files.c',
+  'halt.c',
   'json.c',
   'launcher.c',
   'locale.c',

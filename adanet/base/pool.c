@@ -16,6 +16,8 @@
 /* Waking a sleeper takes longer than a share of a product does, so a thread looks out this long. */
 #define SPIN_SECONDS 200e-6
 
+enum { HEEDING_NANOSECONDS = 20000000, NANOSECONDS = 1000000000 };
+
 /* One call of pool_run(). It lives on its caller's stack. */
 struct batch {
     struct batch *newer;
@@ -67,7 +69,21 @@ static void announce(struct pool *pool)
         pthread_cond_broadcast(&pool->changed);
 }
 
-static void await_change(struct pool *pool)
+static void nap_and_ask(struct pool *pool, struct halt *halt)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_nsec += HEEDING_NANOSECONDS;
+    until.tv_sec += until.tv_nsec / NANOSECONDS;
+    until.tv_nsec %= NANOSECONDS;
+    if (pthread_cond_clockwait(&pool->changed, &pool->lock, CLOCK_MONOTONIC, &until) == 0)
+        return;
+    pthread_mutex_unlock(&pool->lock);
+    (void)halt_is_cancelled(halt);
+    pthread_mutex_lock(&pool->lock);
+}
+
+static void await_change(struct pool *pool, struct halt *halt)
 {
     unsigned seen = atomic_load(&pool->changes);
     atomic_fetch_add(&pool->idle, 1);
@@ -77,8 +93,12 @@ static void await_change(struct pool *pool)
         continue;
     pthread_mutex_lock(&pool->lock);
     pool->sleeping++;
-    while (atomic_load(&pool->changes) == seen)
-        pthread_cond_wait(&pool->changed, &pool->lock);
+    while (atomic_load(&pool->changes) == seen) {
+        if (halt)
+            nap_and_ask(pool, halt);
+        else
+            pthread_cond_wait(&pool->changed, &pool->lock);
+    }
     pool->sleeping--;
     atomic_fetch_sub(&pool->idle, 1);
 }
@@ -94,14 +114,14 @@ static void run_next(struct pool *pool, struct batch *batch, int thread)
 }
 
 /* Older batches go first: a whole network is a better job than a share of one. */
-static void run_or_wait(struct pool *pool, struct batch *from, int thread)
+static void run_or_wait(struct pool *pool, struct batch *from, int thread, struct halt *halt)
 {
     while (from && from->started == from->count)
         from = from->newer;
     if (from)
         run_next(pool, from, thread);
     else
-        await_change(pool);
+        await_change(pool, halt);
 }
 
 static void *work(void *argument)
@@ -111,7 +131,7 @@ static void *work(void *argument)
     struct pool *pool = worker->pool;
     pthread_mutex_lock(&pool->lock);
     while (!pool->closing)
-        run_or_wait(pool, pool->oldest, (int)(worker - pool->workers) + 1);
+        run_or_wait(pool, pool->oldest, (int)(worker - pool->workers) + 1, NULL);
     pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
@@ -181,6 +201,12 @@ static struct batch **place_of(struct pool *pool, const struct batch *batch)
 
 void pool_run(struct pool *pool, size_t count, pool_job *job, void *context)
 {
+    pool_run_heeding(pool, NULL, count, job, context);
+}
+
+void pool_run_heeding(struct pool *pool, struct halt *halt, size_t count, pool_job *job,
+                      void *context)
+{
     int thread = pool ? own_thread(pool) : 0;
     if (pool_threads(pool) == 1 || count <= 1) {
         for (size_t i = 0; i < count; i++)
@@ -192,7 +218,7 @@ void pool_run(struct pool *pool, size_t count, pool_job *job, void *context)
     *place_of(pool, NULL) = &batch;
     announce(pool);
     while (batch.finished < count)
-        run_or_wait(pool, &batch, thread);
+        run_or_wait(pool, &batch, thread, halt);
     *place_of(pool, &batch) = batch.newer;
     pthread_mutex_unlock(&pool->lock);
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "adanet/base/error.h"
+#include "adanet/base/halt.h"
 
 struct pool;
 
@@ -25,6 +25,11 @@ int pool_threads(const struct pool *pool);
  * The caller takes part, and always runs index 0. A job may call pool_run() itself: threads with
  * nothing else to do then join in. */
 void pool_run(struct pool *pool, size_t count, pool_job *job, void *context);
+
+/* Likewise, for jobs that ask `halt`. The caller goes on asking while it waits for the last of
+ * them, as no other thread can hear the observer. */
+void pool_run_heeding(struct pool *pool, struct halt *halt, size_t count, pool_job *job,
+                      void *context);
 
 /* Whether a nested pool_run() would get help just now. Results must never depend on this. */
 bool pool_has_idle(const struct pool *pool);

@@ -22,7 +22,7 @@
 #define CANCELLATION 1e-9
 #define LEAST_CURVATURE 1e-100
 
-enum { BLOCK_ROWS = 256 };
+enum { BLOCK_ROWS = 256, MANY_CLASSES = 64 };
 
 struct feature {
     const float *input; /* in the block's first row */
@@ -39,11 +39,19 @@ struct curvature {
     double *product;     /* features x features */
     double *means;       /* block_rows x unknowns: v / sqrt(sum(c)) */
     double *first_part;  /* the diagonal without the second part */
+    double *deviations;  /* see add_covariances() */
 };
 
 static size_t inputs_per_logit(const struct mixture *mixture, const struct mixture_term *term)
 {
     return mixture->type == MIXTURE_MATRIX ? term->width : 1;
+}
+
+/* Whether a head has few unknowns, which many classes share. */
+static bool shares_unknowns(const struct problem *problem, const struct head *head)
+{
+    return head->kind == HEAD_MULTICLASS && head->logit_count >= MANY_CLASSES &&
+           problem->mixture.type == MIXTURE_SCALAR && problem->count == problem->weight_count;
 }
 
 struct curvature *curvature_new(struct problem *problem, bool whole_matrix, struct arena *arena)
@@ -63,6 +71,11 @@ struct curvature *curvature_new(struct problem *problem, bool whole_matrix, stru
         made.product = ARENA_NEW(arena, double, product_size);
         made.means = ARENA_NEW(arena, double, rows * problem->count);
         made.first_part = ARENA_NEW(arena, double, problem->count);
+        size_t classes = 0;
+        for (int h = 0; h < mixture->objective->head_count; h++)
+            if (shares_unknowns(problem, &mixture->objective->heads[h]))
+                classes = MAX(classes, (size_t)mixture->objective->heads[h].logit_count);
+        made.deviations = ARENA_NEW(arena, double, (mixture->term_count + 1) * classes);
     }
     struct curvature *curvature = arena_copy(arena, &made, 1, sizeof made);
     return arena->failed ? NULL : curvature;
@@ -191,11 +204,44 @@ static void add_logit(struct curvature *curvature, int head, int logit, double *
     }
 }
 
+/* For shared unknowns, a row's two parts together are the covariance of the terms' inputs over the
+ * classes, weighted by c. That is summed along the classes, where add_logit() would go across. */
+VECTORIZED static void add_covariances(struct curvature *curvature, int h, size_t row,
+                                       double *matrix)
+{
+    const struct problem *problem = curvature->problem;
+    const struct mixture *mixture = &problem->mixture;
+    int classes = mixture->objective->heads[h].logit_count;
+    size_t first = row * mixture->objective->logit_count + mixture->objective->heads[h].first_logit;
+    double *roots = curvature->deviations + (size_t)mixture->term_count * classes;
+    for (int k = 0; k < classes; k++)
+        roots[k] = sqrtf(problem->derivatives.curvature[first + k]);
+    double total = vector_dot(roots, roots, classes);
+
+    for (int j = 0; j < mixture->term_count && total > 0; j++) {
+        double *own = curvature->deviations + (size_t)j * classes;
+        for (int k = 0; k < classes; k++)
+            own[k] = roots[k] * problem->inputs[j][first + k];
+        size_t unknown = mixture->terms[j].first + h;
+        double sum = vector_dot(own, roots, classes);
+        curvature->first_part[unknown] += sum * sum / total;
+        vector_add(roots, classes, -sum / total, own);
+        for (int i = 0; i <= j; i++)
+            matrix[unknown * problem->count + mixture->terms[i].first + h] +=
+                vector_dot(own, curvature->deviations + (size_t)i * classes, classes);
+    }
+}
+
 static void add_head(struct curvature *curvature, int h, double *matrix)
 {
     const struct problem *problem = curvature->problem;
     const struct head *head = &problem->mixture.objective->heads[h];
     int count = (int)problem->count;
+    if (shares_unknowns(problem, head)) {
+        for (size_t r = 0; r < problem->labels.count; r++)
+            add_covariances(curvature, h, r, matrix);
+        return;
+    }
     if (head->kind == HEAD_MULTICLASS) {
         drop_unlikely_classes(curvature, head);
         memset(curvature->means, 0, problem->labels.count * count * sizeof *curvature->means);
@@ -217,7 +263,8 @@ void curvature_matrix(struct curvature *curvature, double caution, size_t stride
     size_t count = problem->count, rows = problem->batch->labels.count, sampled = 0;
     memset(matrix, 0, count * count * sizeof *matrix);
     memset(curvature->first_part, 0, count * sizeof *curvature->first_part);
-    for (size_t first = 0; first < rows; first += stride * curvature->block_rows) {
+    for (size_t first = 0; first < rows && !problem->halted;
+         first += stride * curvature->block_rows) {
         load_block(curvature, first, caution);
         for (int h = 0; h < problem->mixture.objective->head_count; h++)
             add_head(curvature, h, matrix);
@@ -254,7 +301,8 @@ void curvature_diagonal(struct curvature *curvature, double caution, double *dia
     const struct objective *objective = problem->mixture.objective;
     for (size_t i = 0; i < problem->count; i++)
         diagonal[i] = ridge_of(problem, i);
-    for (size_t first = 0; first < problem->batch->labels.count; first += curvature->block_rows) {
+    for (size_t first = 0; first < problem->batch->labels.count && !problem->halted;
+         first += curvature->block_rows) {
         load_block(curvature, first, caution);
         for (int h = 0; h < objective->head_count; h++)
             for (int k = 0; k < objective->heads[h].logit_count; k++)

@@ -151,6 +151,8 @@ static void iterate(struct problem *problem, struct curvature *curvature, struct
         bool is_exact = is_fresh && stride == 1;
         if (is_fresh) {
             curvature_matrix(curvature, caution, stride, model->hessian);
+            if (problem->halted)
+                return;
             stride = MAX(stride / 2, 1);
             gain = model_minimize(model, step);
         }

@@ -11,7 +11,7 @@
 /* The share of its promised gain that a step must deliver. */
 #define SUFFICIENT_GAIN 0.05
 
-enum { MAX_RETREATS = 40, MAX_STALLS = 4 };
+enum { MAX_RETREATS = 40, MAX_STALLS = 4, LOADS_PER_QUESTION = 32 };
 
 static struct point point_new(struct arena *arena, const struct mixture *mixture)
 {
@@ -66,6 +66,8 @@ double problem_load(struct problem *problem, double *values, size_t first, size_
 {
     struct mixture *mixture = &problem->mixture;
     const struct labels *all = &problem->batch->labels;
+    if (++problem->loads % LOADS_PER_QUESTION == 0 && halt_is_due(problem->halt))
+        problem->halted = true;
     mixture->values = values;
     mixture->bias = values + problem->weight_count;
     for (int j = 0; j < mixture->term_count; j++)
@@ -87,6 +89,8 @@ static bool evaluate(struct problem *problem, struct point *point)
     memset(point->gradient, 0, problem->mixture.value_count * sizeof *point->gradient);
     point->cost = 0;
     for (size_t first = 0; first < problem->batch->labels.count; first += block) {
+        if (problem->halted)
+            return false;
         point->cost += problem_load(problem, point->values, first, block, WITH_GRADIENT);
         mixture_add_gradient(&problem->mixture, problem->inputs, problem->labels.count,
                              problem->derivatives.gradient, point->gradient);
@@ -106,9 +110,9 @@ static double cost_of_nothing(struct problem *problem)
     size_t block = mixture_block_rows(&problem->mixture);
     double cost = 0;
     memset(problem->trial.values, 0, problem->count * sizeof(double));
-    for (size_t first = 0; first < problem->batch->labels.count; first += block)
+    for (size_t first = 0; first < problem->batch->labels.count && !problem->halted; first += block)
         cost += problem_load(problem, problem->trial.values, first, block, LOSS_ALONE);
-    return cost;
+    return problem->halted ? INFINITY : cost;
 }
 
 bool problem_start(struct problem *problem)
@@ -142,7 +146,7 @@ double problem_tolerance(const struct problem *problem)
 
 bool problem_has_stalled(const struct problem *problem)
 {
-    return problem->stalls >= MAX_STALLS;
+    return problem->halted || problem->stalls >= MAX_STALLS;
 }
 
 /* Near the minimum the costs drown in rounding, but the gradients at both ends still tell. */
@@ -171,7 +175,7 @@ static void place_trial(struct problem *problem, const double *step, double shar
 double problem_advance(struct problem *problem, const double *step, bool stop_at_corners)
 {
     double share = 1;
-    for (int retreat = 0; retreat < MAX_RETREATS; retreat++) {
+    for (int retreat = 0; retreat < MAX_RETREATS && !problem->halted; retreat++) {
         place_trial(problem, step, share, stop_at_corners);
         double promised = problem_gain(problem, problem->current.gradient, problem->trial.values);
         if (!(promised > 0) || !evaluate(problem, &problem->trial)) {

@@ -24,6 +24,10 @@ struct problem {
     double least_cost; /* a cost below this is as good as zero */
     int stalls;        /* steps in a row that rounding has swallowed */
 
+    struct halt *halt;
+    size_t loads; /* of blocks, so far */
+    bool halted;  /* then a pass over the rows ends early, and its sums are void */
+
     /* The block of rows in hand. */
     const float **inputs;
     struct labels labels;
@@ -36,7 +40,7 @@ adanet_status problem_init(struct problem *problem, const struct ensembler *ense
                            struct arena *arena, adanet_error *err);
 
 /* Evaluates the current point afresh, and moves it to zero if that is better. False if it is not
- * finite. */
+ * finite, or halted. */
 bool problem_start(struct problem *problem);
 
 enum detail { LOSS_ALONE, WITH_GRADIENT, WITH_CURVATURE };
@@ -68,7 +72,7 @@ double problem_tolerance(const struct problem *problem);
  * the point that was left. */
 double problem_advance(struct problem *problem, const double *step, bool stop_at_corners);
 
-/* Whether steps have stopped making a difference that can be measured. */
+/* Whether steps have stopped making a difference that can be measured, or must halt. */
 bool problem_has_stalled(const struct problem *problem);
 
 enum { MAX_NEWTON_UNKNOWNS = 640 };

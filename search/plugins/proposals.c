@@ -219,7 +219,9 @@ static const adanet_json *host_measure(adanet_spec *spec)
     adanet_status status =
         figures ? call->request->measure(call->request->context, spec->json, figures, &error)
                 : ADANET_ERR_NOMEM;
-    if (status != ADANET_OK && status != ADANET_ERR_NOMEM)
+    if (status == ADANET_CANCELLED)
+        call_fail(call, status, "%s", error.message);
+    else if (status != ADANET_OK && status != ADANET_ERR_NOMEM)
         spec_misuse(spec, "%s", error.message);
     else if (status != ADANET_OK || !json_is_whole(figures))
         call_fail_memory(call);
