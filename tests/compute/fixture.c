@@ -206,7 +206,7 @@ const struct isa *fixture_isa(const char *name)
     if (strcmp(name, "emulated avx512") == 0) {
         reason = "this SIMDe is too old";
 #ifdef HAVE_EMULATED_AVX512
-        static const struct isa emulated = {"emulated avx512", install_emulated, NULL};
+        static const struct isa emulated = {"emulated avx512", .install = install_emulated};
         isa = &emulated;
 #endif
     } else if (isa_choose(name, &isa, &test_error) != ADANET_OK) {
