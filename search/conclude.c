@@ -17,6 +17,7 @@
 /* What one conclusion holds, so that it is released in one place. */
 struct conclusion {
     struct arena arena;
+    struct halt halt;
     struct model model;
     const struct sample *sample;
     float *logits;
@@ -95,6 +96,7 @@ static adanet_status diagnose(const struct search *search, struct conclusion *en
 {
     struct diagnostics_request request = {&end->model, end->logits, end->sample->labels};
     TRY(diagnostics_compute(&request, &end->diagnostics, err));
+    TRY(halt_check(&end->halt, err));
 
     double flops = fmax(IMPORTANCE_SHARE * search->totals.train_flops, LEAST_IMPORTANCE_FLOPS);
     struct importance importance;
@@ -125,6 +127,7 @@ static adanet_status conclude(struct search *search, const adanet_table *test,
     if (test)
         TRY(model_evaluate(&end->model, test, search->config.data, false, search->pool,
                            search->observer, json_add_object(end->summary, "test"), err));
+    TRY(halt_check(&end->halt, err));
     TRY(diagnose(search, end, err));
     json_add_number(end->summary, "seconds", clock_seconds() - search->timing.started);
     TRY(store_begin(search->store, err));
@@ -136,7 +139,7 @@ adanet_status search_conclude(struct search *search, const adanet_table *test, c
 {
     if (!search_has_leader(search))
         return fail(err, ADANET_ERR_SEARCH, "no network was usable when %s", search->stop.message);
-    struct conclusion end = {0};
+    struct conclusion end = {.halt = halt_for(search->observer)};
     adanet_status status = conclude(search, test, &end, err);
     if (status == ADANET_OK)
         status = json_print(end.summary, summary, err);

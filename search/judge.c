@@ -30,7 +30,7 @@ static adanet_status fit_and_score(const struct job *job, adanet_error *err)
     struct score *score = &candidate->score;
     struct mixture_batch batch = {job->fitting.inputs, job->fitting.sample->labels};
     if (is_solved(candidate))
-        TRY(ensembler_solve(candidate->ensembler, mixture, &batch, err));
+        TRY(ensembler_solve(candidate->ensembler, mixture, &batch, job->halt, err));
     /* Without a ridge the exact optimum is wanted, and without a bias there is no constant. */
     if (is_solved(candidate) && candidate->ensembler->ridge > 0 && candidate->ensembler->use_bias)
         TRY(shrink_mixture(job->search, mixture, job->fitting, err));

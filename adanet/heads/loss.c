@@ -156,12 +156,63 @@ VECTORIZED static void softmax_sums(const struct tile *tile, float *restrict top
     }
 }
 
+/* Writes up to TILE of a row's shifted logits, from class `first` on, and gives their number. */
+static inline int shift_classes(const struct head *head, const float *logits, int first,
+                                float *restrict values)
+{
+    int count = MIN(TILE, head->logit_count - first);
+    for (int i = 0; i < count; i++)
+        values[i] = logits[first + i];
+    for (int i = 0; head->class_weights && i < count; i++)
+        values[i] += class_shift(head, first + i);
+    return count;
+}
+
+/* softmax_sums() for one row of many classes, along which it is faster to go than across the rows.
+ */
+VECTORIZED static void softmax_row_sums(const struct tile *tile, int row, float *top, double *sum)
+{
+    const struct head *head = tile->head;
+    const float *logits = tile->logits + row * tile->logit_stride;
+    float values[TILE], tops[TILE], greatest = -INFINITY;
+    double sums[TILE] = {0};
+
+    for (int i = 0; i < TILE; i++)
+        tops[i] = -INFINITY;
+    for (int first = 0; first < head->logit_count; first += TILE) {
+        int count = shift_classes(head, logits, first, values);
+        for (int i = 0; i < count; i++)
+            tops[i] = MAX(tops[i], values[i]);
+    }
+    for (int i = 0; i < TILE; i++)
+        greatest = MAX(greatest, tops[i]);
+    for (int first = 0; first < head->logit_count; first += TILE) {
+        int count = shift_classes(head, logits, first, values);
+        for (int i = 0; i < count; i++) {
+            values[i] = exp_falling(values[i] - greatest);
+            sums[i] += values[i];
+        }
+        if (tile->out.gradient)
+            memcpy(tile->out.gradient + row * tile->logit_stride + first, values,
+                   count * sizeof *values);
+    }
+    *top = greatest;
+    *sum = 0;
+    for (int i = 0; i < TILE; i++)
+        *sum += sums[i];
+}
+
 static void softmax_losses(struct tile *tile)
 {
     const struct head *head = tile->head;
     float top[TILE];
     double sum[TILE];
-    softmax_sums(tile, top, sum);
+    if (head->logit_count < TILE) {
+        softmax_sums(tile, top, sum);
+    } else {
+        for (int r = 0; r < tile->rows; r++)
+            softmax_row_sums(tile, r, &top[r], &sum[r]);
+    }
 
     for (int r = 0; r < tile->rows; r++) {
         size_t row = r * tile->logit_stride;

@@ -55,7 +55,7 @@ static adanet_status solve_in_stages(struct problem *problem, struct arena *aren
     rounded->heads = heads;
     problem->mixture.objective = rounded;
 
-    for (int stage = 1; stage <= ROUNDING_STAGES; stage++) {
+    for (int stage = 1; stage <= ROUNDING_STAGES && !problem->halted; stage++) {
         for (int h = 0; h < exact->head_count; h++) {
             if (!is_absolute(&exact->heads[h]))
                 continue;
@@ -70,7 +70,8 @@ static adanet_status solve_in_stages(struct problem *problem, struct arena *aren
 }
 
 adanet_status ensembler_solve(const struct ensembler *ensembler, struct mixture *mixture,
-                              const struct mixture_batch *batch, adanet_error *err)
+                              const struct mixture_batch *batch, struct halt *halt,
+                              adanet_error *err)
 {
     bool has_corner = false;
     for (int h = 0; h < mixture->objective->head_count; h++)
@@ -79,8 +80,11 @@ adanet_status ensembler_solve(const struct ensembler *ensembler, struct mixture 
     struct arena arena = {0};
     struct problem problem;
     adanet_status status = problem_init(&problem, ensembler, mixture, batch, &arena, err);
+    problem.halt = halt;
     if (status == ADANET_OK && problem.count > 0)
         status = has_corner ? solve_in_stages(&problem, &arena, err) : solve_smooth(&problem, err);
+    if (status == ADANET_OK && problem.halted)
+        status = halt_check(halt, err);
     if (status == ADANET_OK)
         memcpy(mixture->values, problem.current.values, problem.count * sizeof *mixture->values);
     arena_free(&arena);

@@ -14,6 +14,7 @@ struct trial {
     struct ensembler ensembler;
     struct mixture *mixture;
     float *inputs[MAX_MEMBERS];
+    struct halt *halt;
 };
 
 /* What a perfect member would lean towards for this logit. */
@@ -71,7 +72,7 @@ static void trial_free(struct trial *trial)
 static adanet_status solve(struct trial *trial)
 {
     struct mixture_batch batch = {(const float *const *)trial->inputs, trial->task.labels};
-    return ensembler_solve(&trial->ensembler, trial->mixture, &batch, &test_error);
+    return ensembler_solve(&trial->ensembler, trial->mixture, &batch, trial->halt, &test_error);
 }
 
 /* Goes through every product of an input and a value. Without `slopes` it adds them to `sums`, the
@@ -229,6 +230,62 @@ static void test_many_rows_and_members_that_are_alike(void **state)
 static double plain_cost(const struct trial *trial)
 {
     return plain_loss(trial, NULL) + ensembler_penalty(&trial->ensembler, trial->mixture);
+}
+
+static void test_many_classes_that_share_their_weights(void **state)
+{
+    (void)state;
+    static const char *const targets[] = {"150", "r 70 2", "64 90"};
+    for (uint64_t c = 0; c < 2 * COUNT_OF(targets); c++) {
+        struct trial trial;
+        trial_begin(&trial, targets[c / 2], c == 0 ? "{'class_weights': {'c1': 4}}" : "{}", 200, c);
+        randomize_settings(&trial.ensembler, c);
+        trial.ensembler.use_bias = false;
+        add_members(&trial, 6, c % 2 ? 0.3 : 0.02, ~c);
+        assert_solved(&trial, 2e-5);
+        trial_free(&trial);
+    }
+}
+
+struct polls {
+    struct halt halt;
+    int left;
+    bool cancels; /* or else the deadline comes */
+};
+
+static int count_poll(void *context)
+{
+    struct polls *polls = context;
+    bool is_last = --polls->left == 0;
+    if (is_last && !polls->cancels)
+        polls->halt.deadline = 0;
+    return is_last && polls->cancels;
+}
+
+/* Both methods, halted after ever more polls. */
+static void test_a_halt_keeps_the_best_values_so_far(void **state)
+{
+    (void)state;
+    for (int c = 0; c < 4; c++) {
+        struct trial trial;
+        trial_begin(&trial, c % 2 ? "700" : "40", "{}", c % 2 ? 150 : 3000, 1);
+        trial.ensembler.use_bias = true;
+        add_members(&trial, 2, 0.3, 2);
+        double first = plain_cost(&trial), last = first;
+        for (int allowed = 1; allowed <= 7; allowed += 2) {
+            struct polls polls = {.left = allowed, .cancels = c >= 2};
+            adanet_observer observer = {sizeof observer, &polls, .should_stop = count_poll};
+            polls.halt = halt_for(&observer);
+            trial.halt = &polls.halt;
+            ensembler_start(&trial.ensembler, trial.mixture, NULL, NULL);
+            assert_int_equal(solve(&trial), polls.cancels ? ADANET_CANCELLED : ADANET_OK);
+            assert_in_range(-polls.left, 0, 1);
+            assert_true(plain_cost(&trial) <= last);
+            last = plain_cost(&trial);
+        }
+        assert_true(c >= 2 ? last == first : last < first);
+        trial_free(&trial);
+    }
 }
 
 static double determinant(const double *a, const double *b, const double *c)
@@ -443,6 +500,8 @@ int main(void)
         cmocka_unit_test(test_class_weights_keep_the_true_prior),
         cmocka_unit_test(test_identical_and_useless_members),
         cmocka_unit_test(test_separable_rows_and_absent_classes),
+        cmocka_unit_test(test_many_classes_that_share_their_weights),
+        cmocka_unit_test(test_a_halt_keeps_the_best_values_so_far),
         cmocka_unit_test(test_any_start_and_any_scale),
         cmocka_unit_test(test_what_cannot_be_solved),
     };
