@@ -106,8 +106,79 @@ static void test_look_alikes_are_one_level(void **state)
     assert_int_equal(lexicon_find(&loaded->encoder->columns->lexicon, &(adanet_value){"AAbb", NAN},
                                   &(struct conventions){.decimal = '.'}),
                      CODE_UNSEEN);
-    assert_int_equal(loaded->encoder->targets->label_count, 2);
+    assert_int_equal(loaded->encoder->targets->label_count, 3);
     assert_null(strstr(heard(), "column 'genes'"));
+}
+
+/* How many levels two spellings make, as an input, a target and a group alike. */
+static int count_levels(const char *usual, int usual_rows, const char *other, int other_rows)
+{
+    struct buffer text = {0};
+    buffer_add_text(&text, "c,g,y\n");
+    for (int i = -20; i < usual_rows + other_rows; i++) {
+        const char *cell = i < 0 ? "word" : i < usual_rows ? usual : other;
+        buffer_printf(&text, "%s,%s,%s\n", cell, cell, cell);
+    }
+    assert_ok(load(text.data, TARGET ", 'group': 'g'"));
+    buffer_free(&text);
+    int count = loaded->encoder->targets->label_count - 1;
+    size_t last = loaded->rows.count - 1;
+    assert_int_equal(1 + (loaded->rows.codes[20] != loaded->rows.codes[last]), count);
+    assert_int_equal(1 + (loaded->groups[20] != loaded->groups[last]), count);
+    return count;
+}
+
+static void test_different_things_stay_different(void **state)
+{
+    (void)state;
+    assert_int_equal(count_levels("mPa", 3, "MPa", 3), 2);
+    assert_int_equal(count_levels("mPa", 100, "MPa", 6), 2);
+    assert_int_equal(count_levels("mPa", 100, "MPa", 5), 1);
+    assert_int_equal(count_levels("1.1", 9, "1.10", 9), 2);
+    assert_int_equal(count_levels("1000", 9, "1E3", 9), 2);
+    assert_int_equal(count_levels("1", 9, "1.0", 9), 1);
+    assert_int_equal(count_levels("K\u00f6ln Ost", 9, "Ko\u0308ln\u00a0Ost", 9), 1);
+    assert_int_equal(count_levels("117", 100, "0117", 2), 2);
+    assert_int_not_equal(code_of("117.0", NAN), code_of("0117", NAN));
+}
+
+static void test_format_1_drops_zeros_and_spells_dates(void **state)
+{
+    (void)state;
+    assert_ok(load(rows_of("c,d,y", 9, "word,2020-01-1{9},0\nword,,0\n07,9999-12-31,1"),
+                   TARGET ", 'missing': '9999-12-31'"));
+    cJSON *json = encoder_to_json(loaded->encoder);
+    for (int is_old = 0; is_old < 2; is_old++) {
+        struct encoder *encoder = NULL;
+        assert_ok(encoder_from_json(json, &encoder, &test_error));
+        struct rows rows = {.numbers = (float[PART_COUNT]){0}, .codes = (uint32_t[1]){0}};
+        const adanet_value row[] = {{"7", NAN}, {"12/31/9999", NAN}};
+        assert_ok(encode_values(encoder, row, 1, false, &rows, &test_error));
+        assert_int_equal(rows.codes[0] == loaded->rows.codes[2], is_old);
+        assert_int_equal(!isnan(rows.numbers[0]), is_old);
+        encoder_free(encoder);
+        cJSON_DeleteItemFromObject(json, "keeps_zeros");
+        cJSON_DeleteItemFromObject(json, "missing_dates_by_value");
+    }
+    cJSON_Delete(json);
+}
+
+static adanet_status encode_strictly(const char *text)
+{
+    struct rows rows = {.codes = (uint32_t[1]){0}};
+    return encode_values(loaded->encoder, &(adanet_value){text, NAN}, 1, true, &rows, &test_error);
+}
+
+static void test_strict_takes_only_what_exports_know(void **state)
+{
+    (void)state;
+    assert_ok(load(rows_of("c,y", 9, "New York,0\nOslo    ,1"), TARGET));
+    assert_ok(encode_strictly(" NEW YORK    "));
+    assert_ok(encode_strictly("#n/a"));
+    static const char *const odd[] = {"nEw YoRk", "  Oslo", "Oslo     ", "Oslo\t", "#n/A"};
+    for (size_t i = 0; i < COUNT_OF(odd); i++)
+        assert_refused(encode_strictly(odd[i]), ADANET_ERR_DATA, "an export might not know it");
+    assert_int_equal(code_of("  oSLO\t", NAN), loaded->rows.codes[1]);
 }
 
 static void test_whole_numbers_get_a_second_view(void **state)
@@ -206,6 +277,9 @@ int run_encoder_tests(void)
         cmocka_unit_test(test_unknown_levels_go_to_a_trained_code),
         cmocka_unit_test(test_spellings_of_one_level),
         cmocka_unit_test(test_look_alikes_are_one_level),
+        cmocka_unit_test(test_different_things_stay_different),
+        cmocka_unit_test(test_format_1_drops_zeros_and_spells_dates),
+        cmocka_unit_test(test_strict_takes_only_what_exports_know),
         cmocka_unit_test(test_whole_numbers_get_a_second_view),
         cmocka_unit_test(test_threads_change_nothing),
         cmocka_unit_test(test_json_round_trip_and_damage),

@@ -156,6 +156,75 @@ static void test_trouble_is_counted_or_refused(void **state)
                    "row 1: column 'kind': 'new' was not seen");
 }
 
+static const char *warnings_for(const char *text)
+{
+    assert_ok(load(rows_of("size,gaps,kind,y", 100, "{}.5,{?},k{3},{2}\n{}.5,,k{3},{2}"),
+                   "'target': 'y'"));
+    assert_ok(start(text, PLAIN));
+    assert_ok(finish());
+    return strstr(heard(), "warning") ? heard() : "";
+}
+
+static void test_far_and_newly_blank_values_are_told(void **state)
+{
+    (void)state;
+    assert_string_equal(warnings_for("size,gaps,kind\n150,,k1\n-50,NA,k2\ninf,1,k0\n"), "");
+    assert_contains(warnings_for("size,gaps,kind\n1,,k1\n-300,,k1\n1000,,k1\n"),
+                    "'size' is far outside its training range in 2 of the rows, as with '-300'");
+    assert_contains(warnings_for("size,gaps,kind\nNA,,k1\n"), "'size' is missing in 1 of the rows");
+    assert_contains(warnings_for("size,gaps,kind\n1,,?\n"), "'kind' is missing in 1 of the rows");
+    assert_null(strstr(warnings_for("size,gaps,kind\nlots,,new\n1,,k1\n"), "is missing in"));
+}
+
+static void test_wholly_unreadable_inputs_are_refused(void **state)
+{
+    (void)state;
+    assert_contains(warnings_for(rows_of("size,gaps,kind", 20, "1,unknown,k1")), "20 unreadable");
+    assert_refused(start(rows_of("size,gaps,kind", 20, "big,1,k1"), PLAIN), ADANET_ERR_DATA,
+                   "column 'size' held numbers in training, but here only cells such as 'big'");
+    assert_refused(start(rows_of("size,gaps,kind", 20, "1,w{},k1"), PLAIN), ADANET_ERR_DATA,
+                   "column 'gaps'");
+    assert_refused(start("size,gaps,kind\nbig,,new\n", PLAIN), ADANET_ERR_DATA, "--missing");
+
+    const char *text = rows_of("size;gaps;kind", 20, "1,5;1;k1");
+    cJSON *options = parsed("{'decimal': 'point'}");
+    assert_refused(start(text, (struct scan_request){.options = options}), ADANET_ERR_DATA,
+                   "check --decimal");
+    cJSON_Delete(options);
+    options = parsed("{'missing': 'big'}");
+    assert_ok(start("size,gaps,kind\nbig,,new\n", (struct scan_request){.options = options}));
+    cJSON_Delete(options);
+    options = parsed("{'missing': '\xe9'}");
+    assert_refused(start(text, (struct scan_request){.options = options}), ADANET_ERR_USAGE,
+                   "data.missing must be text in UTF-8");
+    cJSON_Delete(options);
+}
+
+static void test_a_name_never_matches_another_column(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *trained, *given;
+        bool matches;
+    } cases[] = {
+        {"Sepal Length,z", "sepal.length,z", true},
+        {"unit_price,z", "UnitPrice,z", true},
+        {"q1.1,z", "Q1_1,z", true},
+        {"q11,z", "q1.1,z", false},
+        {"q1.1,z", "q11,z", false},
+        {"a1,z", "a.1,z", false},
+        {"ab_c,z", "a_bc,z", false},
+        {"a b,a_b", "A.B,z", false},
+        {"T,t", "t,z", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_ok(
+            load(rows_of(quoted("%s,y", cases[i].trained), 9, "{?},{?},{2}"), "'target': 'y'"));
+        assert_int_equal(start(quoted("%s\n0.5,0.5\n", cases[i].given), PLAIN),
+                         cases[i].matches ? ADANET_OK : ADANET_ERR_DATA);
+    }
+}
+
 static void test_kept_columns_and_empty_rows(void **state)
 {
     (void)state;
@@ -195,6 +264,9 @@ int run_scan_tests(void)
         cmocka_unit_test(test_spellings_that_training_never_showed),
         cmocka_unit_test(test_the_model_settles_what_a_file_cannot),
         cmocka_unit_test(test_trouble_is_counted_or_refused),
+        cmocka_unit_test(test_far_and_newly_blank_values_are_told),
+        cmocka_unit_test(test_wholly_unreadable_inputs_are_refused),
+        cmocka_unit_test(test_a_name_never_matches_another_column),
         cmocka_unit_test(test_kept_columns_and_empty_rows),
         cmocka_unit_test(test_validation_rows_do_not_shape_the_encoder),
     };

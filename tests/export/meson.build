@@ -6,8 +6,10 @@ write_samples = executable('write_samples', 'write_samples.c',
   link_with: sample_models,
   dependencies: test_dep,
 )
-test('export/agreement', find_program('env'),
-  args: ['python3', files('test_agreement.py'), adanet_exe, write_samples, cc.cmd_array()],
-  suite: 'tools',
-  timeout: 180,
-)
+foreach name : ['agreement', 'spellings']
+  test('export' / name, find_program('env'),
+    args: ['python3', '-B', files('test_' + name + '.py'), adanet_exe, write_samples, cc.cmd_array()],
+    suite: 'tools',
+    timeout: 180,
+  )
+endforeach

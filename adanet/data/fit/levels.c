@@ -35,39 +35,106 @@ static bool holds_only_truths(const struct tally *texts)
     return true;
 }
 
+/* Spellings of one number, truth or word. They become one level or, if any two seem to mean
+ * different things, a level each. */
+struct family {
+    const struct tally_entry *commonest;
+    bool is_split;
+    uint32_t level; /* its position plus 1, or 0 */
+};
+
+struct merging {
+    const struct tally *texts;
+    bool only_truths;
+    bool holds_codes;  /* declared, or so many that look-alikes may well be different */
+    struct tally keys; /* in the order of the families */
+    struct family *families, **family_of; /* the latter per text; NULL for one without kin */
+};
+
+static double number_of(const struct tally_entry *entry)
+{
+    return lexicon_number(&(struct lexicon){0}, entry->reading);
+}
+
+/* What a missing value or a truth stands for, however it is spelled; else NaN. */
+static double meaning_of(const struct merging *merging, const struct tally_entry *entry)
+{
+    if (entry->reading.kind == CELL_MISSING)
+        return INFINITY;
+    bool is_truth = merging->only_truths && entry->reading.kind <= CELL_WORD;
+    return is_truth ? (double)span_truth(span_of(entry->text)) : NAN;
+}
+
+static bool join_family(struct merging *merging, size_t index)
+{
+    const struct tally_entry *entry = &merging->texts->entries[index];
+    double meaning = meaning_of(merging, entry);
+    double number = isnan(meaning) ? number_of(entry) : meaning;
+    if (entry->count == 0 || (isnan(number) && merging->holds_codes))
+        return true;
+    struct folded scratch;
+    const struct tally_entry *key =
+        isnan(number) ? tally_add_text(&merging->keys, lexicon_fold(span_of(entry->text), &scratch))
+                      : tally_add_number(&merging->keys, number);
+    if (!key)
+        return false;
+    struct family *family = &merging->families[key - merging->keys.entries];
+    if (!family->commonest || entry->count > family->commonest->count)
+        family->commonest = entry;
+    merging->family_of[index] = family;
+    return true;
+}
+
+/* A slip of the pen is rare beside the right spelling: up to 5 rows to its 100, or 50 to 10,000. */
+static bool stands_apart(const struct merging *merging, const struct tally_entry *entry,
+                         const struct tally_entry *commonest)
+{
+    bool is_slip = entry->count == 1 || entry->count <= sqrt(commonest->count) / 2;
+    return entry != commonest && isnan(meaning_of(merging, entry)) &&
+           (merging->holds_codes || !is_slip) && !lexicon_are_same(entry->text, commonest->text);
+}
+
+static bool find_families(struct merging *merging)
+{
+    const struct tally *texts = merging->texts;
+    for (size_t i = 0; i < texts->count; i++)
+        if (!join_family(merging, i))
+            return false;
+    for (size_t i = 0; i < texts->count; i++) {
+        struct family *family = merging->family_of[i];
+        if (family && stands_apart(merging, &texts->entries[i], family->commonest))
+            family->is_split = true;
+    }
+    return true;
+}
+
 static bool merge_texts(const struct column *column, struct levels *levels)
 {
     const struct tally *texts = &column->found.texts;
-    bool is_declared = column->type_given && column->role != ROLE_GROUP;
-    const struct lexicon plain = {0};
-    bool only_truths = holds_only_truths(texts);
-    struct tally keys = {0}; /* each counted by its level's position plus 1 */
-    size_t i = 0;
-    for (; i < texts->count; i++) {
+    struct merging merging = {
+        .texts = texts,
+        .only_truths = holds_only_truths(texts),
+        .holds_codes =
+            (column->type_given && column->role != ROLE_GROUP) || texts->count >= MOST_FOLDED,
+        .families = ARENA_NEW(&levels->arena, struct family, texts->count),
+        .family_of = ARENA_NEW(&levels->arena, struct family *, texts->count),
+    };
+    bool enough_memory = !levels->arena.failed && find_families(&merging);
+    tally_free(&merging.keys);
+    for (size_t i = 0; i < texts->count && enough_memory; i++) {
         const struct tally_entry *entry = &texts->entries[i];
         if (entry->count == 0)
             continue;
-        bool missing = entry->reading.kind == CELL_MISSING;
-        struct level spelling = {missing ? NULL : entry->text,
-                                 lexicon_number(&plain, entry->reading), 0};
-        double key = missing ? INFINITY : spelling.number;
-        if (only_truths && entry->reading.kind <= CELL_WORD)
-            key = span_truth(span_of(entry->text));
-        struct folded scratch;
-        struct tally_entry *known = &(struct tally_entry){0};
-        if (!isnan(key))
-            known = tally_add_number(&keys, key);
-        else if (!is_declared && texts->count < MOST_FOLDED)
-            known = tally_add_text(&keys, lexicon_fold(span_of(entry->text), &scratch));
-        if (!known)
-            break;
-        if (known->count == 0)
-            known->count = add_level(levels, spelling.text, spelling.number) + 1;
-        spelling.code = known->count - 1;
-        add_spelling(levels, spelling, entry->count);
+        struct family alone = {0};
+        struct family *family = merging.family_of[i];
+        family = family && !family->is_split ? family : &alone;
+        const char *text = entry->reading.kind == CELL_MISSING ? NULL : entry->text;
+        if (family->level == 0)
+            family->level = add_level(levels, text, number_of(entry)) + 1;
+        add_spelling(levels, (struct level){text, number_of(entry), family->level - 1},
+                     entry->count);
     }
-    tally_free(&keys);
-    return i == texts->count;
+    return enough_memory;
 }
 
 static void list_numbers(const struct column *column, size_t rows, struct levels *levels)

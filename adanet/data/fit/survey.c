@@ -117,6 +117,9 @@ static void survey_texts(const struct survey *survey, struct column *column, str
     for (size_t row = 0; row < reader->block.rows; row++) {
         const adanet_value *cell = cell_at(cells, row);
         struct tally_entry *entry = add_text(column, cell);
+        if (cell->text)
+            column->found.padding =
+                padding_widest(column->found.padding, padding_of(span_of(cell->text)));
         witness(reader, row, cell, entry ? entry->reading : cell_read(cell, &column->conventions),
                 &column->found);
         if (entry)

@@ -26,6 +26,7 @@ struct findings {
     struct example examples[CELL_WORD + 1][EXAMPLE_COUNT]; /* the first cells of each kind */
     size_t steps;                                          /* numbers one above the last */
     double last;
+    struct padding padding;        /* the widest around a category */
     struct example first_infinity; /* its reader is NULL if there is none */
 
     /* Of the rows that have a target. */

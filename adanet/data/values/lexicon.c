@@ -1,16 +1,16 @@
 #include "adanet/data/values/lexicon.h"
 
+#include <string.h>
 #include <utf8proc.h>
 
 #include "adanet/data/values/variants.h"
 
 enum { LONGEST_CODE = 2 };
 
-struct span lexicon_fold(struct span text, struct folded *scratch)
+/* The text under utf8proc's `options`, composed and with single spaces. */
+static struct span normalize(struct span text, utf8proc_option_t options, struct folded *scratch)
 {
-    bool is_word = text.size > LONGEST_CODE;
-    utf8proc_option_t options =
-        UTF8PROC_COMPAT | UTF8PROC_COMPOSE | UTF8PROC_STRIPCC | (is_word ? UTF8PROC_CASEFOLD : 0);
+    options |= UTF8PROC_COMPOSE | UTF8PROC_STRIPCC;
     utf8proc_ssize_t length =
         utf8proc_decompose((const uint8_t *)text.text, (utf8proc_ssize_t)text.size,
                            scratch->characters, FOLDED_LENGTH, options);
@@ -22,7 +22,32 @@ struct span lexicon_fold(struct span text, struct folded *scratch)
     for (utf8proc_ssize_t i = 0; i < length; i++)
         if (out[i] != ' ' || (size > 0 && out[size - 1] != ' '))
             out[size++] = out[i];
-    return (struct span){out, size - (size > LONGEST_CODE && out[size - 1] == '.')};
+    return (struct span){out, size};
+}
+
+struct span lexicon_fold(struct span text, struct folded *scratch)
+{
+    bool is_word = text.size > LONGEST_CODE;
+    struct span out = normalize(text, UTF8PROC_COMPAT | (is_word ? UTF8PROC_CASEFOLD : 0), scratch);
+    bool is_folded = out.text != text.text;
+    out.size -= is_folded && out.size > LONGEST_CODE && out.text[out.size - 1] == '.';
+    return out;
+}
+
+static struct span plain_form(const char *text, struct folded *scratch)
+{
+    struct span out = normalize(span_of(text), UTF8PROC_LUMP, scratch);
+    if (out.size > 2 && memcmp(out.text + out.size - 2, ".0", 2) == 0)
+        out.size -= 2;
+    return out;
+}
+
+bool lexicon_are_same(const char *a, const char *b)
+{
+    struct folded scratch[2];
+    struct span first = plain_form(a, &scratch[0]);
+    struct span second = plain_form(b, &scratch[1]);
+    return first.size == second.size && memcmp(first.text, second.text, first.size) == 0;
 }
 
 /* The key is `number`, unless that is NaN. */

@@ -32,6 +32,10 @@ struct folded {
  * lower case and without a closing full stop. It lies in `scratch`, unless the text is too long. */
 struct span lexicon_fold(struct span text, struct folded *scratch);
 
+/* Whether two look-alikes differ only as programs make them differ: in Unicode's composition, in
+ * the kind and number of their spaces, or as 1.0 does from 1. */
+bool lexicon_are_same(const char *a, const char *b);
+
 /* The number that a level stands for. It is NaN for a word, and for a code that a double
  * would spoil: one with leading zeros, or with too many digits. */
 double lexicon_number(const struct lexicon *lexicon, struct reading reading);
