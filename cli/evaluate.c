@@ -26,8 +26,8 @@ const struct command evaluate_command = {
     .synopsis = "MODEL DATA... [FLAG]...",
     .summary = "score a model on a table that has the target",
     .description = "Scores the model beside the best constant prediction, in the target's own "
-                   "units. Rows whose target is blank, or a label that training never saw, are "
-                   "counted and left out.",
+                   "units. Rows without a target are counted and left out. A label that "
+                   "training never saw is a wrong decision.",
     .examples = EXAMPLES("adanet evaluate train-price.adanet test.csv",
                          "adanet evaluate model.safetensors test.csv --threshold 0.3 --json"),
     .groups = GROUPS({"The model", scoring_flags, NULL}, READING_GROUP("data"), GENERAL_GROUP),
