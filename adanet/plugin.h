@@ -73,7 +73,8 @@ struct adanet_host {
 
     /* What the library makes of the spec as it stands: "parameters", "bytes", "train_flops" and
      * "effort" over all folds, "flops_per_row" to train one fold on one row, and "complexity". It
-     * is NULL once anything has failed, as this call does for a spec that could not be trained. */
+     * is NULL once anything has failed, as this call does for a spec that could not be trained,
+     * and once the search is interrupted or out of time. */
     const adanet_json *(*measure)(adanet_spec *spec);
 
     /* Takes a proposal back, for instance one that measured too large. */
