@@ -29,13 +29,14 @@ static adanet_status read_settings(struct search *search, const adanet_search_op
 }
 
 static adanet_status read_table(struct search *search, const adanet_search_options *options,
-                                adanet_error *err)
+                                const adanet_table *test, adanet_error *err)
 {
     struct config *config = &search->config;
     const struct metric *metric = config->judging_metric;
     struct dataset_request request = {
         .table = options->data,
         .valid = options->valid,
+        .test = test,
         .options = config->data,
         .prefer_regression = metric && metric->for_regression && !metric->for_classes,
         .encoder = search->first_encoder,
@@ -112,8 +113,9 @@ adanet_status search_prepare(struct search *search, const adanet_search_options 
     if (leads)
         TRY(read_settings(search, options, err));
     TRY(placement_open(search, cluster, err));
-    TRY(read_table(search, options, err));
-    TRY(closing_try_test_table(search, leads ? options->test : NULL, err));
+    const adanet_table *test = leads ? options->test : NULL;
+    TRY(read_table(search, options, test, err));
+    TRY(closing_try_test_table(search, test, err));
     TRY(split_rows(search, err));
     TRY(try_judging_metric(search, err));
     TRY(placement_settle(search, err));

@@ -1,13 +1,20 @@
 #include "adanet/data/dataset.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "adanet/base/random.h"
-#include "adanet/data/encode.h"
+#include "adanet/data/copies.h"
 #include "adanet/data/fit/fit.h"
+#include "adanet/data/fit/frequency.h"
 #include "adanet/data/fit/levels.h"
+#include "adanet/data/independence.h"
 #include "adanet/data/scan.h"
+#include "adanet/data/weights.h"
+
+/* Below this, one row has some 95% of the weight. */
+#define FEWEST_EFFECTIVE_ROWS 1.1
+
+enum { MOST_TEST_ROWS_CHECKED = 1 << 16 };
 
 /* The pass that encodes the training rows. */
 struct loader {
@@ -15,6 +22,7 @@ struct loader {
     struct dataset *dataset;
     struct binding binding;
     int weight, group, time; /* columns, or -1 */
+    double *weights;         /* as the file gives them */
     struct lexicon groups;
     uint32_t group_count;
     size_t job_count;
@@ -58,13 +66,14 @@ static adanet_status prepare(struct loader *loader, adanet_error *err)
         err));
     loader->weight = survey->weight;
     loader->group = encoder_find_role(encoder, ROLE_GROUP);
-    loader->time = survey->time;
+    loader->time = dataset->time_column = survey->time;
     dataset->rows = (struct rows){.number_count = encoder->number_count,
                                   .category_count = encoder->category_count,
                                   .target_count = encoder->target_count};
     struct conventions *conventions =
         ARENA_NEW(&survey->arena, struct conventions, (size_t)survey->column_count);
     if (!conventions || !rows_reserve(&dataset->rows, count, loader->weight >= 0) ||
+        (loader->weight >= 0 && !(loader->weights = ARENA_NEW(&survey->arena, double, count))) ||
         (loader->group >= 0 &&
          !(number_groups(loader) && (dataset->groups = NEW(uint32_t, count)))) ||
         (loader->time >= 0 && !(dataset->times = NEW(double, count))))
@@ -99,7 +108,7 @@ static adanet_status read_extras(struct loader *loader, size_t row, size_t place
     const struct binding *binding = &loader->binding;
     struct dataset *dataset = loader->dataset;
     if (loader->weight >= 0)
-        TRY(encode_weight(binding, loader->weight, row, &dataset->rows.weights[place], err));
+        TRY(weights_read(binding, loader->weight, row, &loader->weights[place], err));
     if (loader->time >= 0)
         TRY(read_time(loader, row, &dataset->times[place], err));
     if (loader->group >= 0) {
@@ -167,52 +176,61 @@ static adanet_status encode_training_rows(struct loader *loader, adanet_error *e
         rows->count += survey->source.reader->block.rows;
     }
     loader->dataset->training_count = rows->count;
+    if (loader->weights)
+        weights_normalize(loader->weights, rows->count, rows->weights);
     return rows->count == survey->labelled_rows ? ADANET_OK : fail_changed(loader, err);
 }
 
-static adanet_status check_weights(const struct rows *rows, const char *table, adanet_error *err)
+/* Appends the rows that a scan gives, until there are `most` or more. */
+static adanet_status append_scan(const struct scan_request *request, size_t most, struct rows *rows,
+                                 adanet_error *err)
 {
-    for (size_t row = 0; row < rows->count; row++)
-        if (!rows->weights || rows->weights[row] > 0)
-            return ADANET_OK;
-    return fail(err, ADANET_ERR_DATA, "%s has no row with %s", table,
-                rows->count ? "a weight above 0; check --weight" : "a target that the model knows");
-}
-
-static bool append_rows(struct rows *rows, const struct rows *more)
-{
-    if (!rows_reserve(rows, rows->count + more->count, rows->weights != NULL))
-        return false;
-    struct rows end = rows_from(rows, rows->count);
-    size_t column = more->count * sizeof(float);
-    memcpy(end.numbers, more->numbers, column * (size_t)rows->number_count);
-    memcpy(end.codes, more->codes, column * (size_t)rows->category_count);
-    memcpy(end.targets, more->targets, column * (size_t)rows->target_count);
-    for (size_t row = 0; end.weights && row < more->count; row++)
-        end.weights[row] = more->weights ? more->weights[row] : 1;
-    rows->count += more->count;
-    return true;
+    size_t first = rows->count;
+    struct scan *scan = NULL;
+    struct scan_batch batch;
+    adanet_status status = scan_open(request, &scan, err);
+    while (status == ADANET_OK && rows->count < most &&
+           (status = scan_next(scan, &batch, err)) == ADANET_OK && batch.rows.count > 0) {
+        if (rows_reserve(rows, rows->count + batch.rows.count, rows->weights != NULL))
+            rows_append(rows, &batch.rows);
+        else
+            status = fail_memory(err);
+    }
+    if (status == ADANET_OK && rows->weights)
+        scan_weights(scan, rows->weights + first);
+    scan_close(scan);
+    return status;
 }
 
 static adanet_status add_validation_rows(const struct dataset_request *request,
                                          struct dataset *dataset, adanet_error *err)
 {
-    const struct scan_request scan_request = {.table = request->valid,
-                                              .encoder = dataset->encoder,
-                                              .options = request->options,
-                                              .with_targets = true,
-                                              .observer = request->observer};
-    struct scan *scan = NULL;
-    struct scan_batch batch;
-    adanet_status status = scan_open(&scan_request, &scan, err);
-    while (status == ADANET_OK && (status = scan_next(scan, &batch, err)) == ADANET_OK &&
-           batch.rows.count > 0)
-        if (!append_rows(&dataset->rows, &batch.rows))
-            status = fail_memory(err);
-    scan_close(scan);
-    TRY(status);
+    const char *name = request->valid->names.items[0];
+    const struct scan_request scan = {request->valid, dataset->encoder, request->options,
+                                      .with_targets = true, .observer = request->observer};
+    TRY(append_scan(&scan, SIZE_MAX, &dataset->rows, err));
     struct rows added = rows_from(&dataset->rows, dataset->training_count);
-    return check_weights(&added, request->valid->names.items[0], err);
+    if (added.count == 0)
+        return fail(err, ADANET_ERR_DATA, "%s has no row with a target%s", name,
+                    added.weights ? " and a weight above 0" : "");
+    return copies_check_held_out(dataset, &added, "--valid", name, request->observer, err);
+}
+
+static adanet_status check_test_rows(const struct dataset_request *request,
+                                     const struct dataset *dataset, adanet_error *err)
+{
+    const struct encoder *encoder = dataset->encoder;
+    const struct scan_request scan = {request->test, encoder, request->options,
+                                      .with_targets = true};
+    struct rows rows = {.number_count = encoder->number_count,
+                        .category_count = encoder->category_count,
+                        .target_count = encoder->target_count};
+    adanet_status status = append_scan(&scan, MOST_TEST_ROWS_CHECKED, &rows, err);
+    if (status == ADANET_OK)
+        status = copies_check_held_out(dataset, &rows, "--test", request->test->names.items[0],
+                                       request->observer, err);
+    rows_free(&rows);
+    return status;
 }
 
 static uint64_t hash_scaling(uint64_t hash, const char *name, double center, double scale)
@@ -257,6 +275,42 @@ static uint64_t fingerprint(const struct dataset *dataset)
     return hash;
 }
 
+/* A frequency table's levels and values are common, however few of its rows have them. */
+static adanet_status fit_as_written_out(const struct dataset_request *request,
+                                        struct survey *survey, struct dataset *dataset,
+                                        adanet_error *err)
+{
+    if (!dataset->is_frequency_table)
+        return fit_encoder(survey, request, &dataset->encoder, err);
+    survey->extra_copies = FREQUENCY_COPIES - 1;
+    TRY(survey_run(survey, true, err));
+    TRY(fit_encoder(survey, request, &dataset->encoder, err));
+    survey->extra_copies = 0;
+    return survey_run(survey, true, err);
+}
+
+/* Whether a row stands for many cases, for one, or for none that another does not. */
+static adanet_status settle_evidence(const struct dataset_request *request, const char *name,
+                                     struct dataset *dataset, adanet_error *err)
+{
+    if (dataset->is_frequency_table) {
+        observer_tell(request->observer, ADANET_NOTE,
+                      "%s is a frequency table: its rates are taken as exact, and every fold "
+                      "learns from each of its rows",
+                      name);
+        return frequency_write_out(dataset, err);
+    }
+    if (dataset->rows.weights && count_effective_rows(dataset) < FEWEST_EFFECTIVE_ROWS)
+        return fail(err, ADANET_ERR_DATA,
+                    "%s: one row has nearly all of the weight, so the others teach nothing; check "
+                    "--weight",
+                    name);
+    if (request->encoder)
+        return ADANET_OK;
+    TRY(copies_group(dataset, request->observer, err));
+    return dataset->groups ? pool_owned_levels(dataset, dataset->groups, err) : ADANET_OK;
+}
+
 static adanet_status load(const struct dataset_request *request, struct loader *loader,
                           adanet_error *err)
 {
@@ -271,13 +325,16 @@ static adanet_status load(const struct dataset_request *request, struct loader *
     if (survey->weightless_rows > 0 && survey->rows < 2)
         return fail(err, ADANET_ERR_DATA, "%s has %s row with a weight above 0; check --weight",
                     survey->source.name, survey->rows ? "only one" : "no");
-    TRY(fit_encoder(survey, request, &dataset->encoder, err));
+    if (!request->encoder)
+        TRY(frequency_recognize(survey, &dataset->is_frequency_table, err));
+    TRY(fit_as_written_out(request, survey, dataset, err));
     TRY(describe_table(survey, dataset->encoder->targets, &dataset->description, err));
     TRY(prepare(loader, err));
     TRY(encode_training_rows(loader, err));
-    if (dataset->groups && !request->encoder)
-        TRY(pool_owned_levels(dataset, dataset->groups, err));
     TRY(audit_rows(dataset, request->observer, err));
+    TRY(settle_evidence(request, survey->source.name, dataset, err));
+    if (request->test && table_can_be_read_again(request->test))
+        TRY(check_test_rows(request, dataset, err));
     if (request->valid)
         TRY(add_validation_rows(request, dataset, err));
     dataset->multilabel = survey->options.task == TASK_MULTILABEL;

@@ -8,18 +8,21 @@
 
 struct dataset {
     struct encoder *encoder;
-    struct rows rows;      /* the training rows that have a target, then the validation rows */
-    size_t training_count; /* at least 1 */
-    uint32_t *groups;      /* per training row, counted from 0; NULL without a group column */
-    double *times;         /* per training row; NULL without a time column */
-    bool multilabel;       /* the task was given as multilabel, so every target is binary */
-    uint64_t fingerprint;  /* of the encoder and all values above, not of the files' spelling */
-    cJSON *description;    /* what adanet_table_inspect() gives */
+    struct rows rows;        /* the training rows that have a target, then the validation rows */
+    size_t training_count;   /* at least 1 */
+    uint32_t *groups;        /* per training row, from 0; NULL without a group column or copies */
+    double *times;           /* per training row; NULL without a time column */
+    int time_column;         /* of the encoder, or -1 */
+    bool is_frequency_table; /* and its rows have been written out: see fit/frequency.h */
+    bool multilabel;         /* the task was given as multilabel, so every target is binary */
+    uint64_t fingerprint;    /* of the encoder and all values above, not of the files' spelling */
+    cJSON *description;      /* what adanet_table_inspect() gives */
 };
 
 struct dataset_request {
     const adanet_table *table;
     const adanet_table *valid; /* may be NULL */
+    const adanet_table *test;  /* may be NULL; only checked to be other rows */
     const cJSON *options;      /* a config's "data" section; may be NULL */
     bool prefer_regression;    /* the user named a regression metric */
     /* Given only to go on with a run of format 1: the encoder that it began with or, if that is

@@ -227,23 +227,6 @@ enum label_state encode_targets(const struct binding *binding, size_t row, float
     return has_any ? LABEL_READ : LABEL_BLANK;
 }
 
-adanet_status encode_weight(const struct binding *binding, int column, size_t row, float *out,
-                            adanet_error *err)
-{
-    const adanet_value *cell = cell_at(binding_cells(binding, column), row);
-    struct reading reading = cell_read(cell, &binding->conventions[column]);
-    if (reading.kind == CELL_NUMBER && reading.value >= 0 && reading.value <= LARGEST_ENCODED) {
-        *out = (float)reading.value;
-        return ADANET_OK;
-    }
-    char place[PLACE_SIZE];
-    char text[EXCERPT_SIZE];
-    return fail(err, ADANET_ERR_DATA,
-                "%s, column '%s': a weight must be a number from 0 to 1e15, not '%s'",
-                reader_place(binding->reader, row, place), binding->encoder->columns[column].name,
-                cell_excerpt(cell, text));
-}
-
 int encoder_find_role(const struct encoder *encoder, enum column_role role)
 {
     for (int c = 0; c < encoder->column_count; c++)

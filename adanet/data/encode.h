@@ -52,8 +52,5 @@ enum label_state encode_target(const struct binding *binding, const struct targe
 /* All of the row's targets: LABEL_READ if any is, else the state of `column`. */
 enum label_state encode_targets(const struct binding *binding, size_t row, float *out, int *column);
 
-adanet_status encode_weight(const struct binding *binding, int column, size_t row, float *out,
-                            adanet_error *err);
-
 /* The encoder's column of that role, or -1. */
 int encoder_find_role(const struct encoder *encoder, enum column_role role);

@@ -49,8 +49,13 @@ static struct unit *sort_by_target(struct split *split)
     struct unit *units = new_units(split, split->rows);
     if (!units)
         return NULL;
-    for (size_t row = 0; row < split->rows; row++)
-        units[row].key = rows->targets[row * (size_t)rows->target_count];
+    for (size_t row = 0; row < split->rows; row++) {
+        float target = rows->targets[row * (size_t)rows->target_count];
+        units[row].key = isnan(target) ? INFINITY : target;
+        /* In their own order, the copies of each stated row are dealt evenly. */
+        if (split->dataset->is_frequency_table)
+            units[row].chance = row;
+    }
     qsort(units, split->rows, sizeof *units, by_key);
     return units;
 }
@@ -121,7 +126,7 @@ static bool gather_groups(struct split *split, struct groups *groups)
         groups->starts[g + 1] += groups->starts[g];
     for (size_t i = 0; i < split->rows; i++)
         groups->strata[--groups->starts[of_row[units[i].index]]] =
-            (uint32_t)(target->label_count ? (size_t)units[i].key
+            (uint32_t)(target->label_count ? (size_t)fmin(units[i].key, target->label_count - 1)
                                            : i * REGRESSION_STRATA / split->rows);
     return true;
 }
@@ -195,11 +200,13 @@ static int cut_periods(struct split *split)
     size_t last_change = split->rows - 1;
     while (last_change > 0 && units[last_change - 1].key == units[last_change].key)
         last_change--;
-    /* The folds share the later half, so that even the first has much to learn from. */
+    /* The folds share the later half, so that even the first has much to learn from. The last
+     * period alone gives the score, so it is a fifth of the rows. */
     size_t held = split->count > 1 ? split->rows / 2 : holdout_size(split, split->rows);
+    size_t before_last = held - split->rows / 5, earlier_periods = (size_t)MAX(split->count - 1, 1);
     int period = 0;
     for (size_t i = 0; i < split->rows; i++) {
-        size_t due = split->rows - held + held * (size_t)period / (size_t)split->count;
+        size_t due = split->rows - held + before_last * (size_t)period / earlier_periods;
         if (period < split->count && i > 0 && units[i - 1].key != units[i].key &&
             (i >= due || (period == 0 && i == last_change)))
             period++;
@@ -276,17 +283,20 @@ static adanet_status refuse_split(const struct dataset *dataset, adanet_error *e
 {
     if (!dataset->groups && !dataset->times)
         return fail(err, ADANET_ERR_DATA, "no rows can be held out: there are too few rows");
+    int group_column = encoder_find_role(dataset->encoder, ROLE_GROUP);
+    if (dataset->groups && group_column < 0)
+        return fail(err, ADANET_ERR_DATA,
+                    "no rows can be held out: every row that could be is a copy of another");
     if (dataset->groups && dataset->times)
         return fail(err, ADANET_ERR_DATA,
                     "no rows can be held out: no group starts later than the others; leave out "
                     "--group or --time");
-    const struct encoder *encoder = dataset->encoder;
-    int column = encoder_find_role(encoder, dataset->groups ? ROLE_GROUP : ROLE_TIME);
+    int column = dataset->groups ? group_column : dataset->time_column;
     const char *role = dataset->groups ? "group" : "time";
     return fail(err, ADANET_ERR_DATA,
                 "no rows can be held out: column '%s' gives every row the same %s; give --%s a "
                 "column that varies, or leave it out",
-                encoder->columns[column].name, role, role);
+                dataset->encoder->columns[column].name, role, role);
 }
 
 static adanet_status make(struct split *split, const adanet_observer *observer, struct folds *folds,

@@ -1,6 +1,7 @@
 #include "adanet/data/rows.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "adanet/base/memory.h"
 #include "adanet/base/random.h"
@@ -46,6 +47,18 @@ struct rows rows_from(const struct rows *rows, size_t first)
     if (rest.weights)
         rest.weights += first;
     return rest;
+}
+
+void rows_append(struct rows *rows, const struct rows *more)
+{
+    struct rows end = rows_from(rows, rows->count);
+    size_t column = more->count * sizeof(float);
+    memcpy(end.numbers, more->numbers, column * (size_t)rows->number_count);
+    memcpy(end.codes, more->codes, column * (size_t)rows->category_count);
+    memcpy(end.targets, more->targets, column * (size_t)rows->target_count);
+    for (size_t row = 0; end.weights && row < more->count; row++)
+        end.weights[row] = more->weights ? more->weights[row] : 1;
+    rows->count += more->count;
 }
 
 uint64_t rows_hash(const struct rows *rows, size_t first, size_t count, uint64_t seed)

@@ -29,6 +29,9 @@ struct row_list {
 bool rows_reserve(struct rows *rows, size_t count, bool with_weights);
 void rows_free(struct rows *rows);
 
+/* Copies `more` to the end, where there must be room. Rows without weights weigh 1. */
+void rows_append(struct rows *rows, const struct rows *more);
+
 /* The rows from `first` on, sharing their memory. */
 struct rows rows_from(const struct rows *rows, size_t first);
 

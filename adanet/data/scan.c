@@ -7,6 +7,7 @@
 #include "adanet/data/limits.h"
 #include "adanet/data/match.h"
 #include "adanet/data/values/plain.h"
+#include "adanet/data/weights.h"
 
 /* The first of a kind of troubled cell, for the closing warning. */
 enum { FIRST_SIZE = PLACE_SIZE + 3 * EXCERPT_SIZE };
@@ -35,12 +36,19 @@ struct scan {
     size_t kept_capacity;
 
     struct scan_counts counts;
+    double *weights; /* of the rows so far */
+    size_t weight_capacity;
     struct tally unseen_labels;
     struct drift *drifts; /* per input */
     size_t empty_rows;
     char first_unseen[FIRST_SIZE], first_unreadable[FIRST_SIZE], first_unseen_label[FIRST_SIZE];
     bool has_warned;
 };
+
+static bool has_weights(const struct scan *scan)
+{
+    return scan->weight >= 0 && scan->binding.positions[scan->weight] >= 0;
+}
 
 static adanet_status open_file(struct scan *scan, adanet_error *err)
 {
@@ -51,6 +59,11 @@ static adanet_status open_file(struct scan *scan, adanet_error *err)
     scan->is_open = true;
     TRY(reader_open(&scan->reader, err));
     TRY(match_columns(&scan->binding, request->with_targets, err));
+    if (scan->weight >= 0 && !has_weights(scan))
+        observer_tell(request->observer, ADANET_WARNING,
+                      "%s has no column '%s', which weighed the training rows, so its rows are "
+                      "scored as if each weighed 1; add the column if they differ",
+                      scan->reader.input.name, encoder->columns[scan->weight].name);
     for (int i = 0; i < request->keep.count; i++)
         TRY(match_name(&scan->binding, request->keep.items[i], &scan->kept_positions[i], err));
     /* Beside a target column, a row of nothing at all is a spreadsheet's padding. */
@@ -232,11 +245,6 @@ static adanet_status count_trouble(struct scan *scan, int column, struct trouble
     return status;
 }
 
-static bool has_weights(const struct scan *scan)
-{
-    return scan->weight >= 0 && scan->binding.positions[scan->weight] >= 0;
-}
-
 /* Unseen labels are told apart, as each is a class for the metrics that average over classes. */
 static adanet_status encode_unseen_label(struct scan *scan, int column, size_t row, float *out,
                                          adanet_error *err)
@@ -274,6 +282,16 @@ static adanet_status read_targets(struct scan *scan, size_t row, float *out, boo
     return ADANET_OK;
 }
 
+static adanet_status read_weight(struct scan *scan, size_t row, size_t place, adanet_error *err)
+{
+    if (!RESERVE(scan->weights, scan->weight_capacity, place + 1))
+        return fail_memory(err);
+    scan->weights[place] = 1;
+    return has_weights(scan)
+               ? weights_read(&scan->binding, scan->weight, row, &scan->weights[place], err)
+               : ADANET_OK;
+}
+
 static adanet_status keep_labelled(struct scan *scan, adanet_error *err)
 {
     struct block *block = &scan->reader.block;
@@ -285,8 +303,8 @@ static adanet_status keep_labelled(struct scan *scan, adanet_error *err)
         scan->counts.blank_targets += !has_any;
         if (!has_any)
             continue;
-        if (has_weights(scan))
-            TRY(encode_weight(&scan->binding, scan->weight, row, out.weights, err));
+        if (scan->weight >= 0)
+            TRY(read_weight(scan, row, scan->counts.rows + kept, err));
         reader_move_row(&scan->reader, row, kept++);
     }
     block->rows = kept;
@@ -335,10 +353,15 @@ static adanet_status encode_block(struct scan *scan, adanet_error *err)
 {
     const struct block *block = &scan->reader.block;
     if (block->rows > scan->row_capacity) {
-        if (!rows_reserve(&scan->rows, block->rows, scan->weight >= 0))
+        if (!rows_reserve(&scan->rows, block->rows, false))
             return fail_memory(err);
         scan->row_capacity = block->rows;
     }
+    if (has_weights(scan))
+        weights_drop_zeros(&scan->reader, scan->binding.positions[scan->weight],
+                           &scan->binding.conventions[scan->weight]);
+    if (block->rows == 0)
+        return ADANET_OK;
     TRY(settle_conventions(scan, err));
     if (scan->request.with_targets)
         TRY(keep_labelled(scan, err));
@@ -398,14 +421,17 @@ adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_erro
     if (scan->rows.count == 0)
         warn_of_counts(scan);
     *batch = (struct scan_batch){scan->rows, scan->kept};
-    if (!has_weights(scan))
-        batch->rows.weights = NULL;
     return ADANET_OK;
 }
 
 struct scan_counts scan_counts(const struct scan *scan)
 {
     return scan->counts;
+}
+
+void scan_weights(const struct scan *scan, float *out)
+{
+    weights_normalize(scan->weights, scan->counts.rows, out);
 }
 
 void scan_close(struct scan *scan)
@@ -415,6 +441,7 @@ void scan_close(struct scan *scan)
     close_file(scan);
     rows_free(&scan->rows);
     free((void *)scan->kept);
+    free(scan->weights);
     tally_free(&scan->expected_names);
     tally_free(&scan->unseen_labels);
     arena_free(&scan->arena);

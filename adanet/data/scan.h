@@ -12,7 +12,7 @@ struct scan_request {
     const struct encoder *encoder;
     const cJSON *options;  /* a "data" section, of which the reading keys count; may be NULL */
     struct text_list keep; /* columns to hand over verbatim */
-    bool with_targets;     /* and weights; rows with no target at all are counted, not given */
+    bool with_targets;     /* and weights; rows of weight 0 or with no target are not given */
     bool strict;           /* refuse unseen categories and unreadable cells */
     const adanet_observer *observer;
 };
@@ -33,6 +33,10 @@ adanet_status scan_open(const struct scan_request *request, struct scan **out, a
 /* A batch of no rows is the end; the observer has then been warned of what was counted. */
 adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_error *err);
 struct scan_counts scan_counts(const struct scan *scan);
+
+/* The weights of all rows handed over, scaled to a mean of 1, which only the last row settles. The
+ * scan must be `with_targets`, and the encoder must have a weight column. */
+void scan_weights(const struct scan *scan, float *out);
 void scan_close(struct scan *scan);
 
 /* Encodes `count` rows of input_count values into `out`, whose numbers and codes have the room.

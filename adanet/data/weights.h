@@ -1,19 +1,15 @@
 /* Row weights. Only their ratios count, and a row of weight 0 is absent. */
 #pragma once
 
-#include "adanet/data/read/reader.h"
+#include "adanet/data/encode.h"
 
 /* Takes the rows of weight 0 out of the reader's block, and counts them. */
-static inline size_t weights_drop_zeros(struct reader *reader, int position,
-                                        const struct conventions *conventions)
-{
-    struct cells cells = reader_column(reader, position);
-    size_t rows = reader->block.rows, kept = 0;
-    for (size_t row = 0; row < rows; row++) {
-        struct reading weight = cell_read(cell_at(cells, row), conventions);
-        if (weight.kind != CELL_NUMBER || weight.value != 0)
-            reader_move_row(reader, row, kept++);
-    }
-    reader->block.rows = kept;
-    return rows - kept;
-}
+size_t weights_drop_zeros(struct reader *reader, int position,
+                          const struct conventions *conventions);
+
+/* The weight of a row of the block, as the file gives it. */
+adanet_status weights_read(const struct binding *binding, int column, size_t row, double *out,
+                           adanet_error *err);
+
+/* Scales positive weights to a mean of 1, which is what losses, penalties and rates assume. */
+void weights_normalize(const double *weights, size_t count, float *out);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/data/encode.h"
 #include "adanet/data/scan.h"
 #include "adanet/heads/metrics.h"
 #include "ensemble/model/crew.h"
@@ -8,7 +9,7 @@
 /* Ranking metrics need every row at once, so logits and targets are kept; inputs are not. */
 struct scored_rows {
     float *logits, *targets, *weights;
-    size_t count, logit_capacity, target_capacity, weight_capacity;
+    size_t count, logit_capacity, target_capacity;
 };
 
 static adanet_status score_batch(const struct objective *objective, struct crew *crew,
@@ -20,13 +21,10 @@ static adanet_status score_batch(const struct objective *objective, struct crew 
     size_t first = scored->count;
     scored->count += batch->count;
     if (!RESERVE(scored->logits, scored->logit_capacity, scored->count * logits) ||
-        !RESERVE(scored->targets, scored->target_capacity, scored->count * targets) ||
-        (batch->weights && !RESERVE(scored->weights, scored->weight_capacity, scored->count)))
+        !RESERVE(scored->targets, scored->target_capacity, scored->count * targets))
         return fail_memory(err);
     memcpy(scored->targets + first * targets, batch->targets,
            batch->count * targets * sizeof(float));
-    if (batch->weights)
-        memcpy(scored->weights + first, batch->weights, batch->count * sizeof(float));
     return crew_logits(crew, batch, scored->logits + first * logits, err);
 }
 
@@ -42,6 +40,16 @@ static adanet_status score_rows(const struct objective *objective, struct crew *
         TRY(score_batch(objective, crew, &batch.rows, scored, err));
     }
     return fail(err, ADANET_CANCELLED, "the evaluation was stopped");
+}
+
+static adanet_status weigh_rows(const struct scan *scan, struct scored_rows *scored,
+                                adanet_error *err)
+{
+    scored->weights = NEW(float, scored->count);
+    if (!scored->weights)
+        return fail_memory(err);
+    scan_weights(scan, scored->weights);
+    return ADANET_OK;
 }
 
 /* `logits` are those of the predictions, which it overwrites. */
@@ -66,7 +74,9 @@ static adanet_status add_scores(const struct model *model, struct scored_rows *s
                                 struct scan_counts counts, cJSON *object, adanet_error *err)
 {
     if (scored->count == 0)
-        return fail(err, ADANET_ERR_DATA, "the table has no row to score (%zu with a blank target)",
+        return fail(err, ADANET_ERR_DATA,
+                    "the table has no row to score (%zu with a blank target; those of "
+                    "weight 0 do not count)",
                     counts.blank_targets);
     struct predictions predictions = {
         .objective = model->context.objective,
@@ -107,6 +117,8 @@ adanet_status model_evaluate(const struct model *model, const adanet_table *tabl
         status = crew_new(model, pool, &crew, err);
     if (status == ADANET_OK)
         status = score_rows(model->context.objective, crew, scan, observer, &scored, err);
+    if (status == ADANET_OK && encoder_find_role(request.encoder, ROLE_WEIGHT) >= 0)
+        status = weigh_rows(scan, &scored, err);
     if (status == ADANET_OK)
         status = add_scores(model, &scored, scan_counts(scan), object, err);
 

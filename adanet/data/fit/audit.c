@@ -1,4 +1,4 @@
-/* Signs that a held-out score will flatter the model. Both checks work on samples. */
+/* Inputs that give a target away, as seen on a sample of the rows. */
 #include <stdlib.h>
 
 #include "adanet/base/random.h"
@@ -10,7 +10,6 @@ enum {
     LEAK_SAMPLE = 2000,
     LEAK_CELLS = 1 << 18, /* makes the sample smaller for a wide table */
     LEAKS_TOLD = 3,
-    DUPLICATE_SAMPLE = 1 << 16,
 };
 
 struct leak_check {
@@ -67,7 +66,8 @@ static void warn_of_leaks(const struct leak_check *check, const adanet_observer 
 {
     const struct encoder *encoder = check->dataset->encoder;
     for (int i = 0; i < encoder->input_count && *told < LEAKS_TOLD; i++) {
-        if (!gives_away(check, &encoder->inputs[i]))
+        if (encoder->inputs[i].column == check->dataset->time_column ||
+            !gives_away(check, &encoder->inputs[i]))
             continue;
         ++*told;
         observer_tell(observer, ADANET_WARNING,
@@ -100,38 +100,10 @@ static bool check_leaks(const struct dataset *dataset, const adanet_observer *ob
     return true;
 }
 
-/* Rows are sampled by their hash, so a row's copies are all in the sample or all out of it. */
-static bool check_duplicates(const struct dataset *dataset, const adanet_observer *observer)
-{
-    struct tally seen = {0};
-    size_t sampled = 0;
-    uint64_t threshold = UINT64_MAX / (1 + dataset->training_count / DUPLICATE_SAMPLE);
-    bool enough_memory = true;
-    for (size_t row = 0; row < dataset->training_count && enough_memory; row++) {
-        uint64_t hash = rows_hash(&dataset->rows, row, 1, 0);
-        if (hash <= threshold) {
-            sampled++;
-            enough_memory = tally_add_number(&seen, (double)hash) != NULL;
-        }
-    }
-    size_t copies = sampled - seen.count;
-    if (enough_memory && copies > 0 && copies * 5 >= sampled)
-        observer_tell(
-            observer, ADANET_WARNING,
-            "%zu%% of the rows are duplicates of other rows, so held-out scores may be too "
-            "good; remove the copies, or keep them together with --group",
-            copies * 100 / sampled);
-    tally_free(&seen);
-    return enough_memory;
-}
-
 adanet_status audit_rows(const struct dataset *dataset, const adanet_observer *observer,
                          adanet_error *err)
 {
     if (!observer || dataset->training_count < LEAST_ROWS)
         return ADANET_OK;
-    if (!check_leaks(dataset, observer) ||
-        (!dataset->groups && !check_duplicates(dataset, observer)))
-        return fail_memory(err);
-    return ADANET_OK;
+    return check_leaks(dataset, observer) ? ADANET_OK : fail_memory(err);
 }

@@ -20,6 +20,6 @@ adanet_status pool_owned_levels(struct dataset *dataset, const uint32_t *owners,
 adanet_status describe_table(const struct survey *survey, const struct target *targets, cJSON **out,
                              adanet_error *err);
 
-/* Warns of inputs that give a target away, and of many duplicate rows. */
+/* Warns of inputs that give a target away. */
 adanet_status audit_rows(const struct dataset *dataset, const adanet_observer *observer,
                          adanet_error *err);
