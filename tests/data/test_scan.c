@@ -139,11 +139,11 @@ static void test_trouble_is_counted_or_refused(void **state)
     const char *text = "sum,kind,day,y\n1,u,,YES\nlots,new,soon,no\n2,NA,,\n3,u,,maybe\n";
     assert_ok(load(TRAINING, "'target': 'y'"));
     assert_ok(start(text, (struct scan_request){.with_targets = true}));
-    assert_int_equal(batch.rows.count, 2);
-    assert_memory_equal(batch.rows.targets, ((float[]){1, 0}), 2 * sizeof(float));
+    assert_int_equal(batch.rows.count, 3);
+    assert_memory_equal(batch.rows.targets, ((float[]){1, 0, -1}), 3 * sizeof(float));
     assert_ok(finish());
     struct scan_counts counts = scan_counts(scan);
-    assert_memory_equal(&counts, (&(struct scan_counts){2, 1, 1, 1, 2}), sizeof counts);
+    assert_memory_equal(&counts, (&(struct scan_counts){3, 1, 1, 1, 2}), sizeof counts);
     assert_contains(heard(),
                     "unseen in training, such as 'new' in column 'kind' (new.csv, line 3)");
     assert_contains(heard(), "2 unreadable cells");

@@ -29,7 +29,7 @@ static void test_tasks_and_positive_classes(void **state)
         {"cat\n2,dog\n3,dog", ", 'positive': 'dog'", "binary", "dog"},
         {"0\n2,1\n3,0", ", 'positive': '0.0'", "binary", "0"},
         {"0.5\n2,1.5\n3,1.5", "", "binary", "0.5"},
-        {"None\n2,Some\n3,Some", "", "binary", "None"},
+        {"None\n2,Some\n3,Some", "", "binary", "Some"},
         {"1\n2,2\n3,5", "", "multiclass", NULL},
         {"a\n2,NA\n3,c", "", "multiclass", NULL},
         {"1\n2,2\n3,5.5", "", "regression", NULL},
@@ -94,7 +94,7 @@ static void test_several_targets_and_other_roles(void **state)
 {
     (void)state;
     assert_ok(load(
-        "w,g,t,x,y,z\n2,b,2018-01-02,1,u,1.5\n9,q,2018-01-02,2,v,\n4,a,1970-01-02,3,v,2.5\n1,b,"
+        "w,g,t,x,y,z\n2,b,2018-01-02,1,u,1.5\n9,q,2018-01-02,2,,\n4,a,1970-01-02,3,v,2.5\n1,b,"
         "2018-01-01,4,u,5\n1,,2018-01-01,5,u,5\n",
         "'target': ['z', 'y'], 'weight': 'w', 'group': 'g', 'time': 't', 'scale_targets': false"));
     assert_contains(heard(), "1 of 5 rows have no target");

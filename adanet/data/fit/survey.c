@@ -250,7 +250,7 @@ bool survey_has_targets(const struct survey *survey, size_t row)
     for (int t = 0; t < survey->target_count; t++)
         if (has_target(survey, survey->targets[t], row))
             return true;
-    return false;
+    return survey->target_count == 0;
 }
 
 static adanet_status run_jobs(struct survey *survey, size_t count, pool_job *job, adanet_error *err)
