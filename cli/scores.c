@@ -9,8 +9,9 @@
 static const struct {
     const char *key, *noun, *fate;
 } counts[] = {
-    {"blank_targets", "row", "with a blank target, left out"},
-    {"unseen_labels", "row", "with a label not seen in training, left out"},
+    {"blank_targets", "row", "with no target, left out"},
+    {"unseen_labels", "label",
+     "not seen in training: wrong as decisions, and left out of log_loss and auc"},
     {"unseen_categories", "cell", "with a category not seen in training"},
     {"unreadable_cells", "cell", "unreadable, taken as missing"},
 };

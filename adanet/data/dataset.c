@@ -131,11 +131,9 @@ static adanet_status keep_labelled(struct loader *loader, adanet_error *err)
         if (!survey_has_targets(&loader->survey, row))
             continue;
         size_t place = rows->count + kept;
-        int column = 0;
         if (place == loader->survey.labelled_rows ||
-            encode_targets(&loader->binding, row,
-                           rows->targets + place * (size_t)rows->target_count,
-                           &column) != LABEL_READ)
+            !encode_targets(&loader->binding, row,
+                            rows->targets + place * (size_t)rows->target_count))
             return fail_changed(loader, err);
         TRY(read_extras(loader, row, place, err));
         reader_move_row(reader, row, kept++);
@@ -202,6 +200,15 @@ static adanet_status append_scan(const struct scan_request *request, size_t most
     return status;
 }
 
+static bool has_known_target(const struct encoder *encoder, const struct rows *rows)
+{
+    for (size_t i = 0; i < rows->count * (size_t)rows->target_count; i++)
+        if (encoder->targets[i % (size_t)rows->target_count].labels ? rows->targets[i] >= 0
+                                                                    : !isnan(rows->targets[i]))
+            return true;
+    return false;
+}
+
 static adanet_status add_validation_rows(const struct dataset_request *request,
                                          struct dataset *dataset, adanet_error *err)
 {
@@ -210,9 +217,9 @@ static adanet_status add_validation_rows(const struct dataset_request *request,
                                       .with_targets = true, .observer = request->observer};
     TRY(append_scan(&scan, SIZE_MAX, &dataset->rows, err));
     struct rows added = rows_from(&dataset->rows, dataset->training_count);
-    if (added.count == 0)
-        return fail(err, ADANET_ERR_DATA, "%s has no row with a target%s", name,
-                    added.weights ? " and a weight above 0" : "");
+    if (!has_known_target(dataset->encoder, &added))
+        return fail(err, ADANET_ERR_DATA, "%s has no row with a target that the model knows%s",
+                    name, added.weights ? " and a weight above 0" : "");
     return copies_check_held_out(dataset, &added, "--valid", name, request->observer, err);
 }
 

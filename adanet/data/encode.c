@@ -217,14 +217,13 @@ enum label_state encode_target(const struct binding *binding, const struct targe
     return LABEL_READ;
 }
 
-enum label_state encode_targets(const struct binding *binding, size_t row, float *out, int *column)
+bool encode_targets(const struct binding *binding, size_t row, float *out)
 {
-    *column = binding->encoder->targets->column;
     bool has_any = false;
     for (int t = 0; t < binding->encoder->target_count; t++)
         has_any |=
             encode_target(binding, &binding->encoder->targets[t], row, &out[t]) == LABEL_READ;
-    return has_any ? LABEL_READ : LABEL_BLANK;
+    return has_any;
 }
 
 int encoder_find_role(const struct encoder *encoder, enum column_role role)

@@ -27,6 +27,7 @@ sources += files(
   'fit/sort.c',
   'fit/summary.c',
   'fit/survey.c',
+  'fit/target_checks.c',
   'fit/targets.c',
   'fit/useless.c',
   'read/arff.c',

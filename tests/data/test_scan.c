@@ -247,7 +247,7 @@ static void test_validation_rows_do_not_shape_the_encoder(void **state)
                                       .valid = table_of("y;x\nb;100\nc;5\n")};
     assert_ok(load_request(request, "'target': 'y', 'weight': 'w'"));
     assert_int_equal(loaded->training_count, 2);
-    assert_int_equal(loaded->rows.count, 3);
+    assert_int_equal(loaded->rows.count, 4);
     assert_true(fabs(loaded->encoder->numbers->center - 2) <= 0.5);
     assert_near(number_at(&loaded->rows, 2, "x"), 100, 1e-6);
     assert_near(loaded->rows.weights[2], 1, 0);

@@ -5,10 +5,10 @@
 
 #include "adanet/data/fit/fit.h"
 #include "adanet/data/fit/levels.h"
-#include "adanet/data/fit/schema.h"
+#include "adanet/data/fit/target_checks.h"
 #include "adanet/data/limits.h"
 
-enum { MOST_NUMBERED_CLASSES = 10, TOLD_ONE_BY_ONE = 8 };
+enum { TOLD_ONE_BY_ONE = 8 };
 
 /* One target being fitted. */
 struct fitting {
@@ -21,6 +21,12 @@ struct fitting {
     bool prefer_regression;
 };
 
+static bool holds_class_codes(const struct column *column)
+{
+    static const char *const names[] = {"class", "category", "species", NULL};
+    return span_is_one_of(span_trimmed(column->name), names) && target_may_be_codes(column);
+}
+
 static bool is_regression(const struct fitting *fitting)
 {
     const struct column *column = fitting->column;
@@ -30,6 +36,8 @@ static bool is_regression(const struct fitting *fitting)
     const struct summary *values = column->found.parts;
     if (fitting->prefer_regression || column->type_given)
         return true;
+    if (holds_class_codes(column))
+        return false;
     return values->share_count > (values->has_fractions ? 2 : MOST_NUMBERED_CLASSES);
 }
 
@@ -64,6 +72,9 @@ static adanet_status fit_regression(const struct fitting *fitting, adanet_error 
     fitting->target->never_negative = values->least >= 0;
     observer_tell(fitting->observer, ADANET_NOTE, "target '%s': regression, from %g to %g",
                   SHOWN(column), values->least, values->greatest);
+    target_warn_of_outliers(fitting->survey, column);
+    if (!fitting->prefer_regression)
+        target_warn_of_codes(fitting->survey, column);
     return ADANET_OK;
 }
 
@@ -249,10 +260,7 @@ adanet_status fit_targets(const struct survey *survey, bool prefer_regression, s
         return fail(err, ADANET_ERR_DATA, "%s has a header but no rows", survey->source.name);
     for (int t = 0; t < survey->target_count; t++) {
         const struct column *column = &survey->columns[survey->targets[t]];
-        if (column_missing(column) == survey->rows || survey->labelled_rows == 0)
-            return fail(err, ADANET_ERR_DATA,
-                        "%s: no row has a value for target '%s'; check --target",
-                        survey->source.name, SHOWN(column));
+        TRY(target_check(survey, column, err));
         targets[t] =
             (struct target){.name = column->name, .scale = 1, .column = survey->targets[t]};
         const struct fitting fitting = {survey,
