@@ -120,11 +120,11 @@ static int count_levels(const char *usual, int usual_rows, const char *other, in
         buffer_printf(&text, "%s,%s,%s\n", cell, cell, cell);
     }
     assert_ok(load(text.data, TARGET ", 'group': 'g'"));
-    buffer_free(&text);
     int count = loaded->encoder->targets->label_count - 1;
-    size_t last = loaded->rows.count - 1;
-    assert_int_equal(1 + (loaded->rows.codes[20] != loaded->rows.codes[last]), count);
-    assert_int_equal(1 + (loaded->groups[20] != loaded->groups[last]), count);
+    assert_int_equal(1 + (loaded->groups[20] != loaded->groups[loaded->rows.count - 1]), count);
+    assert_ok(load(text.data, TARGET ", 'ignore': 'g'"));
+    assert_int_equal(1 + (code_of(usual, NAN) != code_of(other, NAN)), count);
+    buffer_free(&text);
     return count;
 }
 

@@ -108,6 +108,10 @@ static adanet_status fit_columns(const struct survey *survey, bool as_format_1,
                                 !column->conventions.order_given &&
                                 column->found.evidence.ordered_dates == 0,
             .has_percentages = column->found.evidence.percentages > 0,
+            .is_complete = column->type == COLUMN_CATEGORICAL &&
+                           column->found.evidence.kinds[CELL_MISSING] == 0 &&
+                           column->found.evidence.kinds[CELL_NA] == 0,
+            .padding = column->found.padding,
         };
         if (column->role != ROLE_INPUT)
             continue;
