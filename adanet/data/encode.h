@@ -49,8 +49,8 @@ enum label_state { LABEL_READ, LABEL_BLANK, LABEL_UNSEEN, LABEL_UNREADABLE };
 enum label_state encode_target(const struct binding *binding, const struct target *target,
                                size_t row, float *out);
 
-/* All of the row's targets: LABEL_READ if any is, else the state of `column`. */
-enum label_state encode_targets(const struct binding *binding, size_t row, float *out, int *column);
+/* All of the row's targets; false if none is read. */
+bool encode_targets(const struct binding *binding, size_t row, float *out);
 
 /* The encoder's column of that role, or -1. */
 int encoder_find_role(const struct encoder *encoder, enum column_role role);
