@@ -120,9 +120,10 @@ static adanet_status run_inspect(const struct arguments *arguments, adanet_error
     if (status == ADANET_OK)
         status =
             adanet_table_from_files(arguments->operands, arguments->operand_count, &table, err);
+    const adanet_observer *observer = watcher_start(&watcher, arguments->quiet);
     if (status == ADANET_OK)
-        status = adanet_table_inspect(table, options, watcher_start(&watcher, arguments->quiet),
-                                      &json, err);
+        status = adanet_table_inspect(table, options, observer, &json, err);
+    watcher_wipe(&watcher);
     if (status == ADANET_OK)
         print_result(arguments, json, print_table);
     adanet_table_free(table);

@@ -51,7 +51,7 @@ static const char *training_status(const cJSON *event)
     return status;
 }
 
-static void draw_bar(struct watcher *watcher, const cJSON *event)
+static void draw_bar(struct watcher *watcher, const cJSON *event, const char *status)
 {
     int filled = (int)lround(BAR_WIDTH * fraction_done(event));
     int room = terminal_width(stderr) - BAR_WIDTH - 2;
@@ -60,7 +60,7 @@ static void draw_bar(struct watcher *watcher, const cJSON *event)
     fputc('\r', stderr);
     for (int i = 0; i < BAR_WIDTH; i++)
         put_text(stderr, i < filled ? CYAN : FAINT, i < filled ? "━" : "─");
-    put_text(stderr, PLAIN, clip(scratch_printf(" %s", training_status(event)), room));
+    put_text(stderr, PLAIN, clip(scratch_printf(" %s", status), room));
     fputs("\033[K", stderr);
     fflush(stderr);
     watcher->bar_is_drawn = true;
@@ -102,11 +102,19 @@ static void show_training(struct watcher *watcher, const cJSON *event)
     double seconds = number_at(event, "seconds");
     if (is_terminal(stderr)) {
         if (!process_stop_signal())
-            draw_bar(watcher, event);
+            draw_bar(watcher, event, training_status(event));
     } else if (seconds - watcher->last_report >= log_interval_seconds) {
         print_line(PLAIN, training_status(event));
         watcher->last_report = seconds;
     }
+}
+
+static void show_reading(struct watcher *watcher, const cJSON *event)
+{
+    if (is_terminal(stderr) && !process_stop_signal())
+        draw_bar(watcher, event,
+                 scratch_printf("reading %s, %s", text_at(event, "file"),
+                                format_bytes(number_at(event, "bytes"))));
 }
 
 static void on_progress(void *context, const char *json)
@@ -127,6 +135,8 @@ static void on_progress(void *context, const char *json)
         watcher->last_report = number_at(event, "seconds");
     } else if (same_text(kind, "training") && !watcher->quiet) {
         show_training(watcher, event);
+    } else if (same_text(kind, "reading") && !watcher->quiet) {
+        show_reading(watcher, event);
     }
     cJSON_Delete(event);
     scratch_release(mark);

@@ -63,20 +63,66 @@ static int find_by_name(const struct binding *binding, const struct table_column
     return fits_another(binding->encoder, column, names->entries[found].text) ? -1 : found;
 }
 
+/* LibSVM leaves out a column of zeros, and TFRecord one of missing values. A key that is there, but
+ * as a list where training had one value, is not left out. */
+static bool is_implied(const struct binding *binding, const struct table_column *column)
+{
+    const struct reader *reader = binding->reader;
+    if (reader->format == &libsvm_format)
+        return !binding->encoder->has_header;
+    return reader->format == &tfrecord_format && column->role == ROLE_INPUT &&
+           tally_find_text(&reader->lists, span_of(column->name)) < 0;
+}
+
 static adanet_status match_names(const struct binding *binding, bool with_targets,
                                  adanet_error *err)
 {
     const struct reader *reader = binding->reader;
+    const char *absent = NULL;
+    bool has_inputs = false;
     for (int c = 0; c < binding->encoder->column_count; c++) {
         const struct table_column *column = &binding->encoder->columns[c];
         bool needed = column->role == ROLE_INPUT || (column->role == ROLE_TARGET && with_targets);
         binding->positions[c] = find_by_name(binding, column);
-        /* LibSVM leaves out a column whose every value is zero. */
-        bool implied = reader->format == &libsvm_format && !binding->encoder->has_header;
-        if (needed && binding->positions[c] < 0 && !implied)
+        has_inputs |= column->role == ROLE_INPUT && binding->positions[c] >= 0;
+        if (!needed || binding->positions[c] >= 0)
+            continue;
+        if (!is_implied(binding, column))
             return names_fail(&reader->names, reader->has_header, reader->input.name, column->name,
                               ADANET_ERR_DATA, err);
+        absent = absent ? absent : column->name;
     }
+    if (!absent || reader->format == &libsvm_format)
+        return ADANET_OK;
+    if (!has_inputs)
+        return names_fail(&reader->names, true, reader->input.name, absent, ADANET_ERR_DATA, err);
+    observer_tell(reader->input.observer, ADANET_WARNING,
+                  "%s: inputs that no record has, such as '%s', are taken as missing",
+                  reader->input.name, span_excerpt(span_of(absent), (char[EXCERPT_SIZE]){0}));
+    return ADANET_OK;
+}
+
+/* Some writers of LibSVM count from 0 and others from 1, which only the outermost indices show. */
+static adanet_status check_indices(const struct binding *binding, adanet_error *err)
+{
+    const struct encoder *encoder = binding->encoder;
+    const struct reader *reader = binding->reader;
+    bool had_zero = false;
+    size_t numbered = 0;
+    for (int c = 0; c < encoder->column_count; c++) {
+        had_zero |= strcmp(encoder->columns[c].name, "feature_0") == 0;
+        numbered += is_digit(*encoder->columns[c].name);
+    }
+    if (!had_zero && names_find(&reader->names, "feature_0") >= 0)
+        return fail(err, ADANET_ERR_DATA,
+                    "%s has index 0, which training never had; if it counts its features from 0, "
+                    "write it again counting from 1, and otherwise remove that index",
+                    reader->input.name);
+    if (numbered < reader->names.count && is_digit(*reader->names.entries[numbered].text))
+        observer_tell(reader->input.observer, ADANET_WARNING,
+                      "%s has indices over %zu, which training never had; they are ignored, so "
+                      "check that both files number their features alike",
+                      reader->input.name, numbered - 1);
     return ADANET_OK;
 }
 
@@ -84,6 +130,10 @@ adanet_status match_columns(const struct binding *binding, bool with_targets, ad
 {
     const struct encoder *encoder = binding->encoder;
     const struct reader *reader = binding->reader;
+    if (reader->names.count == 0) /* an empty file among several */
+        return ADANET_OK;
+    if (reader->format == &libsvm_format && !encoder->has_header)
+        TRY(check_indices(binding, err));
     bool has_names = reader->has_header || reader->format == &libsvm_format;
     if (has_names &&
         (encoder->has_header
@@ -106,7 +156,7 @@ adanet_status match_name(const struct binding *binding, const char *name, int *p
     for (int c = 0; *position < 0 && c < binding->encoder->column_count; c++)
         if (strcmp(binding->encoder->columns[c].name, name) == 0)
             *position = binding->positions[c];
-    if (*position >= 0)
+    if (*position >= 0 || reader->names.count == 0)
         return ADANET_OK;
     return names_fail(&reader->names, reader->has_header, reader->input.name, name,
                       ADANET_ERR_USAGE, err);

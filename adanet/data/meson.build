@@ -37,6 +37,7 @@ sources += files(
   'read/header.c',
   'read/input.c',
   'read/libsvm.c',
+  'read/margins.c',
   'read/memory.c',
   'read/names.c',
   'read/reader.c',

@@ -1,13 +1,13 @@
 #include "adanet/data/options.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <limits.h>
 #include <string.h>
 
 #include "adanet/data/dataset.h"
 
 const char *const task_names[] = {"auto", "regression", "binary", "multiclass", "multilabel", NULL};
-const char *const encoding_names[] = {"auto",     "utf-8",        "utf-16le",
-                                      "utf-16be", "windows-1252", NULL};
 static const char *const FORMAT_NAMES[] = {"auto", "csv", "tfrecord", "libsvm", "arff", NULL};
 
 /* The section as written: most keys go straight into the options, and these need a second look. */
@@ -32,9 +32,11 @@ static const struct field OPTION_FIELDS[] = {
     {FIELD(struct data_options, scale_numbers, BOOL)},
     {FIELD(struct data_options, scale_targets, BOOL)},
     {FIELD(struct data_options, format, CHOICE), .choices = FORMAT_NAMES},
-    {FIELD(struct data_options, encoding, CHOICE), .choices = encoding_names},
+    {FIELD(struct data_options, encoding, TEXT)},
     {FIELD(struct data_options, quote, TEXT)},
     {FIELD(struct data_options, skip_lines, INT), 0, INT_MAX},
+    {FIELD(struct data_options, header_rows, INT), 1, MOST_MARGIN_ROWS},
+    {FIELD(struct data_options, footer_rows, INT), 0, MOST_MARGIN_ROWS},
     {0},
 };
 
@@ -89,6 +91,27 @@ static adanet_status read_characters(struct section *section, adanet_error *err)
     return ADANET_OK;
 }
 
+static adanet_status read_encoding(struct data_options *options, adanet_error *err)
+{
+    if (!options->encoding || strcmp(options->encoding, "auto") == 0)
+        options->encoding = "utf-8";
+    /* To iconv, no name is the locale's encoding, and a suffix such as //IGNORE is leave to skip.
+     */
+    if (*options->encoding && !strchr(options->encoding, '/')) {
+        iconv_t converter = iconv_open("UTF-8", options->encoding);
+        if ((intptr_t)converter != -1) {
+            (void)iconv_close(converter);
+            return ADANET_OK;
+        }
+        if (errno != EINVAL)
+            return fail_errno(err, "convert from", options->encoding);
+    }
+    return fail(err, ADANET_ERR_USAGE,
+                "data.encoding: '%s' is not an encoding such as utf-8, windows-1252 or gbk; "
+                "`iconv -l` lists them all",
+                options->encoding);
+}
+
 static enum answer answer_of(const cJSON *json, const char *key, bool value)
 {
     if (!cJSON_IsBool(json_get(json, key)))
@@ -100,11 +123,16 @@ adanet_status data_options_read(const cJSON *json, struct arena *arena, struct d
                                 adanet_error *err)
 {
     struct section section = {
-        .options = {.scale_numbers = true, .scale_targets = true, .skip_lines = -1},
+        .options = {.scale_numbers = true,
+                    .scale_targets = true,
+                    .skip_lines = -1,
+                    .header_rows = -1,
+                    .footer_rows = -1},
         .date_order = -1,
     };
     TRY(fields_read(SECTION_FIELDS, json, "data", arena, &section, err));
     TRY(read_characters(&section, err));
+    TRY(read_encoding(&section.options, err));
     *out = section.options;
     out->header = answer_of(json, "header", section.header);
     out->backslash_escapes = answer_of(json, "backslash_escapes", section.backslash_escapes);

@@ -6,18 +6,10 @@
 /* In each of these, 0 leaves the choice to the data. */
 enum task { TASK_AUTO, TASK_REGRESSION, TASK_BINARY, TASK_MULTICLASS, TASK_MULTILABEL };
 enum file_format { FORMAT_AUTO, FORMAT_CSV, FORMAT_TFRECORD, FORMAT_LIBSVM, FORMAT_ARFF };
-enum encoding {
-    ENCODING_AUTO, /* UTF-8 where it is valid, and Windows-1252 elsewhere */
-    ENCODING_UTF8,
-    ENCODING_UTF16LE,
-    ENCODING_UTF16BE,
-    ENCODING_WINDOWS_1252,
-    ENCODING_BINARY, /* not text */
-};
+enum { MOST_MARGIN_ROWS = 100 }; /* of a header, and of a footer */
 enum answer { ANSWER_AUTO, ANSWER_NO, ANSWER_YES };
 
 extern const char *const task_names[];
-extern const char *const encoding_names[];
 
 struct data_options {
     struct text_list target, ignore, categorical, numeric;
@@ -26,11 +18,11 @@ struct data_options {
     bool scale_numbers, scale_targets;
 
     enum file_format format;
-    enum encoding encoding;
-    char delimiter;    /* ' ' is runs of spaces and tabs; 0 if not given */
-    const char *quote; /* one character or none; NULL if not given */
+    const char *encoding; /* a name that iconv knows */
+    char delimiter;       /* ' ' is runs of spaces and tabs; 0 if not given */
+    const char *quote;    /* one character or none; NULL if not given */
     enum answer header, backslash_escapes;
-    int skip_lines; /* -1 if not given */
+    int skip_lines, header_rows, footer_rows; /* -1 if not given */
     struct conventions conventions;
 };
 

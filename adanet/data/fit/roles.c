@@ -70,17 +70,20 @@ static adanet_status give_types(struct survey *survey, struct text_list names,
 
 static void give_implied_types(struct survey *survey)
 {
-    const struct reader *first = survey->source.readers;
     for (int c = 0; c < survey->column_count; c++) {
         struct column *column = &survey->columns[c];
+        enum declared_type declared =
+            column->type_given ? DECLARED_NOTHING : source_declared(&survey->source, c);
+        bool is_target = column->role == ROLE_TARGET;
         if (column->role == ROLE_WEIGHT)
             fix_type(column, COLUMN_NUMERIC, "the rows' weights");
         else if (column->role == ROLE_GROUP)
             fix_type(column, COLUMN_CATEGORICAL, "the rows' groups");
-        else if (!column->type_given && first->first_values && (size_t)c < first->names.count &&
-                 first->first_values[c] &&
-                 (column->role != ROLE_TARGET || survey->options.task != TASK_REGRESSION))
+        else if (declared == DECLARED_LABELS && column->role != ROLE_TIME &&
+                 (!is_target || survey->options.task != TASK_REGRESSION))
             fix_type(column, COLUMN_CATEGORICAL, "declared nominal");
+        else if (declared == DECLARED_NUMBER && is_target)
+            fix_type(column, COLUMN_NUMERIC, "declared numeric");
     }
 }
 

@@ -113,6 +113,22 @@ static enum column_type choose_type(const struct column *column)
     return COLUMN_CATEGORICAL;
 }
 
+static enum column_type heed_declaration(const struct survey *survey, int c,
+                                         enum column_type inferred)
+{
+    enum declared_type declared = source_declared(&survey->source, c);
+    enum column_role role = survey->columns[c].role;
+    if (declared == DECLARED_NUMBER)
+        return COLUMN_NUMERIC;
+    if (declared == DECLARED_DATE && role != ROLE_TARGET)
+        return COLUMN_DATETIME;
+    bool needs_numbers =
+        role == ROLE_TIME || (role == ROLE_TARGET && survey->options.task == TASK_REGRESSION);
+    return declared == DECLARED_TEXT && inferred == COLUMN_NUMERIC && !needs_numbers
+               ? COLUMN_CATEGORICAL
+               : inferred;
+}
+
 static bool is_logical_target(const struct column *column)
 {
     static const char *const truths[] = {"true", "false", NULL};
@@ -147,7 +163,8 @@ static bool decide(struct survey *survey)
     struct evidence table = {0};
     for (int c = 0; c < survey->column_count; c++) {
         struct column *column = &survey->columns[c];
-        enum column_type type = column->type_given ? column->type : choose_type(column);
+        enum column_type type =
+            column->type_given ? column->type : heed_declaration(survey, c, choose_type(column));
         changed |= type != column->type;
         column->type = type;
         bool is_logical = is_logical_target(column);
@@ -168,7 +185,7 @@ static bool decide(struct survey *survey)
     return changed;
 }
 
-static void explain_type(struct column *column)
+static void explain_type(struct column *column, enum declared_type declared)
 {
     const struct findings *found = &column->found;
     const size_t *kinds = found->evidence.kinds;
@@ -177,6 +194,8 @@ static void explain_type(struct column *column)
         column_explain(column, "named by --ignore");
     else if (column->type_given)
         return;
+    else if (column->type == COLUMN_CATEGORICAL && declared == DECLARED_TEXT)
+        column_explain(column, "declared text");
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_NUMBER] + kinds[CELL_DATE] == 0)
         column_explain(column, "words");
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_WORD] > 0)
@@ -232,7 +251,7 @@ adanet_status schema_infer(struct survey *survey, adanet_error *err)
         TRY(survey_run(survey, true, err));
 
     for (int c = 0; c < survey->column_count; c++)
-        explain_type(&survey->columns[c]);
+        explain_type(&survey->columns[c], source_declared(&survey->source, c));
     schema_drop_useless(survey);
     return schema_warn(survey) ? ADANET_OK : fail_memory(err);
 }

@@ -17,13 +17,6 @@ static struct span window_of(const struct reader *reader)
     return (struct span){reader->stream.data, reader->stream.size};
 }
 
-static void pass_to(struct reader *reader, size_t offset, size_t line)
-{
-    stream_consume(&reader->stream, offset);
-    reader->data_offset += offset;
-    reader->data_line = reader->line = line;
-}
-
 static adanet_status skip_line(struct reader *reader, bool *ended, adanet_error *err)
 {
     struct span line;
@@ -60,8 +53,10 @@ static adanet_status take_sample(struct reader *reader, const struct data_option
     for (;;) {
         if (!dialect_find_syntax(sample, window_of(reader), stream->ended, reader->line, options))
             return fail_memory(err);
-        if (sample->end > TOKEN_END && sample->count < 2)
-            return tokenizer_fail(sample->tokenizer, sample->end, reader->input.name, err);
+        if (sample->end == TOKEN_BINARY || (sample->end > TOKEN_END && sample->count < 2)) {
+            reader->line = sample->tokenizer->line;
+            return reader_fail_token(reader, sample->end, err);
+        }
         if (stream->ended || sample->end != TOKEN_END || sample->count >= ENOUGH_RECORDS ||
             (sample->count >= 2 && stream->size >= LARGE_SAMPLE_BYTES))
             return ADANET_OK;
@@ -82,7 +77,7 @@ static bool has_row_names(const struct sample *sample, size_t header)
         for (size_t above = header + 1; above < r; above++)
             if (strcmp(cells->text, sample_cells(sample, above)->text) == 0)
                 return false;
-        last_is_filled |= span_trimmed(cells[width - 1].text).size > 0;
+        last_is_filled |= !is_blank(&cells[width - 1]);
     }
     return last_is_filled && sample->count > header + 2;
 }
@@ -96,7 +91,7 @@ static adanet_status read_header(struct reader *reader, const struct sample *sam
         cells++;
         count--;
     }
-    while (count > MAX(sample->width, 1) && span_trimmed(cells[count - 1].text).size == 0)
+    while (count > MAX(sample->width, 1) && is_blank(&cells[count - 1]))
         count--;
     if (has_row_names(sample, record)) {
         observer_tell(reader->input.observer, ADANET_WARNING,
@@ -115,24 +110,87 @@ static adanet_status read_header(struct reader *reader, const struct sample *sam
     return ADANET_OK;
 }
 
-/* Moves the start of the data to a record of the sample, which began at `origin`. */
-static void pass_to_record(struct reader *reader, const struct sample *sample, size_t record,
-                           const char *origin)
+/* The fields up to the last that has a name or a value. */
+static size_t count_least_fields(const struct reader *reader, const struct sample *sample,
+                                 size_t start)
 {
-    struct tokenizer *tokenizer = sample->tokenizer;
-    tokenizer->at = origin + sample->records[record].offset;
-    tokenizer->line = sample->records[record].line;
-    if (reader->has_header) {
-        /* Splitting the header again finds its end, with any empty rows after it left in. */
-        tokenizer->out = tokenizer->texts;
-        tokenizer->count = 0;
-        (void)tokenizer_next(tokenizer);
-    }
-    pass_to(reader, (size_t)(tokenizer->at - origin), tokenizer->line);
+    size_t least = 1;
+    for (size_t r = start; r < sample->count; r++)
+        for (size_t i = least; i < MIN(sample->records[r].count, reader->names.count); i++)
+            least = is_blank(sample_cells(sample, r) + i) ? least : i + 1;
+    return least;
 }
 
-static adanet_status learn_from(struct reader *reader, struct sample *sample, adanet_error *err)
+/* One end of a table, and the flag that counts the records there which are not rows. */
+struct edge {
+    const char *flag, *suspects;
+    int given, least; /* the flag's value, and that which keeps every row */
+};
+
+/* Counts the sample's records from `first` on that are not rows, and tells of them. */
+static adanet_status count_margin(struct reader *reader, struct sample *sample, size_t first,
+                                  bool is_whole, struct edge edge, size_t *count, adanet_error *err)
 {
+    sample->width = reader->least_fields;
+    if (edge.given >= 0) {
+        *count = (size_t)(edge.given - edge.least);
+        if (first + *count <= sample->count)
+            return ADANET_OK;
+        return fail(err, ADANET_ERR_DATA, "%s: %s %d is too many for this file", reader->input.name,
+                    edge.flag, edge.given);
+    }
+    struct margin margin = margin_find(reader, sample, first, is_whole);
+    *count = margin.count;
+    if (margin.count == 0)
+        return ADANET_OK;
+    const struct record *inmost = &sample->records[first + margin.count - 1];
+    if (margin.is_doubtful) {
+        reader->line = inmost->line;
+        return reader_fail(
+            reader, err, "this may be %s and not a row; %s %zu leaves it out, and %s %d keeps it",
+            edge.suspects, edge.flag, margin.count + (size_t)edge.least, edge.flag, edge.least);
+    }
+    observer_tell(reader->input.observer, ADANET_NOTE,
+                  "%s: %zu row%s from line %zu %s left out as %s; %s %d keeps every row",
+                  reader->input.name, margin.count, margin.count == 1 ? "" : "s",
+                  MIN(sample->records[first].line, inmost->line), margin.count == 1 ? "is" : "are",
+                  edge.suspects, edge.flag, edge.least);
+    return ADANET_OK;
+}
+
+/* Moves the start of the data past the header, and past the records under it that are not rows. */
+static adanet_status pass_header(struct reader *reader, struct sample *sample, size_t header,
+                                 adanet_error *err)
+{
+    const struct edge edge = {"--header-rows", "a second header, units or totals",
+                              reader->expected->options->header_rows, 1};
+    bool is_whole = sample->end == TOKEN_END && reader->stream.ended;
+    size_t more = 0;
+    TRY(count_margin(reader, sample, header + 1, is_whole, edge, &more, err));
+    reader->data_offset += sample->records[header + more].next_offset;
+    reader->data_line = sample->records[header + more].next_line;
+    return ADANET_OK;
+}
+
+/* Finds where the rows end, once the window holds the end of the file. */
+static adanet_status find_footer(struct reader *reader, adanet_error *err)
+{
+    const struct edge edge = {"--footer-rows", "totals or a footer",
+                              reader->expected->options->footer_rows, 0};
+    struct sample sample = {.tokenizer = &reader->tokenizer};
+    if (!sample_last_records(&sample, window_of(reader), reader->line))
+        return fail_memory(err);
+    bool is_whole = reader->line == reader->data_line && sample.count < SAMPLE_RECORDS;
+    size_t count = 0;
+    if (sample.end == TOKEN_END)
+        TRY(count_margin(reader, &sample, 0, is_whole, edge, &count, err));
+    reader->footer_line = count > 0 ? sample.records[count - 1].line : SIZE_MAX;
+    return ADANET_OK;
+}
+
+static adanet_status learn(struct reader *reader, adanet_error *err)
+{
+    struct sample *sample = &(struct sample){.tokenizer = &reader->tokenizer};
     struct data_options options = *reader->expected->options;
     TRY(skip_preamble(reader, &options, err));
     TRY(take_sample(reader, &options, sample, err));
@@ -149,7 +207,7 @@ static adanet_status learn_from(struct reader *reader, struct sample *sample, ad
                            : reader_number_columns(reader, sample->width, err));
     bool is_doubtful = reader->has_header && options.header == ANSWER_AUTO &&
                        dialect_may_be_row(sample, start, reader->expected);
-    pass_to_record(reader, sample, start, reader->stream.data);
+    reader->least_fields = count_least_fields(reader, sample, start);
 
     const adanet_observer *observer = reader->input.observer;
     if (start > 0)
@@ -165,28 +223,28 @@ static adanet_status learn_from(struct reader *reader, struct sample *sample, ad
                       "%s has no header, so its columns are numbered from 0; --header says that it "
                       "has one",
                       reader->input.name);
+    if (reader->has_header)
+        return pass_header(reader, sample, start, err);
+    if (start > 0) {
+        reader->data_offset += sample->records[start].offset;
+        reader->data_line = sample->records[start].line;
+    }
     return ADANET_OK;
-}
-
-static adanet_status learn(struct reader *reader, adanet_error *err)
-{
-    struct sample sample = {.tokenizer = &reader->tokenizer};
-    return learn_from(reader, &sample, err);
 }
 
 static bool are_blank(const adanet_value *cells, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if ((signed char)*cells[i].text > ' ' || span_trimmed(cells[i].text).size > 0)
+        if (!is_blank(&cells[i]))
             return false;
     return true;
 }
 
 /* Files joined with cat repeat their header. */
-static bool repeats_header(const struct reader *reader, const adanet_value *cells)
+static bool repeats_header(const struct reader *reader, const adanet_value *cells, size_t count)
 {
     bool has_word = false;
-    for (size_t i = reader->names.count; reader->has_header && i-- > 0;) {
+    for (size_t i = count; reader->has_header && i-- > 0;) {
         struct span text = span_trimmed(cells[i].text);
         if ((text.size > 0 || i > 0) && !span_equals(text, reader->names.entries[i].text))
             return false;
@@ -203,6 +261,57 @@ static bool is_comment(const struct reader *reader, const char *start, size_t co
     return *start == '#' && (count == 1 || word == 1 || start[word] == ' ');
 }
 
+/* Whether a line has a record's fields, and no word where that has a number. */
+static bool is_like(const struct tokenizer *line, const adanet_value *cells, size_t count,
+                    size_t width)
+{
+    for (size_t i = 0; i < MIN(count, line->count); i++)
+        if (cell_read(&cells[i], &USUAL_CONVENTIONS).kind == CELL_NUMBER &&
+            cell_read(&line->cells[i], &USUAL_CONVENTIONS).kind == CELL_WORD)
+            return false;
+    return line->count == width;
+}
+
+/* Two stray quotes make one cell of the rows between them. It shows if the lines are split alone.
+ */
+static adanet_status check_quotes(struct reader *reader, struct span text, size_t count,
+                                  adanet_error *err)
+{
+    const struct tokenizer *own = &reader->tokenizer;
+    struct tokenizer plain = {.syntax = {own->syntax.delimiter, "", false}};
+    size_t width = reader->names.count;
+    size_t lines = 0;
+    size_t rows = 0;
+    enum token token = tokenizer_start(&plain, text, true, 0) ? TOKEN_RECORD : TOKEN_NO_MEMORY;
+    for (; token == TOKEN_RECORD && (token = tokenizer_next(&plain)) == TOKEN_RECORD;
+         plain.count = 0) {
+        lines += !are_blank(plain.cells, plain.count);
+        rows += is_like(&plain, own->cells + own->count - count, count, width);
+    }
+    tokenizer_free(&plain);
+    if (token == TOKEN_NO_MEMORY)
+        return fail_memory(err);
+    if (rows < 2 || 2 * rows <= lines)
+        return ADANET_OK;
+    return reader_fail(reader, err,
+                       "a quote makes one cell of %zu lines that look like rows; give --quote none "
+                       "if quotes are plain text in this file, or --quote '%s' if it is one cell",
+                       lines, own->syntax.quotes);
+}
+
+static adanet_status fail_width(const struct reader *reader, size_t count, adanet_error *err)
+{
+    size_t width = reader->names.count;
+    bool is_first = reader->block.rows == 0 && reader->line <= reader->data_line + 1;
+    return reader_fail(
+        reader, err, "the row has %zu field%s, but %s %zu; %s, check --delimiter, or %s", count,
+        count == 1 ? "" : "s", reader->has_header ? "the header has" : "others have", width,
+        count > width ? "put quotes around a value that holds the delimiter"
+                      : "complete or remove the line",
+        is_first ? "give --skip-lines if the table starts lower down"
+                 : "give --footer-rows if the table has ended");
+}
+
 /* Judges the record just split, which began at `start`. */
 static adanet_status check_record(struct reader *reader, const char *start, size_t count,
                                   bool *is_row, adanet_error *err)
@@ -210,29 +319,25 @@ static adanet_status check_record(struct reader *reader, const char *start, size
     const struct tokenizer *tokenizer = &reader->tokenizer;
     const adanet_value *cells = tokenizer->cells + tokenizer->count - count;
     size_t width = reader->names.count;
-    bool fits = count >= width && are_blank(cells + width, count - width);
-    *is_row = false;
+    if (tokenizer->line > reader->line + 1 && width > 1 && !reader->expected->options->quote)
+        TRY(check_quotes(reader, (struct span){start, (size_t)(tokenizer->at - start)}, count,
+                         err));
+    bool fits = count >= width ? are_blank(cells + width, count - width)
+                               : count >= reader->least_fields && !is_blank(&cells[count - 1]);
     if (are_blank(cells, count)) {
-        /* A lone missing value is written "" to tell it from a blank line. */
-        bool has_fields = fits && (count > 1 || *start == '"');
+        /* In a table of one column that is a blank line, unless it is DOS's end of file. */
+        bool has_fields = fits && *start != '\x1a';
         *is_row = has_fields && reader->keeps_empty_rows;
         reader->empty_rows += has_fields && !*is_row;
         return ADANET_OK;
     }
-    if (fits || is_comment(reader, start, count)) {
-        *is_row = fits && !repeats_header(reader, cells);
-        return ADANET_OK;
-    }
-    return reader_fail(reader, err, "the row has %zu field%s, but %s %zu; %s", count,
-                       count == 1 ? "" : "s", reader->has_header ? "the header has" : "others have",
-                       width,
-                       count > width ? "put quotes around a value that holds the delimiter, or "
-                                       "check --delimiter"
-                                     : "complete or remove the line, or check --delimiter");
+    *is_row = fits && !repeats_header(reader, cells, MIN(count, width));
+    return fits || is_comment(reader, start, count) ? ADANET_OK : fail_width(reader, count, err);
 }
 
-/* Adds every whole record of the window to the block. */
-static adanet_status split_window(struct reader *reader, adanet_error *err)
+/* Adds the window's whole records to the block, and consumes them. Those in the last `reserve`
+ * bytes stay, so that a footer is never met without rows to compare it with. */
+static adanet_status split_window(struct reader *reader, size_t reserve, adanet_error *err)
 {
     struct tokenizer *tokenizer = &reader->tokenizer;
     struct block *block = &reader->block;
@@ -242,13 +347,20 @@ static adanet_status split_window(struct reader *reader, adanet_error *err)
         const char *start = tokenizer->at;
         size_t first = tokenizer->count;
         enum token token = tokenizer_next(tokenizer);
-        if (token == TOKEN_END)
+        if (token > TOKEN_END)
+            return reader_fail_token(reader, token, err);
+        if (token == TOKEN_END || (size_t)(tokenizer->end - tokenizer->at) < reserve) {
+            stream_consume(&reader->stream, (size_t)(start - reader->stream.data));
             return ADANET_OK;
-        if (token != TOKEN_RECORD)
-            return tokenizer_fail(tokenizer, token, reader->input.name, err);
+        }
         bool is_row = false;
-        TRY(check_record(reader, start, tokenizer->count - first, &is_row, err));
-        tokenizer->count = first + (is_row ? reader->names.count : 0);
+        if (!reader->footer_line || reader->line < reader->footer_line)
+            TRY(check_record(reader, start, tokenizer->count - first, &is_row, err));
+        size_t end = first + (is_row ? reader->names.count : 0);
+        while (tokenizer->count < end)
+            if (!tokenizer_add_empty(tokenizer))
+                return fail_memory(err);
+        tokenizer->count = end;
         if (!RESERVE(block->lines, block->line_capacity, block->rows + 1))
             return fail_memory(err);
         block->lines[block->rows] = reader->line;
@@ -262,12 +374,14 @@ static adanet_status read_rows(struct reader *reader, adanet_error *err)
     struct tokenizer *tokenizer = &reader->tokenizer;
     struct block *block = &reader->block;
     size_t window = MAX(WINDOW_BYTES, WINDOW_BYTES_PER_COLUMN * reader->names.count);
+    size_t reserve = window / 4;
     do {
-        TRY(stream_fill(stream, window, err));
-        TRY(split_window(reader, err));
-        size_t used = (size_t)(tokenizer->at - stream->data);
-        stream_consume(stream, used);
-        if (used == 0 && !stream->ended)
+        size_t line = reader->line;
+        TRY(stream_fill(stream, window + reserve, err));
+        if (stream->ended && !reader->footer_line)
+            TRY(find_footer(reader, err));
+        TRY(split_window(reader, stream->ended ? 0 : reserve, err));
+        if (reader->line == line && !stream->ended)
             TRY(reader_widen(reader, err));
     } while (block->rows == 0 && stream->size + !stream->ended > 0);
 

@@ -41,28 +41,53 @@ struct head {
     size_t line;
 };
 
-static bool fill_sample(struct sample *sample, struct syntax syntax, const struct head *head)
+/* Splits the next record that is not blank, if there is one. */
+static bool take_record(struct sample *sample, const char *origin, struct record *out)
 {
     struct tokenizer *tokenizer = sample->tokenizer;
-    tokenizer->syntax = syntax;
-    if (!tokenizer_start(tokenizer, head->text, head->is_final, head->line))
-        return false;
-    for (sample->count = 0; sample->count < SAMPLE_RECORDS;) {
-        struct record record = {.first = tokenizer->count,
-                                .offset = (size_t)(tokenizer->at - head->text.text),
-                                .line = tokenizer->line};
+    struct record record;
+    do {
+        record = (struct record){.first = tokenizer->count,
+                                 .offset = (size_t)(tokenizer->at - origin),
+                                 .line = tokenizer->line};
         sample->end = tokenizer_next(tokenizer);
         if (sample->end != TOKEN_RECORD)
-            break;
+            return false;
         record.count = tokenizer->count - record.first;
         for (size_t i = record.first; i < tokenizer->count; i++)
-            record.filled += span_trimmed(tokenizer->cells[i].text).size > 0;
-        if (record.filled > 0)
-            sample->records[sample->count++] = record;
-        else
+            record.filled += !is_blank(&tokenizer->cells[i]);
+        if (record.filled == 0)
             tokenizer->count = record.first;
-    }
+    } while (record.filled == 0);
+    record.next_offset = (size_t)(tokenizer->at - origin);
+    record.next_line = tokenizer->line;
+    *out = record;
+    return true;
+}
+
+static bool fill_sample(struct sample *sample, struct syntax syntax, const struct head *head)
+{
+    sample->tokenizer->syntax = syntax;
+    if (!tokenizer_start(sample->tokenizer, head->text, head->is_final, head->line))
+        return false;
+    sample->count = 0;
+    while (sample->count < SAMPLE_RECORDS &&
+           take_record(sample, head->text.text, &sample->records[sample->count]))
+        sample->count++;
     find_width(sample);
+    return sample->end != TOKEN_NO_MEMORY;
+}
+
+bool sample_last_records(struct sample *sample, struct span text, size_t line)
+{
+    struct record ring[SAMPLE_RECORDS];
+    size_t taken = 0;
+    if (!tokenizer_start(sample->tokenizer, text, true, line))
+        return false;
+    while (take_record(sample, text.text, &ring[taken % SAMPLE_RECORDS]))
+        taken++;
+    for (sample->count = 0; sample->count < MIN(taken, SAMPLE_RECORDS); sample->count++)
+        sample->records[sample->count] = ring[(taken - 1 - sample->count) % SAMPLE_RECORDS];
     return sample->end != TOKEN_NO_MEMORY;
 }
 
@@ -72,7 +97,7 @@ static bool has_unsplit_field(const struct sample *sample, size_t record)
     const adanet_value *cells = sample_cells(sample, record);
     for (size_t i = 0; i < MIN(sample->records[record].count, JUDGED_COLUMNS); i++) {
         const char *mark = strpbrk(cells[i].text, ",;\t|\"");
-        if (mark && !tokenizer_was_quoted(sample->tokenizer, &cells[i]) &&
+        if (mark && !tokenizer_was_quoted(&cells[i]) &&
             cell_read(&cells[i], &USUAL_CONVENTIONS).kind > CELL_DATE)
             return true;
     }

@@ -1,10 +1,11 @@
-/* Guesses how delimited text is laid out, from its first records. */
+/* Guesses how delimited text is laid out, from its first and last records. */
 #pragma once
 
 #include "adanet/data/read/reader.h"
 
 enum {
     SAMPLE_RECORDS = 200,
+    TELLING_ROWS = 10,    /* enough to tell what is usual in a column */
     JUDGED_COLUMNS = 256, /* enough to tell a header or a delimiter by */
 };
 
@@ -14,9 +15,10 @@ struct record {
     size_t first, count; /* its fields among the tokenizer's cells */
     size_t filled;       /* how many are not blank */
     size_t offset, line; /* where it starts */
+    size_t next_offset, next_line;
 };
 
-/* The first records that are not blank, split by one syntax. */
+/* The records at one end of a table that are not blank, from that end inwards. */
 struct sample {
     struct tokenizer *tokenizer;
     struct record records[SAMPLE_RECORDS];
@@ -30,11 +32,19 @@ static inline const adanet_value *sample_cells(const struct sample *sample, size
     return sample->tokenizer->cells + sample->records[record].first;
 }
 
+static inline bool is_blank(const adanet_value *cell)
+{
+    return (signed char)*cell->text <= ' ' && span_trimmed(cell->text).size == 0;
+}
+
 bool sample_is_comment(const struct sample *sample, size_t record);
 
 /* Sets the syntax of the sample's tokenizer, and fills the sample. False means no memory. */
 bool dialect_find_syntax(struct sample *sample, struct span text, bool is_final, size_t line,
                          const struct data_options *options);
+
+/* Fills the sample from the end of the text, by its tokenizer's syntax. False means no memory. */
+bool sample_last_records(struct sample *sample, struct span text, size_t line);
 
 /* Whether what split into two columns is one, of decimal commas under an expected name. */
 bool dialect_is_one_column(const struct sample *sample, const struct expectations *expected);
@@ -48,3 +58,13 @@ bool dialect_is_header(const struct sample *sample, size_t record,
 /* Whether a record that was taken for a header could be data after all. */
 bool dialect_may_be_row(const struct sample *sample, size_t record,
                         const struct expectations *expected);
+
+/* The records from `first` inwards that are not rows: a second header, units, totals or notes. */
+struct margin {
+    size_t count;
+    bool is_doubtful; /* they could be rows after all */
+};
+
+/* `is_whole` says that the sample reaches the table's other end. */
+struct margin margin_find(const struct reader *reader, const struct sample *sample, size_t first,
+                          bool is_whole);

@@ -4,7 +4,7 @@
 #include "adanet/data/read/dialect.h"
 #include "adanet/data/read/names.h"
 
-enum { TELLING_ROWS = 10 }; /* enough to tell what is usual in a column */
+enum { MOST_PREAMBLE_LINES = 30 };
 
 bool dialect_is_one_column(const struct sample *sample, const struct expectations *expected)
 {
@@ -186,17 +186,21 @@ static bool may_be_title(const struct sample *sample, size_t record)
            (sample->width > 1 && own->filled <= sample->width / 2);
 }
 
-/* A title may also happen to be as wide as the table. Then the header stands apart from it, or
- * holds a name that the title lacks. */
-static bool is_wide_title(const struct sample *sample, size_t record,
-                          const struct expectations *expected)
+/* A preamble may also be as wide as the table. Then its lines do not fit the columns, and the
+ * header stands apart from them, or holds a name that they lack. Gives the header, or else 0. */
+static size_t pass_wide_preamble(const struct sample *sample, size_t record,
+                                 const struct expectations *expected)
 {
-    if (record + 1 >= sample->count || holds_expected_name(sample, record, expected))
-        return false;
-    const struct record *next = &sample->records[record + 1];
-    struct votes votes = votes_of(sample, record + 1);
-    return next->count == sample->width && votes.header > 0 && votes.data == 0 &&
-           (next->line > next[-1].line + 1 || holds_expected_name(sample, record + 1, expected));
+    for (; record + 1 < sample->count && !holds_expected_name(sample, record, expected); record++) {
+        const struct record *next = &sample->records[record + 1];
+        struct votes votes = votes_of(sample, record + 1);
+        if (next->count == sample->width && votes.header > 0 && votes.data == 0 &&
+            (next->line > next[-1].next_line || holds_expected_name(sample, record + 1, expected)))
+            return record + 1;
+        if (votes.header == 0 || record >= MOST_PREAMBLE_LINES)
+            break;
+    }
+    return 0;
 }
 
 size_t dialect_find_start(const struct sample *sample, const struct expectations *expected)
@@ -204,8 +208,9 @@ size_t dialect_find_start(const struct sample *sample, const struct expectations
     size_t full = 0;
     while (full < sample->count && may_be_title(sample, full))
         full++;
-    if (is_wide_title(sample, full, expected))
-        return full + 1;
+    size_t header = pass_wide_preamble(sample, full, expected);
+    if (header > 0)
+        return header;
     if (full == 0)
         return 0;
     /* Whatever stands above a header is a title, unless the user named a column in it. */

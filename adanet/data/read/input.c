@@ -2,14 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "adanet/base/files.h"
 #include "adanet/data/dataset.h"
+
+enum { PROGRESS_BYTES = 1 << 22 };
 
 static bool is_standard_input(const char *path)
 {
@@ -45,6 +47,8 @@ struct input input_of(const adanet_table *table, int position, const adanet_obse
     return (struct input){.name = path && is_standard_input(path) ? "standard input" : name,
                           .path = path,
                           .bytes = table->bytes,
+                          .position = position,
+                          .file_count = table->names.count,
                           .observer = observer,
                           .descriptor = -1};
 }
@@ -70,6 +74,8 @@ static adanet_status open_input(struct input *input, adanet_error *err)
         return fail(err, ADANET_ERR_IO, "%s is a folder; name the files in it", input->name);
     input->is_pipe = !S_ISREG(status.st_mode);
     input->stays_open = input->is_pipe || standard;
+    input->size = (size_t)status.st_size;
+    input->changed = input->is_kept ? input->changed : status.st_ctim;
     input->start = input->is_pipe ? 0 : lseek(input->descriptor, 0, SEEK_CUR);
     return ADANET_OK;
 }
@@ -102,6 +108,35 @@ static adanet_status read_some(struct input *input, size_t offset, void *out, si
     return ADANET_OK;
 }
 
+/* Progress that memory ran out on is simply not told. */
+static void tell_progress(const struct input *input, size_t bytes)
+{
+    if (!STRUCT_HAS(input->observer, on_progress))
+        return;
+    double own = input->is_pipe ? NAN : (double)bytes / (double)MAX(input->size, bytes);
+    cJSON *event = cJSON_CreateObject();
+    char *text = NULL;
+    json_add_text(event, "event", "reading");
+    json_add_text(event, "file", input->name);
+    json_add_number(event, "bytes", (double)bytes);
+    json_add_number(event, "fraction", (input->position + own) / input->file_count);
+    if (json_finish(event, &text, NULL) == ADANET_OK)
+        input->observer->on_progress(input->observer->context, text);
+    free(text);
+}
+
+/* Every write moves the time of the last change of status, and no program can set that back. */
+static adanet_status check_unchanged(const struct input *input, adanet_error *err)
+{
+    struct stat status;
+    if (fstat(input->descriptor, &status) != 0)
+        return fail_errno(err, "read", input->name);
+    if (memcmp(&status.st_ctim, &input->changed, sizeof input->changed) != 0)
+        return fail(err, ADANET_ERR_DATA, "%s changed while it was being read; try again",
+                    input->name);
+    return ADANET_OK;
+}
+
 adanet_status input_read(struct input *input, size_t offset, void *out, size_t room, size_t *size,
                          adanet_error *err)
 {
@@ -114,6 +149,11 @@ adanet_status input_read(struct input *input, size_t offset, void *out, size_t r
         return ADANET_OK;
     TRY(open_input(input, err));
     TRY(read_some(input, offset, out, room, size, err));
+    if (*size == 0 && input->is_kept && !input->is_copy)
+        TRY(check_unchanged(input, err));
+    if ((offset + *size) / PROGRESS_BYTES > offset / PROGRESS_BYTES ||
+        (offset == 0 && *size > 0 && input->position > 0))
+        tell_progress(input, offset + *size);
     if (input->is_pipe && !input->is_last_pass)
         buffer_add(&input->head, out, *size);
     return input->head.failed ? fail_memory(err) : ADANET_OK;
@@ -126,6 +166,7 @@ static adanet_status copy_pipe(struct input *input, struct output *copy, adanet_
     for (size_t offset = 0, size = 1; size > 0; offset += size) {
         TRY(input_read(input, offset, chunk, sizeof chunk, &size, err));
         TRY(output_write(copy, chunk, size, err));
+        input->size = offset;
     }
     return ADANET_OK;
 }
@@ -134,8 +175,10 @@ adanet_status input_keep(struct input *input, adanet_error *err)
 {
     if (input->path)
         TRY(open_input(input, err));
+    input->is_kept = true;
     if (!input->is_pipe)
         return ADANET_OK;
+    input->is_copy = true;
     const char *folder = secure_getenv("TMPDIR");
     struct output copy = {0};
     TRY(path_join(copy.path, folder && *folder ? folder : "/tmp", "adanet-XXXXXX", err));

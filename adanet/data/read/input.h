@@ -1,7 +1,7 @@
 /* The raw bytes of a file, a pipe or a piece of memory, to be read more than once. */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "adanet/base/text.h"
 #include "adanet/data/table.h"
@@ -10,22 +10,28 @@ struct input {
     const char *name; /* for messages */
     const char *path; /* NULL for memory */
     struct span bytes;
+    int position, file_count; /* in its table */
     const adanet_observer *observer;
     int descriptor;    /* -1 while closed */
     bool is_pipe;      /* it cannot go back, so `head` keeps what was read... */
     bool is_last_pass; /* ...until this is set */
     bool stays_open;   /* it cannot be opened again by name */
-    off_t start;       /* where standard input stood */
+    bool is_copy;      /* of a pipe */
+    bool is_kept;      /* it must stay as it was at `changed` */
+    struct timespec changed;
+    size_t size; /* 0 if unknown */
+    off_t start; /* where standard input stood */
     struct buffer head;
 };
 
 struct input input_of(const adanet_table *table, int position, const adanet_observer *observer);
 
-/* Reads up to `room` bytes at `offset`. A size of 0 is the end. */
+/* Reads up to `room` bytes at `offset`, and tells of progress. A size of 0 is the end. */
 adanet_status input_read(struct input *input, size_t offset, void *out, size_t room, size_t *size,
                          adanet_error *err);
 
-/* Readies it for many passes: a pipe is copied to a temporary file that has no name. */
+/* Readies it for many passes: a pipe is copied to a temporary file that has no name, and a file
+ * that changes from here on is refused. */
 adanet_status input_keep(struct input *input, adanet_error *err);
 
 /* Gives up the descriptor until the next read, so that a table may have thousands of files. */

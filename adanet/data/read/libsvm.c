@@ -10,34 +10,32 @@ static const adanet_value ZERO = {NULL, 0};
 static const char *const EXTRA_NAMES[] = {"feature_0", "qid"};
 enum { INDEX_ZERO = 0, INDEX_QUERY = -1 }; /* minus an extra's position among those names */
 
-/* Takes the next word of a line, which it ends with a NUL. NULL at the end or at a comment. */
+/* Takes the next word of a line, which it ends with a NUL. NULL at the end. */
 static char *take_word(char **at)
 {
-    char *word = *at + strspn(*at, " \t");
-    if (*word == '\0' || *word == '#')
-        return NULL;
-    *at = word + strcspn(word, " \t");
-    if (**at)
-        *(*at)++ = '\0';
-    return word;
+    return strtok_r(*at, " \t", at);
 }
 
-/* Copies the next line that has a label into the block. A NULL label is the end. */
-static adanet_status take_row(struct reader *reader, const char **label, char **rest,
+/* Copies the next line that has words into the block, less its comment, and takes the label off it
+ * if it has one. NULL `pairs` are the end. */
+static adanet_status take_row(struct reader *reader, const char **label, char **pairs,
                               adanet_error *err)
 {
-    for (*label = NULL;; reader->line++) {
+    for (*pairs = NULL;; reader->line++) {
         struct span line;
         TRY(reader_take_line(reader, &line, err));
         if (!line.text)
             return ADANET_OK;
-        *rest = ARENA_NEW(&reader->block.texts, char, line.size + 1);
-        if (!*rest)
+        span_skip_spaces(&line);
+        size_t size = MIN(strcspn(line.text, "#\r\n"), line.size);
+        if (size == 0)
+            continue;
+        *pairs = ARENA_NEW(&reader->block.texts, char, size + 1);
+        if (!*pairs)
             return fail_memory(err);
-        memcpy(*rest, line.text, line.size);
-        *label = take_word(rest);
-        if (*label)
-            return ADANET_OK;
+        memcpy(*pairs, line.text, size);
+        *label = (*pairs)[strcspn(*pairs, ": \t")] == ':' ? "" : take_word(pairs);
+        return ADANET_OK;
     }
 }
 
@@ -68,11 +66,13 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
         const char *text = NULL;
         char *rest = NULL;
         TRY(take_row(reader, &text, &rest, err));
-        if (!text)
+        if (!rest)
             break;
         for (const char *pair; (pair = take_word(&rest));) {
             long index = 0;
             TRY(split_pair(reader, pair, &index, &text, err));
+            if (text[strspn(text, "0123456789.-")] != '\0')
+                TRY(reader_check_number(reader, text, err));
             greatest = MAX(greatest, index);
             if (index <= INDEX_ZERO)
                 has_extra[-index] = true;
@@ -80,6 +80,8 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
         arena_free(&reader->block.texts);
     }
     TRY(reader_number_columns(reader, (size_t)greatest + 1, err));
+    for (long i = 1; i <= greatest; i++)
+        reader->declared[i].type = DECLARED_NUMBER;
     for (size_t i = 0; i < COUNT_OF(EXTRA_NAMES); i++)
         if (has_extra[i])
             TRY(reader_add_column(reader, span_of(EXTRA_NAMES[i]), err));
@@ -110,7 +112,7 @@ static adanet_status read_rows(struct reader *reader, adanet_error *err)
         const char *label = NULL;
         char *rest = NULL;
         TRY(take_row(reader, &label, &rest, err));
-        if (!label)
+        if (!rest)
             break;
         if (strchr(label, ','))
             return reader_fail(reader, err,

@@ -15,7 +15,6 @@ void reader_init(struct reader *reader, const adanet_table *table, int position,
     *reader = (struct reader){.expected = expected,
                               .table = table,
                               .input = input_of(table, position, observer),
-                              .encoding = ENCODING_BINARY,
                               .data_line = 1};
 }
 
@@ -29,7 +28,7 @@ static adanet_status start(struct reader *reader, adanet_error *err)
     TRY(stream_open(stream, &reader->input, reader->encoding, err));
     TRY(stream_fill(stream, reader->data_offset + 4, err));
     struct span text = {stream->data, stream->size};
-    if (reader->encoding != ENCODING_BINARY)
+    if (reader->encoding)
         span_take(&text, "\ufeff");
     stream_consume(stream, MIN(stream->size - text.size + reader->data_offset, stream->size));
     return ADANET_OK;
@@ -58,7 +57,7 @@ static adanet_status find_format(struct reader *reader, adanet_error *err)
     if (format == FORMAT_AUTO)
         TRY(detect_binary(head, reader->input.name, &format, err));
     if (format != FORMAT_TFRECORD) {
-        reader->encoding = options->encoding ? options->encoding : encoding_guess(head);
+        reader->encoding = detect_encoding(head, options->encoding);
         TRY(peek(reader, &head, err));
     }
     if (format == FORMAT_AUTO)
@@ -76,9 +75,14 @@ adanet_status reader_open(struct reader *reader, adanet_error *err)
         reader->format = &memory_format;
     else
         TRY(find_format(reader, err));
-    TRY(reader->format->learn(reader, err));
+    bool is_empty_part = reader->stream.size == 0 && reader->table->names.count > 1;
+    if (is_empty_part)
+        observer_tell(reader->input.observer, ADANET_WARNING, "%s is empty, and adds no rows",
+                      reader->input.name);
+    else
+        TRY(reader->format->learn(reader, err));
     reader_stop(reader);
-    if (reader->names.count == 0)
+    if (reader->names.count == 0 && !is_empty_part)
         return fail(err, ADANET_ERR_DATA, "%s is empty: it has no columns and no rows",
                     reader->input.name);
     return ADANET_OK;
@@ -115,7 +119,7 @@ void reader_close(struct reader *reader)
     input_close(&reader->input);
     tally_free(&reader->names);
     tally_free(&reader->lists);
-    free((void *)reader->first_values);
+    free(reader->declared);
     arena_free(&reader->arena);
 }
 
@@ -125,6 +129,11 @@ struct cells reader_column(const struct reader *reader, int column)
         return (struct cells){reader->format->unmentioned, 0, false};
     return (struct cells){reader->block.cells + column, (uint32_t)reader->names.count,
                           reader->format == &delimited_format};
+}
+
+const char *reader_verbatim(const struct reader *reader, const adanet_value *cell)
+{
+    return reader->format == &delimited_format ? tokenizer_verbatim(cell) : cell->text;
 }
 
 void reader_move_row(struct reader *reader, size_t from, size_t to)
@@ -160,15 +169,43 @@ adanet_status reader_fail(const struct reader *reader, adanet_error *err, const 
     return fail(err, ADANET_ERR_DATA, "%s: %s", place_of(reader, reader->line, place), cause);
 }
 
+adanet_status reader_fail_token(const struct reader *reader, enum token token, adanet_error *err)
+{
+    if (token == TOKEN_OPEN_QUOTE)
+        return reader_fail(reader, err,
+                           "a quote is opened and never closed; close it, or give --quote none if "
+                           "quotes are plain text in this file");
+    if (token == TOKEN_BINARY)
+        return reader_fail(reader, err,
+                           "%sthis is not %s text; name the file's encoding, such as --encoding "
+                           "windows-1252 for a CSV file from Excel, or if it is no text, unpack it "
+                           "or save it as CSV",
+                           reader->stream.is_garbled ? "" : "there is a zero byte, so ",
+                           reader->encoding);
+    if (token == TOKEN_TOO_WIDE)
+        return reader_fail(reader, err, "over %d columns, which is the limit", MAX_COLUMNS);
+    return fail_memory(err);
+}
+
+adanet_status reader_check_number(const struct reader *reader, const char *text, adanet_error *err)
+{
+    struct conventions conventions = reader->expected->options->conventions;
+    conventions.decimal = '.';
+    conventions.decimal_given = true;
+    enum cell_kind kind = cell_read(&(adanet_value){text, NAN}, &conventions).kind;
+    if (kind != CELL_WORD && kind != CELL_DATE)
+        return ADANET_OK;
+    char excerpt[EXCERPT_SIZE];
+    return reader_fail(reader, err, "'%s' stands where a number must; mend it, or give --missing",
+                       span_excerpt(span_of(text), excerpt));
+}
+
 void reader_describe(const struct reader *reader, cJSON *object)
 {
     json_add_text(object, "format", reader->format->name);
     json_add_bool(object, "gzip", reader->stream.is_gzip);
-    enum encoding encoding = reader->encoding;
-    if (encoding == ENCODING_AUTO)
-        encoding = reader->stream.saw_windows_1252 ? ENCODING_WINDOWS_1252 : ENCODING_UTF8;
-    if (encoding != ENCODING_BINARY)
-        json_add_text(object, "encoding", encoding_names[encoding]);
+    if (reader->encoding)
+        json_add_text(object, "encoding", reader->encoding);
     if (reader->format != &delimited_format)
         return;
     const struct syntax *syntax = &reader->tokenizer.syntax;
@@ -185,6 +222,8 @@ adanet_status reader_add_column(struct reader *reader, struct span name, adanet_
     if (names->count == MAX_COLUMNS)
         return fail(err, ADANET_ERR_DATA, "%s has over %d columns, which is the limit",
                     reader->input.name, MAX_COLUMNS);
+    if (!RESERVE(reader->declared, reader->declared_capacity, names->count + 1))
+        return fail_memory(err);
     const char *made = name.size ? "" : arena_printf(&reader->arena, "unnamed_%zu", names->count);
     while (made) {
         struct span candidate = *made ? span_of(made) : name;
@@ -205,6 +244,11 @@ adanet_status reader_number_columns(struct reader *reader, size_t count, adanet_
         TRY(reader_add_column(reader, span_of(name), err));
     }
     return ADANET_OK;
+}
+
+int reader_by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 adanet_value *reader_add_row(struct reader *reader, adanet_value filler)
@@ -247,7 +291,7 @@ adanet_status reader_take_line(struct reader *reader, struct span *line, adanet_
     }
     const char *end = stream->data + size;
     if (size < stream->size && *end == '\0')
-        return reader_fail(reader, err, "there is a zero byte, so this is not text");
+        return reader_fail_token(reader, TOKEN_BINARY, err);
     *line = (struct span){stream->size > 0 ? stream->data : NULL, size};
     reader->block.bytes += size;
     stream_consume(stream, size + (*end != '\0') + (end[0] == '\r' && end[1] == '\n'));

@@ -1,6 +1,7 @@
 /* One file of a table, in any format, as named columns and blocks of rows. */
 #pragma once
 
+#include "adanet/data/options.h"
 #include "adanet/data/read/stream.h"
 #include "adanet/data/read/tokenizer.h"
 #include "adanet/data/values/tally.h"
@@ -22,6 +23,22 @@ struct block {
     struct arena texts;
 };
 
+enum declared_type {
+    DECLARED_NOTHING,
+    DECLARED_NUMBER,
+    DECLARED_DATE,
+    DECLARED_TEXT,   /* categories or dates, but never numbers */
+    DECLARED_LABELS, /* categories, each as it is spelled; a missing one has no text */
+};
+
+/* What a file itself says of a column. No inference overrules it. */
+struct declaration {
+    enum declared_type type;
+    const char *first_label, *date_format; /* ARFF's */
+    const char **labels;                   /* sorted */
+    size_t label_count;
+};
+
 struct reader {
     const struct format *format;
     const struct expectations *expected;
@@ -31,12 +48,14 @@ struct reader {
     /* The layout, which the format learns once. */
     struct tally names; /* "0", "1"... without a header */
     bool has_header;
-    enum encoding encoding;
+    struct declaration *declared; /* per column */
+    size_t declared_capacity;
+    const char *encoding; /* NULL if it is not text */
     size_t data_offset, data_line;
-    size_t skipped_lines;      /* above the header */
-    struct tally lists;        /* TFRecord: each key, counted by its longest list */
-    const char **first_values; /* ARFF: per column, a nominal attribute's first value, or NULL */
-    size_t first_value_capacity;
+    size_t skipped_lines; /* above the header */
+    size_t least_fields;  /* a row may lack the others, which have no names or values */
+    size_t footer_line;   /* where the rows end; 0 until that is known */
+    struct tally lists;   /* TFRecord: each key, counted by its longest list */
     struct arena arena;
 
     /* The current pass. */
@@ -66,7 +85,7 @@ extern const struct format delimited_format, tfrecord_format, libsvm_format, arf
 void reader_init(struct reader *reader, const adanet_table *table, int position,
                  const struct expectations *expected, const adanet_observer *observer);
 
-/* Finds the format and the layout. */
+/* Finds the format and the layout. An empty file among several has no columns and no rows. */
 adanet_status reader_open(struct reader *reader, adanet_error *err);
 
 /* Reads the next block. After one of no rows, or reader_stop(), it starts again from the top. */
@@ -76,6 +95,9 @@ void reader_close(struct reader *reader);
 
 /* One column of the block; -1 gives the format's `unmentioned` value. */
 struct cells reader_column(const struct reader *reader, int column);
+
+/* A cell's text byte for byte, where the cell itself has every line end as \n. */
+const char *reader_verbatim(const struct reader *reader, const adanet_value *cell);
 
 /* Overwrites an earlier row of the block, so that rows can be dropped in one sweep. */
 void reader_move_row(struct reader *reader, size_t from, size_t to);
@@ -87,11 +109,17 @@ const char *reader_place(const struct reader *reader, size_t row, char out[PLACE
 /* Adds what was found out about the file to `object`. */
 void reader_describe(const struct reader *reader, cJSON *object);
 
+/* Names the columns again, for the expected names may have grown. */
+adanet_status tfrecord_name_columns(struct reader *reader, adanet_error *err);
+
 /* ---- For the formats ---- */
 
 /* Adds a column. An empty or repeated name is made unique. */
 adanet_status reader_add_column(struct reader *reader, struct span name, adanet_error *err);
 adanet_status reader_number_columns(struct reader *reader, size_t count, adanet_error *err);
+
+/* Compares two pointers to text, for qsort(). */
+int reader_by_text(const void *a, const void *b);
 
 /* Adds a row of `filler` to the block, from reader->line; NULL means no memory. */
 adanet_value *reader_add_row(struct reader *reader, adanet_value filler);
@@ -103,6 +131,12 @@ adanet_status reader_widen(struct reader *reader, adanet_error *err);
 /* Takes the next line without its end, until the stream next moves; NULL text is the end. The
  * caller counts it in reader->line when done with it. */
 adanet_status reader_take_line(struct reader *reader, struct span *line, adanet_error *err);
+
+/* Refuses text that is not the number that the format calls for, or missing. */
+adanet_status reader_check_number(const struct reader *reader, const char *text, adanet_error *err);
+
+/* The error, at reader->line, that a token after TOKEN_END stands for. */
+adanet_status reader_fail_token(const struct reader *reader, enum token token, adanet_error *err);
 
 /* An ADANET_ERR_DATA at reader->line. */
 adanet_status reader_fail(const struct reader *reader, adanet_error *err, const char *format, ...)

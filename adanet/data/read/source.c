@@ -63,15 +63,22 @@ static adanet_status open_reader(struct source *source, struct reader *reader, a
 {
     TRY(input_keep(&reader->input, err));
     TRY(reader_open(reader, err));
-    bool first = reader == source->readers;
-    if ((first || reader->has_header || reader->format->unmentioned) &&
-        !add_names(&source->names, &reader->names))
-        return fail_memory(err);
-    if (!first)
+    if (reader->names.count == 0) {
+        reader_close(reader);
+        source->reader_count--;
         return ADANET_OK;
-    /* A later file has a header only if it names a column of the first. */
+    }
+    /* A later file has a header only if it names a column of those before. */
     source->expected.no_header = true;
     return add_names(&source->expected_names, &reader->names) ? ADANET_OK : fail_memory(err);
+}
+
+static adanet_status join_columns(struct source *source, struct reader *reader, adanet_error *err)
+{
+    if (reader->format == &tfrecord_format)
+        TRY(tfrecord_name_columns(reader, err));
+    bool has_names = reader == source->readers || reader->has_header || reader->format->unmentioned;
+    return !has_names || add_names(&source->names, &reader->names) ? ADANET_OK : fail_memory(err);
 }
 
 adanet_status source_open(struct source *source, const adanet_table *table,
@@ -87,12 +94,23 @@ adanet_status source_open(struct source *source, const adanet_table *table,
         reader_init(reader, table, i, &source->expected, observer);
         TRY(open_reader(source, reader, err));
     }
+    if (source->reader_count == 0)
+        return fail(err, ADANET_ERR_DATA, "%s is empty, as are the other files",
+                    table->names.items[0]);
+    for (size_t i = 0; i < source->reader_count; i++)
+        TRY(join_columns(source, &source->readers[i], err));
     for (size_t i = 0; i < source->reader_count; i++)
         TRY(check_columns(source, &source->readers[i], err));
     (void)snprintf(source->name, sizeof source->name, "%.280s%s", source->readers->input.name,
                    source->reader_count > 1 ? " (with the other files)" : "");
     source->positions = NEW(int, source->names.count);
     return source->positions ? ADANET_OK : fail_memory(err);
+}
+
+enum declared_type source_declared(const struct source *source, int column)
+{
+    const struct reader *first = source->readers;
+    return (size_t)column < first->names.count ? first->declared[column].type : DECLARED_NOTHING;
 }
 
 static void turn_to(struct source *source, struct reader *reader)

@@ -1,22 +1,25 @@
 #include "adanet/data/read/stream.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
-#include <utf8proc.h>
 #include <zlib.h>
 
 #include "adanet/data/limits.h"
+#include "adanet/data/tfrecord_frame.h"
 
-enum { CHUNK = 1 << 15, LONGEST_CHARACTER = 4, REPLACEMENT = 0xfffd };
+enum { CHUNK = 1 << 15, TELLING_BYTES = 1 << 10 };
 
 struct decoder {
     struct input *input;
-    enum encoding encoding;
     size_t offset, unpacked; /* bytes taken from the input, and bytes that they gave */
     z_stream gzip;
     bool between_members; /* a gzip file may be several joined */
+    iconv_t converter;    /* NULL if it is not text */
+    bool is_utf8;
     uint8_t packed[CHUNK];
-    uint8_t bytes[CHUNK];
+    char bytes[CHUNK];
     size_t byte_count; /* between fills, the start of a character that the chunk cut */
     struct buffer window;
 };
@@ -31,27 +34,47 @@ static adanet_status read_packed(struct decoder *decoder, size_t at, adanet_erro
     return ADANET_OK;
 }
 
-adanet_status stream_open(struct stream *stream, struct input *input, enum encoding encoding,
+/* A TFRecord may start with any two bytes, and text with zlib's, so a record's checksum decides. */
+static bool is_packed(const uint8_t *start, size_t size)
+{
+    uint64_t length = 0;
+    if (size >= TFRECORD_HEADER_SIZE && tfrecord_read_header(start, &length))
+        return false;
+    if (size >= 2 && start[0] == 0x1f && start[1] == 0x8b)
+        return true;
+    uint8_t header[TFRECORD_HEADER_SIZE] = {0};
+    uLongf room = sizeof header;
+    return uncompress(header, &room, start, size) == Z_OK || tfrecord_read_header(header, &length);
+}
+
+adanet_status stream_open(struct stream *stream, struct input *input, const char *encoding,
                           adanet_error *err)
 {
     struct decoder *decoder = NEW(struct decoder, 1);
-    *stream = (struct stream){.data = "", .decoder = decoder};
+    *stream = (struct stream){.data = "", .encoding = encoding, .decoder = decoder};
     if (!decoder)
         return fail_memory(err);
     decoder->input = input;
-    decoder->encoding = encoding;
-    TRY(read_packed(decoder, 0, err));
-    if (decoder->offset == 1)
-        TRY(read_packed(decoder, 1, err));
-    if (decoder->packed[0] != 0x1f || decoder->packed[1] != 0x8b || decoder->packed[2] > 8) {
+    if (encoding) {
+        iconv_t converter = iconv_open("UTF-8", encoding);
+        if ((intptr_t)converter == -1)
+            return fail_errno(err, "convert from", encoding);
+        decoder->converter = converter;
+        decoder->is_utf8 = strcmp(encoding, "utf-8") == 0;
+    }
+    for (size_t known = 1; known != decoder->offset && decoder->offset < TELLING_BYTES;) {
+        known = decoder->offset;
+        TRY(read_packed(decoder, known, err));
+    }
+    if (!is_packed(decoder->packed, decoder->offset)) {
         decoder->offset = 0;
         return ADANET_OK;
     }
-    stream->is_gzip = inflateInit2(&decoder->gzip, MAX_WBITS + 16) == Z_OK;
+    stream->is_gzip = inflateInit2(&decoder->gzip, MAX_WBITS + 32) == Z_OK; /* or zlib */
     return stream->is_gzip ? ADANET_OK : fail_memory(err);
 }
 
-static adanet_status unpack(struct decoder *decoder, uint8_t *out, size_t room, size_t *size,
+static adanet_status unpack(struct decoder *decoder, void *out, size_t room, size_t *size,
                             adanet_error *err)
 {
     const char *name = decoder->input->name;
@@ -61,8 +84,13 @@ static adanet_status unpack(struct decoder *decoder, uint8_t *out, size_t room, 
     while (gzip->avail_out == room) {
         if (gzip->avail_in == 0)
             TRY(read_packed(decoder, 0, err));
-        if (decoder->between_members && (gzip->avail_in == 0 || *gzip->next_in == 0))
+        if (decoder->between_members && gzip->avail_in == 0)
             break;
+        if (decoder->between_members && *gzip->next_in == 0) { /* padding */
+            gzip->next_in++;
+            gzip->avail_in--;
+            continue;
+        }
         int result = inflate(gzip, Z_NO_FLUSH);
         decoder->between_members = result == Z_STREAM_END;
         if (decoder->between_members)
@@ -84,101 +112,55 @@ static adanet_status unpack(struct decoder *decoder, uint8_t *out, size_t room, 
     return ADANET_OK;
 }
 
-static void add_character(struct buffer *window, int32_t character)
+static bool is_ascii(const char *bytes, size_t size)
 {
-    uint8_t bytes[LONGEST_CHARACTER];
-    buffer_add(window, bytes, (size_t)utf8proc_encode_char(character, bytes));
-}
-
-static int32_t from_windows_1252(uint8_t byte)
-{
-    /* Outside this range it agrees with Unicode. */
-    static const uint16_t from_0x80[32] = {
-        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
-    return byte >= 0x80 && byte < 0xa0 ? from_0x80[byte - 0x80] : byte;
-}
-
-static size_t count_ascii(const uint8_t *bytes, size_t size)
-{
-    size_t count = 0;
-    for (uint64_t words[4]; count + sizeof words <= size; count += sizeof words) {
-        memcpy(words, bytes + count, sizeof words);
-        if ((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080U)
-            break;
+    uint64_t bits = 0;
+    size_t at = 0;
+    for (uint64_t words[8]; at + sizeof words <= size; at += sizeof words) {
+        memcpy(words, bytes + at, sizeof words);
+        bits |=
+            words[0] | words[1] | words[2] | words[3] | words[4] | words[5] | words[6] | words[7];
     }
-    while (count < size && bytes[count] < 0x80)
-        count++;
-    return count;
+    while (at < size)
+        bits |= (uint8_t)bytes[at++];
+    return !(bits & 0x8080808080808080U);
 }
 
-/* Each decoder reads the characters that start before `limit`, and gives the bytes that it used. */
-static size_t decode_bytes(struct stream *stream, size_t limit)
+/* How much of iconv's output is Unicode: glibc's UTF-8 goes on beyond U+10FFFF. */
+static size_t count_unicode(const uint8_t *text, size_t size)
 {
-    struct decoder *decoder = stream->decoder;
-    const uint8_t *bytes = decoder->bytes;
-    size_t copied = 0;
-    size_t at = count_ascii(bytes, limit);
-    while (at < limit) {
-        int32_t character = 0;
-        utf8proc_ssize_t size =
-            utf8proc_iterate(bytes + at, (utf8proc_ssize_t)(decoder->byte_count - at), &character);
-        if (size > 0 && decoder->encoding != ENCODING_WINDOWS_1252) {
-            at += (size_t)size;
-        } else {
-            buffer_add(&decoder->window, bytes + copied, at - copied);
-            add_character(&decoder->window, from_windows_1252(bytes[at]));
-            stream->saw_windows_1252 = true;
-            copied = ++at;
-        }
-        at += at < limit ? count_ascii(bytes + at, limit - at) : 0;
-    }
-    buffer_add(&decoder->window, bytes + copied, at - copied);
+    size_t at = 0;
+    while (at < size && (text[at] < 0xf4 || (text[at] == 0xf4 && text[at + 1] < 0x90)))
+        at++;
     return at;
 }
 
-static int32_t utf16_unit(const struct decoder *decoder, size_t at)
+/* Moves the whole characters among the bytes to the window. False means an invalid one. */
+static bool convert(struct decoder *decoder, bool is_last)
 {
-    if (at + 2 > decoder->byte_count)
-        return REPLACEMENT;
-    bool big = decoder->encoding == ENCODING_UTF16BE;
-    return decoder->bytes[at + big] | decoder->bytes[at + !big] << 8;
-}
-
-static size_t decode_utf16(struct decoder *decoder, size_t limit)
-{
-    size_t at = 0;
-    for (; at < limit; at += 2) {
-        int32_t character = utf16_unit(decoder, at);
-        if (character >> 10 == 0x36 && utf16_unit(decoder, at + 2) >> 10 == 0x37) {
-            at += 2;
-            character = 0x10000 + ((character & 0x3ff) << 10 | (utf16_unit(decoder, at) & 0x3ff));
-        }
-        add_character(&decoder->window, character >> 11 == 0x1b ? REPLACEMENT : character);
-    }
-    return MIN(at, decoder->byte_count);
-}
-
-static void decode(struct stream *stream)
-{
-    struct decoder *decoder = stream->decoder;
-    size_t used = decoder->byte_count;
-    size_t limit = stream->ended ? used : used - MIN(used, LONGEST_CHARACTER - 1);
-    if (decoder->encoding == ENCODING_BINARY)
-        buffer_add(&decoder->window, decoder->bytes, used);
-    else if (decoder->encoding == ENCODING_UTF16LE || decoder->encoding == ENCODING_UTF16BE)
-        used = decode_utf16(decoder, limit);
-    else
-        used = decode_bytes(stream, limit);
-    decoder->byte_count -= used;
-    memmove(decoder->bytes, decoder->bytes + used, decoder->byte_count);
+    char *in = decoder->bytes;
+    bool is_flush = is_last && decoder->byte_count == 0; /* a letter may await its accent */
+    int error = 0;
+    do {
+        char text[CHUNK];
+        char *out = text;
+        size_t room = sizeof text;
+        size_t result =
+            iconv(decoder->converter, is_flush ? NULL : &in, &decoder->byte_count, &out, &room);
+        error = result == SIZE_MAX ? errno : 0;
+        size_t size = count_unicode((const uint8_t *)text, sizeof text - room);
+        buffer_add(&decoder->window, text, size);
+        if (text + size < out)
+            return false;
+    } while (error == E2BIG);
+    memmove(decoder->bytes, in, decoder->byte_count);
+    return error == 0 || (error == EINVAL && !is_last);
 }
 
 static adanet_status add_chunk(struct stream *stream, adanet_error *err)
 {
     struct decoder *decoder = stream->decoder;
-    uint8_t *out = decoder->bytes + decoder->byte_count;
+    char *out = decoder->bytes + decoder->byte_count;
     size_t room = CHUNK - decoder->byte_count;
     size_t size = 0;
     if (stream->is_gzip) {
@@ -189,10 +171,16 @@ static adanet_status add_chunk(struct stream *stream, adanet_error *err)
     }
     decoder->byte_count += size;
     stream->ended = size == 0;
-    decode(stream);
-    if (decoder->encoding == ENCODING_UTF8 && stream->saw_windows_1252)
-        return fail(err, ADANET_ERR_DATA, "%s is not valid UTF-8; try --encoding windows-1252",
-                    decoder->input->name);
+    /* ASCII is UTF-8 already, and converting it would take longer than parsing it. */
+    if (!decoder->converter ||
+        (decoder->is_utf8 && is_ascii(decoder->bytes, decoder->byte_count))) {
+        buffer_add(&decoder->window, decoder->bytes, decoder->byte_count);
+        decoder->byte_count = 0;
+    } else if (!convert(decoder, stream->ended)) {
+        /* The format refuses this byte when it gets there, and knows the line. */
+        buffer_add(&decoder->window, "", 1);
+        stream->is_garbled = stream->ended = true;
+    }
     return decoder->window.failed ? fail_memory(err) : ADANET_OK;
 }
 
@@ -224,24 +212,9 @@ void stream_close(struct stream *stream)
         return;
     if (stream->is_gzip)
         (void)inflateEnd(&stream->decoder->gzip);
+    if (stream->decoder->converter)
+        (void)iconv_close(stream->decoder->converter);
     buffer_free(&stream->decoder->window);
     free(stream->decoder);
     stream->decoder = NULL;
-}
-
-enum encoding encoding_guess(struct span start)
-{
-    if (span_take(&start, "\xff\xfe"))
-        return ENCODING_UTF16LE;
-    if (span_take(&start, "\xfe\xff"))
-        return ENCODING_UTF16BE;
-    /* Without a mark, UTF-16 shows by the zero half of each ASCII character. */
-    size_t zeros[2] = {0};
-    for (size_t i = 0; i < start.size; i++)
-        zeros[i % 2] += start.text[i] == 0;
-    if (zeros[1] > start.size / 4 && zeros[0] < zeros[1] / 8 + 1)
-        return ENCODING_UTF16LE;
-    if (zeros[0] > start.size / 4 && zeros[1] < zeros[0] / 8 + 1)
-        return ENCODING_UTF16BE;
-    return ENCODING_AUTO;
 }

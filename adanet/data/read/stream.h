@@ -1,7 +1,6 @@
-/* A window that moves over an input's contents: unpacked if gzip, and made UTF-8 if text. */
+/* A window that moves over an input's contents: unpacked if compressed, and made UTF-8 if text. */
 #pragma once
 
-#include "adanet/data/options.h"
 #include "adanet/data/read/input.h"
 
 struct stream {
@@ -9,12 +8,13 @@ struct stream {
     size_t size;
     bool ended; /* nothing follows the window */
     bool is_gzip;
-    bool saw_windows_1252;
+    bool is_garbled;      /* the text ends early, in a zero byte that stands for an invalid one */
+    const char *encoding; /* NULL if it is not text */
     struct decoder *decoder;
 };
 
 /* Starts with an empty window at the input's first byte. Close it even after a failure. */
-adanet_status stream_open(struct stream *stream, struct input *input, enum encoding encoding,
+adanet_status stream_open(struct stream *stream, struct input *input, const char *encoding,
                           adanet_error *err);
 
 /* Grows the window to at least `size` bytes, or to the end. This may move it. */
@@ -25,6 +25,3 @@ void stream_consume(struct stream *stream, size_t size);
 
 /* Accepts a zeroed stream. */
 void stream_close(struct stream *stream);
-
-/* The encoding that a file's first bytes suggest. */
-enum encoding encoding_guess(struct span start);

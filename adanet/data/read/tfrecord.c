@@ -48,6 +48,11 @@ static adanet_status take_example(struct reader *reader, Tfrecord__Example **exa
     reader->block.bytes += framed;
     if (reader->block.texts.failed)
         return fail_memory(err);
+    if (*example && (*example)->feature_lists.len > 0)
+        return reader_fail(
+            reader, err,
+            "a tf.train.SequenceExample is not read; write each of its feature lists "
+            "as one list of a tf.train.Example");
     return *example ? ADANET_OK : reader_fail(reader, err, "this is not a tf.train.Example");
 }
 
@@ -95,40 +100,51 @@ static adanet_status note_keys(struct reader *reader, const Tfrecord__Example *e
         struct tally_entry *key = tally_add_text(&reader->lists, span_of(entry->key));
         if (!key)
             return fail_memory(err);
-        key->count = (uint32_t)MAX(key->count, MAX(count_values(entry->value), 1));
+        size_t count = count_values(entry->value);
+        key->count = (uint32_t)MAX(key->count, MAX(count, 1));
+        if (count > 0 && entry->value->bytes_list)
+            key->reading.kind = CELL_WORD;
         if (key->count > MAX_COLUMNS || reader->lists.count > MAX_COLUMNS)
             return reader_fail(reader, err, "over %d columns, which is the limit", MAX_COLUMNS);
     }
     return ADANET_OK;
 }
 
-static int by_text(const void *a, const void *b)
+/* A key is a list if it has several values here, or had them in another file. */
+static bool is_list(const struct reader *reader, const struct tally_entry *key, const char *first)
 {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    return key->count > 1 || (tally_find_text(reader->expected->names, span_trimmed(first)) >= 0 &&
+                              tally_find_text(&reader->lists, span_of(first)) < 0);
 }
 
 /* Columns go in the order of their keys' names, which no writer's whim can change. Each key's
- * reading.value becomes its first column. */
-static adanet_status name_columns(struct reader *reader, adanet_error *err)
+ * reading.value becomes its first column; its reading.kind tells whether it holds bytes. */
+adanet_status tfrecord_name_columns(struct reader *reader, adanet_error *err)
 {
     struct tally *lists = &reader->lists;
     struct arena *arena = &reader->block.texts;
     const char **keys = ARENA_NEW(arena, const char *, lists->count);
     if (!keys)
         return fail_memory(err);
+    tally_free(&reader->names);
     for (size_t i = 0; i < lists->count; i++)
         keys[i] = lists->entries[i].text;
-    qsort((void *)keys, lists->count, sizeof *keys, by_text);
+    qsort((void *)keys, lists->count, sizeof *keys, reader_by_text);
     for (size_t i = 0; i < lists->count; i++) {
         struct tally_entry *key = &lists->entries[tally_find_text(lists, span_of(keys[i]))];
         const char *stem = text_of((const uint8_t *)key->text, strlen(key->text), arena);
         key->reading.value = (double)reader->names.count;
         for (uint32_t item = 0; item < key->count; item++) {
-            const char *name =
-                stem && key->count > 1 ? arena_printf(arena, "%s.%u", stem, item) : stem;
-            TRY(name ? reader_add_column(reader, span_trimmed(name), err) : fail_memory(err));
+            const char *name = stem ? arena_printf(arena, "%s.%u", stem, item) : NULL;
+            if (!name)
+                return fail_memory(err);
+            TRY(reader_add_column(reader, span_trimmed(is_list(reader, key, name) ? name : stem),
+                                  err));
+            if (key->reading.kind == CELL_WORD)
+                reader->declared[reader->names.count - 1].type = DECLARED_TEXT;
         }
     }
+    arena_free(arena);
     return ADANET_OK;
 }
 
@@ -139,7 +155,7 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
         Tfrecord__Example *example = NULL;
         TRY(take_example(reader, &example, err));
         if (!example)
-            return name_columns(reader, err);
+            return tfrecord_name_columns(reader, err);
         TRY(note_keys(reader, example, err));
         arena_free(&reader->block.texts);
     }

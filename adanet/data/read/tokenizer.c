@@ -11,7 +11,8 @@ _Static_assert((int)STRIDE >= CELL_PADDING, "the cells are padded");
 
 bool tokenizer_start(struct tokenizer *tokenizer, struct span text, bool is_final, size_t line)
 {
-    if (!RESERVE(tokenizer->texts, tokenizer->text_capacity, text.size + 1 + STRIDE))
+    size_t copies = memchr(text.text, '\r', text.size) ? 2 : 1; /* see unify_line_ends() */
+    if (!RESERVE(tokenizer->texts, tokenizer->text_capacity, copies * text.size + 2 + STRIDE))
         return false;
     tokenizer->at = text.text;
     tokenizer->end = text.text + text.size;
@@ -19,7 +20,7 @@ bool tokenizer_start(struct tokenizer *tokenizer, struct span text, bool is_fina
     tokenizer->line = line;
     tokenizer->stray_quotes = 0;
     tokenizer->count = 0;
-    tokenizer->out = tokenizer->texts;
+    tokenizer->out = tokenizer->texts + 1; /* so that a byte precedes every field */
     return true;
 }
 
@@ -98,7 +99,7 @@ static void copy_bare(struct tokenizer *t)
     t->out = out;
 }
 
-/* Copies from an opening quote to its closing one, with every line end as \n. */
+/* Copies from an opening quote to its closing one. */
 static enum token copy_quoted(struct tokenizer *t)
 {
     char quote = *t->at++;
@@ -111,14 +112,27 @@ static enum token copy_quoted(struct tokenizer *t)
         }
         if (c == quote && t->at[1] != quote)
             break;
-        if (c == quote || (c == '\r' && t->at[1] == '\n') ||
+        if (c == quote ||
             (c == '\\' && t->syntax.backslash_escapes && (t->at[1] == quote || t->at[1] == c)))
             c = *++t->at;
-        t->line += is_line_end(c);
-        *t->out++ = (char)(is_line_end(c) ? '\n' : c);
+        t->line += c == '\n' || (c == '\r' && t->at[1] != '\n');
+        *t->out++ = c;
     }
     t->at++;
     return TOKEN_RECORD;
+}
+
+/* Copies the last field again with each line end as \n, so that names and levels are the same on
+ * every system. A \r before the copy tells that the original precedes it. */
+static const char *unify_line_ends(struct tokenizer *t, const char *field)
+{
+    *t->out++ = '\0';
+    *t->out++ = '\r';
+    const char *copy = t->out;
+    for (; *field; field++)
+        if (*field != '\r' || field[1] != '\n')
+            *t->out++ = (char)(*field == '\r' ? '\n' : *field);
+    return copy;
 }
 
 static enum token copy_field(struct tokenizer *t, const char **text)
@@ -136,6 +150,8 @@ static enum token copy_field(struct tokenizer *t, const char **text)
     *text = t->out;
     t->at = start;
     enum token token = copy_quoted(t);
+    if (token == TOKEN_RECORD && t->line > line && memchr(field, '\r', (size_t)(t->out - field)))
+        *text = unify_line_ends(t, *text);
     if (token != TOKEN_RECORD || is_delimiter(t, *t->at))
         return token;
     t->at = after_padding(t, t->at);
@@ -209,28 +225,28 @@ enum token tokenizer_next(struct tokenizer *tokenizer)
     return token;
 }
 
-bool tokenizer_was_quoted(const struct tokenizer *tokenizer, const adanet_value *cell)
+bool tokenizer_was_quoted(const adanet_value *cell)
 {
-    return cell->text > tokenizer->texts && cell->text[-1] != '\0';
+    return cell->text[-1] != '\0';
 }
 
-adanet_status tokenizer_fail(const struct tokenizer *tokenizer, enum token token, const char *name,
-                             adanet_error *err)
+const char *tokenizer_verbatim(const adanet_value *cell)
 {
-    if (token == TOKEN_OPEN_QUOTE)
-        return fail(err, ADANET_ERR_DATA,
-                    "%s, line %zu: a quote is opened and never closed; close it, or give --quote "
-                    "none if quotes are plain text in this file",
-                    name, tokenizer->line);
-    if (token == TOKEN_BINARY)
-        return fail(err, ADANET_ERR_DATA,
-                    "%s, line %zu: there is a zero byte, so this is not text; save the table as "
-                    "CSV, or name its --encoding",
-                    name, tokenizer->line);
-    if (token == TOKEN_TOO_WIDE)
-        return fail(err, ADANET_ERR_DATA, "%s, line %zu: over %d columns, which is the limit", name,
-                    tokenizer->line, MAX_COLUMNS);
-    return fail_memory(err);
+    if (cell->text[-1] != '\r')
+        return cell->text;
+    const char *quote = cell->text - 2;
+    while (quote[-1] != '\0')
+        quote--;
+    return quote + 1;
+}
+
+bool tokenizer_add_empty(struct tokenizer *tokenizer)
+{
+    static const char zeros[2 + CELL_PADDING];
+    if (!RESERVE(tokenizer->cells, tokenizer->capacity, tokenizer->count + 1))
+        return false;
+    tokenizer->cells[tokenizer->count++].text = zeros + 1;
+    return true;
 }
 
 void tokenizer_free(struct tokenizer *tokenizer)

@@ -38,10 +38,12 @@ bool tokenizer_start(struct tokenizer *tokenizer, struct span text, bool is_fina
  */
 enum token tokenizer_next(struct tokenizer *tokenizer);
 
-bool tokenizer_was_quoted(const struct tokenizer *tokenizer, const adanet_value *cell);
+bool tokenizer_was_quoted(const adanet_value *cell);
 
-/* The error that a token after TOKEN_END stands for. */
-adanet_status tokenizer_fail(const struct tokenizer *tokenizer, enum token token, const char *name,
-                             adanet_error *err);
+/* A field's text with its line ends as they were written. */
+const char *tokenizer_verbatim(const adanet_value *cell);
+
+/* Adds an empty field to the last record. False means no memory. */
+bool tokenizer_add_empty(struct tokenizer *tokenizer);
 
 void tokenizer_free(struct tokenizer *tokenizer);
