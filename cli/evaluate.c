@@ -15,6 +15,7 @@ static adanet_status run_evaluate(const struct arguments *arguments, adanet_erro
     if (status == ADANET_OK)
         status = adanet_model_evaluate(job.model, job.table, compact(job.options),
                                        &job.watcher.observer, &json, err);
+    watcher_wipe(&job.watcher);
     if (status == ADANET_OK)
         print_result(arguments, json, print_result_of_table);
     model_job_close(&job);

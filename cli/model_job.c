@@ -29,6 +29,7 @@ adanet_status model_job_open(const struct arguments *arguments, struct model_job
 
 void model_job_close(struct model_job *job)
 {
+    watcher_wipe(&job->watcher);
     adanet_table_free(job->table);
     adanet_model_free(job->model);
     cJSON_Delete(job->options);

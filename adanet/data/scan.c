@@ -342,8 +342,9 @@ static bool gather_kept(struct scan *scan)
         for (size_t row = 0; row < scan->rows.count; row++) {
             const adanet_value *cell = cell_at(cells, row);
             char scratch[NUMBER_TEXT_SIZE];
-            scan->kept[row * width + i] =
-                cell->text ? cell->text : arena_text(texts, cell_text(cell, scratch).text);
+            scan->kept[row * width + i] = cell->text
+                                              ? reader_verbatim(&scan->reader, cell)
+                                              : arena_text(texts, cell_text(cell, scratch).text);
         }
     }
     return !texts->failed;

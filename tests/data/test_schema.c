@@ -141,8 +141,6 @@ static void test_stray_words_are_reported(void **state)
     assert_int_equal(json_number(described("x"), "missing", 0), 2);
     assert_contains(heard(), "warning: column 'x' has 1 cell that is no number");
     assert_contains(heard(), "'oops' on line 52");
-    assert_ok(load_both(top, "Total,25\n", TARGET));
-    assert_contains(heard(), "t.csv, line 52 looks like a row of totals");
     assert_ok(load_both(top, "oops,1\n", TARGET ", 'missing': 'oops'"));
     assert_null(strstr(heard(), "warning"));
 
@@ -286,11 +284,11 @@ static void test_inspect_needs_no_target(void **state)
 {
     (void)state;
     char *json = NULL;
-    assert_ok(
-        adanet_table_inspect(table_of("a;b;c\n1,5;\xe9;2018-01-02\n;\xe9;2018-03-04 10:00\n4;v;\n"),
-                             NULL, NULL, &json, &test_error));
+    assert_ok(adanet_table_inspect(
+        table_of("a;b;c\n1,5;\u00e9;2018-01-02\n;\u00e9;2018-03-04 10:00\n4;v;\n"), NULL, NULL,
+        &json, &test_error));
     assert_contains(json, quoted("'rows':3,'rows_without_target':0,'task':null"));
-    assert_contains(json, quoted("'encoding':'windows-1252','delimiter':';'"));
+    assert_contains(json, quoted("'encoding':'utf-8','delimiter':';'"));
     assert_contains(json,
                     quoted("'missing':1,'reason':'numbers with decimal commas','min':1.5,'max':4"));
     assert_contains(

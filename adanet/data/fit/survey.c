@@ -262,17 +262,6 @@ static adanet_status run_jobs(struct survey *survey, size_t count, pool_job *job
     return ADANET_OK;
 }
 
-static void look_for_total(struct survey *survey)
-{
-    static const char *const words[] = {"total", "total:", "totals", "grand total", "sum", NULL};
-    const struct reader *reader = survey->source.reader;
-    size_t last = reader->block.rows - 1;
-    const char *text = cell_at(reader_column(reader, 0), last)->text;
-    survey->total_row[0] = '\0';
-    if (text && span_is_one_of(span_trimmed(text), words))
-        reader_place(reader, last, survey->total_row);
-}
-
 static adanet_status survey_block(struct survey *survey, adanet_error *err)
 {
     size_t rows = survey->source.reader->block.rows;
@@ -283,7 +272,6 @@ static adanet_status survey_block(struct survey *survey, adanet_error *err)
         survey->labelled_rows += survey->is_labelled[row];
     }
     survey->rows += rows;
-    look_for_total(survey);
     size_t jobs = ((size_t)survey->column_count + COLUMNS_PER_JOB - 1) / COLUMNS_PER_JOB;
     return run_jobs(survey, jobs, survey_columns, err);
 }
