@@ -155,7 +155,7 @@ adanet_status encode_refuse(const struct table_column *column, const adanet_valu
 {
     static const char *const faults[] = {
         [COLUMN_NUMERIC] = "is not a number",
-        [COLUMN_CATEGORICAL] = "was not seen in training",
+        [COLUMN_CATEGORICAL] = "was not seen in training, or too seldom to be kept",
         [COLUMN_DATETIME] = "is not a date or time",
         [COLUMN_IGNORED] = "cannot be read",
     };

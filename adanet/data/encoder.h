@@ -49,9 +49,9 @@ struct number_feature {
     enum date_part part;  /* PART_VALUE for a numeric column */
     double center, scale; /* the median, and the gap between quartiles or a fallback; scale > 0 */
     bool has_missing;     /* whether any training row lacked it */
-    /* Rising encoded values, from the least seen to the greatest: every distinct one if they fit,
-     * else quantiles in which a value counts at most 5 times, so that a column of mostly zeros
-     * keeps its detail. */
+    /* Rising encoded values, blurred (see sharing.h): every distinct one if they fit, else
+     * quantiles in which a value counts at most 5 times, so that a column of mostly zeros keeps
+     * its detail. A few training rows may lie beyond either end. */
     const float *knots;
     int knot_count; /* 1 to MAX_KNOTS */
 };

@@ -13,8 +13,11 @@ static inline bool is_shared(size_t owners)
     return owners >= FEWEST_OWNERS;
 }
 
+/* The nearest point of a grid whose step is over half of `width`, and at most that. */
+double blur_number(double value, double width);
+
 /* A number, and how many rows have it. */
-struct share {
+struct value_count {
     double value;
     size_t count;
 };
@@ -22,5 +25,5 @@ struct share {
 /* Gathers rising `shares` into runs of a few rows, each with one number to stand for it: a value
  * that is shared, or else one that no row has. No group has more than `largest_group` rows. `out`
  * needs room for `count`; gives the number of runs. */
-size_t shares_blur(const struct share *shares, size_t count, size_t largest_group,
-                   struct share *out);
+size_t shares_blur(const struct value_count *shares, size_t count, size_t largest_group,
+                   struct value_count *out);

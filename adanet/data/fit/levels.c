@@ -141,7 +141,7 @@ static void list_numbers(const struct column *column, size_t rows, struct levels
 {
     const struct findings *found = &column->found;
     for (size_t i = 0; i < found->parts->share_count; i++) {
-        struct share share = found->parts->shares[i];
+        struct value_count share = found->parts->shares[i];
         int label = tally_find_number(&found->labels, share.value);
         const char *text = label >= 0
                                ? found->texts.entries[found->labels.entries[label].count].text

@@ -141,10 +141,10 @@ static size_t count_of(const struct summary *summary, double value)
 
 static bool make_shares(struct summary *summary, const uint64_t *sorted, size_t count)
 {
-    summary->shares = NEW(struct share, count);
+    summary->shares = NEW(struct value_count, count);
     for (size_t i = 0; summary->shares && i < count; i++) {
         summary->share_count += i == 0 || sorted[i] != sorted[i - 1];
-        struct share *share = &summary->shares[summary->share_count - 1];
+        struct value_count *share = &summary->shares[summary->share_count - 1];
         share->value = sort_key_number(sorted[i]);
         share->count += count_of(summary, share->value);
     }
@@ -196,7 +196,7 @@ double summary_deviation(const struct summary *summary)
 
 /* Walks up the sorted values, of which each counts at most `most` times. */
 struct ranks {
-    const struct share *share;
+    const struct value_count *share;
     size_t most, below, total;
 };
 
@@ -258,7 +258,7 @@ static void fit_knots(const struct summary *summary, struct arena *arena,
 void summary_fit(const struct summary *summary, struct number_fitting fitting, struct arena *arena,
                  struct number_feature *feature)
 {
-    struct share *runs = NEW(struct share, summary->share_count);
+    struct value_count *runs = NEW(struct value_count, summary->share_count);
     if (!runs) {
         arena->failed = true;
         return;
@@ -278,7 +278,7 @@ void summary_fit(const struct summary *summary, struct number_fitting fitting, s
 }
 
 /* Whether `extreme` looks made up and stands apart from `next` to `far`, the other values. */
-static bool is_sentinel(struct share extreme, double next, double far)
+static bool is_sentinel(struct value_count extreme, double next, double far)
 {
     double size = fabs(extreme.value);
     double digits = round(log10(size + 1));
@@ -302,8 +302,8 @@ double summary_sentinel(const struct summary *summary)
 {
     if (summary->share_count < 4)
         return NAN;
-    const struct share *first = summary->shares;
-    const struct share *last = first + summary->share_count - 1;
+    const struct value_count *first = summary->shares;
+    const struct value_count *last = first + summary->share_count - 1;
     /* Among few values, -1 is only one end of a scale. */
     bool minus_one = first->value == -1 && first->count > 1 && first[1].value >= 0 &&
                      summary->share_count > LONGEST_SCALE;

@@ -24,7 +24,7 @@ struct summary {
     uint32_t small_counts[SMALL_VALUES]; /* of the whole numbers from 0 */
     struct tally other_counts;
 
-    struct share *shares; /* rising; made by summary_finish() */
+    struct value_count *shares; /* rising; made by summary_finish() */
     size_t share_count;
 };
 
