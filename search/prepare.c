@@ -53,9 +53,9 @@ static adanet_status read_table(struct search *search, const adanet_search_optio
     search->constant_logits = NEW(float, (size_t)search->objective->logit_count);
     if (!search->constant_logits)
         return fail_memory(err);
-    objective_constant(search->objective,
-                       &(struct labels){training.count, training.targets, training.weights},
-                       search->constant_logits);
+    metric_constant(metric, search->objective,
+                    &(struct labels){training.count, training.targets, training.weights},
+                    search->constant_logits);
     search->shown_metric = metric ? metric : metric_default(search->objective);
     return ADANET_OK;
 }
