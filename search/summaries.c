@@ -91,6 +91,15 @@ static void add_norm(struct writer *writer, int term, double norm, double total)
     add(writer, tag, total > 0 ? norm / total : 0);
 }
 
+static void add_norms(struct writer *writer, const struct mixture *mixture)
+{
+    double total = 0;
+    for (int j = 0; j < mixture->term_count; j++)
+        total += mixture_norm(mixture, j);
+    for (int j = 0; j < mixture->term_count; j++)
+        add_norm(writer, j, mixture_norm(mixture, j), total);
+}
+
 static void add_curve(struct writer *writer, const struct candidate *candidate)
 {
     const double *point = candidate->curve;
@@ -118,18 +127,15 @@ adanet_status summaries_of_candidate(const struct search *search, const struct i
         return writer.status;
 
     const struct score *score = &candidate->score;
-    const struct mixture *mixture = candidate->ensemble.mixture;
     writer.record.evaluation = true;
     writer.record.step = iteration_steps(search, iteration);
     add(&writer, "loss", score->loss);
     add(&writer, "complexity_regularization", score->penalty);
     add(&writer, "adanet_loss", score->loss + score->penalty);
     add_metrics(&writer, score, false);
-    double total = 0;
-    for (int j = 0; j < mixture->term_count; j++)
-        total += mixture_norm(mixture, j);
-    for (int j = 0; j < mixture->term_count; j++)
-        add_norm(&writer, j, mixture_norm(mixture, j), total);
+    /* Two series for every member of every loser would soon be most of a long run's database. */
+    if (candidate->curve || (candidate == iteration->winner && !candidate->is_incumbent))
+        add_norms(&writer, candidate->ensemble.mixture);
 
     writer.record.text = architecture;
     add(&writer, "architecture", NAN);
