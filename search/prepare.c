@@ -70,8 +70,8 @@ static adanet_status split_rows(struct search *search, adanet_error *err)
 
     enum judged_on judged_on = config->evaluator.data;
     const struct samples *samples = &search->samples;
-    TRY(samples_make(search->dataset, &search->folds, judged_on == JUDGED_ON_TRAINING,
-                     &search->samples, err));
+    TRY(samples_make(search->dataset, &search->folds, search->objective->logit_count,
+                     judged_on == JUDGED_ON_TRAINING, &search->samples, err));
     search->fitting = samples->held_out.part_count ? &samples->held_out
                       : samples->valid.part_count  ? &samples->valid
                                                    : &samples->training;

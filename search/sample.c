@@ -1,6 +1,10 @@
 #include "search/sample.h"
 
+#include "adanet/base/random.h"
 #include "subnetworks/gather.h"
+
+/* A sample's logits are kept for every member, and read many times for every candidate. */
+enum { MOST_LOGITS = 1 << 23, FEWEST_ROWS = 1000, THINNING_KEY = 1 };
 
 static void add_part(struct sample *sample, int fold, struct row_list rows)
 {
@@ -14,6 +18,27 @@ static struct row_list row_range(size_t first, size_t end, struct arena *arena)
     for (size_t i = 0; rows.items && i < rows.count; i++)
         rows.items[i] = (uint32_t)(first + i);
     return rows;
+}
+
+/* Keeps a random share of each part, if the sample would have too many logits. */
+static void thin(struct sample *sample, int logit_count, struct arena *arena)
+{
+    size_t count = sample_part_start(sample, sample->part_count);
+    size_t most = (size_t)MAX(MOST_LOGITS / logit_count, FEWEST_ROWS);
+    if (count <= most)
+        return;
+    sample->description = arena_printf(arena, "sampled %s", sample->description);
+    for (int i = 0; i < sample->part_count; i++) {
+        struct row_list all = sample->parts[i].rows;
+        size_t taken = MAX(all.count * most / count, 1);
+        uint32_t *rows = ARENA_NEW(arena, uint32_t, taken);
+        if (arena->failed)
+            return;
+        random_subset(random_bits(THINNING_KEY, (uint64_t)i), all.count, taken, rows);
+        for (size_t r = 0; r < taken; r++)
+            rows[r] = all.items[rows[r]];
+        sample->parts[i].rows = (struct row_list){rows, taken};
+    }
 }
 
 static void collect_labels(struct sample *sample, const struct rows *rows, struct arena *arena)
@@ -30,7 +55,8 @@ static void collect_labels(struct sample *sample, const struct rows *rows, struc
 }
 
 adanet_status samples_make(const struct dataset *dataset, const struct folds *folds,
-                           bool with_training, struct samples *out, adanet_error *err)
+                           int logit_count, bool with_training, struct samples *out,
+                           adanet_error *err)
 {
     *out = (struct samples){.valid.description = "validation rows",
                             .training.description = "training rows"};
@@ -48,9 +74,11 @@ adanet_status samples_make(const struct dataset *dataset, const struct folds *fo
                  folds->count == 1 ? folds->items[0].training
                                    : row_range(0, dataset->training_count, arena));
 
-    collect_labels(&out->held_out, &dataset->rows, arena);
-    collect_labels(&out->valid, &dataset->rows, arena);
-    collect_labels(&out->training, &dataset->rows, arena);
+    struct sample *all[] = {&out->held_out, &out->valid, &out->training};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        thin(all[i], logit_count, arena);
+        collect_labels(all[i], &dataset->rows, arena);
+    }
     return arena->failed ? fail_memory(err) : ADANET_OK;
 }
 

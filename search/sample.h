@@ -17,7 +17,8 @@ struct samples {
 };
 
 adanet_status samples_make(const struct dataset *dataset, const struct folds *folds,
-                           bool with_training, struct samples *out, adanet_error *err);
+                           int logit_count, bool with_training, struct samples *out,
+                           adanet_error *err);
 void samples_free(struct samples *samples);
 
 /* Where a part starts in the sample. */

@@ -5,6 +5,9 @@
 
 #include "subnetworks/generators/auto/portfolio.h"
 
+/* A residual keeps every member's logits for every row and fold. */
+enum { MOST_RESIDUAL_LOGITS = 100 };
+
 /* A member to start from. */
 struct parent {
     struct design design;
@@ -110,6 +113,8 @@ static void cross(const struct change *change)
 static void fit_residual(const struct change *change)
 {
     represent(change);
+    if (change->situation->logits > MOST_RESIDUAL_LOGITS)
+        return;
     change->gene[RESIDUAL] = 1;
     change->gene[STEPS] *= 0.4;
     change->gene[RATE] *= 0.5;
@@ -141,7 +146,7 @@ static double hunger_of(const adanet_host *host, const adanet_json *report, doub
     return folds > 0 ? fmin(best / planned_steps, 1) : 0.5;
 }
 
-/* A long search has thousands of reports, and each look-up walks the list, so they are bisected. */
+/* A long search has thousands of reports, so they are bisected. */
 static int first_report_of(const adanet_host *host, const adanet_json *reports, double iteration)
 {
     int low = 0, high = host->count(reports, "");
