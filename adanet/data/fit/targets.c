@@ -144,7 +144,7 @@ static int choose_positive(const struct fitting *fitting, const struct merged_le
     const char *given = fitting->survey->options.positive;
     *why = "";
     for (int i = 0; given && i < 2; i++) {
-        if (is_named(fitting, &labels[i], given)) {
+        if (is_named(fitting, &labels[i], given) && strcmp(given, labels[1 - i].text) != 0) {
             *fitting->positive_found = true;
             return i;
         }
