@@ -24,15 +24,20 @@ static void add_spelling(struct levels *levels, struct level spelling, size_t co
     }
 }
 
-static bool holds_only_truths(const struct tally *texts)
+/* Whether it holds both true and false, and no other value. */
+static bool holds_both_truths(const struct tally *texts)
 {
+    bool seen[2] = {false, false};
     for (size_t i = 0; i < texts->count; i++) {
         const struct tally_entry *entry = &texts->entries[i];
-        if (entry->count > 0 && entry->reading.kind <= CELL_WORD &&
-            span_truth(span_of(entry->text)) < 0)
+        if (entry->count == 0 || entry->reading.kind > CELL_WORD)
+            continue;
+        int truth = span_truth(span_of(entry->text));
+        if (truth < 0)
             return false;
+        seen[truth] = true;
     }
-    return true;
+    return seen[0] && seen[1];
 }
 
 /* Spellings of one number, truth or word. They become one level or, if any two seem to mean
@@ -113,7 +118,7 @@ static bool merge_texts(const struct column *column, struct levels *levels)
     const struct tally *texts = &column->found.texts;
     struct merging merging = {
         .texts = texts,
-        .only_truths = holds_only_truths(texts),
+        .only_truths = holds_both_truths(texts),
         .holds_codes =
             (column->type_given && column->role != ROLE_GROUP) || texts->count >= MOST_FOLDED,
         .families = ARENA_NEW(&levels->arena, struct family, texts->count),
