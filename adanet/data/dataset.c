@@ -78,8 +78,6 @@ static adanet_status prepare(struct loader *loader, adanet_error *err)
          !(number_groups(loader) && (dataset->groups = NEW(uint32_t, count)))) ||
         (loader->time >= 0 && !(dataset->times = NEW(double, count))))
         return fail_memory(err);
-    for (int c = 0; c < survey->column_count; c++)
-        conventions[c] = survey->columns[c].conventions;
     loader->binding = (struct binding){encoder, NULL, survey->source.positions, conventions};
     survey_forget(survey);
     return ADANET_OK;
@@ -91,7 +89,7 @@ static adanet_status read_time(const struct loader *loader, size_t row, double *
     const struct column *column = &loader->survey.columns[loader->time];
     const adanet_value *cell = cell_at(binding_cells(&loader->binding, loader->time), row);
     struct reading reading = cell_read(cell, &column->conventions);
-    *out = reading.value;
+    *out = reading.value - 60.0 * reading.zone; /* rows are in order by UTC */
     if (isfinite(*out) && (reading.kind == CELL_DATE) == (column->type == COLUMN_DATETIME))
         return ADANET_OK;
     char place[PLACE_SIZE];
@@ -169,6 +167,8 @@ static adanet_status encode_training_rows(struct loader *loader, adanet_error *e
         loader->binding.reader = survey->source.reader;
         if (!survey->source.reader)
             break;
+        for (int c = 0; c < survey->column_count; c++)
+            loader->binding.conventions[c] = survey->columns[c].conventions;
         TRY(keep_labelled(loader, err));
         pool_run(survey->pool, loader->job_count, encode_share, loader);
         rows->count += survey->source.reader->block.rows;

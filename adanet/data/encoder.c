@@ -19,9 +19,13 @@ static void link_inputs(struct encoder *encoder)
 {
     for (int c = 0; c < encoder->column_count; c++) {
         struct table_column *column = &encoder->columns[c];
-        column->conventions.missing = encoder->missing;
+        struct conventions *conventions = &column->conventions;
+        conventions->decimal_given = conventions->order_given = false;
+        conventions->missing = encoder->missing;
+        conventions->is_format_1 = encoder->is_format_1;
+        conventions->numbers_are_dates = column->type == COLUMN_DATETIME && !encoder->is_format_1;
         column->lexicon.takes_units = column->type == COLUMN_NUMERIC;
-        column->lexicon.drops_zeros = encoder->drops_zeros;
+        column->lexicon.drops_zeros = encoder->is_format_1;
         if (column->role == ROLE_INPUT)
             encoder->inputs[encoder->input_count++] = (struct input_column){
                 .name = column->name, .type = column->type, .column = c, .category = -1};

@@ -102,7 +102,7 @@ struct encoder {
     bool has_header;               /* else the columns' names are their positions */
     struct missing_values missing; /* the user's own spellings */
     struct tally marks;            /* the spellings of a missing category that exports know */
-    bool drops_zeros;              /* for each lexicon */
+    bool is_format_1;              /* it reads cells as a model of that format does */
 };
 
 /* Given the rest, derives the inputs, the features' names, the levels' numbers and the lexicons. A

@@ -56,8 +56,7 @@ cJSON *encoder_to_json(const struct encoder *encoder)
 {
     cJSON *json = cJSON_CreateObject();
     json_add_bool(json, "header", encoder->has_header);
-    json_add_bool(json, "keeps_zeros", !encoder->drops_zeros);
-    json_add_bool(json, "missing_dates_by_value", !encoder->missing.dates_as_text);
+    json_add_bool(json, "as_written", !encoder->is_format_1);
     write_texts(encoder->missing.texts.items, encoder->missing.texts.count,
                 json_add_list(json, "missing"));
     cJSON *columns = json_add_list(json, "columns");
@@ -70,6 +69,10 @@ cJSON *encoder_to_json(const struct encoder *encoder)
         json_add_text(out, "role", column_role_names[column->role]);
         json_add_bool(out, "decimal_comma", column->conventions.decimal == ',');
         json_add_text(out, "date_order", date_order_names[column->conventions.order]);
+        if (*column->conventions.unit)
+            json_add_text(out, "unit", column->conventions.unit);
+        if (column->conventions.first_year)
+            json_add_number(out, "first_year", column->conventions.first_year);
         if (column->order_is_assumed)
             json_add_bool(out, "date_order_assumed", true);
         if (column->has_percentages)
@@ -241,6 +244,10 @@ static void read_column(struct parser *parser, const cJSON *json, struct table_c
     column->conventions.decimal = json_is_true(json, "decimal_comma") ? ',' : '.';
     column->conventions.order =
         (enum date_order)read_choice(parser, json, "date_order", date_order_names);
+    const char *unit = json_text(json, "unit", "");
+    require(parser, memccpy(column->conventions.unit, unit, '\0', UNIT_SIZE) != NULL, "unit");
+    if (json_get(json, "first_year"))
+        column->conventions.first_year = read_below(parser, json, "first_year", 10000);
     column->order_is_assumed = json_is_true(json, "date_order_assumed");
     column->has_percentages = json_is_true(json, "percentages");
     column->is_complete = json_is_true(json, "complete");
@@ -302,8 +309,7 @@ static void read_encoder(struct parser *parser, const cJSON *json)
         return;
     encoder->has_header = json_is_true(json, "header");
     encoder->missing = missing_values_join(missing, (struct text_list){0}, arena);
-    encoder->missing.dates_as_text = !json_is_true(json, "missing_dates_by_value");
-    encoder->drops_zeros = !json_is_true(json, "keeps_zeros");
+    encoder->is_format_1 = !json_is_true(json, "as_written");
     size_t target_columns = 0;
     cJSON_ArrayForEach (item, columns) {
         struct table_column *column = &encoder->columns[encoder->column_count++];

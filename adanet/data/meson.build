@@ -16,6 +16,7 @@ sources += files(
   'tfrecord_frame.c',
   'weights.c',
   'fit/audit.c',
+  'fit/conventions.c',
   'fit/describe.c',
   'fit/doubts.c',
   'fit/fit.c',

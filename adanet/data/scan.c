@@ -70,12 +70,14 @@ static adanet_status open_file(struct scan *scan, adanet_error *err)
     scan->reader.keeps_empty_rows = scan->binding.positions[encoder->targets->column] < 0;
     for (int c = 0; c < encoder->column_count; c++) {
         struct conventions *conventions = &scan->binding.conventions[c];
-        *conventions = *given;
+        *conventions = encoder->columns[c].conventions;
         conventions->missing = scan->missing;
-        if (!given->decimal_given)
-            conventions->decimal = encoder->columns[c].conventions.decimal;
-        if (!given->order_given)
-            conventions->order = encoder->columns[c].conventions.order;
+        conventions->decimal_given = given->decimal_given;
+        conventions->order_given = given->order_given;
+        if (given->decimal_given)
+            conventions->decimal = given->decimal;
+        if (given->order_given)
+            conventions->order = given->order;
         if (!given->order_given && encoder->columns[c].order_is_assumed &&
             scan->reader.tokenizer.syntax.delimiter == ';')
             conventions->order = ORDER_DMY;
@@ -92,7 +94,6 @@ static adanet_status prepare(struct scan *scan, adanet_error *err)
     TRY(data_options_read(scan->request.options, arena, &scan->options, err));
     scan->missing =
         missing_values_join(encoder->missing.texts, scan->options.conventions.missing.texts, arena);
-    scan->missing.dates_as_text = encoder->missing.dates_as_text;
     scan->binding = (struct binding){encoder, &scan->reader, ARENA_NEW(arena, int, count),
                                      ARENA_NEW(arena, struct conventions, count)};
     scan->evidence = ARENA_NEW(arena, struct evidence, count);

@@ -14,6 +14,7 @@ int run_format_tests(void);
 int run_round_trip_tests(void);
 int run_scan_tests(void);
 int run_schema_tests(void);
+int run_value_tests(void);
 
 /* The last table loaded, and what the observer has heard since, one message a line. */
 extern struct dataset *loaded;

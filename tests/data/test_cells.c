@@ -130,7 +130,8 @@ static void test_runs_of_whole_numbers(void **state)
         plain_read((struct cells){cells, 1, true}, 0, end, &(struct conventions){.decimal = '.'},
                    &run);
         assert_int_equal(run.count, MIN(end, COUNT_OF(want)));
-        assert_int_equal(run.forms[FORM_PLAIN], MIN(end, 6));
+        assert_int_equal(run.forms[FORM_PADDED], end > 1);
+        assert_int_equal(run.forms[FORM_PLAIN], MIN(end, 6) - (end > 1));
         assert_memory_equal(run.values, want, run.count * sizeof *want);
     }
 }
@@ -145,7 +146,7 @@ static void test_dates_in_every_spelling(void **state)
     } cases[] = {
         {"2018-03-04", ORDER_DMY, "2018-03-04"},
         {"2018/3/4 5:06", ORDER_DMY, "2018-03-04 05:06:00"},
-        {"2018-03-04T23:30:00.5-01:00", ORDER_MDY, "2018-03-05 00:30:00"},
+        {"2018-03-04T23:30:00.5-01:00", ORDER_MDY, "2018-03-04 23:30:00"},
         {"2016-02-29T01:02:03Z", ORDER_MDY, "2016-02-29 01:02:03"},
         {"03/04/18", ORDER_MDY, "2018-03-04"},
         {"03/04/18", ORDER_DMY, "2018-04-03"},

@@ -157,8 +157,7 @@ static void test_format_1_drops_zeros_and_spells_dates(void **state)
         assert_int_equal(rows.codes[0] == loaded->rows.codes[2], is_old);
         assert_int_equal(!isnan(rows.numbers[0]), is_old);
         encoder_free(encoder);
-        cJSON_DeleteItemFromObject(json, "keeps_zeros");
-        cJSON_DeleteItemFromObject(json, "missing_dates_by_value");
+        cJSON_DeleteItemFromObject(json, "as_written");
     }
     cJSON_Delete(json);
 }

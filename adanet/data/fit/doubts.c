@@ -1,4 +1,5 @@
 /* Warnings about what may have been read otherwise than the user meant. */
+#include "adanet/data/fit/conventions.h"
 #include "adanet/data/fit/levels.h"
 #include "adanet/data/fit/schema.h"
 
@@ -44,61 +45,30 @@ static void warn_of_strays(const struct survey *survey, const struct column *col
                       column->type == COLUMN_NUMERIC ? "number" : "date", list);
 }
 
-static bool is_decimal_in_doubt(const struct survey *survey, const struct column *column,
-                                const struct evidence *table)
+static bool mixes_units(const struct column *column)
 {
-    const size_t *own = column->found.evidence.forms;
-    if (column->type != COLUMN_NUMERIC || column->conventions.decimal_given ||
-        evidence_lone_marks(&column->found.evidence) == 0)
-        return false;
-    const size_t *forms = own[FORM_POINT] + own[FORM_COMMA] > 0 ? own : table->forms;
-    char delimiter = survey->source.readers->tokenizer.syntax.delimiter;
-    /* Between commas, another column's "1,5" may as well be a list. */
-    if (forms != own && forms[FORM_COMMA] > 0 && delimiter == ',' && own[FORM_LONE_POINT] > 0)
-        return true;
-    if (forms[FORM_POINT] + forms[FORM_COMMA] > 0)
-        return forms[FORM_POINT] > 0 && forms[FORM_COMMA] > 0;
-    return own[FORM_LONE_COMMA] > 0 || delimiter == ';';
+    return column->type == COLUMN_CATEGORICAL && !column->type_given && *column->conventions.unit &&
+           column->found.units.count > 0;
 }
 
-/* Read the wrong way round, the days of 18/03/04 become many years that each have the same days. */
-static bool may_start_with_year(const struct column *column)
+static void warn_of_units(const struct survey *survey, const struct column *column)
 {
-    const struct findings *found = &column->found;
-    if (column->type != COLUMN_DATETIME || column->conventions.order_given ||
-        column->conventions.order > ORDER_DMY)
-        return false;
-    for (size_t i = 0; i < MIN(found->evidence.kinds[CELL_DATE], EXAMPLE_COUNT); i++) {
-        double seconds = 0;
-        unsigned orders =
-            date_read(span_of(found->examples[CELL_DATE][i].text), ORDER_YMD, &seconds);
-        if (orders == ANY_ORDER || !(orders >> ORDER_YMD & 1))
-            return false;
-    }
-    double years = (found->parts->greatest - found->parts->least) / (365 * SECONDS_PER_DAY);
-    return years > (double)found->parts[PART_DAY].share_count;
+    observer_tell(survey->observer, ADANET_WARNING,
+                  "column '%s' has numbers in several units, such as '%s' and '%s', and so is not "
+                  "read as numbers; write them in one unit, or --numeric reads those in '%s' alone",
+                  SHOWN(column), column->conventions.unit, column->found.units.entries->text,
+                  column->conventions.unit);
 }
 
-static void warn_of_conventions(const struct survey *survey, const struct column *column,
-                                const struct evidence *table, bool *decimal_told)
+/* Numbers that are not read as such. */
+static bool is_reread(const struct column *column)
 {
-    bool comma = column->conventions.decimal == ',';
-    if (!*decimal_told && is_decimal_in_doubt(survey, column, table)) {
-        *decimal_told = true;
-        observer_tell(survey->observer, ADANET_WARNING,
-                      "column '%s' does not settle the decimal mark; it is taken to be a %s, so "
-                      "1%s234 is over a thousand; --decimal %s reads it the other way",
-                      SHOWN(column), comma ? "comma" : "point", comma ? "." : ",",
-                      comma ? "point" : "comma");
-    }
-    if (column->type == COLUMN_DATETIME &&
-        evidence_leaves_order_open(&column->found.evidence, table, &column->conventions))
-        conventions_warn_of_order(&column->conventions, SHOWN(column), survey->observer);
-    if (may_start_with_year(column))
-        observer_tell(survey->observer, ADANET_WARNING,
-                      "column '%s' is read with the year last; if '%s' starts with the year, give "
-                      "--date-order ymd",
-                      SHOWN(column), column->found.examples[CELL_DATE]->text);
+    const size_t *kinds = column->found.evidence.kinds;
+    if (column->type == COLUMN_DATETIME)
+        return column->was_tried_as_dates;
+    return column->type == COLUMN_CATEGORICAL && !column->type_given &&
+           column->found.evidence.forms[FORM_PADDED] > 0 &&
+           kinds[CELL_WORD] + kinds[CELL_DATE] == 0;
 }
 
 static void warn_of_percentages(const struct survey *survey, const struct column *column)
@@ -171,23 +141,23 @@ static bool warn_of_sentinels(const struct survey *survey)
 
 bool schema_warn(const struct survey *survey)
 {
-    struct evidence table = {0};
-    for (int c = 0; c < survey->column_count; c++)
-        if (survey->columns[c].type != COLUMN_CATEGORICAL)
-            evidence_merge(&table, &survey->columns[c].found.evidence);
-    bool decimal_told = false;
+    size_t reread_columns = 0;
     size_t stray_columns = 0;
     size_t look_alike_columns = 0;
     bool enough_memory = true;
     struct buffer list = {0};
     for (int c = 0; c < survey->column_count; c++) {
         const struct column *column = &survey->columns[c];
-        if (column->role == ROLE_NONE)
+        if (mixes_units(column))
+            warn_of_units(survey, column);
+        if (column->role == ROLE_NONE || mixes_units(column))
             continue;
+        if (is_reread(column) && ++reread_columns <= TOLD_ONE_BY_ONE)
+            observer_tell(survey->observer, ADANET_NOTE, "column '%s': %s", SHOWN(column),
+                          column->reason);
         list.size = 0;
         if (list_strays(survey, column, &list) && ++stray_columns <= TOLD_ONE_BY_ONE)
             warn_of_strays(survey, column, list.data);
-        warn_of_conventions(survey, column, &table, &decimal_told);
         warn_of_percentages(survey, column);
         enough_memory &= tell_of_look_alikes(survey, column, &look_alike_columns);
     }
@@ -195,11 +165,7 @@ bool schema_warn(const struct survey *survey)
         observer_tell(survey->observer, ADANET_WARNING,
                       "%zu more columns mix words with numbers; `adanet inspect` shows them",
                       stray_columns - TOLD_ONE_BY_ONE);
-    if (*survey->total_row)
-        observer_tell(
-            survey->observer, ADANET_WARNING,
-            "%s looks like a row of totals, and is read like any other; if it is one, remove it",
-            survey->total_row);
+    conventions_warn(survey);
     size_t unlabelled = survey->rows - survey->labelled_rows;
     if (unlabelled > 0 && survey->labelled_rows > 0)
         observer_tell(survey->observer, ADANET_WARNING,

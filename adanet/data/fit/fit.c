@@ -102,8 +102,7 @@ static adanet_status fit_columns(const struct survey *survey, bool as_format_1,
             .name = arena_text(&encoder->arena, column->name),
             .type = column->role == ROLE_NONE ? COLUMN_IGNORED : column->type,
             .role = column->role,
-            .conventions = {.decimal = column->conventions.decimal,
-                            .order = column->conventions.order},
+            .conventions = column->conventions,
             .order_is_assumed = column->type == COLUMN_DATETIME &&
                                 !column->conventions.order_given &&
                                 column->found.evidence.ordered_dates == 0,

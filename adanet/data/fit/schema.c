@@ -2,12 +2,22 @@
 
 #include <stdio.h>
 
+#include "adanet/data/fit/conventions.h"
+
 void column_explain(struct column *column, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     (void)vsnprintf(column->reason, sizeof column->reason, format, args);
     va_end(args);
+}
+
+bool column_is_named(const struct column *column, const char *const *words)
+{
+    for (struct span rest = span_of(column->name); rest.size > 0;)
+        if (span_is_one_of(span_take_word(&rest), words))
+            return true;
+    return false;
 }
 
 size_t column_strays(const struct column *column)
@@ -59,7 +69,7 @@ static struct variety variety_of(const struct findings *found, enum cell_kind ki
 
 static bool are_few(size_t strays, size_t fitting)
 {
-    return strays * 19 <= fitting || (strays <= 2 && strays * 3 <= fitting);
+    return strays * 100 <= (strays + fitting) * 5 || (strays <= 2 && strays * 3 <= fitting);
 }
 
 /* However often they come, a few remarks such as "unknown" do not make many values categories. */
@@ -68,17 +78,28 @@ static bool has_few_words(const struct variety *variety)
     return variety->values > 20 && variety->words <= (variety->values > 100 ? 10 : 3);
 }
 
-/* Account numbers and the like, which differ only in last digits that a double rounds off. */
-static bool are_long_codes(const struct variety *variety)
+/* Whole numbers whose leading zeros, or digits past a double's, may tell them apart. */
+static bool are_codes(const struct column *column, const struct variety *variety)
 {
-    return isfinite(variety->least) && variety->least >= 0x1p53 &&
-           variety->greatest - variety->least < 1e-9 * variety->least;
+    static const char *const measures[] = {"year",   "month",  "week", "day",   "hour",      "time",
+                                           "minute", "second", "age",  "stamp", "timestamp", NULL};
+    const size_t *forms = column->found.evidence.forms;
+    size_t numbers = column->found.evidence.kinds[CELL_NUMBER];
+    if (forms[FORM_PLAIN] + forms[FORM_PADDED] + forms[FORM_LONG] < numbers || variety->least < 0)
+        return false;
+    if (forms[FORM_LONG] > 0 && variety->greatest - variety->least < 1e-9 * variety->least)
+        return true;
+    return !column_is_named(column, measures) &&
+           (forms[FORM_PADDED] * 200 >= numbers ||
+            (forms[FORM_LONG] * 2 > numbers && variety->values <= numbers / 2));
 }
 
-static bool is_numeric(const struct findings *found, size_t numbers, size_t strays)
+static bool is_numeric(const struct column *column, size_t numbers, size_t strays,
+                       bool may_be_codes)
 {
+    const struct findings *found = &column->found;
     struct variety variety = variety_of(found, CELL_NUMBER);
-    if (are_long_codes(&variety))
+    if (may_be_codes && are_codes(column, &variety))
         return false;
     if (strays == 0)
         return true;
@@ -97,7 +118,7 @@ static bool is_datetime(const struct findings *found, size_t dates, size_t stray
            (has_few_words(&variety) && are_few(found->evidence.kinds[CELL_NUMBER], dates));
 }
 
-static enum column_type choose_type(const struct column *column)
+static enum column_type choose_type(const struct survey *survey, const struct column *column)
 {
     const size_t *kinds = column->found.evidence.kinds;
     size_t numbers = kinds[CELL_NUMBER];
@@ -108,7 +129,8 @@ static enum column_type choose_type(const struct column *column)
     if (dates > 0 && column->role != ROLE_TARGET &&
         is_datetime(&column->found, dates, numbers + words))
         return COLUMN_DATETIME;
-    if (numbers > 0 && is_numeric(&column->found, numbers, dates + words))
+    bool may_be_codes = column->role != ROLE_TARGET || survey->options.task != TASK_REGRESSION;
+    if (numbers > 0 && is_numeric(column, numbers, dates + words, may_be_codes))
         return COLUMN_NUMERIC;
     return COLUMN_CATEGORICAL;
 }
@@ -142,47 +164,65 @@ static bool is_logical_target(const struct column *column)
     return column->found.evidence.kinds[CELL_WORD] > 0;
 }
 
-/* Where a semicolon divides the fields, it is usually because the comma is the decimal mark. */
-static struct conventions likely_conventions(const struct survey *survey,
-                                             const struct evidence *table)
+/* 20180304 shows what it is once there are enough of them. 201803, and a spreadsheet's 43163, need
+ * the column's name to say so. */
+static bool holds_dates_as_numbers(const struct column *column)
 {
-    struct conventions conventions = survey->options.conventions;
-    bool semicolons = survey->source.readers->tokenizer.syntax.delimiter == ';';
-    if (!conventions.decimal_given && semicolons &&
-        table->forms[FORM_LONE_COMMA] > table->forms[FORM_LONE_POINT])
-        conventions.decimal = ',';
-    if (!conventions.order_given && (semicolons || evidence_decimal(table, '.') == ','))
-        conventions.order = ORDER_DMY;
-    return conventions;
+    enum { TELLING_COUNT = 8 };
+    static const char *const days[] = {"date", "datetime", "datum", "fecha", "dob", NULL};
+    static const char *const months[] = {"month", "period", "yearmonth", "yyyymm", NULL};
+    static const char *const sums[] = {"to", NULL}; /* sales to date */
+    const struct summary *values = column->found.parts;
+    if (!values || column->role == ROLE_TARGET)
+        return false;
+    double least = values->share_count >= TELLING_COUNT ? 1e7 : INFINITY;
+    if (column_is_named(column, months))
+        least = 1e5;
+    if (column_is_named(column, days) && !column_is_named(column, sums))
+        least = 0;
+    size_t counts[2] = {0}; /* of others, and of dates */
+    for (size_t i = 0; i < values->share_count; i++) {
+        struct value_count share = values->shares[i];
+        counts[share.value >= least && !isnan(date_of_number(share.value))] += share.count;
+    }
+    return counts[1] > 0 && are_few(counts[0], counts[1]);
+}
+
+/* A unit or dates among numbers show only in another pass, which then has the last word. */
+static enum column_type infer_type(const struct survey *survey, int c, bool *changed)
+{
+    struct column *column = &survey->columns[c];
+    bool is_open = !column->type_given && source_declared(&survey->source, c) == DECLARED_NOTHING;
+    if ((is_open || column->type == COLUMN_NUMERIC) && conventions_adopt_unit(column)) {
+        *changed = true;
+        return COLUMN_NUMERIC;
+    }
+    if (column->type_given)
+        return column->type;
+    enum column_type type = heed_declaration(survey, c, choose_type(survey, column));
+    if (column->was_tried_as_dates && column->type == COLUMN_DATETIME && type != COLUMN_DATETIME)
+        return COLUMN_NUMERIC;
+    if (!is_open || type != COLUMN_NUMERIC || column->was_tried_as_dates ||
+        !holds_dates_as_numbers(column))
+        return type;
+    column->was_tried_as_dates = true;
+    return COLUMN_DATETIME;
 }
 
 /* Decides by the latest findings, and tells whether they were gathered under other decisions. */
 static bool decide(struct survey *survey)
 {
     bool changed = false;
-    struct evidence table = {0};
     for (int c = 0; c < survey->column_count; c++) {
         struct column *column = &survey->columns[c];
-        enum column_type type =
-            column->type_given ? column->type : heed_declaration(survey, c, choose_type(column));
+        enum column_type type = infer_type(survey, c, &changed);
         changed |= type != column->type;
         column->type = type;
         bool is_logical = is_logical_target(column);
         changed |= is_logical != column->is_logical;
         column->is_logical = is_logical;
-        if (type != COLUMN_CATEGORICAL)
-            evidence_merge(&table, &column->found.evidence);
     }
-    for (int c = 0; c < survey->column_count; c++) {
-        struct column *column = &survey->columns[c];
-        const struct evidence *own = &column->found.evidence;
-        struct conventions settled = likely_conventions(survey, &table);
-        conventions_settle(&settled, own, &table);
-        changed |= settled.decimal != column->conventions.decimal && evidence_lone_marks(own) > 0;
-        changed |= settled.order != column->conventions.order && column->type == COLUMN_DATETIME;
-        column->conventions = settled;
-    }
-    return changed;
+    return conventions_decide(survey) || changed;
 }
 
 static void explain_type(struct column *column, enum declared_type declared)
@@ -201,13 +241,19 @@ static void explain_type(struct column *column, enum declared_type declared)
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_WORD] > 0)
         column_explain(column, "words such as '%s'", found->examples[CELL_WORD]->text);
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_DATE] == 0)
-        column_explain(column, "long codes");
+        column_explain(column, "%s; --numeric reads them as numbers",
+                       found->evidence.forms[FORM_PADDED] ? "codes with leading zeros"
+                                                          : "long codes");
     else if (column->type == COLUMN_CATEGORICAL)
         column_explain(column, kinds[CELL_NUMBER] ? "dates and numbers" : "dates as labels");
     else if (strays > 0)
         column_explain(column, "%s in all but %zu cell%s",
                        column->type == COLUMN_NUMERIC ? "numbers" : "dates or times", strays,
                        strays == 1 ? "" : "s");
+    else if (column->type == COLUMN_DATETIME && column->was_tried_as_dates)
+        column_explain(column, "dates written as numbers; --numeric keeps them numbers");
+    else if (*column->conventions.unit)
+        column_explain(column, "numbers in %s", column->conventions.unit);
     else if (column->type == COLUMN_DATETIME)
         column_explain(column, "dates or times");
     else if (!found->parts->has_fractions)
@@ -220,14 +266,18 @@ static void explain_type(struct column *column, enum declared_type declared)
 static adanet_status make_columns(struct survey *survey, adanet_error *err)
 {
     const struct tally *names = &survey->source.names;
+    const struct conventions *given = &survey->options.conventions;
     survey->columns = ARENA_NEW(&survey->arena, struct column, names->count);
     survey->targets = ARENA_NEW(&survey->arena, int, names->count);
+    survey->file_marks =
+        ARENA_NEW(&survey->arena, struct marks, survey->source.reader_count * names->count);
     if (survey->arena.failed)
         return fail_memory(err);
     survey->column_count = (int)names->count;
     for (size_t c = 0; c < names->count; c++) {
         survey->columns[c].name = names->entries[c].text;
-        survey->columns[c].conventions = survey->options.conventions;
+        survey->columns[c].conventions = *given;
+        survey->columns[c].marks = (struct marks){given->decimal, (uint8_t)given->order, true};
     }
     return schema_apply_options(survey, err);
 }
@@ -243,11 +293,12 @@ adanet_status schema_open(const struct dataset_request *request, struct survey *
 
 adanet_status schema_infer(struct survey *survey, adanet_error *err)
 {
+    enum { MOST_MORE_PASSES = 3 };
     /* The first block nearly always foretells the rest, which saves a pass. */
     TRY(survey_run(survey, false, err));
     decide(survey);
     TRY(survey_run(survey, true, err));
-    if (decide(survey))
+    for (int more = 0; more < MOST_MORE_PASSES && decide(survey); more++)
         TRY(survey_run(survey, true, err));
 
     for (int c = 0; c < survey->column_count; c++)

@@ -25,4 +25,7 @@ bool schema_warn(const struct survey *survey);
 size_t column_strays(const struct column *column);
 size_t column_missing(const struct column *column);
 
+/* Whether a word of its name, such as the Date of OrderDate, is one of `words`. */
+bool column_is_named(const struct column *column, const char *const *words);
+
 void column_explain(struct column *column, const char *format, ...) PRINTF_LIKE(2, 3);

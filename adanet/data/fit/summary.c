@@ -30,14 +30,13 @@ static bool count_exactly(struct summary *summary, const double *values, size_t 
     for (size_t i = 0; i < count && !summary->is_sampled; i++) {
         double value = values[i];
         if (value >= 0 && value < SMALL_VALUES && value == (int)value) {
-            if (summary->small_counts[(int)value]++ > 0)
-                summary->has_repeats = true;
+            summary->small_counts[(int)value]++;
             continue;
         }
         struct tally_entry *entry = tally_add_number(&summary->other_counts, value);
         if (!entry)
             return false;
-        summary->has_repeats |= entry->count++ > 0;
+        entry->count++;
         summary->is_sampled = has_too_many_values(summary, counted + i + 1);
         if (summary->is_sampled)
             tally_free(&summary->other_counts);

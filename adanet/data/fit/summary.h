@@ -19,8 +19,7 @@ struct summary {
 
     /* Exact counts, which start only once the sample is full or the run is finished. */
     bool is_counting;
-    bool is_sampled; /* there were too many values, and the counts are gone */
-    bool has_repeats;
+    bool is_sampled;                     /* there were too many values, and the counts are gone */
     uint32_t small_counts[SMALL_VALUES]; /* of the whole numbers from 0 */
     struct tally other_counts;
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "adanet/data/fit/conventions.h"
 #include "adanet/data/limits.h"
 #include "adanet/data/weights.h"
 
@@ -10,6 +11,7 @@ enum {
     SUMMARY_BUDGET = 1 << 19, /* distinct values counted exactly, over all columns */
     LEAST_ROOM = 1 << 10,
     MOST_ROOM = 1 << 17,
+    MOST_UNITS = 64,
     MANY_TEXTS = 1 << 19,
     MANY_TEXT_BYTES = 1 << 25,
     COLUMNS_PER_JOB = 4, /* the cells of one cache line */
@@ -19,6 +21,7 @@ static void clear_findings(struct findings *found)
 {
     tally_free(&found->texts);
     tally_free(&found->labels);
+    tally_free(&found->units);
     for (int i = 0; i < found->part_count; i++)
         summary_free(&found->parts[i]);
     free(found->parts);
@@ -60,13 +63,18 @@ const char *example_words(const struct survey *survey, const struct example *exa
     return out;
 }
 
+static size_t cells_so_far(const struct findings *found, enum cell_kind kind)
+{
+    return found->evidence.kinds[kind] + found->in_file.kinds[kind];
+}
+
 static inline void witness(const struct reader *reader, size_t row, const adanet_value *cell,
                            struct reading reading, struct findings *found)
 {
-    size_t seen = found->evidence.kinds[reading.kind];
+    size_t seen = cells_so_far(found, reading.kind);
     if (seen < EXAMPLE_COUNT && reading.kind <= CELL_WORD)
         take_example(reader, row, cell, &found->examples[reading.kind][seen]);
-    evidence_add(&found->evidence, reading);
+    evidence_add(&found->in_file, reading);
 }
 
 static void note_extremes(const struct survey *survey, struct findings *found, struct cells cells,
@@ -78,6 +86,25 @@ static void note_extremes(const struct survey *survey, struct findings *found, s
             continue;
         extreme->value = value;
         take_example(survey->source.reader, row, cell_at(cells, row), &extreme->cell);
+    }
+}
+
+static void note_unit(struct column *column, const adanet_value *cell, struct reading reading)
+{
+    struct number number;
+    char name[UNIT_SIZE];
+    bool is_open =
+        reading.kind == CELL_WORD || (reading.unit == UNIT_MONEY && !*column->conventions.unit);
+    if (!is_open || column->found.units.count == MOST_UNITS ||
+        !number_read_measure(span_trimmed(cell->text), column->conventions.decimal, &number) ||
+        number.unit_text.size == 0)
+        return;
+    struct tally_entry *entry =
+        tally_add_text(&column->found.units, span_of(number_unit_name(&number, name)));
+    column->failed |= !entry;
+    if (entry) {
+        entry->count++;
+        entry->reading.unit = (uint8_t)number.unit;
     }
 }
 
@@ -95,6 +122,7 @@ static struct tally_entry *add_text(struct column *column, const adanet_value *c
     if (entry && found->texts.count > known) {
         entry->reading = cell_read(cell, &column->conventions);
         found->text_bytes += text.size;
+        note_unit(column, cell, entry->reading);
     }
     return entry;
 }
@@ -103,8 +131,8 @@ static struct tally_entry *add_text(struct column *column, const adanet_value *c
 static void limit_texts(struct column *column)
 {
     struct findings *found = &column->found;
-    const size_t *kinds = found->evidence.kinds;
-    size_t present = kinds[CELL_NUMBER] + kinds[CELL_DATE] + kinds[CELL_WORD];
+    size_t present = cells_so_far(found, CELL_NUMBER) + cells_so_far(found, CELL_DATE) +
+                     cells_so_far(found, CELL_WORD);
     bool needed = column->role == ROLE_GROUP || (column->role == ROLE_INPUT && column->type_given);
     bool many = found->texts.count > MANY_TEXTS || found->text_bytes > MANY_TEXT_BYTES;
     if (!needed && many && found->texts.count >= present - present / 20)
@@ -170,6 +198,8 @@ static void survey_cell(const struct survey *survey, struct column *column, stru
     witness(survey->source.reader, row, cell, reading, found);
     if (reading.kind == CELL_WORD)
         add_text(column, cell);
+    else
+        note_unit(column, cell, reading);
     if (reading.kind != (column->type == COLUMN_DATETIME ? CELL_DATE : CELL_NUMBER))
         return;
     if (isinf(reading.value)) {
@@ -197,7 +227,7 @@ static void survey_values(const struct survey *survey, struct column *column, st
             survey_cell(survey, column, cells, row);
             continue;
         }
-        plain_witness(&run, &column->found.evidence);
+        plain_witness(&run, &column->found.in_file);
         add_values(survey, column, cells, row, run.values, run.count);
     }
 }
@@ -301,6 +331,7 @@ adanet_status survey_next(struct survey *survey, adanet_error *err)
     struct source *source = &survey->source;
     do {
         TRY(source_next(source, err));
+        conventions_follow_file(survey);
         if (source->reader && survey->weight >= 0)
             survey->weightless_rows +=
                 weights_drop_zeros(source->reader, source->positions[survey->weight],
@@ -319,13 +350,19 @@ adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err)
         if (!prepare(survey, &survey->columns[c]))
             return fail_memory(err);
     }
+    const struct reader *file = NULL;
     do {
         TRY(survey_next(survey, err));
+        if (file && file != survey->source.reader)
+            conventions_end_file(survey, file);
+        file = survey->source.reader;
         for (int copy = 0; survey->source.reader && copy <= survey->extra_copies; copy++)
             TRY(survey_block(survey, err));
         TRY(check_size(survey, used_columns, limit, err));
     } while (whole && survey->source.reader);
     source_rewind(&survey->source);
+    if (file)
+        conventions_end_file(survey, file);
     return run_jobs(survey, (size_t)survey->column_count, finish_column, err);
 }
 

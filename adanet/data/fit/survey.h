@@ -22,7 +22,10 @@ struct extreme {
 /* What one pass found in a column, read as the type it then had. */
 struct findings {
     /* Of all rows. */
-    struct evidence evidence;
+    struct evidence evidence, in_file; /* of the files surveyed, and of the one under way */
+    bool was_misread, doubts_decimal, doubts_order; /* in some file */
+    struct tally
+        units; /* other than the column's, counted by cell for money and else by spelling */
     struct example examples[CELL_WORD + 1][EXAMPLE_COUNT]; /* the first cells of each kind */
     size_t steps;                                          /* numbers one above the last */
     double last;
@@ -40,6 +43,13 @@ struct findings {
     struct extreme extremes[2]; /* a numeric target's least and greatest */
 };
 
+/* A column's decimal mark and date order, as far as they are settled. */
+struct marks {
+    char decimal; /* or 0 */
+    uint8_t order;
+    bool has_order;
+};
+
 struct column {
     const char *name;
     enum column_role role;
@@ -47,7 +57,9 @@ struct column {
     bool type_given;
     bool also_input; /* the time, unless it is ignored */
     bool is_logical; /* TRUE and FALSE, among which NA is no label */
-    struct conventions conventions;
+    bool was_tried_as_dates;
+    struct marks marks;             /* for files that do not show their own */
+    struct conventions conventions; /* of the current file */
     char reason[REASON_SIZE];
     struct findings found;
     bool failed; /* memory ran out */
@@ -61,14 +73,14 @@ struct survey {
     const adanet_observer *observer;
     struct column *columns;
     int column_count;
-    int *targets; /* columns, in the user's order */
+    struct marks *file_marks; /* files x columns */
+    int *targets;             /* columns, in the user's order */
     int target_count;
     int weight, time; /* columns, or -1 */
     size_t rows, labelled_rows;
-    size_t weightless_rows;     /* which count nowhere else */
-    int extra_copies;           /* each row is surveyed this many times more */
-    char total_row[PLACE_SIZE]; /* the place of a last row that looks like a total, or empty */
-    bool *is_labelled;          /* per row of the current block */
+    size_t weightless_rows; /* which count nowhere else */
+    int extra_copies;       /* each row is surveyed this many times more */
+    bool *is_labelled;      /* per row of the current block */
     size_t labelled_capacity;
 };
 

@@ -1,6 +1,4 @@
 /* Columns that can teach nothing: empty, constant, row counters and identifiers. */
-#include <string.h>
-
 #include "adanet/data/fit/schema.h"
 
 enum {
@@ -15,33 +13,53 @@ static bool is_unnamed(const char *name)
     return span_equals(span, "unnamed_0") || span_take(&span, "unnamed: 0");
 }
 
-static bool is_named_like_an_index(const char *name)
+static bool is_named_like_an_identifier(const struct column *column)
 {
-    static const char *const names[] = {"id", "index", "idx", "row",       "rowid", "rownames",
-                                        "#",  "no",    "no.", "row.names", NULL};
-    struct span span = span_of(name);
-    if (span_is_one_of(span, names) || is_unnamed(name))
+    static const char *const names[] = {"index",    "idx", "row",       "rowid",
+                                        "rownames", "#",   "row.names", NULL};
+    static const char *const endings[] = {"id", "key", "no", "nr", "code", NULL};
+    static const char *const numbers[] = {"number", "num", "serial", NULL};
+    struct span name = span_of(column->name), rest = name;
+    struct span first = span_take_word(&rest), last = first;
+    for (struct span word; (word = span_take_word(&rest)).size > 0;)
+        last = word;
+    if (span_is_one_of(name, names) || is_unnamed(column->name) || span_is_one_of(last, endings) ||
+        span_is_one_of(first, (const char *const[]){"id", NULL}))
         return true;
-    if (span.size < 3)
-        return false;
-    const char *end = name + span.size - 2;
-    bool new_word = strchr("_ .-", end[-1]) || (end[0] == 'I' && end[-1] >= 'a');
-    return new_word && lower_case(end[0]) == 'i' && lower_case(end[1]) == 'd';
+    /* An atomic number and the amount paid are measures; userid and an invoice number have many
+     * digits, and all as many. */
+    const struct summary *values = column->found.parts;
+    struct span end = {last.text + last.size - MIN(last.size, 2), MIN(last.size, 2)};
+    return (span_is_one_of(last, numbers) || (last.size > 5 && span_take(&end, "id"))) &&
+           values->least >= 1e4 && floor(log10(values->least)) == floor(log10(values->greatest));
+}
+
+/* A few repeats are the same row entered twice. */
+static bool is_nearly_unique(const struct summary *summary)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < summary->share_count; i++)
+        count += summary->shares[i].count;
+    return summary->share_count * 10 >= count * 9;
 }
 
 static bool is_counter(const struct survey *survey, const struct column *column)
 {
     const struct summary *summary = column->found.parts;
-    if (column->type != COLUMN_NUMERIC || summary->has_fractions || column_missing(column) > 0)
+    bool are_long =
+        column->found.evidence.forms[FORM_LONG] > 0; /* and too large to count as whole */
+    if (column->type != COLUMN_NUMERIC || (summary->has_fractions && !are_long) ||
+        *column->conventions.unit)
         return false;
     /* Each file may start again. */
     bool counts = column->found.steps + survey->source.reader_count >= survey->rows &&
                   2 * column->found.steps > survey->rows;
     /* Joined data frames restart their index any number of times. */
     counts |= is_unnamed(column->name) && 2 * column->found.steps > survey->rows;
-    if (is_named_like_an_index(column->name))
-        return survey->rows >= LEAST_ROWS_IF_NAMED && (counts || !summary->has_repeats);
-    return survey->rows >= LEAST_ROWS && counts && summary->least >= 0 && summary->least <= 1;
+    if (is_named_like_an_identifier(column))
+        return summary->count >= LEAST_ROWS_IF_NAMED && (counts || is_nearly_unique(summary));
+    return survey->rows >= LEAST_ROWS && column_missing(column) == 0 && counts &&
+           summary->least >= 0 && summary->least <= 1;
 }
 
 /* Of the rows that have a target: the cells with a value, and how many values there are. */
@@ -72,6 +90,8 @@ static void explain_uniqueness(struct column *column)
         column_explain(column,
                        "numbers among many words, such as '%s'; --numeric keeps the numbers",
                        column->found.examples[CELL_WORD]->text);
+    else if (kinds[CELL_WORD] == 0 && kinds[CELL_NUMBER] > 0)
+        column_explain(column, "codes that differ in nearly every row; --numeric keeps them");
     else
         column_explain(column,
                        "text that is different in nearly every row; --categorical keeps it");

@@ -1,5 +1,8 @@
 #include "adanet/data/values/cell.h"
 
+#include <string.h>
+#include <utf8proc.h>
+
 const char *const missing_marks[] = {
     "",        "?",     "n/a",     "#n/a",  "<na>",   "\\n",        "#null!",
     "#div/0!", "#num!", "#value!", "#ref!", "#name?", "0000-00-00", "0000-00-00 00:00:00",
@@ -55,7 +58,7 @@ double missing_date(const struct conventions *conventions, int index)
 bool missing_has_date(const struct conventions *conventions, double seconds)
 {
     for (int i = 0; i < conventions->missing.texts.count; i++)
-        if (!conventions->missing.dates_as_text && seconds == missing_date(conventions, i))
+        if (!conventions->is_format_1 && seconds == missing_date(conventions, i))
             return true;
     return false;
 }
@@ -81,6 +84,87 @@ static enum cell_kind kind_of_word(struct span text)
     return span_is_one_of(text, na_words) ? CELL_NA : CELL_WORD;
 }
 
+static bool fits_conventions(const struct number *number, const struct conventions *conventions)
+{
+    char unit[UNIT_SIZE];
+    enum number_form foreign = conventions->decimal == '.' ? FORM_COMMA : FORM_POINT;
+    if (conventions->decimal_given && number->form == foreign)
+        return false;
+    return !*conventions->unit || number->unit_text.size == 0 ||
+           strcmp(number_unit_name(number, unit), conventions->unit) == 0;
+}
+
+static struct reading read_date(struct date date, unsigned orders,
+                                const struct conventions *conventions)
+{
+    if (conventions->is_format_1)
+        date = (struct date){.seconds = date.seconds - date.zone};
+    if (missing_has_date(conventions, date.seconds))
+        return (struct reading){.value = NAN, .kind = CELL_MISSING};
+    return (struct reading){.value = date.seconds,
+                            .kind = CELL_DATE,
+                            .orders = (uint8_t)orders,
+                            .has_short_year = date.has_short_year,
+                            .zone = (int16_t)(date.zone / 60)};
+}
+
+static struct reading read_text(struct span text, const struct conventions *conventions)
+{
+    struct number number;
+    if ((*conventions->unit ? number_read_measure : number_read)(text, conventions->decimal,
+                                                                 &number)) {
+        if (!fits_conventions(&number, conventions))
+            return (struct reading){.value = NAN, .kind = CELL_WORD};
+        struct reading reading = read_number(number, &conventions->missing);
+        reading.has_leading_zero = text.size > 1 && text.text[0] == '0' && is_digit(text.text[1]);
+        bool may_be_date = conventions->numbers_are_dates && !number.unit;
+        double seconds = may_be_date ? date_of_number(reading.value) : NAN;
+        return isnan(seconds)
+                   ? reading
+                   : read_date((struct date){.seconds = seconds}, ANY_ORDER, conventions);
+    }
+    struct date date;
+    unsigned orders = date_read(text, conventions->order, conventions->first_year, &date);
+    if (conventions->order_given)
+        orders &= 1U << conventions->order | 1U << ORDER_CLOCK;
+    if (!orders)
+        return (struct reading){.value = NAN, .kind = (uint8_t)kind_of_word(text)};
+    return read_date(date, orders, conventions);
+}
+
+/* The ASCII character that a full-width one or another script's digit stands for; else itself. */
+static utf8proc_int32_t narrow_character(utf8proc_int32_t code)
+{
+    if (code >= 0xff01 && code <= 0xff5e)
+        return code - 0xff01 + '!';
+    if (code == 0x3000 || code == 0x66b)
+        return code == 0x3000 ? ' ' : '.';
+    /* Unicode keeps each script's digits together, from zero up. */
+    int below = 0;
+    while (code > 0x7f && utf8proc_category(code - below) == UTF8PROC_CATEGORY_ND)
+        below++;
+    return below ? '0' + (below - 1) % 10 : code;
+}
+
+enum { LONGEST_NARROWED = 128 };
+
+/* Empty if that changes nothing. */
+static struct span narrow(struct span text, char out[LONGEST_NARROWED])
+{
+    size_t size = 0;
+    for (size_t at = 0; at < text.size && text.size < LONGEST_NARROWED;) {
+        utf8proc_int32_t code = 0;
+        utf8proc_ssize_t taken = utf8proc_iterate((const uint8_t *)text.text + at,
+                                                  (utf8proc_ssize_t)(text.size - at), &code);
+        if (taken <= 0)
+            return span_of("");
+        at += (size_t)taken;
+        size += (size_t)utf8proc_encode_char(narrow_character(code), (uint8_t *)out + size);
+    }
+    out[size] = '\0';
+    return span_trimmed(size < text.size ? out : "");
+}
+
 struct reading cell_read(const adanet_value *cell, const struct conventions *conventions)
 {
     if (!cell->text)
@@ -88,25 +172,13 @@ struct reading cell_read(const adanet_value *cell, const struct conventions *con
     struct span text = span_trimmed(cell->text);
     if (text.size == 0 || is_missing_text(text, &conventions->missing))
         return (struct reading){.value = NAN, .kind = CELL_MISSING};
-
-    struct number number;
-    if (number_read(text, conventions->decimal, &number)) {
-        enum number_form foreign = conventions->decimal == '.' ? FORM_COMMA : FORM_POINT;
-        if (conventions->decimal_given && number.form == foreign)
-            return (struct reading){.value = NAN, .kind = CELL_WORD};
-        struct reading reading = read_number(number, &conventions->missing);
-        reading.has_leading_zero = text.size > 1 && text.text[0] == '0' && is_digit(text.text[1]);
+    struct reading reading = read_text(text, conventions);
+    if (reading.kind != CELL_WORD || conventions->is_format_1)
         return reading;
-    }
-    double seconds = 0;
-    unsigned orders = date_read(text, conventions->order, &seconds);
-    if (conventions->order_given)
-        orders &= 1U << conventions->order | 1U << ORDER_CLOCK;
-    if (orders && missing_has_date(conventions, seconds))
-        return (struct reading){.value = NAN, .kind = CELL_MISSING};
-    if (orders)
-        return (struct reading){.value = seconds, .kind = CELL_DATE, .orders = (uint8_t)orders};
-    return (struct reading){.value = NAN, .kind = (uint8_t)kind_of_word(text)};
+    char scratch[LONGEST_NARROWED];
+    text = narrow(text, scratch);
+    struct reading narrowed = text.size > 0 ? read_text(text, conventions) : reading;
+    return narrowed.kind <= CELL_DATE ? narrowed : reading;
 }
 
 struct span cell_text(const adanet_value *cell, char scratch[NUMBER_TEXT_SIZE])

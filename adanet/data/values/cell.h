@@ -15,7 +15,6 @@ extern const char *const missing_marks[], *const missing_words[], *const na_word
 struct missing_values {
     struct text_list texts;
     const double *numbers; /* for each text; NaN for a word */
-    bool dates_as_text;    /* a date matches only as spelled, as in a model of format 1 */
 };
 
 /* Copies both lists into `arena`, which tells of a failure. */
@@ -30,6 +29,10 @@ struct conventions {
     /* Unless the user gave them, they yield to a cell that only another convention can read. */
     bool decimal_given, order_given;
     struct missing_values missing;
+    char unit[UNIT_SIZE];   /* if set, a number may carry this unit, and no other */
+    int first_year;         /* see date_read() */
+    bool numbers_are_dates; /* see date_of_number() */
+    bool is_format_1; /* as that model read: times in UTC, ASCII digits, missing dates by text */
 };
 
 /* The seconds that one of the user's missing texts stands for, or NaN. */
@@ -52,6 +55,8 @@ struct reading {
     uint8_t orders;        /* that can read a date */
     uint8_t unit;          /* of a number */
     bool has_leading_zero; /* a number such as 007, which may be a code */
+    bool has_short_year;
+    int16_t zone; /* the minutes by which a date's clock leads UTC */
 };
 
 /* Beyond this a number counts as infinite, so that sums of squares stay finite. */

@@ -1,6 +1,7 @@
 #include "adanet/data/values/date.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -162,6 +163,7 @@ struct spelling {
     char separators[2];
     double time;
     bool has_time;
+    int zone, first_year;
 };
 
 static void take_time_of_day(struct span *span, struct spelling *out)
@@ -173,7 +175,7 @@ static void take_time_of_day(struct span *span, struct spelling *out)
     span_take(&rest, "at ");
     if (take_time(&rest, ":", &out->time) ||
         (out->count == 3 && take_time(&rest, ".", &out->time))) {
-        out->time -= take_zone(&rest);
+        out->zone = take_zone(&rest);
         out->has_time = true;
         *span = rest;
     }
@@ -197,52 +199,54 @@ static bool spell(struct span span, struct spelling *out)
     return span.size == 0 && out->count >= 2;
 }
 
-static bool make_date(struct piece year, struct piece month, struct piece day, double *seconds)
+static bool make_date(const struct spelling *spelling, struct piece year, struct piece month,
+                      struct piece day, struct date *out)
 {
     struct civil date = {year.value, month.value, day.value};
     if (year.digits == 2)
-        date.year += year.value < 69 ? 2000 : 1900;
+        date.year = spelling->first_year + (year.value + 100 - spelling->first_year % 100) % 100;
     if (date.year < 1000 || month.digits > 2 || date.month < 1 || date.month > 12 ||
         day.digits < 1 || day.digits > 2)
         return false;
     int days = days_of(date);
-    *seconds = (double)days * DAY;
+    *out = (struct date){(double)days * DAY + spelling->time, spelling->zone, year.digits == 2};
     return civil_of(days).day == date.day;
 }
 
 /* The spellings that leave no doubt: a month's name, or the year first. */
-static bool read_certain(const struct spelling *spelling, double *seconds)
+static bool read_certain(const struct spelling *s, struct date *out)
 {
-    const struct piece *p = spelling->pieces;
+    const struct piece *p = s->pieces;
     const struct piece first_day = {1, 1};
-    if (spelling->count == 2 && p[0].digits == 4)
-        return p[1].digits != 1 && make_date(p[0], p[1], first_day, seconds);
+    if (s->count == 2 && p[0].digits == 4)
+        return p[1].digits != 1 && make_date(s, p[0], p[1], first_day, out);
     /* A spreadsheet shows a month as Mar-18. */
-    if (spelling->count == 2 && p[0].digits == 0 && p[1].digits == 2)
-        return spelling->separators[0] == '-' && make_date(p[1], p[0], first_day, seconds);
-    if (spelling->count == 2)
-        return p[1].digits == 4 && p[0].digits != 1 && make_date(p[1], p[0], first_day, seconds);
+    if (s->count == 2 && p[0].digits == 0 && p[1].digits == 2)
+        return s->separators[0] == '-' && make_date(s, p[1], p[0], first_day, out);
+    if (s->count == 2)
+        return p[1].digits == 4 && p[0].digits != 1 && make_date(s, p[1], p[0], first_day, out);
     if (p[0].digits == 4)
-        return make_date(p[0], p[1], p[2], seconds);
+        return make_date(s, p[0], p[1], p[2], out);
     if (p[0].digits == 0)
-        return make_date(p[2], p[0], p[1], seconds);
-    return make_date(p[2], p[1], p[0], seconds);
+        return make_date(s, p[2], p[0], p[1], out);
+    return make_date(s, p[2], p[1], p[0], out);
 }
 
-static unsigned read_each_order(const struct spelling *spelling, enum date_order preferred,
-                                double seconds[ORDER_COUNT])
+static unsigned read_each_order(const struct spelling *s, enum date_order preferred,
+                                struct date dates[ORDER_COUNT])
 {
-    const struct piece *p = spelling->pieces;
-    unsigned orders = (unsigned)make_date(p[2], p[0], p[1], &seconds[ORDER_MDY]) << ORDER_MDY |
-                      (unsigned)make_date(p[2], p[1], p[0], &seconds[ORDER_DMY]) << ORDER_DMY;
-    if (spelling->separators[0] == '-' || preferred == ORDER_YMD)
-        orders |= (unsigned)make_date(p[0], p[1], p[2], &seconds[ORDER_YMD]) << ORDER_YMD;
+    const struct piece *p = s->pieces;
+    unsigned orders = (unsigned)make_date(s, p[2], p[0], p[1], &dates[ORDER_MDY]) << ORDER_MDY |
+                      (unsigned)make_date(s, p[2], p[1], p[0], &dates[ORDER_DMY]) << ORDER_DMY;
+    if (s->separators[0] == '-' || preferred == ORDER_YMD)
+        orders |= (unsigned)make_date(s, p[0], p[1], p[2], &dates[ORDER_YMD]) << ORDER_YMD;
     return orders;
 }
 
-static unsigned read_date(struct span span, enum date_order preferred, double seconds[ORDER_COUNT])
+static unsigned read_date(struct span span, enum date_order preferred, int first_year,
+                          struct date dates[ORDER_COUNT])
 {
-    struct spelling spelling = {0};
+    struct spelling spelling = {.first_year = first_year ? first_year : USUAL_FIRST_YEAR};
     if (!spell(span, &spelling))
         return 0;
     const struct piece *p = spelling.pieces;
@@ -251,37 +255,59 @@ static unsigned read_date(struct span span, enum date_order preferred, double se
     if (!named && (!separators[0] || !strchr("-/.", separators[0]) ||
                    (spelling.count == 3 && separators[1] != separators[0])))
         return 0;
-    unsigned orders = ANY_ORDER;
     if (!named && spelling.count == 3 && p[0].digits < 4)
-        orders = read_each_order(&spelling, preferred, seconds);
-    else if (read_certain(&spelling, &seconds[0]))
-        seconds[ORDER_DMY] = seconds[ORDER_YMD] = seconds[ORDER_CLOCK] = seconds[0];
-    else
+        return read_each_order(&spelling, preferred, dates);
+    if (!read_certain(&spelling, &dates[0]))
         return 0;
-    for (int order = 0; order < ORDER_COUNT; order++)
-        seconds[order] += spelling.time;
-    return orders;
+    dates[ORDER_DMY] = dates[ORDER_YMD] = dates[ORDER_CLOCK] = dates[0];
+    return ANY_ORDER;
 }
 
-static bool read_time_alone(struct span span, const char *mark, double *seconds)
+static bool read_time_alone(struct span span, const char *mark, struct date *out)
 {
-    if (!take_time(&span, mark, seconds))
+    *out = (struct date){0};
+    if (!take_time(&span, mark, &out->seconds))
         return false;
-    *seconds -= take_zone(&span);
+    out->zone = take_zone(&span);
     return span.size == 0;
 }
 
-unsigned date_read(struct span span, enum date_order preferred, double *seconds)
+unsigned date_read(struct span span, enum date_order preferred, int first_year, struct date *out)
 {
-    if (read_time_alone(span, ":", seconds))
+    if (read_time_alone(span, ":", out))
         return ANY_ORDER;
-    double readings[ORDER_COUNT] = {0};
-    unsigned orders = read_date(span, preferred, readings);
+    struct date readings[ORDER_COUNT] = {0};
+    unsigned orders = read_date(span, preferred, first_year, readings);
     if (orders != ANY_ORDER && read_time_alone(span, ".", &readings[ORDER_CLOCK]))
         orders |= 1U << ORDER_CLOCK;
     if (orders)
-        *seconds = readings[orders >> preferred & 1 ? (int)preferred : __builtin_ctz(orders)];
+        *out = readings[orders >> preferred & 1 ? (int)preferred : __builtin_ctz(orders)];
     return orders;
+}
+
+double date_of_number(double number)
+{
+    enum { SERIAL_1927 = 10000, SERIAL_1970 = 25569, SERIAL_2100 = 73051 };
+    if (number >= SERIAL_1927 && number < SERIAL_2100)
+        return round((number - SERIAL_1970) * DAY);
+    if (!(number >= 1e5 && number < 1e14) || number != floor(number))
+        return NAN;
+    int64_t digits = (int64_t)(number < 1e6 ? number * 100 + 1 : number);
+    while (digits < INT64_C(1000000000000))
+        digits *= 100;
+    int time = (int)(digits % 1000000), day = (int)(digits / 1000000);
+    struct civil date = {day / 10000, day / 100 % 100, day % 100};
+    if (date.year < 1900 || date.year >= 2100 || date.month < 1 || date.month > 12 ||
+        civil_of(days_of(date)).day != date.day || time >= 240000 || time % 10000 >= 6000 ||
+        time % 100 >= 60)
+        return NAN;
+    int seconds = time / 10000 * HOUR + time / 100 % 100 * 60 + time % 100;
+    return (double)days_of(date) * DAY + seconds;
+}
+
+int date_year(double seconds)
+{
+    return civil_of((int)floor(seconds / DAY)).year;
 }
 
 double date_part_of(double seconds, enum date_part part)
@@ -301,7 +327,7 @@ double date_part_of(double seconds, enum date_part part)
 
 const char *date_text(double seconds, bool time_alone, char out[DATE_TEXT_SIZE])
 {
-    double days = floor(seconds / DAY);
+    double days = time_alone ? 0 : floor(seconds / DAY); /* a day ends at 24:00 */
     int time = (int)(seconds - days * DAY);
     struct civil date = civil_of((int)days);
     int size = 0;

@@ -9,15 +9,29 @@ enum { ANY_ORDER = (1 << ORDER_COUNT) - 1 };
 enum { SECONDS_PER_DAY = 86400 };
 extern const char *const date_order_names[];
 
-/* Gives the set of orders (1 << order) that can read the text; none if it is no date or time.
- * `seconds` counts from the start of 1970 in UTC, or from midnight for a time alone. It follows
- * `preferred` if that is in the set, and else the set's first. */
-unsigned date_read(struct span span, enum date_order preferred, double *seconds);
+struct date {
+    double seconds; /* on the clock as written: from the start of 1970, or midnight for a time */
+    int zone;       /* the seconds by which that clock is said to lead UTC */
+    bool has_short_year;
+};
+
+/* A two-digit year is one of the hundred from `first_year`, or from this if that is 0. */
+enum { USUAL_FIRST_YEAR = 1969 };
+
+/* Gives the set of orders (1 << order) that can read the text; none if it is no date or time. The
+ * date follows `preferred` if that is in the set, and else the set's first. */
+unsigned date_read(struct span span, enum date_order preferred, int first_year, struct date *out);
+
+/* The seconds of 20180304, 201803, 20180304180500 or a spreadsheet's count of days; else NaN. */
+double date_of_number(double number);
+
+/* Of a date that date_read() can give. */
+int date_year(double seconds);
 
 /* The numbers that a date gives to networks. A numeric column has only the first. */
 enum date_part {
     PART_VALUE,   /* the seconds themselves */
-    PART_MONTH,   /* 1 to 12, by the Gregorian calendar in UTC */
+    PART_MONTH,   /* 1 to 12, by the Gregorian calendar */
     PART_DAY,     /* 1 to 31 */
     PART_WEEKDAY, /* (floor(seconds / 86400) + 3) mod 7, so 0 for Monday */
     PART_HOUR,    /* (seconds mod 86400) / 3600, with its fraction */

@@ -12,6 +12,8 @@ void evidence_merge(struct evidence *evidence, const struct evidence *more)
         evidence->orders[i] += more->orders[i];
     evidence->percentages += more->percentages;
     evidence->ordered_dates += more->ordered_dates;
+    for (size_t i = 0; i < COUNT_OF(evidence->short_years); i++)
+        evidence->short_years[i] |= more->short_years[i];
 }
 
 char evidence_decimal(const struct evidence *evidence, char otherwise)

@@ -9,6 +9,7 @@ struct evidence {
     size_t percentages;
     size_t ordered_dates;       /* those that only some orders can read */
     size_t orders[ORDER_COUNT]; /* how many of them each order can read */
+    uint64_t short_years[2];    /* a bit for each two-digit year */
 };
 
 static inline void evidence_add(struct evidence *evidence, struct reading reading)
@@ -17,6 +18,10 @@ static inline void evidence_add(struct evidence *evidence, struct reading readin
     if (reading.kind == CELL_NUMBER)
         evidence->forms[reading.form]++;
     evidence->percentages += reading.unit == UNIT_PERCENT;
+    if (reading.has_short_year) {
+        int year = date_year(reading.value) % 100;
+        evidence->short_years[year / 64] |= UINT64_C(1) << year % 64;
+    }
     if (reading.kind != CELL_DATE || reading.orders == ANY_ORDER)
         return;
     evidence->ordered_dates++;

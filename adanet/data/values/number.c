@@ -114,6 +114,8 @@ static int count_decimals(const struct figures *figures, char decimal, bool has_
                           enum number_form *form)
 {
     *form = FORM_PLAIN;
+    if (figures->marks == 0 && !has_exponent)
+        *form = number_whole_form(figures->digits, figures->count);
     if (figures->marks == 0)
         return 0;
     char mark = figures->last_mark;
@@ -144,9 +146,11 @@ static double value_of(struct figures *figures, int exponent)
     return strtod(figures->digits, NULL);
 }
 
-static enum number_unit take_unit(struct span *span)
+static enum number_unit take_unit(struct span *span, struct span *text)
 {
-    static const char *const units[] = {"us$", "r$", "a$", "c$", "usd", "eur", "gbp", "chf"};
+    static const char *const currencies[][2] = {{"us$", "$"},      {"usd", "$"},  {"eur", "\u20ac"},
+                                                {"gbp", "\u00a3"}, {"r$", "r$"},  {"a$", "a$"},
+                                                {"c$", "c$"},      {"chf", "chf"}};
     if (span_take(span, "%"))
         return UNIT_PERCENT;
     utf8proc_int32_t symbol = 0;
@@ -155,13 +159,16 @@ static enum number_unit take_unit(struct span *span)
     if (size <= 0)
         return UNIT_NONE;
     if (utf8proc_category(symbol) == UTF8PROC_CATEGORY_SC) {
-        span->text += size;
-        span->size -= (size_t)size;
+        *text = (struct span){span->text, (size_t)size};
+        *span = (struct span){span->text + size, span->size - (size_t)size};
         return UNIT_MONEY;
     }
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (span_take(span, units[i]))
+    for (size_t i = 0; i < COUNT_OF(currencies); i++) {
+        if (span_take(span, currencies[i][0])) {
+            *text = span_of(currencies[i][1]);
             return UNIT_MONEY;
+        }
+    }
     return UNIT_NONE;
 }
 
@@ -169,13 +176,14 @@ static enum number_unit take_unit(struct span *span)
 struct trimmings {
     bool has_sign, negative, bracketed;
     enum number_unit unit;
+    struct span unit_text;
 };
 
 static bool take_prefix(struct span *span, struct trimmings *seen)
 {
     if (span->size == 0 || is_digit(*span->text))
         return false;
-    if (!seen->unit && (seen->unit = take_unit(span)))
+    if (!seen->unit && (seen->unit = take_unit(span, &seen->unit_text)))
         return true;
     if (seen->has_sign)
         return false;
@@ -190,7 +198,7 @@ static bool take_suffixes(struct span *span, struct trimmings *seen)
     bool closed = seen->bracketed && span_take(span, ")");
     span_skip_spaces(span);
     if (!seen->unit)
-        seen->unit = take_unit(span);
+        seen->unit = take_unit(span, &seen->unit_text);
     if (seen->bracketed && !closed && !span_take(span, ")"))
         return false;
     return span->size == 0;
@@ -208,7 +216,7 @@ bool number_read(struct span span, char decimal, struct number *out)
 
     /* A spreadsheet's accounting format shows zero as "$ -". */
     if (span.size == 0 && seen.unit && seen.negative && !seen.bracketed) {
-        *out = (struct number){.unit = seen.unit};
+        *out = (struct number){.unit = seen.unit, .unit_text = seen.unit_text};
         return true;
     }
 
@@ -226,5 +234,39 @@ bool number_read(struct span span, char decimal, struct number *out)
         return false;
     out->value = copysign(value_of(&figures, exponent - decimals), out->value);
     out->unit = seen.bracketed && !seen.unit ? UNIT_MONEY : seen.unit;
+    out->unit_text = seen.unit_text;
     return true;
+}
+
+bool number_read_measure(struct span span, char decimal, struct number *out)
+{
+    if (number_read(span, decimal, out))
+        return true;
+    size_t end = 0; /* of the digits before the first letter */
+    for (size_t i = 0; i < span.size && !is_letter(span.text[i]); i++)
+        end = is_digit(span.text[i]) ? i + 1 : end;
+    struct span unit = {span.text + end, span.size - end};
+    span_skip_spaces(&unit);
+    if (unit.size == 0 || unit.size >= UNIT_SIZE || !(is_letter(*unit.text) || *unit.text & 0x80))
+        return false;
+    for (size_t i = 0; i + 1 < unit.size; i++) /* m2 is a unit, and 5 ft 11 in is not */
+        if (is_digit(unit.text[i]))
+            return false;
+    if (!number_read((struct span){span.text, end}, decimal, out) || out->unit)
+        return false;
+    out->unit = UNIT_WORD;
+    out->unit_text = unit;
+    return true;
+}
+
+const char *number_unit_name(const struct number *number, char out[UNIT_SIZE])
+{
+    struct span text = number->unit_text;
+    text.size -= text.size > 3 && lower_case(text.text[text.size - 1]) == 's';
+    for (size_t i = 0; i < text.size; i++)
+        out[i] = lower_case(text.text[i]);
+    out[text.size] = '\0';
+    if (text.size > 0 && *text.text == 'M' && text.size <= 3) /* mega is not milli */
+        *out = 'M';
+    return out;
 }

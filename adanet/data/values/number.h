@@ -13,19 +13,37 @@ enum number_form {
     FORM_COMMA,      /* 1,5, 1.234,5, 1.234.567 */
     FORM_LONE_POINT, /* 1.234, which has two readings */
     FORM_LONE_COMMA, /* 1,234, likewise */
+    FORM_PADDED,     /* 0117, as codes are written */
+    FORM_LONG,       /* more digits than a double tells apart, likewise */
     FORM_COUNT
 };
 
-enum number_unit { UNIT_NONE, UNIT_MONEY, UNIT_PERCENT };
+/* The form of a number that is nothing but `count` digits. */
+static inline enum number_form number_whole_form(const char *digits, long count)
+{
+    if ((*digits == '0') & (count > 1))
+        return FORM_PADDED;
+    return count > DBL_DIG ? FORM_LONG : FORM_PLAIN;
+}
+
+enum number_unit { UNIT_NONE, UNIT_MONEY, UNIT_PERCENT, UNIT_WORD };
 
 struct number {
     double value;
     enum number_form form;
     enum number_unit unit;
+    struct span unit_text; /* of money or a word; a currency's sign stands for its code */
 };
 
 /* Any spelling. `decimal`, a point or a comma, settles the two forms that have two readings. */
 bool number_read(struct span span, char decimal, struct number *out);
+
+/* Also a number before a short word, such as 1650 cc. */
+bool number_read_measure(struct span span, char decimal, struct number *out);
+
+/* One name for the spellings of a unit, such as Years and year; empty for none and for percent. */
+enum { UNIT_SIZE = 16 };
+const char *number_unit_name(const struct number *number, char out[UNIT_SIZE]);
 
 /* Takes an exponent such as e-5, if there is one. */
 int number_take_exponent(struct span *span);

@@ -80,7 +80,9 @@ static inline bool take_apart(const char *start, char decimal, struct decimals *
     ptrdiff_t whole = at - start;
     ptrdiff_t decimals = 0;
     out->forms[i] = FORM_PLAIN;
-    if (*at == decimal) {
+    if (*at == '\0') {
+        out->forms[i] = number_whole_form(start, whole);
+    } else if (*at == decimal) {
         const char *fraction = at + 1;
         at = add_digits(fraction, &digits);
         decimals = at - fraction;
@@ -142,7 +144,8 @@ static size_t read_counts(struct cells cells, size_t begin, size_t most, double 
         fetch_right_of(cell_at(cells, begin + i));
         uint64_t word = load_word(text);
         unsigned count = count_digits(word);
-        if (count == 0 || text[count] != '\0')
+        /* Only the first digit of 0 itself is 0. */
+        if (count - 1 > ((word & 0xff) != 0) * 7U || text[count] != '\0')
             return i;
         values[i] = (uint32_t)join_digits(word, count);
     }
@@ -169,12 +172,13 @@ void plain_read(struct cells cells, size_t begin, size_t end, const struct conve
         if (missing_has_number(&conventions->missing, run->values[i]) ||
             decimals.forms[i] == FORM_LONE_COMMA)
             count = i;
-    uint64_t forms = 0; /* a counter of 12 bits for each, so that they stay in a register */
+    _Static_assert(PLAIN_RUN < 1 << 9 && 9 * FORM_COUNT <= 64, "the counters fit");
+    uint64_t forms = 0; /* a counter of 9 bits for each, so that they stay in a register */
     for (size_t i = 0; i < count; i++)
-        forms += UINT64_C(1) << 12 * decimals.forms[i];
+        forms += UINT64_C(1) << 9 * decimals.forms[i];
     run->count = count;
     for (int form = 0; form < FORM_COUNT; form++)
-        run->forms[form] = forms >> 12 * form & 0xfff;
+        run->forms[form] = forms >> 9 * form & 0x1ff;
 }
 
 void plain_witness(const struct plain_run *run, struct evidence *evidence)

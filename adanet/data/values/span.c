@@ -70,6 +70,18 @@ bool span_is_one_of(struct span span, const char *const *words)
     return false;
 }
 
+struct span span_take_word(struct span *span)
+{
+    const char *at = span->text, *end = at + span->size;
+    while (at < end && !is_letter(*at))
+        at++;
+    const char *start = at;
+    while (at < end && is_letter(*at) && (at == start || at[-1] < 'a' || *at >= 'a'))
+        at++;
+    *span = (struct span){at, (size_t)(end - at)};
+    return (struct span){start, (size_t)(at - start)};
+}
+
 const char *const *const truth_words[2] = {
     (const char *const[]){"false", "f", "no", "n", "off", "0", "0.0", NULL},
     (const char *const[]){"true", "t", "yes", "y", "on", "1", "1.0", NULL},

@@ -39,6 +39,10 @@ bool span_equals(struct span span, const char *text);
 /* Whether it is, in any case, one of `words`, which are in lower case and end with NULL. */
 bool span_is_one_of(struct span span, const char *const *words);
 
+/* Takes the next run of letters, which also ends where lower case turns to upper; empty at the end.
+ */
+struct span span_take_word(struct span *span);
+
 /* The usual spellings of false and of true. span_truth() gives 0 or 1 for them, and else -1. */
 extern const char *const *const truth_words[2];
 int span_truth(struct span span);
