@@ -113,17 +113,17 @@ static adanet_status run_fold(struct cache *cache, struct member *member, int fo
     return ADANET_OK;
 }
 
-/* `tap.values` starts as zeros. */
-static adanet_status run_all_folds(struct cache *cache, struct member *member, struct row_list rows,
-                                   struct tap tap, adanet_error *err)
+/* Of the first `folds`. `tap.values` starts as zeros. */
+static adanet_status run_mean(struct cache *cache, struct member *member, int folds,
+                              struct row_list rows, struct tap tap, adanet_error *err)
 {
     size_t count = rows.count * (size_t)member->plan->shapes[tap.layer].width;
     float *one = NEW(float, count);
     adanet_status status = one ? ADANET_OK : fail_memory(err);
-    for (int fold = 0; fold < member->fold_count && status == ADANET_OK; fold++) {
+    for (int fold = 0; fold < folds && status == ADANET_OK; fold++) {
         status = run_fold(cache, member, fold, rows, (struct tap){tap.layer, one}, err);
         for (size_t i = 0; i < count; i++)
-            tap.values[i] += one[i] / (float)member->fold_count;
+            tap.values[i] += one[i] / (float)folds;
     }
     free(one);
     return status;
@@ -135,8 +135,9 @@ static adanet_status run_sample(struct cache *cache, struct key key, float *valu
     for (int i = 0; i < key.sample->part_count; i++) {
         const struct fold_rows *part = &key.sample->parts[i];
         struct tap tap = {key.layer, values};
-        TRY(part->fold == ALL_FOLDS
-                ? run_all_folds(cache, key.member, part->rows, tap, err)
+        int folds = part->fold == ALL_FOLDS ? key.member->fold_count : part->fold + 1;
+        TRY(part->fold == ALL_FOLDS || key.sample->averages_folds
+                ? run_mean(cache, key.member, folds, part->rows, tap, err)
                 : run_fold(cache, key.member, part->fold, part->rows, tap, err));
         values += part->rows.count * (size_t)key.member->plan->shapes[key.layer].width;
     }

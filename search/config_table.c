@@ -164,8 +164,7 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     for (int i = 0; i < config->summary_metrics.count; i++)
         TRY(metric_check(config->tracked_metrics[i], objective, err));
     for (int i = 0; i < config->ensembler_count; i++)
-        scale_penalty(&config->ensemblers[i], (double)dataset->training_count,
-                      objective->reduction);
+        scale_penalty(&config->ensemblers[i], folds->independent_rows, objective->reduction);
     drop_default_biases(config, objective);
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))

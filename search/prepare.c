@@ -11,6 +11,7 @@
 #include "search/placement/placement.h"
 #include "search/replay.h"
 #include "search/view.h"
+#include "subnetworks/gather.h"
 
 static adanet_status read_settings(struct search *search, const adanet_search_options *options,
                                    adanet_error *err)
@@ -50,12 +51,6 @@ static adanet_status read_table(struct search *search, const adanet_search_optio
     training.count = dataset->training_count;
     TRY(objective_new(dataset->encoder, &training, dataset->multilabel, &config->objective,
                       &search->objective, err));
-    search->constant_logits = NEW(float, (size_t)search->objective->logit_count);
-    if (!search->constant_logits)
-        return fail_memory(err);
-    metric_constant(metric, search->objective,
-                    &(struct labels){training.count, training.targets, training.weights},
-                    search->constant_logits);
     search->shown_metric = metric ? metric : metric_default(search->objective);
     return ADANET_OK;
 }
@@ -78,7 +73,35 @@ static adanet_status split_rows(struct search *search, adanet_error *err)
     search->judging = judged_on == JUDGED_ON_VALID      ? &samples->valid
                       : judged_on == JUDGED_ON_TRAINING ? &samples->training
                                                         : search->fitting;
+    if (search->judging == &samples->held_out && samples->earlier.part_count &&
+        samples->latest.part_count) {
+        search->fitting = &samples->earlier;
+        search->judging = &samples->latest;
+    }
     return ADANET_OK;
+}
+
+/* Networks start from the constant and scores stand beside it, so it must not see the latest rows.
+ */
+static adanet_status fit_constant(struct search *search, adanet_error *err)
+{
+    const struct rows *rows = &search->dataset->rows;
+    struct labels labels = {search->dataset->training_count, rows->targets, rows->weights};
+    struct arena arena = {0};
+    if (search->judging == &search->samples.latest) {
+        struct row_list past = search->folds.items[search->judging->parts->fold].training;
+        float *targets = ARENA_NEW(&arena, float, past.count *(size_t)rows->target_count);
+        float *weights = ARENA_NEW(&arena, float, past.count);
+        if (!arena.failed)
+            labels = gather_labels(rows, past, targets, weights);
+    }
+    search->constant_logits = NEW(float, (size_t)search->objective->logit_count);
+    bool has_memory = search->constant_logits && !arena.failed;
+    if (has_memory)
+        metric_constant(search->config.judging_metric, search->objective, &labels,
+                        search->constant_logits);
+    arena_free(&arena);
+    return has_memory ? ADANET_OK : fail_memory(err);
 }
 
 /* Undefined for a constant, it is so for every candidate, and the first would always win. */
@@ -117,6 +140,7 @@ adanet_status search_prepare(struct search *search, const adanet_search_options 
     TRY(read_table(search, options, test, err));
     TRY(closing_try_test_table(search, test, err));
     TRY(split_rows(search, err));
+    TRY(fit_constant(search, err));
     TRY(try_judging_metric(search, err));
     TRY(placement_settle(search, err));
 

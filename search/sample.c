@@ -20,6 +20,39 @@ static struct row_list row_range(size_t first, size_t end, struct arena *arena)
     return rows;
 }
 
+/* Cuts one period at its mean time or, if it is a single time, anywhere. */
+static void cut_period(const double *times, struct row_list rows, struct samples *samples)
+{
+    struct row_list earlier = {ARENA_NEW(&samples->arena, uint32_t, rows.count), 0};
+    struct row_list latest = {ARENA_NEW(&samples->arena, uint32_t, rows.count), 0};
+    double first = times[rows.items[0]], middle = first;
+    for (size_t i = 0; i < rows.count; i++)
+        middle += (times[rows.items[i]] - first) / (double)rows.count;
+    for (size_t i = 0; i < rows.count && !samples->arena.failed; i++) {
+        double time = times[rows.items[i]];
+        struct row_list *half = time > middle || (time == middle && i % 2) ? &latest : &earlier;
+        half->items[half->count++] = rows.items[i];
+    }
+    add_part(&samples->earlier, 0, earlier);
+    add_part(&samples->latest, 0, latest);
+}
+
+/* A model is the mean of folds that are ever more up to date, so each period is predicted alike. */
+static void divide_periods(const double *times, struct samples *samples)
+{
+    struct sample *held_out = &samples->held_out;
+    int last = held_out->part_count - 1;
+    held_out->averages_folds = true;
+    samples->earlier = samples->latest =
+        (struct sample){.description = held_out->description, .averages_folds = true};
+    if (last == 0) {
+        cut_period(times, held_out->parts->rows, samples);
+        return;
+    }
+    for (int i = 0; i <= last; i++)
+        add_part(i < last ? &samples->earlier : &samples->latest, i, held_out->parts[i].rows);
+}
+
 /* Keeps a random share of each part, if the sample would have too many logits. */
 static void thin(struct sample *sample, int logit_count, struct arena *arena)
 {
@@ -64,8 +97,11 @@ adanet_status samples_make(const struct dataset *dataset, const struct folds *fo
     for (int i = 0; i < folds->count; i++)
         add_part(&out->held_out, i, folds->items[i].held_out);
     out->held_out.description = dataset->times                  ? "later rows"
+                                : dataset->is_frequency_table   ? "tabulated rows"
                                 : out->held_out.part_count == 1 ? "held-out rows"
                                                                 : "out-of-fold rows";
+    if (dataset->times && out->held_out.part_count > 0)
+        divide_periods(dataset->times, out);
     add_part(&out->valid, ALL_FOLDS,
              row_range(dataset->training_count, dataset->rows.count, arena));
 
@@ -74,7 +110,8 @@ adanet_status samples_make(const struct dataset *dataset, const struct folds *fo
                  folds->count == 1 ? folds->items[0].training
                                    : row_range(0, dataset->training_count, arena));
 
-    struct sample *all[] = {&out->held_out, &out->valid, &out->training};
+    struct sample *all[] = {&out->held_out, &out->valid, &out->training, &out->earlier,
+                            &out->latest};
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         thin(all[i], logit_count, arena);
         collect_labels(all[i], &dataset->rows, arena);

@@ -8,12 +8,16 @@ struct sample {
     const char *description;
     struct fold_rows parts[MAX_FOLDS];
     int part_count;
+    bool averages_folds;  /* a part is predicted by the mean of its fold and those before it */
     struct labels labels; /* of the parts, one after another */
 };
 
 struct samples {
     struct arena arena;
     struct sample held_out, valid, training; /* those that nothing needs have no parts */
+    /* With times, the held-out rows in two. Weights that are solved on a period know how it turned
+     * out, so the latest rows are only scored. */
+    struct sample earlier, latest;
 };
 
 adanet_status samples_make(const struct dataset *dataset, const struct folds *folds,

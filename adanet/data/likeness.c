@@ -22,7 +22,7 @@ enum {
     MOST_TREES = 8,
     CELLS_OF_ALL_TREES = 1 << 24,
     BINS = 32,
-    LEAST_GAP = 9, /* bits */
+    LEAST_GAP = 6, /* bits */
 };
 
 /* Of the height of the best chance neighbour above the mean one. */
@@ -142,19 +142,21 @@ static float best_by_chance(const float *likeness, int count, int self)
         bin->count++;
     }
     struct bin below = {0};
+    float best = greatest, clearest = 1;
     for (const struct bin *bin = bins; bin < bins + BINS; bin++) {
         if (bin->count == 0)
             continue;
         int above = count - 1 - below.count;
         if (above <= below.count) {
-            float gap = bin->least - below.greatest;
+            float gap = (bin->least - below.greatest) * sqrtf((float)MIN(above, 4));
             float height = below.greatest - least - below.sum / (float)below.count;
-            if (gap >= LEAST_GAP && gap * sqrtf((float)MIN(above, 4)) >= GAP_PER_HEIGHT * height)
-                return below.greatest;
+            float clearness = gap / MAX(height * GAP_PER_HEIGHT, LEAST_GAP);
+            best = clearness > clearest ? below.greatest : best;
+            clearest = MAX(clearest, clearness);
         }
         below = (struct bin){below.count + bin->count, least, bin->greatest, below.sum + bin->sum};
     }
-    return greatest;
+    return best;
 }
 
 static uint32_t distance(uint32_t a, uint32_t b)
@@ -183,12 +185,13 @@ static void search_leaf(const struct forest *forest, const uint32_t *leaf, int c
         for (int j = 0; j <= i; j++)
             forest->likeness[i][j] = forest->likeness[j][i] =
                 likeness_of(ranks_of(forest, leaf[i]), ranks_of(forest, leaf[j]), forest->width);
+    float bars[LEAF_ROWS];
     for (int i = 0; i < count; i++) {
-        float bar = best_by_chance(forest->likeness[i], count, i);
-        uint32_t row = forest->rows.items[leaf[i]];
-        for (int j = 0; j < count; j++) {
-            uint32_t other = forest->rows.items[leaf[j]];
-            if (forest->likeness[i][j] > bar && j != i && is_near_throughout(forest, row, other))
+        bars[i] = best_by_chance(forest->likeness[i], count, i);
+        for (int j = 0; j < i; j++) {
+            uint32_t row = forest->rows.items[leaf[i]], other = forest->rows.items[leaf[j]];
+            if (forest->likeness[i][j] > MAX(bars[i], bars[j]) &&
+                is_near_throughout(forest, row, other))
                 forest->handle(forest->context, row, other);
         }
     }
