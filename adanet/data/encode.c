@@ -98,8 +98,8 @@ static struct trouble encode_dates(const struct job *job)
         const adanet_value *cell = cell_at(job->cells, row);
         /* A number that the caller passes as a number is seconds since 1970. */
         struct reading reading = cell_read(cell, job->conventions);
-        if (!cell->text && missing_has_date(job->conventions, cell->number))
-            reading.value = NAN;
+        if (!cell->text && !job->conventions->is_format_1)
+            reading.value = missing_has_date(job->conventions, cell->number) ? NAN : cell->number;
         bool unreadable = reading.kind == CELL_WORD || (reading.kind == CELL_NUMBER && cell->text);
         if (unreadable)
             note_trouble(&trouble, row);

@@ -9,7 +9,8 @@ const char *const target_kind_names[] = {"regression", "binary", "multiclass", N
 
 static bool link_level(struct table_column *column, struct level *level)
 {
-    struct conventions spelling = {.decimal = column->conventions.decimal};
+    struct conventions spelling = {.decimal = column->conventions.decimal,
+                                   .is_format_1 = column->conventions.is_format_1};
     struct reading reading = cell_read(&(adanet_value){level->text, NAN}, &spelling);
     level->number = lexicon_number(&column->lexicon, reading);
     return lexicon_add(&column->lexicon, level);
@@ -25,7 +26,6 @@ static void link_inputs(struct encoder *encoder)
         conventions->is_format_1 = encoder->is_format_1;
         conventions->numbers_are_dates = column->type == COLUMN_DATETIME && !encoder->is_format_1;
         column->lexicon.takes_units = column->type == COLUMN_NUMERIC;
-        column->lexicon.drops_zeros = encoder->is_format_1;
         if (column->role == ROLE_INPUT)
             encoder->inputs[encoder->input_count++] = (struct input_column){
                 .name = column->name, .type = column->type, .column = c, .category = -1};

@@ -140,6 +140,11 @@ static void test_different_things_stay_different(void **state)
     assert_int_equal(count_levels("K\u00f6ln Ost", 9, "Ko\u0308ln\u00a0Ost", 9), 1);
     assert_int_equal(count_levels("117", 100, "0117", 2), 2);
     assert_int_not_equal(code_of("117.0", NAN), code_of("0117", NAN));
+
+    assert_ok(
+        load(rows_of("c,y", 9, "T,1\nt,01"), TARGET ", 'categorical': 'y', 'positive': '01'"));
+    assert_int_not_equal(code_of("T", NAN), code_of("t", NAN));
+    assert_string_equal(loaded->encoder->targets->labels[1], "01");
 }
 
 static void test_format_1_drops_zeros_and_spells_dates(void **state)
@@ -160,6 +165,18 @@ static void test_format_1_drops_zeros_and_spells_dates(void **state)
         cJSON_DeleteItemFromObject(json, "as_written");
     }
     cJSON_Delete(json);
+}
+
+static void test_seconds_are_missing_only_as_a_date(void **state)
+{
+    (void)state;
+    assert_ok(
+        load(rows_of("d,y", 9, "2020-01-1{9},{2}"), TARGET ", 'missing': ['0', '1970-01-02']"));
+    struct rows rows = {.numbers = (float[2 * PART_COUNT]){0}};
+    const adanet_value days[] = {{NULL, 0}, {NULL, SECONDS_PER_DAY}};
+    assert_ok(encode_values(loaded->encoder, days, 2, true, &rows, &test_error));
+    assert_false(isnan(rows.numbers[0]));
+    assert_true(isnan(rows.numbers[rows.number_count]));
 }
 
 static adanet_status encode_strictly(const char *text)
@@ -278,6 +295,7 @@ int run_encoder_tests(void)
         cmocka_unit_test(test_look_alikes_are_one_level),
         cmocka_unit_test(test_different_things_stay_different),
         cmocka_unit_test(test_format_1_drops_zeros_and_spells_dates),
+        cmocka_unit_test(test_seconds_are_missing_only_as_a_date),
         cmocka_unit_test(test_strict_takes_only_what_exports_know),
         cmocka_unit_test(test_whole_numbers_get_a_second_view),
         cmocka_unit_test(test_threads_change_nothing),

@@ -117,6 +117,8 @@ static struct tally_entry *add_text(struct column *column, const adanet_value *c
     char scratch[NUMBER_TEXT_SIZE];
     size_t known = found->texts.count;
     struct span text = cell_text(cell, scratch);
+    if (cell->text && (text.text != cell->text || text.text[text.size]))
+        found->padding = padding_widest(found->padding, padding_of(span_of(cell->text)));
     struct tally_entry *entry = tally_add_text(&found->texts, text);
     column->failed |= !entry;
     if (entry && found->texts.count > known) {
@@ -145,9 +147,6 @@ static void survey_texts(const struct survey *survey, struct column *column, str
     for (size_t row = 0; row < reader->block.rows; row++) {
         const adanet_value *cell = cell_at(cells, row);
         struct tally_entry *entry = add_text(column, cell);
-        if (cell->text)
-            column->found.padding =
-                padding_widest(column->found.padding, padding_of(span_of(cell->text)));
         witness(reader, row, cell, entry ? entry->reading : cell_read(cell, &column->conventions),
                 &column->found);
         if (entry)

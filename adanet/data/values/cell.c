@@ -116,7 +116,8 @@ static struct reading read_text(struct span text, const struct conventions *conv
         if (!fits_conventions(&number, conventions))
             return (struct reading){.value = NAN, .kind = CELL_WORD};
         struct reading reading = read_number(number, &conventions->missing);
-        reading.has_leading_zero = text.size > 1 && text.text[0] == '0' && is_digit(text.text[1]);
+        reading.has_leading_zero = !conventions->is_format_1 && text.size > 1 &&
+                                   text.text[0] == '0' && is_digit(text.text[1]);
         bool may_be_date = conventions->numbers_are_dates && !number.unit;
         double seconds = may_be_date ? date_of_number(reading.value) : NAN;
         return isnan(seconds)

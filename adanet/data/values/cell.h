@@ -32,7 +32,8 @@ struct conventions {
     char unit[UNIT_SIZE];   /* if set, a number may carry this unit, and no other */
     int first_year;         /* see date_read() */
     bool numbers_are_dates; /* see date_of_number() */
-    bool is_format_1; /* as that model read: times in UTC, ASCII digits, missing dates by text */
+    /* As such a model reads: times in UTC, ASCII digits, 007 as 7, missing dates by their text. */
+    bool is_format_1;
 };
 
 /* The seconds that one of the user's missing texts stands for, or NaN. */

@@ -67,8 +67,8 @@ double lexicon_number(const struct lexicon *lexicon, struct reading reading)
 {
     if (reading.kind != CELL_NUMBER)
         return NAN;
-    bool plain = reading.unit == UNIT_NONE && fabs(reading.value) < 0x1p53 &&
-                 (!reading.has_leading_zero || lexicon->drops_zeros);
+    bool plain =
+        reading.unit == UNIT_NONE && fabs(reading.value) < 0x1p53 && !reading.has_leading_zero;
     return plain || lexicon->takes_units ? reading.value : NAN;
 }
 

@@ -14,7 +14,6 @@ struct level {
 struct lexicon {
     struct tally keys, folded_keys; /* each counted by its code */
     bool takes_units;               /* 5% is the level 5, as it is in a numeric column */
-    bool drops_zeros;               /* 007 is the level 7, as in a model of format 1 */
     bool has_other_words;
     int truths[2]; /* 1 + the codes of false and true, or 0 */
 };
