@@ -114,6 +114,12 @@ class Targets(AimsCase):
                     for name, own in scores["targets"].items():
                         self.assertGreater(own["r2" if name == "amount" else "accuracy"], 0.85)
 
+    def test_a_blank_stays_blank_under_a_log_transform(self):
+        rows = [(i / 100, math.exp(i / 100), math.exp(-i / 100) if i % 3 else "") for i in range(200)]
+        write("a.csv", "x,y,z", rows)
+        summary = self.fit("-t", "z", "--set", "target_transform=log")
+        self.assertGreater(summary["scores"]["targets"]["z"]["r2"], 0.95)
+
     def test_amounts_that_are_never_negative_stay_so(self):
         rows = [(x, max(0, x - 60) ** 1.5) for x in range(100)]
         write("a.csv", "x,y", rows)

@@ -7,6 +7,7 @@ import csv
 import ctypes
 import io
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -157,6 +158,29 @@ class Exports(unittest.TestCase):
         self.check_agreement(run_onnx)
 
     def test_c(self):
+        self.check_agreement(run_c)
+
+    def test_floors_and_thresholds_travel(self):
+        table = self.cases[0].model.with_name("aims.csv")
+        rows = [
+            f"{i % 5},{max(0, i % 5 - 2) ** 2},{'bc'[i % 2] if i % 25 in (4, 9) else 'a'}"
+            for i in range(350)
+        ]
+        table.write_text("\n".join(["x,amount,kind", *rows]))
+        linear = {"name": "pool", "candidates": [{"name": "linear", "hidden_units": []}]}
+        folder = table.with_suffix(".adanet")
+        run(
+            *(ADANET, "search", table, "-t", "amount", "-t", "kind", "--numeric", "amount"),
+            *("-o", folder, "--metric", "balanced_accuracy", "--iterations", "1", "--threads", "1"),
+            *("--set", f"generator={json.dumps(linear)}", "--set", "max_iteration_steps=300"),
+            *("--set", "optimizer.name=adam", "--set", "optimizer.learning_rate=0.05"),
+        )
+        case = Case(shutil.copy(folder / "model.safetensors", table.with_name("aims")), table)
+        self.assertIn("0", case.want["amount.prediction"])
+        self.assertGreater(min(map(float, case.want["kind.prob_a"])), 0.5)
+        self.assertNotEqual(set(case.want["kind.prediction"]), {"a"})
+        self.cases = [case]
+        self.check_agreement(run_onnx)
         self.check_agreement(run_c)
 
     def test_safetensors(self):
