@@ -157,7 +157,7 @@ static const float *train_on_threads(struct fixture *fixture, int threads, int b
     struct device *device = NULL;
     assert_ok(pool_new(threads, &pool, &test_error));
     assert_ok(
-        cpu_open(&(struct isa){"watched", install_watched, NULL}, pool, &device, &test_error));
+        cpu_open(&(struct isa){"watched", .install = install_watched}, pool, &device, &test_error));
     while (threads > 1 && !pool_has_idle(pool))
         sched_yield();
     parts_done = 0;
