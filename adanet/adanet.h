@@ -161,11 +161,13 @@ ADANET_API adanet_status adanet_results_leaderboard(adanet_results *results, con
 ADANET_API adanet_status adanet_results_candidate(adanet_results *results, const char *name,
                                                   char **json, adanet_error *err);
 
-/* Writes one self-contained HTML file, whole or not at all. "-" is standard output. */
+/* Writes one self-contained HTML file, whole or not at all. "-" is standard output. NULL is
+ * report.html in the run's directory (in the current one, if the database itself was opened), where
+ * it replaces only an earlier report. */
 ADANET_API adanet_status adanet_results_report(adanet_results *results, const char *path,
                                                adanet_error *err);
 
-/* Writes TensorBoard event files below `directory`. */
+/* Writes TensorBoard event files below `directory`, in place of an earlier export's. */
 ADANET_API adanet_status adanet_results_tensorboard(adanet_results *results, const char *directory,
                                                     adanet_error *err);
 

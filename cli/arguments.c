@@ -301,16 +301,3 @@ adanet_status arguments_options_text(const struct arguments *arguments, const ch
     cJSON_Delete(options);
     return status;
 }
-
-adanet_status protect_inputs(const struct arguments *arguments, const char *output,
-                             adanet_error *err)
-{
-    adanet_status status = ADANET_OK;
-    for (size_t i = 0; i < arguments->operand_count && status == ADANET_OK; i++)
-        status = protect_input(output, arguments->operands[i], err);
-    for (size_t i = 0; i < arguments->given_count && status == ADANET_OK; i++) {
-        if (arguments->given[i].flag->type == FLAG_INPUT)
-            status = protect_input(output, arguments->given[i].text, err);
-    }
-    return status;
-}

@@ -113,10 +113,6 @@ adanet_status arguments_options(const struct arguments *arguments, cJSON **out, 
 adanet_status arguments_options_text(const struct arguments *arguments, const char **out,
                                      adanet_error *err);
 
-/* Refuses an output that is one of the operands, or a file that another flag names. */
-adanet_status protect_inputs(const struct arguments *arguments, const char *output,
-                             adanet_error *err);
-
 /* ---- Results ---- */
 
 /* Prints a result as JSON under --json, and otherwise for people. Releases `json`. */

@@ -73,9 +73,6 @@ static adanet_status run_export(const struct arguments *arguments, adanet_error 
     if (is_standard_stream(path) && is_terminal(stdout))
         return misuse(err, "ONNX is binary, and standard output is a terminal; use -o FILE.onnx");
 
-    adanet_status status = protect_inputs(arguments, path, err);
-    if (status != ADANET_OK)
-        return status;
     return same_text(format, "tensorboard") ? export_events(arguments, path, err)
                                             : export_model(arguments, format, path, err);
 }

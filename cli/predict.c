@@ -64,8 +64,6 @@ static adanet_status run_predict(const struct arguments *arguments, adanet_error
     const char *path = flag_value(arguments, "out") ? flag_value(arguments, "out") : "-";
     struct model_job job;
     adanet_status status = model_job_open(arguments, &job, err);
-    if (status == ADANET_OK)
-        status = protect_inputs(arguments, path, err);
     if (status == ADANET_OK && arguments->json)
         set_item(job.options, "format", cJSON_CreateString("json"));
     if (status == ADANET_OK)

@@ -53,7 +53,7 @@ static void on_signal(int number)
 {
     double now = steady_seconds(), never = 0;
     if (!atomic_compare_exchange_strong(&stop_time, &never, now)) {
-        if (now - stop_time > echo_seconds)
+        if (now - stop_time > echo_seconds && number != SIGHUP) /* a shell passes its own on */
             _exit(128 + number);
         return;
     }
@@ -69,6 +69,9 @@ void process_catch_signals(const char *notice)
     stop_notice = notice;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as by nohup */
+        sigaction(SIGHUP, &action, NULL);
 }
 
 int process_stop_signal(void)
@@ -99,7 +102,7 @@ adanet_status flush_output(adanet_error *err)
     return refuse(err, ADANET_ERR_IO, "cannot write standard output: %s", strerror(errno));
 }
 
-/* ---- Inputs and outputs ---- */
+/* ---- Inputs ---- */
 
 adanet_status read_input(const char *path, size_t limit, const char **text, size_t *size,
                          adanet_error *err)
@@ -123,39 +126,8 @@ adanet_status read_input(const char *path, size_t limit, const char **text, size
                  : ADANET_OK;
 }
 
-const char *const run_files[] = {"model.safetensors", "results.db", "results.db-wal", NULL};
-
-/* Leaves `info` zeroed if there is no such file. */
-static struct stat look_up(const char *path, int stream)
-{
-    struct stat info = {0};
-    if ((is_standard_stream(path) ? fstat(stream, &info) : stat(path, &info)) != 0)
-        info.st_mode = 0;
-    return info;
-}
-
 bool is_directory(const char *path)
 {
-    return S_ISDIR(look_up(path, STDIN_FILENO).st_mode);
-}
-
-static adanet_status protect_file(const char *output, const char *input, adanet_error *err)
-{
-    struct stat from = look_up(input, STDIN_FILENO), to = look_up(output, STDOUT_FILENO);
-    if (!S_ISREG(from.st_mode) || !S_ISREG(to.st_mode) || from.st_dev != to.st_dev ||
-        from.st_ino != to.st_ino)
-        return ADANET_OK;
-    return misuse(err, "writing %s would destroy the input %s; choose another output",
-                  is_standard_stream(output) ? "standard output" : output,
-                  is_standard_stream(input) ? "on standard input" : input);
-}
-
-adanet_status protect_input(const char *output, const char *input, adanet_error *err)
-{
-    if (!input)
-        return ADANET_OK;
-    adanet_status status = protect_file(output, input, err);
-    for (const char *const *file = run_files; *file && status == ADANET_OK; file++)
-        status = protect_file(output, scratch_printf("%s/%s", input, *file), err);
-    return status;
+    struct stat info;
+    return !is_standard_stream(path) && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }

@@ -1,4 +1,4 @@
-/* The process's dealings with the system: signals, standard streams, and which files are which. */
+/* The process's dealings with the system: signals and standard streams. */
 #pragma once
 
 #include "cli/support.h"
@@ -6,8 +6,8 @@
 /* Called first. A closed pipe or a file size limit then fails a write instead of killing. */
 void process_start(void);
 
-/* From now on the first SIGINT or SIGTERM is only noted, and `notice` (which may be NULL) is
- * printed. A second one ends the process at once. */
+/* From now on the first SIGINT, SIGTERM or SIGHUP is only noted, and `notice` (which may be NULL)
+ * is printed. A second one, unless it is a hangup, ends the process at once. */
 void process_catch_signals(const char *notice);
 
 /* The signal that was noted, or 0. */
@@ -26,10 +26,3 @@ adanet_status read_input(const char *path, size_t limit, const char **text, size
 
 bool is_standard_stream(const char *path); /* "-" */
 bool is_directory(const char *path);
-
-/* Refuses an output that is `input` under any name or, where that is a run, one of its files.
- * Either may be "-", and `input` may be NULL. */
-adanet_status protect_input(const char *output, const char *input, adanet_error *err);
-
-/* The files that a search keeps in its run; the list ends with NULL. */
-extern const char *const run_files[];

@@ -4,20 +4,19 @@
 
 static adanet_status run_report(const struct arguments *arguments, adanet_error *err)
 {
-    const char *run = arguments->operands[0], *path = flag_value(arguments, "out");
+    const char *run = arguments->operands[0], *named = flag_value(arguments, "out");
+    const char *path = named;
     if (!path)
         path = is_directory(run)
                    ? scratch_printf("%s%sreport.html", run, ends_with(run, "/") ? "" : "/")
                    : "report.html";
 
     adanet_results *results = NULL;
-    adanet_status status = protect_inputs(arguments, path, err);
-    if (status == ADANET_OK)
-        status = adanet_results_open(run, &results, err);
+    adanet_status status = adanet_results_open(run, &results, err);
     if (!is_standard_stream(path))
         process_catch_signals(NULL);
     if (status == ADANET_OK)
-        status = forgive_closed_pipe(adanet_results_report(results, path, err), path);
+        status = forgive_closed_pipe(adanet_results_report(results, named, err), path);
     if (status == ADANET_OK && !is_standard_stream(path))
         print_written(arguments, path, NULL);
     adanet_results_close(results);

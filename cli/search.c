@@ -112,17 +112,6 @@ static adanet_status table_of_flag(const struct arguments *arguments, const char
     return path ? adanet_table_from_files(&path, 1, out, err) : ADANET_OK;
 }
 
-static adanet_status check_run(const struct arguments *arguments, const char *run,
-                               adanet_error *err)
-{
-    if (is_standard_stream(run))
-        return misuse(err, "--out names a directory, so it cannot be standard output (-)");
-    adanet_status status = ADANET_OK;
-    for (const char *const *file = run_files; *file && status == ADANET_OK; file++)
-        status = protect_inputs(arguments, scratch_printf("%s/%s", run, *file), err);
-    return status;
-}
-
 static adanet_status search(const struct arguments *arguments, adanet_search_options options,
                             adanet_error *err)
 {
@@ -168,10 +157,11 @@ static adanet_status run_search(const struct arguments *arguments, adanet_error 
             default_run(arguments->operands[0], item_at(item_at(config, "data"), "target"));
     cJSON_Delete(config);
 
+    if (is_standard_stream(options.run))
+        return misuse(err, "--out names a directory, so it cannot be standard output (-)");
+
     adanet_table *data = NULL, *valid = NULL, *test = NULL;
-    status = check_run(arguments, options.run, err);
-    if (status == ADANET_OK)
-        status = adanet_table_from_files(arguments->operands, arguments->operand_count, &data, err);
+    status = adanet_table_from_files(arguments->operands, arguments->operand_count, &data, err);
     if (status == ADANET_OK)
         status = table_of_flag(arguments, "valid", &valid, err);
     if (status == ADANET_OK)

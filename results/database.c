@@ -8,6 +8,15 @@
 
 #include "adanet/base/files.h"
 
+static bool is_too_long(const char *path)
+{
+    char file[PATH_MAX], folder[PATH_MAX], full[PATH_MAX];
+    const sqlite3_vfs *files = sqlite3_vfs_find(NULL);
+    return files && path_follow(file, path, NULL) == ADANET_OK &&
+           realpath(path_folder(folder, file), full) &&
+           strlen(full) + strlen(path_name(file)) + sizeof "-journal" > (size_t)files->mxPathname;
+}
+
 adanet_status database_open(struct database *db, const char *path, const char *name, int flags,
                             int wait_ms, adanet_error *err)
 {
@@ -21,6 +30,11 @@ adanet_status database_open(struct database *db, const char *path, const char *n
         path = plain;
     }
     int code = sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    if ((code & 0xff) == SQLITE_CANTOPEN && is_too_long(path))
+        return fail(err, ADANET_ERR_IO,
+                    "the full path of %.300s is too long for SQLite, which takes about 500 bytes; "
+                    "keep the run in a folder nearer to the root",
+                    name);
     if (code != SQLITE_OK)
         return database_fail(db, code, err);
     sqlite3_extended_result_codes(db->handle, true);
@@ -36,6 +50,28 @@ void database_close(struct database *db)
         sqlite3_finalize(statement);
     sqlite3_close(db->handle);
     db->handle = NULL;
+}
+
+void database_read_header(const struct database *db, char out[DATABASE_HEADER_SIZE])
+{
+    sqlite3_file *file = NULL;
+    memset(out, 0, DATABASE_HEADER_SIZE);
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    if (file && file->pMethods)
+        (void)file->pMethods->xRead(file, out, DATABASE_HEADER_SIZE, 0);
+}
+
+bool database_is_in_log_mode(const struct database *db)
+{
+    enum { READ_VERSION_AT = 19, WITH_LOG = 2 };
+    char header[DATABASE_HEADER_SIZE];
+    database_read_header(db, header);
+    return header[READ_VERSION_AT] == WITH_LOG;
+}
+
+const char *database_log_path(const struct database *db)
+{
+    return sqlite3_filename_wal(sqlite3_db_filename(db->handle, "main"));
 }
 
 adanet_status database_damaged(const struct database *db, const char *how, adanet_error *err)

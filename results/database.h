@@ -47,6 +47,14 @@ adanet_status database_open(struct database *db, const char *path, const char *n
                             int wait_ms, adanet_error *err);
 void database_close(struct database *db);
 
+/* The start of the file itself, whatever its log holds; zeros past its end. */
+enum { DATABASE_HEADER_SIZE = 100 };
+void database_read_header(const struct database *db, char out[DATABASE_HEADER_SIZE]);
+
+/* Whether the header asks for a write-ahead log, and where SQLite keeps one. */
+bool database_is_in_log_mode(const struct database *db);
+const char *database_log_path(const struct database *db);
+
 /* Words for one of SQLite's result codes. A locked file is ADANET_ERR_BUSY. */
 adanet_status database_fail(struct database *db, int code, adanet_error *err);
 adanet_status database_damaged(const struct database *db, const char *how, adanet_error *err);

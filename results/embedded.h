@@ -2,6 +2,8 @@
 #pragma once
 
 extern const char embedded_format_1_sql[];
+extern const char embedded_format_2_sql[];
+extern const char embedded_leaderboard_2_sql[];
 
 extern const char embedded_page_html[];
 extern const char embedded_page_css[];

@@ -42,6 +42,13 @@ void events_start(struct buffer *file, double wall_time)
     event.wall_time = wall_time;
     event.file_version = "brain.Event:2";
     add_event(file, &event);
+
+    /* A start at step 0 makes a running TensorBoard forget what it read from an earlier file. */
+    Board__SessionLog session = BOARD__SESSION_LOG__INIT;
+    session.status = BOARD__SESSION_LOG__STATUS__START;
+    event.file_version = NULL;
+    event.session_log = &session;
+    add_event(file, &event);
 }
 
 void events_add_number(struct buffer *file, struct moment at, const char *tag, double number)

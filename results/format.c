@@ -1,32 +1,38 @@
 #include "results/format.h"
 
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "adanet/base/files.h"
 #include "adanet/base/random.h"
+#include "ensemble/model/file.h"
 #include "results/embedded.h"
+#include "results/run_files.h"
 
 enum { APPLICATION_ID = 0x4164614e }; /* "AdaN" */
 
-/* Script n takes a database from format n to n + 1, so their count is the current format. Readers
- * cannot upgrade a file, so queries must go on working for the older ones. */
-static const char *const migrations[] = {embedded_format_1_sql};
+/* Script n takes a database from format n to n + 1, so their count is the current format. */
+static const char *const migrations[] = {embedded_format_1_sql, embedded_format_2_sql};
 enum { FORMAT_VERSION = COUNT_OF(migrations) };
 
 /* Each query gives an id and then anything. Tables that only grow are read from the last id sealed,
  * so that a commit costs what it wrote; the others give the id 0, and are always read whole. Users
  * may add views and indexes of their own. Networks carry their own checksums. */
 // clang-format off
-#define GROWING(table) {#table, "SELECT * FROM " #table " WHERE id > ? ORDER BY id"}
+#define GROWING(table) {#table, "SELECT * FROM " #table " WHERE id > ? ORDER BY id", 1}
 // clang-format on
 static const struct sealed_part {
     const char *name, *query;
+    int since; /* the first format that has it */
 } sealed_parts[] = {
-    {"views", "SELECT 0, sql FROM sqlite_master WHERE name IN ('architectures', 'iterations',"
-              " 'leaderboard', 'scoring', 'subnetworks', 'summaries') ORDER BY name"},
-    {"facts", "SELECT 0, key, value FROM facts ORDER BY key"},
+    {"views",
+     "SELECT 0, sql FROM sqlite_master WHERE name IN ('architectures', 'iterations',"
+     " 'leaderboard', 'scoring', 'subnetworks', 'summaries') ORDER BY name",
+     1},
+    {"facts", "SELECT 0, key, value FROM facts ORDER BY key", 1},
+    {"scoring", "SELECT 0, metric, sign, decides FROM scoring", 2},
     GROWING(iteration_records),
     GROWING(subnetwork_records),
     GROWING(ensemble_records),
@@ -82,34 +88,59 @@ static adanet_status take_seal(void *context, sqlite3_stmt *row, adanet_error *e
     return ADANET_OK;
 }
 
-static adanet_status seal_read(struct database *db, const struct sealed_part *part,
-                               struct seal *seal, adanet_error *err)
+static adanet_status seal_read(struct database *db, const char *part, struct seal *seal,
+                               adanet_error *err)
 {
-    return database_visit(
-        db, SQL("SELECT last_id, checksum FROM seals WHERE part = ?", TEXT(part->name)), take_seal,
-        seal, err);
+    return database_visit(db, SQL("SELECT last_id, checksum FROM seals WHERE part = ?", TEXT(part)),
+                          take_seal, seal, err);
 }
 
-adanet_status format_seal(struct database *db, adanet_error *err)
+static adanet_status seal_write(struct database *db, const char *part, struct seal seal,
+                                adanet_error *err)
 {
+    return database_run(db,
+                        SQL("REPLACE INTO seals VALUES (?, ?, ?)", TEXT(part),
+                            INTEGER(seal.last_id), INTEGER((int64_t)seal.checksum)),
+                        err);
+}
+
+static adanet_status read_version(struct database *db, int64_t *version, adanet_error *err)
+{
+    *version = 0;
+    return database_integer(db, PLAIN_SQL("PRAGMA user_version"), version, err);
+}
+
+adanet_status format_seal(struct database *db, int64_t *commits, adanet_error *err)
+{
+    TRY(database_run(
+        db,
+        PLAIN_SQL("REPLACE INTO scoring SELECT 1, json_extract(value, '$.metric'),"
+                  " CASE WHEN json_extract(value, '$.maximized') THEN -1 ELSE 1 END,"
+                  " ifnull(json_extract(value, '$.decides'), 0) FROM"
+                  " (SELECT (SELECT value FROM facts WHERE key = 'scoring') AS value)"),
+        err));
     for (size_t i = 0; i < COUNT_OF(sealed_parts); i++) {
         struct seal seal = {0};
-        TRY(seal_read(db, &sealed_parts[i], &seal, err));
+        TRY(seal_read(db, sealed_parts[i].name, &seal, err));
         TRY(seal_extend(db, &sealed_parts[i], &seal, err));
-        TRY(database_run(db,
-                         SQL("REPLACE INTO seals VALUES (?, ?, ?)", TEXT(sealed_parts[i].name),
-                             INTEGER(seal.last_id), INTEGER((int64_t)seal.checksum)),
-                         err));
+        TRY(seal_write(db, sealed_parts[i].name, seal, err));
     }
-    return ADANET_OK;
+    struct seal count = {0};
+    TRY(seal_read(db, "commits", &count, err));
+    *commits = count.last_id = MIN(count.last_id, INT64_MAX - 1) + 1;
+    return seal_write(db, "commits", count, err);
 }
 
 static adanet_status verify_seals(struct database *db, adanet_error *err)
 {
+    int64_t version;
+    TRY(read_version(db, &version, err));
     for (size_t i = 0; i < COUNT_OF(sealed_parts); i++) {
         struct seal recorded = {0};
         struct seal found = {0};
-        TRY(seal_read(db, &sealed_parts[i], &recorded, err));
+        if (version < sealed_parts[i].since)
+            continue;
+        TRY(seal_read(db, sealed_parts[i].name, &recorded, err));
         TRY(seal_extend(db, &sealed_parts[i], &found, err));
         if (found.last_id != recorded.last_id || found.checksum != recorded.checksum) {
             char how[64];
@@ -129,7 +160,7 @@ static adanet_status verify_size(struct database *db, adanet_error *err)
     const char *path = sqlite3_db_filename(db->handle, "main");
     struct stat file;
     if (stat(path, &file) == 0 && file.st_size % page_size != 0 &&
-        !path_exists(sqlite3_filename_wal(path)))
+        !path_exists(database_log_path(db)))
         return database_damaged(db, "it was cut short or altered", err);
     return ADANET_OK;
 }
@@ -145,13 +176,60 @@ static adanet_status expect_ok(void *db, sqlite3_stmt *row, adanet_error *err)
     return database_damaged(db, "it fails SQLite's integrity check", err);
 }
 
+/* The model is written after the commit of its iteration, but for a stopgap in the first. */
+static adanet_status is_behind_model(struct database *db, const char *run, bool *behind,
+                                     adanet_error *err)
+{
+    char path[PATH_MAX];
+    int64_t iterations = 0;
+    TRY(path_join(path, run, MODEL_FILE_NAME, err));
+    TRY(database_integer(db, PLAIN_SQL("SELECT count(*) FROM iteration_records"), &iterations,
+                         err));
+    struct buffer bytes = {0};
+    adanet_model *model = NULL;
+    adanet_status status = file_read(path, &bytes, NULL);
+    if (status == ADANET_OK)
+        status = model_decode(bytes.data, bytes.size, "cpu", &model, NULL);
+    for (int i = 0; status == ADANET_OK && i < model->model.ensemble.count; i++)
+        *behind |= model->model.ensemble.members[i]->iteration >= MAX(iterations, 1);
+    model_unload(model);
+    buffer_free(&bytes);
+    return status == ADANET_ERR_NOMEM ? fail_memory(err) : ADANET_OK;
+}
+
+/* Without the lock's count (the first release kept none, and a copy may lack the file), only the
+ * model can show that a search which did not end got further. */
+static adanet_status verify_commits(struct database *db, const char *run, int64_t commits,
+                                    adanet_error *err)
+{
+    struct seal count = {0};
+    TRY(seal_read(db, "commits", &count, err));
+    bool behind = count.last_id < commits;
+    if (commits == 0 && database_is_in_log_mode(db) && !run_is_locked(run))
+        TRY(is_behind_model(db, run, &behind, err));
+    if (!behind)
+        return ADANET_OK;
+    adanet_error how;
+    error_write(&how, "it is behind its %s, so its log (%s-wal) is missing or was altered",
+                commits ? LOCK_FILE_NAME : MODEL_FILE_NAME, STORE_FILE_NAME);
+    return database_damaged(db, how.message, err);
+}
+
+bool format_is_marked(const char header[DATABASE_HEADER_SIZE])
+{
+    enum { APPLICATION_ID_AT = 68 };
+    uint32_t id;
+    memcpy(&id, header + APPLICATION_ID_AT, sizeof id);
+    return be32toh(id) == APPLICATION_ID;
+}
+
 adanet_status format_identify(struct database *db, adanet_error *err)
 {
     int64_t id = 0;
-    int64_t version = 0;
+    int64_t version;
     int64_t pages = 0;
     TRY(database_integer(db, PLAIN_SQL("PRAGMA application_id"), &id, err));
-    TRY(database_integer(db, PLAIN_SQL("PRAGMA user_version"), &version, err));
+    TRY(read_version(db, &version, err));
     TRY(database_integer(db, PLAIN_SQL("PRAGMA page_count"), &pages, err));
     if (pages == 0)
         return database_damaged(db, "it is empty", err);
@@ -166,25 +244,60 @@ adanet_status format_identify(struct database *db, adanet_error *err)
     return ADANET_OK;
 }
 
-adanet_status format_verify(struct database *db, adanet_error *err)
+adanet_status format_verify(struct database *db, const char *run, int64_t commits,
+                            adanet_error *err)
 {
     TRY(format_identify(db, err));
     TRY(verify_size(db, err));
-    TRY(database_visit(db, PLAIN_SQL("PRAGMA integrity_check(1)"), expect_ok, db, err));
-    return verify_seals(db, err);
+    TRY(database_visit(db, PLAIN_SQL("PRAGMA main.integrity_check(1)"), expect_ok, db, err));
+    TRY(verify_seals(db, err));
+    return verify_commits(db, run, commits, err);
+}
+
+static adanet_status make_leaderboard(struct database *db, const char *schema, adanet_error *err)
+{
+    struct buffer script = {0};
+    buffer_printf(&script, "CREATE VIEW %s.leaderboard AS\n%s", schema, embedded_leaderboard_2_sql);
+    adanet_status status = script.failed ? fail_memory(err) : database_script(db, script.data, err);
+    buffer_free(&script);
+    return status;
+}
+
+adanet_status format_adapt(struct database *db, adanet_error *err)
+{
+    int64_t version;
+    TRY(read_version(db, &version, err));
+    return version < FORMAT_VERSION ? make_leaderboard(db, "temp", err) : ADANET_OK;
+}
+
+adanet_status format_mark(struct database *db, int version, adanet_error *err)
+{
+    char marks[96];
+    (void)snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+                   APPLICATION_ID, version);
+    return database_script(db, marks, err);
 }
 
 adanet_status format_upgrade(struct database *db, adanet_error *err)
 {
-    int64_t version = 0;
-    TRY(database_integer(db, PLAIN_SQL("PRAGMA user_version"), &version, err));
-    if (version == FORMAT_VERSION)
-        return ADANET_OK;
+    int64_t version;
+    TRY(read_version(db, &version, err));
     for (int64_t from = version; from < FORMAT_VERSION; from++)
         TRY(database_script(db, migrations[from], err));
+    if (version < FORMAT_VERSION)
+        TRY(make_leaderboard(db, "main", err));
 
-    char marks[96];
-    (void)snprintf(marks, sizeof marks, "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                   APPLICATION_ID, FORMAT_VERSION);
-    return database_script(db, marks, err);
+    /* Even if it is marked: under a log, only a write to the header tells a client that last read
+     * the file in rollback mode to drop its cache. */
+    return format_mark(db, FORMAT_VERSION, err);
+}
+
+adanet_status format_clear(struct database *db, adanet_error *err)
+{
+    return database_script(db,
+                           "DELETE FROM points; DELETE FROM series; DELETE FROM member_records;"
+                           "DELETE FROM ensemble_records; DELETE FROM subnetwork_records;"
+                           "DELETE FROM iteration_records; DELETE FROM network_parts;"
+                           "DELETE FROM facts; DELETE FROM seals WHERE part != 'commits'",
+                           err);
 }

@@ -1,8 +1,10 @@
 sources += files(
   'database.c',
   'diagnostics.c',
+  'event_folders.c',
   'events.c',
   'format.c',
+  'guard.c',
   'importance.c',
   'png.c',
   'queries.c',
@@ -24,6 +26,8 @@ sources += custom_target('event.pb-c',
 fs = import('fs')
 embedded = [
   'format_1.sql',
+  'format_2.sql',
+  'leaderboard_2.sql',
   'report/page.html',
   'report/page.css',
   'report/figures.css',

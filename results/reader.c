@@ -1,8 +1,9 @@
 #include "results/reader.h"
 
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "results/format.h"
@@ -10,7 +11,11 @@
 #include "results/run_files.h"
 #include "results/store.h"
 
-enum { WAIT_MS = 30000, MAX_ATTEMPTS = 8 };
+enum { WAIT_MS = 30000 };
+
+/* The database, and the journals that may hold part of it. */
+static const char *const suffixes[] = {"", "-wal", "-journal", "-shm"};
+enum { SUFFIXED_SIZE = PATH_MAX + 32 };
 
 static adanet_status begin_at(struct adanet_results *reader, const char *path, int flags,
                               adanet_error *err)
@@ -18,15 +23,15 @@ static adanet_status begin_at(struct adanet_results *reader, const char *path, i
     database_close(&reader->db);
     TRY(database_open(&reader->db, path, reader->path, flags, WAIT_MS, err));
     TRY(database_script(&reader->db, "BEGIN", err));
-    return format_identify(&reader->db, err);
+    TRY(format_identify(&reader->db, err));
+    return format_adapt(&reader->db, err);
 }
 
-static bool was_replaced(const struct database *db)
+static const char *copy_path(char out[SUFFIXED_SIZE], const struct adanet_results *reader,
+                             const char *suffix)
 {
-    int moved = 0;
-    if (db->handle)
-        sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    return moved;
+    (void)snprintf(out, SUFFIXED_SIZE, "%s/" STORE_FILE_NAME "%s", reader->scratch, suffix);
+    return out;
 }
 
 /* What a killed search left may need recovery, which writes. That is done on a copy. */
@@ -34,27 +39,25 @@ static adanet_status begin_on_copy(struct adanet_results *reader, adanet_error *
 {
     database_close(&reader->db);
     const char *temporary = secure_getenv("TMPDIR");
-    char path[PATH_MAX];
+    char path[PATH_MAX], from[SUFFIXED_SIZE], to[SUFFIXED_SIZE];
     TRY(path_join(path, temporary && *temporary ? temporary : P_tmpdir, "adanet-XXXXXX", err));
     if (!mkdtemp(path))
         return fail_errno(err, "make", path);
-    (void)snprintf(reader->scratch, sizeof reader->scratch, "%s", path);
-    TRY(path_join(path, reader->scratch, STORE_FILE_NAME, err));
-    TRY(database_file_copy_all(reader->path, path, err));
-    return begin_at(reader, path, SQLITE_OPEN_READWRITE, err);
+    TRY(path_copy(reader->scratch, path, err));
+    TRY(path_follow(path, reader->path, err));
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        (void)snprintf(from, sizeof from, "%s%s", path, suffixes[i]);
+        if (i == 0 || path_exists(from))
+            TRY(file_copy(from, copy_path(to, reader, suffixes[i]), err));
+    }
+    return begin_at(reader, copy_path(to, reader, ""), SQLITE_OPEN_READWRITE, err);
 }
 
 adanet_status results_begin(struct adanet_results *reader, adanet_error *err)
 {
     /* Asked first, so that a search that ends just now is not taken for an interrupted one. */
     reader->live = run_is_locked(reader->run);
-
-    adanet_status status;
-    int attempts = 0;
-    do
-        status = begin_at(reader, reader->path, SQLITE_OPEN_READONLY, err);
-    while (status != ADANET_ERR_NOMEM && was_replaced(&reader->db) && ++attempts < MAX_ATTEMPTS);
-
+    adanet_status status = begin_at(reader, reader->path, SQLITE_OPEN_READONLY, err);
     int failure = reader->db.last_failure;
     if (status == ADANET_ERR_IO && (failure == SQLITE_READONLY || failure == SQLITE_CANTOPEN))
         return begin_on_copy(reader, err);
@@ -64,44 +67,49 @@ adanet_status results_begin(struct adanet_results *reader, adanet_error *err)
 void results_end(struct adanet_results *reader)
 {
     database_close(&reader->db);
-    char copy[PATH_MAX];
+    char copy[SUFFIXED_SIZE];
     if (!reader->scratch[0])
         return;
-    if (path_join(copy, reader->scratch, STORE_FILE_NAME, NULL) == ADANET_OK)
-        database_file_remove(copy);
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        unlink(copy_path(copy, reader, suffixes[i]));
     rmdir(reader->scratch);
     reader->scratch[0] = '\0';
 }
 
-static adanet_status locate(struct adanet_results *reader, const char *run, adanet_error *err)
+adanet_status results_locate(struct adanet_results *reader, const char *run, adanet_error *err)
 {
+    *reader = (struct adanet_results){0};
     if (access(run, F_OK) != 0)
         return fail_errno(err, "open", run);
-    (void)snprintf(reader->run, sizeof reader->run, "%s", run);
-    if (!path_is_directory(run)) {
-        (void)snprintf(reader->path, sizeof reader->path, "%s", run);
-        char copy[PATH_MAX];
-        (void)snprintf(copy, sizeof copy, "%s", run);
-        (void)snprintf(reader->run, sizeof reader->run, "%s", dirname(copy));
-        return ADANET_OK;
+    if (path_is_directory(run)) {
+        TRY(path_copy(reader->run, run, err));
+        TRY(path_join(reader->path, run, STORE_FILE_NAME, err));
+    } else {
+        reader->opened_by_file = true;
+        path_folder(reader->run, run);
+        TRY(path_copy(reader->path, run, err));
     }
-    TRY(path_join(reader->path, run, STORE_FILE_NAME, err));
-    if (path_exists(reader->path))
-        return ADANET_OK;
-    if (run_is_locked(run))
+    struct stat file;
+    bool exists = stat(reader->path, &file) == 0;
+    if ((!exists || file.st_size == 0) && run_is_locked(reader->run))
         return fail(err, ADANET_ERR_BUSY,
-                    "the search in %s has recorded nothing yet; try again in a moment", run);
-    return fail(err, ADANET_ERR_IO,
-                "%s holds no " STORE_FILE_NAME "; give the directory that a search wrote", run);
+                    "the search in %s has recorded nothing yet; try again in a moment",
+                    reader->run);
+    if (!exists)
+        return fail(err, ADANET_ERR_IO,
+                    "%s holds no " STORE_FILE_NAME "; give the directory that a search wrote", run);
+    return ADANET_OK;
 }
 
 adanet_status results_open(struct adanet_results *reader, const char *run, adanet_error *err)
 {
-    *reader = (struct adanet_results){0};
-    TRY(locate(reader, run, err));
+    TRY(results_locate(reader, run, err));
+    /* The lock and the model say nothing of a copy that lies beside them under another name. */
+    bool is_the_runs = strcmp(path_name(reader->path), STORE_FILE_NAME) == 0;
+    int64_t commits = is_the_runs ? run_commit_count(reader->run) : -1;
     adanet_status status = results_begin(reader, err);
     if (status == ADANET_OK)
-        status = format_verify(&reader->db, err);
+        status = format_verify(&reader->db, reader->run, commits, err);
     results_end(reader);
     return status;
 }

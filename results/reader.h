@@ -6,6 +6,7 @@
 struct adanet_results {
     char run[PATH_MAX];
     char path[PATH_MAX];
+    bool opened_by_file; /* and not by its directory */
 
     /* Between results_begin() and results_end(): */
     struct database db;
@@ -13,7 +14,8 @@ struct adanet_results {
     char scratch[PATH_MAX]; /* the directory of a copy being read in its place, or empty */
 };
 
-/* `run` is a run's directory or its database, which is checked throughout. */
+/* `run` is a run's directory or its database. The second also checks that throughout. */
+adanet_status results_locate(struct adanet_results *reader, const char *run, adanet_error *err);
 adanet_status results_open(struct adanet_results *reader, const char *run, adanet_error *err);
 
 /* Between these, `db` shows one commit. Call the second even if the first failed. */

@@ -1,170 +1,42 @@
-/* The writer's side of results.db, and how it stays out of its readers' reach.
+/* The writer's side of results.db.
  *
- * With a write-ahead log, readers cannot block a commit. But one open transaction does block a
- * commit under a rollback journal, and any change between the two modes. The writer then leaves
- * that file to its reader: it moves to a private draft, and from there on commits by renaming a
- * copy of the draft over results.db. Those copies never have a journal, so a reader of an earlier
- * one cannot mistake a journal for its own. A new database starts as a draft too, which is why
- * results.db is never seen half made. */
+ * A search writes through a write-ahead log, with which no reader can block a commit, and folds the
+ * log into the file after each commit, so that the file alone is nearly always the whole run. At
+ * rest the file is in rollback mode, which needs no other file and so opens in a read-only folder.
+ */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "results/format.h"
 #include "results/store_private.h"
 
-#define DRAFT_FILE_NAME STORE_FILE_NAME ".draft"
+/* For a reader that the search can do without waiting for, and for one that it cannot. */
+enum { BRIEF_WAIT_MS = 250, LONG_WAIT_MS = 30000 };
 
-enum { READER_WAIT_MS = 250, WRITER_WAIT_MS = 10000 };
-
-/* A draft is thrown away after a crash, so it needs no safety. */
-static const char draft_settings[] = "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF";
-
-static adanet_status open_draft(const struct store *store, struct database *draft,
-                                adanet_error *err)
+static bool is_empty(const char *path)
 {
-    database_file_remove(store->draft);
-    TRY(database_open(draft, store->draft, store->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
-                      0, err));
-    /* The file shrinks when a network is dropped. */
-    TRY(database_script(draft, draft_settings, err));
-    return database_script(draft, "PRAGMA auto_vacuum = FULL", err);
+    struct stat file;
+    return stat(path, &file) != 0 || file.st_size == 0;
 }
 
-static adanet_status copy_pages(struct database *from, struct database *to, adanet_error *err)
+static void fold_log_on_close(struct store *store, bool folds)
 {
-    sqlite3_backup *backup = sqlite3_backup_init(to->handle, "main", from->handle, "main");
-    if (!backup)
-        return fail_memory(err);
-    int code = sqlite3_backup_step(backup, -1);
-    sqlite3_backup_finish(backup);
-    if (code != SQLITE_DONE)
-        return database_fail(to, code, err);
-    /* The copy took on the journal mode of its source. */
-    TRY(database_script(to, "PRAGMA schema_version", err));
-    return database_script(to, draft_settings, err);
+    sqlite3_db_config(store->db.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !folds, NULL);
 }
 
-/* The draft holds the same pages as the file and its log together, so the log does no harm to the
- * copy in the moment before it is removed. */
-static adanet_status go_private(struct store *store, adanet_error *err)
-{
-    struct database draft = {0};
-    adanet_status status = open_draft(store, &draft, err);
-    if (status == ADANET_OK)
-        status = copy_pages(&store->db, &draft, err);
-    if (status == ADANET_OK)
-        status = database_file_copy(store->draft, store->path, err);
-    if (status != ADANET_OK) {
-        database_close(&draft);
-        return status;
-    }
-    database_close(&store->db);
-    database_file_remove_journals(store->path);
-    store->db = draft;
-    store->place = PLACE_PRIVATE;
-    return ADANET_OK;
-}
-
-/* SQLite answers with the mode in force, which is the old one if it cannot do as asked. */
-static adanet_status take_journal(void *journal, sqlite3_stmt *row, adanet_error *err)
-{
-    (void)err;
-    const char *mode = (const char *)sqlite3_column_text(row, 0);
-    *(enum store_journal *)journal =
-        mode && strcmp(mode, "wal") == 0 ? JOURNAL_WRITE_AHEAD : JOURNAL_ROLLBACK;
-    return ADANET_OK;
-}
-
-static adanet_status use_journal(struct store *store, enum store_journal journal, adanet_error *err)
-{
-    const char *pragma = journal == JOURNAL_WRITE_AHEAD ? "PRAGMA journal_mode = WAL"
-                                                        : "PRAGMA journal_mode = DELETE";
-    adanet_status status =
-        database_visit(&store->db, PLAIN_SQL(pragma), take_journal, &store->journal, err);
-    if (status == ADANET_ERR_BUSY)
-        return go_private(store, err);
-    TRY(status);
-    return database_script(&store->db,
-                           "PRAGMA synchronous = EXTRA; PRAGMA journal_size_limit = 4000000", err);
-}
-
-static adanet_status open_shared(struct store *store, adanet_error *err)
+/* Until something is written, closing leaves the file and its log as they were found. */
+static adanet_status open_file(struct store *store, adanet_error *err)
 {
     database_close(&store->db);
-    database_file_remove(store->draft);
-    store->place = PLACE_SHARED;
-    return database_open(&store->db, store->path, store->path, SQLITE_OPEN_READWRITE,
-                         READER_WAIT_MS, err);
-}
-
-static adanet_status open_existing(struct store *store, enum store_journal journal,
-                                   adanet_error *err)
-{
-    TRY(open_shared(store, err));
+    TRY(database_open(&store->db, store->path, store->path,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, LONG_WAIT_MS, err));
+    fold_log_on_close(store, false);
     if (sqlite3_db_readonly(store->db.handle, "main"))
         return database_fail(&store->db, SQLITE_READONLY, err);
-    /* A reader may be busy recovering what a killed search left. */
-    sqlite3_busy_timeout(store->db.handle, WRITER_WAIT_MS);
-    TRY(database_script(&store->db, "BEGIN", err));
-    TRY(format_verify(&store->db, err));
-    TRY(database_script(&store->db, "COMMIT", err));
-    sqlite3_busy_timeout(store->db.handle, READER_WAIT_MS);
-    return use_journal(store, journal, err);
-}
-
-static adanet_status open_new(struct store *store, enum store_journal journal, adanet_error *err)
-{
-    /* An old run must stay whole when its journals go, just ahead of the first commit. */
-    if (database_file_has_journals(store->path)) {
-        adanet_status status = open_existing(store, JOURNAL_ROLLBACK, err);
-        if (status == ADANET_ERR_NOMEM)
-            return status;
-        database_close(&store->db);
-    }
-    store->place = PLACE_NEW;
-    store->journal = journal;
-    TRY(open_draft(store, &store->db, err));
-    TRY(database_script(&store->db, "BEGIN", err));
-    TRY(format_upgrade(&store->db, err));
-    return database_script(&store->db, "COMMIT", err);
-}
-
-static adanet_status open_run(struct store *store, const char *run, bool overwrite,
-                              enum store_journal journal, adanet_error *err)
-{
-    TRY(run_lock_take(&store->lock, run, err));
-    TRY(path_join(store->path, run, STORE_FILE_NAME, err));
-    TRY(path_join(store->draft, run, DRAFT_FILE_NAME, err));
-    file_remove_leftovers(store->path);
-    if (overwrite || !path_exists(store->path))
-        return open_new(store, journal, err);
-    return open_existing(store, journal, err);
-}
-
-adanet_status store_open_with(const char *run, bool overwrite, enum store_journal journal,
-                              struct store **out, adanet_error *err)
-{
-    *out = NULL;
-    TRY(directory_make(run, err));
-    struct store *store = NEW(struct store, 1);
-    if (!store)
-        return fail_memory(err);
-    adanet_status status = open_run(store, run, overwrite, journal, err);
-    if (status == ADANET_OK) {
-        *out = store;
-    } else {
-        database_close(&store->db); /* first, so that a refused file is left as it is */
-        store_close(store);
-    }
-    return status;
-}
-
-adanet_status store_open(const char *run, bool overwrite, struct store **out, adanet_error *err)
-{
-    *out = NULL;
-    TRY(directory_make(run, err));
-    enum store_journal journal = directory_is_remote(run) ? JOURNAL_ROLLBACK : JOURNAL_WRITE_AHEAD;
-    return store_open_with(run, overwrite, journal, out, err);
+    return ADANET_OK;
 }
 
 static void roll_back(struct store *store)
@@ -173,71 +45,233 @@ static void roll_back(struct store *store)
         (void)database_script(&store->db, "ROLLBACK", NULL);
 }
 
+static adanet_status verify(struct store *store, adanet_error *err)
+{
+    int64_t commits = run_commit_count(store->run), pages = 0;
+    TRY(database_script(&store->db, "BEGIN", err));
+    TRY(database_integer(&store->db, PLAIN_SQL("PRAGMA page_count"), &pages, err));
+    store->is_new = pages == 0 && commits == 0;
+    return store->is_new ? ADANET_OK : format_verify(&store->db, store->run, commits, err);
+}
+
+static adanet_status open_run(struct store *store, const char *run, bool overwrite,
+                              adanet_error *err)
+{
+    TRY(run_lock_take(&store->lock, run, err));
+    TRY(path_copy(store->run, run, err));
+    TRY(path_join(store->path, run, STORE_FILE_NAME, err));
+    if (!path_exists(store->path))
+        run_lock_count(&store->lock, 0);
+    TRY(open_file(store, err));
+    adanet_status status = verify(store, err);
+    roll_back(store);
+    store->is_replacing = overwrite;
+    store->is_unusable = overwrite && status == ADANET_ERR_DATA;
+    return store->is_unusable ? ADANET_OK : status;
+}
+
+adanet_status store_open(const char *run, bool overwrite, struct store **out, adanet_error *err)
+{
+    *out = NULL;
+    TRY(directory_make(run, err));
+    struct store *store = NEW(struct store, 1);
+    if (!store)
+        return fail_memory(err);
+    adanet_status status = open_run(store, run, overwrite, err);
+    if (status == ADANET_OK)
+        *out = store;
+    else
+        store_close(store);
+    return status;
+}
+
+/* ---- The journal ---- */
+
+static adanet_status take_journal_mode(void *is_log, sqlite3_stmt *row, adanet_error *err)
+{
+    (void)err;
+    const char *mode = (const char *)sqlite3_column_text(row, 0);
+    *(bool *)is_log = mode && strcmp(mode, "wal") == 0;
+    return ADANET_OK;
+}
+
+/* Changing the journal mode takes the whole file, which one reader's open transaction prevents. But
+ * SQLite uses any log that it finds, whatever the mode. That reader goes on seeing the file alone,
+ * so such a log is not folded in until the file is free: see fold_log(). */
+static adanet_status start_log_beside_reader(struct store *store, adanet_error *err)
+{
+    const char *log = database_log_path(&store->db);
+    struct stat file;
+    int descriptor = stat(store->path, &file) == 0
+                         ? open(log, O_WRONLY | O_CREAT | O_CLOEXEC, file.st_mode & 0666)
+                         : -1;
+    bool made = descriptor >= 0 && posix_fallocate(descriptor, 0, 1) == 0; /* empty is absent */
+    adanet_status status = made ? ADANET_OK : fail_errno(err, "write", log);
+    if (descriptor >= 0)
+        close(descriptor);
+    return status;
+}
+
+/* A log's index is shared memory, which some file systems cannot map. Only in exclusive mode does
+ * SQLite do without it, for long enough to go back to a rollback journal. */
+static adanet_status do_without_log(struct store *store, adanet_error *err)
+{
+    TRY(open_file(store, err));
+    return database_script(&store->db,
+                           "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE;"
+                           "PRAGMA locking_mode = NORMAL; PRAGMA schema_version",
+                           err);
+}
+
+static adanet_status start_log(struct store *store, adanet_error *err)
+{
+    sqlite3_busy_timeout(store->db.handle, BRIEF_WAIT_MS);
+    adanet_status status = database_script(&store->db, "PRAGMA journal_mode = WAL", err);
+    sqlite3_busy_timeout(store->db.handle, LONG_WAIT_MS);
+    bool beside_reader = status == ADANET_ERR_BUSY;
+    if (beside_reader)
+        status = start_log_beside_reader(store, err);
+    if (status == ADANET_OK)
+        status = database_script(&store->db, "PRAGMA schema_version", err);
+    if (status != ADANET_OK && sqlite3_extended_errcode(store->db.handle) == SQLITE_IOERR_SHMMAP) {
+        if (beside_reader)
+            unlink(database_log_path(&store->db));
+        status = do_without_log(store, err);
+    }
+    TRY(status);
+    store->is_writing = true;
+    sqlite3_wal_autocheckpoint(store->db.handle, 0);
+    return database_script(&store->db, "PRAGMA synchronous = EXTRA", err);
+}
+
+/* It waits for no reader. Whatever it leaves undone is safe in the log. */
+static void fold_log(struct store *store)
+{
+    if (!database_is_in_log_mode(&store->db))
+        return;
+    sqlite3_busy_timeout(store->db.handle, 0);
+    (void)sqlite3_wal_checkpoint_v2(store->db.handle, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL,
+                                    NULL);
+    sqlite3_busy_timeout(store->db.handle, LONG_WAIT_MS);
+}
+
+/* False if a client still has the file open. The log then stays, as part of the run. */
+static bool end_log(struct store *store)
+{
+    enum { PAUSE_MS = 10 };
+    fold_log_on_close(store, true);
+    sqlite3_busy_timeout(store->db.handle, 0);
+    for (int waited = 0; waited < BRIEF_WAIT_MS; waited += PAUSE_MS) {
+        bool is_log = true;
+        adanet_status status = database_visit(&store->db, PLAIN_SQL("PRAGMA journal_mode = DELETE"),
+                                              take_journal_mode, &is_log, NULL);
+        if (status != ADANET_ERR_BUSY)
+            return status == ADANET_OK && !is_log;
+        sqlite3_sleep(PAUSE_MS); /* SQLite does not wait for this lock itself */
+    }
+    return false;
+}
+
 void store_close(struct store *store)
 {
     if (!store)
         return;
     roll_back(store);
-    /* If this fails the log stays beside the file, and the run is whole all the same. */
-    if (store->db.handle && store->place == PLACE_SHARED)
-        (void)use_journal(store, JOURNAL_ROLLBACK, NULL);
+    bool holds = store->db.handle && run_lock_holds(&store->lock);
+    bool is_one_file = holds && store->is_writing && end_log(store);
     database_close(&store->db);
-    if (store->draft[0])
-        database_file_remove(store->draft);
-    run_lock_release(&store->lock);
+    if (holds && store->is_new && is_empty(store->path)) {
+        char file[PATH_MAX];
+        is_one_file = path_follow(file, store->path, NULL) == ADANET_OK && unlink(file) == 0;
+    }
+    run_lock_release(&store->lock, !is_one_file);
     free(store);
 }
 
-/* Readers are shut out here, where there is still a choice, so that none can block the commit. */
+/* ---- Transactions ---- */
+
+adanet_status store_check_held(const struct store *store, adanet_error *err)
+{
+    if (run_lock_holds(&store->lock))
+        return ADANET_OK;
+    return fail(err, ADANET_ERR_IO,
+                "%s was moved or deleted while the search ran, or its " LOCK_FILE_NAME " was",
+                store->run);
+}
+
+/* SQLite's own way to empty a file that it may be unable to read. */
+static adanet_status reset(struct store *store, adanet_error *err)
+{
+    run_lock_count(&store->lock, 0);
+    sqlite3_db_config(store->db.handle, SQLITE_DBCONFIG_RESET_DATABASE, 1, NULL);
+    adanet_status status = database_script(&store->db, "PRAGMA auto_vacuum = FULL; VACUUM", err);
+    sqlite3_db_config(store->db.handle, SQLITE_DBCONFIG_RESET_DATABASE, 0, NULL);
+    TRY(status);
+    store->is_unusable = false;
+    return format_mark(&store->db, 0, err);
+}
+
+/* With auto_vacuum, the file shrinks when a network is dropped. */
+static const char first_begin[] = "PRAGMA synchronous = EXTRA; BEGIN; PRAGMA auto_vacuum = FULL";
+
 static adanet_status begin(struct store *store, adanet_error *err)
 {
-    adanet_status status = database_script(&store->db, "BEGIN EXCLUSIVE", err);
-    if (status != ADANET_ERR_BUSY)
-        return status;
-    TRY(go_private(store, err));
-    return database_script(&store->db, "BEGIN EXCLUSIVE", err);
+    TRY(store_check_held(store, err));
+    if (store->is_replacing && !sqlite3_get_autocommit(store->db.handle))
+        return ADANET_OK;
+    if (store->is_unusable)
+        TRY(reset(store, err));
+    /* Choosing a journal would write a header, and a kill then leave a file that is nobody's. */
+    if (!store->is_new && !store->is_writing)
+        TRY(start_log(store, err));
+    TRY(database_script(&store->db, store->is_new ? first_begin : "BEGIN EXCLUSIVE", err));
+    TRY(format_upgrade(&store->db, err));
+    return store->is_replacing ? format_clear(&store->db, err) : ADANET_OK;
 }
 
 adanet_status store_begin(struct store *store, adanet_error *err)
 {
-    if (!store->db.handle)
-        return fail(err, ADANET_ERR_IO, "cannot write %s after an earlier failure", store->path);
     adanet_status status = begin(store, err);
-    if (status == ADANET_OK)
-        status = format_upgrade(&store->db, err);
     if (status != ADANET_OK)
         roll_back(store);
     return status;
 }
 
-static adanet_status publish(struct store *store, adanet_error *err)
-{
-    /* Journals found here are some other file's, and would be played into this one. */
-    database_file_remove_journals(store->path);
-    TRY(database_file_copy(store->draft, store->path, err));
-    if (store->place == PLACE_PRIVATE)
-        return ADANET_OK;
-    TRY(open_shared(store, err));
-    return use_journal(store, store->journal, err);
-}
-
 static adanet_status commit(struct store *store, adanet_error *err)
 {
-    TRY(format_seal(&store->db, err));
+    int64_t commits;
+    TRY(format_seal(&store->db, &commits, err));
+    TRY(store_check_held(store, err));
     TRY(database_script(&store->db, "COMMIT", err));
-    if (store->place == PLACE_SHARED)
-        return ADANET_OK;
-    adanet_status status = publish(store, err);
-    if (status != ADANET_OK)
-        database_close(&store->db); /* the draft is ahead of what its caller believes */
-    return status;
+    run_lock_count(&store->lock, commits);
+    store->is_new = store->is_replacing = false;
+    if (!store->is_writing)
+        return start_log(store, err);
+    fold_log(store);
+    return ADANET_OK;
 }
 
 adanet_status store_end(struct store *store, adanet_status status, adanet_error *err)
+{
+    return status == ADANET_OK && store->is_replacing ? ADANET_OK
+                                                      : store_replace(store, status, err);
+}
+
+adanet_status store_replace(struct store *store, adanet_status status, adanet_error *err)
 {
     if (status == ADANET_OK)
         status = commit(store, err);
     if (status != ADANET_OK)
         roll_back(store);
     return status;
+}
+
+bool store_is_replacing(const struct store *store)
+{
+    return store->is_replacing;
+}
+
+bool store_is_new(const struct store *store)
+{
+    return store->is_new;
 }

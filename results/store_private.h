@@ -5,17 +5,12 @@
 #include "results/run_files.h"
 #include "results/store.h"
 
-/* Where `db` is open. */
-enum store_place {
-    PLACE_SHARED,  /* results.db itself */
-    PLACE_NEW,     /* a draft, which the first commit turns into results.db */
-    PLACE_PRIVATE, /* a draft, which every commit copies over results.db */
-};
-
 struct store {
     struct database db;
-    enum store_place place;
-    enum store_journal journal;
     struct run_lock lock;
-    char path[PATH_MAX], draft[PATH_MAX];
+    char run[PATH_MAX], path[PATH_MAX];
+    bool is_new;       /* the file is empty */
+    bool is_replacing; /* it holds an earlier run, which the first commit removes */
+    bool is_unusable;  /* and that run is damaged, or of a newer format */
+    bool is_writing;   /* it has been given its journal */
 };

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <time.h>
 
+#include "adanet/base/files.h"
+#include "results/event_folders.h"
 #include "results/events.h"
-#include "results/run_files.h"
 
-#define EVENT_FILE_NAME "events.out.tfevents.0.adanet"
 #define ENSEMBLE_SCOPE "/adanet/adanet_weighted_ensemble"
 #define NORM_TAG "mixture_weight_norms/"
 
@@ -56,6 +56,7 @@ struct export
 {
     struct adanet_results *reader;
     const char *directory;
+    char file_name[EVENT_NAME_SIZE];
 };
 
 struct event_file {
@@ -149,8 +150,7 @@ static adanet_status write_folder(const struct export *export, const char *folde
     char directory[PATH_MAX];
     char path[PATH_MAX];
     TRY(path_join(directory, export->directory, folder, err));
-    TRY(path_join(path, directory, EVENT_FILE_NAME, err));
-    TRY(run_protect(reader->run, reader->path, path, err));
+    TRY(path_join(path, directory, export->file_name, err));
     TRY(directory_make(directory, err));
 
     struct event_file file = {.own_tags = own_tags};
@@ -187,17 +187,24 @@ static adanet_status write_candidate(void *export, sqlite3_stmt *row, adanet_err
                         strcmp(scope, "generator") == 0, err);
 }
 
+static adanet_status write_folders(struct export *export, adanet_error *err)
+{
+    TRY(write_folder(export, "", PLAIN_SQL(leader_values), false, err));
+    TRY(write_folder(export, "eval", PLAIN_SQL(winner_values), false, err));
+    return database_visit(&export->reader->db,
+                          PLAIN_SQL("SELECT DISTINCT name, scope, split FROM series"
+                                    " WHERE scope IN ('subnetwork', 'ensemble', 'generator')"),
+                          write_candidate, export, err);
+}
+
 adanet_status tensorboard_export(struct adanet_results *reader, const char *directory,
                                  adanet_error *err)
 {
     if (!*directory || strcmp(directory, "-") == 0)
         return fail(err, ADANET_ERR_USAGE, "TensorBoard's events are many files; give a directory");
-    TRY(run_protect(reader->run, reader->path, directory, err));
-    struct export export = {reader, directory};
-    TRY(write_folder(&export, "", PLAIN_SQL(leader_values), false, err));
-    TRY(write_folder(&export, "eval", PLAIN_SQL(winner_values), false, err));
-    return database_visit(&reader->db,
-                          PLAIN_SQL("SELECT DISTINCT name, scope, split FROM series"
-                                    " WHERE scope IN ('subnetwork', 'ensemble', 'generator')"),
-                          write_candidate, &export, err);
+    struct export export = {.reader = reader, .directory = directory};
+    event_file_name(export.file_name);
+    adanet_status status = write_folders(&export, err);
+    event_folders_settle(directory, export.file_name, status == ADANET_OK);
+    return status;
 }

@@ -1,18 +1,20 @@
 #include "search/checkpoint.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
 #include "adanet/base/clock.h"
 #include "adanet/base/files.h"
 #include "adanet/base/random.h"
 #include "ensemble/mixture/alongside.h"
+#include "results/guard.h"
+#include "results/store.h"
 #include "search/sealed_file.h"
 
 struct header {
-    uint64_t place;  /* the build, the data, the iteration and the allowance */
+    char mark[sizeof CHECKPOINT_MARK - 1];
+    uint64_t place;  /* the build, the search, the iteration and the allowance */
     uint64_t trials; /* their specs and lengths */
     struct allowance allowance;
 };
@@ -21,7 +23,7 @@ struct header {
 static uint64_t place_of(const struct search *search, int iteration, struct allowance allowance)
 {
     uint64_t build = random_key(sizeof(struct task_progress), ADANET_VERSION);
-    uint64_t place = random_bits(build ^ search->dataset->fingerprint, (uint64_t)iteration);
+    uint64_t place = random_bits(build ^ search->identity, (uint64_t)iteration);
     return hash_bytes(place, &allowance, sizeof allowance);
 }
 
@@ -94,12 +96,17 @@ adanet_status checkpoint_save(struct search *search, struct iteration *iteration
         .place = place_of(search, search->totals.iterations, iteration->allowance),
         .allowance = iteration->allowance,
     };
+    memcpy(header.mark, CHECKPOINT_MARK, sizeof header.mark);
     TRY(hash_trials(search, iteration, &header.trials, err));
 
     struct sealed_writer writer;
+    TRY(store_check_held(search->store, err));
     TRY(sealed_writer_open(&writer, search->checkpoint_path, err));
     ARCHIVE(&writer.archive, &header, 1);
-    return sealed_writer_close(&writer, archive_iteration(search, iteration, &writer.archive, err));
+    adanet_status status = archive_iteration(search, iteration, &writer.archive, err);
+    if (status == ADANET_OK)
+        status = store_check_held(search->store, err);
+    return sealed_writer_close(&writer, status);
 }
 
 adanet_status checkpoint_renew(struct search *search, struct iteration *iteration,
@@ -115,14 +122,22 @@ adanet_status checkpoint_renew(struct search *search, struct iteration *iteratio
     return ADANET_OK;
 }
 
+static bool read_header_at(const struct search *search, const char *path, int iteration,
+                           struct header *header)
+{
+    return file_read_start(path, header, sizeof *header) == sizeof *header &&
+           header->place == place_of(search, iteration, header->allowance);
+}
+
 static bool read_header(const struct search *search, int iteration, struct header *header)
 {
-    int descriptor = open(search->checkpoint_path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    bool whole = read(descriptor, header, sizeof *header) == sizeof *header;
-    close(descriptor);
-    return whole && header->place == place_of(search, iteration, header->allowance);
+    return read_header_at(search, search->checkpoint_path, iteration, header);
+}
+
+bool checkpoint_begins_search(const struct search *search, const char *path)
+{
+    struct header header;
+    return read_header_at(search, path, 0, &header);
 }
 
 bool checkpoint_allowance(const struct search *search, struct allowance *out)
@@ -189,7 +204,8 @@ adanet_status checkpoint_restore(struct search *search, struct iteration *iterat
 
 void checkpoint_remove(const struct search *search)
 {
-    unlink(search->checkpoint_path);
+    if (store_check_held(search->store, NULL) == ADANET_OK)
+        guard_remove(search->checkpoint_path, FILE_CHECKPOINT);
 }
 
 void checkpoint_remove_spent(const struct search *search)

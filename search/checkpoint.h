@@ -4,8 +4,6 @@
 
 #include "search/iteration.h"
 
-#define CHECKPOINT_FILE_NAME "checkpoint.bin"
-
 adanet_status checkpoint_save(struct search *search, struct iteration *iteration,
                               adanet_error *err);
 
@@ -15,6 +13,9 @@ adanet_status checkpoint_renew(struct search *search, struct iteration *iteratio
 
 /* What the generator was told when the saved iteration began; false if there is none. */
 bool checkpoint_allowance(const struct search *search, struct allowance *out);
+
+/* Whether the file at `path` holds the first iteration of this very search. */
+bool checkpoint_begins_search(const struct search *search, const char *path);
 
 /* Puts the fresh tasks and mixtures of `iteration` where the saved ones were. */
 adanet_status checkpoint_restore(struct search *search, struct iteration *iteration,

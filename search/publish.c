@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "adanet/base/files.h"
+#include "search/run.h"
 #include "search/state.h"
 
 adanet_status leader_model(const struct search *search, struct arena *arena, struct model *out,
@@ -31,7 +31,7 @@ adanet_status publish_leader(struct search *search, adanet_error *err)
     if (status == ADANET_OK)
         status = model_encode(&model, &bytes, err);
     if (status == ADANET_OK)
-        status = file_write(search->model_path, &bytes, err);
+        status = run_publish(search, &bytes, err);
     buffer_free(&bytes);
     arena_free(&arena);
     return status;
@@ -102,6 +102,8 @@ static adanet_status lead_alone(struct search *search, const struct trial *trial
 
 adanet_status publish_stopgap(struct search *search, struct iteration *iteration, adanet_error *err)
 {
+    if (store_is_replacing(search->store)) /* the earlier run's model serves until then */
+        return ADANET_OK;
     adanet_status status = lead_alone(search, furthest_trial(search, iteration), err);
     ensemble_free(&search->leader.ensemble);
     iteration->has_stopgap = true;
@@ -124,6 +126,9 @@ static adanet_status record_last_resort(struct search *search, adanet_error *err
 adanet_status publish_last_resort(struct search *search, struct iteration *iteration,
                                   adanet_error *err)
 {
+    /* An interruption is no reason to give up an earlier run for this. */
+    if (store_is_replacing(search->store) && !search->stop.reason)
+        return ADANET_OK;
     bool any_finished = false;
     for (int i = 0; i < iteration->trial_count; i++)
         any_finished |= finished_folds(search, &iteration->trials[i]) > 0;

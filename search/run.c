@@ -1,34 +1,26 @@
 #include "search/run.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "adanet/base/files.h"
+#include "adanet/base/random.h"
+#include "results/guard.h"
 #include "search/budget.h"
 #include "search/checkpoint.h"
 #include "search/facts.h"
 #include "search/publish.h"
 #include "search/state.h"
 
-static adanet_status refuse_replacing_inputs(const struct search *search,
-                                             const adanet_search_options *options,
-                                             adanet_error *err)
+static adanet_status identify(struct search *search, adanet_error *err)
 {
-    char database[PATH_MAX];
-    TRY(path_join(database, search->run, STORE_FILE_NAME, err));
-    const char *outputs[] = {database, search->model_path, search->checkpoint_path};
-    const adanet_table *inputs[] = {options->data, options->valid, options->test};
-    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
-        for (size_t j = 0; j < COUNT_OF(inputs); j++) {
-            if (inputs[j] && table_reads_file(inputs[j], outputs[i]))
-                return fail(err, ADANET_ERR_USAGE, "the search would replace its input %s",
-                            outputs[i]);
-        }
+    static const char *const keys[] = {"settings", "identity"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        char *text;
+        TRY(json_print(json_get(search->facts, keys[i]), &text, err));
+        search->identity = random_key(search->identity, text);
+        free(text);
     }
-    if (options->replay && path_same_file(options->replay, search->run))
-        return fail(err, ADANET_ERR_USAGE,
-                    "a replay cannot write to %s, the run that it reads; give another --out",
-                    search->run);
-    if (!options->overwrite && path_exists(search->model_path) && !path_exists(database))
-        return fail(err, ADANET_ERR_USAGE, "%s holds a model but no search; " HOW_TO_START_AFRESH,
-                    search->run);
     return ADANET_OK;
 }
 
@@ -69,27 +61,33 @@ static adanet_status refuse_outgrown_limit(const struct search *search, adanet_e
     return ADANET_OK;
 }
 
-static adanet_status start_or_resume(struct search *search, const cJSON *facts, cJSON *stored,
-                                     adanet_error *err)
+/* Gives the states to go on from, which are none for a search that has only begun. */
+static adanet_status open_same_search(struct search *search, cJSON *stored, adanet_error *err)
 {
+    TRY(store_open(search->run, false, &search->store, err));
+    bool has_model = path_exists(search->model_path);
+    if (store_is_new(search->store))
+        return has_model ? fail(err, ADANET_ERR_USAGE,
+                                "%s holds a model but no search; " HOW_TO_START_AFRESH, search->run)
+                         : ADANET_OK;
     TRY(read_stored(search->store, stored, err));
-    const cJSON *states = json_get(stored, "states");
     /* A search that never got anywhere has nothing to lose, so a mended config may replace it. */
-    bool resumes =
-        states->child || (json_get(stored, "settings") && path_exists(search->checkpoint_path));
-    if (resumes) {
-        TRY(facts_check_same(search, stored, facts, err));
+    if (json_get(stored, "states")->child || has_model || path_exists(search->checkpoint_path))
+        return facts_check_same(search, stored, search->facts, err);
+    return ADANET_OK;
+}
+
+static adanet_status resume(struct search *search, const cJSON *states, adanet_error *err)
+{
+    if (states) {
         TRY(state_restore(search, states, err));
         TRY(refuse_outgrown_limit(search, err));
         checkpoint_remove_spent(search);
     } else {
         checkpoint_remove(search);
     }
-
     TRY(store_begin(search->store, err));
-    TRY(store_end(search->store, write_facts(search->store, facts, err), err));
-    file_remove_leftovers(search->model_path);
-    file_remove_leftovers(search->checkpoint_path);
+    TRY(store_end(search->store, write_facts(search->store, search->facts, err), err));
     if (!search_has_leader(search))
         return ADANET_OK;
     observer_tell(search->observer, ADANET_NOTE, "resuming %s after %d iteration%s", search->run,
@@ -97,22 +95,93 @@ static adanet_status start_or_resume(struct search *search, const cJSON *facts, 
     return publish_leader(search, err); /* the last one may have died before it could */
 }
 
+/* An overwrite that was stopped before it had a model goes on, where the same command would
+ * otherwise be refused: its checkpoint shows that this very search was asked to replace the run. */
+static adanet_status start(struct search *search, bool overwrite, cJSON *stored, adanet_error *err)
+{
+    char database[PATH_MAX], new_checkpoint[PATH_MAX];
+    TRY(path_join(database, search->run, STORE_FILE_NAME, err));
+    TRY(path_join(new_checkpoint, search->run, NEW_CHECKPOINT_FILE_NAME, err));
+    bool replaces = overwrite && (path_exists(database) || path_exists(search->model_path));
+    adanet_status status = replaces ? store_open(search->run, true, &search->store, err)
+                                    : open_same_search(search, stored, err);
+    bool goes_on = !replaces && (status == ADANET_ERR_USAGE || status == ADANET_ERR_DATA) &&
+                   checkpoint_begins_search(search, new_checkpoint);
+    if (goes_on) {
+        store_close(search->store);
+        status = store_open(search->run, true, &search->store, err);
+    }
+    TRY(status);
+
+    if (!goes_on)
+        guard_remove(new_checkpoint, FILE_CHECKPOINT);
+    guard_remove_leftovers(new_checkpoint, FILE_CHECKPOINT);
+    guard_remove_leftovers(search->checkpoint_path, FILE_CHECKPOINT);
+    guard_remove_leftovers(search->model_path, FILE_MODEL);
+    if (store_is_replacing(search->store))
+        return path_copy(search->checkpoint_path, new_checkpoint, err);
+    return resume(search, json_get(stored, "states"), err);
+}
+
 adanet_status run_enter(struct search *search, const adanet_search_options *options,
                         adanet_error *err)
 {
     TRY(path_join(search->model_path, search->run, MODEL_FILE_NAME, err));
     TRY(path_join(search->checkpoint_path, search->run, CHECKPOINT_FILE_NAME, err));
-    TRY(refuse_replacing_inputs(search, options, err));
+    if (options->replay && path_same_file(options->replay, search->run))
+        return fail(err, ADANET_ERR_USAGE,
+                    "a replay cannot write to %s, the run that it reads; give another --out",
+                    search->run);
+    struct inputs inputs = {.tables = {options->data, options->valid, options->test},
+                            .database = options->replay};
+    TRY(guard_run(&inputs, search->run, err));
 
-    cJSON *facts = cJSON_CreateObject(), *stored = cJSON_CreateObject();
-    adanet_status status = facts_gather(search, facts, err);
-    if (status == ADANET_OK)
-        status = directory_make(search->run, err);
-    if (status == ADANET_OK)
-        status = store_open(search->run, options->overwrite, &search->store, err);
-    if (status == ADANET_OK)
-        status = start_or_resume(search, facts, stored, err);
+    search->facts = cJSON_CreateObject();
+    guard_add_tables(&inputs, search->facts);
+    TRY(facts_gather(search, search->facts, err));
+    TRY(identify(search, err));
+    cJSON *stored = cJSON_CreateObject();
+    adanet_status status = start(search, options->overwrite, stored, err);
     cJSON_Delete(stored);
-    cJSON_Delete(facts);
     return status;
+}
+
+void run_leave(struct search *search)
+{
+    cJSON_Delete(search->facts);
+    search->facts = NULL;
+}
+
+static adanet_status replace_records(struct search *search, adanet_error *err)
+{
+    TRY(store_begin(search->store, err));
+    return store_replace(search->store, write_facts(search->store, search->facts, err), err);
+}
+
+static adanet_status replace_checkpoint(struct search *search, adanet_error *err)
+{
+    char usual[PATH_MAX];
+    TRY(path_join(usual, search->run, CHECKPOINT_FILE_NAME, err));
+    guard_remove(usual, FILE_CHECKPOINT);
+    if (path_exists(search->checkpoint_path) &&
+        (rename(search->checkpoint_path, usual) != 0 || !path_sync(usual)))
+        return fail_errno(err, "write", usual);
+    return path_copy(search->checkpoint_path, usual, err);
+}
+
+adanet_status run_publish(struct search *search, const struct buffer *model, adanet_error *err)
+{
+    bool replaces = store_is_replacing(search->store);
+    struct output output;
+    TRY(store_check_held(search->store, err));
+    TRY(output_open_atomic(&output, search->model_path, err));
+    adanet_status status = output_write(&output, model->data, model->size, err);
+    if (status == ADANET_OK) /* and from here on, the temporary file shares its folder's fate */
+        status = store_check_held(search->store, err);
+    if (status == ADANET_OK && replaces)
+        status = output_sync(&output, err);
+    if (status == ADANET_OK && replaces)
+        status = replace_records(search, err);
+    TRY(output_close(&output, status, err));
+    return replaces ? replace_checkpoint(search, err) : ADANET_OK;
 }

@@ -35,7 +35,7 @@ static void write_through(struct archive *archive, void *bytes, size_t size)
 adanet_status sealed_writer_open(struct sealed_writer *writer, const char *path, adanet_error *err)
 {
     *writer = (struct sealed_writer){.archive.pass = write_through, .err = err};
-    return output_open(&writer->output, path, err);
+    return output_open_atomic(&writer->output, path, err);
 }
 
 adanet_status sealed_writer_close(struct sealed_writer *writer, adanet_status status)

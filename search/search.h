@@ -57,6 +57,8 @@ struct search {
     cJSON *replay;               /* the states of the iterations to repeat, or NULL */
     cJSON *first_encoder;        /* see origin.h */
     struct store *store;
+    cJSON *facts;      /* what the run records of this search */
+    uint64_t identity; /* a hash of its data and settings */
 
     struct dataset *dataset;
     struct objective *objective;

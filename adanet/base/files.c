@@ -1,6 +1,5 @@
 #include "adanet/base/files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -11,8 +10,6 @@
 #include <unistd.h>
 
 #include "adanet/base/memory.h"
-
-#define TEMPORARY_MARK ".partial-"
 
 static adanet_status read_all(int descriptor, const char *path, struct buffer *out,
                               adanet_error *err)
@@ -45,111 +42,59 @@ adanet_status file_read(const char *path, struct buffer *out, adanet_error *err)
     return status;
 }
 
-static adanet_status path_copy(char out[PATH_MAX], const char *path, adanet_error *err)
+size_t file_read_start(const char *path, void *out, size_t size)
+{
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0)
+        return 0;
+    ssize_t got = pread(descriptor, out, size, 0);
+    close(descriptor);
+    return got < 0 ? 0 : (size_t)got;
+}
+
+adanet_status path_copy(char out[PATH_MAX], const char *path, adanet_error *err)
 {
     if (snprintf(out, PATH_MAX, "%s", path) >= PATH_MAX)
         return fail(err, ADANET_ERR_IO, "the path %.60s... is too long", path);
     return ADANET_OK;
 }
 
-static adanet_status open_temporary(struct output *output, adanet_error *err)
+const char *path_name(const char *path)
 {
-    for (int attempt = 0;; attempt++) {
-        if (snprintf(output->temporary, PATH_MAX, "%s" TEMPORARY_MARK "%ld-%d", output->path,
-                     (long)getpid(), attempt) >= PATH_MAX)
-            return fail(err, ADANET_ERR_IO, "the path %.60s... is too long", output->path);
-        output->descriptor = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (output->descriptor >= 0)
-            return ADANET_OK;
-        if (errno != EEXIST)
-            return fail_errno(err, "write", output->path);
-    }
-}
-
-adanet_status output_open(struct output *output, const char *path, adanet_error *err)
-{
-    output->descriptor = -1;
-    output->temporary[0] = '\0';
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
-        TRY(path_copy(output->path, "standard output", err));
-        output->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    } else {
-        struct stat about;
-        bool exists = stat(path, &about) == 0, linked = false;
-        if (exists && S_ISREG(about.st_mode)) {
-            /* Replace the file that a link points to, and keep the link. */
-            struct stat own;
-            linked = lstat(path, &own) == 0 && S_ISLNK(own.st_mode) && realpath(path, output->path);
-        }
-        if (!linked)
-            TRY(path_copy(output->path, path, err));
-        if (!exists || S_ISREG(about.st_mode)) {
-            TRY(open_temporary(output, err));
-            if (exists)
-                (void)fchmod(output->descriptor, about.st_mode & 0777);
-            return ADANET_OK;
-        }
-        output->descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    }
-    return output->descriptor < 0 ? fail_errno(err, "write", output->path) : ADANET_OK;
-}
-
-adanet_status output_write(struct output *output, const void *bytes, size_t size, adanet_error *err)
-{
-    for (const char *next = bytes; size > 0;) {
-        ssize_t written = write(output->descriptor, next, size);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written < 0)
-            return fail_errno(err, "write", output->path);
-        next += written;
-        size -= (size_t)written;
-    }
-    return ADANET_OK;
-}
-
-adanet_status output_close(struct output *output, adanet_status status, adanet_error *err)
-{
-    if (output->descriptor < 0)
-        return status;
-    bool renamed = output->temporary[0] != '\0';
-    if (status == ADANET_OK && renamed && fsync(output->descriptor) != 0)
-        status = fail_errno(err, "write", output->path);
-    if (close(output->descriptor) != 0 && status == ADANET_OK)
-        status = fail_errno(err, "write", output->path);
-    output->descriptor = -1;
-    if (status == ADANET_OK && renamed && rename(output->temporary, output->path) != 0)
-        status = fail_errno(err, "write", output->path);
-    if (status != ADANET_OK && renamed)
-        unlink(output->temporary);
-    return status;
-}
-
-adanet_status file_write(const char *path, const struct buffer *contents, adanet_error *err)
-{
-    if (contents->failed)
-        return fail_memory(err);
-    struct output output;
-    TRY(output_open(&output, path, err));
-    return output_close(&output, output_write(&output, contents->data, contents->size, err), err);
-}
-
-void file_remove_leftovers(const char *path)
-{
-    char folder[PATH_MAX], prefix[PATH_MAX];
-    if (path_copy(folder, path, NULL) != ADANET_OK)
-        return;
     const char *slash = strrchr(path, '/');
-    (void)snprintf(prefix, sizeof prefix, "%s" TEMPORARY_MARK, slash ? slash + 1 : path);
+    return slash ? slash + 1 : path;
+}
 
-    DIR *directory = opendir(dirname(folder));
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
-            unlinkat(dirfd(directory), entry->d_name, 0);
+const char *path_folder(char out[PATH_MAX], const char *path)
+{
+    char copy[PATH_MAX];
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    (void)snprintf(out, PATH_MAX, "%s", dirname(copy));
+    return out;
+}
+
+int path_descriptor(const char *path)
+{
+    char folder[PATH_MAX], *end;
+    long number = strtol(path_name(path), &end, 10);
+    bool numbered = end != path_name(path) && !*end && number >= 0 && number <= INT_MAX;
+    return numbered && path_same_file(path_folder(folder, path), "/dev/fd") ? (int)number : -1;
+}
+
+adanet_status path_follow(char out[PATH_MAX], const char *path, adanet_error *err)
+{
+    enum { MAX_LINKS = 40 }; /* as in Linux */
+    TRY(path_copy(out, path, err));
+    for (int links = 0; links <= MAX_LINKS; links++) {
+        char target[PATH_MAX], folder[PATH_MAX];
+        ssize_t length = path_descriptor(out) < 0 ? readlink(out, target, sizeof target - 1) : -1;
+        if (length < 0)
+            return ADANET_OK;
+        target[length] = '\0';
+        TRY(path_join(out, target[0] == '/' ? "" : path_folder(folder, out), target, err));
     }
-    closedir(directory);
+    errno = ELOOP;
+    return fail_errno(err, "write", path);
 }
 
 adanet_status path_join(char out[PATH_MAX], const char *directory, const char *name,
@@ -180,6 +125,17 @@ bool path_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
+bool path_sync(const char *path)
+{
+    char folder[PATH_MAX];
+    int descriptor = open(path_folder(folder, path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno == EACCES; /* a folder may be written, yet not read */
+    bool synced = fsync(descriptor) == 0 || errno == EINVAL;
+    close(descriptor);
+    return synced;
+}
+
 adanet_status directory_make(const char *path, adanet_error *err)
 {
     char part[PATH_MAX];
@@ -188,13 +144,14 @@ adanet_status directory_make(const char *path, adanet_error *err)
         if (path[end] != '/' && path[end] != '\0')
             continue;
         part[end] = '\0';
-        if (mkdir(part, 0777) != 0) {
-            int code = errno;
-            if (!path_is_directory(part)) {
-                errno = code == EEXIST ? ENOTDIR : code;
-                return fail_errno(err, "make the directory", path);
-            }
+        bool made = mkdir(part, 0777) == 0;
+        int code = errno;
+        if (!made && !path_is_directory(part)) {
+            errno = code == EEXIST ? ENOTDIR : code;
+            return fail_errno(err, "make the directory", path);
         }
+        if (made && !path_sync(part))
+            return fail_errno(err, "make the directory", path);
         part[end] = path[end];
     }
     return ADANET_OK;

@@ -10,6 +10,7 @@ sources += files(
   'locale.c',
   'memory.c',
   'module.c',
+  'output.c',
   'pool.c',
   'random.c',
   'text.c',

@@ -110,6 +110,8 @@ adanet_status export_write(const struct export *export, adanet_error *err)
             status =
                 output_write(&outputs[opened++], file->contents.data, file->contents.size, err);
     }
+    for (int i = 0; i < opened && status == ADANET_OK; i++)
+        status = output_sync(&outputs[i], err);
     for (int i = 0; i < opened; i++)
         status = output_close(&outputs[i], status, err);
     return status;

@@ -14,7 +14,7 @@
 #include "ensemble/model/file.h"
 #include "ensemble/model/predict.h"
 #include "ensemble/model/view.h"
-#include "results/store.h"
+#include "results/guard.h"
 #include "search/api/arguments.h"
 
 /* ---- Loading ---- */
@@ -217,21 +217,10 @@ adanet_status adanet_model_evaluate(const adanet_model *model, const adanet_tabl
     return status;
 }
 
-/* Refuses to write over the model's file, or the database beside it. */
-static adanet_status check_spares_run(const adanet_model *model, const char *path,
-                                      adanet_error *err)
+/* A model that came as bytes may have been read from standard input. */
+static struct inputs inputs_of(const adanet_model *model, const adanet_table *table)
 {
-    if (!model->path || strcmp(path, "-") == 0)
-        return ADANET_OK;
-    const char *slash = strrchr(model->path, '/');
-    char database[PATH_MAX + sizeof STORE_FILE_NAME];
-    snprintf(database, sizeof database, "%.*s" STORE_FILE_NAME,
-             slash ? (int)(slash + 1 - model->path) : 0, model->path);
-    bool is_model = path_same_file(path, model->path);
-    if (is_model || path_same_file(path, database))
-        return fail(err, ADANET_ERR_USAGE, "%s is the %s; write the output to another file", path,
-                    is_model ? "model itself" : "database of the model's search");
-    return ADANET_OK;
+    return (struct inputs){.tables = {table}, .model = model->path ? model->path : "/dev/stdin"};
 }
 
 static adanet_status check_style(const struct encoder *encoder, struct output_style style,
@@ -275,10 +264,8 @@ adanet_status adanet_model_predict_file(const adanet_model *model, const adanet_
     USE_C_LOCALE;
     if (!model || !table || !path)
         return fail_null(err, __func__);
-    if (strcmp(path, "-") != 0 && table_reads_file(table, path))
-        return fail(err, ADANET_ERR_USAGE, "%s is an input; write the output to another file",
-                    path);
-    TRY(check_spares_run(model, path, err));
+    struct inputs inputs = inputs_of(model, table);
+    TRY(guard_output(&inputs, path, FILE_NAMED, err));
     struct call call;
     adanet_status status = call_begin(model, options, predict_fields, &call, err);
     if (status == ADANET_OK)
@@ -303,8 +290,12 @@ adanet_status adanet_model_export(const adanet_model *model, const char *format,
     struct export export;
     char *report = NULL;
     adanet_status status = export_make(&model->model, format, settings, path, &export, err);
-    for (int i = 0; status == ADANET_OK && i < export.file_count; i++)
-        status = check_spares_run(model, export.files[i].path, err);
+    struct inputs inputs = inputs_of(model, NULL);
+    for (int i = 0; status == ADANET_OK && i < export.file_count; i++) {
+        const char *file = export.files[i].path;
+        status =
+            guard_output(&inputs, file, strcmp(file, path) == 0 ? FILE_NAMED : FILE_C_EXPORT, err);
+    }
     if (status == ADANET_OK)
         status = json_print(export.report, &report, err);
     if (status == ADANET_OK)

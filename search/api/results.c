@@ -2,10 +2,11 @@
  * so a handle follows a live search. */
 #include <stdlib.h>
 
+#include "adanet/base/files.h"
 #include "adanet/base/locale.h"
+#include "results/guard.h"
 #include "results/queries.h"
 #include "results/report/report.h"
-#include "results/run_files.h"
 #include "results/tensorboard.h"
 #include "search/api/arguments.h"
 
@@ -96,9 +97,13 @@ adanet_status adanet_results_candidate(adanet_results *results, const char *name
 adanet_status adanet_results_report(adanet_results *results, const char *path, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (!results || !path)
+    if (!results)
         return fail_null(err, __func__);
-    TRY(run_protect(results->run, results->path, path, err));
+    char usual[PATH_MAX];
+    TRY(path_join(usual, results->opened_by_file ? "" : results->run, "report.html", err));
+    enum file_kind kind = path ? FILE_NAMED : FILE_REPORT;
+    path = path ? path : usual;
+    TRY(guard_output(&(struct inputs){.database = results->path}, path, kind, err));
     struct buffer page = {0};
     adanet_status status = results_begin(results, err);
     if (status == ADANET_OK)
@@ -116,6 +121,7 @@ adanet_status adanet_results_tensorboard(adanet_results *results, const char *di
     USE_C_LOCALE;
     if (!results || !directory)
         return fail_null(err, __func__);
+    TRY(guard_output(&(struct inputs){.database = results->path}, directory, FILE_NAMED, err));
     adanet_status status = results_begin(results, err);
     if (status == ADANET_OK)
         status = tensorboard_export(results, directory, err);

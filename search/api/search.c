@@ -27,6 +27,7 @@ static adanet_status search_on_every_rank(const adanet_search_options *options, 
     if (status == ADANET_OK) {
         struct search search;
         status = search_to_the_end(&search, options, cluster, summary, &error);
+        run_leave(&search);
         search_close(&search);
     }
     status = cluster_leave(cluster, status, &error);

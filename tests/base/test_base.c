@@ -179,12 +179,12 @@ static void test_directories_and_leftovers(void **state)
 {
     (void)state;
     assert_ok(directory_make(scratch_path("a/b/c/"), &test_error));
-    const char *file = scratch_file("a/b/c/model", ""),
-               *stray = scratch_file("a/b/c/model.partial-1-0", "");
+    const char *file = scratch_file("a/b/c/model", "");
     assert_refused(directory_make(file, &test_error), ADANET_ERR_IO, "Not a directory");
-    file_remove_leftovers(file);
-    assert_true(path_exists(file));
-    assert_false(path_exists(stray));
+    assert_true(output_is_temporary("model.partial-1-0", file));
+    assert_false(output_is_temporary("model.partial-notes", file));
+    assert_false(output_is_temporary("model.partial-1-0.bak", file));
+    assert_false(output_is_temporary("other.partial-1-0", file));
 }
 
 static void test_random_numbers_have_their_distributions(void **state)

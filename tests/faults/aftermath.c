@@ -39,7 +39,12 @@ int assert_whole(const char *run)
         return 0;
     adanet_results *results;
     char *text;
-    assert_ok(adanet_results_open(scratch_path("%s", run), &results, &test_error));
+    adanet_status status = adanet_results_open(scratch_path("%s", run), &results, &test_error);
+    if (status == ADANET_ERR_DATA && strstr(test_error.message, "it is empty")) {
+        assert_int_equal(count_files(run, "[mc]*"), 0); /* it ended before its first commit */
+        return 0;
+    }
+    assert_ok(status);
     assert_ok(adanet_results_describe(results, &text, &test_error));
     cJSON *description = cJSON_Parse(text);
     int iterations = (int)json_number(description, "iterations", -1);

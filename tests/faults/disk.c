@@ -16,12 +16,19 @@
 
 static enum disk_fault armed;
 static long doomed = NEVER, writes;
+static bool failed_on_folder;
 
 void disk_arm(enum disk_fault fault, long nth)
 {
     armed = fault;
     doomed = nth;
     writes = 0;
+    failed_on_folder = false;
+}
+
+bool disk_failed_on_folder(void)
+{
+    return failed_on_folder;
 }
 
 long disk_disarm(void)
@@ -62,8 +69,12 @@ ssize_t pwrite64(int descriptor, const void *bytes, size_t size, off64_t offset)
 
 int fsync(int descriptor)
 {
-    (void)descriptor;
-    return strikes() ? -1 : 0;
+    struct stat about;
+    bool is_folder = fstat(descriptor, &about) == 0 && S_ISDIR(about.st_mode);
+    if (!strikes())
+        return 0;
+    failed_on_folder = is_folder;
+    return -1;
 }
 
 int fdatasync(int descriptor)

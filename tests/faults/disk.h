@@ -2,6 +2,8 @@
  * as one write, whether it is the library's or SQLite's. */
 #pragma once
 
+#include <stdbool.h>
+
 #include <limits.h>
 
 enum disk_fault {
@@ -17,3 +19,6 @@ void disk_arm(enum disk_fault fault, long nth);
 
 /* Gives the number of writes since it was armed. */
 long disk_disarm(void);
+
+/* Whether the fault struck the syncing of a folder. */
+bool disk_failed_on_folder(void);

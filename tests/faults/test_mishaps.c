@@ -162,7 +162,7 @@ static void test_a_damaged_checkpoint_is_ignored(void **state)
 {
     const char *path = scratch_path(RUN "/checkpoint.bin");
     /* Each word of the header, the middle, and then cuts at the same places. */
-    const size_t places[] = {0, 8, 16, 31, 2000};
+    const size_t places[] = {0, 8, 16, 24, 32, 47, 2000};
     for (size_t i = 0; i < 2 * COUNT_OF(places); i++) {
         start_afresh(state);
         assert_refused(search_polling(stop_at_checkpoint, NULL), ADANET_CANCELLED, "saved");

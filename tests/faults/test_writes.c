@@ -150,7 +150,7 @@ static void test_every_write_of_a_search_fails(void **fault_given)
         adanet_status status = try_search(attempt, TWO_ITERATIONS);
         assert_true(disk_disarm() > nth);
 
-        /* Tidying up after the last commit may fail unnoticed. */
+        /* What follows a commit, such as folding its log in, may fail unnoticed. */
         if (status == ADANET_OK)
             assert_int_equal(model_hash(RUN), unbroken.model);
         else
@@ -166,6 +166,39 @@ static void test_every_write_of_a_search_fails(void **fault_given)
     }
     print_message("%ld writes, %ld of which ended the search\n", writes, refusals);
     assert_true(refusals > writes / 2);
+}
+
+/* The earlier run stays whole, or else the new one's model and records have both taken its place.
+ * Only the model's rename lies between the two, and the same command then mends the run. */
+static void test_every_write_of_an_overwrite_fails(void **state)
+{
+    (void)state;
+    static const char keys[] = ONE_ITERATION ", 'seed': 5";
+    struct attempt attempt = {RUN, .data = tiny_table()};
+    assert_ok(try_search(attempt, keys));
+    struct outcome later = outcome_of(RUN), earlier = {0};
+    int kept = 0, mixed = 0;
+    for (long nth = 0;; nth++) {
+        if (outcome_of(RUN).rows != earlier.rows) {
+            assert_ok(try_search(attempt, TWO_ITERATIONS));
+            earlier = outcome_of(RUN);
+        }
+        disk_arm(DISK_FAILS_ONCE, nth);
+        (void)try_search(attempt, keys);
+        if (disk_disarm() <= nth)
+            break;
+        assert_whole(RUN);
+        struct outcome left = outcome_of(RUN);
+        if (left.rows == earlier.rows) {
+            assert_int_equal(left.model, earlier.model);
+            kept++;
+        } else {
+            mixed += left.model != later.model;
+            assert_resumes(attempt, keys, later);
+        }
+    }
+    assert_true(kept > 10);
+    assert_int_equal(mixed, 1);
 }
 
 static void test_every_write_of_a_prediction_fails(void **state)
@@ -188,10 +221,12 @@ static void test_every_write_of_a_prediction_fails(void **state)
                 adanet_model_predict_file(model, table, NULL, output, NULL, &test_error);
             if (disk_disarm() <= nth) {
                 assert_ok(status);
-                assert_true(nth >= 4); /* to make, write, sync and rename */
+                assert_true(nth >= 5); /* to make, write, sync, rename and sync the folder */
                 break;
             }
             assert_tells_the_fault(status, fault, output);
+            if (disk_failed_on_folder()) /* after the rename */
+                scratch_file("output/predicted.csv", "earlier predictions");
             assert_int_equal(hash_files("output"), earlier);
         }
     }
@@ -214,6 +249,7 @@ int main(int count, char **words)
         cmocka_unit_test(test_a_kill_at_every_write),
         {"one write fails", test_every_write_of_a_search_fails, .initial_state = &fails_once},
         {"the disk fills", test_every_write_of_a_search_fails, .initial_state = &fills},
+        cmocka_unit_test(test_every_write_of_an_overwrite_fails),
         cmocka_unit_test(test_every_write_of_a_prediction_fails),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -243,7 +243,7 @@ static void test_no_output_replaces_an_input(void **state)
     assert_refused(predict_to(model, fresh_rows, "", file), ADANET_ERR_USAGE, "model itself");
     assert_refused(predict_to(model, fresh_rows, "", link), ADANET_ERR_USAGE, "model itself");
     assert_refused(predict_to(model, fresh_rows, "", scratch_file("results.db", "")),
-                   ADANET_ERR_USAGE, "database");
+                   ADANET_ERR_USAGE, "the run's own files");
     char *report;
     assert_refused(adanet_model_export(model, "onnx", NULL, file, &report, &test_error),
                    ADANET_ERR_USAGE, "model itself");
