@@ -147,6 +147,7 @@ static void test_time_holds_out_only_the_future(void **state)
     assert_int_equal(folds.items[5].training.count, 300);
     assert_int_equal(folds.items[5].held_out.count, 0);
     assert_int_equal(holder[99], 4);
+    assert_int_equal(folds.items[4].held_out.count, 60);
     split(1, 0.1, 1);
     assert_int_equal(folds.count, 2);
     assert_int_equal(folds.items[0].held_out.count, 30);
@@ -157,7 +158,7 @@ static void test_time_holds_out_only_the_future(void **state)
     assert_ok(load(rows_of("t,g,x,y", 300, "{},{200},{?},{2}"),
                    "'target': 'y', 'time': 't', 'group': 'g'"));
     split(5, 0, 1);
-    assert_int_equal(folds.count, 3);
+    assert_int_equal(folds.count, 4);
 }
 
 int run_fold_tests(void)

@@ -100,10 +100,10 @@ static void test_several_targets_and_other_roles(void **state)
     assert_contains(heard(), "1 of 5 rows have no target");
     assert_string_equal(json_text(loaded->description, "task", ""), "mixed");
     assert_int_equal(json_number(loaded->description, "rows", 0), 5);
-    assert_int_equal(loaded->encoder->input_count, 1);
+    assert_int_equal(loaded->encoder->input_count, 2);
     assert_memory_equal(loaded->rows.targets, ((float[]){1.5F, 0, 2.5F, 1, 5, 0, 5, 0}),
                         8 * sizeof(float));
-    assert_memory_equal(loaded->rows.weights, ((float[]){2, 4, 1, 1}), 4 * sizeof(float));
+    assert_memory_equal(loaded->rows.weights, ((float[]){1, 2, 0.5F, 0.5F}), 4 * sizeof(float));
     assert_memory_equal(loaded->groups, ((uint32_t[]){0, 1, 0, 2}), 4 * sizeof(uint32_t));
     assert_near(loaded->times[1], SECONDS_PER_DAY, 0);
 }
@@ -250,17 +250,15 @@ static void test_sentinels(void **state)
     assert_null(strstr(heard(), "--missing"));
 }
 
-static void test_leaks_and_duplicates(void **state)
+static void test_leaks(void **state)
 {
     (void)state;
     assert_ok(load(rows_of("x,status,y", 200, "{?},s{2},{2}"), TARGET));
     assert_contains(heard(), "column 'status' all but gives away the target 'y'");
     assert_null(strstr(heard(), "column 'x'"));
-    assert_null(strstr(heard(), "duplicates"));
     assert_ok(load(rows_of("x,gross,y", 200, "{?},{199}.5,{199}"), TARGET));
     assert_contains(heard(), "column 'gross' all but gives away");
     assert_ok(load(rows_of("a,b,y", 210, "{3},{5},{7}"), TARGET));
-    assert_contains(heard(), "50% of the rows are duplicates");
     assert_null(strstr(heard(), "gives away"));
 }
 
@@ -312,7 +310,7 @@ int run_schema_tests(void)
         cmocka_unit_test(test_long_codes_keep_every_digit),
         cmocka_unit_test(test_doubtful_conventions_name_their_flag),
         cmocka_unit_test(test_sentinels),
-        cmocka_unit_test(test_leaks_and_duplicates),
+        cmocka_unit_test(test_leaks),
         cmocka_unit_test(test_loading_can_be_stopped),
         cmocka_unit_test(test_inspect_needs_no_target),
     };

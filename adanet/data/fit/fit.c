@@ -98,10 +98,11 @@ static adanet_status fit_columns(const struct survey *survey, bool as_format_1,
     size_t views = count_second_views(survey);
     for (int c = 0; c < survey->column_count; c++) {
         const struct column *column = &survey->columns[c];
+        enum column_role role = column->also_input && !as_format_1 ? ROLE_INPUT : column->role;
         encoder->columns[encoder->column_count++] = (struct table_column){
             .name = arena_text(&encoder->arena, column->name),
             .type = column->role == ROLE_NONE ? COLUMN_IGNORED : column->type,
-            .role = column->role,
+            .role = role,
             .conventions = column->conventions,
             .order_is_assumed = column->type == COLUMN_DATETIME &&
                                 !column->conventions.order_given &&
@@ -112,7 +113,7 @@ static adanet_status fit_columns(const struct survey *survey, bool as_format_1,
                            column->found.evidence.kinds[CELL_NA] == 0,
             .padding = column->found.padding,
         };
-        if (column->role != ROLE_INPUT)
+        if (role != ROLE_INPUT)
             continue;
         if (column->type != COLUMN_CATEGORICAL)
             fit_numbers(survey, column, fitting, encoder);
