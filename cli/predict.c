@@ -75,7 +75,7 @@ static adanet_status run_predict(const struct arguments *arguments, adanet_error
 static const struct flag output_flags[] = {
     {FLAG("out", OUTPUT, "FILE", NULL), .letter = 'o',
      .help = "the file to write (default: standard output)"},
-    {FLAG("keep", LIST, "COLUMNS", "keep"), .help = "columns to copy verbatim, such as an id"},
+    {FLAG("keep", LIST, "COLUMNS", "keep"), .help = "columns to copy, such as an id"},
     {FLAG("logits", ON, NULL, "logits"), .help = "give logits in place of probabilities"},
     {FLAG("top-k", WHOLE, "K", "top_k"), .help = "give only the K likeliest labels of each row"},
     {0},

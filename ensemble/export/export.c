@@ -51,8 +51,9 @@ static const struct {
     const char *type, *left_to_caller;
 } input_types[] = {
     [COLUMN_NUMERIC] = {"number", "Parse numbers, and pass NaN for a missing one."},
-    [COLUMN_CATEGORICAL] = {"text", "Trim categories and spell them as in training (\"1.0\" is not "
-                                    "\"1\"); pass \"\" if missing."},
+    [COLUMN_CATEGORICAL] =
+        {"text",
+         "Spell categories as in training, or as predict --strict accepts; pass \"\" if missing."},
     [COLUMN_DATETIME] =
         {"seconds",
          "Parse dates into seconds since 1970 UTC (a time alone: since midnight), or NaN."},

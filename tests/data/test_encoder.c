@@ -171,7 +171,7 @@ static void test_seconds_are_missing_only_as_a_date(void **state)
 {
     (void)state;
     assert_ok(
-        load(rows_of("d,y", 9, "2020-01-1{9},{2}"), TARGET ", 'missing': ['0', '1970-01-02']"));
+        load(rows_of("d,y", 9, "2020-01-1{9},k{2}"), TARGET ", 'missing': ['0', '1970-01-02']"));
     struct rows rows = {.numbers = (float[2 * PART_COUNT]){0}};
     const adanet_value days[] = {{NULL, 0}, {NULL, SECONDS_PER_DAY}};
     assert_ok(encode_values(loaded->encoder, days, 2, true, &rows, &test_error));
