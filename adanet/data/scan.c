@@ -72,6 +72,8 @@ static adanet_status open_file(struct scan *scan, adanet_error *err)
         struct conventions *conventions = &scan->binding.conventions[c];
         *conventions = encoder->columns[c].conventions;
         conventions->missing = scan->missing;
+        int position = scan->binding.positions[c];
+        conventions->are_labels = reader_declared(&scan->reader, position) == DECLARED_LABELS;
         conventions->decimal_given = given->decimal_given;
         conventions->order_given = given->order_given;
         if (given->decimal_given)

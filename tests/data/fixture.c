@@ -156,9 +156,9 @@ const char *level_at(const struct rows *rows, size_t row, const char *feature)
 
 int main(void)
 {
-    int failures = run_cell_tests() + run_dialect_tests() + run_round_trip_tests() +
-                   run_format_tests() + run_schema_tests() + run_value_tests() +
-                   run_encoder_tests() + run_scan_tests() + run_fold_tests();
+    int failures = run_cell_tests() + run_dialect_tests() + run_margin_tests() +
+                   run_round_trip_tests() + run_format_tests() + run_schema_tests() +
+                   run_value_tests() + run_encoder_tests() + run_scan_tests() + run_fold_tests();
     forget();
     arena_free(&keepsakes);
     return failures > 0;

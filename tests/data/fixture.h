@@ -11,6 +11,7 @@ int run_dialect_tests(void);
 int run_encoder_tests(void);
 int run_fold_tests(void);
 int run_format_tests(void);
+int run_margin_tests(void);
 int run_round_trip_tests(void);
 int run_scan_tests(void);
 int run_schema_tests(void);

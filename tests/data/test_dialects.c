@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "adanet/data/limits.h"
@@ -35,6 +36,7 @@ static void test_untidy_files_read_as_the_clean_one(void **state)
         {" a , \"b\" , y \n1.5, \"u\" , 0\n 2.5,v ,1\n\n  \n4,u,1\n8,v,0\n\x1a", ""},
         {"'a','b','y'\n1.5,'u',0\n2.5,'v',1\n4,'u',1\n8,'v',0\n", ""},
         {"a,b,y,\n" BODY, ""},
+        {"a,b,y,\n1.5,u,0,\n2.5,v,1\n4,u,1,\n8,v,0,\n", ", 'ignore': 'unnamed_3'"},
         {HEADER "1.5,u,0,\n2.5,v,1,\n4,u,1,\n8,v,0,,\n", ""},
         {HEADER "1.5,u,0\n2.5,v,1\n\ufeff" HEADER "4,u,1\n8,v,0\n", ""},
         {"a\tb\ty\n1.5\t\tu\t0\n2.5\tv\t1\n4\tu\t\t1\n8\tv\t0\n", ""},
@@ -143,7 +145,10 @@ static void test_damage_is_named_with_its_line(void **state)
         {HEADER "1,\"u\r\nv\",0\r\n1,u,0,9\n" BODY, "line 4: the row has 4 fields"},
         {HEADER "1,5,u,0\n2,5,v,1\n1,7,u,1\n", "line 2: the row has 4 fields"},
         {HEADER BODY "#N/A,u\n", "line 6: the row has 2 fields"},
-        {HEADER BODY "Total", "line 6: the row has 1 field,"},
+        {HEADER BODY "8", "line 6: the row has 1 field,"},
+        {"a,b,y,\n1.5,u,0,\n2.5,1,\n4,u,1,\n8,v,0,\n", "line 3: the row has 3 fields"},
+        {HEADER "1,\"u,0\n" BODY "2,3\",1\n", "line 2: a quote makes one cell of 6 lines"},
+        {HEADER BODY "1,\"u,0\r\n2,v,1\"\r\n", "line 6: a quote makes one cell of 2 lines"},
         {HEADER BODY "1,\"u,0\n" BODY, "line 6: a quote is opened and never closed"},
         {HEADER BODY "1,\"u,0\n2,\"v\",1\n", "line 6: a quote is opened"},
         {"", "t.csv is empty"},
@@ -155,11 +160,115 @@ static void test_damage_is_named_with_its_line(void **state)
     static const char zero[] = HEADER BODY "1,\0,0\n";
     assert_refused(load_bytes(zero, sizeof zero - 1, TARGET), ADANET_ERR_DATA,
                    "line 6: there is a zero byte");
-    assert_refused(load(HEADER BODY "1,\xe9,0\n", TARGET ", 'encoding': 'utf-8'"), ADANET_ERR_DATA,
-                   "--encoding windows-1252");
     assert_refused(load_files(scratch_path("absent.csv"), NULL, TARGET), ADANET_ERR_IO,
                    "absent.csv: No such file");
     assert_refused(load_files(SOURCE_DIR, NULL, TARGET), ADANET_ERR_IO, "is a folder");
+}
+
+static void test_cells_of_several_lines(void **state)
+{
+    (void)state;
+    assert_ok(load(rows_of("y,a", 4, "{2},\"{2} Main St\r\nSpringfield, IL\""), TARGET));
+    assert_string_equal(level_at(&loaded->rows, 1, "a"), "1 Main St\nSpringfield, IL");
+    const char *like_rows = rows_of("y,a", 4, "{2},\"u\n1,v{2}\"");
+    assert_refused(load(like_rows, TARGET), ADANET_ERR_DATA, "--quote none");
+    assert_ok(load(like_rows, TARGET ", 'quote': 'none'"));
+    assert_int_equal(loaded->rows.count, 8);
+    assert_ok(load(like_rows, TARGET ", 'quote': '\\\"'"));
+    assert_int_equal(loaded->rows.count, 4);
+}
+
+static void test_text_is_decoded_strictly(void **state)
+{
+    (void)state;
+    static const char *const named[][3] = {
+        {"windows-1252", "\x80\xe9", "\u20ac\u00e9"},
+        {"GBK", "\xb5\xc8\xbc\xb6", "\u7b49\u7ea7"},
+        {"shift_jis", "\x83\x7c", "\u30dd"}, /* its second byte is ASCII's bar */
+        {"cp1251", "\xe4\xe0", "\u0434\u0430"},
+        {"cp1255", "\xe0", "\u05d0"}, /* held back in case a vowel mark follows */
+    };
+    for (size_t i = 0; i < COUNT_OF(named); i++) {
+        char text[80];
+        char options[80];
+        snprintf(text, sizeof text, "y,a\n0,u\n0,u\n1,%s\n1,%s", named[i][1], named[i][1]);
+        snprintf(options, sizeof options, TARGET ", 'encoding': '%s'", named[i][0]);
+        assert_refused(load(text, TARGET), ADANET_ERR_DATA, "line 4: this is not utf-8 text");
+        assert_contains(test_error.message, "--encoding windows-1252");
+        assert_ok(load(text, options));
+        assert_string_equal(level_at(&loaded->rows, 3, "a"), named[i][2]);
+    }
+    /* Overlong, a surrogate, beyond Unicode, and cut short; each far into the file. */
+    static const char *const invalid[] = {"\xc0\xaf\n", "\xed\xa0\x80\n", "\xf4\x90\x80\x80\n",
+                                          "\xe2\x82"};
+    for (size_t i = 0; i < COUNT_OF(invalid); i++) {
+        struct buffer text = {0};
+        buffer_printf(&text, "%s1,%s", rows_of("y,a", 40000, "{2},\u20ac{3}"), invalid[i]);
+        assert_refused(load(text.data, TARGET), ADANET_ERR_DATA, "line 40002: this is not utf-8");
+        buffer_free(&text);
+    }
+    assert_ok(load("\ufeff\u00e9,y\n1,0\n2,1\n", TARGET ", 'encoding': 'gbk'"));
+    assert_string_equal(loaded->encoder->inputs->name, "\u00e9");
+    assert_refused(load_bytes("a\0,\0y\0\n\0", 8, TARGET), ADANET_ERR_DATA, "--encoding");
+    assert_ok(load(HEADER BODY, TARGET ", 'encoding': 'auto'"));
+    assert_refused(load(HEADER BODY, "'encoding': 'runes'"), ADANET_ERR_USAGE, "iconv -l");
+    assert_refused(load(HEADER BODY, "'encoding': 'utf-8//IGNORE'"), ADANET_ERR_USAGE, "iconv -l");
+}
+
+/* Once the types are told, writes the file's first value anew until its times show that. */
+static void edit_file(void *path, adanet_level level, const char *text)
+{
+    (void)level;
+    (void)text;
+    struct stat before;
+    struct stat after;
+    assert_int_equal(stat(path, &before), 0);
+    do {
+        FILE *file = fopen(path, "r+");
+        assert_non_null(file);
+        fputs(HEADER "7", file);
+        fclose(file);
+        assert_int_equal(stat(path, &after), 0);
+    } while (before.st_ctim.tv_nsec == after.st_ctim.tv_nsec);
+}
+
+static void test_an_edit_between_the_passes_is_refused(void **state)
+{
+    (void)state;
+    const char *path = scratch_file("edited.csv", HEADER BODY);
+    const adanet_observer editor = {sizeof editor, (void *)path, .on_message = edit_file};
+    adanet_table *table = NULL;
+    assert_ok(adanet_table_from_files(&path, 1, &table, &test_error));
+    assert_refused(
+        load_request((struct dataset_request){.table = table, .observer = &editor}, TARGET),
+        ADANET_ERR_DATA, "edited.csv changed while it was being read");
+    adanet_table_free(table);
+}
+
+static void keep_event(void *events, const char *json)
+{
+    buffer_add_text(events, json);
+}
+
+static void test_reading_tells_of_progress(void **state)
+{
+    (void)state;
+    struct buffer events = {0};
+    struct buffer text = {0};
+    buffer_printf(&text, HEADER BODY);
+    while (text.size < 8 << 20)
+        buffer_printf(&text, "#%*s\n", (int)MIN((8 << 20) - text.size, 1 << 16) - 2, "");
+    const char *path = scratch_file("long.csv", text.data);
+    const adanet_observer observer = {sizeof observer, &events, .on_progress = keep_event};
+    adanet_table *table = NULL;
+    assert_ok(adanet_table_from_files(&path, 1, &table, &test_error));
+    assert_ok(
+        load_request((struct dataset_request){.table = table, .observer = &observer}, TARGET));
+    assert_contains(events.data, quoted("{'event':'reading','file':"));
+    assert_contains(events.data, quoted("long.csv','bytes':4194304,'fraction':0.5}"));
+    adanet_table_free(table);
+    buffer_free(&events);
+    buffer_free(&text);
 }
 
 static void test_several_files_are_one_table(void **state)
@@ -204,8 +313,10 @@ static void test_gzip_members_and_damage(void **state)
     struct span members[] = {gzipped(span_of(HEADER)), gzipped(span_of(BODY))};
     struct buffer file = {0};
     buffer_add(&file, members[0].text, members[0].size);
+    for (int i = 0; i < 40000; i++)
+        buffer_add(&file, "", 1);
     buffer_add(&file, members[1].text, members[1].size);
-    assert_ok(load_bytes(file.data, file.size, TARGET));
+    assert_ok(load_bytes(file.data, file.size + 1, TARGET)); /* with a zero at the end too */
     assert_true(loaded->fingerprint == want);
     assert_refused(load_bytes(file.data, file.size - 3, TARGET), ADANET_ERR_DATA, "cut short");
     file.data[file.size - 6] ^= 1;
@@ -251,6 +362,10 @@ int run_dialect_tests(void)
         cmocka_unit_test(test_names_are_made_unique),
         cmocka_unit_test(test_quotes_that_are_text),
         cmocka_unit_test(test_damage_is_named_with_its_line),
+        cmocka_unit_test(test_cells_of_several_lines),
+        cmocka_unit_test(test_text_is_decoded_strictly),
+        cmocka_unit_test(test_an_edit_between_the_passes_is_refused),
+        cmocka_unit_test(test_reading_tells_of_progress),
         cmocka_unit_test(test_several_files_are_one_table),
         cmocka_unit_test(test_a_pipe_is_read_like_a_file),
         cmocka_unit_test(test_gzip_members_and_damage),

@@ -1,6 +1,8 @@
 #include <string.h>
+#include <zlib.h>
 
 #include "adanet/base/files.h"
+#include "adanet/data/table.h"
 #include "adanet/data/tfrecord_frame.h"
 #include "tests/data/fixture.h"
 
@@ -115,6 +117,114 @@ static void test_tfrecord_with_absent_values(void **state)
     buffer_free(&file);
 }
 
+static struct scan *scan;
+static struct scan_batch batch;
+
+static int close_scan(void **state)
+{
+    (void)state;
+    scan_close(scan);
+    scan = NULL;
+    return 0;
+}
+
+/* Takes the first batch of a new file through the loaded encoder. */
+static adanet_status scan_bytes(struct span bytes)
+{
+    static adanet_table table;
+    close_scan(NULL);
+    table = *table_of("");
+    table.bytes = bytes;
+    const struct scan_request request = {
+        .table = &table, .encoder = loaded->encoder, .observer = &listener};
+    TRY(scan_open(&request, &scan, &test_error));
+    return scan_next(scan, &batch, &test_error);
+}
+
+/* Four records whose list has that many values. It lasts until the next call. */
+static struct span shard_of(size_t floats)
+{
+    static char bytes[512];
+    struct buffer file = {0};
+    for (int row = 0; row < 4; row++)
+        add_example(&file, row, floats);
+    struct span shard = {memcpy(bytes, file.data, file.size), file.size};
+    buffer_free(&file);
+    return shard;
+}
+
+static const char *shard_file(const char *name, struct span bytes)
+{
+    const struct buffer file = {.data = (char *)bytes.text, .size = bytes.size};
+    assert_ok(file_write(scratch_path(name), &file, &test_error));
+    return scratch_path(name);
+}
+
+static void test_tfrecord_lists_agree_between_files(void **state)
+{
+    (void)state;
+    for (size_t first = 1; first <= 2; first++) {
+        const char *path = shard_file("0.rec", shard_of(first));
+        assert_ok(load_files(path, shard_file("1.rec", shard_of(3 - first)), "'target': 'y'"));
+        assert_int_equal(loaded->encoder->column_count, 4);
+        assert_int_equal(json_number(described("x.0"), "missing", -1), 0);
+        assert_int_equal(json_number(described("x.1"), "missing", -1), 4);
+    }
+    assert_ok(scan_bytes(shard_of(1)));
+    assert_near(number_at(&batch.rows, 3, "x.0"), 7, 1e-6);
+    assert_true(isnan(number_at(&batch.rows, 3, "x.1")));
+    assert_ok(scan_bytes(shard_of(0)));
+    assert_true(isnan(number_at(&batch.rows, 3, "x.0")));
+    assert_contains(heard(), "inputs that no record has, such as 'x.0', are taken as missing");
+
+    const char *empty = scratch_file("empty.rec", "");
+    assert_ok(load_files(empty, shard_file("1.rec", shard_of(1)), "'target': 'y'"));
+    assert_int_equal(loaded->rows.count, 4);
+    assert_refused(scan_bytes(shard_of(2)), ADANET_ERR_DATA, "has no column 'x'");
+    assert_refused(load_files(empty, empty, ""), ADANET_ERR_DATA, "as are the other files");
+}
+
+static void test_tfrecord_packing_and_sequences(void **state)
+{
+    (void)state;
+    uint64_t want = rows_of_csv("'target': 'y'");
+    struct span shard = shard_of(2);
+    uint8_t packed[512];
+    uLongf size = sizeof packed;
+    assert_int_equal(compress(packed, &size, (const Bytef *)shard.text, shard.size), Z_OK);
+    assert_ok(load_bytes(packed, size, "'target': 'y'"));
+    expect_rows(want);
+    assert_ok(load("x^2,y\n1,0\n4,1\n", "'target': 'y'")); /* starts as zlib's data does */
+
+    /* A record of this length starts as gzip does. It holds one unknown field, of zeros. */
+    static uint8_t record[0x8b1f] = {15 << 3 | 2, 0x9b, 0x96, 0x02};
+    struct buffer file = {0};
+    tfrecord_add(&file, record, sizeof record);
+    buffer_add(&file, shard.text, shard.size);
+    assert_ok(load_bytes(file.data, file.size, "'target': 'y'"));
+    expect_rows(want);
+    tfrecord_add(&file, "\x12\2\n\0", 4);
+    assert_refused(load_bytes(file.data, file.size, ""), ADANET_ERR_DATA,
+                   "record 6: a tf.train.SequenceExample is not read");
+    buffer_free(&file);
+}
+
+static void test_libsvm_new_rows(void **state)
+{
+    (void)state;
+    assert_ok(load("0 1:1.5 2:5#doc\n1 1:2 2:7#1:9\n", ""));
+    assert_near(number_at(&loaded->rows, 1, "2"), 7, 1e-6);
+    assert_ok(scan_bytes(span_of("1:0.5 2:6\n2:3\n")));
+    assert_near(number_at(&batch.rows, 0, "1"), 0.5, 1e-6);
+    assert_near(number_at(&batch.rows, 1, "2"), 3, 1e-6);
+    assert_null(strstr(heard(), "training never had"));
+    assert_ok(scan_bytes(span_of("0 2:1 3:1\n")));
+    assert_contains(heard(), "has indices over 2, which training never had");
+    assert_refused(scan_bytes(span_of("0 0:1 1:5\n")), ADANET_ERR_DATA, "has index 0");
+    assert_refused(load("0 1:1\n1 1:red\n", ""), ADANET_ERR_DATA,
+                   "line 2: 'red' stands where a number");
+}
+
 static void test_libsvm(void **state)
 {
     (void)state;
@@ -162,6 +272,58 @@ static void test_arff(void **state)
                    "before its @data");
 }
 
+static adanet_status load_arff(const char *a, const char *y, const char *rows)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "@relation r\n@attribute a %s\n@attribute y %s\n%s", a, y,
+                  rows_of("@data", 2, rows));
+    adanet_status status = load(text.data, "'target': 'y', 'scale_numbers': false");
+    buffer_free(&text);
+    return status;
+}
+
+static void test_arff_declarations_are_binding(void **state)
+{
+    (void)state;
+    assert_ok(load_arff("real", "{1.1,1.10,1,1.0,'?',N/A}",
+                        "1,1.1\n2,1.10\n3,1\n4,1.0\n5,'?'\n6,N/A\n7,?"));
+    assert_int_equal(loaded->encoder->targets->label_count, 6);
+    assert_int_equal(loaded->rows.count, 12);
+    assert_ok(load_arff("{'?',y,yes,'a\\rb'}", "{0,1}", "'?',0\n?,1\ny,0\nyes,1\n'a\\rb',1"));
+    assert_int_equal(json_number(described("a"), "missing", 0), 2);
+    assert_string_equal(level_at(&loaded->rows, 0, "a"), "?");
+    assert_string_equal(level_at(&loaded->rows, 4, "a"), "a\rb");
+
+    assert_ok(load_arff("string", "integer", "10,1\n20,2\n30,3"));
+    assert_string_equal(type_of("a"), "categorical");
+    assert_int_equal(loaded->encoder->targets->kind, TARGET_REGRESSION);
+    assert_ok(load_arff("numeric", "{0,1}", "01234,0\n00501,1\n94110,1"));
+    assert_near(number_at(&loaded->rows, 1, "a"), 501, 0);
+
+    static const char *const dates[][2] = {
+        {"date 'dd/MM/yyyy'", "02/01/1970,0\n03/01/1970,1"},
+        {"DATE yyMMdd", "700102,0\n700103,1"},
+        {"date", "1970-01-02T00:00:00,0\n1970-01-03T00:00:00,1"},
+        {"date \"yyyy-dd-MM'T'HH:mm:ss.SSS'Z'\"",
+         "1970-02-01T00:00:00.000Z,0\n1970-03-01T00:00:00.000Z,1"},
+        {"date 'EEE MMM d hh a zzz yyyy'",
+         "'Fri Jan 2 12 AM CET 1970',0\n'Sat Jan 3 12 AM CET 1970',1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(dates); i++) {
+        assert_ok(load_arff(dates[i][0], "{0,1}", dates[i][1]));
+        assert_string_equal(type_of("a"), "datetime");
+        assert_near(number_at(&loaded->rows, 0, "a"), SECONDS_PER_DAY, 0);
+    }
+    assert_refused(load_arff("{u,v}", "real", "w,1"), ADANET_ERR_DATA,
+                   "line 5: 'w' is not as attribute 'a' declares");
+    assert_refused(load_arff("date dd/MM/yyyy", "real", "01/13/2020,1"), ADANET_ERR_DATA,
+                   "'01/13/2020' is not as");
+    assert_refused(load_arff("real", "real", "low,1"), ADANET_ERR_DATA,
+                   "'low' stands where a number");
+    assert_refused(load_arff("date yyyy-ww", "real", "?,1"), ADANET_ERR_DATA,
+                   "'w' in a date pattern");
+}
+
 static void test_columns_in_memory(void **state)
 {
     (void)state;
@@ -195,8 +357,10 @@ static void test_other_formats_are_refused_with_a_way_out(void **state)
     } cases[] = {
         {BYTES("PK\3\4\x14\0"), "save the sheet as CSV"},
         {BYTES("PAR1\x15\0\x15"), "read_parquet"},
-        {BYTES("BZh91AY&SY"), "bunzip2"},
-        {BYTES("[{\"a\": 1}]"), "read_json"},
+        {BYTES("BZh91AY&SY\xc1"), "unpack it"},
+        {BYTES("[{\"a\": 1}]"), "read_json('FILE')"},
+        {BYTES("{\"a\": [1, 2]}"), "read_json('FILE')"},
+        {BYTES("{\"a\": 1}\n{\"a\": 2}\n"), "read_json('FILE', lines=True)"},
         {BYTES("\n<!DOCTYPE html>"), "web page"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
@@ -211,10 +375,14 @@ int run_format_tests(void)
         cmocka_unit_test(test_tfrecord_checksum_is_crc32c),
         cmocka_unit_test(test_tfrecord_equals_csv),
         cmocka_unit_test(test_tfrecord_with_absent_values),
+        cmocka_unit_test(test_tfrecord_lists_agree_between_files),
+        cmocka_unit_test(test_tfrecord_packing_and_sequences),
         cmocka_unit_test(test_libsvm),
+        cmocka_unit_test(test_libsvm_new_rows),
         cmocka_unit_test(test_arff),
+        cmocka_unit_test(test_arff_declarations_are_binding),
         cmocka_unit_test(test_columns_in_memory),
         cmocka_unit_test(test_other_formats_are_refused_with_a_way_out),
     };
-    return cmocka_run_group_tests_name("formats", tests, NULL, NULL);
+    return cmocka_run_group_tests_name("formats", tests, NULL, close_scan);
 }

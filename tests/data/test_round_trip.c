@@ -1,5 +1,5 @@
-/* Random tables are written in random dialects, and must be read back with no hint but the target.
- */
+/* Random tables are written in random dialects, and must be read back with no hint but the target,
+ * and the encoding where no mark declares it. */
 #include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "adanet/base/random.h"
+#include "adanet/data/read/reader.h"
 #include "tests/data/fixture.h"
 
 enum { TRIALS = 400, MOST_COLUMNS = 7 };
@@ -18,7 +19,8 @@ static const char *const WORDS[] = {"plain",      "two words",  "a,b",         "
 
 struct dialect {
     const char *delimiter, *line_end, *encoding, *missing, *unit, *date_format, *title;
-    bool header, mark, quote_all, decimal_comma, thousands, blank_rows, last_line_end, gzip;
+    bool header, mark, quote_all, decimal_comma, thousands, blank_rows, last_line_end, gzip, units,
+        footer;
 };
 
 struct trial {
@@ -42,12 +44,13 @@ static struct trial make_trial(uint64_t seed)
         .columns = 3 + random_below(key, 2, MOST_COLUMNS - 2),
         .dialect =
             {PICK(key, 3, ",", ", ", ";", "\t", "|", " ", "   "), PICK(key, 4, "\n", "\r\n", "\r"),
-             PICK(key, 5, "UTF-8", "UTF-8", "UTF-16LE", "UTF-16BE", "WINDOWS-1252"),
+             PICK(key, 5, "UTF-8", "UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE",
+                  "WINDOWS-1252", "ISO-8859-15", "GB18030"),
              PICK(key, 6, "", "NA", "?", "NaN", "#N/A"), PICK(key, 7, "", "", "%", " \u20ac"),
              PICK(key, 8, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%b %d, %Y"),
              PICK(key, 9, "", "", "Report", "# made by a script that someone wrote some years ago"),
              flags & 1, flags & 2, flags & 4, flags & 8, flags & 16, flags & 32, flags & 64,
-             flags & 128},
+             flags & 128, flags & 256, flags & 512},
     };
 }
 
@@ -116,6 +119,16 @@ static void write_text(const struct trial *trial, struct buffer *out)
         snprintf(text, sizeof text, "column %zu", column);
         write_field(dialect, text, column == 0, out);
     }
+    for (size_t column = 0; column <= trial->columns && dialect->header && dialect->units;
+         column++) {
+        snprintf(text, sizeof text, "[%c]", (int)('a' + column));
+        buffer_add_text(out, column == 0 ? dialect->line_end : "");
+        write_field(dialect,
+                    column == 0 || column == trial->columns || kind_of(trial, column) != KIND_WORD
+                        ? text
+                        : "",
+                    column == 0, out);
+    }
     for (size_t row = 0; row < trial->rows; row++) {
         for (int i = 0; i < (row > 0 || dialect->header) + (dialect->blank_rows && row % 7 == 3);
              i++)
@@ -124,24 +137,34 @@ static void write_text(const struct trial *trial, struct buffer *out)
             write_field(dialect, spell(trial, row, column, text), column == 0, out);
         write_field(dialect, row % 3 ? "no" : "yes", false, out);
     }
+    if (dialect->footer)
+        buffer_printf(out, "%s%sSource: survey", dialect->line_end, dialect->line_end);
     buffer_add_text(out, dialect->last_line_end ? dialect->line_end : "");
+}
+
+/* The caller frees the text. */
+static struct span encoded(const char *encoding, struct buffer text)
+{
+    size_t room = 4 * text.size;
+    char *bytes = NEW(char, room);
+    char *end = bytes;
+    iconv_t converter = iconv_open(encoding, "UTF-8");
+    assert_int_equal(iconv(converter, &text.data, &text.size, &end, &room), 0);
+    iconv_close(converter);
+    return (struct span){bytes, (size_t)(end - bytes)};
 }
 
 static adanet_status load_trial(const struct trial *trial, struct buffer text)
 {
-    size_t room = 2 * text.size;
-    char *bytes = NEW(char, room);
-    char *end = bytes;
-    iconv_t converter = iconv_open(trial->dialect.encoding, "UTF-8");
-    assert_int_equal(iconv(converter, &text.data, &text.size, &end, &room), 0);
-    iconv_close(converter);
-    struct span file = {bytes, (size_t)(end - bytes)};
-    file = trial->dialect.gzip ? gzipped(file) : file;
-    char options[80];
-    snprintf(options, sizeof options, "'scale_numbers': false, 'target': '%s%zu'",
-             trial->dialect.header ? "column " : "", trial->columns);
+    const struct dialect *dialect = &trial->dialect;
+    struct span bytes = encoded(dialect->encoding, text);
+    struct span file = dialect->gzip ? gzipped(bytes) : bytes;
+    char options[120];
+    snprintf(options, sizeof options, "'scale_numbers': false, 'target': '%s%zu', 'encoding': '%s'",
+             dialect->header ? "column " : "", trial->columns,
+             dialect->mark && *dialect->encoding == 'U' ? "auto" : dialect->encoding);
     adanet_status status = load_bytes(file.text, file.size, options);
-    free(bytes);
+    free((void *)bytes.text);
     return status;
 }
 
@@ -179,8 +202,73 @@ static void test_random_tables_read_back(void **state)
     }
 }
 
+/* Up to five pieces of what is hardest to split or decode. */
+static const char *hard_cell(uint64_t key, size_t index, char text[40])
+{
+    uint64_t own = random_bits(key, index);
+    char *end = stpcpy(text, "");
+    for (uint32_t i = random_below(own, 0, 6); i > 0; i--)
+        end = stpcpy(end, PICK(own, i, "a", "1", " ", ",", ";", "\t", "\"", "'", "\\", "#", "\r",
+                               "\n", "\r\n", "\u00e9", "\u7b49", "\U0001f600"));
+    return text;
+}
+
+static void write_hard_cells(uint64_t key, size_t count, size_t width, const char *delimiter,
+                             struct buffer *out)
+{
+    char text[40];
+    for (size_t i = 0; i < count; i++) {
+        const char *quote = strpbrk(hard_cell(key, i, text), ",;\t\"\r\n") || key & 1 ? "\"" : "";
+        buffer_add_text(out, quote);
+        for (const char *at = text; *at; at++)
+            buffer_add(out, *at == '"' ? "\"\"" : at, 1 + (*at == '"'));
+        buffer_printf(out, "%s%s", quote,
+                      (i + 1) % width ? delimiter : PICK(key >> 1, 0, "\n", "\r\n", "\r"));
+    }
+}
+
+/* With every guess ruled out, any cells at all come back byte for byte. */
+static void test_random_cells_read_back(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < TRIALS; seed++) {
+        uint64_t key = random_bits(seed, 0);
+        size_t width = 2 + random_below(seed, 1, 4);
+        size_t count = width * (seed % 100 ? 30 : 20000);
+        const char *delimiter = PICK(seed, 2, ",", ";", "\t");
+        const struct data_options options = {
+            .format = FORMAT_CSV,
+            .encoding = PICK(seed, 3, "utf-8", "utf-16be", "utf-32le", "gb18030"),
+            .delimiter = *delimiter,
+            .quote = "\"",
+            .header = ANSWER_NO,
+            .backslash_escapes = ANSWER_NO};
+        struct buffer text = {0};
+        write_hard_cells(key, count, width, delimiter, &text);
+        adanet_table table = *table_of("");
+        table.bytes = encoded(options.encoding, text);
+        const struct expectations expected = {&options, &(struct tally){0}, true};
+        struct reader reader;
+        reader_init(&reader, &table, 0, &expected, NULL);
+        reader.keeps_empty_rows = true;
+        assert_ok(reader_open(&reader, &test_error));
+        size_t seen = 0;
+        do {
+            assert_ok(reader_next(&reader, &test_error));
+            for (size_t i = 0; i < reader.block.rows * width; i++)
+                assert_string_equal(reader_verbatim(&reader, &reader.block.cells[i]),
+                                    hard_cell(key, seen++, (char[40]){0}));
+        } while (reader.block.rows > 0);
+        assert_int_equal(seen, count);
+        reader_close(&reader);
+        free((void *)table.bytes.text);
+        buffer_free(&text);
+    }
+}
+
 int run_round_trip_tests(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_random_tables_read_back)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_random_tables_read_back),
+                                       cmocka_unit_test(test_random_cells_read_back)};
     return cmocka_run_group_tests_name("round trips", tests, NULL, NULL);
 }

@@ -51,6 +51,7 @@ struct family {
 struct merging {
     const struct tally *texts;
     bool only_truths;
+    bool are_labels;   /* of the file's own, which only missing values lack */
     bool holds_codes;  /* declared, or so many that look-alikes may well be different */
     struct tally keys; /* in the order of the families */
     struct family *families, **family_of; /* the latter per text; NULL for one without kin */
@@ -75,7 +76,8 @@ static bool join_family(struct merging *merging, size_t index)
     const struct tally_entry *entry = &merging->texts->entries[index];
     double meaning = meaning_of(merging, entry);
     double number = isnan(meaning) ? number_of(entry) : meaning;
-    if (entry->count == 0 || (isnan(number) && merging->holds_codes))
+    if (entry->count == 0 || (isnan(number) && merging->holds_codes) ||
+        (merging->are_labels && entry->reading.kind != CELL_MISSING))
         return true;
     struct folded scratch;
     const struct tally_entry *key =
@@ -119,6 +121,7 @@ static bool merge_texts(const struct column *column, struct levels *levels)
     struct merging merging = {
         .texts = texts,
         .only_truths = holds_both_truths(texts),
+        .are_labels = column->conventions.are_labels,
         .holds_codes =
             (column->type_given && column->role != ROLE_GROUP) || texts->count >= MOST_FOLDED,
         .families = ARENA_NEW(&levels->arena, struct family, texts->count),

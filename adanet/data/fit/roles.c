@@ -73,7 +73,7 @@ static void give_implied_types(struct survey *survey)
     for (int c = 0; c < survey->column_count; c++) {
         struct column *column = &survey->columns[c];
         enum declared_type declared =
-            column->type_given ? DECLARED_NOTHING : source_declared(&survey->source, c);
+            column->type_given ? DECLARED_NOTHING : reader_declared(survey->source.readers, c);
         bool is_target = column->role == ROLE_TARGET;
         if (column->role == ROLE_WEIGHT)
             fix_type(column, COLUMN_NUMERIC, "the rows' weights");

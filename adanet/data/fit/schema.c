@@ -138,7 +138,7 @@ static enum column_type choose_type(const struct survey *survey, const struct co
 static enum column_type heed_declaration(const struct survey *survey, int c,
                                          enum column_type inferred)
 {
-    enum declared_type declared = source_declared(&survey->source, c);
+    enum declared_type declared = reader_declared(survey->source.readers, c);
     enum column_role role = survey->columns[c].role;
     if (declared == DECLARED_NUMBER)
         return COLUMN_NUMERIC;
@@ -192,7 +192,8 @@ static bool holds_dates_as_numbers(const struct column *column)
 static enum column_type infer_type(const struct survey *survey, int c, bool *changed)
 {
     struct column *column = &survey->columns[c];
-    bool is_open = !column->type_given && source_declared(&survey->source, c) == DECLARED_NOTHING;
+    bool is_open =
+        !column->type_given && reader_declared(survey->source.readers, c) == DECLARED_NOTHING;
     if ((is_open || column->type == COLUMN_NUMERIC) && conventions_adopt_unit(column)) {
         *changed = true;
         return COLUMN_NUMERIC;
@@ -277,6 +278,8 @@ static adanet_status make_columns(struct survey *survey, adanet_error *err)
     for (size_t c = 0; c < names->count; c++) {
         survey->columns[c].name = names->entries[c].text;
         survey->columns[c].conventions = *given;
+        survey->columns[c].conventions.are_labels =
+            reader_declared(survey->source.readers, (int)c) == DECLARED_LABELS;
         survey->columns[c].marks = (struct marks){given->decimal, (uint8_t)given->order, true};
     }
     return schema_apply_options(survey, err);
@@ -302,7 +305,7 @@ adanet_status schema_infer(struct survey *survey, adanet_error *err)
         TRY(survey_run(survey, true, err));
 
     for (int c = 0; c < survey->column_count; c++)
-        explain_type(&survey->columns[c], source_declared(&survey->source, c));
+        explain_type(&survey->columns[c], reader_declared(survey->source.readers, c));
     schema_drop_useless(survey);
     return schema_warn(survey) ? ADANET_OK : fail_memory(err);
 }

@@ -4,6 +4,8 @@
 
 #include "adanet/data/read/dialect.h"
 
+enum { FEW_LEVELS = 12 };
+
 static const char *const TOTAL_WORDS[] = {
     "total", "total:", "totals", "grand total", "sum",  "all",  "average", "mean", "gesamt",
     "summe", "totaal", "totale", "Итого",       "合计", "合計", "总计",    NULL};
@@ -39,8 +41,8 @@ static void weigh_word(struct judge *judge, size_t column, const char *word)
     struct signs *signs = &judge->signs;
     size_t values = 0;
     size_t words = 0; /* from the first value on, if there is one: those before are margin too */
-    size_t repeats = 0;
-    const char *last = word;
+    const char *levels[FEW_LEVELS];
+    size_t level_count = 0;
     for (size_t r = judge->record + 1; r < sample->count; r++) {
         const adanet_value *cell = cell_of(sample, r, column);
         if (!cell)
@@ -52,9 +54,14 @@ static void weigh_word(struct judge *judge, size_t column, const char *word)
         enum cell_kind kind = cell_read(cell, &judge->conventions).kind;
         if (kind <= CELL_DATE && values++ == 0 && words < TELLING_ROWS)
             words = 0;
-        words += kind == CELL_WORD;
-        repeats += kind == CELL_WORD && strcmp(cell->text, last) == 0;
-        last = cell->text;
+        if (kind != CELL_WORD)
+            continue;
+        words++;
+        size_t known = 0;
+        while (known < level_count && strcmp(levels[known], cell->text) != 0)
+            known++;
+        if (known == level_count && level_count < FEW_LEVELS)
+            levels[level_count++] = cell->text;
     }
     bool is_note = sample->records[judge->record].filled == 1 && sample->width > 1 &&
                    strstr(word, ": "); /* as in "Source: ..." */
@@ -62,7 +69,7 @@ static void weigh_word(struct judge *judge, size_t column, const char *word)
     if (is_note || (values > 2 * words + 1 && words <= 2)) {
         signs->misfits += strcmp(word, signs->last_misfit) != 0;
         signs->last_misfit = word;
-    } else if (words >= TELLING_ROWS && repeats * 5 >= words) {
+    } else if (level_count < FEW_LEVELS && words >= MAX(TELLING_ROWS, 4 * level_count)) {
         signs->novel++;
     } else {
         signs->names++;
@@ -144,13 +151,14 @@ static enum verdict judge_record(struct judge *judge)
     bool is_short = own->count < sample->width;
     bool is_remark = signs->misfits + signs->novel + signs->names > 0 &&
                      (is_short || signs->misfits > 0 || own->filled == 1);
-    /* In a table of one column, a blank line is a row. */
+    /* A blank line sets nothing apart where it is a row, or where it follows every row. */
     if (is_remark && sample->width > 1 && has_gap(sample, judge->record) &&
-        !has_gap(sample, judge->record + 1))
+        !(has_gap(sample, judge->record + 1) && has_gap(sample, judge->record + 2)))
         return NO_ROW;
     bool is_odd = signs->misfits + signs->novel + is_short > signs->names + 1;
+    bool is_bare = signs->names == 0 && sample->width > 2 && 2 * own->filled <= sample->width;
     if (signs->misfits > 0)
-        return is_odd ? NO_ROW : DOUBTFUL;
+        return is_odd || is_bare ? NO_ROW : DOUBTFUL;
     if (is_remark)
         return REMARK;
     return is_odd ? DOUBTFUL : ROW;

@@ -131,6 +131,11 @@ struct cells reader_column(const struct reader *reader, int column)
                           reader->format == &delimited_format};
 }
 
+enum declared_type reader_declared(const struct reader *reader, int column)
+{
+    return (size_t)column < reader->names.count ? reader->declared[column].type : DECLARED_NOTHING;
+}
+
 const char *reader_verbatim(const struct reader *reader, const adanet_value *cell)
 {
     return reader->format == &delimited_format ? tokenizer_verbatim(cell) : cell->text;

@@ -96,6 +96,9 @@ void reader_close(struct reader *reader);
 /* One column of the block; -1 gives the format's `unmentioned` value. */
 struct cells reader_column(const struct reader *reader, int column);
 
+/* What the file declares of a column, which may be one that it lacks. */
+enum declared_type reader_declared(const struct reader *reader, int column);
+
 /* A cell's text byte for byte, where the cell itself has every line end as \n. */
 const char *reader_verbatim(const struct reader *reader, const adanet_value *cell);
 

@@ -107,12 +107,6 @@ adanet_status source_open(struct source *source, const adanet_table *table,
     return source->positions ? ADANET_OK : fail_memory(err);
 }
 
-enum declared_type source_declared(const struct source *source, int column)
-{
-    const struct reader *first = source->readers;
-    return (size_t)column < first->names.count ? first->declared[column].type : DECLARED_NOTHING;
-}
-
 static void turn_to(struct source *source, struct reader *reader)
 {
     source->reader = reader < source->readers + source->reader_count ? reader : NULL;

@@ -20,9 +20,6 @@ adanet_status source_open(struct source *source, const adanet_table *table,
                           const struct data_options *options, const adanet_observer *observer,
                           adanet_error *err);
 
-/* What the first file declares of a column. */
-enum declared_type source_declared(const struct source *source, int column);
-
 /* Reads the next block that has rows. At the end `reader` is NULL, and a new pass may start. */
 adanet_status source_next(struct source *source, adanet_error *err);
 void source_rewind(struct source *source);

@@ -160,7 +160,10 @@ static bool convert(struct decoder *decoder, bool is_last)
 static adanet_status add_chunk(struct stream *stream, adanet_error *err)
 {
     struct decoder *decoder = stream->decoder;
-    char *out = decoder->bytes + decoder->byte_count;
+    struct buffer *window = &decoder->window;
+    if (!RESERVE(window->data, window->capacity, window->size + CHUNK + 1))
+        return fail_memory(err);
+    char *out = window->data + window->size;
     size_t room = CHUNK - decoder->byte_count;
     size_t size = 0;
     if (stream->is_gzip) {
@@ -169,19 +172,21 @@ static adanet_status add_chunk(struct stream *stream, adanet_error *err)
         TRY(input_read(decoder->input, decoder->offset, out, room, &size, err));
         decoder->offset += size;
     }
-    decoder->byte_count += size;
     stream->ended = size == 0;
     /* ASCII is UTF-8 already, and converting it would take longer than parsing it. */
-    if (!decoder->converter ||
-        (decoder->is_utf8 && is_ascii(decoder->bytes, decoder->byte_count))) {
-        buffer_add(&decoder->window, decoder->bytes, decoder->byte_count);
-        decoder->byte_count = 0;
-    } else if (!convert(decoder, stream->ended)) {
+    if (!decoder->converter || (decoder->is_utf8 && !decoder->byte_count && is_ascii(out, size))) {
+        window->size += size;
+        out[size] = '\0';
+        return ADANET_OK;
+    }
+    memcpy(decoder->bytes + decoder->byte_count, out, size);
+    decoder->byte_count += size;
+    if (!convert(decoder, stream->ended)) {
         /* The format refuses this byte when it gets there, and knows the line. */
-        buffer_add(&decoder->window, "", 1);
+        buffer_add(window, "", 1);
         stream->is_garbled = stream->ended = true;
     }
-    return decoder->window.failed ? fail_memory(err) : ADANET_OK;
+    return window->failed ? fail_memory(err) : ADANET_OK;
 }
 
 adanet_status stream_fill(struct stream *stream, size_t size, adanet_error *err)
@@ -195,7 +200,7 @@ adanet_status stream_fill(struct stream *stream, size_t size, adanet_error *err)
     window->size = stream->size;
     while (window->size < size && !stream->ended)
         TRY(add_chunk(stream, err));
-    stream->data = window->data ? window->data : "";
+    stream->data = window->data;
     stream->size = window->size;
     return ADANET_OK;
 }

@@ -11,8 +11,8 @@ _Static_assert((int)STRIDE >= CELL_PADDING, "the cells are padded");
 
 bool tokenizer_start(struct tokenizer *tokenizer, struct span text, bool is_final, size_t line)
 {
-    size_t copies = memchr(text.text, '\r', text.size) ? 2 : 1; /* see unify_line_ends() */
-    if (!RESERVE(tokenizer->texts, tokenizer->text_capacity, copies * text.size + 2 + STRIDE))
+    /* unify_line_ends() may copy a field twice. */
+    if (!RESERVE(tokenizer->texts, tokenizer->text_capacity, 2 * text.size + 2 + STRIDE))
         return false;
     tokenizer->at = text.text;
     tokenizer->end = text.text + text.size;

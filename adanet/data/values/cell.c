@@ -174,6 +174,8 @@ struct reading cell_read(const adanet_value *cell, const struct conventions *con
     if (text.size == 0 || is_missing_text(text, &conventions->missing))
         return (struct reading){.value = NAN, .kind = CELL_MISSING};
     struct reading reading = read_text(text, conventions);
+    if (conventions->are_labels && reading.kind == CELL_MISSING && kind_of_word(text) != CELL_WORD)
+        reading.kind = CELL_NA;
     if (reading.kind != CELL_WORD || conventions->is_format_1)
         return reading;
     char scratch[LONGEST_NARROWED];

@@ -32,6 +32,7 @@ struct conventions {
     char unit[UNIT_SIZE];   /* if set, a number may carry this unit, and no other */
     int first_year;         /* see date_read() */
     bool numbers_are_dates; /* see date_of_number() */
+    bool are_labels;        /* the file declares them, so each spelling is one, even ? or N/A */
     /* As such a model reads: times in UTC, ASCII digits, 007 as 7, missing dates by their text. */
     bool is_format_1;
 };
