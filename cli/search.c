@@ -185,8 +185,8 @@ static const struct flag run_flags[] = {
     {FLAG("generator", INPUT, "NAME|PATH", "generator.name"),
      .help = "what proposes subnetworks: built in, or a plugin's .so"},
     {FLAG("metric", TEXT, "NAME", "metric"),
-     .help = "choose winners and the threshold by this, such as auc, f1 or mae, instead of by "
-             "adanet_loss"},
+     .help = "choose winners by this, such as auc, f1 or mae, instead of by adanet_loss; the "
+             "loss and thresholds follow it"},
     {FLAG("threads", WHOLE, "N", "threads"), .help = "threads to train on (default: all cores)"},
     {FLAG("device", TEXT, "DEVICE", "device"),
      .help = "where to train: cpu (the default), cuda, or GPUs such as cuda:0,1"},

@@ -70,7 +70,11 @@ class Metrics(AimsCase):
             write("a.csv", "x,y", rows)
             write("b.csv", "x,y", rows + [(x, "pq"[i % 2]) for i, (x, _) in enumerate(rows)])
             summary = self.fit("--valid", "b.csv", "--test", "b.csv", run=labels)
-            for scores in summary["scores"], summary["test"], self.json("evaluate", labels, "b.csv"):
+            for scores in (
+                summary["scores"],
+                summary["test"],
+                self.json("evaluate", labels, "b.csv"),
+            ):
                 self.assertAlmostEqual(scores["accuracy"], 0.5)
                 self.assertAlmostEqual(scores["balanced_accuracy"], len(labels) / (len(labels) + 2))
                 self.assertLess(scores["log_loss"], 0.5)
@@ -115,7 +119,9 @@ class Targets(AimsCase):
                         self.assertGreater(own["r2" if name == "amount" else "accuracy"], 0.85)
 
     def test_a_blank_stays_blank_under_a_log_transform(self):
-        rows = [(i / 100, math.exp(i / 100), math.exp(-i / 100) if i % 3 else "") for i in range(200)]
+        rows = [
+            (i / 100, math.exp(i / 100), math.exp(-i / 100) if i % 3 else "") for i in range(200)
+        ]
         write("a.csv", "x,y,z", rows)
         summary = self.fit("-t", "z", "--set", "target_transform=log")
         self.assertGreater(summary["scores"]["targets"]["z"]["r2"], 0.95)
@@ -141,7 +147,9 @@ class Targets(AimsCase):
             ("1", "-1"),
         ]:
             write("a.csv", "x,y", [(i % 7, yes if i % 10 < 7 else no) for i in range(30)])
-            self.assertEqual(self.json("inspect", "a.csv", "-t", "y")["targets"][0]["positive"], yes)
+            self.assertEqual(
+                self.json("inspect", "a.csv", "-t", "y")["targets"][0]["positive"], yes
+            )
         write("a.csv", "x,y", [(i % 7, "normal" if i % 10 < 7 else "sick") for i in range(30)])
         self.assertEqual(self.json("inspect", "a.csv", "-t", "y")["targets"][0]["positive"], "sick")
 

@@ -15,7 +15,7 @@ _Noreturn void fuzz_broken(const char *promise, const char *file, int line)
     abort();
 }
 
-static void check_rows(const struct encoder *encoder, const struct rows *rows)
+static void check_rows(const struct encoder *encoder, const struct rows *rows, bool is_training)
 {
     for (size_t row = 0; row < rows->count; row++) {
         struct rows own = rows_from(rows, row);
@@ -24,7 +24,7 @@ static void check_rows(const struct encoder *encoder, const struct rows *rows)
         for (int c = 0; c < encoder->category_count; c++)
             REQUIRE(own.codes[c] < (uint32_t)encoder->categories[c].level_count);
         int labels = encoder->targets->label_count;
-        REQUIRE(labels ? *own.targets >= 0 && *own.targets < (float)labels
+        REQUIRE(labels ? (*own.targets >= 0 || !is_training) && *own.targets < (float)labels
                        : isfinite(*own.targets));
     }
 }
@@ -32,7 +32,7 @@ static void check_rows(const struct encoder *encoder, const struct rows *rows)
 /* A table that loads must also split, and pass through its own saved encoder. */
 static void check_dataset(const struct dataset_request *request, const struct dataset *dataset)
 {
-    check_rows(dataset->encoder, &dataset->rows);
+    check_rows(dataset->encoder, &dataset->rows, true);
     struct folds folds;
     REQUIRE(folds_make(dataset, 3, 0, 0, NULL, &folds, NULL) == ADANET_OK);
     folds_free(&folds);
@@ -48,7 +48,7 @@ static void check_dataset(const struct dataset_request *request, const struct da
     struct scan_batch batch;
     if (scan_open(&scan_request, &scan, NULL) == ADANET_OK)
         while (scan_next(scan, &batch, NULL) == ADANET_OK && batch.rows.count > 0)
-            check_rows(encoder, &batch.rows);
+            check_rows(encoder, &batch.rows, false);
     scan_close(scan);
     encoder_free(encoder);
     cJSON_Delete(json);
