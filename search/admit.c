@@ -160,7 +160,8 @@ static void choose_scoring_rows(const struct search *search, int fold, struct ar
     struct row_list rows = search->samples.held_out.parts[fold].rows;
     if (rows.count == 0)
         rows = search->samples.valid.parts[0].rows;
-    size_t stride = rows.count / MOST_SCORING_ROWS + 1, count = (rows.count + stride - 1) / stride;
+    size_t most = sample_rows_to_watch(search->objective->logit_count, MOST_SCORING_ROWS);
+    size_t stride = rows.count / most + 1, count = (rows.count + stride - 1) / stride;
 
     const struct rows *table = &search->dataset->rows;
     uint32_t *picked = ARENA_NEW(arena, uint32_t, count);

@@ -85,7 +85,8 @@ void closing_foresee(struct search *search, const struct iteration *iteration)
         const struct trial *trial = &iteration->trials[i];
         if (trial_is_live(trial) && trial_steps(search, trial) > 0) {
             judging += judging_flops(search, trial);
-            scorings += 2 + SCORINGS_PER_SOLVE; /* itself, and about one candidate */
+            if (trial_is_finished(search, trial)) /* itself, and about one candidate */
+                scorings += 2 + SCORINGS_PER_SOLVE;
             per_row += trial->member->plan->predict_flops;
         }
     }

@@ -5,6 +5,8 @@
 
 /* Beyond this, work is better spent on more passes of one network than on several networks. */
 enum { MOST_ROWS_FOR_FOLDS = 150000 };
+/* Beyond this, the classes are most of what a row costs. */
+enum { MANY_CLASSES = 100 };
 /* Below this, the rows that a fold keeps say next to nothing about those that it holds out. */
 enum { FEWEST_ROWS_FOR_FOLDS = 10 };
 enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
@@ -38,14 +40,24 @@ bool config_has_matrix_weights(const struct config *config)
     return false;
 }
 
-static int default_folds(const struct config *config, size_t rows)
+static int most_labels(const struct encoder *encoder)
 {
+    int most = 0;
+    for (int i = 0; i < encoder->target_count; i++)
+        most = MAX(most, encoder->targets[i].label_count);
+    return most;
+}
+
+static int default_folds(const struct config *config, const struct dataset *dataset)
+{
+    size_t rows = dataset->training_count;
+    double row_cost = fmax(1, (double)most_labels(dataset->encoder) / MANY_CLASSES);
     enum judged_on judged_on = config->evaluator.data;
     if (judged_on == JUDGED_ON_FOLDS)
         return 5;
     if (config->preset == PRESET_CLASSIC || !isnan(config->holdout) ||
         judged_on == JUDGED_ON_HOLDOUT || config_has_matrix_weights(config) ||
-        rows < FEWEST_ROWS_FOR_FOLDS || rows > MOST_ROWS_FOR_FOLDS)
+        rows < FEWEST_ROWS_FOR_FOLDS || (double)rows * row_cost > MOST_ROWS_FOR_FOLDS)
         return 1;
     /* On a small table each row that a network misses counts, and networks are cheap. */
     return rows <= MOST_ROWS_FOR_MORE_FOLDS && config->preset != PRESET_FAST ? 8 : 5;
@@ -69,7 +81,7 @@ adanet_status config_choose_split(struct config *config, const struct dataset *d
         return fail(err, ADANET_ERR_USAGE,
                     "folds and holdout are two ways to split the rows; give one of them");
     if (config->folds == 0)
-        config->folds = default_folds(config, dataset->training_count);
+        config->folds = default_folds(config, dataset);
     if (isnan(config->holdout))
         config->holdout = default_holdout(config, dataset);
     return ADANET_OK;
@@ -133,12 +145,9 @@ static void scale_penalty(struct ensembler *ensembler, double rows, enum loss_re
 
 /* A bias for each of many classes would fit the luck of the few rows that each has there, and the
  * solver's work would grow faster than the classes. The members have biases of their own. */
-static void drop_default_biases(struct config *config, const struct objective *objective)
+static void drop_default_biases(struct config *config, const struct encoder *encoder)
 {
-    enum { MOST_CLASSES_WITH_BIAS = 100 };
-    bool has_many = false;
-    for (int h = 0; h < objective->head_count; h++)
-        has_many |= head_label_count(&objective->heads[h]) > MOST_CLASSES_WITH_BIAS;
+    bool has_many = most_labels(encoder) > MANY_CLASSES;
     for (int i = 0; has_many && i < config->ensembler_count; i++) {
         if (!json_is_given(cJSON_GetArrayItem(config->ensembler_list, i), "use_bias"))
             config->ensemblers[i].use_bias = false;
@@ -165,7 +174,7 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
         TRY(metric_check(config->tracked_metrics[i], objective, err));
     for (int i = 0; i < config->ensembler_count; i++)
         scale_penalty(&config->ensemblers[i], folds->independent_rows, objective->reduction);
-    drop_default_biases(config, objective);
+    drop_default_biases(config, dataset->encoder);
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
         config->run.min_gain = fmin(fmax(2 / folds->independent_rows, 5e-4), 0.1);

@@ -143,6 +143,9 @@ adanet_status candidate_restart(const struct search *search, struct candidate *c
 
 /* ---- train.c ---- */
 
+/* Whether it is live, and all its folds have done their training. */
+bool trial_is_finished(const struct search *search, const struct trial *trial);
+
 /* Trains until every trial has ended, or time is up, or the observer cancels. If time is up before
  * any has finished, it saves a checkpoint and leaves no trial live. */
 adanet_status iteration_train(struct search *search, struct iteration *iteration,

@@ -53,11 +53,21 @@ static void divide_periods(const double *times, struct samples *samples)
         add_part(i < last ? &samples->earlier : &samples->latest, i, held_out->parts[i].rows);
 }
 
+static size_t most_rows(int logit_count)
+{
+    return (size_t)MAX(MOST_LOGITS / logit_count, FEWEST_ROWS);
+}
+
+size_t sample_rows_to_watch(int logit_count, size_t wanted)
+{
+    return MIN(wanted, most_rows(logit_count) / 4);
+}
+
 /* Keeps a random share of each part, if the sample would have too many logits. */
 static void thin(struct sample *sample, int logit_count, struct arena *arena)
 {
     size_t count = sample_part_start(sample, sample->part_count);
-    size_t most = (size_t)MAX(MOST_LOGITS / logit_count, FEWEST_ROWS);
+    size_t most = most_rows(logit_count);
     if (count <= most)
         return;
     sample->description = arena_printf(arena, "sampled %s", sample->description);

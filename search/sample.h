@@ -25,5 +25,8 @@ adanet_status samples_make(const struct dataset *dataset, const struct folds *fo
                            adanet_error *err);
 void samples_free(struct samples *samples);
 
+/* How many of `wanted` rows a network can afford to be scored on, again and again as it trains. */
+size_t sample_rows_to_watch(int logit_count, size_t wanted);
+
 /* Where a part starts in the sample. */
 size_t sample_part_start(const struct sample *sample, int part);

@@ -35,7 +35,8 @@ void stopping_set_rows_aside(const struct search *search, int fold, struct arena
         return;
 
     const struct dataset *dataset = search->dataset;
-    double share = fmin(STOPPING_SHARE, MOST_STOPPING_ROWS / (double)all.count);
+    size_t most = sample_rows_to_watch(search->objective->logit_count, MOST_STOPPING_ROWS);
+    double share = fmin(STOPPING_SHARE, (double)most / (double)all.count);
     uint64_t key = random_key(setup->own_key, "stopping");
     for (size_t i = 0; i < all.count; i++) {
         uint32_t row = all.items[i], group = dataset->groups ? dataset->groups[row] : row;

@@ -31,7 +31,7 @@ static void note_failures(struct iteration *iteration, int end_fold)
     }
 }
 
-static bool trial_is_finished(const struct search *search, const struct trial *trial)
+bool trial_is_finished(const struct search *search, const struct trial *trial)
 {
     for (int fold = 0; trial_is_live(trial) && fold < search->folds.count; fold++) {
         if (trial->tasks[fold].progress.state != TASK_FINISHED)
