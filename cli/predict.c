@@ -29,7 +29,7 @@ static void show_lines(FILE *file)
 
 /* The library writes labels and kept cells as the data spells them, control codes and all. For a
  * terminal they go to a temporary file first, and are stripped on their way out of it. */
-static adanet_status predict_to_terminal(const struct model_job *job, adanet_error *err)
+static adanet_status predict_to_terminal(struct model_job *job, adanet_error *err)
 {
     FILE *file = tmpfile();
     int terminal = file ? dup(STDOUT_FILENO) : -1;
@@ -38,6 +38,7 @@ static adanet_status predict_to_terminal(const struct model_job *job, adanet_err
         status = predict_to(job, "-", err);
         fflush(stdout);
         dup2(terminal, STDOUT_FILENO);
+        watcher_wipe(&job->watcher);
         show_lines(file);
     } else {
         status = refuse(err, ADANET_ERR_IO, "cannot make a temporary file: %s; use -o FILE",
@@ -50,7 +51,7 @@ static adanet_status predict_to_terminal(const struct model_job *job, adanet_err
     return status;
 }
 
-static adanet_status predict(const struct model_job *job, const char *path, adanet_error *err)
+static adanet_status predict(struct model_job *job, const char *path, adanet_error *err)
 {
     if (!is_standard_stream(path))
         process_catch_signals(NULL); /* so that the unfinished file is removed */

@@ -100,6 +100,14 @@ static void test_a_doubtful_row_is_refused_and_a_flag_settles_it(void **state)
         assert_ok(load(text, options));
         assert_true(json_number(loaded->description, "rows", 0) > 60);
     }
+    assert_refused(load(table(HEADER, 60, ",,\nNotes,,\nMade on,2024-01-02\n"), TARGET),
+                   ADANET_ERR_DATA, "--footer-rows 2 leaves it out");
+    assert_refused(load(table(HEADER, 60, "End of report,,\n"), TARGET), ADANET_ERR_DATA,
+                   "--footer-rows 1 leaves it out");
+    const char *groups = rows_of(HEADER, 20, "u,2,1\nv,3,1\nw{} total,5,2");
+    assert_refused(load(groups, TARGET), ADANET_ERR_DATA,
+                   "line 61: this is one of several subtotals");
+    assert_ok(load(groups, TARGET ", 'footer_rows': 0"));
     assert_refused(load(table(HEADER, 5, ""), TARGET ", 'footer_rows': 6"), ADANET_ERR_DATA,
                    "--footer-rows 6 is too many");
     assert_refused(load("Hilltop\n41.2 99.1 812\n1 2 3 4\n5 6 7 8\n2 4 6 8\n3 5 7 9\n1 3 5 7\n"
@@ -122,7 +130,8 @@ static void test_odd_rows_stay(void **state)
         assert_int_equal(count_new_rows(table(top, 60, "")), 61);
         assert_int_equal(count_new_rows(table(HEADER, 60, rows[i])), 61);
     }
-    assert_int_equal(count_new_rows(rows_of(HEADER, 20, "Male,2,1\nFemale,3,1\nTotal,5,2")), 60);
+    assert_int_equal(count_new_rows(rows_of(HEADER, 20, "Shell,2,1\nEsso,3,1\nTotal,4,1")), 60);
+    assert_int_equal(count_new_rows(HEADER "\nGood,1,1\nPoor,1,1\nAverage,2,2\n"), 3);
 
     struct buffer doubling = {0};
     buffer_add_text(&doubling, "x,y\n");

@@ -144,12 +144,17 @@ static adanet_status count_margin(struct reader *reader, struct sample *sample, 
     if (margin.count == 0)
         return ADANET_OK;
     const struct record *inmost = &sample->records[first + margin.count - 1];
-    if (margin.is_doubtful) {
+    if (margin.verdict != VERDICT_NO_ROW)
         reader->line = inmost->line;
+    if (margin.verdict == VERDICT_SUBTOTAL)
+        return reader_fail(reader, err,
+                           "this is one of several subtotals; remove them all, or give %s %d to "
+                           "keep them as rows",
+                           edge.flag, edge.least);
+    if (margin.verdict == VERDICT_DOUBTFUL)
         return reader_fail(
             reader, err, "this may be %s and not a row; %s %zu leaves it out, and %s %d keeps it",
             edge.suspects, edge.flag, margin.count + (size_t)edge.least, edge.flag, edge.least);
-    }
     observer_tell(reader->input.observer, ADANET_NOTE,
                   "%s: %zu row%s from line %zu %s left out as %s; %s %d keeps every row",
                   reader->input.name, margin.count, margin.count == 1 ? "" : "s",

@@ -116,8 +116,9 @@ static double judge(const struct sample *sample)
         bool fits = sample->records[r].count == sample->width;
         records += fits || !sample_is_comment(sample, r);
         regular += fits;
+        size_t lines = sample->records[r].next_line - sample->records[r].line;
         if (fits)
-            score += has_unsplit_field(sample, r) ? 0.25 : 1;
+            score += (double)lines * (has_unsplit_field(sample, r) ? 0.25 : 1);
     }
     /* Spaces are common in plain text, so they must divide nearly every line alike. */
     bool spaces = sample->tokenizer->syntax.delimiter == ' ';

@@ -59,10 +59,18 @@ bool dialect_is_header(const struct sample *sample, size_t record,
 bool dialect_may_be_row(const struct sample *sample, size_t record,
                         const struct expectations *expected);
 
+enum verdict {
+    VERDICT_ROW,
+    VERDICT_REMARK, /* a few words, which are a row unless what lies further in is not */
+    VERDICT_DOUBTFUL,
+    VERDICT_NO_ROW,
+    VERDICT_SUBTOTAL, /* others lie among the rows */
+};
+
 /* The records from `first` inwards that are not rows: a second header, units, totals or notes. */
 struct margin {
     size_t count;
-    bool is_doubtful; /* they could be rows after all */
+    enum verdict verdict; /* on the inmost */
 };
 
 /* `is_whole` says that the sample reaches the table's other end. */

@@ -149,7 +149,7 @@ adanet_status input_read(struct input *input, size_t offset, void *out, size_t r
         return ADANET_OK;
     TRY(open_input(input, err));
     TRY(read_some(input, offset, out, room, size, err));
-    if (*size == 0 && input->is_kept && !input->is_copy)
+    if (*size == 0 && input->is_kept)
         TRY(check_unchanged(input, err));
     if ((offset + *size) / PROGRESS_BYTES > offset / PROGRESS_BYTES ||
         (offset == 0 && *size > 0 && input->position > 0))
@@ -175,10 +175,9 @@ adanet_status input_keep(struct input *input, adanet_error *err)
 {
     if (input->path)
         TRY(open_input(input, err));
-    input->is_kept = true;
+    input->is_kept = !input->is_pipe;
     if (!input->is_pipe)
         return ADANET_OK;
-    input->is_copy = true;
     const char *folder = secure_getenv("TMPDIR");
     struct output copy = {0};
     TRY(path_join(copy.path, folder && *folder ? folder : "/tmp", "adanet-XXXXXX", err));

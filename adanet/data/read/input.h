@@ -16,10 +16,9 @@ struct input {
     bool is_pipe;      /* it cannot go back, so `head` keeps what was read... */
     bool is_last_pass; /* ...until this is set */
     bool stays_open;   /* it cannot be opened again by name */
-    bool is_copy;      /* of a pipe */
     bool is_kept;      /* it must stay as it was at `changed` */
     struct timespec changed;
-    size_t size; /* 0 if unknown */
+    size_t size; /* of a file */
     off_t start; /* where standard input stood */
     struct buffer head;
 };
