@@ -22,7 +22,7 @@ adanet_exe = executable('adanet',
     'evaluate.c', 'export.c', 'help.c', 'info.c', 'inspect.c', 'leaderboard.c', 'plugin.c',
     'predict.c', 'report.c', 'search.c', 'show.c',
     # What they share.
-    'arguments.c', 'config.c', 'crash.c', 'flags.c', 'grid.c', 'json.c', 'loading.c', 'main.c',
+    'arguments.c', 'config.c', 'crash.c', 'flags.c', 'grid.c', 'json.c', 'main.c',
     'model_job.c', 'observer.c', 'output.c', 'process.c', 'scores.c', 'standings.c',
     'standings_csv.c', 'standings_table.c', 'support.c', 'terminal.c', 'tree.c',
   ),

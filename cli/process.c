@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/loading.h"
-
 /* ---- Starting ---- */
 
 static atomic_bool pipe_broke;
@@ -24,8 +22,6 @@ static void on_broken_pipe(int number)
 
 void process_start(void)
 {
-    loading_end();
-
     /* A closed stream's number would go to the next file opened, and the stream's text with it.
      * Its stand-in is opened the wrong way round, so that using it still fails. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
