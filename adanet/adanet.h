@@ -16,8 +16,9 @@
  * Structs    A struct with a `size` field only grows. Zero it, and set `size` to its sizeof.
  * NULL       A pointer is required, except for `err`, options, a config and an observer.
  *
- * The library has no global state of its own. OpenBLAS's thread count belongs to the process; a
- * search or a model sets it to one, because the library runs its own threads. */
+ * The program's locale changes nothing that the library or a generator reads or writes. The library
+ * has no global state, except on a CPU without AVX2: there it loads OpenBLAS, and sets that to one
+ * thread for the whole process, because it runs its own threads. */
 #ifndef ADANET_ADANET_H
 #define ADANET_ADANET_H
 
@@ -58,7 +59,7 @@ typedef struct adanet_observer {
     /* An event of a search as JSON: several a second, one after each iteration, and two around each
      * call of a plugin. Ignore kinds that you do not know. */
     void (*on_progress)(void *context, const char *json);
-    /* Polled while reading and training; nonzero ends the call with ADANET_CANCELLED. */
+    /* Polled throughout a long call; nonzero ends the call with ADANET_CANCELLED. */
     int (*should_stop)(void *context);
 } adanet_observer;
 

@@ -11,7 +11,8 @@
 
 #include "adanet/base/cgroup.h"
 
-enum { ARENA_BLOCK_BYTES = 16384 };
+/* The first block is small, as each column of a wide table has arenas that hold next to nothing. */
+enum { FIRST_BLOCK_BYTES = 512, ARENA_BLOCK_BYTES = 16384 };
 
 struct arena_block {
     struct arena_block *next;
@@ -89,7 +90,7 @@ void *arena_new(struct arena *arena, size_t count, size_t size)
 
     /* A large request gets a block of its own, behind the one still being filled. */
     bool large = bytes > ARENA_BLOCK_BYTES / 4;
-    size_t block_size = large ? bytes : ARENA_BLOCK_BYTES;
+    size_t block_size = large ? bytes : current ? ARENA_BLOCK_BYTES : MAX(bytes, FIRST_BLOCK_BYTES);
     struct arena_block *block = memory_new(1, sizeof *block + block_size);
     if (!block)
         return arena_fail(arena);
