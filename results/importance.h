@@ -1,4 +1,5 @@
-/* Permutation importance: how much the loss rises when one column's values change rows. */
+/* Permutation importance: how much the loss rises when one column's values change rows. The
+ * rows come in blocks. Every column gets the first, and more while its rise is in doubt. */
 #pragma once
 
 #include "adanet/data/folds.h"
@@ -22,15 +23,17 @@ struct importance_request {
     const struct fold_rows *parts;
     int part_count;
     struct labels labels; /* of the parts, one after another */
-    double max_flops;     /* of all shares; rows and columns are sampled to fit */
+    double max_flops;     /* of all shares, for the first block; rows and columns are sampled to fit */
     double deadline;      /* on clock_seconds(), or infinity */
     struct pool *pool;
     struct thread_share share;
 };
 
+/* Sums over the rows that a column was shuffled in, of the rise in each one's loss. They are 0
+ * outside the share, so that shares add up. */
 struct column_importance {
     int input;
-    double increase; /* 0 outside the share, so that shares add up */
+    double rows, rises, squares;
 };
 
 struct importance {
@@ -38,7 +41,7 @@ struct importance {
     int column_count, repeat_count;
     double loss;
     struct column_importance *columns;
-    bool late; /* the deadline passed before the last column */
+    bool late; /* the deadline passed before the first block's last column */
 };
 
 adanet_status importance_measure(const struct importance_request *request, struct arena *arena,

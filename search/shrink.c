@@ -4,6 +4,8 @@
 
 /* A smaller share of luck would move no printed digit. */
 #define NEGLIGIBLE_LUCK 1e-3
+/* Rows that were trained on cannot tell a truth table from noise, so its decisions stand. */
+#define MOST_LUCK_IN_TRAINING 0.7
 
 enum { BISECTIONS = 12 };
 
@@ -36,33 +38,47 @@ static double luck_of(const struct search *search, const struct mixture *mixture
     return luck;
 }
 
-/* The loss that a unit of log-likelihood is worth. Errors count against their own spread. */
-static double dispersion(const struct objective *objective, double row_loss)
+static bool has_classes(const struct objective *objective)
 {
     for (int h = 0; h < objective->head_count; h++) {
         if (objective->heads[h].kind != HEAD_REGRESSION)
-            return 1;
+            return true;
     }
-    return 2 * row_loss;
+    return false;
+}
+
+/* Whether a larger scale would lower the loss, if a share `doubt` of the rows went the other way. */
+static bool pays_to_grow(const struct path *path, float scale, double doubt)
+{
+    float larger = 1.02f * scale;
+    return row_loss_at(path, larger) + doubt * row_loss_at(path, -larger) <
+           row_loss_at(path, scale) + doubt * row_loss_at(path, -scale);
 }
 
 /* For squared errors the scale is 1 - luck / evidence, which gives up the square of that share of
- * the gain. Other losses give up the same. */
+ * the gain. Other losses give up the same. Classes that are all told apart put no bound on the
+ * scale, so Laplace's rule adds a row that is not: a whole one for even classes, less for a rare. */
 static float choose_scale(const struct search *search, const struct path *path, double luck)
 {
-    double loss = row_loss_at(path, 1), gain = row_loss_at(path, 0) - loss;
+    double loss = row_loss_at(path, 1), constant_loss = row_loss_at(path, 0);
+    double gain = fmax(constant_loss - loss, 0);
     double rows = search->folds.independent_rows * (double)path->labels->count /
                   (double)search->dataset->training_count;
-    double share = luck * dispersion(path->objective, loss) / (rows * fmax(gain, 0));
+    bool classes = has_classes(path->objective);
+    double evidence = rows * gain / (classes ? 1 : 2 * loss), share = luck / evidence;
+    if (search->fitting == &search->samples.training)
+        share = fmin(share, MOST_LUCK_IN_TRAINING);
     if (!isfinite(loss) || !(share > NEGLIGIBLE_LUCK))
         return 1;
     if (share >= 1)
         return 0;
 
+    double doubt = fmin(constant_loss / M_LN2, 1) / (rows + 1);
     float low = 0, high = 1;
     for (int i = 0; i < BISECTIONS; i++) {
         float middle = (low + high) / 2;
-        if (row_loss_at(path, middle) > loss + share * share * gain)
+        if (row_loss_at(path, middle) > loss + share * share * gain &&
+            (!classes || pays_to_grow(path, middle, doubt)))
             low = middle;
         else
             high = middle;

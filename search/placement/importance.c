@@ -33,10 +33,15 @@ static void archive_findings(struct importance *importance, struct archive *arch
     ARCHIVE(archive, &late, 1);
     importance->late |= late;
     for (int c = 0; c < importance->column_count && !importance->late; c++) {
-        double increase = importance->columns[c].increase;
-        ARCHIVE(archive, &increase, 1);
-        if (archive->restoring)
-            importance->columns[c].increase += increase;
+        struct column_importance *column = &importance->columns[c], share = *column;
+        double *sums[] = {&share.rows, &share.rises, &share.squares};
+        for (size_t i = 0; i < COUNT_OF(sums); i++)
+            ARCHIVE(archive, sums[i], 1);
+        if (archive->restoring) {
+            column->rows += share.rows;
+            column->rises += share.rises;
+            column->squares += share.squares;
+        }
     }
 }
 
