@@ -193,7 +193,7 @@ static adanet_status lane_open(struct study *study, struct lane *lane, adanet_er
 
 /* Adds each row's loss to `out`. It is predicted by the fold that has not trained on it. */
 static adanet_status add_losses(const struct study *study, struct lane *lane, double *out,
-                               adanet_error *err)
+                                adanet_error *err)
 {
     const struct objective *objective = study->request->model->context.objective;
     struct rows part = lane->rows;

@@ -23,8 +23,8 @@ struct importance_request {
     const struct fold_rows *parts;
     int part_count;
     struct labels labels; /* of the parts, one after another */
-    double max_flops;     /* of all shares, for the first block; rows and columns are sampled to fit */
-    double deadline;      /* on clock_seconds(), or infinity */
+    double max_flops; /* of all shares, for the first block; rows and columns are sampled to fit */
+    double deadline;  /* on clock_seconds(), or infinity */
     struct pool *pool;
     struct thread_share share;
 };

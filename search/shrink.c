@@ -47,7 +47,8 @@ static bool has_classes(const struct objective *objective)
     return false;
 }
 
-/* Whether a larger scale would lower the loss, if a share `doubt` of the rows went the other way. */
+/* Whether a larger scale would lower the loss, if a share `doubt` of the rows went the other way.
+ */
 static bool pays_to_grow(const struct path *path, float scale, double doubt)
 {
     float larger = 1.02f * scale;
@@ -57,7 +58,8 @@ static bool pays_to_grow(const struct path *path, float scale, double doubt)
 
 /* For squared errors the scale is 1 - luck / evidence, which gives up the square of that share of
  * the gain. Other losses give up the same. Classes that are all told apart put no bound on the
- * scale, so Laplace's rule adds a row that is not: a whole one for even classes, less for a rare. */
+ * scale, so Laplace's rule adds a row that is not: a whole one for even classes, less for a rare.
+ */
 static float choose_scale(const struct search *search, const struct path *path, double luck)
 {
     double loss = row_loss_at(path, 1), constant_loss = row_loss_at(path, 0);

@@ -19,6 +19,7 @@ static const struct field named[] = {
     {0},
 };
 static const struct field reading_table[] = {{KEYS(named)}, {LAYER(columns, TEXTS)}, {0}};
+static const struct field reading_numbers[] = {{KEYS(reading_table)}, {LAYER(without, TEXTS)}, {0}};
 static const struct field reading_layers[] = {
     {KEYS(named)},
     {"inputs", FIELD_TEXTS, .offset = offsetof(struct layer, input_names)},
@@ -53,13 +54,13 @@ const struct field logits_fields[] = {
 #define ONLY(...) ((const struct field[]){__VA_ARGS__, {0}})
 
 static const struct field *const fields_of_kind[] = {
-    [LAYER_NUMERIC] = ONLY({KEYS(reading_table)}, {LAYER(squash, BOOL)}),
+    [LAYER_NUMERIC] = ONLY({KEYS(reading_numbers)}, {LAYER(squash, BOOL)}),
     [LAYER_INDICATOR] = reading_categories,
     [LAYER_EMBEDDING] =
         ONLY({KEYS(reading_categories)}, {KEYS(sized)}, {KEYS(spread)}, {KEYS(trained)}),
     [LAYER_PIECEWISE] =
-        ONLY({KEYS(reading_table)}, {LAYER(bins, INT), 1, 256}, {KEYS(sized)}, {KEYS(trained)}),
-    [LAYER_PERIODIC] = ONLY({KEYS(reading_table)}, {LAYER(frequencies, INT), 1, 1024},
+        ONLY({KEYS(reading_numbers)}, {LAYER(bins, INT), 1, 256}, {KEYS(sized)}, {KEYS(trained)}),
+    [LAYER_PERIODIC] = ONLY({KEYS(reading_numbers)}, {LAYER(frequencies, INT), 1, 1024},
                             {KEYS(sized)}, {KEYS(spread)}, {KEYS(trained)}),
     [LAYER_LINK] = ONLY({KEYS(named)}, {LAYER(member, TEXT)}, {LAYER(layer, TEXT)}),
     [LAYER_DENSE] = ONLY({KEYS(reading_layers)}, {KEYS(sized)}, {KEYS(activated)}, {KEYS(dropped)},

@@ -45,6 +45,7 @@ struct layer {
     struct text_list input_names; /* as the spec gave them */
 
     struct text_list columns;   /* the input columns to read; empty for all that suit the kind */
+    struct text_list without;   /* columns whose own number is not read; a date's parts still are */
     int min_levels, max_levels; /* indicator, embedding: which categories; max 0 is no limit */
     bool codes;                 /* indicator, embedding: also those that are from_numbers */
     bool squash;                /* numeric */

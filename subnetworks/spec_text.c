@@ -28,6 +28,8 @@ cJSON *spec_to_json(const struct spec *spec)
 static const char *word_for(const struct layer *layer)
 {
     switch (layer->kind) {
+    case LAYER_NUMERIC:
+        return layer->without.count > 0 ? "straight" : NULL;
     case LAYER_PIECEWISE:
         return "bins";
     case LAYER_PERIODIC:

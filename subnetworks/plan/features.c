@@ -59,8 +59,11 @@ static bool category_suits(const struct layer *layer, const struct category_feat
            (layer->max_levels == 0 || category->level_count <= layer->max_levels);
 }
 
-static bool number_suits(const struct layer *layer, const struct number_feature *number)
+static bool number_suits(const struct layer *layer, const struct number_feature *number,
+                         bool left_out)
 {
+    if (left_out && number->part == PART_VALUE)
+        return false;
     return layer->kind != LAYER_PIECEWISE || number->knot_count >= 3;
 }
 
@@ -73,16 +76,19 @@ adanet_status select_features(struct compiler *compiler, struct node *node, adan
     struct arena *arena = &compiler->plan->arena;
     int *features = ARENA_NEW(arena, int, (size_t)available);
     bool *named = ARENA_NEW(arena, bool, (size_t)encoder->input_count);
+    bool *left_out = ARENA_NEW(arena, bool, (size_t)encoder->input_count);
     if (arena->failed)
         return fail_memory(err);
     if (layer->columns.count > 0)
         TRY(mark_named(encoder, layer->columns, named, err));
+    if (layer->without.count > 0)
+        TRY(mark_named(encoder, layer->without, left_out, err));
 
     int count = 0;
     for (int f = 0; f < available; f++) {
         int input = categories ? encoder->categories[f].input : encoder->numbers[f].input;
         bool suits = categories ? category_suits(layer, &encoder->categories[f])
-                                : number_suits(layer, &encoder->numbers[f]);
+                                : number_suits(layer, &encoder->numbers[f], left_out[input]);
         if (suits && (layer->columns.count == 0 || named[input]))
             features[count++] = f;
     }

@@ -34,6 +34,7 @@ static const struct {
     [STEPS] = {"steps", 1, 1e9, 1},
     [LOG_TARGET] = {"log_target", 0, 1, 1},
     [RESIDUAL] = {"residual", 0, 1, 1},
+    [STRAIGHT] = {"straight", 0, 1, 1},
 };
 
 static double rounded(double value, double unit)
@@ -83,7 +84,6 @@ struct situation situation_read(const adanet_host *host)
     struct situation situation = {
         .host = host,
         .rows = host->number(table, "rows", 1) * (folds > 1 ? 1 - 1 / folds : 1),
-        .logits = (int)host->number(table, "logits", 1),
         .stops_early = host->number(table, "independent_rows", 0) >= FEWEST_ROWS_TO_STOP_EARLY,
         .is_regression = strcmp(host->text(table, "task", ""), "regression") == 0,
         .flops = host->number(view, "budget.flops", INFINITY),
@@ -96,6 +96,8 @@ struct situation situation_read(const adanet_host *host)
         situation.codes += is_code;
         situation.categories += !is_code;
     }
+    situation.has_only_trends =
+        situation.trend_count == host->count(table, "numbers") && situation.categories == 0;
     situation.is_skewed = situation.is_regression;
     for (int i = 0, count = host->count(table, "targets"); i < count; i++)
         situation.is_skewed &= host->number(host->item(table, "targets", i), "skew", 0) > 0.5;
@@ -109,9 +111,24 @@ static void add_input(const adanet_host *host, adanet_spec *spec, const char *ty
         host->set_number(spec, "inputs.-1.units", units);
 }
 
-static void add_inputs(const adanet_host *host, adanet_spec *spec, const double *gene)
+static void list_trends(const struct situation *situation, adanet_spec *spec, const char *path)
 {
-    add_input(host, spec, "numeric", 0);
+    for (int i = 0; i < situation->trend_count; i++)
+        situation->host->set_text(spec, path, "%s", situation->trends[i]);
+}
+
+static void add_numbers(const struct situation *situation, adanet_spec *spec, const double *gene,
+                        const char *type, double units)
+{
+    add_input(situation->host, spec, type, units);
+    if (gene[STRAIGHT] > 0)
+        list_trends(situation, spec, "inputs.-1.without.+");
+}
+
+static void add_inputs(const struct situation *situation, adanet_spec *spec, const double *gene)
+{
+    const adanet_host *host = situation->host;
+    add_numbers(situation, spec, gene, "numeric", 0);
     add_input(host, spec, "indicator", 0);
     host->set_number(spec, "inputs.-1.max_levels", gene[MAX_INDICATED]);
     add_input(host, spec, "embedding", gene[EMBEDDING_UNITS]);
@@ -119,13 +136,13 @@ static void add_inputs(const adanet_host *host, adanet_spec *spec, const double 
     host->set_number(spec, "inputs.-1.rate_multiplier", gene[EMBEDDING_RATE]);
     host->set_json(spec, "inputs.-1.codes", gene[CODES] > 0 ? "true" : "false");
     if (gene[BINS] > 0) {
-        add_input(host, spec, "piecewise", gene[NUMBER_UNITS]);
+        add_numbers(situation, spec, gene, "piecewise", gene[NUMBER_UNITS]);
         host->set_number(spec, "inputs.-1.bins", gene[BINS]);
         host->set_number(spec, "inputs.-1.rate_multiplier", gene[BIN_RATE]);
         host->set_number(spec, "inputs.-1.l1", gene[FLATNESS]);
     }
     if (gene[SPREAD] > 0) {
-        add_input(host, spec, "periodic", gene[NUMBER_UNITS]);
+        add_numbers(situation, spec, gene, "periodic", gene[NUMBER_UNITS]);
         host->set_number(spec, "inputs.-1.spread", gene[SPREAD]);
     }
 }
@@ -152,20 +169,34 @@ static void add_layers(const adanet_host *host, adanet_spec *spec, const double 
 }
 
 /* A line that passes the layers by. It learns faster than they do and escapes their decay, so it
- * takes the whole slope, and carries it on where they level off. */
-static void add_trend(const struct situation *situation, adanet_spec *spec)
+ * takes the slope, and carries it on where they level off. */
+static void add_trend(const struct situation *situation, adanet_spec *spec, const double *gene)
 {
     const adanet_host *host = situation->host;
-    host->set_text(spec, "layers.-1.name", "detail");
+    char last[32];
+    (void)snprintf(last, sizeof last, "hidden_%d", (int)gene[DEPTH]);
+    host->set_text(spec, "layers.-1.name", "%s", last);
+    host->set_json(spec, "layers.+", "{\"type\": \"numeric\", \"squash\": false}");
+    list_trends(situation, spec, "layers.-1.columns.+");
     host->set_json(spec, "layers.+",
-                   "{\"type\": \"numeric\", \"name\": \"trending\", \"squash\": false}");
-    for (int i = 0; i < situation->trend_count; i++)
-        host->set_text(spec, "layers.-1.columns.+", "%s", situation->trends[i]);
-    host->set_json(spec, "layers.+",
-                   "{\"type\": \"dense\", \"name\": \"trend\", \"rate_multiplier\": 10, "
+                   "{\"type\": \"gain\", \"name\": \"trend\", \"rate_multiplier\": 30, "
                    "\"decay_multiplier\": 0}");
-    host->set_number(spec, "layers.-1.units", situation->logits);
-    host->set_json(spec, "layers.+", "{\"type\": \"concat\", \"inputs\": [\"detail\", \"trend\"]}");
+    host->set_json(spec, "layers.+", "{\"type\": \"concat\", \"inputs\": [\"trend\"]}");
+    host->set_text(spec, "layers.-1.inputs.+", "%s", last);
+}
+
+static void add_network(const struct situation *situation, adanet_spec *spec, const double *gene)
+{
+    const adanet_host *host = situation->host;
+    if (gene[STRAIGHT] > 0 && situation->has_only_trends) {
+        host->set_json(spec, "inputs.+", "{\"type\": \"numeric\", \"squash\": false}");
+        host->set_number(spec, "logits.decay_multiplier", 0);
+        return;
+    }
+    add_inputs(situation, spec, gene);
+    add_layers(host, spec, gene);
+    if (situation->trend_count > 0 && (gene[LOG_TARGET] == 0 || gene[STRAIGHT] > 0))
+        add_trend(situation, spec, gene);
 }
 
 static void add_recipe(const adanet_host *host, adanet_spec *spec, const double *gene)
@@ -183,20 +214,27 @@ static void add_recipe(const adanet_host *host, adanet_spec *spec, const double 
     host->set_text(spec, "target_transform", gene[LOG_TARGET] > 0 ? "log" : "none");
 }
 
+/* Where they fit alike, what carries a trend on must win: a line before layers, which keep some of
+ * its slope, and layers before curves, which keep none. */
+static double complexity_of(const struct situation *situation, const double *gene)
+{
+    double size = sqrt(gene[DEPTH] * gene[WIDTH] / 128);
+    if (situation->trend_count == 0 || gene[STRAIGHT] > 0)
+        return size;
+    return size + (gene[BINS] + gene[SPREAD] > 0 ? 4 : 2);
+}
+
 adanet_spec *design_propose(const struct situation *situation, const struct design *design,
                             const char *name)
 {
     const adanet_host *host = situation->host;
     const double *gene = design->genes;
     adanet_spec *spec = host->propose(host, NULL, "%s", name);
-    add_inputs(host, spec, gene);
-    add_layers(host, spec, gene);
-    if (situation->trend_count > 0 && gene[LOG_TARGET] == 0)
-        add_trend(situation, spec);
+    add_network(situation, spec, gene);
     add_recipe(host, spec, gene);
     host->set_json(spec, "early_stopping", situation->stops_early ? "true" : "false");
     host->set_number(spec, "patience", situation->stops_early ? 10 : 0);
-    host->set_number(spec, "complexity", sqrt(gene[DEPTH] * gene[WIDTH] / 128));
+    host->set_number(spec, "complexity", complexity_of(situation, gene));
     for (int i = 0; i < GENE_COUNT; i++) {
         char path[64];
         (void)snprintf(path, sizeof path, "hparams.%s", genes[i].name);

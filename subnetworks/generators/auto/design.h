@@ -29,6 +29,7 @@ enum gene {
     STEPS,
     LOG_TARGET,
     RESIDUAL,
+    STRAIGHT, /* numbers with a trend reach the logits only in a straight line */
     GENE_COUNT
 };
 
@@ -46,9 +47,10 @@ struct idea {
 struct situation {
     const adanet_host *host;
     double rows; /* that one network trains on */
-    int numbers, categories, codes, logits;
+    int numbers, categories, codes;
     const char **trends; /* the columns that a target follows in a straight line */
     int trend_count;
+    bool has_only_trends;
     bool stops_early;
     bool is_regression;
     bool is_skewed; /* a regression with a long upper tail */

@@ -109,6 +109,26 @@ static void add_noisy(struct list *list, bool embeds_numbers)
     gene[STEPS] *= 0.6;
 }
 
+/* What a strong trend leaves to the layers is small, so they are held back less. */
+static double *add_trending(struct list *list, const char *name)
+{
+    double *gene = add(list, name);
+    gene[SPARSITY] /= 7;
+    gene[DECAY] /= 3;
+    return gene;
+}
+
+/* The first cannot see the numbers that trend, so it learns a season from the calendar, which comes
+ * round again. The second lets other columns set the slope. */
+static void add_trends(struct list *list, const struct situation *situation)
+{
+    double *gene = add_trending(list, "straight");
+    gene[STRAIGHT] = 1;
+    gene[SPREAD] = 0.3;
+    if (!situation->has_only_trends)
+        add_trending(list, "sloped");
+}
+
 int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEAS])
 {
     struct list list = {portfolio_base(situation), ideas, 0};
@@ -118,6 +138,8 @@ int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEA
         add(&list, "bins")[BINS] = 256;
     else
         add_plain(&list);
+    if (situation->trend_count > 0 && embeds_numbers)
+        add_trends(&list, situation);
     if (situation->codes > 0 && situation->codes <= MANY_NUMBERS)
         add_codes(&list);
     if (situation->numbers <= MANY_NUMBERS)
