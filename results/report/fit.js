@@ -150,6 +150,11 @@ function targetCards(target) {
   ];
 }
 
+function riseText(increase, error) {
+  const rise = `${increase > 0 ? "+" : ""}${score(increase, 2)}`;
+  return isNumber(error) ? `${rise} ± ${score(error, 2)}` : rise;
+}
+
 function importanceCard({ columns, rows, inputs, measured, loss }) {
   const FIRST_SHOWN = 12;
   const most = Math.max(columns[0].increase, Number.MIN_VALUE);
@@ -159,10 +164,10 @@ function importanceCard({ columns, rows, inputs, measured, loss }) {
       bars,
       columns
         .slice(0, count)
-        .map(({ name, increase }) => [
+        .map(({ name, increase, error }) => [
           html("span", { title: name }, name),
           html("i", { style: `width: ${(100 * Math.max(0, increase)) / most}%` }),
-          html("span", { class: "number note" }, `${increase > 0 ? "+" : ""}${score(increase, 2)}`),
+          html("span", { class: "number note" }, riseText(increase, error)),
         ]),
     );
   show(FIRST_SHOWN);
@@ -174,7 +179,8 @@ function importanceCard({ columns, rows, inputs, measured, loss }) {
     columns.length > FIRST_SHOWN && html("button", { click: showAll }, `Top ${columns.length}`);
   const sampled =
     measured < inputs ? ` ${whole(measured)} of ${whole(inputs)} columns were measured.` : "";
-  const caption = `The rise in loss, from ${score(loss)}, when a column is shuffled among ${counted(rows, "row")}.${sampled}`;
+  const errors = isNumber(columns[0].error) ? ", and its standard error" : "";
+  const caption = `The rise in loss, from ${score(loss)}, when a column is shuffled among up to ${counted(rows, "row")}${errors}.${sampled}`;
   return card({ title: "Permutation importance", caption, control }, bars);
 }
 

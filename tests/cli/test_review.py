@@ -114,6 +114,14 @@ class Leaderboard(CommandCase):
         rows = self.json("leaderboard", "run", "data", "--top", "1")
         self.assertEqual([(r["run"], r["comparable"]) for r in rows], [("run", 1), ("data", 0)])
 
+    def test_runs_with_other_objectives_are_ranked_apart(self):
+        for words in [["--set", "loss=huber"], ["--metric", "r2"]]:
+            self.search("--overwrite", *words, run="other")
+            done = self.adanet("leaderboard", "run", "other")
+            self.assertIn("other was scored on another objective", done.stderr)
+            rows = self.json("leaderboard", "run", "other", "--top", "1")
+            self.assertEqual([row["comparable"] for row in rows], [True, False])
+
     def test_watch_ends_with_a_finished_run(self):
         once = self.adanet("leaderboard", "run").stdout
         self.assertEqual(self.adanet("leaderboard", "run", "--watch").stdout, once)

@@ -205,7 +205,9 @@ static void importance_shuffles_whole_columns_on_any_thread_count(void **unused)
     /* Half of the shuffled signs change, and each of those loses 4. */
     assert_near(json_number(first, "increase", 0), 2, 0.05);
     assert_says(scene, "'loss':0,'columns':[{'name':'signal',");
-    assert_says(scene, "{'name':'date','increase':0}");
+    /* A row's mean over four shuffles varies by 1. */
+    assert_near(json_number(first, "error", 0), 1 / sqrt(ROWS), 0.003);
+    assert_says(scene, "{'name':'date','increase':0,'error':0,");
 
     assert_ok(pool_new(3, &scene->request.pool, &test_error));
     scene->request.share.total = 3;
@@ -225,7 +227,7 @@ static void a_share_measures_only_its_own_columns(void **unused)
         struct arena arena = {0};
         struct importance share;
         assert_ok(importance_measure(&scene->request, &arena, &share, &test_error));
-        assert_near(share.columns[1].increase, first == 1 ? 2 : 0, 0.05);
+        assert_near(share.columns[1].rises / ROWS, first == 1 ? 2 : 0, 0.05);
         arena_free(&arena);
     }
     scene_free(scene);
@@ -237,9 +239,11 @@ static void importance_keeps_to_its_work_and_time(void **unused)
     enum { ROW_FLOPS = 2 * FEATURES };
     struct scene *scene = scene_with_model();
     scene->request.max_flops = 3 * 400 * ROW_FLOPS;
-    assert_says(scene, "'rows':400,'repeats':1,'inputs':2,'measured':2,'loss':0,");
+    assert_says(scene, "'rows':1000,'repeats':1,'inputs':2,'measured':2,'loss':0,");
+    /* Only the column that is in doubt gets more than the first block. */
+    assert_says(scene, "'rows':1000},{'name':'date','increase':0,'error':0,'rows':400}");
     scene->request.max_flops = 250 * ROW_FLOPS;
-    assert_says(scene, "'rows':100,'repeats':1,'inputs':2,'measured':1,");
+    assert_says(scene, "'repeats':1,'inputs':2,'measured':1,");
 
     static const double shortages[][2] = {{150 * ROW_FLOPS, INFINITY}, {INFINITY, 0}};
     for (size_t i = 0; i < COUNT_OF(shortages); i++) {

@@ -97,8 +97,9 @@ static void test_early_stopping_keeps_the_best_weights_and_patience_ends_trainin
                 3 * 20, 0);
     assert_near(query_number("early", "SELECT loss %s", from),
                 query_number("early",
-                             "SELECT min(value) FROM summaries WHERE name = 't0_2_layer_dnn'"
-                             " AND split = 'eval' AND tag = 'loss' AND fold = 0"),
+                             "SELECT value FROM summaries WHERE name = 't0_2_layer_dnn'"
+                             " AND split = 'eval' AND tag = 'loss' AND fold = 0"
+                             " ORDER BY step DESC LIMIT 1 OFFSET 3"),
                 1e-6);
 }
 

@@ -84,6 +84,7 @@ struct situation situation_read(const adanet_host *host)
     struct situation situation = {
         .host = host,
         .rows = host->number(table, "rows", 1) * (folds > 1 ? 1 - 1 / folds : 1),
+        .logits = (int)host->number(table, "logits", 1),
         .stops_early = host->number(table, "independent_rows", 0) >= FEWEST_ROWS_TO_STOP_EARLY,
         .is_regression = strcmp(host->text(table, "task", ""), "regression") == 0,
         .flops = host->number(view, "budget.flops", INFINITY),

@@ -47,7 +47,7 @@ struct idea {
 struct situation {
     const adanet_host *host;
     double rows; /* that one network trains on */
-    int numbers, categories, codes;
+    int numbers, categories, codes, logits;
     const char **trends; /* the columns that a target follows in a straight line */
     int trend_count;
     bool has_only_trends;
