@@ -120,7 +120,8 @@ static void test_separable_rows_are_learned_but_leave_a_doubt(void **state)
 static void test_a_replay_keeps_the_passes_over_the_rows(void **state)
 {
     (void)state;
-    assert_ok(try_search((struct attempt){"found", .data = toy_file(TOY_BINARY, 300, 1)}, RESTLESS));
+    assert_ok(
+        try_search((struct attempt){"found", .data = toy_file(TOY_BINARY, 300, 1)}, RESTLESS));
     for (int rows = 90; rows <= 900; rows *= 10) {
         struct attempt replay = {"again", toy_file(TOY_BINARY, rows, 2), .replay = "found"};
         assert_ok(try_search(replay, "%s", ""));

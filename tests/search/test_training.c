@@ -96,10 +96,9 @@ static void test_early_stopping_keeps_the_best_weights_and_patience_ends_trainin
                              from),
                 3 * 20, 0);
     assert_near(query_number("early", "SELECT loss %s", from),
-                query_number("early",
-                             "SELECT value FROM summaries WHERE name = 't0_2_layer_dnn'"
-                             " AND split = 'eval' AND tag = 'loss' AND fold = 0"
-                             " ORDER BY step DESC LIMIT 1 OFFSET 3"),
+                query_number("early", "SELECT value FROM summaries WHERE name = 't0_2_layer_dnn'"
+                                      " AND split = 'eval' AND tag = 'loss' AND fold = 0"
+                                      " ORDER BY step DESC LIMIT 1 OFFSET 3"),
                 1e-6);
 }
 
@@ -182,9 +181,9 @@ static void test_groups_stay_whole_so_the_score_is_honest(void **state)
     buffer_free(&text);
 
     assert_ok(try_search(attempt, "'max_flops': 1.5e9, 'data': {'ignore': 'patient'}"));
-    assert_true(summary_score("scores", "accuracy") > 0.9);
+    assert_true(summary_score("scores", "accuracy") < 0.75); /* they are near copies too */
     assert_ok(try_search(attempt, "'max_flops': 1.5e9, 'data': {'group': 'patient'}"));
-    assert_true(summary_score("scores", "log_loss") > 0.85 * summary_score("constant", "log_loss"));
+    assert_true(summary_score("scores", "log_loss") > 0.93 * summary_score("constant", "log_loss"));
 }
 
 static void test_with_times_a_last_fold_learns_from_every_row(void **state)
