@@ -12,7 +12,7 @@ static const struct {
     {"blank_targets", "row", "with no target, left out"},
     {"unseen_labels", "label",
      "not seen in training: wrong as decisions, and left out of log_loss and auc"},
-    {"unseen_categories", "cell", "with a category not seen in training"},
+    {"unseen_categories", "cell", "with a category rare or not seen in training"},
     {"unreadable_cells", "cell", "unreadable, taken as missing"},
 };
 

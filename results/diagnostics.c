@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "adanet/base/random.h"
+#include "adanet/data/sharing.h"
 #include "results/database.h"
 
 enum {
@@ -84,9 +85,12 @@ static struct outcome mean_of(const struct outcome *outcomes, size_t count)
     return (struct outcome){sum.predicted / sum.weight, sum.actual / sum.weight, sum.weight};
 }
 
+/* Never the least or the greatest, which would show how far one row stands out. */
 static double quantile_of_sorted(const struct outcome *outcomes, size_t count, double share)
 {
-    return outcomes[lround(share * (double)(count - 1))].actual;
+    size_t margin = MIN((size_t)FEWEST_OWNERS - 1, (count - 1) / 2);
+    size_t rank = (size_t)lround(share * (double)(count - 1));
+    return outcomes[MIN(MAX(rank, margin), count - 1 - margin)].actual;
 }
 
 /* Values are grouped by rank. Probabilities crowd at 0 and 1, so they are grouped by tenths. */
@@ -210,11 +214,14 @@ static int *place_labels(const struct subject *subject, int most)
 static void add_confusion(const struct subject *subject, const int *places, cJSON *object)
 {
     double cells[MAX_LABELS + 1][MAX_LABELS + 1] = {{0}};
+    double label_rows[MAX_LABELS + 1] = {0};
     for (size_t row = 0; row < subject->request->labels.count; row++) {
         if (!has_target(subject, row))
             continue;
         int predicted = decide(subject, row);
-        cells[places[(int)target_of(subject, row)]][places[predicted]] += weight_of(subject, row);
+        int actual = places[(int)target_of(subject, row)];
+        cells[actual][places[predicted]] += weight_of(subject, row);
+        label_rows[actual]++;
     }
     cJSON *labels = json_add_list(object, "labels");
     for (int label = 0; label < subject->target->label_count; label++)
@@ -223,7 +230,9 @@ static void add_confusion(const struct subject *subject, const int *places, cJSO
 
     int size = MIN(subject->target->label_count, MAX_LABELS + 1);
     cJSON *matrix = json_add_list(object, "confusion");
+    cJSON *counts = json_add_list(object, "label_rows");
     for (int actual = 0; actual < size; actual++) {
+        json_add_number(counts, NULL, label_rows[actual]);
         cJSON *row = json_add_list(matrix, NULL);
         for (int predicted = 0; predicted < size; predicted++)
             json_add_number(row, NULL, cells[actual][predicted]);

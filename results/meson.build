@@ -10,6 +10,7 @@ sources += files(
   'queries.c',
   'reader.c',
   'records.c',
+  'report/redact.c',
   'report/report.c',
   'run_files.c',
   'store.c',

@@ -158,7 +158,14 @@ static adanet_status refuse_difference(const struct search *search, const struct
     adanet_status status = found->was ? json_print(found->was, &was, err) : ADANET_OK;
     if (status == ADANET_OK && found->is)
         status = json_print(found->is, &is, err);
-    if (status == ADANET_OK)
+    /* The command may well be the same, and a default another. */
+    if (status == ADANET_OK && search->first_encoder && was)
+        status = fail(
+            err, ADANET_ERR_USAGE,
+            "%s holds an earlier release's search with other settings: %s was %.100s and "
+            "is now %.100s\nto go on as it began, give --set '%s=%.100s'; or " HOW_TO_START_AFRESH,
+            search->run, found->path, was, is ? is : "not set", found->path, was);
+    else if (status == ADANET_OK)
         status = fail(err, ADANET_ERR_USAGE,
                       "%s holds a search with other settings: %s was %.100s and is now "
                       "%.100s\n" HOW_TO_START_AFRESH,

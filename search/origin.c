@@ -35,18 +35,49 @@ static adanet_status read_from_model(const char *run, cJSON **out, adanet_error 
     return json_hand_over(encoder, out, err);
 }
 
-adanet_status origin_read_encoder(const char *run, cJSON **out, adanet_error *err)
+/* Gives `object` the key's value in `stored`, or as much of that as it lacks. */
+static void inherit(cJSON *object, const cJSON *stored, const char *key)
+{
+    const cJSON *value = json_get(stored, key), *setting;
+    cJSON *item;
+    if (value && !json_is_given(object, key)) {
+        json_add_copy(object, key, value);
+    } else if (cJSON_IsArray(value)) {
+        const cJSON *counterpart = value->child;
+        cJSON_ArrayForEach (item, json_get(object, key)) {
+            if (cJSON_IsObject(item) && cJSON_IsObject(counterpart))
+                cJSON_ArrayForEach (setting, counterpart)
+                    inherit(item, counterpart, setting->string);
+            counterpart = counterpart ? counterpart->next : NULL;
+        }
+    }
+}
+
+static adanet_status keep_defaults(adanet_results *results, cJSON *config, adanet_error *err)
+{
+    static const char *const changed_defaults[] = {"loss", "ensemblers"};
+    cJSON *stored;
+    TRY(results_get_fact(results, "settings", &stored, err));
+    for (size_t i = 0; i < COUNT_OF(changed_defaults); i++)
+        inherit(config, stored, changed_defaults[i]);
+    cJSON_Delete(stored);
+    return json_is_whole(config) ? ADANET_OK : fail_memory(err);
+}
+
+adanet_status origin_read(const char *run, cJSON *config, cJSON **encoder, adanet_error *err)
 {
     adanet_results *results = NULL;
     bool goes_on = false;
-    *out = NULL;
+    *encoder = NULL;
     adanet_status status = adanet_results_open(run, &results, NULL);
     if (status == ADANET_OK)
         status = goes_on_from_earlier(results, run, &goes_on, NULL);
     if (goes_on)
-        status = results_get_fact(results, "encoder", out, NULL);
+        status = keep_defaults(results, config, NULL);
+    if (goes_on && status == ADANET_OK)
+        status = results_get_fact(results, "encoder", encoder, NULL);
     adanet_results_close(results);
-    if (status == ADANET_OK && goes_on && !*out)
-        return read_from_model(run, out, err);
+    if (status == ADANET_OK && goes_on && !*encoder)
+        return read_from_model(run, encoder, err);
     return status == ADANET_ERR_NOMEM ? fail_memory(err) : ADANET_OK;
 }

@@ -1,4 +1,4 @@
-/* The encoder that a run began with, where this release would fit another from the same table. */
+/* What a run began with, where this release would begin otherwise from the same command. */
 #pragma once
 
 #include "adanet/base/json.h"
@@ -11,6 +11,7 @@ static inline int identity_fitting(const cJSON *identity)
     return json_number(identity, "fitting", 0) == CURRENT_FITTING ? CURRENT_FITTING : FIRST_FITTING;
 }
 
-/* Gives what struct dataset_request takes as `encoder`: NULL unless `run` holds a search of an
- * earlier fitting to go on with. A run that cannot be read is left for its store to refuse. */
-adanet_status origin_read_encoder(const char *run, cJSON **out, adanet_error *err);
+/* If `run` holds a search of an earlier fitting to go on with, gives what struct dataset_request
+ * takes as `encoder`, and adds to `config` those of its settings whose defaults have changed. Else
+ * gives NULL. A run that cannot be read is left for its store to refuse. */
+adanet_status origin_read(const char *run, cJSON *config, cJSON **encoder, adanet_error *err);

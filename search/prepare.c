@@ -20,9 +20,14 @@ static adanet_status read_settings(struct search *search, const adanet_search_op
     TRY(json_parse_options(options->config, "the config", &json, err));
     if (options->replay)
         TRY(replay_open(options->replay, &json, &search->replay, err));
+    if (search->run && !options->overwrite) {
+        adanet_status status = origin_read(search->run, json, &search->first_encoder, err);
+        if (status != ADANET_OK) {
+            cJSON_Delete(json);
+            return status;
+        }
+    }
     TRY(config_read(json, &search->config, err));
-    if (search->run && !options->overwrite)
-        TRY(origin_read_encoder(search->run, &search->first_encoder, err));
     if (options->replay)
         return ADANET_OK;
     return generator_open(search->config.generator_name, options->generator, &search->generator,

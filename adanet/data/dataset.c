@@ -175,7 +175,8 @@ static adanet_status encode_training_rows(struct loader *loader, adanet_error *e
     }
     loader->dataset->training_count = rows->count;
     if (loader->weights)
-        weights_normalize(loader->weights, rows->count, rows->weights);
+        (survey->options.conventions.is_format_1 ? weights_copy : weights_normalize)(
+            loader->weights, rows->count, rows->weights);
     return rows->count == survey->labelled_rows ? ADANET_OK : fail_changed(loader, err);
 }
 
@@ -213,8 +214,12 @@ static adanet_status add_validation_rows(const struct dataset_request *request,
                                          struct dataset *dataset, adanet_error *err)
 {
     const char *name = request->valid->names.items[0];
-    const struct scan_request scan = {request->valid, dataset->encoder, request->options,
-                                      .with_targets = true, .observer = request->observer};
+    const struct scan_request scan = {request->valid,
+                                      dataset->encoder,
+                                      request->options,
+                                      .with_targets = true,
+                                      .weights_as_given = request->encoder != NULL,
+                                      .observer = request->observer};
     TRY(append_scan(&scan, SIZE_MAX, &dataset->rows, err));
     struct rows added = rows_from(&dataset->rows, dataset->training_count);
     if (!has_known_target(dataset->encoder, &added))
@@ -318,6 +323,15 @@ static adanet_status settle_evidence(const struct dataset_request *request, cons
     return dataset->groups ? pool_owned_levels(dataset, dataset->groups, err) : ADANET_OK;
 }
 
+/* A run of format 1 goes on with the rows that it began with: its cells read as they were, its
+ * weights unscaled, and rows of weight 0 among them. */
+static void read_as_format_1(struct survey *survey)
+{
+    survey->options.conventions.is_format_1 = true;
+    for (int c = 0; c < survey->column_count; c++)
+        survey->columns[c].conventions.is_format_1 = true;
+}
+
 static adanet_status load(const struct dataset_request *request, struct loader *loader,
                           adanet_error *err)
 {
@@ -328,6 +342,8 @@ static adanet_status load(const struct dataset_request *request, struct loader *
         return fail(err, ADANET_ERR_USAGE,
                     "name the column to predict with --target (data.target); `adanet inspect` "
                     "lists the columns");
+    if (request->encoder)
+        read_as_format_1(survey);
     TRY(schema_infer(survey, err));
     if (survey->weightless_rows > 0 && survey->rows < 2)
         return fail(err, ADANET_ERR_DATA, "%s has %s row with a weight above 0; check --weight",

@@ -361,7 +361,7 @@ static adanet_status encode_block(struct scan *scan, adanet_error *err)
             return fail_memory(err);
         scan->row_capacity = block->rows;
     }
-    if (has_weights(scan))
+    if (has_weights(scan) && !scan->request.weights_as_given)
         weights_drop_zeros(&scan->reader, scan->binding.positions[scan->weight],
                            &scan->binding.conventions[scan->weight]);
     if (block->rows == 0)
@@ -389,8 +389,8 @@ static void warn_of_counts(struct scan *scan)
         return;
     scan->has_warned = true;
     warn(scan, counts->unseen_categories,
-         counts->unseen_categories == 1 ? "cell holds a category unseen in training"
-                                        : "cells hold categories unseen in training",
+         counts->unseen_categories == 1 ? "cell holds a category rare or unseen in training"
+                                        : "cells hold categories rare or unseen in training",
          scan->first_unseen);
     warn(scan, counts->unreadable_cells,
          counts->unreadable_cells == 1 ? "unreadable cell is taken as missing"
@@ -435,7 +435,8 @@ struct scan_counts scan_counts(const struct scan *scan)
 
 void scan_weights(const struct scan *scan, float *out)
 {
-    weights_normalize(scan->weights, scan->counts.rows, out);
+    (scan->request.weights_as_given ? weights_copy : weights_normalize)(scan->weights,
+                                                                        scan->counts.rows, out);
 }
 
 void scan_close(struct scan *scan)

@@ -13,6 +13,7 @@ struct scan_request {
     const cJSON *options;  /* a "data" section, of which the reading keys count; may be NULL */
     struct text_list keep; /* columns to hand over verbatim */
     bool with_targets;     /* and weights; rows of weight 0 or with no target are not given */
+    bool weights_as_given; /* unscaled, and with the rows of weight 0; see weights_copy() */
     bool strict;           /* refuse unseen categories and unreadable cells */
     const adanet_observer *observer;
 };

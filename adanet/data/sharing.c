@@ -2,6 +2,9 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
+
+#define CLEARANCE 0.125 /* of the usual gap between values */
 
 enum {
     RUN_ROWS = 5, /* enough that a run has a wide gap, and more than a row's usual copies */
@@ -9,11 +12,11 @@ enum {
 };
 
 /* Groups and copies are not known here, so a telling value needs more rows than one could have. */
-static bool is_common(struct value_count share, size_t largest_group)
+static bool is_common(struct value_count value, size_t largest_group)
 {
-    if (fabs(share.value) < SMALL_COUNTS && share.value == floor(share.value))
-        return is_shared(share.count);
-    return share.count >= RUN_ROWS && share.count > largest_group;
+    if (fabs(value.value) < SMALL_COUNTS && value.value == floor(value.value))
+        return is_shared(value.count);
+    return value.count >= RUN_ROWS && value.count > largest_group;
 }
 
 /* The grid is shifted off the round numbers that tables hold. */
@@ -29,47 +32,87 @@ static double point_between(double low, double high)
     return blur_number(low / 2 + high / 2, high / 2 - low / 2);
 }
 
-static double stand_in(const struct value_count *run, size_t count, size_t largest_group)
+/* The one number that a run of a few rows gives away, and its place among the values. */
+struct anchor {
+    double place, value;
+};
+
+static struct anchor anchor_of(const struct value_count *values, size_t first, size_t end,
+                               size_t largest_group)
 {
-    size_t widest = 1;
-    for (size_t i = 0; i < count; i++) {
-        if (is_common(run[i], largest_group))
-            return run[i].value;
-        if (i > 1 && run[i].value - run[i - 1].value > run[widest].value - run[widest - 1].value)
+    size_t widest = first + 1;
+    for (size_t i = first; i < end; i++) {
+        if (is_common(values[i], largest_group))
+            return (struct anchor){(double)i, values[i].value};
+        if (i > widest &&
+            values[i].value - values[i - 1].value > values[widest].value - values[widest - 1].value)
             widest = i;
     }
-    if (count == 1)
-        return point_between(fmin(run->value, 0), fmax(run->value, 0));
-    return point_between(run[widest - 1].value, run[widest].value);
+    if (widest == end) { /* the column's only value */
+        double value = values[first].value;
+        return (struct anchor){(double)first, point_between(fmin(value, 0), fmax(value, 0))};
+    }
+    return (struct anchor){(double)widest - 0.5,
+                           point_between(values[widest - 1].value, values[widest].value)};
 }
 
-/* How many of the shares make up the next run; 0 if they are too few for one. */
-static size_t run_length(const struct value_count *shares, size_t count, size_t largest_group)
+/* How many of the values make up the next run; 0 if they are too few for one. */
+static size_t run_length(const struct value_count *values, size_t count, size_t largest_group)
 {
     size_t rows = 0;
     for (size_t i = 0; i < count; i++) {
-        rows += shares[i].count;
-        if (is_common(shares[i], largest_group) || (i > 0 && rows >= RUN_ROWS))
+        rows += values[i].count;
+        if (is_common(values[i], largest_group) || (i > 0 && rows >= RUN_ROWS))
             return i + 1;
     }
     return 0;
 }
 
-size_t shares_blur(const struct value_count *shares, size_t count, size_t largest_group,
+/* Whether a point between two anchors is clear of the values there. */
+static bool is_clear(const struct value_count *values, struct anchor from, struct anchor to,
+                     double point, double step)
+{
+    for (size_t i = (size_t)from.place; (double)i <= ceil(to.place); i++)
+        if (!(fabs(values[i].value - point) > CLEARANCE * step))
+            return false;
+    return true;
+}
+
+/* Spaces the values between two anchors evenly, which keeps detail where there are many. A point
+ * that happens to lie near a row's value moves aside, or else repeats the one before. */
+static void spread(const struct value_count *values, struct anchor from, struct anchor to,
                    struct value_count *out)
 {
-    /* That a column is a flag tells nothing of any row. */
-    bool is_flag = count == 2 && shares[0].value == 0 && shares[1].value == 1;
-    size_t runs = 0;
-    for (size_t length; count > 0; shares += length, count -= length) {
-        length = is_flag ? 1 : run_length(shares, count, largest_group);
-        if (!is_flag && (!length || !run_length(shares + length, count - length, largest_group)))
-            length = count;
-        out[runs] = (struct value_count){
-            .value = is_flag ? shares->value : stand_in(shares, length, largest_group)};
-        for (size_t i = 0; i < length; i++)
-            out[runs].count += shares[i].count;
-        runs++;
+    double step = to.value / (to.place - from.place) - from.value / (to.place - from.place);
+    double last = from.value;
+    for (size_t i = (size_t)from.place + 1; (double)i < to.place; i++) {
+        double point = from.value + step * ((double)i - from.place);
+        double aside = point - step * (1 - M_SQRT1_2);
+        if (is_clear(values, from, to, point, step))
+            last = point;
+        else if (is_clear(values, from, to, aside, step))
+            last = aside;
+        out[i].value = last;
     }
-    return runs;
+}
+
+void blur_values(const struct value_count *values, size_t count, size_t largest_group,
+                 struct value_count *out)
+{
+    memcpy(out, values, count * sizeof *values);
+    /* That a column is a flag tells nothing of any row. */
+    if (count == 2 && values[0].value == 0 && values[1].value == 1)
+        return;
+    struct anchor last = {0};
+    for (size_t first = 0, end; first < count; first = end) {
+        end = first + run_length(values + first, count - first, largest_group);
+        if (end == first || run_length(values + end, count - end, largest_group) == 0)
+            end = count;
+        struct anchor anchor = anchor_of(values, first, end, largest_group);
+        for (size_t i = first; i < end; i++)
+            out[i].value = anchor.value;
+        if (first > 0)
+            spread(values, last, anchor, out);
+        last = anchor;
+    }
 }

@@ -1,5 +1,5 @@
 /* The rule for all that leaves a table in a model or a report: it rests on several rows. Store a
- * text only if is_shared(), and take numbers from shares_blur(). */
+ * text only if is_shared(), and take numbers from blur_values(). */
 #pragma once
 
 #include <stdbool.h>
@@ -22,8 +22,8 @@ struct value_count {
     size_t count;
 };
 
-/* Gathers rising `shares` into runs of a few rows, each with one number to stand for it: a value
- * that is shared, or else one that no row has. No group has more than `largest_group` rows. `out`
- * needs room for `count`; gives the number of runs. */
-size_t shares_blur(const struct value_count *shares, size_t count, size_t largest_group,
-                   struct value_count *out);
+/* Copies rising `values` to `out`, with each that is not common replaced by a nearby number that
+ * no row has and that rests on several. They still never fall. No group has more than
+ * `largest_group` rows. */
+void blur_values(const struct value_count *values, size_t count, size_t largest_group,
+                 struct value_count *out);

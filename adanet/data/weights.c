@@ -43,3 +43,9 @@ void weights_normalize(const double *weights, size_t count, float *out)
     for (size_t row = 0; row < count; row++)
         out[row] = (float)MAX(weights[row] / greatest * (double)count / sum, LEAST_WEIGHT);
 }
+
+void weights_copy(const double *weights, size_t count, float *out)
+{
+    for (size_t row = 0; row < count; row++)
+        out[row] = (float)MIN(weights[row], LARGEST_ENCODED);
+}

@@ -13,3 +13,6 @@ adanet_status weights_read(const struct binding *binding, int column, size_t row
 
 /* Scales positive weights to a mean of 1, which is what losses, penalties and rates assume. */
 void weights_normalize(const double *weights, size_t count, float *out);
+
+/* Leaves them unscaled, for a run of format 1, whose recorded losses are on that scale. */
+void weights_copy(const double *weights, size_t count, float *out);

@@ -1,6 +1,6 @@
 // The page itself: its heading, its figures, and the order of its parts.
 
-const runName = run.run.split("/").filter(Boolean).at(-1) ?? run.run;
+const runName = run.run;
 
 function pageHeader() {
   const targets =
@@ -83,7 +83,8 @@ function configCard() {
 function columnsCard() {
   const columns = [
     { title: "Column", value: (column) => column.name, class: "prose" },
-    { title: "Type", value: (column) => html("span", { title: column.reason }, column.type) },
+    { title: "Type", value: (column) => column.type },
+    { title: "Role", value: (column) => column.role },
     { title: "Missing", value: (column) => whole(column.missing), class: "number" },
   ];
   return card(

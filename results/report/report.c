@@ -5,6 +5,7 @@
 
 #include "results/embedded.h"
 #include "results/queries.h"
+#include "results/report/redact.h"
 
 /* What keeps the page small, however long the search was. */
 enum {
@@ -131,6 +132,7 @@ static adanet_status add_generator_summaries(struct database *db, cJSON *data, a
 static adanet_status gather(struct adanet_results *reader, cJSON *data, adanet_error *err)
 {
     struct database *db = &reader->db;
+    redact_description(data);
     json_add_text(data, "version", ADANET_VERSION);
     TRY(add_listing(db, data, "ensemble_list", false, err));
     TRY(add_listing(db, data, "subnetwork_list", true, err));

@@ -247,6 +247,17 @@ class ClusterTest(CommandCase):
             self.adanet(*words[1:])
             self.assertEqual(model("ranks"), model("alone"))
 
+    def test_every_rank_reads_a_run_of_format_1_as_it_began(self):
+        fixtures = Path(__file__).resolve().parents[1] / "fixtures/v1"
+        config = json.loads((fixtures.parent / "layers.json").read_text()) | {"max_iterations": 3}
+        Path("config.json").write_text(json.dumps(config))
+        words = ["search", str(fixtures / "table.csv"), "--config", "config.json", "--threads", "1"]
+        for run in ("alone", "ranks"):
+            shutil.copytree(fixtures / "layers.adanet", run)
+        self.adanet(*words, "-o", "alone")
+        self.finish(self.launch(*[[ADANET, *words, "-o", "ranks"]] * 2))
+        self.assertEqual(model("ranks"), model("alone"))
+
     def test_output_is_plain_though_mpirun_lends_a_terminal(self):
         words = [ADANET, *search_words(TINY)[:-1]]
         out, err = self.finish(self.launch(words, words))

@@ -59,7 +59,7 @@ static void fit_numbers(const struct survey *survey, const struct column *column
     }
 }
 
-static bool fit_category(const struct survey *survey, const struct column *column, bool keeps_rare,
+static bool fit_category(const struct survey *survey, const struct column *column,
                          struct encoder *encoder)
 {
     struct levels levels;
@@ -67,7 +67,8 @@ static bool fit_category(const struct survey *survey, const struct column *colum
     category->input = encoder->input_count;
     bool enough_memory = levels_of(column, survey->labelled_rows, &levels);
     if (enough_memory)
-        levels_fit(&levels, column->type == COLUMN_NUMERIC, keeps_rare, &encoder->arena, category);
+        levels_fit(&levels, column->type == COLUMN_NUMERIC, encoder->is_format_1, &encoder->arena,
+                   category);
     levels_free(&levels);
     return enough_memory;
 }
@@ -89,9 +90,10 @@ static bool find_largest_group(const struct survey *survey, size_t *rows)
     return enough_memory;
 }
 
-static adanet_status fit_columns(const struct survey *survey, bool as_format_1,
-                                 struct encoder *encoder, adanet_error *err)
+static adanet_status fit_columns(const struct survey *survey, struct encoder *encoder,
+                                 adanet_error *err)
 {
+    bool as_format_1 = encoder->is_format_1;
     struct number_fitting fitting = {survey->options.scale_numbers, !as_format_1, 1};
     if (!find_largest_group(survey, &fitting.largest_group))
         return fail_memory(err);
@@ -118,7 +120,7 @@ static adanet_status fit_columns(const struct survey *survey, bool as_format_1,
         if (column->type != COLUMN_CATEGORICAL)
             fit_numbers(survey, column, fitting, encoder);
         if ((column->type == COLUMN_CATEGORICAL || gets_second_view(survey, column, views)) &&
-            !fit_category(survey, column, as_format_1, encoder))
+            !fit_category(survey, column, encoder))
             return fail_memory(err);
         encoder->input_count++;
     }
@@ -147,11 +149,14 @@ static adanet_status fit(const struct survey *survey, const struct dataset_reque
     encoder->missing = missing_values_join(survey->options.conventions.missing.texts,
                                            (struct text_list){0}, arena);
     encoder->has_header = survey->source.readers->has_header;
+    encoder->is_format_1 = request->encoder != NULL;
     encoder->target_count = survey->target_count;
     if (arena->failed)
         return fail_memory(err);
     TRY(fit_targets(survey, request->prefer_regression, arena, &encoder->targets, err));
-    TRY(fit_columns(survey, request->encoder != NULL, encoder, err));
+    for (int t = 0; t < encoder->target_count; t++)
+        encoder->targets[t].never_negative &= !encoder->is_format_1;
+    TRY(fit_columns(survey, encoder, err));
     return encoder_link(encoder, err);
 }
 

@@ -257,23 +257,22 @@ static void fit_knots(const struct summary *summary, struct arena *arena,
 void summary_fit(const struct summary *summary, struct number_fitting fitting, struct arena *arena,
                  struct number_feature *feature)
 {
-    struct value_count *runs = NEW(struct value_count, summary->share_count);
-    if (!runs) {
+    struct value_count *blurred = NEW(struct value_count, summary->share_count);
+    if (!blurred) {
         arena->failed = true;
         return;
     }
     struct summary shown = *summary;
     if (fitting.blurs) {
-        shown.share_count =
-            shares_blur(summary->shares, summary->share_count, fitting.largest_group, runs);
-        shown.shares = runs;
+        blur_values(summary->shares, summary->share_count, fitting.largest_group, blurred);
+        shown.shares = blurred;
     }
     double center = quantile(&shown, 0.5);
     double range = fmax(summary->greatest, center) - fmin(summary->least, center);
     feature->center = fitting.scales ? center : 0;
     feature->scale = fitting.scales ? fit_scale(&shown, range) : 1;
     fit_knots(&shown, arena, feature);
-    free(runs);
+    free(blurred);
 }
 
 /* Whether `extreme` looks made up and stands apart from `next` to `far`, the other values. */

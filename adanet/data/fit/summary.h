@@ -36,7 +36,7 @@ void summary_free(struct summary *summary);
 double summary_mean(const struct summary *summary);
 double summary_deviation(const struct summary *summary);
 
-/* Sets the center, scale and knots from the blurred values; see shares_blur(). Format 1 took them
+/* Sets the center, scale and knots from the blurred values; see blur_values(). Format 1 took them
  * from the values themselves, as `blurs` being false does. The arena tells of a failure. */
 struct number_fitting {
     bool scales, blurs;

@@ -331,7 +331,7 @@ adanet_status survey_next(struct survey *survey, adanet_error *err)
     do {
         TRY(source_next(source, err));
         conventions_follow_file(survey);
-        if (source->reader && survey->weight >= 0)
+        if (source->reader && survey->weight >= 0 && !survey->options.conventions.is_format_1)
             survey->weightless_rows +=
                 weights_drop_zeros(source->reader, source->positions[survey->weight],
                                    &survey->columns[survey->weight].conventions);
