@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "adanet/base/clock.h"
 #include "adanet/base/random.h"
 
 /* A column is settled once its standard error is within this share of the loss plus its rise. */
@@ -259,7 +258,7 @@ static void run_lane(void *context, size_t index, int thread)
     struct lane *lane = &study->lanes[index];
     struct thread_share share = study->request->share;
     for (int c = share.first + (int)index; c < study->found.column_count; c += share.total) {
-        lane->late = clock_seconds() > study->request->deadline;
+        lane->late = halt_is_due(study->request->halt);
         if (lane->late || lane->status != ADANET_OK)
             return;
         if (!is_settled(study, &study->found.columns[c]))
@@ -283,7 +282,8 @@ static adanet_status measure_block(struct study *study, bool *late, adanet_error
     found->row_count += count;
     found->loss = study->loss_sum / (double)found->row_count;
 
-    pool_run(study->request->pool, (size_t)study->lane_count, run_lane, study);
+    pool_run_heeding(study->request->pool, study->request->halt, (size_t)study->lane_count,
+                     run_lane, study);
     for (const struct lane *lane = study->lanes; lane < study->lanes + study->lane_count; lane++) {
         if (lane->status != ADANET_OK)
             return fail(err, lane->status, "%s", lane->error.message);
@@ -308,7 +308,7 @@ static adanet_status run_lanes(struct study *study, adanet_error *err)
 adanet_status importance_measure(const struct importance_request *request, struct arena *arena,
                                  struct importance *out, adanet_error *err)
 {
-    *out = (struct importance){.late = clock_seconds() > request->deadline};
+    *out = (struct importance){.late = halt_is_due(request->halt)};
     if (request->labels.count < 2 || out->late)
         return ADANET_OK;
     double flops = 0;

@@ -23,8 +23,8 @@ struct importance_request {
     const struct fold_rows *parts;
     int part_count;
     struct labels labels; /* of the parts, one after another */
-    double max_flops; /* of all shares, for the first block; rows and columns are sampled to fit */
-    double deadline;  /* on clock_seconds(), or infinity */
+    double max_flops;  /* of all shares, for the first block; rows and columns are sampled to fit */
+    struct halt *halt; /* or NULL */
     struct pool *pool;
     struct thread_share share;
 };
@@ -41,7 +41,7 @@ struct importance {
     int column_count, repeat_count;
     double loss;
     struct column_importance *columns;
-    bool late; /* the deadline passed before the first block's last column */
+    bool late; /* it halted before the first block's last column */
 };
 
 adanet_status importance_measure(const struct importance_request *request, struct arena *arena,

@@ -12,6 +12,8 @@ static adanet_status measure(const struct search *search, struct study_order ord
                              struct arena *arena, struct importance *out, adanet_error *err)
 {
     const struct sample *sample = search_reported_sample(search);
+    struct halt halt = halt_for(search->observer);
+    halt.deadline = clock_seconds() + order.seconds;
     struct importance_request request = {
         .model = &(struct model){search->context, .ensemble = search->leader.ensemble},
         .rows = &search->dataset->rows,
@@ -19,11 +21,12 @@ static adanet_status measure(const struct search *search, struct study_order ord
         .part_count = sample->part_count,
         .labels = sample->labels,
         .max_flops = order.max_flops,
-        .deadline = clock_seconds() + order.seconds,
+        .halt = &halt,
         .pool = search->pool,
         .share = order.share,
     };
-    return importance_measure(&request, arena, out, err);
+    TRY(importance_measure(&request, arena, out, err));
+    return halt_check(&halt, err);
 }
 
 /* Restoring adds a worker's share to rank 0's. One that was late may have no columns. */

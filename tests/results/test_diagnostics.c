@@ -62,7 +62,6 @@ static struct scene *scene_new(struct target target)
                                                  .parts = scene->parts,
                                                  .part_count = 2,
                                                  .labels = {ROWS, scene->targets, NULL},
-                                                 .deadline = INFINITY,
                                                  .share.total = 1};
     return scene;
 }
@@ -248,7 +247,9 @@ static void importance_keeps_to_its_work_and_time(void **unused)
     static const double shortages[][2] = {{150 * ROW_FLOPS, INFINITY}, {INFINITY, 0}};
     for (size_t i = 0; i < COUNT_OF(shortages); i++) {
         scene->request.max_flops = shortages[i][0];
-        scene->request.deadline = shortages[i][1];
+        struct halt halt = halt_for(NULL);
+        halt.deadline = shortages[i][1];
+        scene->request.halt = &halt;
         char *text = diagnose(scene);
         assert_null(strstr(text, "importance"));
         free(text);
