@@ -156,7 +156,8 @@ static int first_year_of(const struct findings *found)
 static bool settle_century(struct column *column)
 {
     int before = column->conventions.first_year ? column->conventions.first_year : USUAL_FIRST_YEAR;
-    int first = column->type == COLUMN_DATETIME ? first_year_of(&column->found) : 0;
+    bool has_years = column->type == COLUMN_DATETIME && !column->conventions.is_format_1;
+    int first = has_years ? first_year_of(&column->found) : 0;
     column->conventions.first_year = first;
     for (int year = first; first && year < first + 100; year++)
         if (has_short_year(&column->found.evidence, year) &&

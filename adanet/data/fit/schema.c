@@ -89,7 +89,7 @@ static bool are_codes(const struct column *column, const struct variety *variety
         return false;
     if (forms[FORM_LONG] > 0 && variety->greatest - variety->least < 1e-9 * variety->least)
         return true;
-    return !column_is_named(column, measures) &&
+    return !column->conventions.is_format_1 && !column_is_named(column, measures) &&
            (forms[FORM_PADDED] * 200 >= numbers ||
             (forms[FORM_LONG] * 2 > numbers && variety->values <= numbers / 2));
 }
@@ -192,9 +192,11 @@ static bool holds_dates_as_numbers(const struct column *column)
 static enum column_type infer_type(const struct survey *survey, int c, bool *changed)
 {
     struct column *column = &survey->columns[c];
-    bool is_open =
-        !column->type_given && reader_declared(survey->source.readers, c) == DECLARED_NOTHING;
-    if ((is_open || column->type == COLUMN_NUMERIC) && conventions_adopt_unit(column)) {
+    bool looks_further = !column->conventions.is_format_1;
+    bool is_open = looks_further && !column->type_given &&
+                   reader_declared(survey->source.readers, c) == DECLARED_NOTHING;
+    if (looks_further && (is_open || column->type == COLUMN_NUMERIC) &&
+        conventions_adopt_unit(column)) {
         *changed = true;
         return COLUMN_NUMERIC;
     }
