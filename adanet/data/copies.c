@@ -8,8 +8,9 @@
 #include "adanet/data/likeness.h"
 
 enum {
-    PROBES = 256,     /* per column */
-    FEW_ROWS = 16,    /* so few different ones are all that are possible */
+    PROBES = 256,  /* per column */
+    FEW_ROWS = 16, /* so few different ones are all that are possible */
+    FEW_LEVELS = 16,
     LARGE_SET = 16,   /* rows enough to show whether their targets vary */
     FEWEST_COPIES = 3 /* that can move a score */
 };
@@ -61,8 +62,10 @@ static bool index_make(const struct dataset *dataset, int left_out, struct index
     struct arena *arena = &index->arena;
     size_t count = dataset->training_count;
     *index = (struct index){.table.rows = &dataset->rows, .count = count, .slot_count = 2 * count};
-    int *columns = ARENA_NEW(arena, int, (size_t)encoder->number_count + encoder->category_count);
+    int *columns = ARENA_NEW(arena, int, (size_t)encoder->input_count);
+    bool *has_codes = ARENA_NEW(arena, bool, (size_t)encoder->input_count);
     index->table.columns = columns;
+    index->table.has_codes = has_codes;
     index->hashes = ARENA_NEW(arena, uint64_t, count);
     index->slots = ARENA_NEW(arena, uint32_t, index->slot_count);
     index->distinct.items = ARENA_NEW(arena, uint32_t, count);
@@ -70,10 +73,12 @@ static bool index_make(const struct dataset *dataset, int left_out, struct index
         return false;
     for (int i = 0; i < encoder->input_count; i++) {
         const struct input_column *input = &encoder->inputs[i];
-        if (input->column != left_out)
-            columns[index->table.count++] = input->number_count > 0
-                                                ? input->first_number
-                                                : encoder->number_count + input->category;
+        if (input->column == left_out)
+            continue;
+        has_codes[index->table.count] =
+            input->category >= 0 && encoder->categories[input->category].level_count > FEW_LEVELS;
+        columns[index->table.count++] =
+            input->number_count > 0 ? input->first_number : encoder->number_count + input->category;
     }
     for (uint32_t row = 0; row < count; row++) {
         index->hashes[row] = hash_row(&index->table, row);
@@ -129,13 +134,16 @@ static float first_target(const struct dataset *dataset, size_t row)
     return dataset->rows.targets[row * (size_t)dataset->rows.target_count];
 }
 
-static void join(void *context, uint32_t row, uint32_t other)
+/* Like rows with another outcome, and a reason for it, are what experiments and series consist of.
+ */
+static void join(void *context, uint32_t row, uint32_t other, enum difference difference)
 {
     const struct sets *sets = context;
     const struct dataset *dataset = sets->dataset;
-    /* The same inputs with another outcome at another time are what a series consists of. */
-    if (dataset->times && dataset->encoder->targets->kind == TARGET_REGRESSION &&
-        first_target(dataset, row) != first_target(dataset, other))
+    bool is_series = dataset->times && dataset->encoder->targets->kind == TARGET_REGRESSION;
+    bool has_reason = is_series || difference == DIFFERENT_IN_DETAIL;
+    if (difference == DIFFERENT_IN_SUBJECT ||
+        (has_reason && first_target(dataset, row) != first_target(dataset, other)))
         return;
     uint32_t a = root_of(sets, row), b = root_of(sets, other);
     sets->parents[MAX(a, b)] = MIN(a, b);
@@ -252,7 +260,7 @@ static adanet_status find(struct dataset *dataset, struct index *index,
 
     for (uint32_t row = 0; row < count; row++) {
         sets.parents[row] = row;
-        join(&sets, row, first_with(index, index->hashes[row]));
+        join(&sets, row, first_with(index, index->hashes[row]), DIFFERENT_IN_NOISE);
     }
     TRY(likeness_find_pairs(&index->table, index->distinct, join, &sets, observer, err));
     part_common_rows(&sets, of_set);
@@ -294,7 +302,8 @@ static double share_copied(const struct index *index, const struct rows *rows)
     if (rows->count == index->count &&
         hash_rows(rows, rows->count) == hash_rows(index->table.rows, index->count))
         return 1;
-    struct compared other = {rows, index->table.columns, index->table.count};
+    struct compared other = index->table;
+    other.rows = rows;
     size_t found = 0;
     for (size_t row = 0; row < rows->count; row++)
         found += first_with(index, hash_row(&other, row)) != NO_ROW;

@@ -36,6 +36,7 @@ struct forest {
     int count;      /* of the columns ranked */
     size_t width;   /* that, in whole lanes */
     int16_t *ranks; /* per row: where each value's ranks start, and then where they end */
+    bool has_codes[MOST_COLUMNS];
     uint64_t *keys; /* room to sort every row */
     float (*likeness)[LEAF_ROWS];
 };
@@ -96,8 +97,11 @@ static void rank_columns(struct forest *forest, uint64_t *keys)
         keys[c] = ties << 48 | random_bits(0, (uint64_t)c) >> 48 << 32 | (uint64_t)c;
     }
     const uint64_t *sorted = sort_keys(keys, (size_t)table->count, 4);
-    for (int c = 0; c < forest->count; c++)
-        rank_column(forest, (int)(uint32_t)sorted[c], (size_t)c);
+    for (int c = 0; c < forest->count; c++) {
+        int column = (int)(uint32_t)sorted[c];
+        forest->has_codes[c] = table->has_codes[column];
+        rank_column(forest, column, (size_t)c);
+    }
 }
 
 /* In bits, less a constant. A float's own bits are its logarithm, to within 0.09. */
@@ -179,6 +183,26 @@ static bool is_near_throughout(const struct forest *forest, uint32_t row, uint32
     return nearer > 2 * further;
 }
 
+/* Values that no other row has, such as identifiers, may differ freely. */
+static enum difference difference_of(const struct forest *forest, const int16_t *a,
+                                     const int16_t *b)
+{
+    int one_row = (int)(RANKS / forest->rows.count) + 2, details = 0;
+    size_t width = forest->width;
+    for (size_t c = 0; c < (size_t)forest->count; c++) {
+        if (a[c] == b[c])
+            continue;
+        int apart = MAX(a[c], b[c]) - MIN(a[width + c], b[width + c]);
+        int commoner = MAX(a[width + c] - a[c], b[width + c] - b[c]);
+        if (forest->has_codes[c] && apart > RANKS / 64)
+            return DIFFERENT_IN_SUBJECT;
+        details += commoner > RANKS / 32 && commoner > one_row;
+    }
+    if (details > (forest->count + 5) / 6)
+        return DIFFERENT_IN_SUBJECT;
+    return details ? DIFFERENT_IN_DETAIL : DIFFERENT_IN_NOISE;
+}
+
 static void search_leaf(const struct forest *forest, const uint32_t *leaf, int count)
 {
     for (int i = 0; i < count; i++)
@@ -192,7 +216,9 @@ static void search_leaf(const struct forest *forest, const uint32_t *leaf, int c
             uint32_t row = forest->rows.items[leaf[i]], other = forest->rows.items[leaf[j]];
             if (forest->likeness[i][j] > MAX(bars[i], bars[j]) &&
                 is_near_throughout(forest, row, other))
-                forest->handle(forest->context, row, other);
+                forest->handle(
+                    forest->context, row, other,
+                    difference_of(forest, ranks_of(forest, leaf[i]), ranks_of(forest, leaf[j])));
         }
     }
 }

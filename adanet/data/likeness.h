@@ -8,13 +8,21 @@
 struct compared {
     const struct rows *rows;
     const int *columns;
+    const bool *has_codes; /* per column: many values that recur, and may name things */
     int count;
 };
 
 /* Equal for equal cells, and in the order of their values. */
 uint32_t compared_key(const struct compared *table, size_t row, int column);
 
-typedef void pair_handler(void *context, uint32_t row, uint32_t other);
+/* How two like rows differ. */
+enum difference {
+    DIFFERENT_IN_NOISE,   /* near values, or ones that no other row has */
+    DIFFERENT_IN_DETAIL,  /* common values, in a few columns */
+    DIFFERENT_IN_SUBJECT, /* in more, or in a code, as a customer's purchases are */
+};
+
+typedef void pair_handler(void *context, uint32_t row, uint32_t other, enum difference difference);
 
 /* Hands over such pairs among `distinct`, in which no two rows are equal. A pair may come twice. */
 adanet_status likeness_find_pairs(const struct compared *table, struct row_list distinct,
