@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* In gaps between quartiles. Evenly spread values span 2, and a bell curve's 4 or more. */
-#define WIDEST_RANGE 3
+#define WIDEST_RANGE 2.5
 #define CLEAR_ERRORS 3.5
 /* What a parabola may add to the line, as a share of the line's own rise. */
 #define SLIGHT_BEND 0.3
