@@ -168,6 +168,10 @@ class MemoryLimits(CommandCase):
     def test_a_small_search_needs_less_than_one_buffer_of_openblas(self):
         self.adanet(*SEARCH, "--threads", "1", preexec_fn=self.with_spare(60))
 
+    def test_openblas_without_room_is_refused_rather_than_left_to_hang(self):
+        options = {"env": {"ADANET_ISA": "blas"}, "preexec_fn": self.with_spare(100)}
+        self.assert_refused([*SEARCH, "--threads", "1"], 1, "ulimit -v", **options)
+
     def test_subnetworks_that_fit_only_one_by_one_are_not_all_started(self):
         """Each takes over 100 MB, and lockstep has them all under way at once."""
         pool = {"name": "pool", "candidates": [{"hidden_units": [1450, 1450]}] * 6}
@@ -176,6 +180,18 @@ class MemoryLimits(CommandCase):
         done = self.adanet(*SEARCH, *words, preexec_fn=self.with_spare(220))
         self.assertIn("beside the subnetworks before it", done.stderr)
         self.adanet("predict", "run", "shop.csv")
+
+
+class OpenBlas(CommandCase):
+    def test_its_settings_change_no_byte_of_a_model(self):
+        if self.json("info")["isa"] == "blas":
+            self.skipTest("this CPU's products are OpenBLAS's")
+        models = set()
+        for core, threads in ("Prescott", "1"), ("Haswell", "2"):
+            settings = {"OPENBLAS_CORETYPE": core, "OPENBLAS_NUM_THREADS": threads}
+            self.adanet(*SEARCH, "--overwrite", env=settings)
+            models.add(Path("run/model.safetensors").read_bytes())
+        self.assertEqual(len(models), 1)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 #include "adanet/base/random.h"
 #include "tests/search/harness.h"
 
+#include "adanet/plugin.h"
 #include "tests/support/check.h"
 
 /* It asks only once, so the search must remember. */
@@ -49,6 +50,68 @@ static void test_lockstep_resumes_from_any_poll(void **state)
     expect_same_bytes_after_any_poll(
         SMALL_POOL ", 'folds': 1, 'threads': 1, 'max_iterations': 2, 'ensemblers': [{'label': "
                    "'solved'}, {'label': 'trained', 'mixture_weights': 'trained'}]");
+}
+
+struct endless {
+    int measured, allowed;
+};
+
+static void measure_for_ever(const adanet_host *host)
+{
+    struct endless *endless = host->context;
+    adanet_spec *spec = host->propose(host, NULL, "linear");
+    while (host->measure(spec))
+        endless->measured++;
+}
+
+static int has_measured_enough(void *context)
+{
+    const struct endless *endless = context;
+    return endless->measured >= endless->allowed;
+}
+
+static void test_a_generator_that_measures_is_cut_short(void **state)
+{
+    (void)state;
+    struct endless endless = {.allowed = 5};
+    adanet_generator generator = ADANET_GENERATOR("endless", measure_for_ever);
+    generator.context = &endless;
+    adanet_observer observer = {sizeof observer, &endless, .should_stop = has_measured_enough};
+    struct attempt attempt = {.run = "endless", .generator = &generator, .observer = &observer};
+    assert_refused(try_search(attempt, "'threads': 1"), ADANET_CANCELLED, "interrupted");
+    assert_int_equal(endless.measured, 5);
+}
+
+enum { WIDE_COLUMNS = 200 };
+
+static void read_every_column(const adanet_host *host)
+{
+    assert_int_equal(host->count(host->view, "table.numbers"), WIDE_COLUMNS);
+    for (int i = -WIDE_COLUMNS - 1; i <= WIDE_COLUMNS; i++) {
+        bool exists = i >= -WIDE_COLUMNS && i < WIDE_COLUMNS;
+        const char *name = exists ? quoted("x%d", (i + WIDE_COLUMNS) % WIDE_COLUMNS) : "";
+        assert_string_equal(host->text(host->item(host->view, "table.numbers", i), "name", ""),
+                            name);
+        assert_string_equal(host->text(host->view, quoted("table.numbers.%d.name", i), ""), name);
+    }
+    host->set_number(host->propose(host, NULL, "linear"), "steps", 1);
+}
+
+static void test_a_generator_reads_a_long_list_from_either_end(void **state)
+{
+    (void)state;
+    struct buffer table = {0};
+    for (int c = 0; c < WIDE_COLUMNS; c++)
+        buffer_printf(&table, "x%d,", c);
+    buffer_add_text(&table, "y\n");
+    for (uint64_t i = 0; i < 30; i++)
+        for (uint64_t c = 0; c <= WIDE_COLUMNS; c++)
+            buffer_printf(&table, "%.3f%c", random_normal(c, i), c < WIDE_COLUMNS ? ',' : '\n');
+    const adanet_generator generator = ADANET_GENERATOR("reader", read_every_column);
+    struct attempt attempt = {"wide", scratch_file("wide.csv", table.data),
+                              .generator = &generator};
+    buffer_free(&table);
+    assert_ok(try_search(attempt, "'max_iterations': 1"));
 }
 
 static void wait_for_cancelling(void *context, size_t index, int thread)
@@ -109,6 +172,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_solved_weights_resume_from_any_poll),
         cmocka_unit_test(test_lockstep_resumes_from_any_poll),
+        cmocka_unit_test(test_a_generator_that_measures_is_cut_short),
+        cmocka_unit_test(test_a_generator_reads_a_long_list_from_either_end),
         cmocka_unit_test(test_a_worker_hears_the_observer_while_the_caller_waits),
         cmocka_unit_test(test_many_classes_are_judged_on_a_sample_without_a_bias),
         cmocka_unit_test(test_a_long_search_logs_norms_only_for_new_winners),
