@@ -96,13 +96,23 @@ static const char *metric_to_show(const cJSON *first_row, const cJSON *options)
     return is_metric ? sort : text_at(first_row, "metric");
 }
 
+/* "2 + 3x128 relu" is two earlier members and that new one. */
+static const char *shape_of(const cJSON *row)
+{
+    int fresh = (int)number_at(row, "new_members"), kept = (int)number_at(row, "members") - fresh;
+    if (fresh == 0)
+        return kept ? scratch_printf("%d kept", kept) : "constant";
+    const char *added =
+        fresh == 1 ? text_at(row, "new_architecture") : scratch_printf("%d new", fresh);
+    return kept ? scratch_printf("%d + %s", kept, added) : added;
+}
+
 /* The label that tells twins apart becomes an aside, which is the first thing to be clipped. Beside
  * their names they need none. */
-static const char *architecture_cell(const cJSON *row, bool named)
+static const char *ensemble_cell(const cJSON *row, bool named)
 {
-    const char *text = text_at(row, "architecture"), *label = text_at(row, "label");
-    const char *shape = after_prefix(text, scratch_printf("%s: ", label));
-    if (named || shape == text)
+    const char *shape = shape_of(row), *label = text_at(row, "label");
+    if (named || number_at(row, "twins") == 0)
         return shape;
     size_t length = strlen(label) - (ends_with(label, "_grow") ? strlen("_grow") : 0);
     return scratch_printf("%s (%.*s)", shape, (int)length, label);
@@ -153,7 +163,7 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
             words_of(item_at(row, "rank")),
             words_of(item_at(row, "iteration")),
             named ? short_name(text_at(row, "name")) : "",
-            architecture_cell(row, named),
+            single ? text_at(row, "architecture") : ensemble_cell(row, named),
             single ? "" : score_cell(row, "adanet_loss", top, "loss"),
             score_cell(row, "loss", top, "loss"),
             single ? format_weight(number_at(row, "complexity"))

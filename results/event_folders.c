@@ -41,7 +41,7 @@ static void retire(const char *path, bool has_successor)
     if (!has_successor || (file.st_size == 0 && time(NULL) - file.st_mtime > PLACEHOLDER_SECONDS))
         unlink(path);
     else if (file.st_size > 0 && unlink(path) == 0)
-        (void)file_write(path, &(struct buffer){0}, NULL);
+        (void)file_create(path, &(struct buffer){0}, NULL);
 }
 
 struct settlement {

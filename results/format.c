@@ -205,7 +205,7 @@ static adanet_status verify_commits(struct database *db, const char *run, int64_
     struct seal count = {0};
     TRY(seal_read(db, "commits", &count, err));
     bool behind = count.last_id < commits;
-    if (commits == 0 && database_is_in_log_mode(db) && !run_is_locked(run))
+    if (commits == 0 && database_is_in_log_mode(db))
         TRY(is_behind_model(db, run, &behind, err));
     if (!behind)
         return ADANET_OK;

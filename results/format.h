@@ -11,8 +11,7 @@ bool format_is_marked(const char header[DATABASE_HEADER_SIZE]);
 adanet_status format_identify(struct database *db, adanet_error *err);
 
 /* Also refuses one that was cut short or altered, or has lost commits. Reads all of it. `commits`
- * is the run_commit_count() of `run` from before the transaction, or -1 if the file is not that
- * run's. */
+ * is the run_commit_count() of `run` from before the transaction, or -1 to leave that unchecked. */
 adanet_status format_verify(struct database *db, const char *run, int64_t commits,
                             adanet_error *err);
 

@@ -291,6 +291,8 @@ adanet_status guard_output(const struct inputs *inputs, const char *path, enum f
         TRY(spare_runs(inputs, path, shown, err));
     if (kind == FILE_NAMED || !path_exists(path) || guard_is_own(path, kind))
         return ADANET_OK;
+    if (path_is_directory(path))
+        return fail(err, ADANET_ERR_IO, "cannot write %s: it is a directory", shown);
     return fail(err, ADANET_ERR_USAGE,
                 "%s is in the way, and adanet did not write it (or it is damaged past knowing); "
                 "move it, or choose another output",

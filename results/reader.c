@@ -108,6 +108,8 @@ adanet_status results_open(struct adanet_results *reader, const char *run, adane
     bool is_the_runs = strcmp(path_name(reader->path), STORE_FILE_NAME) == 0;
     int64_t commits = is_the_runs ? run_commit_count(reader->run) : -1;
     adanet_status status = results_begin(reader, err);
+    if (commits == 0 && reader->live) /* its model may get ahead of this transaction */
+        commits = -1;
     if (status == ADANET_OK)
         status = format_verify(&reader->db, reader->run, commits, err);
     results_end(reader);

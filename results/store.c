@@ -87,14 +87,6 @@ adanet_status store_open(const char *run, bool overwrite, struct store **out, ad
 
 /* ---- The journal ---- */
 
-static adanet_status take_journal_mode(void *is_log, sqlite3_stmt *row, adanet_error *err)
-{
-    (void)err;
-    const char *mode = (const char *)sqlite3_column_text(row, 0);
-    *(bool *)is_log = mode && strcmp(mode, "wal") == 0;
-    return ADANET_OK;
-}
-
 /* Changing the journal mode takes the whole file, which one reader's open transaction prevents. But
  * SQLite uses any log that it finds, whatever the mode. That reader goes on seeing the file alone,
  * so such a log is not folded in until the file is free: see fold_log(). */
@@ -155,21 +147,17 @@ static void fold_log(struct store *store)
     sqlite3_busy_timeout(store->db.handle, LONG_WAIT_MS);
 }
 
-/* False if a client still has the file open. The log then stays, as part of the run. */
-static bool end_log(struct store *store)
+/* While a client still has the file open, the log stays, as part of the run. */
+static void end_log(struct store *store)
 {
     enum { PAUSE_MS = 10 };
     fold_log_on_close(store, true);
     sqlite3_busy_timeout(store->db.handle, 0);
     for (int waited = 0; waited < BRIEF_WAIT_MS; waited += PAUSE_MS) {
-        bool is_log = true;
-        adanet_status status = database_visit(&store->db, PLAIN_SQL("PRAGMA journal_mode = DELETE"),
-                                              take_journal_mode, &is_log, NULL);
-        if (status != ADANET_ERR_BUSY)
-            return status == ADANET_OK && !is_log;
+        if (database_script(&store->db, "PRAGMA journal_mode = DELETE", NULL) != ADANET_ERR_BUSY)
+            return;
         sqlite3_sleep(PAUSE_MS); /* SQLite does not wait for this lock itself */
     }
-    return false;
 }
 
 void store_close(struct store *store)
@@ -178,13 +166,17 @@ void store_close(struct store *store)
         return;
     roll_back(store);
     bool holds = store->db.handle && run_lock_holds(&store->lock);
-    bool is_one_file = holds && store->is_writing && end_log(store);
-    database_close(&store->db);
-    if (holds && store->is_new && is_empty(store->path)) {
-        char file[PATH_MAX];
-        is_one_file = path_follow(file, store->path, NULL) == ADANET_OK && unlink(file) == 0;
+    bool needs_count = true; /* of a run that was refused, or has commits in its log */
+    if (holds && store->is_writing) {
+        end_log(store);
+        needs_count = !is_empty(database_log_path(&store->db));
     }
-    run_lock_release(&store->lock, !is_one_file);
+    database_close(&store->db);
+    char file[PATH_MAX];
+    if (holds && store->is_new && is_empty(store->path) &&
+        path_follow(file, store->path, NULL) == ADANET_OK)
+        unlink(file);
+    run_lock_release(&store->lock, needs_count);
     free(store);
 }
 

@@ -156,8 +156,8 @@ static adanet_status write_folder(const struct export *export, const char *folde
     struct event_file file = {.own_tags = own_tags};
     adanet_status status = database_visit(&reader->db, values, add_row, &file, err);
     flush_norms(&file);
-    if (status == ADANET_OK)
-        status = file_write(path, &file.bytes, err);
+    if (status == ADANET_OK) /* TensorBoard would take a temporary file for events too */
+        status = file_create(path, &file.bytes, err);
     buffer_free(&file.bytes);
     free(file.norms);
     return status;

@@ -182,6 +182,10 @@ adanet_status run_publish(struct search *search, const struct buffer *model, ada
         status = output_sync(&output, err);
     if (status == ADANET_OK && replaces)
         status = replace_records(search, err);
-    TRY(output_close(&output, status, err));
+    bool replaced = replaces && !store_is_replacing(search->store);
+    status = output_close(&output, status, err);
+    if (status != ADANET_OK && replaced) /* the same command writes it again from the records */
+        guard_remove(search->model_path, FILE_MODEL);
+    TRY(status);
     return replaces ? replace_checkpoint(search, err) : ADANET_OK;
 }

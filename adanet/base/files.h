@@ -45,6 +45,9 @@ adanet_status output_close(struct output *output, adanet_status status, adanet_e
 adanet_status file_write(const char *path, const struct buffer *contents, adanet_error *err);
 adanet_status file_copy(const char *from, const char *to, adanet_error *err);
 
+/* Makes a file where there is none, under its own name from the start. Failure leaves none. */
+adanet_status file_create(const char *path, const struct buffer *contents, adanet_error *err);
+
 /* Whether `name` is one that a writer of `path` may have given to its temporary file. */
 bool output_is_temporary(const char *name, const char *path);
 

@@ -221,6 +221,22 @@ adanet_status file_write(const char *path, const struct buffer *contents, adanet
     return output_close(&output, output_write(&output, contents->data, contents->size, err), err);
 }
 
+adanet_status file_create(const char *path, const struct buffer *contents, adanet_error *err)
+{
+    if (contents->failed)
+        return fail_memory(err);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor < 0)
+        return fail_errno(err, "write", path);
+    bool written = write_all(descriptor, contents->data, contents->size) &&
+                   fsync(descriptor) == 0 && path_sync(path);
+    adanet_status status = written ? ADANET_OK : fail_errno(err, "write", path);
+    close(descriptor);
+    if (!written)
+        unlink(path);
+    return status;
+}
+
 adanet_status file_copy(const char *from, const char *to, adanet_error *err)
 {
     int source = open(from, O_RDONLY | O_CLOEXEC);

@@ -45,6 +45,3 @@ adanet_status dataset_inspect(const struct dataset_request *request, cJSON **out
 
 /* False if one of its files is standard input or a pipe. */
 bool table_can_be_read_again(const adanet_table *table);
-
-/* Whether writing `path` would replace one of the table's files. */
-bool table_reads_file(const adanet_table *table, const char *path);

@@ -13,8 +13,13 @@ function leaderboardColumns(ofEnsembles) {
     ...more,
   });
   const always = { class: "number" };
+  const shape = ({ members, new_members: fresh, new_architecture: architecture }) => {
+    const kept = members - fresh;
+    if (!fresh) return kept ? `${kept} kept` : "constant";
+    return (kept ? `${kept} + ` : "") + (fresh === 1 ? architecture : `${fresh} new`);
+  };
   const name = (row) => [
-    row.architecture.replace(`${row.label}: `, ""),
+    ofEnsembles ? shape(row) : row.architecture,
     html("span", { class: "note" }, row.name.replace("_complexity_regularized", "")),
   ];
   const losses = ofEnsembles

@@ -229,6 +229,28 @@ static void test_a_lost_or_damaged_model_is_written_again(void **state)
     assert_resumes((struct attempt){.run = RUN}, KEYS, unbroken);
 }
 
+/* As the first release left a killed run: every iteration in the log, and no count in the lock. */
+static void test_a_model_shows_that_a_log_was_lost(void **state)
+{
+    (void)state;
+    const char *database = scratch_path(RUN "/results.db"), *early = scratch_path("early.db");
+    assert_refused(search_polling(stop_at_checkpoint, NULL), ADANET_CANCELLED, "saved");
+    assert_ok(file_copy(database, early, &test_error));
+    assert_ok(search_polling(NULL, NULL));
+    assert_int_equal(rename(early, database), 0);
+    sqlite3 *client;
+    assert_int_equal(sqlite3_open(database, &client), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(client, "PRAGMA journal_mode = WAL", NULL, NULL, NULL),
+                     SQLITE_OK);
+    sqlite3_close(client);
+
+    adanet_results *results;
+    assert_refused(adanet_results_open(database, &results, &test_error), ADANET_ERR_DATA,
+                   "its log");
+    assert_refused(search_polling(NULL, NULL), ADANET_ERR_DATA, "its log");
+    assert_int_equal(model_hash(RUN), unbroken.model);
+}
+
 /* ---- Other places ---- */
 
 /* Runs a test that changes its process for good. */
@@ -347,6 +369,7 @@ int main(void)
         AFRESH(test_a_damaged_checkpoint_is_ignored),
         AFRESH(test_a_sealed_file_of_any_length_comes_back_or_is_known_as_damaged),
         AFRESH(test_a_lost_or_damaged_model_is_written_again),
+        AFRESH(test_a_model_shows_that_a_log_was_lost),
         AFRESH(test_a_moved_run_opens_read_only_and_goes_on),
         AFRESH(test_a_file_size_limit),
         AFRESH(test_a_full_disk),

@@ -168,8 +168,7 @@ static void test_every_write_of_a_search_fails(void **fault_given)
     assert_true(refusals > writes / 2);
 }
 
-/* The earlier run stays whole, or else the new one's model and records have both taken its place.
- * Only the model's rename lies between the two, and the same command then mends the run. */
+/* The earlier run stays whole, or the new one has taken its place; they are never mixed. */
 static void test_every_write_of_an_overwrite_fails(void **state)
 {
     (void)state;
@@ -177,7 +176,7 @@ static void test_every_write_of_an_overwrite_fails(void **state)
     struct attempt attempt = {RUN, .data = tiny_table()};
     assert_ok(try_search(attempt, keys));
     struct outcome later = outcome_of(RUN), earlier = {0};
-    int kept = 0, mixed = 0;
+    int kept = 0;
     for (long nth = 0;; nth++) {
         if (outcome_of(RUN).rows != earlier.rows) {
             assert_ok(try_search(attempt, TWO_ITERATIONS));
@@ -188,17 +187,17 @@ static void test_every_write_of_an_overwrite_fails(void **state)
         if (disk_disarm() <= nth)
             break;
         assert_whole(RUN);
-        struct outcome left = outcome_of(RUN);
-        if (left.rows == earlier.rows) {
-            assert_int_equal(left.model, earlier.model);
+        bool has_model = path_exists(model_file(RUN));
+        if (has_model && model_hash(RUN) == earlier.model) {
+            assert_int_equal(outcome_of(RUN).rows, earlier.rows);
             kept++;
         } else {
-            mixed += left.model != later.model;
+            assert_int_equal(assert_whole(RUN), 1);
+            assert_true(!has_model || model_hash(RUN) == later.model);
             assert_resumes(attempt, keys, later);
         }
     }
     assert_true(kept > 10);
-    assert_int_equal(mixed, 1);
 }
 
 static void test_every_write_of_a_prediction_fails(void **state)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 try:
     from PIL import Image
+    from tensorboard.backend.event_processing import plugin_event_multiplexer
     from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 except ImportError:
     print("skipped: the Python package tensorboard is not installed")
@@ -83,6 +84,31 @@ class Events(unittest.TestCase):
         image = Image.open(io.BytesIO(event.encoded_image_string))
         self.assertEqual((event.width, event.height), image.size)
         self.assertEqual(list(image.tobytes()), [255, 0, 0, 0, 255, 0, 0, 0, 255, 9, 9, 9])
+
+
+class SecondExport(unittest.TestCase):
+    def test_it_replaces_the_first_wholly_even_for_a_running_reader(self):
+        with tempfile.TemporaryDirectory() as scratch:
+            long, short, logs = (Path(scratch, name) for name in ("long", "short", "logs"))
+            subprocess.run([MAKE_RUN, long, "3", "3"], check=True)
+            subprocess.run([MAKE_RUN, short, "2", "3"], check=True)
+            export(long, logs).check_returncode()
+            export(long, logs / "another").check_returncode()
+            mine = [logs / "subnetwork/t2_net0/notes", logs / "events.out.tfevents.1.adanet"]
+            for path in mine:
+                path.write_text("mine")
+            kept = {*mine, *(logs / "another").rglob("*.adanet")}
+            running = plugin_event_multiplexer.EventMultiplexer()
+            running.AddRun(str(logs / "eval"), "eval").Reload()
+
+            for run, steps in [(short, [100, 200]), (long, [100, 200, 300]), (short, [100, 200])]:
+                export(run, logs).check_returncode()
+                running.Reload()
+                self.assertEqual([event.step for event in running.Tensors("eval", "loss")], steps)
+            files = {path for path in logs.rglob("*") if path.is_file()}
+            self.assertLessEqual(kept, files)
+            self.assertEqual([path for path in files - kept if "/t2_" in str(path)], [])
+            self.assertFalse((logs / "subnetwork/t2_net1").exists())
 
 
 unittest.main(argv=sys.argv[:1])

@@ -18,17 +18,6 @@ static bool is_standard_input(const char *path)
     return strcmp(path, "-") == 0;
 }
 
-bool table_reads_file(const adanet_table *table, const char *path)
-{
-    for (int i = 0; table && table->kind == TABLE_FILES && i < table->names.count; i++) {
-        const char *own = table->names.items[i];
-        if (!is_standard_input(path) &&
-            path_same_file(is_standard_input(own) ? "/dev/stdin" : own, path))
-            return true;
-    }
-    return false;
-}
-
 bool table_can_be_read_again(const adanet_table *table)
 {
     for (int i = 0; table->kind == TABLE_FILES && i < table->names.count; i++) {
