@@ -1,6 +1,5 @@
 sources += files(
   'batches.c',
-  'layer.c',
   'optimizer.c',
   'recipe.c',
   'spec.c',
@@ -10,5 +9,6 @@ sources += files(
   'transform.c',
 )
 
+subdir('layers')
 subdir('plan')
 subdir('generators')

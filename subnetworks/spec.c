@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "subnetworks/layers/keys.h"
+#include "subnetworks/layers/rules.h"
 #include "subnetworks/spec_graph.h"
 
 enum { MAX_INDICATED_LEVELS = 16 };
@@ -33,7 +35,7 @@ static const struct field form_fields[] = {
     {FIELD(struct form, activation, CHOICE), .choices = activation_names},
     {FIELD(struct form, dropout, NUMBER), 0, 0.99},
     {FIELD(struct form, layers, JSON)},
-    {FIELD(struct form, logits, OBJECT), .fields = logits_fields},
+    {FIELD(struct form, logits, OBJECT), .fields = logits_keys},
     {FIELD(struct form, complexity, NUMBER), 0, MAX_SETTING},
     {FIELD(struct form, recipe, INLINE), .fields = recipe_fields},
     {FIELD(struct form, hparams, JSON)},
@@ -52,7 +54,7 @@ static adanet_status append(struct spec *spec, struct layer layer, const char *p
         int alike = 1;
         for (int i = 0; i < spec->layer_count; i++)
             alike += spec->layers[i].kind == layer.kind;
-        layer.name = arena_printf(&spec->arena, "%s_%d", layer_kind_name(layer.kind), alike);
+        layer.name = arena_printf(&spec->arena, "%s_%d", layer_kind_names[layer.kind], alike);
     }
     if (layer_has_inputs(&layer) && layer.input_names.count == 0) {
         if (!previous)
@@ -112,7 +114,7 @@ static adanet_status append_input(struct spec *spec, const struct form *form, ad
     for (int i = 0; i < spec->layer_count; i++) {
         if (layer_has_inputs(&spec->layers[i]))
             return fail(err, ADANET_ERR_USAGE, "inputs.%d is a %s layer, which belongs in 'layers'",
-                        i, layer_kind_name(spec->layers[i].kind));
+                        i, layer_kind_names[spec->layers[i].kind]);
         joined.input_names.items[joined.input_names.count++] = spec->layers[i].name;
     }
     TRY(append_next(spec, joined, err));
@@ -158,9 +160,7 @@ static bool needs_input(const struct form *form)
     if (!first || form->inputs || form->input_gain || form->input_dropout > 0)
         return true;
 
-    bool starts_at_source = false, reads_input = false;
-    for (int kind = 0; kind <= LAYER_LINK; kind++)
-        starts_at_source |= strcmp(json_text(first, "type", ""), layer_kind_name(kind)) == 0;
+    bool reads_input = false;
     for (const cJSON *layer = first; layer; layer = layer->next) {
         if (names_input(json_get(layer, "name")))
             return false;
@@ -169,7 +169,7 @@ static bool needs_input(const struct form *form)
         for (const cJSON *input = inputs ? inputs->child : NULL; input; input = input->next)
             reads_input |= names_input(input);
     }
-    return reads_input || !(starts_at_source || json_is_given(form->layers->child, "inputs"));
+    return reads_input || !(layer_json_is_source(first) || json_is_given(first, "inputs"));
 }
 
 static adanet_status build_graph(struct spec *spec, const struct form *form, adanet_error *err)
@@ -193,7 +193,7 @@ static double default_complexity(const struct spec *spec)
 {
     int hidden = 0;
     for (int i = 0; i < spec->layer_count - 1; i++)
-        hidden += spec->layers[i].kind == LAYER_DENSE;
+        hidden += rules_of(&spec->layers[i])->adds_depth;
     return sqrt(hidden);
 }
 

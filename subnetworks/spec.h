@@ -1,7 +1,7 @@
 /* A subnetwork as data: a graph of layers, and how to train it. docs/specs.md gives the JSON. */
 #pragma once
 
-#include "subnetworks/layer.h"
+#include "subnetworks/layers/layer.h"
 #include "subnetworks/recipe.h"
 
 enum { MAX_LAYERS = 256 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "adanet/base/text.h"
+#include "subnetworks/layers/rules.h"
 
 enum { UNSEEN = -1, ON_PATH = -2 };
 
@@ -57,7 +58,7 @@ static adanet_status visit(struct walk *walk, int listed, adanet_error *err)
     layer.input_count = layer.input_names.count;
     if (layer.input_count > MAX_LAYERS)
         return fail(err, ADANET_ERR_USAGE, "layer '%s' has over %d inputs", layer.name, MAX_LAYERS);
-    if (layer.input_count > 1 && layer.kind != LAYER_ADD && layer.kind != LAYER_CONCAT)
+    if (layer.input_count > 1 && rules_of(&layer)->arity != READS_SEVERAL_LAYERS)
         return fail(err, ADANET_ERR_USAGE,
                     "layer '%s' takes one input, not %d; join them with a concat or add layer",
                     layer.name, layer.input_count);

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "adanet/base/text.h"
+#include "subnetworks/layers/keys.h"
+#include "subnetworks/layers/rules.h"
 
 cJSON *spec_to_json(const struct spec *spec)
 {
@@ -12,7 +14,7 @@ cJSON *spec_to_json(const struct spec *spec)
     cJSON *layers = json_add_list(json, "layers");
     for (int i = 0; i < spec->layer_count - 1; i++)
         layer_write(&spec->layers[i], json_add_object(layers, NULL));
-    fields_write(logits_fields, &spec->layers[spec->layer_count - 1],
+    fields_write(logits_keys, &spec->layers[spec->layer_count - 1],
                  json_add_object(json, "logits"));
     json_add_number(json, "complexity", spec->complexity);
     fields_write(recipe_fields, &spec->recipe, json);
@@ -27,25 +29,8 @@ cJSON *spec_to_json(const struct spec *spec)
 
 static const char *word_for(const struct layer *layer)
 {
-    switch (layer->kind) {
-    case LAYER_NUMERIC:
-        return layer->without.count > 0 ? "straight" : NULL;
-    case LAYER_PIECEWISE:
-        return "bins";
-    case LAYER_PERIODIC:
-        return "periodic";
-    case LAYER_LINK:
-        return "link";
-    case LAYER_NORM:
-        return "norm";
-    case LAYER_ADD:
-        return "skip";
-    case LAYER_INDICATOR:
-    case LAYER_EMBEDDING:
-        return layer->codes ? "codes" : NULL;
-    default:
-        return NULL;
-    }
+    const struct layer_rules *rules = rules_of(layer);
+    return !rules->shows_word || rules->shows_word(layer) ? rules->word : NULL;
 }
 
 /* "3x128", "10-20-10" or "linear". */
@@ -56,7 +41,7 @@ static void add_widths(const struct spec *spec, struct buffer *text)
     enum activation activation = ACTIVATION_IDENTITY;
     for (int i = 0; i < spec->layer_count - 1; i++) {
         const struct layer *layer = &spec->layers[i];
-        if (layer->kind == LAYER_DENSE) {
+        if (rules_of(layer)->adds_depth) {
             widths[depth++] = layer->units;
             equal = equal && layer->units == widths[0];
         }

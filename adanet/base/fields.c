@@ -237,6 +237,21 @@ static adanet_status refuse_key(const struct field *fields, const char *key, con
                 suggestion.best);
 }
 
+static void join_path(char path[PATH_SIZE], const char *where, const char *key)
+{
+    (void)snprintf(path, PATH_SIZE, "%s%s%.80s", where, *where ? "." : "", key);
+}
+
+adanet_status field_read(const struct field *field, const cJSON *value, const char *where,
+                         struct arena *arena, void *out, adanet_error *err)
+{
+    char path[PATH_SIZE];
+    join_path(path, where, field->key);
+    struct slot slot = {
+        .field = field, .out = (char *)out + field->offset, .path = path, .arena = arena};
+    return read_value(&slot, value, err);
+}
+
 adanet_status fields_read(const struct field *fields, const cJSON *object, const char *where,
                           struct arena *arena, void *out, adanet_error *err)
 {
@@ -247,7 +262,7 @@ adanet_status fields_read(const struct field *fields, const cJSON *object, const
 
     for (const cJSON *value = object->child; value; value = value->next) {
         char path[PATH_SIZE];
-        (void)snprintf(path, sizeof path, "%s%s%.80s", where, *where ? "." : "", value->string);
+        join_path(path, where, value->string);
         struct slot slot = {.path = path, .arena = arena};
         if (!find_field(fields, out, value->string, &slot))
             return refuse_key(fields, value->string, path, err);

@@ -53,5 +53,9 @@ struct field {
 adanet_status fields_read(const struct field *fields, const cJSON *object, const char *where,
                           struct arena *arena, void *out, adanet_error *err);
 
+/* The same for the value of one field, which is not FIELD_INLINE. */
+adanet_status field_read(const struct field *field, const cJSON *value, const char *where,
+                         struct arena *arena, void *out, adanet_error *err);
+
 /* Adds every field to `object`, but for NULL text or JSON, empty lists, NaN, and choices of -1. */
 void fields_write(const struct field *fields, const void *in, cJSON *object);

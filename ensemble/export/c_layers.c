@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "ensemble/export/c_parts.h"
 
 /* A layer's code runs once for each of its inputs, or once if it has none, and fills `out`, which
@@ -19,10 +17,8 @@ static const char *layer_code(enum layer_kind kind)
                "        out[flag++] = row->missing[features[i]];\n"
                "}";
     case LAYER_INDICATOR:
-        return "for (int i = 0, first = 0; i < FEATURES; i++) {\n"
-               "    out[first + row->codes[features[i]]] = 1;\n"
-               "    first += categories[features[i]].level_count;\n"
-               "}";
+        return "for (int i = 0; i < FEATURES; i++)\n"
+               "    out[starts[i] + row->codes[features[i]]] = 1;";
     case LAYER_EMBEDDING:
         return "for (int i = 0; i < FEATURES; i++)\n"
                "    for (int j = 0; j < UNITS; j++)\n"
@@ -100,11 +96,6 @@ static const char *activation_code(enum activation activation)
 
 enum { BODY = 8 }; /* the indent of a layer's code */
 
-static const char *role_of(const struct tensor *tensor)
-{
-    return strrchr(tensor->name, '.') + 1;
-}
-
 void c_layer_weights(struct buffer *out, const struct member *member, int node, int layer)
 {
     const struct plan *plan = member->plan;
@@ -113,7 +104,7 @@ void c_layer_weights(struct buffer *out, const struct member *member, int node, 
         if (tensor->layer != layer)
             continue;
         size_t count = tensor->rows * tensor->columns;
-        buffer_printf(out, "static const float %s_%d_%d[FOLDS][%zu] = {\n", role_of(tensor), node,
+        buffer_printf(out, "static const float %s_%d_%d[FOLDS][%zu] = {\n", tensor->role, node,
                       layer, MAX(count, 1));
         for (int fold = 0; fold < member->fold_count; fold++) {
             buffer_add_text(out, "    ");
@@ -125,7 +116,7 @@ void c_layer_weights(struct buffer *out, const struct member *member, int node, 
 }
 
 static void declare_features(struct buffer *out, const struct layer *layer,
-                             const struct layer_shape *shape, const char *code)
+                             const struct layer_shape *shape)
 {
     enum { PER_LINE = 12 };
     size_t count = (size_t)shape->feature_count;
@@ -136,7 +127,7 @@ static void declare_features(struct buffer *out, const struct layer *layer,
         c_next_item(out, i, PER_LINE, BODY + 4);
         buffer_printf(out, "%d", shape->features[i]);
     }
-    if (strstr(code, "starts[")) {
+    if (shape->starts) {
         buffer_add_text(out, "};\n        static const long starts[] = {");
         for (size_t i = 0; i <= count; i++) {
             c_next_item(out, i, PER_LINE, BODY + 4);
@@ -144,7 +135,7 @@ static void declare_features(struct buffer *out, const struct layer *layer,
         }
     }
     buffer_add_text(out, "};\n");
-    if (strstr(code, "edges[")) {
+    if (shape->edges) {
         buffer_add_text(out, "        static const float edges[] = ");
         c_floats(out, shape->edges, shape->starts[count] + count, BODY + 4);
         buffer_add_text(out, ";\n");
@@ -161,21 +152,20 @@ static void add_block(struct buffer *out, const struct member *member, int node,
                       struct source source)
 {
     const struct plan *plan = member->plan;
-    const char *code = layer_code(member->spec->layers[layer].kind);
     buffer_printf(out, "    {\n        enum { WIDTH = %d, INPUTS = %d, AT = %d };\n",
                   plan->shapes[layer].width, source.width, source.at);
     if (source.array)
         buffer_printf(out, "        const float *in = %s_%d;\n", source.array, source.index);
     else
-        declare_features(out, &member->spec->layers[layer], &plan->shapes[layer], code);
+        declare_features(out, &member->spec->layers[layer], &plan->shapes[layer]);
     for (int i = 0; i < plan->tensor_count; i++) {
-        const char *role = role_of(&plan->tensors[i]);
+        const char *role = plan->tensors[i].role;
         if (plan->tensors[i].layer == layer)
             buffer_printf(out, "        const float *%s = %s_%d_%d[fold];\n", role, role, node,
                           layer);
     }
     buffer_printf(out, "        float *out = layer_%d;\n", layer);
-    c_lines(out, code, BODY);
+    c_lines(out, layer_code(member->spec->layers[layer].kind), BODY);
     buffer_add_text(out, "    }\n");
 }
 
@@ -186,7 +176,7 @@ void c_layer(struct buffer *out, const struct graph *graph, int node, int layer)
     const struct layer_shape *shapes = member->plan->shapes;
     int width = shapes[layer].width;
     buffer_printf(out, "\n    float layer_%d[%d] = {0}; /* %s ", layer, MAX(width, 1),
-                  layer_kind_name(spec->kind));
+                  layer_kind_names[spec->kind]);
     c_text(out, spec->name);
     buffer_add_text(out, " */\n");
     if (width == 0)

@@ -80,7 +80,7 @@ cJSON *member_layers_json(const struct member *member)
         const struct layer *layer = &spec->layers[i];
         cJSON *item = json_add_object(list, NULL);
         json_add_text(item, "name", layer->name);
-        json_add_text(item, "type", layer_kind_name(layer->kind));
+        json_add_text(item, "type", layer_kind_names[layer->kind]);
         json_add_number(item, "width", member->plan->shapes[i].width);
         json_add_number(item, "parameters", (double)layer_parameters(member->plan, i));
         cJSON *inputs = json_add_list(item, "inputs");

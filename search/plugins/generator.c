@@ -12,7 +12,7 @@
 #include "search/plugins/call.h"
 #include "search/plugins/locate.h"
 #include "subnetworks/generators/builtin.h"
-#include "subnetworks/layer.h"
+#include "subnetworks/layers/layer.h"
 
 static adanet_status adopt(struct generator *generator, const adanet_generator *entry,
                            adanet_error *err)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "search/plugins/call.h"
-#include "subnetworks/layer.h"
+#include "subnetworks/layers/layer.h"
 
 /* A spec is stored within other documents, which must stay readable. */
 enum { MAX_SPEC_DEPTH = JSON_MAX_DEPTH / 2 };

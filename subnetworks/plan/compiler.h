@@ -1,4 +1,4 @@
-/* What the parts of the plan compiler share. */
+/* A plan while it is compiled, and the calls with which a layer adds itself to it. */
 #pragma once
 
 #include "subnetworks/plan/plan.h"
@@ -11,6 +11,13 @@ struct column_span {
 static inline int span_width(struct column_span span)
 {
     return span.end - span.first;
+}
+
+static inline struct column_span span_join(struct column_span a, struct column_span b)
+{
+    if (span_width(a) == 0 || span_width(b) == 0)
+        return span_width(a) == 0 ? b : a;
+    return (struct column_span){MIN(a.first, b.first), MAX(a.end, b.end)};
 }
 
 /* A layer, while it is compiled. */
@@ -41,35 +48,16 @@ struct compiler {
     size_t constant_capacity;
 };
 
-/* All that is known about one kind of layer. Any but `shape` and `forward` may be NULL, and only
- * `shape` sees a layer of no width. */
-struct layer_rules {
-    /* Sets the width and declares the tensors. */
-    adanet_status (*shape)(struct compiler *compiler, struct node *node, adanet_error *err);
-    void (*initialize)(const struct plan *plan, int layer, uint64_t key, float *parameters);
-    void (*prepare)(struct compiler *compiler, struct node *node);
-    void (*forward)(struct compiler *compiler, struct node *node);
-    /* From the node's gradient, gives those of its tensors and of its inputs. */
-    void (*backward)(struct compiler *compiler, struct node *node);
-};
-
-extern const struct layer_rules numeric_rules, indicator_rules, embedding_rules, piecewise_rules,
-    periodic_rules, link_rules, dense_rules, gain_rules, elementwise_rules, norm_rules, add_rules,
-    concat_rules;
-
-const struct layer_rules *rules_of(const struct layer *layer);
-
 /* ---- Shapes ---- */
 
 enum { MAX_TENSORS_PER_LAYER = 4 };
 
 adanet_status set_width(struct node *node, size_t width, adanet_error *err);
-void declare_tensor(struct compiler *compiler, struct node *node, const char *role, size_t rows,
-                    size_t columns);
-const char *tensor_role(const struct tensor *tensor);
 
-/* Fills the shape's features with those that the layer's kind and settings ask for. */
-adanet_status select_features(struct compiler *compiler, struct node *node, adanet_error *err);
+/* `role` must outlive the plan. A trained tensor makes all the layer's columns learned, so the
+ * width is set first. */
+void declare_tensor(struct compiler *compiler, struct node *node, const char *role, unsigned flags,
+                    size_t rows, size_t columns);
 
 static inline struct node *input_of(const struct compiler *compiler, const struct node *node, int i)
 {
@@ -113,15 +101,5 @@ struct finish into_gradient(struct compiler *compiler, struct node *node, struct
 /* Hands the node a gradient that is complete as it lies. */
 void pass_gradient(struct compiler *compiler, struct node *node, struct operand gradient);
 
-void emit_losses(struct compiler *compiler, struct node *logits);
-void emit_updates(struct compiler *compiler);
-
-/* Fills the plan's code, once every shape is known. */
-void write_programs(struct compiler *compiler);
-
-/* ---- First weights ---- */
-
-adanet_status check_initial_weights(const struct plan *plan, adanet_error *err);
-
-void fill_normal(const struct tensor *tensor, double deviation, uint64_t key, float *parameters);
-void fill_uniform(const struct tensor *tensor, double bound, uint64_t key, float *parameters);
+/* Takes the node's gradient back through its activation and dropout, unless a reader has. */
+void apply_slope(struct compiler *compiler, struct node *node);

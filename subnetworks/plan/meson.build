@@ -1,9 +1,7 @@
 sources += files(
   'binding.c',
-  'features.c',
-  'first_weights.c',
-  'hidden_layers.c',
-  'input_layers.c',
+  'compiler.c',
+  'initial_weights.c',
   'learner.c',
   'network.c',
   'plan.c',

@@ -1,84 +1,14 @@
 /* From a spec to shapes and tensors. */
+#include "subnetworks/plan/plan.h"
+
 #include <stdlib.h>
-#include <string.h>
 
-#include "subnetworks/plan/compiler.h"
+#include "subnetworks/layers/rules.h"
+#include "subnetworks/plan/initial_weights.h"
+#include "subnetworks/plan/programs.h"
 
-enum { MAX_WIDTH = 1 << 26 };
-
-/* About what a product could do in the time taken to make and move one value of a layer, and to
- * embed one column. */
-enum { FLOPS_PER_VALUE = 90, FLOPS_PER_EMBEDDING = 800 };
-
-const struct layer_rules *rules_of(const struct layer *layer)
-{
-    static const struct layer_rules *const rules[] = {
-        [LAYER_NUMERIC] = &numeric_rules,
-        [LAYER_INDICATOR] = &indicator_rules,
-        [LAYER_EMBEDDING] = &embedding_rules,
-        [LAYER_PIECEWISE] = &piecewise_rules,
-        [LAYER_PERIODIC] = &periodic_rules,
-        [LAYER_LINK] = &link_rules,
-        [LAYER_DENSE] = &dense_rules,
-        [LAYER_GAIN] = &gain_rules,
-        [LAYER_ACTIVATION] = &elementwise_rules,
-        [LAYER_DROPOUT] = &elementwise_rules,
-        [LAYER_NORM] = &norm_rules,
-        [LAYER_ADD] = &add_rules,
-        [LAYER_CONCAT] = &concat_rules,
-    };
-    return rules[layer->kind];
-}
-
-adanet_status set_width(struct node *node, size_t width, adanet_error *err)
-{
-    if (width > MAX_WIDTH)
-        return fail(err, ADANET_ERR_USAGE, "it would be %zu wide, and the most is %d", width,
-                    MAX_WIDTH);
-    node->shape->width = (int)width;
-    return ADANET_OK;
-}
-
-void declare_tensor(struct compiler *compiler, struct node *node, const char *role, size_t rows,
-                    size_t columns)
-{
-    struct plan *plan = compiler->plan;
-    plan->tensors[plan->tensor_count++] = (struct tensor){
-        .name = arena_printf(&plan->arena, "%s.%s", node->layer->name, role),
-        .layer = node->index,
-        .offset = plan->parameter_span,
-        .rows = rows,
-        .columns = columns,
-    };
-    plan->parameter_count += rows * columns;
-    plan->parameter_span += (rows * columns + LINE_WORDS - 1) / LINE_WORDS * LINE_WORDS;
-    node->learned = (struct column_span){0, node->shape->width};
-}
-
-double plan_effort(const struct plan *plan)
-{
-    double effort = plan->train_flops;
-    for (int i = 0; i < plan->spec->layer_count; i++) {
-        enum layer_kind kind = plan->spec->layers[i].kind;
-        effort += FLOPS_PER_VALUE * (double)plan->shapes[i].width;
-        if (kind == LAYER_EMBEDDING || kind == LAYER_PIECEWISE || kind == LAYER_PERIODIC)
-            effort += FLOPS_PER_EMBEDDING * (double)plan->shapes[i].feature_count;
-    }
-    return effort;
-}
-
-const char *tensor_role(const struct tensor *tensor)
-{
-    return strrchr(tensor->name, '.') + 1;
-}
-
-const struct tensor *plan_tensor(const struct plan *plan, int layer, const char *role)
-{
-    for (int i = 0; i < plan->tensor_count; i++)
-        if (plan->tensors[i].layer == layer && strcmp(tensor_role(&plan->tensors[i]), role) == 0)
-            return &plan->tensors[i];
-    return NULL;
-}
+/* About what a product could do in the time that it takes to make and move one value of a layer. */
+enum { FLOPS_PER_VALUE = 90 };
 
 static adanet_status shape_layers(struct compiler *compiler, adanet_error *err)
 {
@@ -98,6 +28,7 @@ static adanet_status shape_layers(struct compiler *compiler, adanet_error *err)
             error_prefix(err, "layer '%s'", layer->name);
             return status;
         }
+        plan->overhead_flops += FLOPS_PER_VALUE * (double)node->shape->width;
         has_input |= layer->input_count == 0 && node->shape->width > 0;
     }
     if (!has_input)
@@ -120,7 +51,7 @@ static adanet_status compile(struct compiler *compiler, adanet_error *err)
         return fail_memory(err);
 
     TRY(shape_layers(compiler, err));
-    TRY(check_initial_weights(plan, err));
+    TRY(initial_weights_check(plan, err));
     write_programs(compiler);
     return plan->arena.failed ? fail_memory(err) : ADANET_OK;
 }
@@ -154,4 +85,20 @@ void plan_free(struct plan *plan)
         return;
     arena_free(&plan->arena);
     free(plan);
+}
+
+double plan_effort(const struct plan *plan)
+{
+    return plan->train_flops + plan->overhead_flops;
+}
+
+void plan_initialize(const struct plan *plan, uint64_t key, float *parameters)
+{
+    memset(parameters, 0, plan->parameter_span * sizeof *parameters);
+    for (int i = 0; i < plan->spec->layer_count; i++) {
+        const struct layer_rules *rules = rules_of(&plan->spec->layers[i]);
+        if (rules->initialize)
+            rules->initialize(plan, i, key, parameters);
+    }
+    initial_weights_copy(plan, parameters);
 }

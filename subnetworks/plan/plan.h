@@ -2,25 +2,34 @@
  * never changes, and serves every fold, thread and device. */
 #pragma once
 
+#include <string.h>
+
 #include "adanet/compute/op.h"
 #include "adanet/heads/objective.h"
 #include "subnetworks/spec.h"
 
+enum tensor_flag {
+    TENSOR_TRAINED = 1, /* it has a gradient, and the optimizer steps it */
+    TENSOR_DECAYED = 2, /* weight decay applies */
+    TENSOR_L1 = 4,      /* the layer's `l1` applies */
+    TENSOR_WEIGHTS = TENSOR_TRAINED | TENSOR_DECAYED | TENSOR_L1,
+};
+
 /* A dense row-major block of the flat parameters, named "<layer>.<role>". */
 struct tensor {
-    const char *name;
+    const char *name, *role;
     int layer;
+    unsigned flags;
     size_t offset, rows, columns;
 };
 
 struct layer_shape {
     int width;
-    /* For a layer that reads the table: positions in the encoder's numbers or categories. A
-     * piecewise layer skips numbers with fewer than three knots. */
+    /* For a layer that reads the table: positions in the encoder's numbers or categories. */
     const int *features;
     int feature_count;
-    /* Embedding: feature i owns the rows of "table" from starts[i] to starts[i + 1]. Piecewise:
-     * likewise the rows of "slopes", whose bins lie between the edges from edges[starts[i] + i]. */
+    /* NULL, or feature i owns the levels or bins from starts[i] to starts[i + 1]. Its bins lie
+     * between the edges from edges[starts[i] + i] on. */
     const size_t *starts;
     const float *edges;
     int link; /* link: how many links come before it */
@@ -41,14 +50,6 @@ struct plan_code {
     size_t average_offset, momenta_offset, squares_offset, state_size;
 };
 
-/* Tensors by kind, for F features and U units:
- *
- *   embedding  table [levels, U]
- *   piecewise  slopes [bins, U], bias [F, U]
- *   periodic   frequency and phase [F, frequencies], kernel [F * frequencies, U], bias [F, U]
- *   dense      kernel [inputs, U], bias [1, U]
- *   gain       gain [1, width]
- *   layer_norm gain and bias [1, width] */
 struct plan {
     struct arena arena;
     const struct spec *spec;
@@ -59,6 +60,7 @@ struct plan {
     size_t parameter_count;            /* in the tensors */
     size_t parameter_span;             /* floats in the flat array, whose gaps hold zeros */
     double predict_flops, train_flops; /* per row: 2 for each multiply-add of the dense layers */
+    double overhead_flops; /* per row: what the other work in a step is worth, roughly */
     struct plan_code code;
 };
 
@@ -75,7 +77,13 @@ void plan_free(struct plan *plan);
 double plan_effort(const struct plan *plan);
 
 /* NULL if the layer has no tensor of that role. */
-const struct tensor *plan_tensor(const struct plan *plan, int layer, const char *role);
+static inline const struct tensor *plan_tensor(const struct plan *plan, int layer, const char *role)
+{
+    for (int i = 0; i < plan->tensor_count; i++)
+        if (plan->tensors[i].layer == layer && strcmp(plan->tensors[i].role, role) == 0)
+            return &plan->tensors[i];
+    return NULL;
+}
 
 /* Fills parameter_span floats with the first weights: random, or the spec's initial_weights. */
 void plan_initialize(const struct plan *plan, uint64_t key, float *parameters);

@@ -1,8 +1,8 @@
-/* The operations that come from the heads and from the recipe. */
-#include <math.h>
-#include <string.h>
+#include "subnetworks/plan/training.h"
 
-#include "subnetworks/plan/compiler.h"
+#include <math.h>
+
+#include "subnetworks/layers/rules.h"
 
 /* ---- Losses ---- */
 
@@ -90,9 +90,7 @@ static void emit_update(struct compiler *compiler, const struct tensor *tensor, 
     const struct optimizer *optimizer = &plan->spec->recipe.optimizer;
     const struct node *node = &compiler->nodes[tensor->layer];
     const struct layer *layer = node->layer;
-    const char *role = tensor_role(tensor);
-    bool bias = strcmp(role, "bias") == 0 || strcmp(role, "phase") == 0;
-    bool decays = !bias && layer->kind != LAYER_NORM;
+    bool decays = tensor->flags & TENSOR_DECAYED;
     struct op op = {
         OP_UPDATE,
         (int)tensor->columns,
@@ -106,17 +104,14 @@ static void emit_update(struct compiler *compiler, const struct tensor *tensor, 
         .update.rate_multiplier = (float)layer->rate_multiplier,
         .update.weight_decay =
             decays ? (float)(optimizer->weight_decay * layer->decay_multiplier) : 0,
-        .update.l1 = bias ? 0 : (float)layer->l1,
+        .update.l1 = tensor->flags & TENSOR_L1 ? (float)layer->l1 : 0,
         .update.epsilon = (float)optimizer->epsilon,
         .update.beta1 =
             optimizer->name == OPTIMIZER_MOMENTUM ? optimizer->momentum : optimizer->beta1,
         .update.beta2 = optimizer->beta2,
     };
-    if (node->recalled.kind == OP_EMBED_GRADIENT) {
-        op.kind = OP_UPDATE_LEVELS;
-        op.update.levels = node->recalled.embed.levels;
-        op.update.used = node->recalled.embed.used;
-    }
+    if (rules_of(layer)->adjust_update)
+        rules_of(layer)->adjust_update(node, &op);
     compiler->layer = tensor->layer;
     if (op.update.count > 0)
         emit(compiler, op);
@@ -143,7 +138,8 @@ void emit_updates(struct compiler *compiler)
                                             (float)recipe->optimizer.clip_norm}});
     }
     for (int t = 0; t < plan->tensor_count; t++)
-        emit_update(compiler, &plan->tensors[t], clip);
+        if (plan->tensors[t].flags & TENSOR_TRAINED)
+            emit_update(compiler, &plan->tensors[t], clip);
     if (code->average_offset)
         emit(compiler, (struct op){OP_AVERAGE, 1,
                                    .average = {{.space = SPACE_PARAMETERS},

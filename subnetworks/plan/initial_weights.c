@@ -1,25 +1,10 @@
-/* The weights that training starts from. */
+#include "subnetworks/plan/initial_weights.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-#include "adanet/base/random.h"
 #include "adanet/base/text.h"
-#include "subnetworks/plan/compiler.h"
-
-void fill_normal(const struct tensor *tensor, double deviation, uint64_t key, float *parameters)
-{
-    key = random_key(key, tensor->name);
-    for (size_t i = 0; i < tensor->rows * tensor->columns; i++)
-        parameters[tensor->offset + i] = (float)(deviation * random_normal(key, i));
-}
-
-void fill_uniform(const struct tensor *tensor, double bound, uint64_t key, float *parameters)
-{
-    key = random_key(key, tensor->name);
-    for (size_t i = 0; i < tensor->rows * tensor->columns; i++)
-        parameters[tensor->offset + i] = (float)(bound * (2 * random_uniform(key, i) - 1));
-}
 
 /* Checks a flat list of `count` numbers, and copies them unless `out` is NULL. */
 static bool read_numbers(const cJSON *list, size_t count, float *out)
@@ -71,7 +56,7 @@ static adanet_status check_tensor(const struct plan *plan, const cJSON *given, a
                 given->string, suggestion.best ? suggestion.best : plan->tensors[0].name);
 }
 
-adanet_status check_initial_weights(const struct plan *plan, adanet_error *err)
+adanet_status initial_weights_check(const struct plan *plan, adanet_error *err)
 {
     const cJSON *given = NULL;
     cJSON_ArrayForEach (given, plan->spec->initial_weights)
@@ -79,14 +64,8 @@ adanet_status check_initial_weights(const struct plan *plan, adanet_error *err)
     return ADANET_OK;
 }
 
-void plan_initialize(const struct plan *plan, uint64_t key, float *parameters)
+void initial_weights_copy(const struct plan *plan, float *parameters)
 {
-    memset(parameters, 0, plan->parameter_span * sizeof *parameters);
-    for (int i = 0; i < plan->spec->layer_count; i++) {
-        const struct layer_rules *rules = rules_of(&plan->spec->layers[i]);
-        if (rules->initialize)
-            rules->initialize(plan, i, key, parameters);
-    }
     for (int t = 0; t < plan->tensor_count; t++) {
         const struct tensor *tensor = &plan->tensors[t];
         const cJSON *given = json_get(plan->spec->initial_weights, tensor->name);
