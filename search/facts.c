@@ -40,6 +40,8 @@ static cJSON *settings_of(const struct config *config)
 {
     cJSON *settings = config_to_json(config);
     config_remove_run_settings(settings);
+    /* The rows' fingerprint tells whether another encoding gives the same text. */
+    cJSON_DeleteItemFromObjectCaseSensitive(json_get(settings, "data"), "encoding");
     return settings;
 }
 

@@ -116,6 +116,13 @@ class Search(CommandCase):
             "\x1b", self.on_terminal(*TINY_SEARCH, "--overwrite", env={"TERM": "dumb"})
         )
 
+    def test_a_search_goes_on_with_the_same_text_in_another_encoding(self):
+        self.search()
+        Path("wide.csv").write_text(Path("shop.csv").read_text("utf-8"), encoding="utf-16-le")
+        model = Path("run/model.safetensors").read_bytes()
+        self.search("--encoding", "utf-16le", data="wide.csv")
+        self.assertEqual(Path("run/model.safetensors").read_bytes(), model)
+
 
 class Inspect(CommandCase):
     def types(self, *words):
