@@ -42,7 +42,7 @@ static void inherit(cJSON *object, const cJSON *stored, const char *key)
     cJSON *item;
     if (value && !json_is_given(object, key)) {
         json_add_copy(object, key, value);
-    } else if (cJSON_IsArray(value)) {
+    } else if (value && cJSON_IsArray(value)) {
         const cJSON *counterpart = value->child;
         cJSON_ArrayForEach (item, json_get(object, key)) {
             if (cJSON_IsObject(item) && cJSON_IsObject(counterpart))

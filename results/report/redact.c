@@ -42,10 +42,11 @@ static void shorten_absolute_paths(cJSON *json)
 
 static void blur(cJSON *number, double range)
 {
-    if (cJSON_IsNumber(number))
-        cJSON_SetNumberValue(
-            number, blur_number(number->valuedouble,
-                                range > 0 ? range * CHART_DETAIL : fabs(number->valuedouble)));
+    if (!number || !cJSON_IsNumber(number))
+        return;
+    double value = number->valuedouble;
+    cJSON_SetNumberHelper(number,
+                          blur_number(value, range > 0 ? range * CHART_DETAIL : fabs(value)));
 }
 
 /* Quantiles are rows' own values. */

@@ -72,7 +72,9 @@ class Privacy(CommandCase):
         rows = [
             {
                 "mail": f"twice{row // 2}" if row < 40 else f"secret{row}@example.org",
-                "kind": {3: "secret_kind", 5: "COMMON  one"}.get(row, f"common {'one two'.split()[row % 2]}"),
+                "kind": {3: "secret_kind", 5: "COMMON  one"}.get(
+                    row, f"common {['one', 'two'][row % 2]}"
+                ),
                 "amount": "secret_remark" if row == 9 else row % 7,
                 "mixed": "secret_word" if row == 0 else ["1", "2", "4+"][row % 3],
                 "all": f"secret_{row}",
@@ -143,7 +145,9 @@ class Privacy(CommandCase):
         ]
         self.fit(rows, "--weight", "w")
         data = self.report_data()
-        self.assertEqual(data["diagnostics"]["targets"][0]["labels"], ["common0", "common1", "(rare)"])
+        self.assertEqual(
+            data["diagnostics"]["targets"][0]["labels"], ["common0", "common1", "(rare)"]
+        )
         self.assertNotIn("secret", json.dumps(data))
 
     def test_no_path_of_a_plugin(self):
