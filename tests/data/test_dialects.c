@@ -170,6 +170,18 @@ static void test_cells_of_several_lines(void **state)
     (void)state;
     assert_ok(load(rows_of("y,a", 4, "{2},\"{2} Main St\r\nSpringfield, IL\""), TARGET));
     assert_string_equal(level_at(&loaded->rows, 1, "a"), "1 Main St\nSpringfield, IL");
+    const struct scan_request request = {.table =
+                                             table_of("a\r\n\"1 Main St\r\nSpringfield, IL\"\r\n"),
+                                         .encoder = loaded->encoder,
+                                         .keep = {(const char *[]){"a"}, 1},
+                                         .strict = true};
+    struct scan *scan = NULL;
+    struct scan_batch batch;
+    assert_ok(scan_open(&request, &scan, &test_error));
+    assert_ok(scan_next(scan, &batch, &test_error));
+    assert_string_equal(batch.kept[0], "1 Main St\r\nSpringfield, IL");
+    scan_close(scan);
+
     const char *like_rows = rows_of("y,a", 4, "{2},\"u\n1,v{2}\"");
     assert_refused(load(like_rows, TARGET), ADANET_ERR_DATA, "--quote none");
     assert_ok(load(like_rows, TARGET ", 'quote': 'none'"));

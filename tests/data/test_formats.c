@@ -117,22 +117,14 @@ static void test_tfrecord_with_absent_values(void **state)
     buffer_free(&file);
 }
 
-static struct scan *scan;
 static struct scan_batch batch;
-
-static int close_scan(void **state)
-{
-    (void)state;
-    scan_close(scan);
-    scan = NULL;
-    return 0;
-}
 
 /* Takes the first batch of a new file through the loaded encoder. */
 static adanet_status scan_bytes(struct span bytes)
 {
     static adanet_table table;
-    close_scan(NULL);
+    static struct scan *scan;
+    scan_close(scan);
     table = *table_of("");
     table.bytes = bytes;
     const struct scan_request request = {
@@ -156,8 +148,8 @@ static struct span shard_of(size_t floats)
 static const char *shard_file(const char *name, struct span bytes)
 {
     const struct buffer file = {.data = (char *)bytes.text, .size = bytes.size};
-    assert_ok(file_write(scratch_path(name), &file, &test_error));
-    return scratch_path(name);
+    assert_ok(file_write(scratch_path("%s", name), &file, &test_error));
+    return scratch_path("%s", name);
 }
 
 static void test_tfrecord_lists_agree_between_files(void **state)
@@ -384,5 +376,5 @@ int run_format_tests(void)
         cmocka_unit_test(test_columns_in_memory),
         cmocka_unit_test(test_other_formats_are_refused_with_a_way_out),
     };
-    return cmocka_run_group_tests_name("formats", tests, NULL, close_scan);
+    return cmocka_run_group_tests_name("formats", tests, NULL, NULL);
 }

@@ -82,7 +82,7 @@ static void test_a_doubtful_row_is_refused_and_a_flag_settles_it(void **state)
 {
     (void)state;
     static const char *const cases[][5] = {
-        {HEADER "\n,kg,kg", "", "line 2: this may be a second header", "'header_rows': 2",
+        {(HEADER "\n,kg,kg"), "", "line 2: this may be a second header", "'header_rows': 2",
          "'header_rows': 1"},
         {HEADER, "Total,3,1\n", "line 62: this may be totals", "'footer_rows': 1",
          "'footer_rows': 0"},
