@@ -171,22 +171,6 @@ int member_output_layer(const struct member *member, enum mixture_type type)
     return type == MIXTURE_MATRIX ? member->spec->layers[logits].inputs[0] : logits;
 }
 
-static void complete_logits(const struct member *member, const float *offset, struct row_list rows,
-                            float *logits)
-{
-    const struct objective *objective = member->plan->objective;
-    if (member->transforms)
-        transform_undo(member->transforms, objective->target_count, logits, rows.count);
-    if (!member->offset.mixture)
-        return;
-    size_t width = (size_t)objective->logit_count;
-    for (size_t i = 0; i < rows.count; i++) {
-        size_t row = rows.items ? rows.items[i] : i;
-        for (size_t j = 0; j < width; j++)
-            logits[i * width + j] += offset[row * width + j];
-    }
-}
-
 adanet_status member_run(const struct member *member, int fold, struct workspace *workspace,
                          const struct feed *feed, struct row_list rows, const struct tap *taps,
                          int tap_count, adanet_error *err)
@@ -194,7 +178,8 @@ adanet_status member_run(const struct member *member, int fold, struct workspace
     TRY(network_run(member->networks[fold], workspace, feed, rows, taps, tap_count, err));
     for (int i = 0; i < tap_count; i++)
         if (taps[i].layer == member->spec->layer_count - 1)
-            complete_logits(member, feed->offset, rows, taps[i].values);
+            logits_complete(member->plan->objective, member->transforms,
+                            member->offset.mixture ? feed->offset : NULL, rows, taps[i].values);
     return ADANET_OK;
 }
 

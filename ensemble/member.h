@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ensemble/mixture/mixture.h"
-#include "subnetworks/plan/network.h"
+#include "subnetworks/learners/network.h"
 #include "subnetworks/transform.h"
 
 /* What every member of one search or model has in common. It must outlive them. */

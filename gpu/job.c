@@ -62,8 +62,8 @@ static struct cursor stage_lane(struct stage *stage, const struct job *job, int 
         spaces[s] = space_start(job, s, index);
 
     struct cursor cursor = {.readout_count = lane->readout_count};
-    struct call *call = &cursor.call;
-    *call = (struct call){
+    struct op_call *call = &cursor.call;
+    *call = (struct op_call){
         .capacity = job->capacity,
         .row_count = lane->steps[0].row_count,
         .first_row = lane->first_row,

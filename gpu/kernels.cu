@@ -9,17 +9,17 @@
 /* A grid constant is read in place, where another parameter would be copied for every thread. */
 #define KERNEL(name)                                                                               \
     static __device__ __forceinline__ void name##_body(const struct op *op, struct cursor *cursor, \
-                                                       const struct call *call);                   \
+                                                       const struct op_call *call);                \
     static __global__ void __launch_bounds__(BLOCK_THREADS)                                        \
         name(const __grid_constant__ struct op op, struct cursor *cursors)                         \
     {                                                                                              \
-        struct call call = cursors[blockIdx.y].call;                                               \
+        struct op_call call = cursors[blockIdx.y].call;                                            \
         name##_body(&op, &cursors[blockIdx.y], &call);                                             \
     }                                                                                              \
     static __device__ __forceinline__ void name##_body(                                            \
         const struct op *op __attribute__((unused)),                                               \
         struct cursor *cursor __attribute__((unused)),                                             \
-        const struct call *call __attribute__((unused)))
+        const struct op_call *call __attribute__((unused)))
 
 /* This thread's share of `count` items. Neighbouring threads take neighbouring items. */
 #define EACH(i, count)                                                                         \
@@ -190,7 +190,7 @@ struct wave {
     size_t index;
 };
 
-static __device__ void mix_gradient(const struct op *op, const struct call *call,
+static __device__ void mix_gradient(const struct op *op, const struct op_call *call,
                                     const struct wave *wave, int unit)
 {
     float sum = 0;
@@ -200,7 +200,7 @@ static __device__ void mix_gradient(const struct op *op, const struct call *call
     row_of(matrix_at(call, op->periodic.gradients.kernel), wave->index)[unit] = sum;
 }
 
-static __device__ void angle_gradient(const struct op *op, const struct call *call,
+static __device__ void angle_gradient(const struct op *op, const struct op_call *call,
                                       const struct wave *wave)
 {
     const float *mix = row_of(matrix_at(call, op->periodic.weights.kernel), wave->index);
@@ -242,27 +242,28 @@ KERNEL(periodic_gradient)
 /* ---- Layers ---- */
 
 /* Bias, activation, dropout and slope in one pass. Without data, `in` is all zeros. */
-static __device__ __forceinline__ void finish_all(const struct call *call,
-                                                  const struct finish *finish, struct matrix in,
-                                                  int rows, int columns)
+static __device__ __forceinline__ void epilogue_all(const struct op_call *call,
+                                                    const struct epilogue *epilogue,
+                                                    struct matrix in, int rows, int columns)
 {
-    struct finisher finisher = finisher_at(call, finish);
+    struct bound_epilogue bound = epilogue_at(call, epilogue);
     EACH (i, cell_count(rows, 1, columns)) {
         struct cell at = cell_of(i, 1, columns);
-        finish_value(&finisher, in.data ? row_of(in, at.row)[at.unit] : 0, at.row, at.unit);
+        epilogue_value(&bound, in.data ? row_of(in, at.row)[at.unit] : 0, at.row, at.unit);
     }
 }
 
-KERNEL(finish_product)
+KERNEL(epilogue_product)
 {
     bool empty = product_depth(op, call->row_count) == 0;
     struct matrix in = {empty ? NULL : (float *)cursor->temporary, product_stride(op)};
-    finish_all(call, &op->product.finish, in, product_rows(op, call->row_count), op->columns);
+    epilogue_all(call, &op->product.epilogue, in, product_rows(op, call->row_count), op->columns);
 }
 
 KERNEL(map)
 {
-    finish_all(call, &op->map.finish, matrix_at(call, op->map.in), call->row_count, op->columns);
+    epilogue_all(call, &op->map.epilogue, matrix_at(call, op->map.in), call->row_count,
+                 op->columns);
 }
 
 KERNEL(column_sum)
@@ -395,7 +396,7 @@ const struct gpu_kernels gpu_kernels = {
     ENTRY(piecewise_gradient),
     ENTRY(periodic),
     ENTRY(periodic_gradient),
-    ENTRY(finish_product),
+    ENTRY(epilogue_product),
     ENTRY(map),
     ENTRY(column_sum),
     ENTRY(normalize),

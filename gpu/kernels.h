@@ -7,7 +7,7 @@
 /* One network's place in a job. It lies on the device, as does all that it points to, and the last
  * kernel of a step moves it on. So every step launches the same work, and one graph serves all. */
 struct cursor {
-    struct call call;
+    struct op_call call;
     size_t rows_before;
     const struct readout *readouts;
     int readout_count;
@@ -46,7 +46,7 @@ PORTABLE size_t clip_parts(const struct op *op)
 struct gpu_kernels {
     const void *pick, *indicate, *embed, *embed_gradient;
     const void *running_sums, *piecewise, *piecewise_gradient, *periodic, *periodic_gradient;
-    const void *finish_product, *map, *column_sum, *normalize, *normalize_gradient;
+    const void *epilogue_product, *map, *column_sum, *normalize, *normalize_gradient;
     const void *row_losses, *add_losses;
     const void *sum_squares, *clip, *update, *update_levels, *average;
     const void *read_out, *end_step;

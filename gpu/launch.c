@@ -48,11 +48,11 @@ static int leading(struct matrices matrices, int columns)
     return (int)MAX(matrices.row_stride, (size_t)columns);
 }
 
-/* Whether cuBLAS can do all that the product's finish asks. */
+/* Whether cuBLAS can do all that the product's epilogue asks. */
 static bool is_bare(const struct op *op)
 {
-    const struct finish *finish = &op->product.finish;
-    return finish_is_linear(finish) && !finish->bias.space && !finish->factor.space;
+    const struct epilogue *epilogue = &op->product.epilogue;
+    return epilogue_is_linear(epilogue) && !epilogue->bias.space && !epilogue->factor.space;
 }
 
 /* cuBLAS reads a row-major matrix as its transpose, so out = a b is asked for as out' = b' a'. */
@@ -68,13 +68,13 @@ static adanet_status multiply(const struct launch *launch, const struct op *op, 
 
     struct matrices a = matrices_at(job, product->a, lane);
     struct matrices b = matrices_at(job, product->b, lane);
-    struct matrices out = matrices_at(job, product->finish.out, lane);
+    struct matrices out = matrices_at(job, product->epilogue.out, lane);
     if (!direct)
         out = (struct matrices){(float *)launch->queue->temporary.bytes +
                                     lane * launch->temporary_size,
                                 product_stride(op), launch->temporary_size};
     bool turn_a = product->form == PRODUCT_ATB, turn_b = product->form == PRODUCT_ABT;
-    const float one = 1, kept = direct && product->finish.accumulate ? 1 : 0;
+    const float one = 1, kept = direct && product->epilogue.accumulate ? 1 : 0;
     return CUBLAS(cublasSgemmStridedBatched(
         launch->queue->blas, turn_b ? CUBLAS_OP_T : CUBLAS_OP_N, turn_a ? CUBLAS_OP_T : CUBLAS_OP_N,
         op->columns, rows, depth, &one, b.first, leading(b, turn_b ? depth : op->columns),
@@ -91,7 +91,7 @@ static adanet_status run_product(const struct launch *launch, const struct op *o
     for (int lane = 0; lane < launch->job->lane_count; lane += together)
         TRY(multiply(launch, op, direct, lane, together, err));
     size_t items = direct ? 0 : (size_t)product_rows(op, launch->rows) * op->columns;
-    return run(launch, gpu_kernels.finish_product, op, items, err);
+    return run(launch, gpu_kernels.epilogue_product, op, items, err);
 }
 
 /* ---- Steps ---- */

@@ -11,4 +11,5 @@ sources += files(
 
 subdir('layers')
 subdir('plan')
+subdir('learners')
 subdir('generators')

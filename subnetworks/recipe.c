@@ -1,5 +1,9 @@
 #include "subnetworks/recipe.h"
 
+#include <math.h>
+
+#include "subnetworks/batches.h"
+
 static const char *const fit_names[] = {"own", "residual", "adaptive", "born_again", NULL};
 static const char *const transform_names[] = {"none", "log", NULL};
 
@@ -36,4 +40,28 @@ adanet_status recipe_check(const struct recipe *recipe, adanet_error *err)
                     "the transformed units",
                     fit_names[recipe->fit]);
     return optimizer_check(&recipe->optimizer, "optimizer", err);
+}
+
+size_t recipe_sampled_rows(const struct recipe *recipe, size_t training_rows)
+{
+    return recipe->resample > 0 ? (size_t)ceil(recipe->resample * (double)training_rows)
+                                : training_rows;
+}
+
+int recipe_batch_rows(const struct recipe *recipe, size_t training_rows)
+{
+    return batch_size_for(recipe->batch_size, recipe_sampled_rows(recipe, training_rows));
+}
+
+int64_t recipe_step_count(const struct recipe *recipe, size_t training_rows)
+{
+    if (recipe->steps > 0)
+        return recipe->steps;
+    size_t batches = recipe_sampled_rows(recipe, training_rows) /
+                     (size_t)recipe_batch_rows(recipe, training_rows);
+    double per_epoch = (double)batches;
+    if (recipe->epochs > 0)
+        return (int64_t)ceil(recipe->epochs * per_epoch);
+    /* Enough steps for an optimizer to settle, and enough passes for a large table to count. */
+    return (int64_t)fmax(fmin(2000, 500 * per_epoch), 5 * per_epoch);
 }

@@ -33,3 +33,10 @@ struct recipe recipe_defaults(void);
 
 /* The checks that span several keys. */
 adanet_status recipe_check(const struct recipe *recipe, adanet_error *err);
+
+/* The rows that an epoch draws on. */
+size_t recipe_sampled_rows(const struct recipe *recipe, size_t training_rows);
+
+/* The rows that one step of this recipe takes, and the steps that it asks for. */
+int recipe_batch_rows(const struct recipe *recipe, size_t training_rows);
+int64_t recipe_step_count(const struct recipe *recipe, size_t training_rows);

@@ -20,30 +20,6 @@ struct task_training {
     float *scoring_logits;
 };
 
-static size_t sampled_rows(const struct recipe *recipe, size_t training_rows)
-{
-    return recipe->resample > 0 ? (size_t)ceil(recipe->resample * (double)training_rows)
-                                : training_rows;
-}
-
-int recipe_batch_rows(const struct recipe *recipe, size_t training_rows)
-{
-    return batch_size_for(recipe->batch_size, sampled_rows(recipe, training_rows));
-}
-
-int64_t recipe_step_count(const struct recipe *recipe, size_t training_rows)
-{
-    if (recipe->steps > 0)
-        return recipe->steps;
-    size_t batches =
-        sampled_rows(recipe, training_rows) / (size_t)recipe_batch_rows(recipe, training_rows);
-    double per_epoch = (double)batches;
-    if (recipe->epochs > 0)
-        return (int64_t)ceil(recipe->epochs * per_epoch);
-    /* Enough steps for an optimizer to settle, and enough passes for a large table to count. */
-    return (int64_t)fmax(fmin(2000, 500 * per_epoch), 5 * per_epoch);
-}
-
 static int64_t divide_up(int64_t amount, int64_t parts)
 {
     return (amount + parts - 1) / parts;
@@ -71,7 +47,7 @@ static struct row_list draw_rows(const struct task *task, struct arena *arena)
     struct row_list all = task->setup.training;
     if (recipe_of(task)->resample == 0)
         return all;
-    struct row_list drawn = {.count = sampled_rows(recipe_of(task), all.count)};
+    struct row_list drawn = {.count = recipe_sampled_rows(recipe_of(task), all.count)};
     drawn.items = ARENA_NEW(arena, uint32_t, drawn.count);
     uint64_t key = random_key(task->setup.own_key, "resample");
     for (size_t i = 0; drawn.items && i < drawn.count; i++)
@@ -144,18 +120,13 @@ static void fail_training(struct task *task, adanet_status failure)
     end_training(task, TASK_FAILED);
 }
 
-static void complete_logits(const struct task *task, struct row_list rows, struct tap tap)
+static void complete_tap(const struct task *task, struct row_list rows, struct tap tap)
 {
     if (tap.layer != logits_layer(task))
         return;
-    int width = task->setup.plan->objective->logit_count;
-    if (task->setup.transforms)
-        transform_undo(task->setup.transforms, width, tap.values, rows.count);
-    for (size_t i = 0; task->setup.feed.offset && i < rows.count; i++) {
-        const float *offset = task->setup.feed.offset + (size_t)rows.items[i] * (size_t)width;
-        for (int k = 0; k < width; k++)
-            *tap.values++ += offset[k];
-    }
+    const struct task_setup *setup = &task->setup;
+    logits_complete(setup->plan->objective, setup->transforms, setup->feed.offset, rows,
+                    tap.values);
 }
 
 adanet_status task_predict(struct task *task, struct row_list rows, struct tap tap,
@@ -171,7 +142,7 @@ adanet_status task_predict(struct task *task, struct row_list rows, struct tap t
             TRY(workspace_new(setup->device, &task->workspace, err));
         TRY(network_run(task->network, task->workspace, &setup->feed, rows, &tap, 1, err));
     }
-    complete_logits(task, rows, tap);
+    complete_tap(task, rows, tap);
     return ADANET_OK;
 }
 
@@ -218,7 +189,7 @@ static adanet_status train(struct task *const *tasks, int task_count, int count,
     const struct task_training *first = tasks[0]->training;
     struct row_list rows = {first->slice_rows, (size_t)count * (size_t)first->batches.size};
     for (int i = 0; i < tap_count; i++) {
-        complete_logits(tasks[0], rows, taps[i]);
+        complete_tap(tasks[0], rows, taps[i]);
         taps[i].values += rows.count * (size_t)tasks[0]->setup.plan->shapes[taps[i].layer].width;
     }
     double seconds = (clock_seconds() - began) / task_count;

@@ -5,7 +5,7 @@
 #include "adanet/base/archive.h"
 #include "adanet/heads/metrics.h"
 #include "subnetworks/batches.h"
-#include "subnetworks/plan/network.h"
+#include "subnetworks/learners/learner.h"
 #include "subnetworks/transform.h"
 
 enum {
@@ -78,10 +78,6 @@ static inline bool task_is_sound(const struct task *task)
 {
     return task->progress.state == TASK_RUNNING || task->progress.state == TASK_FINISHED;
 }
-
-/* The rows that one step of this recipe takes, and the steps that it asks for. */
-int recipe_batch_rows(const struct recipe *recipe, size_t training_rows);
-int64_t recipe_step_count(const struct recipe *recipe, size_t training_rows);
 
 /* The steps between summaries: `wanted`, or more if that would give too many. */
 int64_t summary_interval(int64_t wanted, int64_t step_count);

@@ -70,3 +70,16 @@ void transform_undo(const struct log_transform *transforms, int target_count, fl
         }
     }
 }
+
+void logits_complete(const struct objective *objective, const struct log_transform *transforms,
+                     const float *offset, struct row_list rows, float *logits)
+{
+    if (transforms)
+        transform_undo(transforms, objective->target_count, logits, rows.count);
+    size_t width = (size_t)objective->logit_count;
+    for (size_t i = 0; offset && i < rows.count; i++) {
+        size_t row = rows.items ? rows.items[i] : i;
+        for (size_t j = 0; j < width; j++)
+            logits[i * width + j] += offset[row * width + j];
+    }
+}

@@ -19,3 +19,8 @@ void transform_apply(const struct log_transform *transforms, int target_count, f
                      size_t rows);
 void transform_undo(const struct log_transform *transforms, int target_count, float *values,
                     size_t rows);
+
+/* Turns a network's outputs for those rows into its subnetwork's logits, in place: undoes the
+ * transforms, and adds the offset, which has a row for each of the table's. Either may be NULL. */
+void logits_complete(const struct objective *objective, const struct log_transform *transforms,
+                     const float *offset, struct row_list rows, float *logits);

@@ -5,7 +5,7 @@
 #include "adanet/compute/formulas.h"
 
 /* One step of one network. */
-struct call {
+struct op_call {
     float *const *spaces;
     size_t capacity;
     const struct training_step *step;
@@ -25,24 +25,24 @@ struct matrix {
     size_t stride;
 };
 
-PORTABLE struct matrix matrix_at(const struct call *call, struct operand operand)
+PORTABLE struct matrix matrix_at(const struct op_call *call, struct operand operand)
 {
     float *start = call->spaces[operand.space] + operand.block * call->capacity + operand.offset;
     return (struct matrix){start, operand.stride};
 }
 
 /* For an operand that may be left out or unbound. Its data is then NULL. */
-PORTABLE struct matrix optional_at(const struct call *call, struct operand operand)
+PORTABLE struct matrix optional_at(const struct op_call *call, struct operand operand)
 {
     return call->spaces[operand.space] ? matrix_at(call, operand) : (struct matrix){NULL, 0};
 }
 
-PORTABLE float *floats_at(const struct call *call, struct operand operand)
+PORTABLE float *floats_at(const struct op_call *call, struct operand operand)
 {
     return matrix_at(call, operand).data;
 }
 
-PORTABLE uint32_t *integers_at(const struct call *call, struct operand operand)
+PORTABLE uint32_t *integers_at(const struct op_call *call, struct operand operand)
 {
     return (uint32_t *)floats_at(call, operand);
 }
@@ -64,7 +64,7 @@ PORTABLE struct matrix optional_corner(struct matrix matrix, int row, int column
 }
 
 /* Where a row of the batch lies in the table. */
-PORTABLE size_t table_row(const struct call *call, int row)
+PORTABLE size_t table_row(const struct op_call *call, int row)
 {
     return call->rows ? call->rows[row] : call->first_row + (size_t)row;
 }
@@ -74,7 +74,8 @@ struct level_reader {
     size_t stride;
 };
 
-PORTABLE struct level_reader levels_at(const struct call *call, const struct levels *levels)
+PORTABLE struct level_reader levels_at(const struct op_call *call,
+                                       const struct level_lookup *levels)
 {
     return (struct level_reader){integers_at(call, levels->codes),
                                  integers_at(call, levels->features),
@@ -89,8 +90,8 @@ PORTABLE size_t level_of(const struct level_reader *reader, size_t row, int feat
 
 /* ---- Products and maps ---- */
 
-/* A struct finish, ready for one call. */
-struct finisher {
+/* An epilogue with its operands found in memory, for one call. */
+struct bound_epilogue {
     struct matrix out, factor, slope;
     const float *bias;
     bool accumulate, linear, drops;
@@ -98,23 +99,24 @@ struct finisher {
     struct dropout dropout;
 };
 
-PORTABLE struct finisher finisher_at(const struct call *call, const struct finish *finish)
+PORTABLE struct bound_epilogue epilogue_at(const struct op_call *call,
+                                           const struct epilogue *epilogue)
 {
-    struct finisher finisher = {
-        .out = matrix_at(call, finish->out),
-        .factor = optional_at(call, finish->factor),
-        .slope = optional_at(call, finish->slope),
-        .bias = optional_at(call, finish->bias).data,
-        .accumulate = finish->accumulate,
-        .linear = finish_is_linear(finish),
-        .drops = finish->dropout > 0,
-        .activation = finish->activation,
+    struct bound_epilogue bound = {
+        .out = matrix_at(call, epilogue->out),
+        .factor = optional_at(call, epilogue->factor),
+        .slope = optional_at(call, epilogue->slope),
+        .bias = optional_at(call, epilogue->bias).data,
+        .accumulate = epilogue->accumulate,
+        .linear = epilogue_is_linear(epilogue),
+        .drops = epilogue->dropout > 0,
+        .activation = epilogue->activation,
     };
-    if (finisher.drops) {
-        finisher.dropout = dropout_for(finish, call->key, call->step->number);
-        finisher.dropout.row_seed += (uint32_t)call->share.before;
+    if (bound.drops) {
+        bound.dropout = dropout_for(epilogue, call->key, call->step->number);
+        bound.dropout.row_seed += (uint32_t)call->share.before;
     }
-    return finisher;
+    return bound;
 }
 
 /* ---- Losses ---- */
@@ -126,7 +128,7 @@ struct loss_view {
     float scale;
 };
 
-PORTABLE struct loss_view loss_at(const struct call *call, const struct loss_op *loss)
+PORTABLE struct loss_view loss_at(const struct op_call *call, const struct loss_op *loss)
 {
     struct matrix classes = optional_at(call, loss->class_weights);
     int batch_rows = call->share.before + call->row_count + call->share.after;
@@ -167,7 +169,7 @@ struct updater {
     struct update_rule rule;
 };
 
-PORTABLE struct updater updater_at(const struct call *call, const struct update_op *update)
+PORTABLE struct updater updater_at(const struct op_call *call, const struct update_op *update)
 {
     const float *clip = optional_at(call, update->clip).data;
     return (struct updater){

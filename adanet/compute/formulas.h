@@ -23,15 +23,15 @@ struct dropout {
     float scale; /* of the values kept */
 };
 
-PORTABLE struct dropout dropout_for(const struct finish *finish, uint64_t key, int64_t step)
+PORTABLE struct dropout dropout_for(const struct epilogue *epilogue, uint64_t key, int64_t step)
 {
-    uint64_t seeds = random_bits(random_bits(key, (uint64_t)step), (uint64_t)finish->layer);
-    double threshold = (double)finish->dropout * 0x1p32 + INT32_MIN;
+    uint64_t seeds = random_bits(random_bits(key, (uint64_t)step), (uint64_t)epilogue->layer);
+    double threshold = (double)epilogue->dropout * 0x1p32 + INT32_MIN;
     return (struct dropout){
         .row_seed = (uint32_t)seeds,
         .column_seed = (uint32_t)(seeds >> 32),
         .threshold = threshold < INT32_MAX ? (int32_t)threshold : INT32_MAX,
-        .scale = 1 / (1 - finish->dropout),
+        .scale = 1 / (1 - epilogue->dropout),
     };
 }
 

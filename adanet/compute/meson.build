@@ -13,7 +13,7 @@ sources += files(
 
 # One source, built for each instruction set. The library picks among them at run time.
 simd_sources = files(
-  'cpu/simd/finish.c',
+  'cpu/simd/epilogue.c',
   'cpu/simd/inputs.c',
   'cpu/simd/install.c',
   'cpu/simd/layers.c',

@@ -44,7 +44,7 @@ struct operand {
  *   out = dropout(activation(x + bias)), and slope = the derivative of that by x.
  *
  * All operands but `out` are optional. `out` may be `factor`, or the input of a map. */
-struct finish {
+struct epilogue {
     struct operand out, bias, factor, slope;
     bool accumulate;
     enum activation activation;
@@ -52,9 +52,9 @@ struct finish {
     int layer; /* keys dropout */
 };
 
-PORTABLE bool finish_is_linear(const struct finish *finish)
+PORTABLE bool epilogue_is_linear(const struct epilogue *epilogue)
 {
-    return finish->activation == ACTIVATION_IDENTITY && finish->dropout == 0;
+    return epilogue->activation == ACTIVATION_IDENTITY && epilogue->dropout == 0;
 }
 
 enum pick_mode {
@@ -70,21 +70,21 @@ struct pick_op {
 };
 
 /* Column features[i] of `codes` selects one of the levels from starts[i] to starts[i + 1]. */
-struct levels {
+struct level_lookup {
     struct operand codes, features, starts;
     int feature_count;
 };
 
 /* One column per level: 1 where selected, else 0. */
 struct indicate_op {
-    struct levels levels;
+    struct level_lookup levels;
     struct operand out;
 };
 
 /* Copies each selected level's row of `table` to `values`. The gradient adds the other way, and
  * sets the level's word of `used` to 1. */
 struct embed_op {
-    struct levels levels;
+    struct level_lookup levels;
     struct operand table, values, used;
 };
 
@@ -121,12 +121,12 @@ struct product_op {
     struct operand a, b;
     enum product_form form;
     int a_columns;
-    struct finish finish;
+    struct epilogue epilogue;
 };
 
 struct map_op {
     struct operand in;
-    struct finish finish;
+    struct epilogue epilogue;
 };
 
 /* One row: the sum over the batch of `in`, times `factor` if given. */
@@ -175,7 +175,7 @@ struct clip_op {
  * which the batch must select. It then clears their marks and gradients. */
 struct update_op {
     struct operand weights, gradients, momenta, squares, clip, used;
-    struct levels levels;
+    struct level_lookup levels;
     size_t count;
     enum optimizer_kind optimizer;
     float rate_multiplier, weight_decay, l1, epsilon;

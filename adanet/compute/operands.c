@@ -2,7 +2,7 @@
 
 #define LEVELS(levels) &(levels).codes, &(levels).features, &(levels).starts
 #define WAVES(waves) &(waves).frequency, &(waves).phase, &(waves).kernel
-#define FINISH(finish) &(finish).out, &(finish).bias, &(finish).factor, &(finish).slope
+#define EPILOGUE(epilogue) &(epilogue).out, &(epilogue).bias, &(epilogue).factor, &(epilogue).slope
 #define LIST(...) list((struct operand *[MAX_OPERANDS + 1]){__VA_ARGS__}, out)
 
 static int list(struct operand *const *operands, struct operand **out)
@@ -34,9 +34,9 @@ int op_operands(struct op *op, struct operand *out[MAX_OPERANDS])
         return LIST(&op->periodic.x, &op->periodic.bias, &op->periodic.values,
                     WAVES(op->periodic.weights), WAVES(op->periodic.gradients));
     case OP_PRODUCT:
-        return LIST(&op->product.a, &op->product.b, FINISH(op->product.finish));
+        return LIST(&op->product.a, &op->product.b, EPILOGUE(op->product.epilogue));
     case OP_MAP:
-        return LIST(&op->map.in, FINISH(op->map.finish));
+        return LIST(&op->map.in, EPILOGUE(op->map.epilogue));
     case OP_COLUMN_SUM:
         return LIST(&op->column_sum.in, &op->column_sum.factor, &op->column_sum.out);
     case OP_NORMALIZE:

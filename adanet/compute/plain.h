@@ -17,7 +17,7 @@ PORTABLE float picked(float x, enum pick_mode mode)
     return x / sqrtf(1 + x * x / 9);
 }
 
-PORTABLE void sum_slopes(const struct piecewise_op *curves, const struct call *call, int feature,
+PORTABLE void sum_slopes(const struct piecewise_op *curves, const struct op_call *call, int feature,
                          int unit)
 {
     const uint32_t *starts = integers_at(call, curves->starts);
@@ -78,24 +78,24 @@ PORTABLE float dropout_factor(const struct dropout *dropout, int row, int column
     return (int32_t)(keys * DROPOUT_MIXER) >= dropout->threshold ? dropout->scale : 0;
 }
 
-PORTABLE void finish_value(const struct finisher *finisher, float x, int row, int column)
+PORTABLE void epilogue_value(const struct bound_epilogue *bound, float x, int row, int column)
 {
-    float *out = row_of(finisher->out, row) + column;
-    float bias = finisher->bias ? finisher->bias[column] : 0;
-    if (finisher->linear) {
-        if (finisher->factor.data)
-            x *= row_of(finisher->factor, row)[column];
-        *out = finisher->accumulate ? x + bias + *out : x + bias;
+    float *out = row_of(bound->out, row) + column;
+    float bias = bound->bias ? bound->bias[column] : 0;
+    if (bound->linear) {
+        if (bound->factor.data)
+            x *= row_of(bound->factor, row)[column];
+        *out = bound->accumulate ? x + bias + *out : x + bias;
         return;
     }
     float slope = 0;
-    float kept = finisher->drops ? dropout_factor(&finisher->dropout, row, column) : 1;
-    *out = kept * activate(finisher->activation, x + bias, &slope);
-    if (finisher->slope.data)
-        row_of(finisher->slope, row)[column] = kept * slope;
+    float kept = bound->drops ? dropout_factor(&bound->dropout, row, column) : 1;
+    *out = kept * activate(bound->activation, x + bias, &slope);
+    if (bound->slope.data)
+        row_of(bound->slope, row)[column] = kept * slope;
 }
 
-PORTABLE void normalize_row(const struct op *op, const struct call *call, int r)
+PORTABLE void normalize_row(const struct op *op, const struct op_call *call, int r)
 {
     const float *values = row_of(matrix_at(call, op->normalize.values), r);
     float *normalized = row_of(matrix_at(call, op->normalize.normalized), r);
@@ -112,7 +112,7 @@ PORTABLE void normalize_row(const struct op *op, const struct call *call, int r)
     *row_of(matrix_at(call, op->normalize.scale), r) = scale;
 }
 
-PORTABLE void normalize_gradient_row(const struct op *op, const struct call *call, int r)
+PORTABLE void normalize_gradient_row(const struct op *op, const struct op_call *call, int r)
 {
     float *pulls = row_of(matrix_at(call, op->normalize.values), r);
     const float *normalized = row_of(matrix_at(call, op->normalize.normalized), r);

@@ -26,7 +26,7 @@ PORTABLE float penalize(const struct loss_op *loss, float error, float *slope)
     return error * error;
 }
 
-PORTABLE double regression_loss_row(const struct op *op, const struct call *call,
+PORTABLE double regression_loss_row(const struct op *op, const struct op_call *call,
                                     const struct loss_view *view, int r)
 {
     double total = 0;
@@ -52,7 +52,7 @@ PORTABLE float softplus(float x)
     return (x < 0 ? 0 : x) + log1pf(expf(-fabsf(x)));
 }
 
-PORTABLE double logistic_loss_row(const struct op *op, const struct call *call,
+PORTABLE double logistic_loss_row(const struct op *op, const struct op_call *call,
                                   const struct loss_view *view, int r)
 {
     double total = 0;
@@ -112,7 +112,7 @@ PORTABLE float class_mass(const struct op *op, const struct loss_view *view, con
     return view->class_weights ? share * view->class_weights[label] : share;
 }
 
-PORTABLE double softmax_loss_row(const struct op *op, const struct call *call,
+PORTABLE double softmax_loss_row(const struct op *op, const struct op_call *call,
                                  const struct loss_view *view, int r)
 {
     double total = 0;
@@ -141,8 +141,8 @@ PORTABLE double softmax_loss_row(const struct op *op, const struct call *call,
 }
 
 /* Writes the row's gradient, and gives its loss. */
-PORTABLE double loss_row(const struct op *op, const struct call *call, const struct loss_view *view,
-                         int r)
+PORTABLE double loss_row(const struct op *op, const struct op_call *call,
+                         const struct loss_view *view, int r)
 {
     if (op->kind == OP_REGRESSION_LOSS)
         return regression_loss_row(op, call, view, r);

@@ -7,7 +7,7 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/random.h"
-#include "subnetworks/plan/binding.h"
+#include "subnetworks/learners/binding.h"
 
 enum { NETWORKS = 40, ROWS = 1 << 15, INPUTS = 64, CLASSES = 10, BATCH = 256 };
 enum { STEPS = 16, ROUNDS = 15 };
@@ -39,7 +39,7 @@ static adanet_status make_plan(struct plan **out, adanet_error *err)
     return plan_compile(spec, &encoder, &objective, NULL, out, err);
 }
 
-static adanet_status send_table(const struct binding *binding, adanet_error *err)
+static adanet_status send_table(const struct plan_binding *binding, adanet_error *err)
 {
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         numbers[i] = (float)(4 * random_uniform(1, i) - 2);
@@ -52,7 +52,7 @@ static adanet_status send_table(const struct binding *binding, adanet_error *err
     return binding_share_feed(binding, &(struct feed){&rows, .targets = labels}, true, err);
 }
 
-static adanet_status send_networks(const struct binding *binding, adanet_error *err)
+static adanet_status send_networks(const struct plan_binding *binding, adanet_error *err)
 {
     const struct plan *plan = binding->plan;
     struct device *device = binding->device;
@@ -79,7 +79,7 @@ static adanet_status send_networks(const struct binding *binding, adanet_error *
 }
 
 /* Sends the batches' rows and fetches the losses, as a search does. */
-static adanet_status train(const struct binding *binding, int round, adanet_error *err)
+static adanet_status train(const struct plan_binding *binding, int round, adanet_error *err)
 {
     struct training_step steps[STEPS];
     for (int s = 0; s < STEPS; s++)
@@ -109,7 +109,7 @@ static int by_value(const void *a, const void *b)
 /* What it makes lasts until the program ends. */
 static adanet_status measure(const char *device, adanet_error *err)
 {
-    struct binding binding = {.regions = regions};
+    struct plan_binding binding = {.regions = regions};
     struct plan *plan = NULL;
     TRY(device_open(device, NULL, NULL, &binding.device, err));
     if (strstr(device_isa(binding.device), "stand-in"))

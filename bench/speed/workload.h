@@ -1,7 +1,7 @@
 /* Networks over a random table, to be timed. */
 #pragma once
 
-#include "subnetworks/plan/network.h"
+#include "subnetworks/learners/learner.h"
 
 struct workload {
     const char *name;

@@ -78,9 +78,9 @@ void emit(struct compiler *compiler, struct op op)
         compiler->plan->arena.failed = true;
 }
 
-void emit_map(struct compiler *compiler, int columns, struct operand in, struct finish finish)
+void emit_map(struct compiler *compiler, int columns, struct operand in, struct epilogue epilogue)
 {
-    emit(compiler, (struct op){OP_MAP, columns, .map = {in, finish}});
+    emit(compiler, (struct op){OP_MAP, columns, .map = {in, epilogue}});
 }
 
 void emit_column_sum(struct compiler *compiler, const struct node *node, struct operand factor,
@@ -94,24 +94,24 @@ void emit_column_sum(struct compiler *compiler, const struct node *node, struct 
 /* ---- Gradients ---- */
 
 /* The gradient before the activation takes the place of the slope, which nothing reads again. */
-static struct finish through_slope(struct node *node)
+static struct epilogue through_slope(struct node *node)
 {
     struct operand slope = from_column(node->slope, node->learned.first);
     node->gradient = node->slope;
     node->slope = (struct operand){0};
-    return (struct finish){.out = slope, .factor = slope};
+    return (struct epilogue){.out = slope, .factor = slope};
 }
 
-struct finish into_gradient(struct compiler *compiler, struct node *node, struct operand factor)
+struct epilogue into_gradient(struct compiler *compiler, struct node *node, struct operand factor)
 {
     if (node->readers == 1 && node->slope.space && !factor.space)
         return through_slope(node);
     bool accumulate = node->gradient.space != SPACE_NONE;
     if (!accumulate)
         node->gradient = add_scratch(compiler, node->shape->width);
-    return (struct finish){.out = from_column(node->gradient, node->learned.first),
-                           .factor = factor,
-                           .accumulate = accumulate};
+    return (struct epilogue){.out = from_column(node->gradient, node->learned.first),
+                             .factor = factor,
+                             .accumulate = accumulate};
 }
 
 void pass_gradient(struct compiler *compiler, struct node *node, struct operand gradient)

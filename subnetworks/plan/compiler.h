@@ -30,7 +30,7 @@ struct node {
     struct operand gradient; /* left out until a reader has written it */
     struct operand slope;    /* of its activation and dropout, until `gradient` includes it */
     struct operand features, starts, edges; /* among the constants */
-    struct op recalled;                     /* what its backward pass needs from the forward one */
+    struct op saved;                        /* what its backward pass needs from the forward one */
 };
 
 /* After memory runs out the plan's arena is marked as failed, and additions do nothing. */
@@ -88,15 +88,15 @@ static inline struct operand repeated_row(struct operand operand)
 /* ---- Programs ---- */
 
 void emit(struct compiler *compiler, struct op op);
-void emit_map(struct compiler *compiler, int columns, struct operand in, struct finish finish);
+void emit_map(struct compiler *compiler, int columns, struct operand in, struct epilogue epilogue);
 
 /* Sums the node's gradient over the batch, times `factor` if given, into a tensor's gradient. */
 void emit_column_sum(struct compiler *compiler, const struct node *node, struct operand factor,
                      const char *role);
 
-/* The finish that adds a reader's values to the gradient of the node's learned columns, after
+/* The epilogue that adds a reader's values to the gradient of the node's learned columns, after
  * multiplying them by `factor` if that is given. */
-struct finish into_gradient(struct compiler *compiler, struct node *node, struct operand factor);
+struct epilogue into_gradient(struct compiler *compiler, struct node *node, struct operand factor);
 
 /* Hands the node a gradient that is complete as it lies. */
 void pass_gradient(struct compiler *compiler, struct node *node, struct operand gradient);

@@ -1,14 +1,1 @@
-sources += files(
-  'binding.c',
-  'compiler.c',
-  'initial_weights.c',
-  'learner.c',
-  'network.c',
-  'plan.c',
-  'programs.c',
-  'relay.c',
-  'replicas.c',
-  'route.c',
-  'solo.c',
-  'training.c',
-)
+sources += files('compiler.c', 'initial_weights.c', 'plan.c', 'programs.c', 'training.c')

@@ -1,8 +1,8 @@
 /* Networks of one shape, trained by one job on any device. */
 #pragma once
 
-#include "subnetworks/plan/binding.h"
-#include "tests/compute/fixture.h"
+#include "subnetworks/learners/binding.h"
+#include "tests/adanet/compute/fixture.h"
 
 enum { LANES = 3, STEPS = 5, BATCH = 12, LOGITS = 4, HIDDEN = 9 };
 
@@ -14,7 +14,7 @@ struct outcome {
 
 struct group {
     struct fixture *fixture; /* with every kind of layer and loss */
-    struct binding binding;
+    struct plan_binding binding;
     struct region regions[MAX_REGIONS];
     struct training_step steps[LANES][STEPS];
     struct outcome outcomes[LANES];

@@ -1,5 +1,5 @@
 /* What must hold on any GPU, and so on the stand-in: groups, streams, copies, sums and searches.
- * The kernels' own cases are in tests/compute and tests/plan. */
+ * The kernels' own cases are in tests/adanet/compute and tests/plan. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,7 +116,7 @@ static void start_doubling(const struct rig *rig, int device)
     static const struct op op = {
         OP_MAP, WORDS,
         .map = {.in = {.space = SPACE_SCRATCH},
-                .finish = {.out = {.space = SPACE_SCRATCH}, .accumulate = true}}};
+                .epilogue = {.out = {.space = SPACE_SCRATCH}, .accumulate = true}}};
     struct region regions[SPACE_SCRATCH + 1] = {[SPACE_SCRATCH].memory =
                                                     rig->places[device].memory};
     struct job job = {

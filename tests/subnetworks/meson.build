@@ -1,1 +1,11 @@
 test('specs', executable('test_specs', 'test_specs.c', dependencies: test_dep))
+
+test('plan', executable('test_plan',
+  'main.c',
+  'layers/test_gradients.c',
+  'learners/test_learner.c',
+  'plan/test_compile.c',
+  'plan/test_updates.c',
+  dependencies: plan_test_dep,
+  link_args: ['-Wl,--wrap=posix_memalign,--wrap=realloc,--wrap=malloc,--wrap=calloc'],
+), env: stand_in_env, depends: stand_in_module, suite: 'gpu')

@@ -83,26 +83,26 @@ void blas_describe(cJSON *object)
     json_add_text(object, "blas", words.message);
 }
 
-/* The output may be an operand of its own finish, so sums pass through a block on the stack. */
+/* The output may be an operand of its own epilogue, so sums pass through a block on the stack. */
 enum { BLOCK_ROWS = 128, BLOCK_COLUMNS = 128 };
 
-static void product(const struct op *op, const struct call *call)
+static void product(const struct op *op, const struct op_call *call)
 {
     const struct product_op *operands = &op->product;
     struct factors f = factors_at(call, op);
-    struct finisher finisher = finisher_at(call, &operands->finish);
+    struct bound_epilogue bound = epilogue_at(call, &operands->epilogue);
     float sums[BLOCK_ROWS * BLOCK_COLUMNS];
     if (blas.set_openmp_threads) /* OpenMP keeps a count for each calling thread */
         blas.set_openmp_threads(1);
     for (int i = 0; i < f.rows; i += BLOCK_ROWS) {
         for (int j = 0; j < f.columns; j += BLOCK_COLUMNS) {
-            struct block block = {i, MIN(BLOCK_ROWS, f.rows - i), j,
-                                  MIN(BLOCK_COLUMNS, f.columns - j)};
+            struct rectangle block = {i, MIN(BLOCK_ROWS, f.rows - i), j,
+                                      MIN(BLOCK_COLUMNS, f.columns - j)};
             blas.sgemm(CblasRowMajor, operands->form == PRODUCT_ATB ? CblasTrans : CblasNoTrans,
                        operands->form == PRODUCT_ABT ? CblasTrans : CblasNoTrans, block.rows,
                        block.columns, f.depth, 1, f.a + i * f.a_row, (blasint)operands->a.stride,
                        f.b + j * f.b_column, (blasint)operands->b.stride, 0, sums, BLOCK_COLUMNS);
-            plain_finish(&finisher, (struct matrix){sums, BLOCK_COLUMNS}, block);
+            plain_epilogue(&bound, (struct matrix){sums, BLOCK_COLUMNS}, block);
         }
     }
 }

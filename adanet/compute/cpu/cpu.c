@@ -24,14 +24,14 @@ struct cpu {
 struct shared_op {
     kernel *run;
     const struct op *op;
-    struct call call;
+    struct op_call call;
 };
 
 static void run_part(void *context, size_t index, int thread)
 {
     (void)thread;
     const struct shared_op *shared = context;
-    struct call call = shared->call;
+    struct op_call call = shared->call;
     call.part = (int)index;
     float_mode before = float_mode_enter();
     shared->run(shared->op, &call);
@@ -50,7 +50,7 @@ static int count_parts(const struct cpu *cpu, const struct op *op, int rows)
     return (int)MIN(work / WORK_PER_PART, pool_threads(cpu->pool));
 }
 
-static void run_program(const struct cpu *cpu, struct program program, const struct call *call)
+static void run_program(const struct cpu *cpu, struct program program, const struct op_call *call)
 {
     for (const struct op *op = program.ops; op != program.ops + program.count; op++) {
         kernel *run = cpu->kernels.run[op->kind];
@@ -65,7 +65,7 @@ static void run_program(const struct cpu *cpu, struct program program, const str
     }
 }
 
-static void read_out(const struct readout *readout, const struct call *call, size_t rows_before)
+static void read_out(const struct readout *readout, const struct op_call *call, size_t rows_before)
 {
     struct matrix from = matrix_at(call, readout->from);
     size_t columns = (size_t)readout->columns;
@@ -87,7 +87,7 @@ static void run_lane(const struct cpu *cpu, const struct job *job, int index)
     size_t rows_before = 0;
     for (int s = 0; s < job->step_count; s++) {
         float loss = 0;
-        struct call call = {
+        struct op_call call = {
             .spaces = spaces,
             .capacity = job->capacity,
             .step = &lane->steps[s],

@@ -3,7 +3,7 @@
 
 #include "adanet/compute/call.h"
 
-typedef void kernel(const struct op *op, const struct call *call);
+typedef void kernel(const struct op *op, const struct op_call *call);
 
 struct kernels {
     kernel *run[OP_KIND_COUNT];
@@ -38,7 +38,7 @@ struct factors {
     int rows, columns, depth;
 };
 
-static inline struct factors factors_at(const struct call *call, const struct op *op)
+static inline struct factors factors_at(const struct op_call *call, const struct op *op)
 {
     const struct product_op *product = &op->product;
     bool at = product->form == PRODUCT_ATB;
@@ -57,12 +57,13 @@ static inline struct factors factors_at(const struct call *call, const struct op
 }
 
 /* A rectangle of an output. */
-struct block {
+struct rectangle {
     int row, rows, column, columns;
 };
 
 /* `values` holds just that block. */
-void plain_finish(const struct finisher *finisher, struct matrix values, struct block block);
+void plain_epilogue(const struct bound_epilogue *bound, struct matrix values,
+                    struct rectangle block);
 
 static inline double sum_of_squares(const float *values, size_t count)
 {

@@ -4,7 +4,7 @@
 #include "adanet/compute/cpu/kernels.h"
 #include "adanet/compute/plain.h"
 
-static void pick(const struct op *op, const struct call *call)
+static void pick(const struct op *op, const struct op_call *call)
 {
     struct matrix table = matrix_at(call, op->pick.table);
     struct matrix out = matrix_at(call, op->pick.out);
@@ -16,7 +16,7 @@ static void pick(const struct op *op, const struct call *call)
     }
 }
 
-static void indicate(const struct op *op, const struct call *call)
+static void indicate(const struct op *op, const struct op_call *call)
 {
     struct level_reader levels = levels_at(call, &op->indicate.levels);
     struct matrix out = matrix_at(call, op->indicate.out);
@@ -29,7 +29,7 @@ static void indicate(const struct op *op, const struct call *call)
     }
 }
 
-static void embed(const struct op *op, const struct call *call)
+static void embed(const struct op *op, const struct op_call *call)
 {
     struct level_reader levels = levels_at(call, &op->embed.levels);
     struct matrix table = matrix_at(call, op->embed.table);
@@ -41,7 +41,7 @@ static void embed(const struct op *op, const struct call *call)
                    row_of(table, level_of(&levels, table_row(call, r), f)), units * sizeof(float));
 }
 
-static void embed_gradient(const struct op *op, const struct call *call)
+static void embed_gradient(const struct op *op, const struct op_call *call)
 {
     struct level_reader levels = levels_at(call, &op->embed.levels);
     struct matrix table = matrix_at(call, op->embed.table);
@@ -57,14 +57,14 @@ static void embed_gradient(const struct op *op, const struct call *call)
     }
 }
 
-static void running_sums(const struct op *op, const struct call *call)
+static void running_sums(const struct op *op, const struct op_call *call)
 {
     for (int f = 0; f < op->piecewise.feature_count; f++)
         for (int u = 0; u < op->columns; u++)
             sum_slopes(&op->piecewise, call, f, u);
 }
 
-static void piecewise(const struct op *op, const struct call *call)
+static void piecewise(const struct op *op, const struct op_call *call)
 {
     const struct piecewise_op *curves = &op->piecewise;
     const uint32_t *starts = integers_at(call, curves->starts);
@@ -85,7 +85,7 @@ static void piecewise(const struct op *op, const struct call *call)
     }
 }
 
-static void piecewise_gradient(const struct op *op, const struct call *call)
+static void piecewise_gradient(const struct op *op, const struct op_call *call)
 {
     const struct piecewise_op *curves = &op->piecewise;
     const uint32_t *starts = integers_at(call, curves->starts);
@@ -113,7 +113,7 @@ static void piecewise_gradient(const struct op *op, const struct call *call)
     }
 }
 
-static void periodic(const struct op *op, const struct call *call)
+static void periodic(const struct op *op, const struct op_call *call)
 {
     const struct periodic_op *waves = &op->periodic;
     const float *frequency = floats_at(call, waves->weights.frequency);
@@ -136,7 +136,7 @@ static void periodic(const struct op *op, const struct call *call)
     }
 }
 
-static void wave_gradient(const struct op *op, const struct call *call, int feature, size_t w)
+static void wave_gradient(const struct op *op, const struct op_call *call, int feature, size_t w)
 {
     const struct periodic_op *waves = &op->periodic;
     size_t units = (size_t)op->columns;
@@ -165,7 +165,7 @@ static void wave_gradient(const struct op *op, const struct call *call, int feat
     floats_at(call, waves->gradients.phase)[w] = by_phase;
 }
 
-static void periodic_gradient(const struct op *op, const struct call *call)
+static void periodic_gradient(const struct op *op, const struct op_call *call)
 {
     size_t count = (size_t)op->periodic.frequencies;
     for (int f = 0; f < op->periodic.feature_count; f++)

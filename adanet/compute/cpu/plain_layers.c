@@ -4,35 +4,36 @@
 #include "adanet/compute/cpu/kernels.h"
 #include "adanet/compute/plain.h"
 
-void plain_finish(const struct finisher *finisher, struct matrix values, struct block block)
+void plain_epilogue(const struct bound_epilogue *bound, struct matrix values,
+                    struct rectangle block)
 {
     for (int r = 0; r < block.rows; r++)
         for (int c = 0; c < block.columns; c++)
-            finish_value(finisher, row_of(values, r)[c], block.row + r, block.column + c);
+            epilogue_value(bound, row_of(values, r)[c], block.row + r, block.column + c);
 }
 
-static void product(const struct op *op, const struct call *call)
+static void product(const struct op *op, const struct op_call *call)
 {
     struct factors f = factors_at(call, op);
-    struct finisher finisher = finisher_at(call, &op->product.finish);
+    struct bound_epilogue bound = epilogue_at(call, &op->product.epilogue);
     for (int i = 0; i < f.rows; i++) {
         for (int j = 0; j < f.columns; j++) {
             float sum = 0;
             for (int k = 0; k < f.depth; k++)
                 sum += f.a[i * f.a_row + k * f.a_depth] * f.b[k * f.b_depth + j * f.b_column];
-            finish_value(&finisher, sum, i, j);
+            epilogue_value(&bound, sum, i, j);
         }
     }
 }
 
-static void map(const struct op *op, const struct call *call)
+static void map(const struct op *op, const struct op_call *call)
 {
-    struct finisher finisher = finisher_at(call, &op->map.finish);
-    plain_finish(&finisher, matrix_at(call, op->map.in),
-                 (struct block){.rows = call->row_count, .columns = op->columns});
+    struct bound_epilogue bound = epilogue_at(call, &op->map.epilogue);
+    plain_epilogue(&bound, matrix_at(call, op->map.in),
+                   (struct rectangle){.rows = call->row_count, .columns = op->columns});
 }
 
-static void column_sum(const struct op *op, const struct call *call)
+static void column_sum(const struct op *op, const struct op_call *call)
 {
     struct matrix in = matrix_at(call, op->column_sum.in);
     struct matrix factor = optional_at(call, op->column_sum.factor);
@@ -43,13 +44,13 @@ static void column_sum(const struct op *op, const struct call *call)
             out[c] += row_of(in, r)[c] * (factor.data ? row_of(factor, r)[c] : 1);
 }
 
-static void normalize(const struct op *op, const struct call *call)
+static void normalize(const struct op *op, const struct op_call *call)
 {
     for (int r = 0; r < call->row_count; r++)
         normalize_row(op, call, r);
 }
 
-static void normalize_gradient(const struct op *op, const struct call *call)
+static void normalize_gradient(const struct op *op, const struct op_call *call)
 {
     for (int r = 0; r < call->row_count; r++)
         normalize_gradient_row(op, call, r);

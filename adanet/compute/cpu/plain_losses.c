@@ -2,7 +2,7 @@
 #include "adanet/compute/plain_losses.h"
 #include "adanet/compute/cpu/kernels.h"
 
-static void loss(const struct op *op, const struct call *call)
+static void loss(const struct op *op, const struct op_call *call)
 {
     struct loss_view view = loss_at(call, &op->loss);
     double total = 0;

@@ -2,19 +2,19 @@
 #include "adanet/compute/cpu/kernels.h"
 #include "adanet/compute/plain.h"
 
-static void clip(const struct op *op, const struct call *call)
+static void clip(const struct op *op, const struct op_call *call)
 {
     double squares = sum_of_squares(floats_at(call, op->clip.gradients), op->clip.count);
     *floats_at(call, op->clip.out) = clip_factor(squares, op->clip.limit);
 }
 
-static void update(const struct op *op, const struct call *call)
+static void update(const struct op *op, const struct op_call *call)
 {
     struct updater updater = updater_at(call, &op->update);
     update_range(&updater, 0, op->update.count);
 }
 
-static void update_levels(const struct op *op, const struct call *call)
+static void update_levels(const struct op *op, const struct op_call *call)
 {
     struct updater updater = updater_at(call, &op->update);
     struct level_reader levels = levels_at(call, &op->update.levels);
@@ -25,7 +25,7 @@ static void update_levels(const struct op *op, const struct call *call)
                          (size_t)op->columns);
 }
 
-static void average(const struct op *op, const struct call *call)
+static void average(const struct op *op, const struct op_call *call)
 {
     const float *weights = floats_at(call, op->average.weights);
     float *averaged = floats_at(call, op->average.average);

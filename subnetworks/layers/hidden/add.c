@@ -21,7 +21,7 @@ static void add_forward(struct compiler *compiler, struct node *node)
 {
     for (int i = 0; i < node->layer->input_count; i++)
         emit_map(compiler, node->shape->width, input_of(compiler, node, i)->value,
-                 (struct finish){.out = node->value, .accumulate = i > 0});
+                 (struct epilogue){.out = node->value, .accumulate = i > 0});
 }
 
 const struct layer_rules add_rules = {

@@ -31,7 +31,7 @@ static void concat_forward(struct compiler *compiler, struct node *node)
     for (int i = 0; i < node->layer->input_count; i++) {
         const struct node *input = input_of(compiler, node, i);
         if (input->value.block != slot.block || input->value.offset != slot.offset)
-            emit_map(compiler, input->shape->width, input->value, (struct finish){.out = slot});
+            emit_map(compiler, input->shape->width, input->value, (struct epilogue){.out = slot});
         slot = from_column(slot, input->shape->width);
     }
 }

@@ -44,18 +44,19 @@ static void dense_initialize(const struct plan *plan, int layer, uint64_t key, f
 }
 
 static void emit_product(struct compiler *compiler, enum product_form form, struct operand a,
-                         int a_columns, struct operand b, int columns, struct finish finish)
+                         int a_columns, struct operand b, int columns, struct epilogue epilogue)
 {
-    emit(compiler, (struct op){OP_PRODUCT, columns, .product = {a, b, form, a_columns, finish}});
+    emit(compiler, (struct op){OP_PRODUCT, columns, .product = {a, b, form, a_columns, epilogue}});
 }
 
 static void dense_forward(struct compiler *compiler, struct node *node)
 {
     const struct node *input = input_of(compiler, node, 0);
-    struct finish finish = activate(compiler, node);
-    finish.bias = tensor_in(compiler, SPACE_PARAMETERS, node, "bias");
+    struct epilogue epilogue = activate(compiler, node);
+    epilogue.bias = tensor_in(compiler, SPACE_PARAMETERS, node, "bias");
     emit_product(compiler, PRODUCT_AB, input->value, input->shape->width,
-                 tensor_in(compiler, SPACE_PARAMETERS, node, "kernel"), node->shape->width, finish);
+                 tensor_in(compiler, SPACE_PARAMETERS, node, "kernel"), node->shape->width,
+                 epilogue);
 }
 
 static void dense_backward(struct compiler *compiler, struct node *node)
@@ -65,7 +66,7 @@ static void dense_backward(struct compiler *compiler, struct node *node)
     int units = node->shape->width;
     emit_column_sum(compiler, node, (struct operand){0}, "bias");
 
-    struct finish by_kernel = {.out = tensor_in(compiler, SPACE_GRADIENTS, node, "kernel")};
+    struct epilogue by_kernel = {.out = tensor_in(compiler, SPACE_GRADIENTS, node, "kernel")};
     if (units == 1) /* one column lies as one row does, and a row fills whole vectors */
         emit_product(compiler, PRODUCT_ATB, node->gradient, 1, input->value, inputs, by_kernel);
     else

@@ -19,16 +19,16 @@ void pass_to_inputs(struct compiler *compiler, struct node *node)
         pass_gradient(compiler, input_of(compiler, node, i), node->gradient);
 }
 
-struct finish activate(struct compiler *compiler, struct node *node)
+struct epilogue activate(struct compiler *compiler, struct node *node)
 {
     const struct layer *layer = node->layer;
-    struct finish finish = {
+    struct epilogue epilogue = {
         .out = node->value, .layer = node->index, .activation = layer->activation};
     if (compiler->training)
-        finish.dropout = (float)layer->dropout;
-    if (compiler->training && !finish_is_linear(&finish) && span_width(node->learned) > 0)
-        finish.slope = node->slope = add_scratch(compiler, node->shape->width);
-    return finish;
+        epilogue.dropout = (float)layer->dropout;
+    if (compiler->training && !epilogue_is_linear(&epilogue) && span_width(node->learned) > 0)
+        epilogue.slope = node->slope = add_scratch(compiler, node->shape->width);
+    return epilogue;
 }
 
 void gain_initialize(const struct plan *plan, int layer, uint64_t key, float *parameters)

@@ -9,7 +9,7 @@ void elementwise_forward(struct compiler *compiler, struct node *node);
 void pass_to_inputs(struct compiler *compiler, struct node *node);
 
 /* Applies the layer's activation and dropout, and writes its value. */
-struct finish activate(struct compiler *compiler, struct node *node);
+struct epilogue activate(struct compiler *compiler, struct node *node);
 
 /* For a tensor "gain" of [1, width]: its start at 1, and the tensor repeated for every row. */
 void gain_initialize(const struct plan *plan, int layer, uint64_t key, float *parameters);

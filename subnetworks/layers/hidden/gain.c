@@ -12,7 +12,7 @@ static adanet_status gain_shape(struct compiler *compiler, struct node *node, ad
 static void gain_forward(struct compiler *compiler, struct node *node)
 {
     emit_map(compiler, node->shape->width, input_of(compiler, node, 0)->value,
-             (struct finish){.out = node->value, .factor = gain_of(compiler, node)});
+             (struct epilogue){.out = node->value, .factor = gain_of(compiler, node)});
 }
 
 static void gain_backward(struct compiler *compiler, struct node *node)

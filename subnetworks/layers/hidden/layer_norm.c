@@ -14,22 +14,22 @@ static adanet_status norm_shape(struct compiler *compiler, struct node *node, ad
 static void norm_forward(struct compiler *compiler, struct node *node)
 {
     int width = node->shape->width;
-    struct normalize_op *normalize = &node->recalled.normalize;
-    node->recalled = (struct op){.kind = OP_NORMALIZE, .columns = width};
+    struct normalize_op *normalize = &node->saved.normalize;
+    node->saved = (struct op){.kind = OP_NORMALIZE, .columns = width};
     normalize->values = input_of(compiler, node, 0)->value;
     normalize->normalized = add_scratch(compiler, width);
     normalize->scale = add_scratch(compiler, 1);
-    emit(compiler, node->recalled);
+    emit(compiler, node->saved);
     emit_map(compiler, width, normalize->normalized,
-             (struct finish){.out = node->value,
-                             .factor = gain_of(compiler, node),
-                             .bias = tensor_in(compiler, SPACE_PARAMETERS, node, "bias")});
+             (struct epilogue){.out = node->value,
+                               .factor = gain_of(compiler, node),
+                               .bias = tensor_in(compiler, SPACE_PARAMETERS, node, "bias")});
 }
 
 static void norm_backward(struct compiler *compiler, struct node *node)
 {
     struct node *input = input_of(compiler, node, 0);
-    struct op *op = &node->recalled;
+    struct op *op = &node->saved;
     emit_column_sum(compiler, node, op->normalize.normalized, "gain");
     emit_column_sum(compiler, node, (struct operand){0}, "bias");
     if (span_width(input->learned) == 0)
@@ -37,7 +37,7 @@ static void norm_backward(struct compiler *compiler, struct node *node)
     op->kind = OP_NORMALIZE_GRADIENT;
     op->normalize.values = add_scratch(compiler, op->columns);
     emit_map(compiler, op->columns, node->gradient,
-             (struct finish){.out = op->normalize.values, .factor = gain_of(compiler, node)});
+             (struct epilogue){.out = op->normalize.values, .factor = gain_of(compiler, node)});
     emit(compiler, *op);
     pass_gradient(compiler, input, op->normalize.values);
 }

@@ -30,20 +30,20 @@ static void embedding_initialize(const struct plan *plan, int layer, uint64_t ke
 
 static void embedding_forward(struct compiler *compiler, struct node *node)
 {
-    node->recalled = (struct op){
+    node->saved = (struct op){
         OP_EMBED,
         node->layer->units,
         .embed.levels = selected_levels(compiler, node),
         .embed.table = tensor_in(compiler, SPACE_PARAMETERS, node, "table"),
         .embed.values = node->value,
     };
-    emit(compiler, node->recalled);
+    emit(compiler, node->saved);
 }
 
 static void embedding_backward(struct compiler *compiler, struct node *node)
 {
     struct plan_code *code = &compiler->plan->code;
-    struct op *op = &node->recalled;
+    struct op *op = &node->saved;
     op->kind = OP_EMBED_GRADIENT;
     op->embed.table.space = SPACE_GRADIENTS;
     op->embed.values = node->gradient;
@@ -57,8 +57,8 @@ static void embedding_backward(struct compiler *compiler, struct node *node)
 static void embedding_adjust_update(const struct node *node, struct op *update)
 {
     update->kind = OP_UPDATE_LEVELS;
-    update->update.levels = node->recalled.embed.levels;
-    update->update.used = node->recalled.embed.used;
+    update->update.levels = node->saved.embed.levels;
+    update->update.used = node->saved.embed.used;
 }
 
 const struct layer_rules embedding_rules = {

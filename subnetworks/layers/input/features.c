@@ -169,10 +169,10 @@ struct operand pick_numbers(struct compiler *compiler, const struct node *node, 
     return x;
 }
 
-struct levels selected_levels(const struct compiler *compiler, const struct node *node)
+struct level_lookup selected_levels(const struct compiler *compiler, const struct node *node)
 {
     struct operand codes = {SPACE_CODES, .stride = (size_t)compiler->encoder->category_count};
-    return (struct levels){codes, node->features, node->starts, node->shape->feature_count};
+    return (struct level_lookup){codes, node->features, node->starts, node->shape->feature_count};
 }
 
 bool reads_codes(const struct layer *layer)

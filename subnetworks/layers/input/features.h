@@ -33,7 +33,7 @@ void emit_pick(struct compiler *compiler, int count, struct operand features, en
 struct operand pick_numbers(struct compiler *compiler, const struct node *node,
                             enum pick_mode mode);
 
-struct levels selected_levels(const struct compiler *compiler, const struct node *node);
+struct level_lookup selected_levels(const struct compiler *compiler, const struct node *node);
 
 /* Whether the layer also takes numbers as categories. */
 bool reads_codes(const struct layer *layer);

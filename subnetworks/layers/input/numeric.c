@@ -25,7 +25,7 @@ static adanet_status numeric_shape(struct compiler *compiler, struct node *node,
             width++;
         }
     }
-    node->recalled.pick.features = flagged;
+    node->saved.pick.features = flagged;
     return set_width(node, width, err);
 }
 
@@ -34,7 +34,7 @@ static void numeric_forward(struct compiler *compiler, struct node *node)
     int count = node->shape->feature_count;
     emit_pick(compiler, count, node->features, node->layer->squash ? PICK_SQUASHED : PICK_VALUE,
               node->value);
-    emit_pick(compiler, node->shape->width - count, node->recalled.pick.features, PICK_MISSING,
+    emit_pick(compiler, node->shape->width - count, node->saved.pick.features, PICK_MISSING,
               from_column(node->value, count));
 }
 

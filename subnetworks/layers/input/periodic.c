@@ -47,7 +47,7 @@ static struct wave_weights waves_in(const struct compiler *compiler, enum space 
 
 static void periodic_forward(struct compiler *compiler, struct node *node)
 {
-    node->recalled = (struct op){
+    node->saved = (struct op){
         OP_PERIODIC,
         node->layer->units,
         .periodic.x = pick_numbers(compiler, node, PICK_SQUASHED),
@@ -57,12 +57,12 @@ static void periodic_forward(struct compiler *compiler, struct node *node)
         .periodic.feature_count = node->shape->feature_count,
         .periodic.frequencies = node->layer->frequencies,
     };
-    emit(compiler, node->recalled);
+    emit(compiler, node->saved);
 }
 
 static void periodic_backward(struct compiler *compiler, struct node *node)
 {
-    struct op *op = &node->recalled;
+    struct op *op = &node->saved;
     op->kind = OP_PERIODIC_GRADIENT;
     op->periodic.values = node->gradient;
     op->periodic.gradients = waves_in(compiler, SPACE_GRADIENTS, node);

@@ -73,7 +73,7 @@ static void piecewise_prepare(struct compiler *compiler, struct node *node)
 {
     struct plan_code *code = &compiler->plan->code;
     size_t units = (size_t)node->layer->units;
-    node->recalled = (struct op){
+    node->saved = (struct op){
         OP_RUNNING_SUMS,
         node->layer->units,
         .piecewise.starts = node->starts,
@@ -84,12 +84,12 @@ static void piecewise_prepare(struct compiler *compiler, struct node *node)
         .piecewise.feature_count = node->shape->feature_count,
     };
     code->derived_size += run_rows(node) * units;
-    emit(compiler, node->recalled);
+    emit(compiler, node->saved);
 }
 
 static void piecewise_forward(struct compiler *compiler, struct node *node)
 {
-    struct op *op = &node->recalled;
+    struct op *op = &node->saved;
     op->kind = OP_PIECEWISE;
     op->piecewise.x = pick_numbers(compiler, node, PICK_VALUE);
     op->piecewise.bins = add_scratch(compiler, node->shape->feature_count);
@@ -100,7 +100,7 @@ static void piecewise_forward(struct compiler *compiler, struct node *node)
 
 static void piecewise_backward(struct compiler *compiler, struct node *node)
 {
-    struct op *op = &node->recalled;
+    struct op *op = &node->saved;
     op->kind = OP_PIECEWISE_GRADIENT;
     op->piecewise.slopes.space = SPACE_GRADIENTS;
     op->piecewise.bias.space = SPACE_GRADIENTS;

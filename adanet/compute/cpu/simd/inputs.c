@@ -2,7 +2,7 @@
 #include "adanet/compute/cpu/simd/vector.h"
 
 /* A batch's rows lie anywhere in a table that may be far larger than the caches. */
-INLINE void prefetch_ahead(const struct call *call, struct matrix table, int row)
+INLINE void prefetch_ahead(const struct op_call *call, struct matrix table, int row)
 {
     enum { ROWS_AHEAD = 12, MOST_WORDS = 8 * LINE_WORDS };
     if (row + ROWS_AHEAD >= call->row_count)
@@ -24,7 +24,7 @@ INLINE vec picked(vec x, enum pick_mode mode)
     return x / vec_sqrt(vec_fma(x * (1.0f / 9), x, vec_set(1)));
 }
 
-static void pick(const struct op *op, const struct call *call)
+static void pick(const struct op *op, const struct op_call *call)
 {
     struct matrix table = matrix_at(call, op->pick.table);
     struct matrix out = matrix_at(call, op->pick.out);
@@ -44,7 +44,7 @@ static void pick(const struct op *op, const struct call *call)
 
 /* Compares rather than scatters, as later loads may have to wait for a store whose address comes
  * from the table. What a vector writes past its feature's levels, the next feature writes over. */
-static void indicate(const struct op *op, const struct call *call)
+static void indicate(const struct op *op, const struct op_call *call)
 {
     struct level_reader levels = levels_at(call, &op->indicate.levels);
     struct matrix codes = matrix_at(call, op->indicate.levels.codes);
@@ -64,7 +64,7 @@ static void indicate(const struct op *op, const struct call *call)
     }
 }
 
-static void embed(const struct op *op, const struct call *call)
+static void embed(const struct op *op, const struct op_call *call)
 {
     struct level_reader levels = levels_at(call, &op->embed.levels);
     struct matrix table = matrix_at(call, op->embed.table);
@@ -82,7 +82,7 @@ static void embed(const struct op *op, const struct call *call)
     }
 }
 
-static void embed_gradient(const struct op *op, const struct call *call)
+static void embed_gradient(const struct op *op, const struct op_call *call)
 {
     struct matrix table = matrix_at(call, op->embed.table);
     float *used = floats_at(call, op->embed.used);
@@ -104,7 +104,7 @@ static void embed_gradient(const struct op *op, const struct call *call)
     }
 }
 
-static void running_sums(const struct op *op, const struct call *call)
+static void running_sums(const struct op *op, const struct op_call *call)
 {
     const struct piecewise_op *curves = &op->piecewise;
     const uint32_t *starts = integers_at(call, curves->starts);
@@ -144,7 +144,7 @@ INLINE float share_below(const float *edges, float x)
     return _mm_cvtss_f32(_mm_min_ss(_mm_max_ss(share, _mm_setzero_ps()), _mm_set_ss(1)));
 }
 
-static void find_bins(const struct piecewise_op *curves, const struct call *call, int feature)
+static void find_bins(const struct piecewise_op *curves, const struct op_call *call, int feature)
 {
     const uint32_t *starts = integers_at(call, curves->starts);
     uint32_t start = starts[feature];
@@ -167,7 +167,7 @@ static void find_bins(const struct piecewise_op *curves, const struct call *call
     }
 }
 
-static void piecewise(const struct op *op, const struct call *call)
+static void piecewise(const struct op *op, const struct op_call *call)
 {
     const struct piecewise_op *curves = &op->piecewise;
     int feature_count = curves->feature_count;
@@ -193,7 +193,7 @@ static void piecewise(const struct op *op, const struct call *call)
 }
 
 /* For one feature, and one vector of its units from `unit` on. */
-static void curve_gradient(const struct op *op, const struct call *call, int feature, int unit)
+static void curve_gradient(const struct op *op, const struct op_call *call, int feature, int unit)
 {
     const struct piecewise_op *curves = &op->piecewise;
     const uint32_t *starts = integers_at(call, curves->starts);
@@ -224,7 +224,7 @@ static void curve_gradient(const struct op *op, const struct call *call, int fea
     vec_store(row_of(matrix_at(call, curves->bias), feature) + unit, sum, count);
 }
 
-static void piecewise_gradient(const struct op *op, const struct call *call)
+static void piecewise_gradient(const struct op *op, const struct op_call *call)
 {
     for (int f = 0; f < op->piecewise.feature_count; f++)
         for (int u = 0; u < op->columns; u += LANES)

@@ -1,13 +1,13 @@
 /* The operations between layers, other than products. */
 #include "adanet/compute/cpu/simd/vector.h"
 
-static void map(const struct op *op, const struct call *call)
+static void map(const struct op *op, const struct op_call *call)
 {
-    struct finisher finisher = finisher_at(call, &op->map.finish);
+    struct bound_epilogue bound = epilogue_at(call, &op->map.epilogue);
     struct matrix in = matrix_at(call, op->map.in);
-    for (int r = 0; r < call->row_count; r += FINISH_ROWS) {
-        struct block block = {r, MIN(FINISH_ROWS, call->row_count - r), 0, op->columns};
-        PER_ISA(finish)(&finisher, corner(in, r, 0), &block);
+    for (int r = 0; r < call->row_count; r += EPILOGUE_ROWS) {
+        struct rectangle block = {r, MIN(EPILOGUE_ROWS, call->row_count - r), 0, op->columns};
+        PER_ISA(epilogue)(&bound, corner(in, r, 0), &block);
     }
 }
 
@@ -35,7 +35,7 @@ INLINE void sum_columns(struct matrix in, struct matrix factor, int rows, int ve
         vec_store(out + v * LANES, sums[v], count);
 }
 
-static void column_sum(const struct op *op, const struct call *call)
+static void column_sum(const struct op *op, const struct op_call *call)
 {
     struct matrix in = matrix_at(call, op->column_sum.in);
     struct matrix factor = optional_at(call, op->column_sum.factor);
@@ -49,7 +49,7 @@ static void column_sum(const struct op *op, const struct call *call)
                     op->columns - c, out + c);
 }
 
-static void normalize(const struct op *op, const struct call *call)
+static void normalize(const struct op *op, const struct op_call *call)
 {
     int width = op->columns;
     for (int r = 0; r < call->row_count; r++) {
@@ -71,7 +71,7 @@ static void normalize(const struct op *op, const struct call *call)
     }
 }
 
-static void normalize_gradient(const struct op *op, const struct call *call)
+static void normalize_gradient(const struct op *op, const struct op_call *call)
 {
     int width = op->columns;
     for (int r = 0; r < call->row_count; r++) {

@@ -38,7 +38,7 @@ static float logistic_chunk_loss(const struct loss_view *view, bool distill,
     return vec_sum(total);
 }
 
-static void logistic_loss(const struct op *op, const struct call *call)
+static void logistic_loss(const struct op *op, const struct op_call *call)
 {
     struct loss_view view = loss_at(call, &op->loss);
     struct logistic_chunk chunk;
@@ -145,7 +145,7 @@ static float learn_teacher(const struct loss_view *view, const struct classes *o
 }
 
 /* Each pass over a row waits on the one before, so a pass goes over many rows, which overlap. */
-static void softmax_loss(const struct op *op, const struct call *call)
+static void softmax_loss(const struct op *op, const struct op_call *call)
 {
     struct loss_view view = loss_at(call, &op->loss);
     struct classes own[CHUNK_ROWS];

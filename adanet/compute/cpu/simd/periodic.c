@@ -12,9 +12,9 @@ struct chunk {
     int row, rows, feature, unit, units;
 };
 
-typedef void chunk_kernel(const struct op *op, const struct call *call, struct chunk *chunk);
+typedef void chunk_kernel(const struct op *op, const struct op_call *call, struct chunk *chunk);
 
-static void for_each_chunk(const struct op *op, const struct call *call, chunk_kernel *run)
+static void for_each_chunk(const struct op *op, const struct op_call *call, chunk_kernel *run)
 {
     struct chunk chunk;
     for (chunk.row = 0; chunk.row < call->row_count; chunk.row += CHUNK_ROWS) {
@@ -39,7 +39,7 @@ struct waves {
     struct matrix mix;
 };
 
-INLINE struct waves waves_at(const struct op *op, const struct call *call,
+INLINE struct waves waves_at(const struct op *op, const struct op_call *call,
                              const struct wave_weights *weights, const struct chunk *chunk)
 {
     size_t first = (size_t)chunk->feature * (size_t)op->periodic.frequencies;
@@ -49,7 +49,7 @@ INLINE struct waves waves_at(const struct op *op, const struct call *call,
                           {row_of(mix, first) + chunk->unit, mix.stride}};
 }
 
-INLINE struct matrix values_at(const struct op *op, const struct call *call,
+INLINE struct matrix values_at(const struct op *op, const struct op_call *call,
                                const struct chunk *chunk)
 {
     return corner(matrix_at(call, op->periodic.values), chunk->row,
@@ -67,7 +67,7 @@ INLINE vec unit_weight(const float *row, int unit, const struct chunk *chunk)
     return vec_set(row[MIN(unit, chunk->units - 1)]);
 }
 
-static void mix_waves(const struct op *op, const struct call *call, struct chunk *chunk)
+static void mix_waves(const struct op *op, const struct op_call *call, struct chunk *chunk)
 {
     struct waves waves = waves_at(op, call, &op->periodic.weights, chunk);
     const float *bias = row_of(matrix_at(call, op->periodic.bias), chunk->feature) + chunk->unit;
@@ -96,7 +96,7 @@ static void mix_waves(const struct op *op, const struct call *call, struct chunk
     }
 }
 
-static void periodic(const struct op *op, const struct call *call)
+static void periodic(const struct op *op, const struct op_call *call)
 {
     for_each_chunk(op, call, mix_waves);
 }
@@ -112,7 +112,7 @@ static void gather_pulls(struct matrix values, struct chunk *chunk)
             chunk->values[u][r] = r < chunk->rows && u < chunk->units ? row_of(values, r)[u] : 0;
 }
 
-static void add_wave_gradients(const struct op *op, const struct call *call, struct chunk *chunk)
+static void add_wave_gradients(const struct op *op, const struct op_call *call, struct chunk *chunk)
 {
     struct waves waves = waves_at(op, call, &op->periodic.weights, chunk);
     struct waves gradients = waves_at(op, call, &op->periodic.gradients, chunk);
@@ -145,7 +145,7 @@ static void add_wave_gradients(const struct op *op, const struct call *call, str
     }
 }
 
-static void periodic_gradient(const struct op *op, const struct call *call)
+static void periodic_gradient(const struct op *op, const struct op_call *call)
 {
     const struct periodic_op *waves = &op->periodic;
     size_t size = (size_t)waves->feature_count * (size_t)waves->frequencies * sizeof(float);

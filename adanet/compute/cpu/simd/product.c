@@ -113,8 +113,8 @@ static __attribute__((noinline)) int multiply_some(const struct tile *tile, int 
     return 1;
 }
 
-/* What the finish will touch arrives while the tile is multiplied. */
-INLINE void prefetch_tile(struct matrix matrix, const struct block *block)
+/* What the epilogue will touch arrives while the tile is multiplied. */
+INLINE void prefetch_tile(struct matrix matrix, const struct rectangle *block)
 {
     for (int r = 0; matrix.data && r < TILE_ROWS; r++)
         for (int j = 0; j < PANEL_WIDTH; j += LINE_WORDS)
@@ -122,8 +122,8 @@ INLINE void prefetch_tile(struct matrix matrix, const struct block *block)
 }
 
 /* At most BLOCK_ROWS by PANEL_WIDTH. */
-static void multiply_block(const struct factors *f, const struct finisher *finisher,
-                           struct block block)
+static void multiply_block(const struct factors *f, const struct bound_epilogue *bound,
+                           struct rectangle block)
 {
     _Alignas(CACHE_LINE) float panel[PANEL_DEPTH * PANEL_WIDTH];
     _Alignas(CACHE_LINE) float sums[BLOCK_ROWS * PANEL_WIDTH];
@@ -139,18 +139,18 @@ static void multiply_block(const struct factors *f, const struct finisher *finis
             pack_columns(b, f->b_column, tile.depth, block.columns, panel);
 
         bool last = pass == passes - 1;
-        struct block done = block;
+        struct rectangle done = block;
         for (int r = 0; r < block.rows; r += done.rows) {
             done.row = block.row + r;
             tile.a = f->a + done.row * f->a_row + k * f->a_depth;
             tile.sums = passes == 1 ? sums : sums + r * PANEL_WIDTH;
             if (last) {
-                prefetch_tile(finisher->out, &done);
-                prefetch_tile(finisher->slope, &done);
+                prefetch_tile(bound->out, &done);
+                prefetch_tile(bound->slope, &done);
             }
             done.rows = multiply_some(&tile, block.rows - r, block.columns);
             if (last)
-                PER_ISA(finish)(finisher, (struct matrix){tile.sums, PANEL_WIDTH}, &done);
+                PER_ISA(epilogue)(bound, (struct matrix){tile.sums, PANEL_WIDTH}, &done);
         }
     }
 }
@@ -158,7 +158,7 @@ static void multiply_block(const struct factors *f, const struct finisher *finis
 /* ---- Products too thin to repay packing ---- */
 
 /* Adds `depth` rows of the right factor, from its row k, each times its word of the left's row. */
-INLINE void add_rows(const struct factors *f, const struct block *strip, int k, int depth,
+INLINE void add_rows(const struct factors *f, const struct rectangle *strip, int k, int depth,
                      float *sums)
 {
     vec left[STRIP_DEPTH];
@@ -179,8 +179,8 @@ INLINE void add_rows(const struct factors *f, const struct block *strip, int k, 
 }
 
 /* One row waits on memory for the right factor, so it reads that in the order that it lies. */
-static void multiply_strip(const struct factors *f, const struct finisher *finisher,
-                           struct block strip)
+static void multiply_strip(const struct factors *f, const struct bound_epilogue *bound,
+                           struct rectangle strip)
 {
     _Alignas(CACHE_LINE) float sums[STRIP_WIDTH];
     for (int j = 0; j < strip.columns; j += LANES)
@@ -190,15 +190,15 @@ static void multiply_strip(const struct factors *f, const struct finisher *finis
         add_rows(f, &strip, k, STRIP_DEPTH, sums);
     for (; k < f->depth; k++)
         add_rows(f, &strip, k, 1, sums);
-    PER_ISA(finish)(finisher, (struct matrix){sums, 0}, &strip);
+    PER_ISA(epilogue)(bound, (struct matrix){sums, 0}, &strip);
 }
 
-static void multiply_column(const struct factors *f, const struct finisher *finisher,
-                            struct block part)
+static void multiply_column(const struct factors *f, const struct bound_epilogue *bound,
+                            struct rectangle part)
 {
-    float sums[FINISH_ROWS];
-    for (int first = 0; first < part.rows; first += FINISH_ROWS) {
-        struct block block = {part.row + first, MIN(FINISH_ROWS, part.rows - first), 0, 1};
+    float sums[EPILOGUE_ROWS];
+    for (int first = 0; first < part.rows; first += EPILOGUE_ROWS) {
+        struct rectangle block = {part.row + first, MIN(EPILOGUE_ROWS, part.rows - first), 0, 1};
         for (int r = 0; r < block.rows; r++) {
             const float *a = f->a + (block.row + r) * f->a_row;
             vec sum = vec_zero();
@@ -206,46 +206,47 @@ static void multiply_column(const struct factors *f, const struct finisher *fini
                 sum = vec_fma(vec_load(a + k, f->depth - k), vec_load(f->b + k, f->depth - k), sum);
             sums[r] = vec_sum(sum);
         }
-        PER_ISA(finish)(finisher, (struct matrix){sums, 1}, &block);
+        PER_ISA(epilogue)(bound, (struct matrix){sums, 1}, &block);
     }
 }
 
 /* ---- The operation ---- */
 
 /* Rows are divided first, which keeps a row's values on one core from layer to layer. */
-static struct block own_part(const struct factors *f, const struct call *call)
+static struct rectangle own_part(const struct factors *f, const struct op_call *call)
 {
     int down = MAX(1, MIN(call->part_count, f->rows / MIN_PART_ROWS));
     int across = call->part_count / down;
     if (call->part >= down * across)
-        return (struct block){0};
+        return (struct rectangle){0};
     struct range rows = share_of((size_t)f->rows, TILE_ROWS, call->part % down, down);
     struct range columns = share_of((size_t)f->columns, PANEL_WIDTH, call->part / down, across);
-    return (struct block){(int)rows.first, (int)(rows.end - rows.first), (int)columns.first,
-                          (int)(columns.end - columns.first)};
+    return (struct rectangle){(int)rows.first, (int)(rows.end - rows.first), (int)columns.first,
+                              (int)(columns.end - columns.first)};
 }
 
-static void product(const struct op *op, const struct call *call)
+static void product(const struct op *op, const struct op_call *call)
 {
     struct factors f = factors_at(call, op);
-    struct finisher finisher = finisher_at(call, &op->product.finish);
-    struct block part = own_part(&f, call);
+    struct bound_epilogue bound = epilogue_at(call, &op->product.epilogue);
+    struct rectangle part = own_part(&f, call);
     if (part.columns == 0)
         return;
     if (f.columns == 1 && f.a_depth == 1 && f.b_depth == 1) {
-        multiply_column(&f, &finisher, part);
+        multiply_column(&f, &bound, part);
     } else if (f.rows <= 2 && f.b_column == 1) {
         for (int r = 0; r < part.rows; r++)
             for (int c = 0; c < part.columns; c += STRIP_WIDTH)
-                multiply_strip(&f, &finisher,
-                               (struct block){part.row + r, 1, part.column + c,
-                                              MIN(STRIP_WIDTH, part.columns - c)});
+                multiply_strip(&f, &bound,
+                               (struct rectangle){part.row + r, 1, part.column + c,
+                                                  MIN(STRIP_WIDTH, part.columns - c)});
     } else {
         for (int r = 0; r < part.rows; r += BLOCK_ROWS)
             for (int c = 0; c < part.columns; c += PANEL_WIDTH)
-                multiply_block(&f, &finisher,
-                               (struct block){part.row + r, MIN(BLOCK_ROWS, part.rows - r),
-                                              part.column + c, MIN(PANEL_WIDTH, part.columns - c)});
+                multiply_block(&f, &bound,
+                               (struct rectangle){part.row + r, MIN(BLOCK_ROWS, part.rows - r),
+                                                  part.column + c,
+                                                  MIN(PANEL_WIDTH, part.columns - c)});
     }
 }
 

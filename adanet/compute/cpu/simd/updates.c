@@ -6,7 +6,7 @@ INLINE int lanes_left(size_t position, size_t end)
     return (int)MIN(end - position, LANES);
 }
 
-static void clip(const struct op *op, const struct call *call)
+static void clip(const struct op *op, const struct op_call *call)
 {
     enum { CHAINS = 8, RUN = CHAINS * LANES };
     const float *gradients = floats_at(call, op->clip.gradients);
@@ -64,14 +64,14 @@ INLINE void update_range(const struct updater *updater, size_t first, size_t end
         update_vector(updater, first, (int)(end - first));
 }
 
-static void update(const struct op *op, const struct call *call)
+static void update(const struct op *op, const struct op_call *call)
 {
     const struct updater updater = updater_at(call, &op->update);
     struct range own = share_of(op->update.count, LINE_WORDS, call->part, call->part_count);
     update_range(&updater, own.first, own.end);
 }
 
-static void update_levels(const struct op *op, const struct call *call)
+static void update_levels(const struct op *op, const struct op_call *call)
 {
     const struct updater updater = updater_at(call, &op->update);
     float *used = floats_at(call, op->update.used);
@@ -97,7 +97,7 @@ static void update_levels(const struct op *op, const struct call *call)
     }
 }
 
-static void average(const struct op *op, const struct call *call)
+static void average(const struct op *op, const struct op_call *call)
 {
     const float *weights = floats_at(call, op->average.weights);
     float *averaged = floats_at(call, op->average.average);

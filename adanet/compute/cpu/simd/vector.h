@@ -38,10 +38,10 @@ void PER_ISA(install_layers)(struct kernels *kernels);
 void PER_ISA(install_losses)(struct kernels *kernels);
 void PER_ISA(install_updates)(struct kernels *kernels);
 
-/* As plain_finish(), for at most FINISH_ROWS rows. */
-enum { FINISH_ROWS = 8 };
-void PER_ISA(finish)(const struct finisher *finisher, struct matrix values,
-                     const struct block *block);
+/* As plain_epilogue(), for at most EPILOGUE_ROWS rows. */
+enum { EPILOGUE_ROWS = 8 };
+void PER_ISA(epilogue)(const struct bound_epilogue *bound, struct matrix values,
+                       const struct rectangle *block);
 
 INLINE vec vec_zero(void)
 {
@@ -73,8 +73,8 @@ INLINE vec vec_first(vec x, int count, vec rest)
 /* Lists the levels that one feature selects, from row `first` of the batch, and says how many. Done
  * apart from their use, the reads of the table overlap instead of each holding up a store. */
 enum { LEVEL_LIST_SIZE = 256 };
-INLINE int list_levels(const struct call *call, const struct levels *levels, int feature, int first,
-                       size_t out[LEVEL_LIST_SIZE])
+INLINE int list_levels(const struct op_call *call, const struct level_lookup *levels, int feature,
+                       int first, size_t out[LEVEL_LIST_SIZE])
 {
     struct level_reader reader = levels_at(call, levels);
     int count = MIN(LEVEL_LIST_SIZE, call->row_count - first);

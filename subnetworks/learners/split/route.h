@@ -1,7 +1,7 @@
 /* A plan's programs, cut up for devices that each hold a run of its layers. */
 #pragma once
 
-#include "subnetworks/plan/network.h"
+#include "subnetworks/learners/learner.h"
 
 /* One device's layers. Its state holds just their parameters, in as many copies as the plan's. */
 struct part {
@@ -10,7 +10,7 @@ struct part {
     size_t gradient_span; /* `span`, but the first part has room for all if the recipe clips */
 };
 
-/* Words that a leg needs from another part, in a space's terms: see struct operand. */
+/* Words that a segment needs from another part, in a space's terms: see struct operand. */
 struct move {
     int from, space;
     size_t block, width;    /* in scratch */
@@ -18,7 +18,7 @@ struct move {
 };
 
 /* Operations that one part runs in a row, after their moves. */
-struct leg {
+struct segment {
     int part;
     struct program program;
     const struct move *moves;
@@ -27,8 +27,8 @@ struct leg {
 };
 
 struct route {
-    struct leg *legs;
-    int leg_count;
+    struct segment *segments;
+    int segment_count;
     int *holders; /* per cache line of a row of scratch: the part that used it last, or -1 */
 };
 

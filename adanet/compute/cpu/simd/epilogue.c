@@ -40,20 +40,20 @@ INLINE vec activate(enum activation activation, vec x, vec kept, vec *slope)
     return kept * x;
 }
 
-/* Both of these finish one vector's width of the block, from its column `c`. Stores may alias
+/* Both of these do one vector's width of the block, from its column `c`. Stores may alias
  * anything, so what the loops need is read into locals first. */
 
-INLINE void activate_columns(const struct finisher *finisher, enum activation activation,
+INLINE void activate_columns(const struct bound_epilogue *bound, enum activation activation,
                              const uint32_t *row_keys, struct matrix values,
-                             const struct block *block, int c, int count)
+                             const struct rectangle *block, int c, int count)
 {
     int column = block->column + c;
-    vec bias = finisher->bias ? vec_load(finisher->bias + column, count) : vec_zero();
-    struct matrix out = corner(finisher->out, block->row, column);
-    struct matrix slopes = optional_corner(finisher->slope, block->row, column);
-    vec scale = vec_set(row_keys ? finisher->dropout.scale : 1);
-    int32_t threshold = finisher->dropout.threshold;
-    uvec column_keys = dropout_keys(finisher->dropout.column_seed, column);
+    vec bias = bound->bias ? vec_load(bound->bias + column, count) : vec_zero();
+    struct matrix out = corner(bound->out, block->row, column);
+    struct matrix slopes = optional_corner(bound->slope, block->row, column);
+    vec scale = vec_set(row_keys ? bound->dropout.scale : 1);
+    int32_t threshold = bound->dropout.threshold;
+    uvec column_keys = dropout_keys(bound->dropout.column_seed, column);
     for (int r = 0, rows = block->rows; r < rows; r++) {
         vec kept = scale;
         if (row_keys)
@@ -66,14 +66,14 @@ INLINE void activate_columns(const struct finisher *finisher, enum activation ac
     }
 }
 
-INLINE void scale_columns(const struct finisher *finisher, struct matrix values,
-                          const struct block *block, int c, int count)
+INLINE void scale_columns(const struct bound_epilogue *bound, struct matrix values,
+                          const struct rectangle *block, int c, int count)
 {
     int column = block->column + c;
-    vec bias = finisher->bias ? vec_load(finisher->bias + column, count) : vec_zero();
-    struct matrix out = corner(finisher->out, block->row, column);
-    struct matrix factor = optional_corner(finisher->factor, block->row, column);
-    bool accumulate = finisher->accumulate;
+    vec bias = bound->bias ? vec_load(bound->bias + column, count) : vec_zero();
+    struct matrix out = corner(bound->out, block->row, column);
+    struct matrix factor = optional_corner(bound->factor, block->row, column);
+    bool accumulate = bound->accumulate;
     for (int r = 0, rows = block->rows; r < rows; r++) {
         vec x = vec_load(row_of(values, r) + c, count);
         x = factor.data ? vec_fma(x, vec_load(row_of(factor, r), count), bias) : x + bias;
@@ -83,51 +83,51 @@ INLINE void scale_columns(const struct finisher *finisher, struct matrix values,
     }
 }
 
-INLINE void activate_block(const struct finisher *finisher, enum activation activation,
+INLINE void activate_block(const struct bound_epilogue *bound, enum activation activation,
                            const uint32_t *row_keys, struct matrix values,
-                           const struct block *block)
+                           const struct rectangle *block)
 {
     int c = 0;
     for (; c + LANES <= block->columns; c += LANES)
-        activate_columns(finisher, activation, row_keys, values, block, c, LANES);
+        activate_columns(bound, activation, row_keys, values, block, c, LANES);
     if (c < block->columns)
-        activate_columns(finisher, activation, row_keys, values, block, c, block->columns - c);
+        activate_columns(bound, activation, row_keys, values, block, c, block->columns - c);
 }
 
-INLINE void finish_with(const struct finisher *finisher, enum activation activation,
-                        struct matrix values, const struct block *block)
+INLINE void epilogue_with(const struct bound_epilogue *bound, enum activation activation,
+                          struct matrix values, const struct rectangle *block)
 {
-    if (!finisher->drops) {
-        activate_block(finisher, activation, NULL, values, block);
+    if (!bound->drops) {
+        activate_block(bound, activation, NULL, values, block);
         return;
     }
-    _Static_assert((int)FINISH_ROWS <= LANES, "one vector must hold the rows' keys");
+    _Static_assert((int)EPILOGUE_ROWS <= LANES, "one vector must hold the rows' keys");
     union {
         uvec all;
         uint32_t each[LANES];
-    } row_keys = {dropout_keys(finisher->dropout.row_seed, block->row)};
-    activate_block(finisher, activation, row_keys.each, values, block);
+    } row_keys = {dropout_keys(bound->dropout.row_seed, block->row)};
+    activate_block(bound, activation, row_keys.each, values, block);
 }
 
-static void finish_linear(const struct finisher *finisher, struct matrix values,
-                          const struct block *block)
+static void epilogue_linear(const struct bound_epilogue *bound, struct matrix values,
+                            const struct rectangle *block)
 {
     int c = 0;
     for (; c + LANES <= block->columns; c += LANES)
-        scale_columns(finisher, values, block, c, LANES);
+        scale_columns(bound, values, block, c, LANES);
     if (c < block->columns)
-        scale_columns(finisher, values, block, c, block->columns - c);
+        scale_columns(bound, values, block, c, block->columns - c);
 }
 
-void PER_ISA(finish)(const struct finisher *finisher, struct matrix values,
-                     const struct block *block)
+void PER_ISA(epilogue)(const struct bound_epilogue *bound, struct matrix values,
+                       const struct rectangle *block)
 {
-    if (finisher->linear)
-        finish_linear(finisher, values, block);
-    else if (finisher->activation == ACTIVATION_SILU)
-        finish_with(finisher, ACTIVATION_SILU, values, block);
-    else if (finisher->activation == ACTIVATION_RELU)
-        finish_with(finisher, ACTIVATION_RELU, values, block);
+    if (bound->linear)
+        epilogue_linear(bound, values, block);
+    else if (bound->activation == ACTIVATION_SILU)
+        epilogue_with(bound, ACTIVATION_SILU, values, block);
+    else if (bound->activation == ACTIVATION_RELU)
+        epilogue_with(bound, ACTIVATION_RELU, values, block);
     else
-        finish_with(finisher, finisher->activation, values, block);
+        epilogue_with(bound, bound->activation, values, block);
 }

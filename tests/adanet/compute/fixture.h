@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adanet/compute/cpu/cpu.h"
-#include "subnetworks/plan/network.h"
+#include "subnetworks/learners/learner.h"
 
 enum { TABLE_ROWS = 300, NUMBERS = 11, CATEGORIES = 3, LINK_WIDTH = 5, MAX_HEADS = 8 };
 

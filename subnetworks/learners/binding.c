@@ -1,4 +1,4 @@
-#include "subnetworks/plan/binding.h"
+#include "subnetworks/learners/binding.h"
 
 /* ---- Feeds ---- */
 
@@ -32,7 +32,7 @@ struct words feed_words(const struct plan *plan, const struct feed *feed, int sp
     }
 }
 
-adanet_status binding_share_feed(const struct binding *binding, const struct feed *feed,
+adanet_status binding_share_feed(const struct plan_binding *binding, const struct feed *feed,
                                  bool training, adanet_error *err)
 {
     int end = plan_space_count(binding->plan);
@@ -47,7 +47,7 @@ adanet_status binding_share_feed(const struct binding *binding, const struct fee
     return ADANET_OK;
 }
 
-void binding_unshare_feed(const struct binding *binding)
+void binding_unshare_feed(const struct plan_binding *binding)
 {
     for (int space = SPACE_NUMBERS; space < plan_space_count(binding->plan); space++)
         binding->device->backend->unshare(binding->device, binding->regions[space].memory);
@@ -55,20 +55,20 @@ void binding_unshare_feed(const struct binding *binding)
 
 /* ---- Transfers and jobs ---- */
 
-struct place binding_place(const struct binding *binding, int space, size_t offset)
+struct place binding_place(const struct plan_binding *binding, int space, size_t offset)
 {
     const struct region *region = &binding->regions[space];
     return (struct place){binding->queue, region->memory, region->offset + offset};
 }
 
-adanet_status binding_upload(const struct binding *binding, int space, size_t offset,
+adanet_status binding_upload(const struct plan_binding *binding, int space, size_t offset,
                              const float *words, size_t size, adanet_error *err)
 {
     struct place to = binding_place(binding, space, offset);
     return binding->device->backend->upload(to.queue, to.memory, to.offset, words, size, err);
 }
 
-adanet_status binding_download(const struct binding *binding, int space, size_t offset,
+adanet_status binding_download(const struct plan_binding *binding, int space, size_t offset,
                                float *words, size_t size, adanet_error *err)
 {
     struct place from = binding_place(binding, space, offset);
@@ -89,25 +89,25 @@ struct job job_of_step(const struct program *programs, int program_count, size_t
     };
 }
 
-adanet_status binding_submit(const struct binding *binding, struct job job, adanet_error *err)
+adanet_status binding_submit(const struct plan_binding *binding, struct job job, adanet_error *err)
 {
     job.regions = binding->regions;
     job.region_count = plan_space_count(binding->plan);
     return binding->device->backend->submit(binding->queue, &job, err);
 }
 
-adanet_status binding_wait(const struct binding *binding, adanet_error *err)
+adanet_status binding_wait(const struct plan_binding *binding, adanet_error *err)
 {
     return binding->device->backend->wait(binding->queue, err);
 }
 
-adanet_status binding_run(const struct binding *binding, struct job job, adanet_error *err)
+adanet_status binding_run(const struct plan_binding *binding, struct job job, adanet_error *err)
 {
     TRY(binding_submit(binding, job, err));
     return binding_wait(binding, err);
 }
 
-adanet_status binding_prepare(const struct binding *binding, adanet_error *err)
+adanet_status binding_prepare(const struct plan_binding *binding, adanet_error *err)
 {
     struct lane no_rows = {.steps = &(struct training_step){0}};
     return binding_run(binding, job_of_step(&binding->plan->code.prepare, 1, 0, &no_rows), err);
@@ -115,14 +115,14 @@ adanet_status binding_prepare(const struct binding *binding, adanet_error *err)
 
 /* ---- Predictions ---- */
 
-size_t binding_predict_rows(const struct binding *binding, size_t row_count)
+size_t binding_predict_rows(const struct plan_binding *binding, size_t row_count)
 {
     const struct backend *backend = binding->device->backend;
     size_t fitting = MAX(1, backend->batch_words / binding->plan->code.predict_width);
     return MIN(row_count, MIN(backend->batch_rows, fitting));
 }
 
-size_t binding_predict_size(const struct binding *binding, size_t row_count)
+size_t binding_predict_size(const struct plan_binding *binding, size_t row_count)
 {
     return binding_predict_rows(binding, row_count) * binding->plan->code.predict_width;
 }
@@ -155,7 +155,7 @@ adanet_status prediction_start(struct prediction *batch, const struct plan *plan
     return tap_readouts(plan, taps, tap_count, first, batch->readouts, err);
 }
 
-adanet_status binding_predict(const struct binding *binding, struct row_list rows,
+adanet_status binding_predict(const struct plan_binding *binding, struct row_list rows,
                               const struct tap *taps, int tap_count, adanet_error *err)
 {
     const struct plan *plan = binding->plan;

@@ -1,8 +1,6 @@
-/* A learner on one device. Learners that train together move into one group, whose memory holds
- * them at even strides, as a batched product needs. */
-#include <stdlib.h>
+#include "subnetworks/learners/single.h"
 
-#include "subnetworks/plan/learner.h"
+#include <stdlib.h>
 
 struct group {
     const struct plan *plan;
@@ -11,19 +9,19 @@ struct group {
     struct region regions[MAX_REGIONS]; /* those with a stride are its own, and the rest shared */
 };
 
-struct solo {
+struct single {
     struct learner learner;
     struct feed feed;
     uint64_t key;
     struct group *group;
     int lane;
-    struct binding binding;
+    struct plan_binding binding;
     struct region regions[MAX_REGIONS]; /* the group's, from its lane on */
 };
 
-static struct solo *solo_of(struct learner *learner)
+static struct single *single_of(struct learner *learner)
 {
-    return (struct solo *)learner;
+    return (struct single *)learner;
 }
 
 /* ---- Groups ---- */
@@ -54,20 +52,20 @@ static adanet_status bind_feeds(struct group *group, struct learner *const *lear
 {
     const struct backend *backend = group->device->backend;
     struct region *region = &group->regions[space];
-    struct words first = feed_words(group->plan, &solo_of(learners[0])->feed, space);
+    struct words first = feed_words(group->plan, &single_of(learners[0])->feed, space);
     if (!first.start)
         return ADANET_OK;
     bool alike = true;
     for (int i = 1; i < group->lane_count; i++)
-        alike &= feed_words(group->plan, &solo_of(learners[i])->feed, space).start == first.start;
+        alike &= feed_words(group->plan, &single_of(learners[i])->feed, space).start == first.start;
     if (alike)
         return backend->share(group->device, first.start, first.size, &region->memory, err);
 
     TRY(allocate(group, space, first.size, err));
     for (int i = 0; i < group->lane_count; i++) {
-        const struct solo *solo = solo_of(learners[i]);
-        TRY(backend->upload(solo->binding.queue, region->memory, (size_t)i * region->stride,
-                            feed_words(group->plan, &solo->feed, space).start, first.size, err));
+        const struct single *single = single_of(learners[i]);
+        TRY(backend->upload(single->binding.queue, region->memory, (size_t)i * region->stride,
+                            feed_words(group->plan, &single->feed, space).start, first.size, err));
     }
     return ADANET_OK;
 }
@@ -78,69 +76,71 @@ static adanet_status move_state(struct learner *learner, const struct group *gro
     const struct region *to = &group->regions[SPACE_STATE];
     size_t size = learner->plan->code.state_size;
     float *state = NEW(float, size);
-    adanet_status status = state ? learner_save(learner, state, err) : fail_memory(err);
+    adanet_status status =
+        state ? binding_download(single_binding(learner), SPACE_STATE, 0, state, size, err)
+              : fail_memory(err);
     if (status == ADANET_OK)
-        status = group->device->backend->upload(solo_of(learner)->binding.queue, to->memory,
+        status = group->device->backend->upload(single_of(learner)->binding.queue, to->memory,
                                                 (size_t)lane * to->stride, state, size, err);
     free(state);
     return status;
 }
 
-static adanet_status furnish(struct group *group, struct learner *const *learners,
-                             adanet_error *err)
+static adanet_status allocate_group(struct group *group, struct learner *const *learners,
+                                    adanet_error *err)
 {
     const struct plan_code *code = &group->plan->code;
     TRY(allocate(group, SPACE_DERIVED, code->derived_size, err));
     TRY(allocate(group, SPACE_GRADIENTS, code->gradient_size, err));
     TRY(allocate(group, SPACE_STATE, code->state_size, err));
-    TRY(allocate(group, SPACE_SCRATCH, learner_scratch_size(solo_binding(learners[0])), err));
+    TRY(allocate(group, SPACE_SCRATCH, learner_scratch_size(single_binding(learners[0])), err));
     TRY(group->device->backend->share(group->device, code->constants, code->constant_size,
                                       &group->regions[SPACE_CONSTANTS].memory, err));
     for (int space = SPACE_NUMBERS; space < plan_space_count(group->plan); space++)
         TRY(bind_feeds(group, learners, space, err));
     for (int i = 0; i < group->lane_count; i++) {
-        if (solo_of(learners[i])->group)
+        if (single_of(learners[i])->group)
             TRY(move_state(learners[i], group, i, err));
     }
     return ADANET_OK;
 }
 
-static void take_lane(struct solo *solo, struct group *group, int lane)
+static void take_lane(struct single *single, struct group *group, int lane)
 {
-    group_release(solo->group);
+    group_release(single->group);
     group->holders++;
-    solo->group = group;
-    solo->lane = lane;
+    single->group = group;
+    single->lane = lane;
     for (int space = 0; space < plan_space_count(group->plan); space++) {
-        solo->regions[space] = group->regions[space];
-        solo->regions[space].offset = (size_t)lane * group->regions[space].stride;
+        single->regions[space] = group->regions[space];
+        single->regions[space].offset = (size_t)lane * group->regions[space].stride;
     }
-    solo->regions[SPACE_PARAMETERS] = solo->regions[SPACE_STATE];
+    single->regions[SPACE_PARAMETERS] = single->regions[SPACE_STATE];
 }
 
-/* After a failure they are where they were. */
+/* A failure leaves each learner in its old group. */
 static adanet_status form_group(struct learner *const *learners, int count, adanet_error *err)
 {
     struct group *group = NEW(struct group, 1);
     if (!group)
         return fail_memory(err);
     group->plan = learners[0]->plan;
-    group->device = solo_binding(learners[0])->device;
+    group->device = single_binding(learners[0])->device;
     group->lane_count = count;
     group->holders = 1;
-    adanet_status status = furnish(group, learners, err);
+    adanet_status status = allocate_group(group, learners, err);
     for (int i = 0; i < count && status == ADANET_OK; i++)
-        take_lane(solo_of(learners[i]), group, i);
+        take_lane(single_of(learners[i]), group, i);
     group_release(group);
     return status;
 }
 
-static bool lie_in_a_row(struct learner *const *learners, int count)
+static bool are_adjacent(struct learner *const *learners, int count)
 {
-    const struct solo *first = solo_of(learners[0]);
+    const struct single *first = single_of(learners[0]);
     for (int i = 1; i < count; i++) {
-        const struct solo *solo = solo_of(learners[i]);
-        if (solo->group != first->group || solo->lane != first->lane + i)
+        const struct single *single = single_of(learners[i]);
+        if (single->group != first->group || single->lane != first->lane + i)
             return false;
     }
     return true;
@@ -153,7 +153,7 @@ static struct lane lane_of(struct learner *learner, const struct training_slice 
     return (struct lane){
         .steps = slice->steps,
         .rows = slice->rows,
-        .key = solo_of(learner)->key,
+        .key = single_of(learner)->key,
         .losses = slice->losses,
     };
 }
@@ -163,7 +163,7 @@ static adanet_status run_lanes(struct learner *first, const struct lane *lanes, 
 {
     const struct plan_code *code = &first->plan->code;
     const struct program programs[] = {code->prepare, code->gradient, code->update};
-    return binding_run(solo_binding(first),
+    return binding_run(single_binding(first),
                        (struct job){
                            .programs = programs,
                            .program_count = COUNT_OF(programs),
@@ -175,10 +175,10 @@ static adanet_status run_lanes(struct learner *first, const struct lane *lanes, 
                        err);
 }
 
-adanet_status solos_train(struct learner *const *learners, const struct training_slice *slices,
-                          int count, adanet_error *err)
+adanet_status single_train_group(struct learner *const *learners,
+                                 const struct training_slice *slices, int count, adanet_error *err)
 {
-    if (!lie_in_a_row(learners, count))
+    if (!are_adjacent(learners, count))
         TRY(form_group(learners, count, err));
     struct lane lanes[MAX_GROUP];
     for (int i = 0; i < count; i++)
@@ -186,8 +186,8 @@ adanet_status solos_train(struct learner *const *learners, const struct training
     return run_lanes(learners[0], lanes, count, slices->step_count, err);
 }
 
-static adanet_status solo_train(struct learner *learner, const struct training_slice *slice,
-                                adanet_error *err)
+static adanet_status single_train(struct learner *learner, const struct training_slice *slice,
+                                  adanet_error *err)
 {
     struct readout readouts[MAX_LAYERS];
     TRY(tap_readouts(learner->plan, slice->taps, slice->tap_count, 0, readouts, err));
@@ -197,58 +197,58 @@ static adanet_status solo_train(struct learner *learner, const struct training_s
     return run_lanes(learner, &lane, 1, slice->step_count, err);
 }
 
-static adanet_status solo_run(struct learner *learner, struct row_list rows, struct tap tap,
-                              adanet_error *err)
+static adanet_status single_run(struct learner *learner, struct row_list rows, struct tap tap,
+                                adanet_error *err)
 {
-    struct solo *solo = solo_of(learner);
-    solo->regions[SPACE_PARAMETERS].offset += learner->plan->code.average_offset;
-    adanet_status status = binding_prepare(&solo->binding, err);
+    struct single *single = single_of(learner);
+    single->regions[SPACE_PARAMETERS].offset += learner->plan->code.average_offset;
+    adanet_status status = binding_prepare(&single->binding, err);
     if (status == ADANET_OK)
-        status = binding_predict(&solo->binding, rows, &tap, 1, err);
-    solo->regions[SPACE_PARAMETERS] = solo->regions[SPACE_STATE];
+        status = binding_predict(&single->binding, rows, &tap, 1, err);
+    single->regions[SPACE_PARAMETERS] = single->regions[SPACE_STATE];
     return status;
 }
 
 /* ---- The learner ---- */
 
-static adanet_status solo_read(struct learner *learner, size_t offset, float *words, size_t size,
-                               adanet_error *err)
+static adanet_status single_read(struct learner *learner, size_t offset, float *words, size_t size,
+                                 adanet_error *err)
 {
-    return binding_download(solo_binding(learner), SPACE_STATE, offset, words, size, err);
+    return binding_download(single_binding(learner), SPACE_STATE, offset, words, size, err);
 }
 
-static adanet_status solo_write(struct learner *learner, size_t offset, const float *words,
-                                size_t size, adanet_error *err)
+static adanet_status single_write(struct learner *learner, size_t offset, const float *words,
+                                  size_t size, adanet_error *err)
 {
-    return binding_upload(solo_binding(learner), SPACE_STATE, offset, words, size, err);
+    return binding_upload(single_binding(learner), SPACE_STATE, offset, words, size, err);
 }
 
-static void solo_free(struct learner *learner)
+static void single_free(struct learner *learner)
 {
-    struct solo *solo = solo_of(learner);
-    solo->binding.device->backend->queue_free(solo->binding.queue);
-    group_release(solo->group);
-    free(solo);
+    struct single *single = single_of(learner);
+    single->binding.device->backend->queue_free(single->binding.queue);
+    group_release(single->group);
+    free(single);
 }
 
-adanet_status solo_new(const struct plan *plan, struct device *device, const struct feed *feed,
-                       uint64_t key, struct learner **out, adanet_error *err)
+adanet_status single_new(const struct plan *plan, struct device *device, const struct feed *feed,
+                         uint64_t key, struct learner **out, adanet_error *err)
 {
-    static const struct learner_kind kind = {solo_train, solo_run, solo_read, solo_write,
-                                             solo_free};
-    struct solo *solo = NEW(struct solo, 1);
-    if (!solo)
+    static const struct learner_kind kind = {single_train, single_run, single_read, single_write,
+                                             single_free};
+    struct single *single = NEW(struct single, 1);
+    if (!single)
         return fail_memory(err);
-    *out = &solo->learner;
-    solo->learner = (struct learner){&kind, plan};
-    solo->feed = *feed;
-    solo->key = key;
-    solo->binding = (struct binding){plan, device, NULL, solo->regions};
-    TRY(device->backend->queue_new(device, &solo->binding.queue, err));
+    *out = &single->learner;
+    single->learner = (struct learner){&kind, plan};
+    single->feed = *feed;
+    single->key = key;
+    single->binding = (struct plan_binding){plan, device, NULL, single->regions};
+    TRY(device->backend->queue_new(device, &single->binding.queue, err));
     return form_group(out, 1, err);
 }
 
-const struct binding *solo_binding(const struct learner *learner)
+const struct plan_binding *single_binding(const struct learner *learner)
 {
-    return &((const struct solo *)learner)->binding;
+    return &((const struct single *)learner)->binding;
 }

@@ -1,4 +1,4 @@
-#include "tests/compute/fixture.h"
+#include "tests/adanet/compute/fixture.h"
 
 #include <ctype.h>
 #include <math.h>

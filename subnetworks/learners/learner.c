@@ -1,7 +1,10 @@
-/* Networks in training: what is the same wherever they lie. */
-#include "subnetworks/plan/learner.h"
+#include "subnetworks/learners/learner.h"
 
 #include <stdlib.h>
+
+#include "subnetworks/learners/replicated.h"
+#include "subnetworks/learners/single.h"
+#include "subnetworks/learners/split/layer_split.h"
 
 double learner_bytes(const struct plan *plan)
 {
@@ -41,9 +44,10 @@ static adanet_status start(const struct plan *plan, const struct spread *spread,
 {
     if (learner_bytes(plan) >= (double)PTRDIFF_MAX)
         return fail_memory(err);
-    TRY(spread->kind == SPREAD_BATCHES  ? replicas_new(plan, spread, feed, key, out, err)
-        : spread->kind == SPREAD_LAYERS ? relay_new(plan, spread, feed, key, out, err)
-                                        : solo_new(plan, spread->devices[0], feed, key, out, err));
+    TRY(spread->kind == SPREAD_BATCHES ? replicated_new(plan, spread, feed, key, out, err)
+        : spread->kind == SPREAD_LAYERS
+            ? layer_split_new(plan, spread, feed, key, out, err)
+            : single_new(plan, spread->devices[0], feed, key, out, err));
     TRY(write_copy(*out, 0, parameters, err));
     if (plan->code.average_offset)
         TRY(write_copy(*out, plan->code.average_offset, parameters, err));
@@ -106,7 +110,7 @@ adanet_status learners_train(struct learner *const *learners, const struct train
         return learner_train(learners[0], slices, err);
     for (int i = 0; i < count; i++)
         TRY(check_slice(learners[i]->plan, &slices[i], err));
-    return solos_train(learners, slices, count, err);
+    return single_train_group(learners, slices, count, err);
 }
 
 adanet_status learner_run(struct learner *learner, struct row_list rows, struct tap tap,

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "adanet/compute/backend.h"
-#include "subnetworks/plan/network.h"
+#include "subnetworks/learners/network.h"
 
-struct binding {
+struct plan_binding {
     const struct plan *plan;
     struct device *device;
     struct queue *queue;
@@ -28,15 +28,15 @@ struct words feed_words(const struct plan *plan, const struct feed *feed, int sp
 
 /* Shares the feed's arrays with the device: those that only training reads if `training`. Even
  * after a failure, binding_unshare_feed() undoes it. */
-adanet_status binding_share_feed(const struct binding *binding, const struct feed *feed,
+adanet_status binding_share_feed(const struct plan_binding *binding, const struct feed *feed,
                                  bool training, adanet_error *err);
-void binding_unshare_feed(const struct binding *binding);
+void binding_unshare_feed(const struct plan_binding *binding);
 
 /* Offsets count from the start of the space's region. */
-struct place binding_place(const struct binding *binding, int space, size_t offset);
-adanet_status binding_upload(const struct binding *binding, int space, size_t offset,
+struct place binding_place(const struct plan_binding *binding, int space, size_t offset);
+adanet_status binding_upload(const struct plan_binding *binding, int space, size_t offset,
                              const float *words, size_t size, adanet_error *err);
-adanet_status binding_download(const struct binding *binding, int space, size_t offset,
+adanet_status binding_download(const struct plan_binding *binding, int space, size_t offset,
                                float *words, size_t size, adanet_error *err);
 
 /* One step of one network. */
@@ -44,17 +44,17 @@ struct job job_of_step(const struct program *programs, int program_count, size_t
                        const struct lane *lane);
 
 /* The job gets the binding's regions. To run it is to submit it and wait. */
-adanet_status binding_submit(const struct binding *binding, struct job job, adanet_error *err);
-adanet_status binding_wait(const struct binding *binding, adanet_error *err);
-adanet_status binding_run(const struct binding *binding, struct job job, adanet_error *err);
+adanet_status binding_submit(const struct plan_binding *binding, struct job job, adanet_error *err);
+adanet_status binding_wait(const struct plan_binding *binding, adanet_error *err);
+adanet_status binding_run(const struct plan_binding *binding, struct job job, adanet_error *err);
 
 /* Fills the derived space from the parameters. */
-adanet_status binding_prepare(const struct binding *binding, adanet_error *err);
+adanet_status binding_prepare(const struct plan_binding *binding, adanet_error *err);
 
 /* For that many rows: how many binding_predict() takes at once, and its words of scratch. */
-size_t binding_predict_rows(const struct binding *binding, size_t row_count);
-size_t binding_predict_size(const struct binding *binding, size_t row_count);
-adanet_status binding_predict(const struct binding *binding, struct row_list rows,
+size_t binding_predict_rows(const struct plan_binding *binding, size_t row_count);
+size_t binding_predict_size(const struct plan_binding *binding, size_t row_count);
+adanet_status binding_predict(const struct plan_binding *binding, struct row_list rows,
                               const struct tap *taps, int tap_count, adanet_error *err);
 
 /* Where the taps' layers lie, and where their values go from `row` on. */

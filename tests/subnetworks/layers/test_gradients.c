@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "tests/plan/suite.h"
+#include "tests/subnetworks/suite.h"
 #include "tests/support/check.h"
 
 #define PLAIN_SGD "'optimizer': {'name': 'sgd', 'weight_decay': 0}, "

@@ -1,7 +1,7 @@
 /* The optimizers against values worked out from their definitions in kinds.h. */
 #include <string.h>
 
-#include "tests/plan/suite.h"
+#include "tests/subnetworks/suite.h"
 #include "tests/support/check.h"
 
 /* y = w x + b, from w = 1 and b = 0, under squared loss on the one row x = 2, y = 1. The first

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "subnetworks/plan/binding.h"
-#include "tests/compute/fixture.h"
+#include "subnetworks/learners/binding.h"
+#include "tests/adanet/compute/fixture.h"
 #include "tests/support/check.h"
 
 #define ALL_INPUTS                                                            \
@@ -21,7 +21,7 @@ enum { GUARD = 64, WRITABLE_END = SPACE_SCRATCH + 1 };
 static const uint32_t unwritten = 0x7fc0dead;
 
 struct machine {
-    struct binding binding;
+    struct plan_binding binding;
     struct region regions[MAX_REGIONS];
 };
 
@@ -40,7 +40,7 @@ static bool kinds_seen[OP_KIND_COUNT];
 static void machine_start(struct machine *machine, const struct trial *trial, struct device *device)
 {
     const struct plan *plan = trial->fixture->plan;
-    machine->binding = (struct binding){plan, device, NULL, machine->regions};
+    machine->binding = (struct plan_binding){plan, device, NULL, machine->regions};
     assert_ok(device->backend->queue_new(device, &machine->binding.queue, &test_error));
     assert_ok(binding_share_feed(&machine->binding, &trial->fixture->feed, true, &test_error));
     for (int space = SPACE_CONSTANTS; space < WRITABLE_END; space++) {
@@ -61,7 +61,7 @@ static void machine_stop(struct machine *machine)
 
 static float machine_run(struct machine *machine, struct trial *trial, const struct op *op)
 {
-    const struct binding *binding = &machine->binding;
+    const struct plan_binding *binding = &machine->binding;
     for (int space = SPACE_CONSTANTS; space < WRITABLE_END; space++)
         assert_ok(binding->device->backend->upload(binding->queue, machine->regions[space].memory,
                                                    0, trial->before[space], trial->sizes[space],
@@ -255,8 +255,8 @@ static void test_kernels_match_their_plain_loops(void **state)
 }
 
 /* Runs one map on each of a group of rows, as if each were a network of its own. */
-static void map_group(struct device *device, struct finish finish, float *values, int lane_count,
-                      int rows, int columns, const uint64_t *keys, int64_t step)
+static void map_group(struct device *device, struct epilogue epilogue, float *values,
+                      int lane_count, int rows, int columns, const uint64_t *keys, int64_t step)
 {
     const struct backend *backend = device->backend;
     size_t each = (size_t)rows * (size_t)columns;
@@ -271,8 +271,8 @@ static void map_group(struct device *device, struct finish finish, float *values
     struct lane lanes[2];
     for (int i = 0; i < lane_count; i++)
         lanes[i] = (struct lane){&batch, .key = keys[i]};
-    finish.out = (struct operand){SPACE_SCRATCH, .stride = (size_t)columns};
-    struct op op = {OP_MAP, columns, .map = {finish.out, finish}};
+    epilogue.out = (struct operand){SPACE_SCRATCH, .stride = (size_t)columns};
+    struct op op = {OP_MAP, columns, .map = {epilogue.out, epilogue}};
     struct job job = {&(struct program){&op, 1},
                       1,
                       regions,
@@ -306,7 +306,7 @@ static void test_activations_hold_over_the_whole_range(void **state)
         for (int i = 4; i < COUNT; i++)
             x[i] = sinhf((float)(i - 1000) / 160);
         memcpy(y, x, sizeof y);
-        map_group(device, (struct finish){.activation = kind}, y, 1, 1, COUNT, &(uint64_t){0}, 0);
+        map_group(device, (struct epilogue){.activation = kind}, y, 1, 1, COUNT, &(uint64_t){0}, 0);
         assert_true(isnan(y[0]));
         for (int i = 1; i < COUNT; i++)
             assert_near(y[i], exact_activation(kind, x[i]), 6e-7);
@@ -321,7 +321,7 @@ static void draw_masks(struct device *device, int layer, int64_t step, float *ma
 {
     for (int i = 0; i < 2 * CELLS; i++)
         masks[i] = 0.75f;
-    map_group(device, (struct finish){.dropout = 0.25f, .layer = layer}, masks, 2, SIDE, SIDE,
+    map_group(device, (struct epilogue){.dropout = 0.25f, .layer = layer}, masks, 2, SIDE, SIDE,
               (uint64_t[]){1, 2}, step);
     for (int i = 0; i < 2 * CELLS; i++)
         assert_true(masks[i] == 0 || masks[i] == 1);
@@ -370,7 +370,7 @@ static void test_denormals_are_flushed_and_the_mode_restored(void **state)
     float values[] = {FLT_MIN / 4, -200};
     assert_int_equal(fesetround(FE_UPWARD), 0);
     feclearexcept(FE_ALL_EXCEPT);
-    map_group(device, (struct finish){.activation = ACTIVATION_SILU}, values, 1, 1, 2,
+    map_group(device, (struct epilogue){.activation = ACTIVATION_SILU}, values, 1, 1, 2,
               &(uint64_t){0}, 0);
     int raised = fetestexcept(FE_ALL_EXCEPT);
     volatile float tiny = FLT_MIN;

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "tests/plan/suite.h"
+#include "tests/subnetworks/suite.h"
 #include "tests/support/check.h"
 
 static const struct row_list all_rows = {NULL, TABLE_ROWS};

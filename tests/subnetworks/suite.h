@@ -1,7 +1,7 @@
 /* What the tests of plans and learners share. */
 #pragma once
 
-#include "tests/compute/fixture.h"
+#include "tests/adanet/compute/fixture.h"
 
 int run_compile_tests(void);
 int run_gradient_tests(void);

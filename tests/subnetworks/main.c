@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "tests/plan/suite.h"
+#include "tests/subnetworks/suite.h"
 #include "tests/support/check.h"
 
 _Atomic long allocations;

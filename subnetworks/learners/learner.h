@@ -1,49 +1,8 @@
-/* A plan with weights, on a device: frozen as a network, or in training as a learner. */
+/* A plan whose weights are in training, on one device or several. */
 #pragma once
 
 #include "adanet/base/cluster.h"
-#include "adanet/compute/device.h"
-#include "subnetworks/plan/plan.h"
-
-/* What a network reads. Each matrix has a row for each of `rows`. */
-struct feed {
-    const struct rows *rows;
-    const float *const *links; /* per link layer, its values */
-    /* Only training reads the rest. */
-    const float *targets; /* the rows' own, or a transform of them */
-    const float *offset;  /* logits added to the network's inside the loss; may be NULL */
-    /* May be NULL. Adds distillation_weight times the head's loss against what these predict. */
-    const float *teacher;
-};
-
-/* A layer's values to copy out, one dense row for each row run. */
-struct tap {
-    int layer;
-    float *values;
-};
-
-/* ---- Frozen ---- */
-
-struct network;
-
-/* One thread's scratch memory. It grows to fit the largest plan that it has run. */
-struct workspace;
-
-/* `parameters` must outlive the network. */
-adanet_status network_new(const struct plan *plan, struct device *device, const float *parameters,
-                          struct network **out, adanet_error *err);
-void network_free(struct network *network);
-
-adanet_status workspace_new(struct device *device, struct workspace **out, adanet_error *err);
-void workspace_free(struct workspace *workspace);
-
-/* Runs any number of rows without dropout: `rows.items` picks them, or is NULL for the first
- * `rows.count`. Many threads may run one network, each in its own workspace. */
-adanet_status network_run(const struct network *network, struct workspace *workspace,
-                          const struct feed *feed, struct row_list rows, const struct tap *taps,
-                          int tap_count, adanet_error *err);
-
-/* ---- In training ---- */
+#include "subnetworks/learners/network.h"
 
 struct learner;
 
@@ -96,7 +55,7 @@ enum { MAX_GROUP = 64 };
 
 /* Trains learners of one plan in one job, whose products a GPU batches. If there are several, they
  * are on one device, their feeds have the same parts, and their slices have one length and no taps.
- * It allocates only when the company changes. */
+ * It allocates only when the set of learners changes. */
 adanet_status learners_train(struct learner *const *learners, const struct training_slice *slices,
                              int count, adanet_error *err);
 

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "tests/plan/suite.h"
+#include "tests/subnetworks/suite.h"
 #include "tests/support/check.h"
 
 #define EVERYTHING                                                                              \
@@ -138,7 +138,7 @@ static const struct isa *watched;
 static kernel *watched_product;
 static atomic_int parts_done;
 
-static void watch_product(const struct op *op, const struct call *call)
+static void watch_product(const struct op *op, const struct op_call *call)
 {
     parts_done += call->part_count > 1;
     watched_product(op, call);

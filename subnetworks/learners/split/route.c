@@ -1,4 +1,4 @@
-#include "subnetworks/plan/route.h"
+#include "subnetworks/learners/split/route.h"
 
 #include <string.h>
 
@@ -59,16 +59,16 @@ struct router {
     struct move *next_move;
 };
 
-static void add_move(struct router *router, struct leg *leg, struct move move)
+static void add_move(struct router *router, struct segment *segment, struct move move)
 {
     *router->next_move++ = move;
-    leg->move_count++;
+    segment->move_count++;
 }
 
 /* A block of scratch follows the operations that use it. All else belongs to one layer. */
-static void localize(struct router *router, struct leg *leg, struct operand *operand)
+static void localize(struct router *router, struct segment *segment, struct operand *operand)
 {
-    const struct part *part = &router->parts[leg->part];
+    const struct part *part = &router->parts[segment->part];
     size_t span = router->plan->parameter_span, offset = operand->offset;
     if (operand->space == SPACE_PARAMETERS || operand->space == SPACE_STATE) {
         operand->offset = offset / span * part->span + offset % span - part->first;
@@ -77,40 +77,40 @@ static void localize(struct router *router, struct leg *leg, struct operand *ope
             offset < span ? offset - part->first : offset - span + part->gradient_span;
     } else if (operand->space == SPACE_SCRATCH) {
         int *holder = &router->route->holders[operand->block / LINE_WORDS];
-        if (*holder >= 0 && *holder != leg->part)
-            add_move(router, leg,
+        if (*holder >= 0 && *holder != segment->part)
+            add_move(router, segment,
                      (struct move){*holder, SPACE_SCRATCH, .block = operand->block,
                                    .width = operand->stride});
-        *holder = leg->part;
+        *holder = segment->part;
     }
 }
 
-static struct leg *add_op(struct router *router, int part, struct op op)
+static struct segment *add_op(struct router *router, int part, struct op op)
 {
     struct route *route = router->route;
-    if (route->leg_count == 0 || route->legs[route->leg_count - 1].part != part)
-        route->legs[route->leg_count++] =
-            (struct leg){part, {router->next_op, 0}, .moves = router->next_move};
-    struct leg *leg = &route->legs[route->leg_count - 1];
+    if (route->segment_count == 0 || route->segments[route->segment_count - 1].part != part)
+        route->segments[route->segment_count++] =
+            (struct segment){part, {router->next_op, 0}, .moves = router->next_move};
+    struct segment *segment = &route->segments[route->segment_count - 1];
     struct operand *operands[MAX_OPERANDS];
     for (int i = 0, count = op_operands(&op, operands); i < count; i++)
-        localize(router, leg, operands[i]);
+        localize(router, segment, operands[i]);
     *router->next_op++ = op;
-    leg->program.count++;
-    leg->has_loss |=
+    segment->program.count++;
+    segment->has_loss |=
         op.kind == OP_REGRESSION_LOSS || op.kind == OP_LOGISTIC_LOSS || op.kind == OP_SOFTMAX_LOSS;
-    return leg;
+    return segment;
 }
 
 /* The first part measures all the gradients. */
 static void add_clip(struct router *router, struct op op)
 {
-    struct leg *leg = add_op(router, 0, op);
+    struct segment *segment = add_op(router, 0, op);
     for (int p = 1; p < router->part_count; p++) {
         const struct part *part = &router->parts[p];
         if (part->span > 0)
             add_move(
-                router, leg,
+                router, segment,
                 (struct move){p, SPACE_GRADIENTS, .to_offset = part->first, .size = part->span});
     }
 }
@@ -150,7 +150,7 @@ bool route_make(const struct plan *plan, const struct part *parts, int part_coun
     for (int p = 0; p < program_count; p++)
         most_ops += programs[p].count;
     size_t lines = MAX(plan->code.train_width, plan->code.predict_width) / LINE_WORDS;
-    *out = (struct route){.legs = ARENA_NEW(arena, struct leg, most_ops),
+    *out = (struct route){.segments = ARENA_NEW(arena, struct segment, most_ops),
                           .holders = ARENA_NEW(arena, int, lines)};
     struct router router = {
         .plan = plan,

@@ -1,7 +1,8 @@
-/* Frozen networks. */
+#include "subnetworks/learners/network.h"
+
 #include <stdlib.h>
 
-#include "subnetworks/plan/binding.h"
+#include "subnetworks/learners/binding.h"
 
 struct network {
     const struct plan *plan;
@@ -55,12 +56,13 @@ static adanet_status workspace_reserve(struct workspace *workspace, size_t size,
     return ADANET_OK;
 }
 
-static struct binding bind(const struct network *network, struct workspace *workspace)
+static struct plan_binding bind(const struct network *network, struct workspace *workspace)
 {
     workspace->regions[SPACE_CONSTANTS].memory = network->constants;
     workspace->regions[SPACE_PARAMETERS].memory = network->parameters;
     workspace->regions[SPACE_DERIVED].memory = network->derived;
-    return (struct binding){network->plan, network->device, workspace->queue, workspace->regions};
+    return (struct plan_binding){network->plan, network->device, workspace->queue,
+                                 workspace->regions};
 }
 
 static adanet_status load(struct network *network, const float *parameters, adanet_error *err)
@@ -77,7 +79,7 @@ static adanet_status load(struct network *network, const float *parameters, adan
     struct workspace *workspace = NULL;
     TRY(backend->allocate(device, plan->code.derived_size, &network->derived, err));
     TRY(workspace_new(device, &workspace, err));
-    struct binding binding = bind(network, workspace);
+    struct plan_binding binding = bind(network, workspace);
     adanet_status status = binding_prepare(&binding, err);
     workspace_free(workspace);
     return status;
@@ -115,7 +117,7 @@ adanet_status network_run(const struct network *network, struct workspace *works
                           const struct feed *feed, struct row_list rows, const struct tap *taps,
                           int tap_count, adanet_error *err)
 {
-    struct binding binding = bind(network, workspace);
+    struct plan_binding binding = bind(network, workspace);
     TRY(workspace_reserve(workspace, binding_predict_size(&binding, rows.count), err));
     adanet_status status = binding_share_feed(&binding, feed, false, err);
     if (status == ADANET_OK)
