@@ -1,6 +1,9 @@
 /* Who wins an iteration, and why the others do not. */
 #include "search/iteration.h"
 
+/* The iterations without a real gain that a search may take before luck is held against it. */
+enum { TRUSTED_STALE_ITERATIONS = 4 };
+
 static double judged_value(const struct search *search, const struct score *score)
 {
     return search->config.judging_metric ? score->metric : score->loss + score->penalty;
@@ -35,13 +38,29 @@ static bool adds_nothing(const struct search *search, const struct iteration *it
     return true;
 }
 
+/* A search that has stalled would go on to collect lucky gains, each flattering its score. The best
+ * of n tries gains about log n times what one does by chance. */
+static bool gains_by_luck(const struct search *search, const struct iteration *iteration,
+                          const struct candidate *candidate)
+{
+    const struct candidate *incumbent = &iteration->candidates[0];
+    if (search->totals.stale < TRUSTED_STALE_ITERATIONS || candidate->is_incumbent ||
+        must_grow(search) || !(candidate->ensembler->ridge > 0) || !candidate_is_live(incumbent))
+        return false;
+    double before = score_cost(search, &incumbent->score);
+    double gain = before - score_cost(search, &candidate->score);
+    double chance = 2 * log(search->totals.stale) / search->folds.independent_rows;
+    return gain > 0 && gain < chance * fabs(before);
+}
+
 /* Ties go to the earliest, so the incumbent survives one. */
 static struct candidate *find_best(const struct search *search, const struct iteration *iteration)
 {
     struct candidate *best = NULL;
     for (int i = 0; i < iteration->candidate_count; i++) {
         struct candidate *candidate = &iteration->candidates[i];
-        if (!candidate_is_live(candidate) || adds_nothing(search, iteration, candidate))
+        if (!candidate_is_live(candidate) || adds_nothing(search, iteration, candidate) ||
+            gains_by_luck(search, iteration, candidate))
             continue;
         if (!best || (best->is_incumbent && must_grow(search)) ||
             score_cost(search, &candidate->score) < score_cost(search, &best->score))
@@ -98,6 +117,10 @@ static void explain_candidate(const struct search *search, const struct iteratio
                      search->replay ? "the replay" : "force_grow");
     else if (adds_nothing(search, iteration, candidate))
         verdict_give(verdict, OUTCOME_TRAINED, "lost: nothing new in it earned a weight");
+    else if (winner->is_incumbent && gains_by_luck(search, iteration, candidate))
+        verdict_give(verdict, OUTCOME_TRAINED,
+                     "lost: after so many tries, a gain of %.2g on %s is no more than luck",
+                     fabs(own - best), winner->name);
     else if (!(score_cost(search, &candidate->score) > score_cost(search, &winner->score)))
         verdict_give(verdict, OUTCOME_TRAINED, "lost a tie on %s to %s", measure, winner->name);
     else

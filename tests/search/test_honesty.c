@@ -117,6 +117,16 @@ static void test_separable_rows_are_learned_but_leave_a_doubt(void **state)
     assert_true(errors.reported > 0.9 * -log(21.0 / 22) / M_LN2);
 }
 
+static void test_a_stalled_search_collects_no_lucky_gains(void **state)
+{
+    (void)state;
+    struct attempt attempt = {"long", .data = toy_file(TOY_REGRESSION, 40, 1)};
+    assert_ok(try_search(attempt, SMALL_POOL ", 'folds': 3, 'max_iterations': 30"));
+    const char *lucky = "FROM ensemble_records WHERE reason LIKE '%no more than luck'";
+    assert_true(query_number("long", "SELECT count(*) %s", lucky) > 0);
+    assert_true(query_number("long", "SELECT min(iteration) %s", lucky) > 4);
+}
+
 static void test_a_replay_keeps_the_passes_over_the_rows(void **state)
 {
     (void)state;
@@ -137,6 +147,7 @@ int main(void)
         cmocka_unit_test(test_stopping_early_gives_one_model_on_any_threads),
         cmocka_unit_test(test_noise_gives_about_a_constant),
         cmocka_unit_test(test_separable_rows_are_learned_but_leave_a_doubt),
+        cmocka_unit_test(test_a_stalled_search_collects_no_lucky_gains),
         cmocka_unit_test(test_a_replay_keeps_the_passes_over_the_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
