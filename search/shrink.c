@@ -7,7 +7,7 @@
 /* Rows that were trained on cannot tell a truth table from noise, so its decisions stand. */
 #define MOST_LUCK_IN_TRAINING 0.7
 
-enum { BISECTIONS = 12 };
+enum { TRIES_PER_ITERATION = 12, BISECTIONS = 12 };
 
 /* The logits between a constant's, at a scale of 0, and a mixture's, at 1. */
 struct path {
@@ -32,7 +32,7 @@ static double row_loss_at(const struct path *path, float scale)
  * number of tries for being the best of them. */
 static double luck_of(const struct search *search, const struct mixture *mixture)
 {
-    double luck = 1.5 + log(search->totals.iterations + 1);
+    double luck = log(TRIES_PER_ITERATION * (search->totals.iterations + 1.0));
     for (int i = 0; i < mixture->term_count; i++)
         luck += mixture_norm(mixture, i) > 0 ? 0.5 : 0;
     return luck;
@@ -57,9 +57,9 @@ static bool pays_to_grow(const struct path *path, float scale, double doubt)
 }
 
 /* For squared errors the scale is 1 - luck / evidence, which gives up the square of that share of
- * the gain. Other losses give up the same. Classes that are all told apart put no bound on the
- * scale, so Laplace's rule adds a row that is not: a whole one for even classes, less for a rare.
- */
+ * the gain. Other losses give up the same. Rows that are all classed right put no bound on the
+ * scale, so that square of them is taken to go the other way, and by Laplace's rule one more: a
+ * whole one for even classes, less for a rare one. */
 static float choose_scale(const struct search *search, const struct path *path, double luck)
 {
     double loss = row_loss_at(path, 1), constant_loss = row_loss_at(path, 0);
@@ -75,7 +75,7 @@ static float choose_scale(const struct search *search, const struct path *path, 
     if (share >= 1)
         return 0;
 
-    double doubt = fmin(constant_loss / M_LN2, 1) / (rows + 1);
+    double doubt = fmin(constant_loss / M_LN2, 1) / (rows + 1) + share * share;
     float low = 0, high = 1;
     for (int i = 0; i < BISECTIONS; i++) {
         float middle = (low + high) / 2;

@@ -73,9 +73,9 @@ static const char *table_file(const char *name, struct table table, uint64_t see
     return path;
 }
 
-/* The mean errors over some tables, each as a share of a constant's on new rows. */
+/* Over some tables, as shares of a constant's error. */
 struct errors {
-    double reported, on_new_rows, worst_on_new_rows;
+    double mean_reported, worst_on_new_rows;
 };
 
 static struct errors errors_on(struct table table)
@@ -87,11 +87,10 @@ static struct errors errors_on(struct table table)
     for (uint64_t seed = 0; seed < TABLES; seed++) {
         assert_ok(try_search((struct attempt){"tiny", .data = table_file("tiny.csv", table, seed)},
                              BRIEF_AUTO ", 'data': {'group': 'id'}"));
-        errors.reported +=
+        errors.mean_reported +=
             summary_score("scores", metric) / summary_score("constant", metric) / TABLES;
         struct table fresh = {300, 1, table.has_classes, table.signal};
         double error = model_score("tiny", table_file("new.csv", fresh, seed), metric) / constant;
-        errors.on_new_rows += error / TABLES;
         errors.worst_on_new_rows = fmax(errors.worst_on_new_rows, error);
     }
     return errors;
@@ -104,7 +103,8 @@ static void test_noise_gives_about_a_constant(void **state)
         {10, 1, true, 0}, {40, 1, true, 0}, {12, 1, false, 0}, {50, 6, true, 0}};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         struct errors errors = errors_on(tables[i]);
-        assert_true(errors.reported > 0.93);
+        /* Ten rows of noise are at times as easy to tell apart as ten with a signal. */
+        assert_true(errors.mean_reported > (tables[i].groups > 10 ? 0.95 : 0.8));
         assert_true(errors.worst_on_new_rows < 1.3);
     }
 }
@@ -114,7 +114,7 @@ static void test_separable_rows_are_learned_but_leave_a_doubt(void **state)
     (void)state;
     struct errors errors = errors_on((struct table){20, 1, true, 3});
     assert_true(errors.worst_on_new_rows < 0.4);
-    assert_true(errors.reported > 0.9 * -log(21.0 / 22) / M_LN2);
+    assert_true(errors.mean_reported > 0.9 * -log(21.0 / 22) / M_LN2);
 }
 
 static void test_a_stalled_search_collects_no_lucky_gains(void **state)
