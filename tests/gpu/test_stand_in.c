@@ -108,7 +108,7 @@ static void run_kernel(float *data, int count)
                           .spaces[SPACE_SCRATCH] = data};
     put(staged, &host, sizeof host, streams[0]);
     struct op op = {OP_MAP, count, .map.in.space = SPACE_SCRATCH,
-                    .map.finish.out.space = SPACE_SCRATCH};
+                    .map.epilogue.out.space = SPACE_SCRATCH};
     dim3 one = {1, 1, 1};
     assert_succeeds(
         cudaLaunchKernel(gpu_kernels.map, one, one, (void *[]){&op, &staged}, 0, streams[0]));
