@@ -31,7 +31,7 @@ static const struct {
     {LOCK_FILE_NAME, FILE_LOCK},
 };
 
-static bool is_searchs(enum file_kind kind)
+static bool belongs_to_search(enum file_kind kind)
 {
     return kind >= FILE_DATABASE;
 }
@@ -49,7 +49,7 @@ static const char *const marks[] = {
     [FILE_C_EXPORT] = ", exported by adanet ",
     [FILE_REPORT] = "<title>adanet report</title>",
     [FILE_EVENTS] = "brain.Event:2",
-    [FILE_DATABASE] = "SQLite format 3?????????????????????????????????????????????????????",
+    [FILE_DATABASE] = "SQLite format 3",
     [FILE_LOG] = "\x37\x7f\x06",
     [FILE_LOG_INDEX] = "?\xe2\x2d",
     [FILE_JOURNAL] = "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7",
@@ -72,15 +72,18 @@ static bool resembles(const char *start, size_t size, const char *mark)
 }
 
 /* It is read through SQLite, since closing a descriptor of ours would drop the process's locks. */
-static bool is_own_database(const char *path, size_t size)
+static adanet_status judge_database(const char *path, size_t size, bool *is_own, adanet_error *err)
 {
     struct database db;
-    char header[DATABASE_HEADER_SIZE] = "";
-    if (database_open(&db, path, path, SQLITE_OPEN_READONLY, 0, NULL) == ADANET_OK)
+    adanet_status status = database_open(&db, path, path, SQLITE_OPEN_READONLY, 0, err);
+    if (status == ADANET_OK) {
+        char header[DATABASE_HEADER_SIZE];
         database_read_header(&db, header);
+        *is_own = size < sizeof header ? resembles(header, size, marks[FILE_DATABASE])
+                                       : format_is_marked(header);
+    }
     database_close(&db);
-    return size < sizeof header ? resembles(header, size, marks[FILE_DATABASE])
-                                : format_is_marked(header);
+    return status;
 }
 
 /* The first release's checkpoints have no mark. */
@@ -93,20 +96,32 @@ static bool is_sealed(const char *path)
     return reader.is_intact;
 }
 
-bool guard_is_own(const char *path, enum file_kind kind)
+static bool bears_mark(const char *path, enum file_kind kind)
 {
-    struct stat file;
-    if (kind == FILE_NAMED || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
-        return false;
-    if (file.st_size == 0)
-        return is_searchs(kind) || kind == FILE_EVENTS;
-    if (kind == FILE_DATABASE)
-        return is_own_database(path, (size_t)file.st_size);
     char start[4096];
     size_t size = file_read_start(path, start, sizeof start);
-    if (!is_searchs(kind))
+    if (!belongs_to_search(kind))
         return memmem(start, size, marks[kind], strlen(marks[kind])) != NULL;
     return resembles(start, size, marks[kind]) || (kind == FILE_CHECKPOINT && is_sealed(path));
+}
+
+static adanet_status judge(const char *path, enum file_kind kind, bool *is_own, adanet_error *err)
+{
+    struct stat file;
+    *is_own = false;
+    if (kind == FILE_NAMED || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return ADANET_OK;
+    if (kind == FILE_DATABASE && file.st_size > 0)
+        return judge_database(path, (size_t)file.st_size, is_own, err);
+    *is_own =
+        file.st_size > 0 ? bears_mark(path, kind) : belongs_to_search(kind) || kind == FILE_EVENTS;
+    return ADANET_OK;
+}
+
+bool guard_is_own(const char *path, enum file_kind kind)
+{
+    bool is_own;
+    return judge(path, kind, &is_own, NULL) == ADANET_OK && is_own;
 }
 
 void guard_remove(const char *path, enum file_kind kind)
@@ -278,18 +293,20 @@ static adanet_status spare_runs(const struct inputs *inputs, const char *path, c
 adanet_status guard_output(const struct inputs *inputs, const char *path, enum file_kind kind,
                            adanet_error *err)
 {
-    const char *shown = path;
-    if (strcmp(path, "-") == 0)
-        path = "/dev/stdout", shown = "standard output";
+    bool is_dash = strcmp(path, "-") == 0;
+    const char *shown = is_dash ? "standard output" : path;
+    path = is_dash ? "/dev/stdout" : path;
     if (is_table(inputs, path))
         return fail(err, ADANET_ERR_USAGE, "%s is an input; choose another output", shown);
     if (inputs->model && would_write(path, inputs->model))
         return fail(err, ADANET_ERR_USAGE, "%s is the model itself; choose another output", shown);
     if (inputs->database && would_write(path, inputs->database))
         return fail_run_file(shown, err);
-    if (!is_searchs(kind))
+    if (!belongs_to_search(kind))
         TRY(spare_runs(inputs, path, shown, err));
-    if (kind == FILE_NAMED || !path_exists(path) || guard_is_own(path, kind))
+    bool is_own;
+    TRY(judge(path, kind, &is_own, err));
+    if (kind == FILE_NAMED || is_own || !path_exists(path))
         return ADANET_OK;
     if (path_is_directory(path))
         return fail(err, ADANET_ERR_IO, "cannot write %s: it is a directory", shown);

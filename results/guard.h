@@ -42,6 +42,7 @@ void guard_remove(const char *path, enum file_kind kind);
 /* Removes what killed writers of `path` left beside it. Only for the holder of the run's lock. */
 void guard_remove_leftovers(const char *path, enum file_kind kind);
 
+/* False too if that cannot be told. */
 bool guard_is_own(const char *path, enum file_kind kind);
 
 /* The fact by which a run knows its tables again. It holds neither their names nor their text. */
