@@ -53,8 +53,8 @@ static const char *const marks[] = {
     [FILE_LOG] = "\x37\x7f\x06",
     [FILE_LOG_INDEX] = "?\xe2\x2d",
     [FILE_JOURNAL] = "\xd9\xd5\x05\xf9\x20\xa1\x63\xd7",
-    [FILE_MODEL] = "????????{\"__metadata__\":{\"checksum\":\"????????????????\",\"format\":"
-                   "\"adanet\"",
+    [FILE_MODEL] = ("????????{\"__metadata__\":{\"checksum\":\"????????????????\",\"format\":"
+                    "\"adanet\""),
     [FILE_CHECKPOINT] = CHECKPOINT_MARK,
     [FILE_LOCK] = LOCK_MARK,
 };
