@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 #include "adanet/base/random.h"
+#include "adanet/base/sealed_file.h"
 #include "adanet/data/table.h"
 #include "ensemble/model/model.h"
 #include "results/format.h"
 #include "results/reader.h"
 #include "results/run_files.h"
 #include "results/store.h"
-#include "search/sealed_file.h"
 
 static const struct {
     const char *name;

@@ -61,6 +61,8 @@ void run_lock_release(struct run_lock *lock, bool keep_count)
         return;
     if (run_lock_holds(lock) && !(keep_count && lseek(lock->descriptor, 0, SEEK_END) > 0))
         unlink(lock->path);
+    /* Closing alone would leave the lock to any process that was forked meanwhile. */
+    (void)fcntl(lock->descriptor, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
     close(lock->descriptor);
     lock->descriptor = -1;
 }

@@ -39,10 +39,11 @@ static adanet_status open_file(struct store *store, adanet_error *err)
     return ADANET_OK;
 }
 
-static void roll_back(struct store *store)
+static adanet_status roll_back(struct store *store, adanet_error *err)
 {
-    if (store->db.handle && !sqlite3_get_autocommit(store->db.handle))
-        (void)database_script(&store->db, "ROLLBACK", NULL);
+    if (!store->db.handle || sqlite3_get_autocommit(store->db.handle))
+        return ADANET_OK;
+    return database_script(&store->db, "ROLLBACK", err);
 }
 
 static adanet_status verify(struct store *store, adanet_error *err)
@@ -64,10 +65,11 @@ static adanet_status open_run(struct store *store, const char *run, bool overwri
         run_lock_count(&store->lock, 0);
     TRY(open_file(store, err));
     adanet_status status = verify(store, err);
-    roll_back(store);
+    store->is_sound = status == ADANET_OK;
     store->is_replacing = overwrite;
-    store->is_unusable = overwrite && status == ADANET_ERR_DATA;
-    return store->is_unusable ? ADANET_OK : status;
+    if (!overwrite || status != ADANET_ERR_DATA)
+        TRY(status);
+    return roll_back(store, err);
 }
 
 adanet_status store_open(const char *run, bool overwrite, struct store **out, adanet_error *err)
@@ -164,13 +166,11 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    roll_back(store);
+    (void)roll_back(store, NULL);
     bool holds = store->db.handle && run_lock_holds(&store->lock);
-    bool needs_count = true; /* of a run that was refused, or has commits in its log */
-    if (holds && store->is_writing) {
+    if (holds && store->is_writing)
         end_log(store);
-        needs_count = !is_empty(database_log_path(&store->db));
-    }
+    bool needs_count = !holds || !store->is_sound || !is_empty(database_log_path(&store->db));
     database_close(&store->db);
     char file[PATH_MAX];
     if (holds && store->is_new && is_empty(store->path) &&
@@ -199,7 +199,7 @@ static adanet_status reset(struct store *store, adanet_error *err)
     adanet_status status = database_script(&store->db, "PRAGMA auto_vacuum = FULL; VACUUM", err);
     sqlite3_db_config(store->db.handle, SQLITE_DBCONFIG_RESET_DATABASE, 0, NULL);
     TRY(status);
-    store->is_unusable = false;
+    store->is_sound = true;
     return format_mark(&store->db, 0, err);
 }
 
@@ -211,7 +211,7 @@ static adanet_status begin(struct store *store, adanet_error *err)
     TRY(store_check_held(store, err));
     if (store->is_replacing && !sqlite3_get_autocommit(store->db.handle))
         return ADANET_OK;
-    if (store->is_unusable)
+    if (!store->is_sound)
         TRY(reset(store, err));
     /* Choosing a journal would write a header, and a kill then leave a file that is nobody's. */
     if (!store->is_new && !store->is_writing)
@@ -225,7 +225,7 @@ adanet_status store_begin(struct store *store, adanet_error *err)
 {
     adanet_status status = begin(store, err);
     if (status != ADANET_OK)
-        roll_back(store);
+        (void)roll_back(store, NULL);
     return status;
 }
 
@@ -254,7 +254,7 @@ adanet_status store_replace(struct store *store, adanet_status status, adanet_er
     if (status == ADANET_OK)
         status = commit(store, err);
     if (status != ADANET_OK)
-        roll_back(store);
+        (void)roll_back(store, NULL);
     return status;
 }
 

@@ -11,6 +11,6 @@ struct store {
     char run[PATH_MAX], path[PATH_MAX];
     bool is_new;       /* the file is empty */
     bool is_replacing; /* it holds an earlier run, which the first commit removes */
-    bool is_unusable;  /* and that run is damaged, or of a newer format */
+    bool is_sound;     /* it has passed every check, or been emptied */
     bool is_writing;   /* it has been given its journal */
 };

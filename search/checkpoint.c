@@ -7,10 +7,10 @@
 #include "adanet/base/clock.h"
 #include "adanet/base/files.h"
 #include "adanet/base/random.h"
+#include "adanet/base/sealed_file.h"
 #include "ensemble/mixture/alongside.h"
 #include "results/guard.h"
 #include "results/store.h"
-#include "search/sealed_file.h"
 
 struct header {
     char mark[sizeof CHECKPOINT_MARK - 1];

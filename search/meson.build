@@ -24,7 +24,6 @@ sources += files(
   'run.c',
   'sample.c',
   'score.c',
-  'sealed_file.c',
   'search.c',
   'shrink.c',
   'state.c',

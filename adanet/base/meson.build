@@ -13,6 +13,7 @@ sources += files(
   'output.c',
   'pool.c',
   'random.c',
+  'sealed_file.c',
   'text.c',
 )
 

@@ -29,7 +29,7 @@ struct job {
     adanet_status (*run)(const struct job *job); /* releases all that it allocates */
     void (*check)(const struct job *job, adanet_status status);
     bool exhaustive;
-    const char *folder, *data, *keys, *config, *replay, *model, *output;
+    const char *folder, *data, *test, *keys, *config, *replay, *model, *output;
     struct outcome unbroken;
 };
 
@@ -131,20 +131,24 @@ static void sweep(const struct job *job)
 
 static adanet_status run_search(const struct job *job)
 {
-    adanet_table *table;
+    adanet_table *table, *test = NULL;
     TRY(adanet_table_from_files(&job->data, 1, &table, &test_error));
+    adanet_status status =
+        job->test ? adanet_table_from_files(&job->test, 1, &test, &test_error) : ADANET_OK;
     adanet_search_options options = {
         .size = sizeof options,
         .run = job->folder,
         .config = job->config,
         .data = table,
-        .test = job->exhaustive ? NULL : table,
+        .test = test,
         .replay = job->replay,
     };
-    char *summary;
-    adanet_status status = adanet_search(&options, &summary, &test_error);
+    char *summary = NULL;
+    if (status == ADANET_OK)
+        status = adanet_search(&options, &summary, &test_error);
     assert_int_equal(summary != NULL, status == ADANET_OK);
     adanet_free(summary);
+    adanet_table_free(test);
     adanet_table_free(table);
     return status;
 }
@@ -204,6 +208,7 @@ static void test_the_auto_generator(void **state)
     struct job job = search_job(toy_file(TOY_REGRESSION, 60, 1), NULL,
                                 "'max_iteration_steps': 2, 'folds': 2, 'threads': 1,"
                                 " 'max_iterations': 2, 'max_model_bytes': 1e5");
+    job.test = toy_file(TOY_REGRESSION, 60, 2);
     sweep(&job);
 }
 
@@ -223,6 +228,7 @@ static void test_resuming_in_lockstep(void **state)
 {
     (void)state;
     struct job job = search_job(toy_file(TOY_CLASSES, 60, 1), NULL, LINKED_IN_LOCKSTEP);
+    job.test = toy_file(TOY_CLASSES, 60, 2);
     adanet_observer observer = {sizeof observer, .should_stop = stop_in_the_second_iteration};
     assert_refused(
         try_search((struct attempt){RUN, job.data, .observer = &observer}, LINKED_IN_LOCKSTEP),
@@ -280,6 +286,7 @@ static void test_replaying(void **state)
     assert_ok(try_search((struct attempt){"original", .data = tiny_table()},
                          TINY_SEARCH ", 'max_iterations': 1"));
     struct job job = search_job(tiny_table(), "original", "'threads': 1");
+    job.test = toy_file(TOY_BINARY, 60, 2);
     sweep(&job);
 }
 

@@ -13,7 +13,7 @@
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
 #include "adanet/base/random.h"
-#include "search/sealed_file.h"
+#include "adanet/base/sealed_file.h"
 #include "tests/faults/aftermath.h"
 
 #include "tests/support/check.h"

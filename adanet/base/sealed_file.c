@@ -1,4 +1,4 @@
-#include "search/sealed_file.h"
+#include "adanet/base/sealed_file.h"
 
 #include <sys/stat.h>
 
