@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* With fewer, a fold that picks its own best step mostly picks its luck, which flatters the score
- * and does nothing for new rows. */
+/* With fewer, the rows that stopping sets aside are missed, and the step that it picks is a guess. */
 enum { FEWEST_ROWS_TO_STOP_EARLY = 10000 };
 
 static const struct {
