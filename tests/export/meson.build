@@ -2,7 +2,7 @@ test('export/files',
   executable('test_files', 'test_files.c', link_with: sample_models, dependencies: test_dep),
 )
 
-write_samples = executable('write_samples', 'write_samples.c',
+write_samples = executable('write_samples', 'write_samples.c', layer_samples,
   link_with: sample_models,
   dependencies: test_dep,
 )

@@ -192,15 +192,8 @@ class Exports(unittest.TestCase):
                 self.assertEqual({len(tensor) for tensor in tensors}, {case.about["folds"]})
                 self.assertEqual(sum(tensor.size for tensor in tensors), case.about["parameters"])
 
-    def test_the_models_use_every_layer_and_activation(self):
-        layers = [
-            layer
-            for case in self.cases
-            for member in case.about["members"]
-            for layer in member["layers"]
-        ]
-        self.assertEqual(len({layer["type"] for layer in layers}), 13)
-        self.assertEqual(len({layer.get("activation") for layer in layers}), 5)
+    def test_the_samples_of_the_layer_table_are_among_the_models(self):
+        self.assertIn("layers", [case.model.stem for case in self.cases])
 
 
 if __name__ == "__main__":

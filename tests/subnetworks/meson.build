@@ -1,6 +1,9 @@
+layer_samples = files('layers/samples.c')
+
 test('specs', executable('test_specs', 'test_specs.c', dependencies: test_dep))
 
 test('plan', executable('test_plan',
+  layer_samples,
   'main.c',
   'layers/test_gradients.c',
   'learners/test_learner.c',

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tests/subnetworks/layers/samples.h"
 #include "tests/subnetworks/suite.h"
 #include "tests/support/check.h"
 
@@ -70,7 +71,15 @@ static void check_gradient(struct device *device, const char *heads, const char 
     fixture_free(fixture);
 }
 
-static void test_gradients_of_layers(void **state)
+static void test_gradients_of_every_kind_of_layer(void **state)
+{
+    struct device *device = fixture_device(*state);
+    for (int i = 0; i < layer_sample_count(); i++)
+        check_gradient(device, "r2", layer_sample(i));
+    device_close(device);
+}
+
+static void test_gradients_of_graphs(void **state)
 {
     static const char *const specs[] = {
         "'inputs': [{'type': 'embedding', 'units': 2, 'columns': ['few', 'n4'], 'codes': true}]",
@@ -201,7 +210,8 @@ static void test_a_diverged_network_shows_in_its_loss(void **state)
 int run_gradient_tests(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_EVERY_DEVICE(test_gradients_of_layers),
+        ON_EVERY_DEVICE(test_gradients_of_every_kind_of_layer),
+        ON_EVERY_DEVICE(test_gradients_of_graphs),
         ON_EVERY_DEVICE(test_gradients_of_heads),
         ON_EVERY_DEVICE(test_the_loss_is_the_objective),
         ON_EVERY_DEVICE(test_a_diverged_network_shows_in_its_loss),
