@@ -59,6 +59,8 @@ static int default_folds(const struct config *config, const struct dataset *data
         judged_on == JUDGED_ON_HOLDOUT || config_has_matrix_weights(config) ||
         rows < FEWEST_ROWS_FOR_FOLDS || (double)rows * row_cost > MOST_ROWS_FOR_FOLDS)
         return 1;
+    if (dataset->is_frequency_table) /* every fold would learn the same rates */
+        return 1;
     /* On a small table each row that a network misses counts, and networks are cheap. */
     return rows <= MOST_ROWS_FOR_MORE_FOLDS && config->preset != PRESET_FAST ? 8 : 5;
 }

@@ -81,6 +81,7 @@ adanet_status view_describe_table(const struct search *search, cJSON **out, adan
     cJSON *table = cJSON_CreateObject();
     json_add_number(table, "rows", (double)search->dataset->training_count);
     json_add_number(table, "independent_rows", search->folds.independent_rows);
+    json_add_bool(table, "frequency_table", search->dataset->is_frequency_table);
     json_add_number(table, "folds", search->folds.count);
     json_add_text(table, "task", model_task_name(search->objective));
     json_add_number(table, "logits", search->objective->logit_count);

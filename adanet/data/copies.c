@@ -11,6 +11,7 @@ enum {
     PROBES = 256,  /* per column */
     FEW_ROWS = 16, /* so few different ones are all that are possible */
     FEW_LEVELS = 16,
+    PILOT_ROWS = 1 << 14,
     LARGE_SET = 16,   /* rows enough to show whether their targets vary */
     FEWEST_COPIES = 3 /* that can move a score */
 };
@@ -120,6 +121,8 @@ static bool is_natural(const struct index *index, double share)
 struct sets {
     const struct dataset *dataset;
     uint32_t *parents;
+    size_t joins;
+    double tolerance; /* targets that differ by more tell little of each other */
 };
 
 static uint32_t root_of(const struct sets *sets, uint32_t row)
@@ -138,15 +141,17 @@ static float first_target(const struct dataset *dataset, size_t row)
  */
 static void join(void *context, uint32_t row, uint32_t other, enum difference difference)
 {
-    const struct sets *sets = context;
+    struct sets *sets = context;
     const struct dataset *dataset = sets->dataset;
     bool is_series = dataset->times && dataset->encoder->targets->kind == TARGET_REGRESSION;
     bool has_reason = is_series || difference == DIFFERENT_IN_DETAIL;
-    if (difference == DIFFERENT_IN_SUBJECT ||
-        (has_reason && first_target(dataset, row) != first_target(dataset, other)))
+    double apart = fabsf(first_target(dataset, row) - first_target(dataset, other));
+    if (difference == DIFFERENT_IN_SUBJECT || (has_reason && apart > 0) ||
+        (difference == DIFFERENT_IN_NOISE && apart > sets->tolerance))
         return;
     uint32_t a = root_of(sets, row), b = root_of(sets, other);
     sets->parents[MAX(a, b)] = MIN(a, b);
+    sets->joins += a != b;
 }
 
 struct moments {
@@ -164,6 +169,57 @@ static double variance_of(struct moments moments)
 {
     double mean = moments.sum / MAX(moments.count, 1);
     return moments.squares / MAX(moments.count, 1) - mean * mean;
+}
+
+static double tolerance_of(const struct dataset *dataset)
+{
+    if (dataset->encoder->targets->kind != TARGET_REGRESSION)
+        return INFINITY;
+    struct moments targets = {0};
+    for (size_t row = 0; row < dataset->training_count; row++)
+        moments_add(&targets, first_target(dataset, row));
+    return sqrt(fmax(variance_of(targets), 0)) / 3;
+}
+
+/* The first target's label plus 1, or 0 without one. */
+static size_t class_of(const struct dataset *dataset, size_t row)
+{
+    float label = first_target(dataset, row);
+    return dataset->encoder->targets->label_count > 0 && !isnan(label) ? (size_t)label + 1 : 0;
+}
+
+/* The distinct rows of the classes that a pilot would hardly see. */
+static struct row_list rows_of_rare_classes(const struct dataset *dataset, struct index *index)
+{
+    struct row_list all = index->distinct,
+                    rare = {ARENA_NEW(&index->arena, uint32_t, all.count), 0};
+    size_t *sizes =
+        ARENA_NEW(&index->arena, size_t, (size_t)dataset->encoder->targets->label_count + 1);
+    for (size_t i = 0; i < all.count && !index->arena.failed; i++)
+        sizes[class_of(dataset, all.items[i])]++;
+    for (size_t i = 0; i < all.count && !index->arena.failed; i++)
+        if (sizes[class_of(dataset, all.items[i])] <= all.count / 10)
+            rare.items[rare.count++] = all.items[i];
+    return rare;
+}
+
+/* A large table is searched whole only if a pilot search finds copies in it. */
+static adanet_status join_near_copies(struct sets *sets, struct index *index,
+                                      const adanet_observer *observer, adanet_error *err)
+{
+    const struct compared *table = &index->table;
+    if (index->distinct.count <= (size_t)3 * PILOT_ROWS)
+        return likeness_find_pairs(table, index->distinct, join, sets, observer, err);
+    const struct row_list parts[] = {rows_of_rare_classes(sets->dataset, index), index->distinct};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        struct row_list pilot = likeness_region(table, parts[i], PILOT_ROWS, &index->arena);
+        size_t before = sets->joins;
+        TRY(likeness_find_pairs(table, pilot, join, sets, observer, err));
+        if (pilot.count < parts[i].count &&
+            (double)(sets->joins - before) > LEAST_SHARE * (double)pilot.count)
+            TRY(likeness_find_pairs(table, parts[i], join, sets, observer, err));
+    }
+    return ADANET_OK;
 }
 
 /* Parts the sets that are a common kind of row rather than one row copied: those with a tenth of
@@ -196,9 +252,7 @@ static size_t count_copies(const struct sets *sets, struct arena *arena)
     if (!of_class)
         return 0;
     for (size_t row = 0; row < dataset->training_count; row++) {
-        float label = first_target(dataset, row);
-        moments_add(&of_class[classes > 1 && !isnan(label) ? (size_t)label + 1 : 0],
-                    sets->parents[row] != row);
+        moments_add(&of_class[class_of(dataset, row)], sets->parents[row] != row);
         total += sets->parents[row] != row;
     }
     for (size_t k = 0; k < classes; k++)
@@ -250,7 +304,8 @@ static adanet_status find(struct dataset *dataset, struct index *index,
                           const adanet_observer *observer, adanet_error *err)
 {
     size_t count = index->count;
-    struct sets sets = {dataset, ARENA_NEW(&index->arena, uint32_t, count)};
+    struct sets sets = {dataset, ARENA_NEW(&index->arena, uint32_t, count),
+                        .tolerance = tolerance_of(dataset)};
     struct moments *of_set = ARENA_NEW(&index->arena, struct moments, count);
     if (index->arena.failed)
         return fail_memory(err);
@@ -260,9 +315,9 @@ static adanet_status find(struct dataset *dataset, struct index *index,
 
     for (uint32_t row = 0; row < count; row++) {
         sets.parents[row] = row;
-        join(&sets, row, first_with(index, index->hashes[row]), DIFFERENT_IN_NOISE);
+        join(&sets, row, first_with(index, index->hashes[row]), DIFFERENT_IN_NOTHING);
     }
-    TRY(likeness_find_pairs(&index->table, index->distinct, join, &sets, observer, err));
+    TRY(join_near_copies(&sets, index, observer, err));
     part_common_rows(&sets, of_set);
     size_t copies = count_copies(&sets, &index->arena);
     if (copies == 0 || (dataset->times && rows_recur(&sets, &index->arena)))

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "adanet/base/halt.h"
 #include "adanet/base/memory.h"
 #include "adanet/base/random.h"
 #include "adanet/data/fit/sort.h"
@@ -33,6 +34,7 @@ struct forest {
     struct row_list rows;
     pair_handler *handle;
     void *context;
+    struct halt halt;
     int count;      /* of the columns ranked */
     size_t width;   /* that, in whole lanes */
     int16_t *ranks; /* per row: where each value's ranks start, and then where they end */
@@ -97,7 +99,7 @@ static void rank_columns(struct forest *forest, uint64_t *keys)
         keys[c] = ties << 48 | random_bits(0, (uint64_t)c) >> 48 << 32 | (uint64_t)c;
     }
     const uint64_t *sorted = sort_keys(keys, (size_t)table->count, 4);
-    for (int c = 0; c < forest->count; c++) {
+    for (int c = 0; c < forest->count && !halt_is_cancelled(&forest->halt); c++) {
         int column = (int)(uint32_t)sorted[c];
         forest->has_codes[c] = table->has_codes[column];
         rank_column(forest, column, (size_t)c);
@@ -224,8 +226,10 @@ static void search_leaf(const struct forest *forest, const uint32_t *leaf, int c
 }
 
 /* Halves the rows by a random column. Ties keep their order, and so their neighbours. */
-static void search_tree(const struct forest *forest, uint32_t *order, size_t count, uint64_t key)
+static void search_tree(struct forest *forest, uint32_t *order, size_t count, uint64_t key)
 {
+    if (halt_is_cancelled(&forest->halt))
+        return;
     if (count <= LEAF_ROWS) {
         search_leaf(forest, order, (int)count);
         return;
@@ -240,6 +244,25 @@ static void search_tree(const struct forest *forest, uint32_t *order, size_t cou
     search_tree(forest, order + count / 2, count - count / 2, random_bits(key, 1));
 }
 
+struct row_list likeness_region(const struct compared *table, struct row_list rows, size_t most,
+                                struct arena *arena)
+{
+    struct row_list region = {arena_copy(arena, rows.items, rows.count, sizeof *rows.items),
+                              rows.count};
+    uint64_t *keys = ARENA_NEW(arena, uint64_t, 2 * rows.count);
+    for (uint64_t cut = 0; region.count > most && !arena->failed; cut++) {
+        int column = (int)random_below(0, cut, (uint32_t)table->count);
+        for (size_t i = 0; i < region.count; i++)
+            keys[i] =
+                (uint64_t)compared_key(table, region.items[i], column) << 32 | region.items[i];
+        const uint64_t *sorted = sort_keys(keys, region.count, 4);
+        region.count /= 2;
+        for (size_t i = 0; i < region.count; i++)
+            region.items[i] = (uint32_t)sorted[region.count / 2 + i];
+    }
+    return arena->failed ? (struct row_list){0} : region;
+}
+
 adanet_status likeness_find_pairs(const struct compared *table, struct row_list distinct,
                                   pair_handler *handle, void *context,
                                   const adanet_observer *observer, adanet_error *err)
@@ -247,8 +270,8 @@ adanet_status likeness_find_pairs(const struct compared *table, struct row_list 
     if (distinct.count < FEWEST_ROWS)
         return ADANET_OK;
     struct arena arena = {0};
-    struct forest forest = {table, distinct, handle, context,
-                            .count = MIN(table->count, MOST_COLUMNS)};
+    struct forest forest = {table,   distinct,           handle,
+                            context, halt_for(observer), .count = MIN(table->count, MOST_COLUMNS)};
     forest.width = ((size_t)forest.count + LANES - 1) / LANES * LANES;
     forest.ranks = ARENA_NEW(&arena, int16_t, 2 * forest.width * distinct.count);
     forest.keys = ARENA_NEW(&arena, uint64_t, 2 * distinct.count);
@@ -265,7 +288,7 @@ adanet_status likeness_find_pairs(const struct compared *table, struct row_list 
         for (size_t i = 0; i < distinct.count; i++)
             order[i] = (uint32_t)i;
         search_tree(&forest, order, distinct.count, random_bits(0, tree));
-        if (observer_stops(observer))
+        if (halt_is_cancelled(&forest.halt))
             status = fail(err, ADANET_CANCELLED, "the search was interrupted before it began");
     }
     arena_free(&arena);

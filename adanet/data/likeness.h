@@ -2,6 +2,7 @@
 #pragma once
 
 #include "adanet/base/error.h"
+#include "adanet/base/memory.h"
 #include "adanet/data/rows.h"
 
 /* The columns that rows are compared by: positions among their numbers, and then their codes. */
@@ -17,12 +18,17 @@ uint32_t compared_key(const struct compared *table, size_t row, int column);
 
 /* How two like rows differ. */
 enum difference {
+    DIFFERENT_IN_NOTHING,
     DIFFERENT_IN_NOISE,   /* near values, or ones that no other row has */
     DIFFERENT_IN_DETAIL,  /* common values, in a few columns */
     DIFFERENT_IN_SUBJECT, /* in more, or in a code, as a customer's purchases are */
 };
 
 typedef void pair_handler(void *context, uint32_t row, uint32_t other, enum difference difference);
+
+/* At most `most` of the rows. Unlike a random sample, they tend to have their copies among them. */
+struct row_list likeness_region(const struct compared *table, struct row_list rows, size_t most,
+                                struct arena *arena);
 
 /* Hands over such pairs among `distinct`, in which no two rows are equal. A pair may come twice. */
 adanet_status likeness_find_pairs(const struct compared *table, struct row_list distinct,

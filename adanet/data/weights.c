@@ -28,7 +28,7 @@ adanet_status weights_read(const struct binding *binding, int column, size_t row
     char place[PLACE_SIZE];
     char text[EXCERPT_SIZE];
     return fail(err, ADANET_ERR_DATA,
-                "%s, column '%s': a weight must be a finite number from 0 up, not '%s'",
+                "%s, column '%s': a weight must be a number from 0 to 1e140, not '%s'",
                 reader_place(binding->reader, row, place), binding->encoder->columns[column].name,
                 cell_excerpt(cell, text));
 }

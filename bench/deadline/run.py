@@ -24,7 +24,7 @@ WIDE = {"name": "pool", "candidates": [{"hidden_units": [1024, 1024]}]}
 CASES = {
     **{preset: ["--preset", preset] for preset in ("default", "fast", "best", "classic")},
     # These two have the most to do after training.
-    "tested": ["--test", "train.csv"],
+    "tested": ["--test", "large_test.csv"],
     "wide": ["--set", f"generator={json.dumps(WIDE)}"],
 }
 
@@ -84,6 +84,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_table(folder / "train.csv", options.rows, seed=1)
+        if "tested" in options.cases:
+            write_table(folder / "large_test.csv", options.rows, seed=3)
         ideal = write_table(folder / "test.csv", TEST_ROWS, seed=2)
         print("case     seconds iterations log loss constant  ideal  stopped by  verdict")
         kept = [measure(adanet, folder, case, options.time_limit, ideal) for case in options.cases]

@@ -85,11 +85,13 @@ struct situation situation_read(const adanet_host *host)
         .rows = host->number(table, "rows", 1) * (folds > 1 ? 1 - 1 / folds : 1),
         .logits = (int)host->number(table, "logits", 1),
         .stops_early = host->number(table, "independent_rows", 0) >= FEWEST_ROWS_TO_STOP_EARLY,
+        .is_frequency_table = host->number(table, "frequency_table", 0) != 0,
         .is_regression = strcmp(host->text(table, "task", ""), "regression") == 0,
         .flops = host->number(view, "budget.flops", INFINITY),
         .flops_left = host->number(view, "budget.flops_left", INFINITY),
         .model_bytes = host->number(view, "budget.model_bytes", INFINITY),
     };
+    situation.stops_early &= !situation.is_frequency_table;
     read_numbers(table, &situation);
     for (int i = 0, count = host->count(table, "categories"); i < count; i++) {
         bool is_code = host->number(host->item(table, "categories", i), "from_numbers", 0) != 0;

@@ -52,6 +52,7 @@ struct situation {
     int trend_count;
     bool has_only_trends;
     bool stops_early;
+    bool is_frequency_table;
     bool is_regression;
     bool is_skewed; /* a regression with a long upper tail */
     double flops, flops_left, model_bytes;

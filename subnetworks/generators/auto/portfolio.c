@@ -129,11 +129,28 @@ static void add_trends(struct list *list, const struct situation *situation)
         add_trending(list, "sloped");
 }
 
+/* Stated rates have no noise to guard against. */
+static void add_exact(struct list *list, const struct situation *situation, bool embeds_numbers)
+{
+    double *gene = add(list, "exact");
+    gene[WIDTH] = 64;
+    gene[BINS] = embeds_numbers ? 256 : 0;
+    gene[CODES] = situation->codes > 0;
+    gene[MAX_INDICATED] = 64;
+    gene[DECAY] = gene[SPARSITY] = 0;
+    gene[BATCH] = 1024; /* the only noise left is that of batches */
+    gene[AVERAGING] = 0.2;
+}
+
 int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEAS])
 {
     struct list list = {portfolio_base(situation), ideas, 0};
     bool embeds_numbers = situation->numbers > 0 && situation->numbers <= MANY_NUMBERS;
 
+    if (situation->is_frequency_table) {
+        add_exact(&list, situation, embeds_numbers);
+        return list.count;
+    }
     if (embeds_numbers)
         add(&list, "bins")[BINS] = 256;
     else

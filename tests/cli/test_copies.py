@@ -1,0 +1,85 @@
+"""Copies of rows, within a table and between the training rows and those that score a model."""
+
+import random
+import re
+import unittest
+from pathlib import Path
+
+from harness import CommandCase
+
+MEMORIZER = ["--set", "max_iteration_steps=400", "--iterations", "1", "--overwrite"]
+
+
+def noise(draw, count, label=None):
+    return [
+        [round(draw.gauss(0, 1), 4) for _ in range(10)] + [label or draw.choice("ny")]
+        for _ in range(count)
+    ]
+
+
+def words(draw, count, columns):
+    return [[*draw.choices("abc", k=columns), draw.choice("ny")] for _ in range(count)]
+
+
+def write(name, rows):
+    header = [f"c{i}" for i in range(len(rows[0]) - 1)] + ["y"]
+    Path(name).write_text("".join(",".join(map(str, row)) + "\n" for row in [header, *rows]))
+
+
+class Copies(CommandCase):
+    def outcome(self, rows, *more):
+        """How many rows were taken for copies, and the score."""
+        write("t.csv", rows)
+        search = ["search", "t.csv", "-t", "y", "--config", "tiny.json", "-o", "run"]
+        done = self.adanet(*search, *MEMORIZER, *more)
+        copies = re.search(r"(\d+) of \d+ rows are copies", done.stderr)
+        return int(copies[1]) if copies else 0, float(re.search(r"auc +(\S+)", done.stdout)[1])
+
+    def test_copies_of_every_kind_share_a_fold(self):
+        draw = random.Random(1)
+
+        def jittered(row, columns):
+            return [round(x + draw.gauss(0, 0.05), 4) for x in row[:columns]] + row[columns:]
+
+        kinds = {
+            "exact": lambda row: row,
+            "other identifier": lambda row: [draw.randrange(10**6), *row[1:]],
+            "jitter in some": lambda row: jittered(row, 3),
+            "jitter in all": lambda row: jittered(row, 10),
+            "other label": lambda row: [*row[:-1], draw.choice([row[-1]] * 9 + ["n"])],
+        }
+        for kind, copy in kinds.items():
+            rows = [copy(row) for row in noise(draw, 60) * 5]
+            draw.shuffle(rows)
+            copies, auc = self.outcome(rows)
+            self.assertAlmostEqual(copies, 240, delta=12, msg=kind)
+            self.assertLess(auc, 0.72, kind)
+
+    def test_copies_are_followed_across_groups_and_times(self):
+        draw = random.Random(2)
+        rows = [[draw.randrange(100), *row] for row in noise(draw, 200) * 3]
+        for flag in "--group", "--time":
+            copies, auc = self.outcome(rows, flag, "c0")
+            self.assertAlmostEqual(copies, 400, delta=12, msg=flag)
+            self.assertLess(auc, 0.8, flag)
+
+    def test_repeats_that_chance_explains_are_no_copies(self):
+        draw = random.Random(3)
+        for rows in words(draw, 400, 2), words(draw, 400, 5), noise(draw, 400):
+            self.assertEqual(self.outcome(rows)[0], 0)
+
+    def test_training_rows_cannot_stand_for_new_ones(self):
+        draw = random.Random(4)
+        rows = noise(draw, 100)
+        write("t.csv", rows)
+        write("mostly.csv", rows[:40] + noise(draw, 10))
+        for flag in "--valid", "--test":
+            for name, share in ("t.csv", "100%"), ("mostly.csv", "80%"):
+                search = ["search", "t.csv", "-t", "y", flag, name]
+                self.assert_refused(search, 1, f"{flag} {name}", f"{share} of its rows")
+        write("new.csv", words(draw, 100, 3))
+        self.outcome(words(draw, 300, 3), "--valid", "new.csv", "--test", "new.csv")
+
+
+if __name__ == "__main__":
+    unittest.main()
