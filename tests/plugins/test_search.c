@@ -319,16 +319,22 @@ static void test_the_manual_has_every_key(void **state)
     assert_ok(file_read(SOURCE_DIR "/docs/library.md", &page, &test_error));
     const adanet_observer observer = {
         .size = sizeof observer, .context = page.data, .on_progress = check_keys};
+    const char *path =
+        scratch_file("flower.csv", "sepal_length,sepal_width,petal_length,petal_width,species\n"
+                                   "5.05,3.45,1.45,0.25,setosa\n");
+    adanet_table *flower;
+    assert_ok(adanet_table_from_files(&path, 1, &flower, &test_error));
     const adanet_search_options options = {
         .size = sizeof options,
         .run = scratch_path("documented"),
         .config = config(plugin("faulty"), "'max_iterations': 1"),
         .data = iris,
-        .test = iris,
+        .test = flower,
         .observer = &observer,
     };
     char *results[3];
     assert_ok(adanet_search(&options, &results[0], &test_error));
+    adanet_table_free(flower);
     assert_ok(adanet_generator_check("linked", NULL, NULL, NULL, &results[1], &test_error));
     assert_ok(adanet_info(&results[2], &test_error));
     for (size_t i = 0; i < COUNT_OF(results); i++) {
