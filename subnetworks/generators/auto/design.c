@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* With fewer, the rows that stopping sets aside are missed, and the step that it picks is a guess. */
+/* With fewer, the rows that stopping sets aside are missed, and its step is a guess. */
 enum { FEWEST_ROWS_TO_STOP_EARLY = 10000 };
 
 static const struct {
