@@ -100,7 +100,7 @@ static bool starts_group(const struct subject *subject, size_t row, size_t group
     double next = subject->outcomes[row].predicted;
     if (next == last || MIN(group_size, subject->count - row) < MIN_GROUP_ROWS)
         return false;
-    if (subject->target->kind == TARGET_REGRESSION)
+    if (!target_has_labels(subject->target))
         return group_size * VALUE_GROUPS >= subject->count;
     return fmin(floor(10 * next), 9) != floor(10 * last);
 }
@@ -121,7 +121,7 @@ static void add_groups(const struct subject *subject, cJSON *list)
         json_add_number(group, "rows", (double)(end - start));
         json_add_number(group, "predicted", mean.predicted);
         json_add_number(group, "actual", mean.actual);
-        if (subject->target->kind != TARGET_REGRESSION)
+        if (target_has_labels(subject->target))
             continue;
         qsort(outcomes + start, end - start, sizeof *outcomes, by_actual);
         cJSON *quantiles = json_add_list(group, "quantiles");
@@ -296,7 +296,7 @@ static void add_roc(const struct subject *subject, int label, cJSON *curves)
 static adanet_status describe_classes(const struct subject *subject, cJSON *object,
                                       adanet_error *err)
 {
-    bool binary = subject->target->kind == TARGET_BINARY;
+    bool binary = subject->target->kind == TASK_BINARY;
     const int *in_matrix = place_labels(subject, MAX_LABELS);
     const int *in_curves = place_labels(subject, MAX_CURVES);
     if (!in_matrix || !in_curves)
@@ -322,14 +322,9 @@ static adanet_status describe_classes(const struct subject *subject, cJSON *obje
 static adanet_status describe_target(const struct subject *subject, cJSON *object,
                                      adanet_error *err)
 {
-    static const char *const kinds[] = {
-        [TARGET_REGRESSION] = "regression",
-        [TARGET_BINARY] = "binary",
-        [TARGET_MULTICLASS] = "multiclass",
-    };
     json_add_text(object, "name", subject->target->name);
-    json_add_text(object, "kind", kinds[subject->target->kind]);
-    if (subject->target->kind != TARGET_REGRESSION)
+    json_add_text(object, "kind", task_kind_names[subject->target->kind]);
+    if (target_has_labels(subject->target))
         return describe_classes(subject, object, err);
     describe_regression(subject, object);
     return ADANET_OK;

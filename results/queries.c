@@ -5,7 +5,7 @@
 
 #include "adanet/base/fields.h"
 #include "adanet/base/text.h"
-#include "adanet/heads/metrics.h"
+#include "adanet/heads/metrics/metrics.h"
 
 static adanet_status query_values(struct database *db, struct sql sql, cJSON **out,
                                   adanet_error *err)

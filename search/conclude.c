@@ -42,7 +42,7 @@ static void add_thresholds(const struct search *search, const struct model *mode
     cJSON *thresholds = NULL;
     for (int i = 0, logit = 0; search->shown_metric->uses_threshold && i < encoder->target_count;
          logit += target_logit_count(&encoder->targets[i++])) {
-        if (encoder->targets[i].kind != TARGET_BINARY)
+        if (encoder->targets[i].kind != TASK_BINARY)
             continue;
         thresholds = thresholds ? thresholds : json_add_object(summary, "thresholds");
         json_add_number(thresholds, encoder->targets[i].name, model->thresholds[logit]);

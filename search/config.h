@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adanet/data/folds.h"
-#include "adanet/heads/metrics.h"
+#include "adanet/heads/metrics/metrics.h"
 #include "ensemble/mixture/ensembler.h"
 #include "subnetworks/task.h"
 

@@ -51,7 +51,7 @@ static adanet_status add_transforms(const struct search *search, struct member *
     const struct dataset *dataset = search->dataset;
     for (int i = 0; i < dataset->encoder->target_count; i++) {
         const struct target *target = &dataset->encoder->targets[i];
-        if (target->kind != TARGET_REGRESSION)
+        if (target_has_labels(target))
             return fail(err, ADANET_ERR_USAGE,
                         "target_transform is for regression, but '%s' holds classes", target->name);
     }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "adanet/heads/decisions.h"
+#include "adanet/heads/metrics/thresholds.h"
 
 static struct predictions predictions_of(const struct search *search, const struct sample *sample,
                                          const float *logits, const double *thresholds)

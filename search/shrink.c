@@ -41,7 +41,7 @@ static double luck_of(const struct search *search, const struct mixture *mixture
 static bool has_classes(const struct objective *objective)
 {
     for (int h = 0; h < objective->head_count; h++) {
-        if (objective->heads[h].kind != HEAD_REGRESSION)
+        if (objective->heads[h].kind != TASK_REGRESSION)
             return true;
     }
     return false;

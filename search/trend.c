@@ -64,7 +64,7 @@ bool number_has_trend(const struct dataset *dataset, int number)
     if (feature->part != PART_VALUE || feature->knot_count < 3)
         return false;
     for (int t = 0; t < encoder->target_count; t++) {
-        if (encoder->targets[t].kind != TARGET_REGRESSION)
+        if (target_has_labels(&encoder->targets[t]))
             continue;
         struct moments sums = sum_moments(dataset, number, t);
         if ((is_date || sums.greatest - sums.least <= WIDEST_RANGE) && is_straight(&sums))

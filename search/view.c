@@ -59,15 +59,14 @@ static void add_features(const struct dataset *dataset, cJSON *table)
 
 static void add_targets(const struct dataset *dataset, cJSON *table)
 {
-    static const char *const kind_names[] = {"regression", "binary", "multiclass"};
     cJSON *targets = json_add_list(table, "targets");
     for (int i = 0; i < dataset->encoder->target_count; i++) {
         const struct target *target = &dataset->encoder->targets[i];
         cJSON *item = json_add_object(targets, NULL);
         json_add_text(item, "name", target->name);
-        json_add_text(item, "kind", kind_names[target->kind]);
+        json_add_text(item, "kind", task_kind_names[target->kind]);
         json_add_number(item, "labels", target->label_count);
-        if (target->kind == TARGET_REGRESSION)
+        if (!target_has_labels(target))
             json_add_number(item, "skew", skewness(dataset, i));
     }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "adanet/base/archive.h"
-#include "adanet/heads/metrics.h"
+#include "adanet/heads/metrics/metrics.h"
 #include "subnetworks/batches.h"
 #include "subnetworks/learners/learner.h"
 #include "subnetworks/transform.h"

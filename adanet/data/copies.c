@@ -143,7 +143,7 @@ static void join(void *context, uint32_t row, uint32_t other, enum difference di
 {
     struct sets *sets = context;
     const struct dataset *dataset = sets->dataset;
-    bool is_series = dataset->times && dataset->encoder->targets->kind == TARGET_REGRESSION;
+    bool is_series = dataset->times && !target_has_labels(dataset->encoder->targets);
     bool has_reason = is_series || difference == DIFFERENT_IN_DETAIL;
     double apart = fabsf(first_target(dataset, row) - first_target(dataset, other));
     if (difference == DIFFERENT_IN_SUBJECT || (has_reason && apart > 0) ||
@@ -173,7 +173,7 @@ static double variance_of(struct moments moments)
 
 static double tolerance_of(const struct dataset *dataset)
 {
-    if (dataset->encoder->targets->kind != TARGET_REGRESSION)
+    if (target_has_labels(dataset->encoder->targets))
         return INFINITY;
     struct moments targets = {0};
     for (size_t row = 0; row < dataset->training_count; row++)

@@ -202,7 +202,7 @@ enum label_state encode_target(const struct binding *binding, const struct targe
     const adanet_value *cell = cell_at(binding_cells(binding, target->column), row);
     const struct conventions *conventions = &binding->conventions[target->column];
     *out = NAN;
-    if (target->kind != TARGET_REGRESSION) {
+    if (target_has_labels(target)) {
         const struct lexicon *labels = &binding->encoder->columns[target->column].lexicon;
         int found = lexicon_find(labels, cell, conventions);
         if (found < 0)

@@ -5,7 +5,6 @@
 const char *const column_type_names[] = {"numeric", "categorical", "datetime", "ignored", NULL};
 const char *const column_role_names[] = {"input", "target", "weight", "group",
                                          "time",  "none",   NULL};
-const char *const target_kind_names[] = {"regression", "binary", "multiclass", NULL};
 
 static bool link_level(struct table_column *column, struct level *level)
 {

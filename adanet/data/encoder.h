@@ -6,6 +6,7 @@
 
 #include "adanet/base/json.h"
 #include "adanet/base/memory.h"
+#include "adanet/data/task_kind.h"
 #include "adanet/data/values/lexicon.h"
 #include "adanet/data/values/variants.h"
 
@@ -69,12 +70,9 @@ struct category_feature {
     size_t spelling_count;
 };
 
-enum target_kind { TARGET_REGRESSION, TARGET_BINARY, TARGET_MULTICLASS };
-extern const char *const target_kind_names[];
-
 struct target {
     const char *name;
-    enum target_kind kind;
+    enum task_kind kind; /* regression, binary or multi-class */
     const char *const
         *labels; /* as the data spells them; a binary target's positive is labels[1] */
     int label_count;
@@ -82,6 +80,12 @@ struct target {
     int column;           /* position in the encoder's columns */
     bool never_negative;  /* regression: no training row is below 0, and so no prediction is */
 };
+
+/* Whether it holds labels, and not numbers. */
+static inline bool target_has_labels(const struct target *target)
+{
+    return target->kind != TASK_REGRESSION;
+}
 
 /* What a regression's logit predicts, in the target's units. */
 static inline double target_prediction(const struct target *target, float logit)

@@ -91,7 +91,7 @@ cJSON *encoder_to_json(const struct encoder *encoder)
         const struct target *target = &encoder->targets[t];
         cJSON *out = json_add_object(targets, NULL);
         json_add_number(out, "column", target->column);
-        json_add_text(out, "kind", target_kind_names[target->kind]);
+        json_add_text(out, "kind", task_kind_names[target->kind]);
         json_add_number(out, "center", target->center);
         json_add_number(out, "scale", target->scale);
         if (target->never_negative)
@@ -270,14 +270,18 @@ static void read_target(struct parser *parser, const cJSON *json, bool *is_taken
     struct text_list labels = read_texts(parser, json, "labels");
     target->labels = labels.items;
     target->label_count = labels.count;
-    target->kind = (enum target_kind)read_choice(parser, json, "kind", target_kind_names);
+    target->kind = (enum task_kind)read_choice(parser, json, "kind", task_kind_names);
+    require(parser,
+            target->kind == TASK_REGRESSION || target->kind == TASK_BINARY ||
+                target->kind == TASK_MULTICLASS,
+            "kind");
     target->column = read_below(parser, json, "column", encoder->column_count);
     read_scaling(parser, json, &target->center, &target->scale);
     target->never_negative = json_is_true(json, "never_negative");
-    int most = target->kind == TARGET_MULTICLASS ? MAX_CLASSES : 2;
+    int most = target->kind == TASK_MULTICLASS ? MAX_CLASSES : 2;
     require(parser,
-            target->kind == TARGET_REGRESSION ? labels.count == 0
-                                              : labels.count >= 2 && labels.count <= most,
+            !target_has_labels(target) ? labels.count == 0
+                                       : labels.count >= 2 && labels.count <= most,
             "labels");
     require(parser,
             encoder->columns[target->column].role == ROLE_TARGET && !is_taken[target->column],

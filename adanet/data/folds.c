@@ -71,7 +71,7 @@ static void split_rows(struct split *split)
     const struct unit *units = sort_by_target(split);
     size_t count = (size_t)split->count;
     size_t held = holdout_size(split, split->rows);
-    bool is_regression = split->dataset->encoder->targets->kind == TARGET_REGRESSION;
+    bool is_regression = !target_has_labels(split->dataset->encoder->targets);
     uint32_t round[MAX_FOLDS];
     for (uint32_t i = 0; i < MAX_FOLDS; i++)
         round[i] = i;

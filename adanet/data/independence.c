@@ -6,7 +6,7 @@
 double target_as_number(const struct dataset *dataset, size_t row)
 {
     double value = dataset->rows.targets[row * (size_t)dataset->rows.target_count];
-    return dataset->encoder->targets->kind == TARGET_REGRESSION ? value : fmod(value, 2);
+    return !target_has_labels(dataset->encoder->targets) ? value : fmod(value, 2);
 }
 
 double count_effective_rows(const struct dataset *dataset)

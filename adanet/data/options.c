@@ -7,7 +7,6 @@
 
 #include "adanet/data/dataset.h"
 
-const char *const task_names[] = {"auto", "regression", "binary", "multiclass", "multilabel", NULL};
 static const char *const FORMAT_NAMES[] = {"auto", "csv", "tfrecord", "libsvm", "arff", NULL};
 
 /* The section as written: most keys go straight into the options, and these need a second look. */
@@ -21,7 +20,7 @@ struct section {
 
 static const struct field OPTION_FIELDS[] = {
     {FIELD(struct data_options, target, TEXTS)},
-    {FIELD(struct data_options, task, CHOICE), .choices = task_names},
+    {FIELD(struct data_options, task, CHOICE), .choices = task_kind_names},
     {FIELD(struct data_options, positive, TEXT)},
     {FIELD(struct data_options, weight, TEXT)},
     {FIELD(struct data_options, group, TEXT)},
@@ -123,7 +122,8 @@ adanet_status data_options_read(const cJSON *json, struct arena *arena, struct d
                                 adanet_error *err)
 {
     struct section section = {
-        .options = {.scale_numbers = true,
+        .options = {.task = TASK_AUTO,
+                    .scale_numbers = true,
                     .scale_targets = true,
                     .skip_lines = -1,
                     .header_rows = -1,

@@ -1,20 +1,18 @@
 /* A config's "data" section. */
 #pragma once
 
+#include "adanet/data/task_kind.h"
 #include "adanet/data/values/cell.h"
 
 /* In each of these, 0 leaves the choice to the data. */
-enum task { TASK_AUTO, TASK_REGRESSION, TASK_BINARY, TASK_MULTICLASS, TASK_MULTILABEL };
 enum file_format { FORMAT_AUTO, FORMAT_CSV, FORMAT_TFRECORD, FORMAT_LIBSVM, FORMAT_ARFF };
 enum { MOST_MARGIN_ROWS = 100 }; /* of a header, and of a footer */
 enum answer { ANSWER_AUTO, ANSWER_NO, ANSWER_YES };
 
-extern const char *const task_names[];
-
 struct data_options {
     struct text_list target, ignore, categorical, numeric;
     const char *positive, *weight, *group, *time;
-    enum task task;
+    enum task_kind task;
     bool scale_numbers, scale_targets;
 
     enum file_format format;

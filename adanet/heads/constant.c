@@ -94,9 +94,9 @@ void objective_constant(const struct objective *objective, const struct labels *
             struct sample sample = {labels, labels->targets + head->first_target + t,
                                     objective->target_count};
             float *out = logits + head->first_logit + t;
-            if (head->kind == HEAD_REGRESSION) {
+            if (head->kind == TASK_REGRESSION) {
                 *out = central_value(head, &sample);
-            } else if (head->kind == HEAD_MULTICLASS) {
+            } else if (head->kind == TASK_MULTICLASS) {
                 log_shares(&sample, head->logit_count, out);
             } else {
                 float shares[2];

@@ -107,7 +107,7 @@ static void independent_losses(struct tile *tile)
         gather(tile->logits + k, tile->logit_stride, rows, shift, column.logit);
         gather(tile->targets + k, tile->target_stride, rows, 0, column.target);
         weigh_column(tile, &column);
-        if (head->kind != HEAD_REGRESSION)
+        if (head->kind != TASK_REGRESSION)
             logistic_column(&column, rows);
         else if (head->loss == LOSS_SQUARED)
             squared_column(&column, rows);
@@ -263,7 +263,7 @@ double objective_part(const struct objective *objective, const float *logits,
             tile.out.gradient = out.gradient ? out.gradient + at : NULL;
             tile.out.curvature = out.curvature ? out.curvature + at : NULL;
             tile_weigh(&tile, part.weights, scale);
-            if (tile.head->kind == HEAD_MULTICLASS)
+            if (tile.head->kind == TASK_MULTICLASS)
                 softmax_losses(&tile);
             else
                 independent_losses(&tile);
@@ -300,7 +300,7 @@ struct labels labels_slice(const struct objective *objective, const struct label
 void head_probabilities(const struct head *head, const float *row_logits, double *out)
 {
     const float *logits = row_logits + head->first_logit;
-    if (head->kind != HEAD_MULTICLASS) {
+    if (head->kind != TASK_MULTICLASS) {
         for (size_t k = 0; k < (size_t)head->logit_count; k++) {
             double odds = exp(-fabs((double)logits[k]));
             bool positive = logits[k] > 0;

@@ -1,9 +1,9 @@
 sources += files(
   'constant.c',
-  'decisions.c',
   'loss.c',
-  'metrics.c',
+  'metrics/metrics.c',
+  'metrics/ranking.c',
+  'metrics/scoring.c',
+  'metrics/thresholds.c',
   'objective.c',
-  'ranking.c',
-  'scoring.c',
 )

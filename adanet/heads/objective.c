@@ -11,7 +11,6 @@
 #define GREATEST_SETTING 1e12
 #define SETTING_RANGE .min = LEAST_SETTING, .max = GREATEST_SETTING
 
-const char *const head_kind_names[] = {"regression", "binary", "multiclass", "multilabel", NULL};
 static const char *const loss_names[] = {"squared", "absolute", "huber", NULL};
 static const char *const reduction_names[] = {"mean", "sum", NULL};
 
@@ -87,18 +86,11 @@ static struct head *objective_add(struct objective *objective, const struct enco
                                                       first[head.target_count - 1].name);
     head.first_target = objective->target_count;
     head.first_logit = objective->logit_count;
-    head.logit_count = head.kind == HEAD_MULTICLASS ? first->label_count : head.target_count;
+    head.logit_count = head.kind == TASK_MULTICLASS ? first->label_count : head.target_count;
     objective->target_count += head.target_count;
     objective->logit_count += head.logit_count;
     objective->heads[objective->head_count] = head;
     return &objective->heads[objective->head_count++];
-}
-
-static enum head_kind kind_of(const struct target *target)
-{
-    if (target->kind == TARGET_REGRESSION)
-        return HEAD_REGRESSION;
-    return target->kind == TARGET_BINARY ? HEAD_BINARY : HEAD_MULTICLASS;
 }
 
 static int find_label(const struct target *target, const char *label)
@@ -127,7 +119,7 @@ static adanet_status check_class_weights(const cJSON *weights, const struct targ
         return ADANET_OK;
     bool has_classes = false;
     for (int t = 0; t < count; t++)
-        has_classes |= targets[t].kind != TARGET_REGRESSION;
+        has_classes |= target_has_labels(&targets[t]);
     if (!has_classes)
         return fail(err, ADANET_ERR_USAGE,
                     "%s: a regression has no classes; weigh its rows with a weight column", where);
@@ -196,7 +188,7 @@ static adanet_status read_entry(const cJSON *json, const struct target *target, 
     if (!where || !weights_key)
         return fail_memory(err);
     TRY(fields_read(entry_fields, json, where, arena, entry, err));
-    if (target->kind != TARGET_REGRESSION && json_is_given(json, "loss"))
+    if (target_has_labels(target) && json_is_given(json, "loss"))
         return fail(err, ADANET_ERR_USAGE, "%s.loss: only a regression target has a choice of loss",
                     where);
     if (entry->head.loss != LOSS_HUBER && json_is_given(json, "huber_delta"))
@@ -217,9 +209,9 @@ static adanet_status add_next_head(struct objective *objective, const struct enc
 {
     const struct target *target = &encoder->targets[objective->target_count];
     int targets_left = encoder->target_count - objective->target_count;
-    bool regression = target->kind == TARGET_REGRESSION;
+    bool regression = !target_has_labels(target);
     struct head_entry entry = {
-        .head = {.kind = kind_of(target), .target_count = 1, .weight = 1, .huber_delta = 1},
+        .head = {.kind = target->kind, .target_count = 1, .weight = 1, .huber_delta = 1},
         .class_weights = regression ? NULL : options->class_weights,
     };
     if (regression)
@@ -232,7 +224,7 @@ static adanet_status add_next_head(struct objective *objective, const struct enc
                        err));
     } else if (regression) {
         int count = 1;
-        while (count < targets_left && target[count].kind == TARGET_REGRESSION &&
+        while (count < targets_left && !target_has_labels(&target[count]) &&
                !has_entry(options, &target[count]))
             count++;
         entry.head.target_count = count;
@@ -266,7 +258,7 @@ static adanet_status add_multilabel_head(struct objective *objective, const stru
                                          const struct objective_options *options, adanet_error *err)
 {
     for (int t = 0; t < encoder->target_count; t++)
-        if (encoder->targets[t].kind != TARGET_BINARY)
+        if (encoder->targets[t].kind != TASK_BINARY)
             return fail(err, ADANET_ERR_USAGE,
                         "a multi-label target needs exactly two values, and '%s' has more",
                         encoder->targets[t].name);
@@ -275,7 +267,7 @@ static adanet_status add_multilabel_head(struct objective *objective, const stru
             err, ADANET_ERR_USAGE,
             "%s: multi-label targets share one head; leave the task out to give each its own",
             options->class_weights ? "class_weights" : "heads");
-    struct head head = {.kind = HEAD_MULTILABEL, .weight = 1, .huber_delta = 1};
+    struct head head = {.kind = TASK_MULTILABEL, .weight = 1, .huber_delta = 1};
     head.target_count = encoder->target_count;
     objective_add(objective, encoder, head);
     return ADANET_OK;
@@ -295,7 +287,7 @@ static adanet_status add_heads(struct objective *objective, const struct encoder
 
     bool has_regression = false, has_huber = false;
     for (int h = 0; h < objective->head_count; h++) {
-        has_regression |= objective->heads[h].kind == HEAD_REGRESSION;
+        has_regression |= objective->heads[h].kind == TASK_REGRESSION;
         has_huber |= objective->heads[h].loss == LOSS_HUBER;
     }
     if (options->loss != LOSS_SQUARED && !options->loss_is_implied && !has_regression)
@@ -322,14 +314,14 @@ adanet_status objective_new(const struct encoder *encoder, const struct rows *tr
 
 /* A head as a model stores it. Its name and positions follow from the encoder. */
 struct stored_head {
-    enum head_kind kind;
+    enum task_kind kind;
     int target_count;
     struct head settings;
     struct number_list class_weights;
 };
 
 static const struct field stored_fields[] = {
-    {FIELD(struct stored_head, kind, CHOICE), .choices = head_kind_names},
+    {FIELD(struct stored_head, kind, CHOICE), .choices = task_kind_names},
     {FIELD(struct stored_head, target_count, INT), .min = 1, .max = INT_MAX},
     {FIELD(struct stored_head, settings, INLINE), .fields = setting_fields},
     {FIELD(struct stored_head, class_weights, NUMBERS), SETTING_RANGE},
@@ -362,12 +354,12 @@ cJSON *objective_to_json(const struct objective *objective)
 static bool fits_targets(const struct stored_head *stored, const struct target *targets,
                          int targets_left)
 {
-    bool is_single = stored->kind == HEAD_BINARY || stored->kind == HEAD_MULTICLASS;
+    bool is_single = stored->kind == TASK_BINARY || stored->kind == TASK_MULTICLASS;
     if (stored->target_count < 1 ||
         stored->target_count > MIN(targets_left, is_single ? 1 : INT_MAX))
         return false;
     for (int t = 0; t < stored->target_count; t++)
-        if (kind_of(&targets[t]) != (stored->kind == HEAD_MULTILABEL ? HEAD_BINARY : stored->kind))
+        if (targets[t].kind != (stored->kind == TASK_MULTILABEL ? TASK_BINARY : stored->kind))
             return false;
     int weight_count = stored->class_weights.count;
     return weight_count == 0 || (is_single && weight_count == targets->label_count);

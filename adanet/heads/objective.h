@@ -7,16 +7,14 @@
 #include "adanet/data/encoder.h"
 #include "adanet/data/rows.h"
 
-enum head_kind { HEAD_REGRESSION, HEAD_BINARY, HEAD_MULTICLASS, HEAD_MULTILABEL };
 enum regression_loss { LOSS_SQUARED, LOSS_ABSOLUTE, LOSS_HUBER };
 enum loss_reduction { REDUCTION_MEAN, REDUCTION_SUM };
-extern const char *const head_kind_names[];
 
 /* A head owns a run of logits and a run of the encoder's targets. Regression and multi-label heads
  * have one logit per target and average their loss over them. */
 struct head {
     const char *name;
-    enum head_kind kind;
+    enum task_kind kind;
     int first_logit, logit_count;
     int first_target, target_count;
     double weight;
@@ -31,14 +29,14 @@ struct head {
 /* The labels among which one of a classifying head's targets chooses. */
 static inline int head_label_count(const struct head *head)
 {
-    return head->kind == HEAD_MULTICLASS ? head->logit_count : 2;
+    return head->kind == TASK_MULTICLASS ? head->logit_count : 2;
 }
 
 /* Whether a row's value of one of the head's targets counts in the loss: not if it is blank, nor if
  * it is a label that the head has no logit for. */
 static inline bool head_can_learn(const struct head *head, float target)
 {
-    return target >= (head->kind == HEAD_REGRESSION ? -INFINITY : 0);
+    return target >= (head->kind == TASK_REGRESSION ? -INFINITY : 0);
 }
 
 /* What multiplies the weight of a row with this value of the target. */
@@ -53,7 +51,7 @@ static inline double head_class_weight(const struct head *head, float target)
 static inline struct head head_of_target(const struct head *head, int target)
 {
     struct head alone = *head;
-    if (head->kind != HEAD_MULTICLASS) {
+    if (head->kind != TASK_MULTICLASS) {
         alone.first_logit += target;
         alone.first_target += target;
         alone.logit_count = alone.target_count = 1;

@@ -27,7 +27,7 @@ static adanet_status make_plan(struct plan **out, adanet_error *err)
     static struct number_feature features[INPUTS];
     static const struct encoder encoder = {
         .inputs = &column, .numbers = features, .input_count = 1, .number_count = INPUTS};
-    static struct head head = {"class", HEAD_MULTICLASS, .logit_count = CLASSES, .target_count = 1,
+    static struct head head = {"class", TASK_MULTICLASS, .logit_count = CLASSES, .target_count = 1,
                                .weight = 1};
     static const struct objective objective = {
         .heads = &head, .head_count = 1, .logit_count = CLASSES, .target_count = 1};

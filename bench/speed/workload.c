@@ -79,7 +79,7 @@ static adanet_status make_plan(struct rig *rig, adanet_error *err)
     const struct workload *workload = rig->workload;
     bool binary = workload->classes == 2;
     int logits = binary ? 1 : workload->classes;
-    rig->head = (struct head){"class", binary ? HEAD_BINARY : HEAD_MULTICLASS,
+    rig->head = (struct head){"class", binary ? TASK_BINARY : TASK_MULTICLASS,
                               .logit_count = logits, .target_count = 1, .weight = 1};
     rig->objective = (struct objective){
         .heads = &rig->head, .head_count = 1, .logit_count = logits, .target_count = 1};

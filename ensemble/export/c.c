@@ -133,12 +133,12 @@ static const char multiclass_code[] =
 static void add_prediction(struct buffer *out, const struct target *target,
                            const double *thresholds, int logit)
 {
-    if (target->kind == TARGET_REGRESSION) {
+    if (!target_has_labels(target)) {
         buffer_printf(out, "        out[0] = in[0] * %s + %s;\n", c_double(target->scale).text,
                       c_double(target->center).text);
         if (target->never_negative)
             c_lines(out, "out[0] = out[0] < 0 ? 0 : out[0];", 8);
-    } else if (target->kind == TARGET_BINARY) {
+    } else if (target->kind == TASK_BINARY) {
         buffer_printf(out,
                       "        out[1] = 1 / (1 + exp(in[0]));\n"
                       "        out[2] = 1 / (1 + exp(-in[0]));\n"

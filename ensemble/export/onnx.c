@@ -174,7 +174,7 @@ static void predict_label(struct job *job, const struct target *target, int firs
     struct onnx *onnx = &job->onnx;
     const double *thresholds = job->export->model->thresholds;
     const char *index;
-    if (target->kind == TARGET_BINARY) {
+    if (target->kind == TASK_BINARY) {
         double threshold = threshold_at(thresholds, first);
         const char *limit = onnx_double(onnx, log(threshold) - log1p(-threshold));
         const char *positive = OP(onnx, "Greater", as_doubles(onnx, logits), limit);
@@ -201,7 +201,7 @@ static void predict(struct job *job, const char *logits)
     for (int t = 0, first = 0; t < encoder->target_count; t++) {
         const struct target *target = &encoder->targets[t];
         const char *own = onnx_slice(&job->onnx, logits, first, target_logit_count(target));
-        if (target->kind == TARGET_REGRESSION)
+        if (!target_has_labels(target))
             predict_value(job, target, own);
         else
             predict_label(job, target, first, own);

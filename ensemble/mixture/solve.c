@@ -41,7 +41,7 @@ static double mean_error(struct problem *problem, const struct head *head)
 
 static bool is_absolute(const struct head *head)
 {
-    return head->kind == HEAD_REGRESSION && head->loss == LOSS_ABSOLUTE;
+    return head->kind == TASK_REGRESSION && head->loss == LOSS_ABSOLUTE;
 }
 
 static adanet_status solve_in_stages(struct problem *problem, struct arena *arena,

@@ -92,7 +92,7 @@ static adanet_status read_transforms(const struct encoder *encoder, const cJSON 
     int target = 0;
     const cJSON *item;
     cJSON_ArrayForEach (item, list) {
-        if (encoder->targets[target].kind != TARGET_REGRESSION)
+        if (target_has_labels(&encoder->targets[target]))
             return fail(err, ADANET_ERR_DATA, "only regression targets can have transforms");
         TRY(fields_read(log_transform_fields, item, "transforms", &member->spec->arena,
                         &member->transforms[target++], err));
@@ -258,7 +258,7 @@ static adanet_status read_thresholds(struct number_list stored, adanet_model *lo
             int target = head->first_target + MIN(k, head->target_count - 1);
             thresholds[logit] =
                 stored.items[stored.count == objective->logit_count ? logit : target];
-            if (head->kind == HEAD_MULTICLASS && thresholds[logit] == 0)
+            if (head->kind == TASK_MULTICLASS && thresholds[logit] == 0)
                 return fail(err, ADANET_ERR_DATA, "a label's threshold is 0");
         }
     }

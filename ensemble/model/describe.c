@@ -8,7 +8,7 @@ const char *model_task_name(const struct objective *objective)
     for (int i = 1; i < objective->head_count; i++)
         if (objective->heads[i].kind != objective->heads[0].kind)
             return "mixed";
-    return head_kind_names[objective->heads[0].kind];
+    return task_kind_names[objective->heads[0].kind];
 }
 
 double model_mean_weight(const struct mixture *mixture, int term)
@@ -50,13 +50,13 @@ static void describe_columns(const struct model *model, cJSON *object)
         logit += target_logit_count(target);
         cJSON *item = json_add_object(targets, NULL);
         json_add_text(item, "name", target->name);
-        json_add_text(item, "kind", target_kind_names[target->kind]);
-        if (target->kind == TARGET_REGRESSION)
+        json_add_text(item, "kind", task_kind_names[target->kind]);
+        if (!target_has_labels(target))
             continue;
         cJSON *labels = json_add_list(item, "labels");
         for (int i = 0; i < target->label_count; i++)
             json_add_text(labels, NULL, target->labels[i]);
-        if (target->kind == TARGET_BINARY)
+        if (target->kind == TASK_BINARY)
             json_add_number(item, "threshold", threshold_at(model->thresholds, first));
         else if (thresholds_differ(model->thresholds, first, target->label_count))
             add_thresholds(model->thresholds + first, target->label_count, item);

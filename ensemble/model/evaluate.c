@@ -3,7 +3,7 @@
 
 #include "adanet/data/encode.h"
 #include "adanet/data/scan.h"
-#include "adanet/heads/metrics.h"
+#include "adanet/heads/metrics/metrics.h"
 #include "ensemble/model/crew.h"
 
 /* Ranking metrics need every row at once, so logits and targets are kept; inputs are not. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "adanet/base/text.h"
-#include "adanet/heads/decisions.h"
+#include "adanet/heads/metrics/thresholds.h"
 #include "ensemble/member.h"
 
 #define MODEL_FILE_NAME "model.safetensors"

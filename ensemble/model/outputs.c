@@ -5,7 +5,7 @@
 
 int target_logit_count(const struct target *target)
 {
-    return target->kind == TARGET_MULTICLASS ? target->label_count : 1;
+    return target->kind == TASK_MULTICLASS ? target->label_count : 1;
 }
 
 /* How many columns follow the target's prediction. */
@@ -13,7 +13,7 @@ static int detail_count(const struct target *target, struct output_style style)
 {
     if (style.logits)
         return target_logit_count(target);
-    if (target->kind == TARGET_REGRESSION)
+    if (!target_has_labels(target))
         return 0;
     return style.top_k ? 2 * MIN(style.top_k, target->label_count) : target->label_count;
 }
@@ -22,7 +22,7 @@ static struct output_column detail_column(const struct target *target, struct ou
                                           int index, struct arena *arena)
 {
     struct output_column column = {.kind = OUTPUT_SCORE, .target = target};
-    if (style.logits && target->kind != TARGET_MULTICLASS) {
+    if (style.logits && target->kind != TASK_MULTICLASS) {
         column.name = "logit";
     } else if (style.logits || !style.top_k) {
         column.name =
@@ -64,7 +64,7 @@ adanet_status output_layout_new(const struct encoder *encoder, struct output_sty
     struct output_column *column = out->columns;
     for (int t = 0; t < encoder->target_count; t++) {
         const struct target *target = &encoder->targets[t];
-        enum output_kind kind = target->kind == TARGET_REGRESSION ? OUTPUT_VALUE : OUTPUT_LABEL;
+        enum output_kind kind = !target_has_labels(target) ? OUTPUT_VALUE : OUTPUT_LABEL;
         *column++ = (struct output_column){"prediction", kind, target};
         for (int i = 0; i < detail_count(target, style); i++)
             *column++ = detail_column(target, style, i, arena);
@@ -96,9 +96,8 @@ static int compute_target(const struct model *model, const struct head *head,
 {
     const struct target *target = &model->context.encoder->targets[head->first_target];
     int count = detail_count(target, style);
-    *out++ = target->kind == TARGET_REGRESSION
-                 ? target_prediction(target, logits[head->first_logit])
-                 : head_decide(head, logits, model->thresholds);
+    *out++ = !target_has_labels(target) ? target_prediction(target, logits[head->first_logit])
+                                        : head_decide(head, logits, model->thresholds);
     if (style.logits) {
         for (int i = 0; i < count; i++)
             out[i] = logits[head->first_logit + i];

@@ -231,7 +231,7 @@ static adanet_status check_style(const struct encoder *encoder, struct output_st
     if (style.logits)
         return fail(err, ADANET_ERR_USAGE, "ask for either logits or top_k, not both");
     for (int i = 0; i < encoder->target_count; i++)
-        if (encoder->targets[i].kind != TARGET_REGRESSION)
+        if (target_has_labels(&encoder->targets[i]))
             return ADANET_OK;
     return fail(err, ADANET_ERR_USAGE, "top_k needs classes, and the model predicts a number");
 }

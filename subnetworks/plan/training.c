@@ -10,7 +10,7 @@ static struct operand add_class_weights(struct compiler *compiler, const struct 
 {
     if (!head->class_weights)
         return (struct operand){0};
-    int labels = head->kind == HEAD_BINARY ? 2 : head->logit_count;
+    int labels = head->kind == TASK_BINARY ? 2 : head->logit_count;
     struct operand operand = add_constants(compiler, NULL, 0);
     operand.stride = (size_t)labels;
     for (int i = 0; i < labels; i++)
@@ -23,10 +23,10 @@ static struct operand add_class_weights(struct compiler *compiler, const struct 
 static void emit_head(struct compiler *compiler, const struct node *logits, const struct head *head)
 {
     static const enum op_kind kinds[] = {
-        [HEAD_REGRESSION] = OP_REGRESSION_LOSS,
-        [HEAD_BINARY] = OP_LOGISTIC_LOSS,
-        [HEAD_MULTICLASS] = OP_SOFTMAX_LOSS,
-        [HEAD_MULTILABEL] = OP_LOGISTIC_LOSS,
+        [TASK_REGRESSION] = OP_REGRESSION_LOSS,
+        [TASK_BINARY] = OP_LOGISTIC_LOSS,
+        [TASK_MULTICLASS] = OP_SOFTMAX_LOSS,
+        [TASK_MULTILABEL] = OP_LOGISTIC_LOSS,
     };
     static const enum penalty penalties[] = {
         [LOSS_SQUARED] = PENALTY_SQUARED,

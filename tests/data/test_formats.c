@@ -288,7 +288,7 @@ static void test_arff_declarations_are_binding(void **state)
 
     assert_ok(load_arff("string", "integer", "10,1\n20,2\n30,3"));
     assert_string_equal(type_of("a"), "categorical");
-    assert_int_equal(loaded->encoder->targets->kind, TARGET_REGRESSION);
+    assert_int_equal(loaded->encoder->targets->kind, TASK_REGRESSION);
     assert_ok(load_arff("numeric", "{0,1}", "01234,0\n00501,1\n94110,1"));
     assert_near(number_at(&loaded->rows, 1, "a"), 501, 0);
 

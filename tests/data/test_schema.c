@@ -49,11 +49,11 @@ static void test_tasks_and_positive_classes(void **state)
     assert_ok(load(rows_of("x,y", 30, "{?},{10}"), TARGET));
     assert_int_equal(loaded->encoder->targets->label_count, 10);
     assert_ok(load(rows_of("x,y", 30, "{?},{11}"), TARGET));
-    assert_int_equal(loaded->encoder->targets->kind, TARGET_REGRESSION);
+    assert_int_equal(loaded->encoder->targets->kind, TASK_REGRESSION);
     assert_ok(load_request(
         (struct dataset_request){.table = table_of("x,y\n1,0\n2,1\n"), .prefer_regression = true},
         TARGET));
-    assert_int_equal(loaded->encoder->targets->kind, TARGET_REGRESSION);
+    assert_int_equal(loaded->encoder->targets->kind, TASK_REGRESSION);
 }
 
 static void test_unsuitable_requests_are_refused(void **state)

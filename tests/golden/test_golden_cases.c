@@ -4,8 +4,8 @@
 
 #include "adanet/base/text.h"
 #include "ensemble/mixture/alongside.h"
+#include "tests/adanet/heads/toy_task.h"
 #include "tests/golden/golden.h"
-#include "tests/heads/task.h"
 
 #include "tests/support/check.h"
 
@@ -35,7 +35,7 @@ static size_t place(const cJSON *matrix, float *into, size_t first, size_t strid
     return width;
 }
 
-static void task_of(struct task *task, const cJSON *example)
+static void task_of(struct toy_task *task, const cJSON *example)
 {
     struct buffer targets = {0}, weights = {0};
     const cJSON *head;
@@ -50,23 +50,23 @@ static void task_of(struct task *task, const cJSON *example)
             buffer_printf(&weights, "%s't%d': {'weight': %g}", h ? "," : "", h,
                           json_number(head, "head_weight", 1));
     }
-    task_begin(task, targets.data, cJSON_GetArraySize(json_get(head_of(example, 0), "labels")));
+    toy_task_begin(task, targets.data, cJSON_GetArraySize(json_get(head_of(example, 0), "labels")));
     size_t first = 0;
     for (int h = 0; (head = head_of(example, h)); h++)
         first +=
             place(json_get(head, "labels"), task->rows.targets, first, task->rows.target_count);
     if (json_get(example, "example_weights"))
         place(json_get(example, "example_weights"), task->rows.weights, 0, 1);
-    assert_ok(
-        task_make_heads(task, has_text(example, "head", "multilabel")
-                                  ? "multilabel"
-                                  : quoted("{'heads': {%s}}", weights.size ? weights.data : "")));
+    assert_ok(toy_task_make_heads(
+        task, has_text(example, "head", "multilabel")
+                  ? "multilabel"
+                  : quoted("{'heads': {%s}}", weights.size ? weights.data : "")));
     buffer_free(&targets);
     buffer_free(&weights);
 }
 
 struct ensemble {
-    struct task task;
+    struct toy_task task;
     struct ensembler ensembler;
     struct mixture *mixture;
     float inputs[MAX_MEMBERS][MAX_VALUES];
@@ -106,7 +106,7 @@ static void place_member(struct ensemble *ensemble, const cJSON *example, int j)
 
 static void ensemble_of(struct ensemble *ensemble, const cJSON *example, const char *settings)
 {
-    struct task *task = &ensemble->task;
+    struct toy_task *task = &ensemble->task;
     task_of(task, example);
     cJSON *json = parsed("%s", settings);
     ensemble->ensembler =
@@ -196,7 +196,7 @@ static void check_ensemble(const cJSON *example, const char *settings)
 
     mixture_trainer_free(trainer);
     mixture_free(mixture);
-    task_free(&ensemble.task);
+    toy_task_free(&ensemble.task);
 }
 
 static const cJSON *cases_of(void **state, const char *key, int count)
@@ -240,31 +240,31 @@ static void test_metrics(void **state)
 {
     const cJSON *cases = cases_of(state, "metric_cases", 5), *example, *want;
     cJSON_ArrayForEach (example, cases) {
-        struct task task;
+        struct toy_task task;
         float logits[MAX_VALUES];
         task_of(&task, example);
         place(json_get(example, "logits"), logits, 0, task.objective->logit_count);
         const cJSON *expected = json_get(example, "expected");
         cJSON_ArrayForEach (want, expected) {
-            double got = task_metric(&task, want->string, logits);
+            double got = toy_task_metric(&task, want->string, logits);
             if (strcmp(want->string, "auc") == 0)
-                assert_near(got, task_plain_areas(&task, logits).roc, 1e-12);
+                assert_near(got, toy_task_plain_areas(&task, logits).roc, 1e-12);
             else if (strcmp(want->string, "auc_precision_recall") == 0)
-                assert_near(got, task_plain_areas(&task, logits).precision_recall, 1e-7);
+                assert_near(got, toy_task_plain_areas(&task, logits).precision_recall, 1e-7);
             else
                 assert_golden_number(json_text(example, "id", ""), got, want);
         }
-        task_free(&task);
+        toy_task_free(&task);
     }
 }
 
 /* A lone member's absolute loss against zero is whatever it says. */
 static void test_moving_averages(void **state)
 {
-    struct task task;
+    struct toy_task task;
     struct mixture *mixture;
-    task_begin(&task, "r", 1);
-    assert_ok(task_make_heads(&task, "{'loss': 'absolute'}"));
+    toy_task_begin(&task, "r", 1);
+    assert_ok(toy_task_make_heads(&task, "{'loss': 'absolute'}"));
     assert_ok(mixture_new(task.objective, MIXTURE_SCALAR, &(struct mixture_term){.width = 1}, 1,
                           &mixture, &test_error));
     mixture->values[0] = 1;
@@ -287,7 +287,7 @@ static void test_moving_averages(void **state)
         mixture_trainer_free(trainer);
     }
     mixture_free(mixture);
-    task_free(&task);
+    toy_task_free(&task);
 }
 
 int main(void)

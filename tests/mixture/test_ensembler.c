@@ -4,27 +4,27 @@
 
 #include "adanet/base/random.h"
 #include "ensemble/mixture/alongside.h"
-#include "tests/heads/task.h"
+#include "tests/adanet/heads/toy_task.h"
 
 #include "tests/support/check.h"
 
 struct fixture {
-    struct task task;
+    struct toy_task task;
     struct ensembler ensembler;
 };
 
 static int set_up(void **state)
 {
     static struct fixture fixture;
-    task_begin(&fixture.task, "r", 1);
-    assert_ok(task_make_heads(&fixture.task, "{}"));
+    toy_task_begin(&fixture.task, "r", 1);
+    assert_ok(toy_task_make_heads(&fixture.task, "{}"));
     *state = &fixture;
     return 0;
 }
 
 static int tear_down(void **state)
 {
-    task_free(&((struct fixture *)*state)->task);
+    toy_task_free(&((struct fixture *)*state)->task);
     return 0;
 }
 
@@ -110,7 +110,7 @@ static void test_settings_read_back_over_other_defaults(void **state)
     }
 }
 
-static struct mixture *mixture_of(const struct task *task, enum mixture_type type, int count)
+static struct mixture *mixture_of(const struct toy_task *task, enum mixture_type type, int count)
 {
     int width = task->objective->logit_count;
     const struct mixture_term terms[] = {
@@ -186,8 +186,8 @@ static void test_a_row_does_not_depend_on_its_neighbours(void **state)
     static float input[ROWS * WIDTH], together[ROWS * WIDTH];
     for (size_t i = 0; i < COUNT_OF(input); i++)
         input[i] = (float)random_normal(1, i);
-    struct task task;
-    task_random(&task, "3", "{}", 1, 1);
+    struct toy_task task;
+    toy_task_random(&task, "3", "{}", 1, 1);
     for (enum mixture_type type = MIXTURE_SCALAR; type <= MIXTURE_MATRIX; type++) {
         struct mixture *mixture = mixture_of(&task, type, 2);
         mixture_apply(mixture, (const float *[]){input, input}, ROWS, together);
@@ -198,7 +198,7 @@ static void test_a_row_does_not_depend_on_its_neighbours(void **state)
         }
         mixture_free(mixture);
     }
-    task_free(&task);
+    toy_task_free(&task);
 }
 
 /* One row, whose loss is (2 weight + bias)^2, from a weight of 0.1 and a bias of 0.2. The second

@@ -3,14 +3,14 @@
 
 #include "adanet/base/random.h"
 #include "ensemble/mixture/problem.h"
-#include "tests/heads/task.h"
+#include "tests/adanet/heads/toy_task.h"
 
 #include "tests/support/check.h"
 
 enum { MAX_MEMBERS = 40 };
 
 struct trial {
-    struct task task;
+    struct toy_task task;
     struct ensembler ensembler;
     struct mixture *mixture;
     float *inputs[MAX_MEMBERS];
@@ -18,7 +18,7 @@ struct trial {
 };
 
 /* What a perfect member would lean towards for this logit. */
-static double signal_of(const struct task *task, size_t row, int logit)
+static double signal_of(const struct toy_task *task, size_t row, int logit)
 {
     const struct head *head = task->objective->heads;
     while (logit >= head->first_logit + head->logit_count)
@@ -26,15 +26,15 @@ static double signal_of(const struct task *task, size_t row, int logit)
     const float *targets =
         task->labels.targets + row * task->rows.target_count + head->first_target;
     int k = logit - head->first_logit;
-    if (head->kind == HEAD_MULTICLASS)
+    if (head->kind == TASK_MULTICLASS)
         return 2.0 * (targets[0] == (float)k);
-    return head->kind == HEAD_REGRESSION ? targets[k] : 2 * targets[k] - 1;
+    return head->kind == TASK_REGRESSION ? targets[k] : 2 * targets[k] - 1;
 }
 
 /* Members share most of their errors, as real ones do. Each is more complex than the last. */
 static void add_members(struct trial *trial, int count, double own_error, uint64_t key)
 {
-    struct task *task = &trial->task;
+    struct toy_task *task = &trial->task;
     int logit_count = task->objective->logit_count;
     struct mixture_term terms[MAX_MEMBERS];
     for (int j = 0; j < count; j++) {
@@ -60,13 +60,13 @@ static void trial_begin(struct trial *trial, const char *targets, const char *op
 {
     *trial = (struct trial){
         .ensembler = {.mixture_weights = WEIGHTS_SOLVED, .mixture_weight_initializer = NAN}};
-    task_random(&trial->task, targets, options, rows, key);
+    toy_task_random(&trial->task, targets, options, rows, key);
 }
 
 static void trial_free(struct trial *trial)
 {
     mixture_free(trial->mixture);
-    task_free(&trial->task);
+    toy_task_free(&trial->task);
 }
 
 static adanet_status solve(struct trial *trial)
@@ -108,7 +108,7 @@ static double plain_loss(const struct trial *trial, double *gradient)
     size_t count = trial->task.rows.count * trial->task.objective->logit_count;
     double *logits = ARENA_NEW(&arena, double, count), *slopes = ARENA_NEW(&arena, double, count);
     walk(trial, NULL, logits);
-    double loss = task_plain_loss(&trial->task, logits, slopes);
+    double loss = toy_task_plain_loss(&trial->task, logits, slopes);
     if (gradient)
         walk(trial, slopes, gradient);
     arena_free(&arena);

@@ -136,7 +136,7 @@ static void add_transforms(const struct sample *sample, struct member *member)
 {
     const struct dataset *dataset = sample->dataset;
     for (int i = 0; i < dataset->encoder->target_count; i++)
-        if (dataset->encoder->targets[i].kind != TARGET_REGRESSION)
+        if (target_has_labels(&dataset->encoder->targets[i]))
             return;
     member->transforms = NEW(struct log_transform, dataset->encoder->target_count);
     transform_fit(dataset->encoder, &dataset->rows, dataset->rows.count, member->transforms);

@@ -102,7 +102,7 @@ static void a_binary_target_follows_its_threshold_and_weights(void **unused)
     (void)unused;
     static const char *const labels[] = {"no", "yes"};
     struct scene *scene =
-        scene_new((struct target){.kind = TARGET_BINARY, .labels = labels, .label_count = 2});
+        scene_new((struct target){.kind = TASK_BINARY, .labels = labels, .label_count = 2});
     /* The even rows get 0.5, and a fifth of them are positive; the odd ones get 1, and all but a
      * fifth are. */
     for (int i = 0; i < ROWS; i++) {
@@ -128,7 +128,7 @@ static void rare_labels_share_a_row_of_the_matrix(void **unused)
     for (int label = 0; label < MANY_LABELS; label++)
         labels[label] = quoted("L%d", label);
     struct scene *scene = scene_new(
-        (struct target){.kind = TARGET_MULTICLASS, .labels = labels, .label_count = MANY_LABELS});
+        (struct target){.kind = TASK_MULTICLASS, .labels = labels, .label_count = MANY_LABELS});
     /* The first ten labels occur once each. Every prediction is right. */
     for (int i = 0; i < ROWS; i++) {
         int label = i < 10 ? i : 10 + i % 20;
@@ -146,7 +146,7 @@ static void residuals_are_in_the_targets_units(void **unused)
 {
     (void)unused;
     struct scene *scene =
-        scene_new((struct target){.kind = TARGET_REGRESSION, .center = 100, .scale = 8});
+        scene_new((struct target){.kind = TASK_REGRESSION, .center = 100, .scale = 8});
     for (int i = 0; i < ROWS; i++) {
         scene->logits[i] = i < HALF ? 0 : 1;
         scene->targets[i] = scene->logits[i] + (i % 4 ? 0.25F : -0.5F);
@@ -161,7 +161,7 @@ static void residuals_are_in_the_targets_units(void **unused)
 static struct scene *scene_with_model(void)
 {
     struct scene *scene =
-        scene_new((struct target){.kind = TARGET_REGRESSION, .center = 0, .scale = 1});
+        scene_new((struct target){.kind = TASK_REGRESSION, .center = 0, .scale = 1});
     for (uint64_t i = 0; i < ROWS; i++) {
         scene->numbers[i][0] = (float)random_below(1, i, 8);
         scene->numbers[i][1] = -scene->numbers[i][0];

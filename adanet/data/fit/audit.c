@@ -24,7 +24,7 @@ struct leak_check {
 static double roughness(const struct leak_check *check, const uint64_t *keys)
 {
     const struct rows *rows = &check->dataset->rows;
-    bool is_regression = check->dataset->encoder->targets[check->target].kind == TARGET_REGRESSION;
+    bool is_regression = !target_has_labels(&check->dataset->encoder->targets[check->target]);
     double sum = 0;
     double last = NAN;
     for (size_t i = 0; i < check->count; i++) {
@@ -54,7 +54,7 @@ static bool gives_away(const struct leak_check *check, const struct input_column
     }
     double by_chance = roughness(check, check->keys);
     double sorted = roughness(check, sort_keys(check->keys, check->count, 3));
-    if (target->kind == TARGET_REGRESSION)
+    if (!target_has_labels(target))
         return sorted < by_chance * (0.02 + 4.0 / (double)check->count);
     /* Even a copy of the target changes class once per class. */
     return by_chance >= 4 * target->label_count + 4 &&

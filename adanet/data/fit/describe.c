@@ -64,18 +64,17 @@ static const char *name_task(const struct survey *survey, const struct target *t
     for (int t = 1; t < survey->target_count; t++)
         if (targets[t].kind != targets->kind)
             return "mixed";
-    return survey->options.task == TASK_MULTILABEL ? "multilabel"
-                                                   : target_kind_names[targets->kind];
+    return survey->options.task == TASK_MULTILABEL ? "multilabel" : task_kind_names[targets->kind];
 }
 
 static void describe_target(const struct target *target, cJSON *out)
 {
     json_add_text(out, "name", target->name);
-    json_add_text(out, "kind", target_kind_names[target->kind]);
+    json_add_text(out, "kind", task_kind_names[target->kind]);
     cJSON *labels = target->label_count > 0 ? json_add_list(out, "labels") : NULL;
     for (int i = 0; i < target->label_count; i++)
         json_add_text(labels, NULL, target->labels[i]);
-    if (target->kind == TARGET_BINARY)
+    if (target->kind == TASK_BINARY)
         json_add_text(out, "positive", target->labels[1]);
 }
 

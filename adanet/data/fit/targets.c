@@ -30,7 +30,7 @@ static bool holds_class_codes(const struct column *column)
 static bool is_regression(const struct fitting *fitting)
 {
     const struct column *column = fitting->column;
-    enum task task = fitting->survey->options.task;
+    enum task_kind task = fitting->survey->options.task;
     if (task != TASK_AUTO || column->type != COLUMN_NUMERIC)
         return task == TASK_REGRESSION;
     const struct summary *values = column->found.parts;
@@ -187,14 +187,14 @@ static adanet_status fit_labels(const struct fitting *fitting, struct levels *le
                                 adanet_error *err)
 {
     const struct column *column = fitting->column;
-    enum task task = fitting->survey->options.task;
+    enum task_kind task = fitting->survey->options.task;
     if (levels->count == 1)
         return fail_one_value(fitting, "class", levels->items->text, err);
     if (levels->count > 2 && (task == TASK_BINARY || task == TASK_MULTILABEL))
         return fail(
             err, ADANET_ERR_DATA,
             "%s: a %s task needs two classes, but target '%s' has %zu; try --task multiclass",
-            fitting->survey->source.name, task_names[task], SHOWN(column), levels->count);
+            fitting->survey->source.name, task_kind_names[task], SHOWN(column), levels->count);
     qsort(levels->items, levels->count, sizeof *levels->items, by_label);
     const char **texts = ARENA_NEW(fitting->arena, const char *, levels->count);
     for (size_t i = 0; texts && i < levels->count; i++)
@@ -205,10 +205,9 @@ static adanet_status fit_labels(const struct fitting *fitting, struct levels *le
     struct target *target = fitting->target;
     target->labels = texts;
     target->label_count = (int)levels->count;
-    target->kind =
-        levels->count == 2 && task != TASK_MULTICLASS ? TARGET_BINARY : TARGET_MULTICLASS;
+    target->kind = levels->count == 2 && task != TASK_MULTICLASS ? TASK_BINARY : TASK_MULTICLASS;
     bool could_regress = task == TASK_AUTO && column->type == COLUMN_NUMERIC;
-    if (target->kind == TARGET_BINARY)
+    if (target->kind == TASK_BINARY)
         settle_binary(fitting, levels->items, texts);
     else
         observer_tell(fitting->observer, ADANET_NOTE,
@@ -241,9 +240,9 @@ static adanet_status fit_classes(const struct fitting *fitting, adanet_error *er
 static adanet_status fail_positive(const struct survey *survey, const struct target *target,
                                    adanet_error *err)
 {
-    if (target->kind != TARGET_BINARY)
+    if (target->kind != TASK_BINARY)
         return fail(err, ADANET_ERR_USAGE, "--positive needs a binary target, but '%s' is %s",
-                    target->name, target_kind_names[target->kind]);
+                    target->name, task_kind_names[target->kind]);
     return fail(err, ADANET_ERR_USAGE,
                 "--positive: target '%s' has no class '%s'; it has '%s' and '%s'", target->name,
                 survey->options.positive, target->labels[0], target->labels[1]);

@@ -66,10 +66,10 @@ static void add_head(struct fixture *fixture, char letter, int logits)
     int lower = tolower(letter);
     struct head head = {
         .name = "head",
-        .kind = lower == 'b'   ? HEAD_BINARY
-                : lower == 'c' ? HEAD_MULTICLASS
-                : lower == 'l' ? HEAD_MULTILABEL
-                               : HEAD_REGRESSION,
+        .kind = lower == 'b'   ? TASK_BINARY
+                : lower == 'c' ? TASK_MULTICLASS
+                : lower == 'l' ? TASK_MULTILABEL
+                               : TASK_REGRESSION,
         .first_logit = objective->logit_count,
         .logit_count = logits,
         .first_target = objective->target_count,
@@ -103,8 +103,8 @@ static void add_targets(struct fixture *fixture, const char *heads)
     int count = objective->target_count;
     float *targets = normal_floats(fixture, TABLE_ROWS * count, "targets");
     for (const struct head *head = fixture->heads; head->name; head++) {
-        int labels = head->kind == HEAD_MULTICLASS ? head->logit_count : 2;
-        for (int r = 0; head->kind != HEAD_REGRESSION && r < TABLE_ROWS; r++)
+        int labels = head->kind == TASK_MULTICLASS ? head->logit_count : 2;
+        for (int r = 0; head->kind != TASK_REGRESSION && r < TABLE_ROWS; r++)
             for (int t = head->first_target; t < head->first_target + head->target_count; t++)
                 targets[r * count + t] = (float)random_below(t, r, labels);
     }

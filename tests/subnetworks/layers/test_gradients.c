@@ -147,8 +147,8 @@ static const float *perfect_teacher(struct fixture *fixture)
                 fixture->rows.targets + r * objective->target_count + head->first_target;
             float *logits = teacher + r * objective->logit_count + head->first_logit;
             for (int c = 0; c < head->logit_count; c++) {
-                bool chosen = head->kind == HEAD_MULTICLASS ? *targets == c : targets[c] == 1;
-                logits[c] = head->kind == HEAD_REGRESSION ? targets[c] : chosen ? 50 : -50;
+                bool chosen = head->kind == TASK_MULTICLASS ? *targets == c : targets[c] == 1;
+                logits[c] = head->kind == TASK_REGRESSION ? targets[c] : chosen ? 50 : -50;
             }
         }
     }

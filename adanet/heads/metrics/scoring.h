@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "adanet/heads/ranking.h"
+#include "adanet/heads/metrics/ranking.h"
 
 enum metric_id {
     METRIC_LOSS,

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#include "adanet/heads/metrics.h"
+#include "adanet/heads/metrics/metrics.h"
 
 static inline double threshold_at(const double *thresholds, int logit)
 {

@@ -1,6 +1,6 @@
 #include "adanet/base/random.h"
-#include "adanet/heads/decisions.h"
-#include "tests/heads/task.h"
+#include "adanet/heads/metrics/thresholds.h"
+#include "tests/adanet/heads/toy_task.h"
 
 #include "tests/support/check.h"
 
@@ -10,16 +10,16 @@ static const char *const names[] = {"accuracy", "balanced_accuracy", "f1"};
 
 /* Rows whose labels are drawn from the probabilities that their logits state. Label 0 is common. */
 struct scene {
-    struct task task;
+    struct toy_task task;
     float *logits;
     double thresholds[MOST_LABELS];
 };
 
 static void scene_begin(struct scene *scene, const char *target, size_t rows, uint64_t key)
 {
-    struct task *task = &scene->task;
-    task_begin(task, target, rows);
-    assert_ok(task_make_heads(task, "{}"));
+    struct toy_task *task = &scene->task;
+    toy_task_begin(task, target, rows);
+    assert_ok(toy_task_make_heads(task, "{}"));
     const struct head *head = task->objective->heads;
     size_t width = (size_t)head->logit_count;
     scene->logits = ARENA_NEW(&task->arena, float, rows *width);
@@ -44,13 +44,13 @@ static const struct metric *metric_of(const char *name)
 
 static void choose(struct scene *scene, const char *name)
 {
-    struct predictions predictions = task_predictions(&scene->task, scene->logits);
+    struct predictions predictions = toy_task_predictions(&scene->task, scene->logits);
     assert_ok(thresholds_choose(metric_of(name), &predictions, scene->thresholds, &test_error));
 }
 
 static double score(const struct scene *scene, const char *name, const double *thresholds)
 {
-    struct predictions predictions = task_predictions(&scene->task, scene->logits);
+    struct predictions predictions = toy_task_predictions(&scene->task, scene->logits);
     double value;
     predictions.thresholds = thresholds;
     assert_ok(metric_compute(metric_of(name), &predictions, &value, &test_error));
@@ -74,12 +74,12 @@ static void test_rules_from_few_rows_suit_new_ones_and_do_not_flatter(void **sta
             gain += score(&fresh, name, few.thresholds) / TRIES;
             flattery +=
                 (score(&few, name, few.thresholds) - score(&other, name, few.thresholds)) / TRIES;
-            task_free(&few.task);
-            task_free(&other.task);
+            toy_task_free(&few.task);
+            toy_task_free(&other.task);
         }
         assert_true(gain > least_gains[c / 2]);
         assert_near(flattery, 0, 0.01);
-        task_free(&fresh.task);
+        toy_task_free(&fresh.task);
     }
 }
 
@@ -94,7 +94,7 @@ static void test_many_labels_overrule_wrong_probabilities(void **state)
     choose(&scene, "accuracy");
     assert_true(score(&scene, "accuracy", NULL) < fair - 0.3);
     assert_near(score(&scene, "accuracy", scene.thresholds), fair, 0.005);
-    task_free(&scene.task);
+    toy_task_free(&scene.task);
 }
 
 static void test_a_half_stays_unless_beaten(void **state)
@@ -106,20 +106,20 @@ static void test_a_half_stays_unless_beaten(void **state)
         choose(&scene, c / 2 ? "accuracy" : "log_loss");
         for (int k = 0; k < scene.task.objective->logit_count; k++)
             assert_true(scene.thresholds[k] == 0.5);
-        task_free(&scene.task);
+        toy_task_free(&scene.task);
     }
 }
 
 static void test_the_constant_follows_the_metric(void **state)
 {
     (void)state;
-    struct task task;
-    task_begin(&task, "r 2", 3);
+    struct toy_task task;
+    toy_task_begin(&task, "r 2", 3);
     task.rows.targets[2] = 1;
     task.rows.targets[4] = 8;
     float constant[2];
     double thresholds[2];
-    assert_ok(task_make_heads(&task, "{'loss': 'huber'}"));
+    assert_ok(toy_task_make_heads(&task, "{'loss': 'huber'}"));
     metric_constant(metric_of("mae"), task.objective, &task.labels, constant);
     assert_near(constant[0], 1, 1e-6);
     metric_constant(metric_of("r2"), task.objective, &task.labels, constant);
@@ -128,7 +128,7 @@ static void test_the_constant_follows_the_metric(void **state)
     assert_int_equal(head_decide(&task.objective->heads[1], constant, thresholds), 1);
     thresholds_of_constant(metric_of("accuracy"), task.objective, thresholds);
     assert_int_equal(head_decide(&task.objective->heads[1], constant, thresholds), 0);
-    task_free(&task);
+    toy_task_free(&task);
 }
 
 int main(void)

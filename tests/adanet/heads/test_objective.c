@@ -3,7 +3,7 @@
 
 #include "adanet/base/random.h"
 #include "adanet/heads/vectorized.h"
-#include "tests/heads/task.h"
+#include "tests/adanet/heads/toy_task.h"
 
 #include "tests/support/check.h"
 
@@ -28,7 +28,7 @@ struct logits {
     double *doubles;
 };
 
-static struct logits random_logits(struct task *task, double spread)
+static struct logits random_logits(struct toy_task *task, double spread)
 {
     size_t count = task->labels.count * task->objective->logit_count;
     struct logits logits = {count, ARENA_NEW(&task->arena, float, count),
@@ -59,13 +59,13 @@ static void test_losses_match_their_definitions(void **state)
     for (size_t c = 0; c < COUNT_OF(kinds) * COUNT_OF(sizes) * 2; c++) {
         size_t kind = c % COUNT_OF(kinds), size = c / COUNT_OF(kinds) / 2;
         bool is_extreme = c / COUNT_OF(kinds) % 2;
-        struct task task;
-        task_random(&task, kinds[kind].targets, kinds[kind].options, sizes[size], c);
+        struct toy_task task;
+        toy_task_random(&task, kinds[kind].targets, kinds[kind].options, sizes[size], c);
         if (is_extreme)
             task.labels.weights = NULL;
         struct logits logits = random_logits(&task, is_extreme ? 500 : 2);
         double *slopes = ARENA_NEW(&task.arena, double, logits.count);
-        double want = task_plain_loss(&task, logits.doubles, slopes);
+        double want = toy_task_plain_loss(&task, logits.doubles, slopes);
 
         logits.gradient[logits.count] = 9;
         double got = objective_loss(task.objective, logits.floats, &task.labels, logits.gradient);
@@ -74,7 +74,7 @@ static void test_losses_match_their_definitions(void **state)
         assert_true(logits.gradient[logits.count] == 9);
         for (size_t i = 0; i < logits.count; i++)
             assert_near(logits.gradient[i], slopes[i], 1e-6);
-        task_free(&task);
+        toy_task_free(&task);
     }
 }
 
@@ -83,8 +83,8 @@ static void test_gradients_match_finite_differences(void **state)
     (void)state;
     const float nudge = 0x1p-7f;
     for (size_t c = 0; c < COUNT_OF(kinds); c++) {
-        struct task task;
-        task_random(&task, kinds[c].targets, kinds[c].options, 5, c);
+        struct toy_task task;
+        toy_task_random(&task, kinds[c].targets, kinds[c].options, 5, c);
         struct logits logits = random_logits(&task, 1.5);
         objective_loss(task.objective, logits.floats, &task.labels, logits.gradient);
         for (size_t i = 0; i < logits.count; i++) {
@@ -96,7 +96,7 @@ static void test_gradients_match_finite_differences(void **state)
             logits.floats[i] = middle;
             assert_near(logits.gradient[i], (above - below) / (2 * nudge), 1e-4);
         }
-        task_free(&task);
+        toy_task_free(&task);
     }
 }
 
@@ -104,31 +104,32 @@ static void test_a_nan_logit_spoils_the_loss(void **state)
 {
     (void)state;
     for (size_t c = 0; c < COUNT_OF(kinds); c++) {
-        struct task task;
-        task_random(&task, kinds[c].targets, kinds[c].options, 3, c);
+        struct toy_task task;
+        toy_task_random(&task, kinds[c].targets, kinds[c].options, 3, c);
         struct logits logits = random_logits(&task, 1);
         for (size_t i = 0; i < logits.count; i++) {
             logits.floats[i] = NAN;
             assert_true(isnan(objective_loss(task.objective, logits.floats, &task.labels, NULL)));
             logits.floats[i] = 0;
         }
-        task_free(&task);
+        toy_task_free(&task);
     }
 }
 
-static double constant_loss(const struct task *task, const float *constant, struct logits *logits)
+static double constant_loss(const struct toy_task *task, const float *constant,
+                            struct logits *logits)
 {
     for (size_t i = 0; i < logits->count; i++)
         logits->doubles[i] = constant[i % task->objective->logit_count];
-    return task_plain_loss(task, logits->doubles, NULL);
+    return toy_task_plain_loss(task, logits->doubles, NULL);
 }
 
 static void test_no_constant_beats_the_best(void **state)
 {
     (void)state;
     for (size_t c = 0; c < COUNT_OF(kinds); c++) {
-        struct task task;
-        task_random(&task, kinds[c].targets, kinds[c].options, 101, c);
+        struct toy_task task;
+        toy_task_random(&task, kinds[c].targets, kinds[c].options, 101, c);
         struct logits logits = random_logits(&task, 1);
         float constant[8];
         objective_constant(task.objective, &task.labels, constant);
@@ -139,17 +140,17 @@ static void test_no_constant_beats_the_best(void **state)
             assert_true(constant_loss(&task, constant, &logits) > best);
             constant[k / 2] = kept;
         }
-        task_free(&task);
+        toy_task_free(&task);
     }
 }
 
 static void test_constant_with_absent_labels(void **state)
 {
     (void)state;
-    struct task task;
-    task_begin(&task, "600 2", 10);
+    struct toy_task task;
+    toy_task_begin(&task, "600 2", 10);
     task.rows.targets[0] = 599;
-    assert_ok(task_make_heads(&task, "{'class_weights': 'balanced'}"));
+    assert_ok(toy_task_make_heads(&task, "{'class_weights': 'balanced'}"));
     float constant[601];
     objective_constant(task.objective, &task.labels, constant);
     assert_near(constant[0], log(0.9), 1e-6);
@@ -164,20 +165,21 @@ static void test_constant_with_absent_labels(void **state)
 
     objective_constant(task.objective, &(struct labels){.targets = task.rows.targets}, constant);
     assert_true(constant[0] == 0 && constant[600] == 0);
-    task_free(&task);
+    toy_task_free(&task);
 }
 
 static void test_heads_are_laid_out_in_order(void **state)
 {
     (void)state;
-    struct task task;
-    task_random(&task, "r r 3 r r 2", "{'loss': 'absolute', 'heads': {'t4': {'weight': 3}}}", 4, 1);
+    struct toy_task task;
+    toy_task_random(&task, "r r 3 r r 2", "{'loss': 'absolute', 'heads': {'t4': {'weight': 3}}}", 4,
+                    1);
     static const struct head want[] = {
-        {"t0..t1", HEAD_REGRESSION, 0, 2, 0, 2, 1, .loss = LOSS_ABSOLUTE},
-        {"t2", HEAD_MULTICLASS, 2, 3, 2, 1, .weight = 1},
-        {"t3", HEAD_REGRESSION, 5, 1, 3, 1, 1, .loss = LOSS_ABSOLUTE},
-        {"t4", HEAD_REGRESSION, 6, 1, 4, 1, 3, .loss = LOSS_ABSOLUTE},
-        {"t5", HEAD_BINARY, 7, 1, 5, 1, .weight = 1},
+        {"t0..t1", TASK_REGRESSION, 0, 2, 0, 2, 1, .loss = LOSS_ABSOLUTE},
+        {"t2", TASK_MULTICLASS, 2, 3, 2, 1, .weight = 1},
+        {"t3", TASK_REGRESSION, 5, 1, 3, 1, 1, .loss = LOSS_ABSOLUTE},
+        {"t4", TASK_REGRESSION, 6, 1, 4, 1, 3, .loss = LOSS_ABSOLUTE},
+        {"t5", TASK_BINARY, 7, 1, 5, 1, .weight = 1},
     };
     assert_int_equal(task.objective->head_count, COUNT_OF(want));
     for (size_t h = 0; h < COUNT_OF(want); h++) {
@@ -199,7 +201,7 @@ static void test_heads_are_laid_out_in_order(void **state)
     head_probabilities(&task.objective->heads[4], row, probabilities);
     assert_near(log(probabilities[1]), -50, 1e-15);
     assert_true(probabilities[0] == 1);
-    task_free(&task);
+    toy_task_free(&task);
 }
 
 static void test_senseless_options_are_refused(void **state)
@@ -223,11 +225,12 @@ static void test_senseless_options_are_refused(void **state)
         {"2 3", "multilabel", "'t1'"},
     };
     for (size_t c = 0; c < COUNT_OF(cases); c++) {
-        struct task task;
-        task_begin(&task, cases[c].targets, 4);
-        assert_refused(task_make_heads(&task, cases[c].options), ADANET_ERR_USAGE, cases[c].words);
+        struct toy_task task;
+        toy_task_begin(&task, cases[c].targets, 4);
+        assert_refused(toy_task_make_heads(&task, cases[c].options), ADANET_ERR_USAGE,
+                       cases[c].words);
         assert_null(task.objective);
-        task_free(&task);
+        toy_task_free(&task);
     }
 }
 
@@ -235,8 +238,8 @@ static void test_json_keeps_the_loss(void **state)
 {
     (void)state;
     for (size_t c = 0; c < COUNT_OF(kinds); c++) {
-        struct task task;
-        task_random(&task, kinds[c].targets, kinds[c].options, 50, c);
+        struct toy_task task;
+        toy_task_random(&task, kinds[c].targets, kinds[c].options, 50, c);
         const float *logits = random_logits(&task, 2).floats;
         cJSON *json = objective_to_json(task.objective);
         struct objective *copy;
@@ -245,7 +248,7 @@ static void test_json_keeps_the_loss(void **state)
         assert_true(objective_loss(copy, logits, &task.labels, NULL) ==
                     objective_loss(task.objective, logits, &task.labels, NULL));
         objective_free(copy);
-        task_free(&task);
+        toy_task_free(&task);
     }
 }
 
@@ -265,15 +268,15 @@ static void test_json_that_does_not_fit_is_refused(void **state)
         ("{'kind': 'multiclass', 'target_count': 1}, {'kind': 'binary', 'target_count': 1},"
          "{'kind': 'binary', 'target_count': 1}"),
     };
-    struct task task;
-    task_begin(&task, "3 2", 1);
+    struct toy_task task;
+    toy_task_begin(&task, "3 2", 1);
     for (size_t c = 0; c < COUNT_OF(heads); c++) {
         cJSON *json = parsed("{'heads': [%s]}", heads[c]);
         assert_refused(objective_from_json(json, &task.encoder, &task.objective, &test_error),
                        ADANET_ERR_DATA, "objective");
         cJSON_Delete(json);
     }
-    task_free(&task);
+    toy_task_free(&task);
 }
 
 int main(void)

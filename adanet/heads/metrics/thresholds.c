@@ -1,6 +1,6 @@
-#include "adanet/heads/decisions.h"
+#include "adanet/heads/metrics/thresholds.h"
 
-#include "adanet/heads/scoring.h"
+#include "adanet/heads/metrics/scoring.h"
 
 /* Scores nearer than this differ by rounding alone. */
 #define SAME_SCORE 1e-12
@@ -8,7 +8,7 @@
 
 int head_decide(const struct head *head, const float *row_logits, const double *thresholds)
 {
-    if (head->kind != HEAD_MULTICLASS) {
+    if (head->kind != TASK_MULTICLASS) {
         double pair[2];
         head_probabilities(head, row_logits, pair);
         return pair[1] > threshold_at(thresholds, head->first_logit);
@@ -106,7 +106,7 @@ struct mass {
 static double probability_of(const struct ranked *item)
 {
     double pair[2];
-    head_probabilities(&(struct head){.kind = HEAD_BINARY, .logit_count = 1}, &item->logit, pair);
+    head_probabilities(&(struct head){.kind = TASK_BINARY, .logit_count = 1}, &item->logit, pair);
     return pair[1];
 }
 
@@ -259,7 +259,7 @@ static adanet_status choose_for_target(const struct metric *metric,
     struct arena arena = {0};
     struct choice choice = {predictions, head, decision_score_of(metric, &head), .arena = &arena};
     thresholds += head.first_logit;
-    adanet_status status = head.kind == HEAD_MULTICLASS ? choose_for_many(&choice, thresholds, err)
+    adanet_status status = head.kind == TASK_MULTICLASS ? choose_for_many(&choice, thresholds, err)
                                                         : choose_for_two(&choice, thresholds, err);
     if (status == ADANET_OK && arena.failed)
         status = fail_memory(err);
@@ -289,6 +289,6 @@ void thresholds_of_constant(const struct metric *metric, const struct objective 
     for (int h = 0; h < objective->head_count; h++) {
         const struct head *head = &objective->heads[h];
         for (int k = 0; k < head->logit_count; k++)
-            thresholds[head->first_logit + k] = is_f1 && head->kind != HEAD_MULTICLASS ? 0 : 0.5;
+            thresholds[head->first_logit + k] = is_f1 && head->kind != TASK_MULTICLASS ? 0 : 0.5;
     }
 }

@@ -1,8 +1,8 @@
-#include "adanet/heads/scoring.h"
+#include "adanet/heads/metrics/scoring.h"
 
 #include <stdlib.h>
 
-#include "adanet/heads/decisions.h"
+#include "adanet/heads/metrics/thresholds.h"
 
 #define LEAST_PROBABILITY 1e-15
 
@@ -59,7 +59,7 @@ static double macro_f1(const struct confusion *classes, int count)
 decision_score *decision_score_of(const struct metric *metric, const struct head *head)
 {
     if (metric_id_of(metric) == METRIC_F1)
-        return head->kind == HEAD_MULTICLASS ? macro_f1 : positive_f1;
+        return head->kind == TASK_MULTICLASS ? macro_f1 : positive_f1;
     return metric_id_of(metric) == METRIC_ACCURACY ? accuracy : balanced_accuracy;
 }
 
@@ -113,7 +113,7 @@ static void score_regression(struct scoring *scoring)
 /* The head's own labels come first among `classes`. */
 static void score_decisions(struct scoring *scoring, const struct confusion *classes, int count)
 {
-    bool is_multiclass = scoring->head.kind == HEAD_MULTICLASS;
+    bool is_multiclass = scoring->head.kind == TASK_MULTICLASS;
     const struct confusion *averaged = is_multiclass ? classes : classes + 1;
     int averaged_count = is_multiclass ? count : 1;
     double *scores = scoring->scores, largest = 0, total = 0;
@@ -181,7 +181,7 @@ static adanet_status score_classes(struct scoring *scoring, adanet_error *err)
 
 adanet_status scoring_run(struct scoring *scoring, adanet_error *err)
 {
-    if (scoring->head.kind != HEAD_REGRESSION)
+    if (scoring->head.kind != TASK_REGRESSION)
         return score_classes(scoring, err);
     score_regression(scoring);
     return ADANET_OK;

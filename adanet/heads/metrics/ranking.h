@@ -1,7 +1,7 @@
 /* Yes-or-no answers in the order of their logits: what curves and thresholds are read from. */
 #pragma once
 
-#include "adanet/heads/metrics.h"
+#include "adanet/heads/metrics/metrics.h"
 
 struct ranking {
     struct ranked {

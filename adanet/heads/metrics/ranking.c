@@ -1,4 +1,4 @@
-#include "adanet/heads/ranking.h"
+#include "adanet/heads/metrics/ranking.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
-#include "adanet/heads/metrics.h"
+#include "adanet/heads/metrics/metrics.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "adanet/base/text.h"
-#include "adanet/heads/scoring.h"
+#include "adanet/heads/metrics/scoring.h"
 
 #define REGRESSION .for_regression = true
 #define CLASSES .for_classes = true
@@ -57,9 +57,9 @@ enum metric_id metric_id_of(const struct metric *metric)
 
 bool head_has(const struct head *head, const struct metric *metric)
 {
-    if (head->kind == HEAD_REGRESSION)
+    if (head->kind == TASK_REGRESSION)
         return metric->for_regression;
-    return metric->for_classes && !(metric->needs_two_classes && head->kind == HEAD_MULTICLASS);
+    return metric->for_classes && !(metric->needs_two_classes && head->kind == TASK_MULTICLASS);
 }
 
 static int heads_with(const struct objective *objective, const struct metric *metric)
@@ -83,8 +83,8 @@ adanet_status metric_check(const struct metric *metric, const struct objective *
     if (heads_with(objective, metric) > 0)
         return ADANET_OK;
     const struct head *head = &objective->heads[0];
-    bool regression = head->kind == HEAD_REGRESSION;
-    const char *kind = head->kind == HEAD_MULTICLASS ? "multi-class" : "classification";
+    bool regression = head->kind == TASK_REGRESSION;
+    const char *kind = head->kind == TASK_MULTICLASS ? "multi-class" : "classification";
     return fail(err, ADANET_ERR_USAGE, "the metric %s does not apply to the %s target '%s'; try %s",
                 metric->name, regression ? "regression" : kind, head->name,
                 regression ? "rmse, mae or r2" : "log_loss, accuracy, balanced_accuracy or f1");

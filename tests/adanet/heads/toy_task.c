@@ -1,4 +1,4 @@
-#include "tests/heads/task.h"
+#include "tests/adanet/heads/toy_task.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,19 +13,19 @@ static struct target target_of(struct arena *arena, int index, int label_count)
     const char **labels = ARENA_NEW(arena, const char *, label_count);
     for (int k = 0; k < label_count; k++)
         labels[k] = arena_printf(arena, "c%d", k);
-    enum target_kind classes = label_count == 2 ? TARGET_BINARY : TARGET_MULTICLASS;
+    enum task_kind classes = label_count == 2 ? TASK_BINARY : TASK_MULTICLASS;
     return (struct target){
         .name = arena_printf(arena, "t%d", index),
-        .kind = label_count ? classes : TARGET_REGRESSION,
+        .kind = label_count ? classes : TASK_REGRESSION,
         .labels = labels,
         .label_count = label_count,
         .scale = 1,
     };
 }
 
-void task_begin(struct task *task, const char *targets, size_t rows)
+void toy_task_begin(struct toy_task *task, const char *targets, size_t rows)
 {
-    *task = (struct task){0};
+    *task = (struct toy_task){0};
     struct encoder *encoder = &task->encoder;
     encoder->targets = ARENA_NEW(&task->arena, struct target, strlen(targets));
     for (const char *word = targets; *word; word += strspn(word, " ")) {
@@ -44,7 +44,7 @@ void task_begin(struct task *task, const char *targets, size_t rows)
     task->labels = (struct labels){rows, task->rows.targets, task->rows.weights};
 }
 
-adanet_status task_make_heads(struct task *task, const char *options)
+adanet_status toy_task_make_heads(struct toy_task *task, const char *options)
 {
     bool multilabel = strcmp(options, "multilabel") == 0;
     cJSON *json = parsed("%s", multilabel ? "{}" : options);
@@ -60,10 +60,10 @@ adanet_status task_make_heads(struct task *task, const char *options)
     return status;
 }
 
-void task_random(struct task *task, const char *targets, const char *options, size_t rows,
-                 uint64_t key)
+void toy_task_random(struct toy_task *task, const char *targets, const char *options, size_t rows,
+                     uint64_t key)
 {
-    task_begin(task, targets, rows);
+    toy_task_begin(task, targets, rows);
     size_t count = task->encoder.target_count;
     for (size_t i = 0; i < rows * count; i++) {
         int label_count = task->encoder.targets[i % count].label_count;
@@ -73,24 +73,24 @@ void task_random(struct task *task, const char *targets, const char *options, si
     }
     for (size_t r = 0; r < rows; r++)
         task->rows.weights[r] = r % 11 == 10 ? 0 : 0.2f + 2 * (float)random_uniform(~key, r);
-    assert_ok(task_make_heads(task, options));
+    assert_ok(toy_task_make_heads(task, options));
 }
 
-void task_free(struct task *task)
+void toy_task_free(struct toy_task *task)
 {
     objective_free(task->objective);
     arena_free(&task->arena);
 }
 
-struct predictions task_predictions(const struct task *task, const float *logits)
+struct predictions toy_task_predictions(const struct toy_task *task, const float *logits)
 {
     return (struct predictions){task->objective, &task->encoder, logits, task->labels, NULL};
 }
 
-double task_metric(const struct task *task, const char *name, const float *logits)
+double toy_task_metric(const struct toy_task *task, const char *name, const float *logits)
 {
     const struct metric *metric;
-    struct predictions predictions = task_predictions(task, logits);
+    struct predictions predictions = toy_task_predictions(task, logits);
     double value;
     assert_ok(metric_find(name, &metric, &test_error));
     assert_ok(metric_compute(metric, &predictions, &value, &test_error));
@@ -134,20 +134,20 @@ static double softmax_loss(const struct head *head, const double *logits, int co
 static double target_loss(const struct head *head, const double *logits, float target,
                           double *slopes)
 {
-    if (isnan(target) || (head->kind != HEAD_REGRESSION && target < 0)) {
-        memset(slopes, 0, (head->kind == HEAD_MULTICLASS ? head->logit_count : 1) * sizeof *slopes);
+    if (isnan(target) || (head->kind != TASK_REGRESSION && target < 0)) {
+        memset(slopes, 0, (head->kind == TASK_MULTICLASS ? head->logit_count : 1) * sizeof *slopes);
         return 0;
     }
-    if (head->kind == HEAD_REGRESSION)
+    if (head->kind == TASK_REGRESSION)
         return regression_loss(head, *logits - target, slopes);
-    if (head->kind == HEAD_MULTICLASS)
+    if (head->kind == TASK_MULTICLASS)
         return softmax_loss(head, logits, head->logit_count, (int)target, slopes);
     double both[2], loss = softmax_loss(head, (double[]){0, *logits}, 2, (int)target, both);
     *slopes = both[1];
     return loss;
 }
 
-double task_plain_loss(const struct task *task, const double *logits, double *gradient)
+double toy_task_plain_loss(const struct toy_task *task, const double *logits, double *gradient)
 {
     const struct objective *objective = task->objective;
     const struct labels *labels = &task->labels;
@@ -170,7 +170,7 @@ double task_plain_loss(const struct task *task, const double *logits, double *gr
     return loss;
 }
 
-struct plain_areas task_plain_areas(const struct task *task, const float *logits)
+struct plain_areas toy_task_plain_areas(const struct toy_task *task, const float *logits)
 {
     enum { SLICES = 2000 };
     size_t width = task->rows.target_count, count = task->labels.count * width;
