@@ -45,6 +45,7 @@ subdir('subnetworks')
 subdir('ensemble')
 subdir('results')
 subdir('search')
+subdir('api')
 
 # The whole library with its private functions within reach, for tests and benchmarks.
 core = static_library('adanet_core', sources,

@@ -37,4 +37,3 @@ sources += files(
 
 subdir('placement')
 subdir('plugins')
-subdir('api')

@@ -3,7 +3,7 @@
 
 #include "adanet/base/locale.h"
 #include "adanet/base/random.h"
-#include "search/api/arguments.h"
+#include "api/arguments.h"
 #include "search/budget.h"
 #include "search/state.h"
 #include "search/view.h"

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "adanet/base/locale.h"
-#include "search/api/arguments.h"
+#include "api/arguments.h"
 #include "search/conclude.h"
 #include "search/placement/placement.h"
 #include "search/run.h"

@@ -4,9 +4,9 @@
 
 #include "adanet/base/locale.h"
 #include "adanet/data/scan.h"
+#include "api/arguments.h"
 #include "ensemble/model/file.h"
 #include "ensemble/model/view.h"
-#include "search/api/arguments.h"
 
 size_t adanet_model_input_count(const adanet_model *model)
 {

@@ -4,11 +4,11 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/locale.h"
+#include "api/arguments.h"
 #include "results/guard.h"
 #include "results/queries.h"
 #include "results/report/report.h"
 #include "results/tensorboard.h"
-#include "search/api/arguments.h"
 
 adanet_status adanet_results_open(const char *run, adanet_results **out, adanet_error *err)
 {

@@ -5,7 +5,7 @@
 #include "adanet/base/launcher.h"
 #include "adanet/base/locale.h"
 #include "adanet/compute/device.h"
-#include "search/api/arguments.h"
+#include "api/arguments.h"
 #include "subnetworks/generators/builtin.h"
 
 const char *adanet_version(void)

@@ -10,12 +10,12 @@
 #include "adanet/base/files.h"
 #include "adanet/base/locale.h"
 #include "adanet/data/dataset.h"
+#include "api/arguments.h"
 #include "ensemble/export/export.h"
 #include "ensemble/model/file.h"
 #include "ensemble/model/predict.h"
 #include "ensemble/model/view.h"
 #include "results/guard.h"
-#include "search/api/arguments.h"
 
 /* ---- Loading ---- */
 
