@@ -246,7 +246,7 @@ static __device__ __forceinline__ void epilogue_all(const struct op_call *call,
                                                     const struct epilogue *epilogue,
                                                     struct matrix in, int rows, int columns)
 {
-    struct bound_epilogue bound = epilogue_at(call, epilogue);
+    struct epilogue_view bound = epilogue_at(call, epilogue);
     EACH (i, cell_count(rows, 1, columns)) {
         struct cell at = cell_of(i, 1, columns);
         epilogue_value(&bound, in.data ? row_of(in, at.row)[at.unit] : 0, at.row, at.unit);

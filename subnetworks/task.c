@@ -171,7 +171,7 @@ static struct training_slice next_slice(struct task *task, int count)
                                    .losses = training->slice_losses};
 }
 
-/* Only a task on its own has taps, which move on to the rows after these. */
+/* Taps are allowed only with one task. Each is moved past the rows that it gets. */
 static adanet_status train(struct task *const *tasks, int task_count, int count, struct tap *taps,
                            int tap_count, adanet_error *err)
 {
@@ -249,7 +249,7 @@ static adanet_status score(struct task *task, adanet_error *err)
 }
 
 /* Makes `parameters` reflect the steps taken so far. */
-static adanet_status take_stock(struct task *task, adanet_error *err)
+static adanet_status read_parameters(struct task *task, adanet_error *err)
 {
     struct task_progress *progress = &task->progress;
     if (task->setup.scoring.count == 0) {
@@ -285,7 +285,7 @@ const struct scoring_point *task_lowest_point(const struct task_progress *progre
     return lowest;
 }
 
-/* What falls due at the step just reached. */
+/* Records, scores or finishes the task, if the step just reached calls for it. */
 static adanet_status pause_after_step(struct task *task, adanet_error *err)
 {
     struct task_progress *progress = &task->progress;
@@ -297,7 +297,7 @@ static adanet_status pause_after_step(struct task *task, adanet_error *err)
     if (at_end || progress->step % task->training->summary_interval == 0)
         add_training_point(progress);
     if (at_end || progress->step % task->training->scoring_interval == 0)
-        TRY(take_stock(task, err));
+        TRY(read_parameters(task, err));
 
     int patience = recipe_of(task)->patience;
     if (at_end || (patience > 0 && progress->stale_scorings >= patience))
@@ -315,7 +315,7 @@ static int64_t steps_to_pause(const struct task *task)
 }
 
 /* Lists the tasks that are running, and starts those that have yet to. */
-static int muster(struct task *tasks, int count, struct task **running)
+static int list_running(struct task *tasks, int count, struct task **running)
 {
     int found = 0;
     for (struct task *task = tasks; task < tasks + count; task++) {
@@ -362,7 +362,7 @@ static int advance(struct task *tasks, int count, int steps, struct tap *taps, i
 {
     int64_t before = total_steps(tasks, count);
     struct task *running[MAX_GROUP];
-    for (int found; steps > 0 && (found = muster(tasks, count, running)) > 0;)
+    for (int found; steps > 0 && (found = list_running(tasks, count, running)) > 0;)
         steps -= advance_to_pause(running, found, steps, taps, tap_count);
     return (int)(total_steps(tasks, count) - before);
 }
@@ -428,7 +428,7 @@ void task_finish_now(struct task *task)
 {
     if (task->progress.state != TASK_RUNNING)
         return;
-    adanet_status status = take_stock(task, &task->error);
+    adanet_status status = read_parameters(task, &task->error);
     if (status == ADANET_OK)
         conclude(task);
     else

@@ -91,7 +91,7 @@ PORTABLE size_t level_of(const struct level_reader *reader, size_t row, int feat
 /* ---- Products and maps ---- */
 
 /* An epilogue with its operands found in memory, for one call. */
-struct bound_epilogue {
+struct epilogue_view {
     struct matrix out, factor, slope;
     const float *bias;
     bool accumulate, linear, drops;
@@ -99,10 +99,10 @@ struct bound_epilogue {
     struct dropout dropout;
 };
 
-PORTABLE struct bound_epilogue epilogue_at(const struct op_call *call,
-                                           const struct epilogue *epilogue)
+PORTABLE struct epilogue_view epilogue_at(const struct op_call *call,
+                                          const struct epilogue *epilogue)
 {
-    struct bound_epilogue bound = {
+    struct epilogue_view bound = {
         .out = matrix_at(call, epilogue->out),
         .factor = optional_at(call, epilogue->factor),
         .slope = optional_at(call, epilogue->slope),

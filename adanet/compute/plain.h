@@ -78,7 +78,7 @@ PORTABLE float dropout_factor(const struct dropout *dropout, int row, int column
     return (int32_t)(keys * DROPOUT_MIXER) >= dropout->threshold ? dropout->scale : 0;
 }
 
-PORTABLE void epilogue_value(const struct bound_epilogue *bound, float x, int row, int column)
+PORTABLE void epilogue_value(const struct epilogue_view *bound, float x, int row, int column)
 {
     float *out = row_of(bound->out, row) + column;
     float bias = bound->bias ? bound->bias[column] : 0;

@@ -59,7 +59,7 @@ adanet_status name_check(const char *name, const char *what, adanet_error *err)
 }
 
 struct key_list {
-    struct field fields[5];
+    struct field fields[5]; /* type, name, inputs, the kind's own, and the end */
 };
 
 static struct key_list keys_of(const struct layer *layer)

@@ -1,5 +1,5 @@
 /* What must hold on any GPU, and so on the stand-in: groups, streams, copies, sums and searches.
- * The kernels' own cases are in tests/adanet/compute and tests/plan. */
+ * The kernels' own cases are in tests/adanet/compute and tests/subnetworks. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

@@ -90,7 +90,7 @@ static void product(const struct op *op, const struct op_call *call)
 {
     const struct product_op *operands = &op->product;
     struct factors f = factors_at(call, op);
-    struct bound_epilogue bound = epilogue_at(call, &operands->epilogue);
+    struct epilogue_view bound = epilogue_at(call, &operands->epilogue);
     float sums[BLOCK_ROWS * BLOCK_COLUMNS];
     if (blas.set_openmp_threads) /* OpenMP keeps a count for each calling thread */
         blas.set_openmp_threads(1);

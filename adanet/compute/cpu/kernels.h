@@ -62,7 +62,7 @@ struct rectangle {
 };
 
 /* `values` holds just that block. */
-void plain_epilogue(const struct bound_epilogue *bound, struct matrix values,
+void plain_epilogue(const struct epilogue_view *bound, struct matrix values,
                     struct rectangle block);
 
 static inline double sum_of_squares(const float *values, size_t count)

@@ -4,8 +4,7 @@
 #include "adanet/compute/cpu/kernels.h"
 #include "adanet/compute/plain.h"
 
-void plain_epilogue(const struct bound_epilogue *bound, struct matrix values,
-                    struct rectangle block)
+void plain_epilogue(const struct epilogue_view *bound, struct matrix values, struct rectangle block)
 {
     for (int r = 0; r < block.rows; r++)
         for (int c = 0; c < block.columns; c++)
@@ -15,7 +14,7 @@ void plain_epilogue(const struct bound_epilogue *bound, struct matrix values,
 static void product(const struct op *op, const struct op_call *call)
 {
     struct factors f = factors_at(call, op);
-    struct bound_epilogue bound = epilogue_at(call, &op->product.epilogue);
+    struct epilogue_view bound = epilogue_at(call, &op->product.epilogue);
     for (int i = 0; i < f.rows; i++) {
         for (int j = 0; j < f.columns; j++) {
             float sum = 0;
@@ -28,7 +27,7 @@ static void product(const struct op *op, const struct op_call *call)
 
 static void map(const struct op *op, const struct op_call *call)
 {
-    struct bound_epilogue bound = epilogue_at(call, &op->map.epilogue);
+    struct epilogue_view bound = epilogue_at(call, &op->map.epilogue);
     plain_epilogue(&bound, matrix_at(call, op->map.in),
                    (struct rectangle){.rows = call->row_count, .columns = op->columns});
 }

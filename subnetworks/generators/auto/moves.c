@@ -13,7 +13,7 @@ struct parent {
     struct design design;
     /* How far through training its folds did best. Near 1 it could learn more; near 0 it overfits.
      */
-    double hunger;
+    double underfit;
 };
 
 /* A design being changed. */
@@ -120,11 +120,11 @@ static void fit_residual(const struct change *change)
     change->gene[RATE] *= 0.5;
 }
 
-/* Its odds run from `overfit` for a parent of hunger 0 to `hungry` for one of hunger 1. */
+/* Its odds run from the first, for a parent whose `underfit` is 0, to the second at 1. */
 static const struct move {
     const char *name;
     void (*apply)(const struct change *change);
-    double overfit, hungry;
+    double odds_overfit, odds_underfit;
 } moves[] = {
     {"larger", enlarge, 0.3, 2.5},
     {"longer", lengthen, 0, 2.5},
@@ -137,7 +137,8 @@ static const struct move {
 };
 enum { MOVE_COUNT = sizeof moves / sizeof *moves, REMEMBERED = 90 /* reports */ };
 
-static double hunger_of(const adanet_host *host, const adanet_json *report, double planned_steps)
+static double best_step_share(const adanet_host *host, const adanet_json *report,
+                              double planned_steps)
 {
     int folds = host->count(report, "folds");
     double best = 0;
@@ -173,7 +174,7 @@ static const adanet_json *report_of(const adanet_host *host, const adanet_json *
 }
 
 /* Squared weights favour the strong members; a residual's design says little on its own. */
-static double appeal(const adanet_host *host, const adanet_json *member)
+static double parent_odds(const adanet_host *host, const adanet_json *member)
 {
     double weight = host->number(member, "weight", 0);
     return (weight * weight + 1e-6) *
@@ -187,13 +188,13 @@ static struct parent pick_parent(const struct situation *situation)
     double total = 0;
     for (int i = 0; i < host->count(members, ""); i++) {
         const adanet_json *member = host->item(members, "", i);
-        total += appeal(host, member);
-        if (host->random(host) * total <= appeal(host, member))
+        total += parent_odds(host, member);
+        if (host->random(host) * total <= parent_odds(host, member))
             picked = member;
     }
     struct parent parent = {
         design_read(host, host->get(picked, "spec.hparams"), portfolio_base(situation)), 0};
-    parent.hunger = hunger_of(host, report_of(host, picked), parent.design.genes[STEPS]);
+    parent.underfit = best_step_share(host, report_of(host, picked), parent.design.genes[STEPS]);
     return parent;
 }
 
@@ -230,13 +231,13 @@ static void weigh_records(const adanet_host *host, double factors[MOVE_COUNT])
         factors[i] = 0.3 + 2 * (merit[i] + 0.35) / (tries[i] + 1);
 }
 
-static int pick_move(const adanet_host *host, const double factors[MOVE_COUNT], double hunger)
+static int pick_move(const adanet_host *host, const double factors[MOVE_COUNT], double underfit)
 {
-    double leaning = fmin(fmax((hunger - 0.25) / 0.55, 0), 1), total = 0;
+    double leaning = fmin(fmax((underfit - 0.25) / 0.55, 0), 1), total = 0;
     int picked = 0;
     for (int i = 0; i < MOVE_COUNT; i++) {
-        double odds =
-            factors[i] * (moves[i].overfit + leaning * (moves[i].hungry - moves[i].overfit));
+        double odds = factors[i] * (moves[i].odds_overfit +
+                                    leaning * (moves[i].odds_underfit - moves[i].odds_overfit));
         total += odds;
         if (host->random(host) * total < odds)
             picked = i;
@@ -250,14 +251,14 @@ void moves_choose(const struct situation *situation, struct idea *ideas, int cou
     weigh_records(situation->host, factors);
     for (struct idea *idea = ideas; idea < ideas + count; idea++) {
         struct parent parent = pick_parent(situation), other = pick_parent(situation);
-        int move = pick_move(situation->host, factors, parent.hunger);
+        int move = pick_move(situation->host, factors, parent.underfit);
         factors[move] *= 0.25; /* one iteration learns more from different moves */
         *idea = (struct idea){moves[move].name, parent.design};
         struct change change = {situation, idea->design.genes, &other};
 
         /* The schedule should end soon after the best step, so that the rate is low by then. */
         double *gene = change.gene;
-        gene[STEPS] = fmax(gene[STEPS] * fmin(fmax(1.7 * parent.hunger, 0.5), 1.4), 100);
+        gene[STEPS] = fmax(gene[STEPS] * fmin(fmax(1.7 * parent.underfit, 0.5), 1.4), 100);
         gene[RATE] *= log_uniform(&change, 0.7, 1.4);
         gene[RESIDUAL] = 0;
         moves[move].apply(&change);

@@ -14,8 +14,8 @@ static size_t offset_of_layer(const struct plan *plan, int layer)
     return plan->parameter_span;
 }
 
-/* Unless layers are named, one goes to the device in whose even share most of its parameters lie.
- */
+/* Unless the spread names the first layers, the parameters are shared out evenly, and a layer goes
+ * to the device whose share holds most of its own. */
 static bool starts_part(const struct plan *plan, const struct spread *spread, int layer, int part)
 {
     const struct text_list *names = &spread->first_layers;

@@ -43,7 +43,7 @@ INLINE vec activate(enum activation activation, vec x, vec kept, vec *slope)
 /* Both of these do one vector's width of the block, from its column `c`. Stores may alias
  * anything, so what the loops need is read into locals first. */
 
-INLINE void activate_columns(const struct bound_epilogue *bound, enum activation activation,
+INLINE void activate_columns(const struct epilogue_view *bound, enum activation activation,
                              const uint32_t *row_keys, struct matrix values,
                              const struct rectangle *block, int c, int count)
 {
@@ -66,7 +66,7 @@ INLINE void activate_columns(const struct bound_epilogue *bound, enum activation
     }
 }
 
-INLINE void scale_columns(const struct bound_epilogue *bound, struct matrix values,
+INLINE void scale_columns(const struct epilogue_view *bound, struct matrix values,
                           const struct rectangle *block, int c, int count)
 {
     int column = block->column + c;
@@ -83,7 +83,7 @@ INLINE void scale_columns(const struct bound_epilogue *bound, struct matrix valu
     }
 }
 
-INLINE void activate_block(const struct bound_epilogue *bound, enum activation activation,
+INLINE void activate_block(const struct epilogue_view *bound, enum activation activation,
                            const uint32_t *row_keys, struct matrix values,
                            const struct rectangle *block)
 {
@@ -94,7 +94,7 @@ INLINE void activate_block(const struct bound_epilogue *bound, enum activation a
         activate_columns(bound, activation, row_keys, values, block, c, block->columns - c);
 }
 
-INLINE void epilogue_with(const struct bound_epilogue *bound, enum activation activation,
+INLINE void epilogue_with(const struct epilogue_view *bound, enum activation activation,
                           struct matrix values, const struct rectangle *block)
 {
     if (!bound->drops) {
@@ -109,7 +109,7 @@ INLINE void epilogue_with(const struct bound_epilogue *bound, enum activation ac
     activate_block(bound, activation, row_keys.each, values, block);
 }
 
-static void epilogue_linear(const struct bound_epilogue *bound, struct matrix values,
+static void epilogue_linear(const struct epilogue_view *bound, struct matrix values,
                             const struct rectangle *block)
 {
     int c = 0;
@@ -119,7 +119,7 @@ static void epilogue_linear(const struct bound_epilogue *bound, struct matrix va
         scale_columns(bound, values, block, c, block->columns - c);
 }
 
-void PER_ISA(epilogue)(const struct bound_epilogue *bound, struct matrix values,
+void PER_ISA(epilogue)(const struct epilogue_view *bound, struct matrix values,
                        const struct rectangle *block)
 {
     if (bound->linear)

@@ -3,7 +3,7 @@
 
 static void map(const struct op *op, const struct op_call *call)
 {
-    struct bound_epilogue bound = epilogue_at(call, &op->map.epilogue);
+    struct epilogue_view bound = epilogue_at(call, &op->map.epilogue);
     struct matrix in = matrix_at(call, op->map.in);
     for (int r = 0; r < call->row_count; r += EPILOGUE_ROWS) {
         struct rectangle block = {r, MIN(EPILOGUE_ROWS, call->row_count - r), 0, op->columns};

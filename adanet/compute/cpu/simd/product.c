@@ -122,7 +122,7 @@ INLINE void prefetch_tile(struct matrix matrix, const struct rectangle *block)
 }
 
 /* At most BLOCK_ROWS by PANEL_WIDTH. */
-static void multiply_block(const struct factors *f, const struct bound_epilogue *bound,
+static void multiply_block(const struct factors *f, const struct epilogue_view *bound,
                            struct rectangle block)
 {
     _Alignas(CACHE_LINE) float panel[PANEL_DEPTH * PANEL_WIDTH];
@@ -179,7 +179,7 @@ INLINE void add_rows(const struct factors *f, const struct rectangle *strip, int
 }
 
 /* One row waits on memory for the right factor, so it reads that in the order that it lies. */
-static void multiply_strip(const struct factors *f, const struct bound_epilogue *bound,
+static void multiply_strip(const struct factors *f, const struct epilogue_view *bound,
                            struct rectangle strip)
 {
     _Alignas(CACHE_LINE) float sums[STRIP_WIDTH];
@@ -193,7 +193,7 @@ static void multiply_strip(const struct factors *f, const struct bound_epilogue 
     PER_ISA(epilogue)(bound, (struct matrix){sums, 0}, &strip);
 }
 
-static void multiply_column(const struct factors *f, const struct bound_epilogue *bound,
+static void multiply_column(const struct factors *f, const struct epilogue_view *bound,
                             struct rectangle part)
 {
     float sums[EPILOGUE_ROWS];
@@ -228,7 +228,7 @@ static struct rectangle own_part(const struct factors *f, const struct op_call *
 static void product(const struct op *op, const struct op_call *call)
 {
     struct factors f = factors_at(call, op);
-    struct bound_epilogue bound = epilogue_at(call, &op->product.epilogue);
+    struct epilogue_view bound = epilogue_at(call, &op->product.epilogue);
     struct rectangle part = own_part(&f, call);
     if (part.columns == 0)
         return;

@@ -40,7 +40,7 @@ void PER_ISA(install_updates)(struct kernels *kernels);
 
 /* As plain_epilogue(), for at most EPILOGUE_ROWS rows. */
 enum { EPILOGUE_ROWS = 8 };
-void PER_ISA(epilogue)(const struct bound_epilogue *bound, struct matrix values,
+void PER_ISA(epilogue)(const struct epilogue_view *bound, struct matrix values,
                        const struct rectangle *block);
 
 INLINE vec vec_zero(void)
