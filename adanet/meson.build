@@ -1,4 +1,5 @@
 subdir('base')
+subdir('cluster')
 subdir('data')
 subdir('heads')
 subdir('compute')

@@ -1,8 +1,8 @@
 /* A generator's dry run: the real loop's first steps, with made-up scores in place of training. */
 #include <string.h>
 
-#include "adanet/base/locale.h"
 #include "adanet/base/random.h"
+#include "adanet/base/system/locale.h"
 #include "api/arguments.h"
 #include "search/budget.h"
 #include "search/state.h"

@@ -1,9 +1,9 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 
-#include "adanet/base/cluster.h"
-#include "adanet/base/launcher.h"
-#include "adanet/base/locale.h"
+#include "adanet/base/system/locale.h"
+#include "adanet/cluster/cluster.h"
+#include "adanet/cluster/launcher.h"
 #include "adanet/compute/device.h"
 #include "api/arguments.h"
 #include "subnetworks/generators/builtin.h"

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "adanet/base/files.h"
-#include "adanet/base/locale.h"
+#include "adanet/base/system/locale.h"
 #include "adanet/data/dataset.h"
 #include "api/arguments.h"
 #include "ensemble/export/export.h"

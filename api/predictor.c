@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "adanet/base/locale.h"
+#include "adanet/base/system/locale.h"
 #include "adanet/data/scan.h"
 #include "api/arguments.h"
 #include "ensemble/model/file.h"

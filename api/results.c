@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "adanet/base/files.h"
-#include "adanet/base/locale.h"
+#include "adanet/base/storage/output.h"
+#include "adanet/base/system/locale.h"
 #include "api/arguments.h"
 #include "results/guard.h"
 #include "results/queries.h"

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "adanet/base/locale.h"
+#include "adanet/base/system/locale.h"
 #include "api/arguments.h"
 #include "search/conclude.h"
 #include "search/placement/placement.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "adanet/base/locale.h"
+#include "adanet/base/system/locale.h"
 #include "adanet/data/dataset.h"
 
 /* Makes a table whose files or other contents have these names. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 #include "gpu/kernels.h"
 #include "gpu/launch.h"
 

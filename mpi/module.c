@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "adanet/base/memory.h"
-#include "adanet/base/mpi_module.h"
+#include "adanet/cluster/mpi_module.h"
 
 struct wire {
     MPI_Comm ranks;

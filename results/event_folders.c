@@ -9,6 +9,7 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
+#include "adanet/base/storage/output.h"
 #include "results/guard.h"
 
 #define NAME_START "events.out.tfevents."

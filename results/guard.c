@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include "adanet/base/random.h"
-#include "adanet/base/sealed_file.h"
+#include "adanet/base/storage/hash.h"
+#include "adanet/base/storage/output.h"
+#include "adanet/base/storage/sealed_file.h"
 #include "adanet/data/table.h"
 #include "ensemble/model/model.h"
 #include "results/format.h"

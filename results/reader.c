@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "adanet/base/storage/output.h"
 #include "results/format.h"
 #include "results/queries.h"
 #include "results/run_files.h"

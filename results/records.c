@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 #include "results/png.h"
 #include "results/queries.h"
 #include "results/store_private.h"

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/storage/output.h"
 #include "results/event_folders.h"
 #include "results/events.h"
 

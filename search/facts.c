@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 #include "search/origin.h"
 #include "search/score.h"
 

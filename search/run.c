@@ -5,6 +5,7 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/random.h"
+#include "adanet/base/storage/output.h"
 #include "results/guard.h"
 #include "search/budget.h"
 #include "search/checkpoint.h"

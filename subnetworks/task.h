@@ -2,7 +2,7 @@
  * how the steps are cut up, or saved and restored between cuts, changes no result. */
 #pragma once
 
-#include "adanet/base/archive.h"
+#include "adanet/base/storage/archive.h"
 #include "adanet/heads/metrics/metrics.h"
 #include "subnetworks/batches.h"
 #include "subnetworks/learners/learner.h"

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "adanet/base/locale.h"
+#include "adanet/base/system/locale.h"
 
 void error_write(adanet_error *err, const char *format, ...)
 {

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "adanet/base/cgroup.h"
+#include "adanet/base/system/cgroup.h"
 
 /* The first block is small, as each column of a wide table has arenas that hold next to nothing. */
 enum { FIRST_BLOCK_BYTES = 512, ARENA_BLOCK_BYTES = 16384 };

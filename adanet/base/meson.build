@@ -1,20 +1,7 @@
 sources += files(
-  'cgroup.c',
-  'cluster.c',
-  'error.c',
-  'fields.c',
-  'files.c',
-  'halt.c',
-  'json.c',
-  'launcher.c',
-  'locale.c',
-  'memory.c',
-  'module.c',
-  'output.c',
-  'pool.c',
-  'random.c',
-  'sealed_file.c',
-  'text.c',
+  'error.c', 'fields.c', 'files.c', 'json.c', 'memory.c', 'random.c', 'text.c',
+  'storage/hash.c', 'storage/output.c', 'storage/sealed_file.c',
+  'system/cgroup.c', 'system/halt.c', 'system/locale.c', 'system/module.c', 'system/pool.c',
 )
 
 # Only relative places are compiled in, so that an installed tree can be moved.

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "adanet/base/portable.h"
+#include "adanet/base/storage/hash.h"
 
 /* The 64 random bits at `position` of the stream `key` (SplitMix64). Also derives a child key. */
 PORTABLE uint64_t random_bits(uint64_t key, uint64_t position)
@@ -37,7 +38,3 @@ void random_shuffle(uint64_t key, uint32_t *items, size_t count);
 
 /* Writes `taken` of the positions below `count`, rising. */
 void random_subset(uint64_t key, size_t count, size_t taken, uint32_t *out);
-
-/* A fast hash for fingerprints, checksums and tables; not cryptographic. Files store it, so its
- * values must never change. */
-uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adanet/base/json.h"
-#include "adanet/base/pool.h"
+#include "adanet/base/system/pool.h"
 
 struct device;
 

@@ -1,7 +1,7 @@
 /* What the CUDA module offers the library. */
 #pragma once
 
-#include "adanet/base/module.h"
+#include "adanet/base/system/module.h"
 #include "adanet/compute/backend.h"
 
 /* The first number counts the changes to backend.h, op.h and this file that the rest would miss. */

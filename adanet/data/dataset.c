@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 #include "adanet/data/copies.h"
 #include "adanet/data/fit/fit.h"
 #include "adanet/data/fit/frequency.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adanet/base/fields.h"
-#include "adanet/base/pool.h"
+#include "adanet/base/system/pool.h"
 #include "adanet/data/encoder.h"
 #include "adanet/data/rows.h"
 

@@ -8,9 +8,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "adanet/base/halt.h"
 #include "adanet/base/memory.h"
 #include "adanet/base/random.h"
+#include "adanet/base/system/halt.h"
 #include "adanet/data/fit/sort.h"
 
 enum {

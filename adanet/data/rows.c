@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "adanet/base/memory.h"
-#include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 
 /* Unlike memory_reserve(), it leaves new room untouched, so that it costs nothing until filled. */
 static void *resized(void *array, size_t rows, int width, bool *failed)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/storage/output.h"
 
 void export_needed_layers(const struct graph_node *node, bool needed[MAX_LAYERS])
 {

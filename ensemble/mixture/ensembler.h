@@ -3,7 +3,7 @@
  *     adanet_loss = loss + sum over terms of (lambda * complexity + beta) * |weights|_1 */
 #pragma once
 
-#include "adanet/base/halt.h"
+#include "adanet/base/system/halt.h"
 #include "ensemble/mixture/mixture.h"
 #include "subnetworks/optimizer.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "adanet/base/memory.h"
-#include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/storage/output.h"
 #include "ensemble/model/crew.h"
 
 struct writer {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 #include "adanet/compute/cpu/cpu.h"
 #include "search/placement/private.h"
 

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "adanet/base/files.h"
-#include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 #include "search/plugins/call.h"
 #include "search/plugins/locate.h"
 #include "subnetworks/generators/builtin.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "adanet/base/layout.h"
-#include "adanet/base/module.h"
+#include "adanet/base/system/module.h"
 #include "adanet/base/text.h"
 #include "subnetworks/generators/builtin.h"
 

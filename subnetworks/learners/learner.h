@@ -1,7 +1,7 @@
 /* A plan whose weights are in training, on one device or several. */
 #pragma once
 
-#include "adanet/base/cluster.h"
+#include "adanet/cluster/cluster.h"
 #include "subnetworks/learners/network.h"
 
 struct learner;

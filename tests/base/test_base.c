@@ -10,9 +10,11 @@
 
 #include "adanet/base/fields.h"
 #include "adanet/base/files.h"
-#include "adanet/base/pool.h"
 #include "adanet/base/random.h"
+#include "adanet/base/system/pool.h"
 
+#include "adanet/base/storage/hash.h"
+#include "adanet/base/storage/output.h"
 #include "tests/support/check.h"
 
 static void test_allocation_refuses_overflow(void **state)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "adanet/base/cgroup.h"
+#include "adanet/base/system/cgroup.h"
 #include "tests/support/check.h"
 
 /* Writes a scratch file, and the folders above it. */

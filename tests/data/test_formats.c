@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/storage/output.h"
 #include "adanet/data/table.h"
 #include "adanet/data/tfrecord_frame.h"
 #include "tests/data/fixture.h"

@@ -6,6 +6,7 @@
 #include "tests/model/sample.h"
 #include "tests/subnetworks/layers/samples.h"
 
+#include "adanet/base/storage/output.h"
 #include "tests/support/check.h"
 
 static void write_into(const char *folder, const char *name, const struct buffer *contents)

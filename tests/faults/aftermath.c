@@ -9,6 +9,7 @@
 #include "adanet/base/files.h"
 #include "adanet/base/random.h"
 
+#include "adanet/base/storage/hash.h"
 #include "tests/support/check.h"
 
 const char *tiny_table(void)

@@ -13,9 +13,10 @@
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
 #include "adanet/base/random.h"
-#include "adanet/base/sealed_file.h"
+#include "adanet/base/storage/sealed_file.h"
 #include "tests/faults/aftermath.h"
 
+#include "adanet/base/storage/output.h"
 #include "tests/support/check.h"
 
 #define RUN "run"

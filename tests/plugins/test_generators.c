@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/storage/output.h"
 #include "subnetworks/spec.h"
 #include "tests/plugins/harness.h"
 

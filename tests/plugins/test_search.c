@@ -10,6 +10,7 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
+#include "adanet/base/storage/output.h"
 #include "tests/support/check.h"
 
 static adanet_table *iris;

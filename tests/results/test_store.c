@@ -14,6 +14,7 @@
 #include "results/run_files.h"
 #include "tests/results/fixture.h"
 
+#include "adanet/base/storage/output.h"
 #include "tests/support/check.h"
 
 enum { SUBNETWORKS = 3, NOBODY = 65534 };

@@ -8,6 +8,8 @@
 #include "adanet/base/memory.h"
 #include "adanet/base/random.h"
 
+#include "adanet/base/storage/hash.h"
+#include "adanet/base/storage/output.h"
 #include "tests/support/check.h"
 
 static cJSON *summary;

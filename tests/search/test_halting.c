@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "adanet/base/pool.h"
 #include "adanet/base/random.h"
+#include "adanet/base/system/pool.h"
 #include "tests/search/harness.h"
 
 #include "adanet/plugin.h"

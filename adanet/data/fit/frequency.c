@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 
 enum {
     FEWEST_ROWS = 4,

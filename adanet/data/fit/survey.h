@@ -1,7 +1,7 @@
 /* A pass over the training table that gathers what is needed to type and fit each column. */
 #pragma once
 
-#include "adanet/base/pool.h"
+#include "adanet/base/system/pool.h"
 #include "adanet/data/fit/summary.h"
 #include "adanet/data/read/source.h"
 #include "adanet/data/values/plain.h"

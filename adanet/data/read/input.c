@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/storage/output.h"
 #include "adanet/data/dataset.h"
 
 enum { PROGRESS_BYTES = 1 << 22 };

@@ -1,4 +1,4 @@
-#include "adanet/base/launcher.h"
+#include "adanet/cluster/launcher.h"
 
 #include <limits.h>
 #include <stdlib.h>

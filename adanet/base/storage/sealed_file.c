@@ -1,9 +1,10 @@
-#include "adanet/base/sealed_file.h"
+#include "adanet/base/storage/sealed_file.h"
 
 #include <sys/stat.h>
 
 #include "adanet/base/memory.h"
-#include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
+#include "adanet/base/storage/output.h"
 
 static void put(struct sealed_writer *writer, const void *bytes, size_t size)
 {

@@ -1,4 +1,4 @@
-#include "adanet/base/locale.h"
+#include "adanet/base/system/locale.h"
 
 /* What the thread had on entering the library. uselocale() takes 0 as "leave it". */
 static _Thread_local locale_t callers;

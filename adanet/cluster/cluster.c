@@ -1,4 +1,4 @@
-#include "adanet/base/cluster.h"
+#include "adanet/cluster/cluster.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "adanet/base/clock.h"
-#include "adanet/base/launcher.h"
 #include "adanet/base/memory.h"
-#include "adanet/base/mpi_module.h"
+#include "adanet/cluster/launcher.h"
+#include "adanet/cluster/mpi_module.h"
 
 #define BEAT_SECONDS 0.25
 #define FIRST_TIMEOUT 60

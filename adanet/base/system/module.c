@@ -1,4 +1,4 @@
-#include "adanet/base/module.h"
+#include "adanet/base/system/module.h"
 
 #include <dlfcn.h>
 #include <link.h>

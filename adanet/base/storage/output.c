@@ -1,4 +1,5 @@
-/* The writing half of files.h. */
+#include "adanet/base/storage/output.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -9,7 +10,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "adanet/base/files.h"
 #include "adanet/base/memory.h"
 
 #define TEMPORARY_MARK ".partial-"

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "adanet/base/module.h"
+#include "adanet/base/system/module.h"
 
 #define MPI_CONTRACT ((uint64_t)1 << 56 | sizeof(struct mpi_module))
 

@@ -1,4 +1,4 @@
-#include "adanet/base/halt.h"
+#include "adanet/base/system/halt.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "adanet/base/cgroup.h"
+#include "adanet/base/system/cgroup.h"
 
 #include <limits.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "adanet/base/halt.h"
+#include "adanet/base/system/halt.h"
 
 struct pool;
 

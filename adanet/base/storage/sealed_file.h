@@ -5,8 +5,9 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "adanet/base/archive.h"
 #include "adanet/base/files.h"
+#include "adanet/base/storage/archive.h"
+#include "adanet/base/storage/output.h"
 
 enum { SEALED_BLOCK_BYTES = 1 << 16 };
 

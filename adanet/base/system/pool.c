@@ -1,4 +1,4 @@
-#include "adanet/base/pool.h"
+#include "adanet/base/system/pool.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -8,10 +8,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "adanet/base/cgroup.h"
 #include "adanet/base/clock.h"
-#include "adanet/base/locale.h"
 #include "adanet/base/memory.h"
+#include "adanet/base/system/cgroup.h"
+#include "adanet/base/system/locale.h"
 
 /* Waking a sleeper takes longer than a share of a product does, so a thread looks out this long. */
 #define SPIN_SECONDS 200e-6

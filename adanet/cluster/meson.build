@@ -1,0 +1,1 @@
+sources += files('cluster.c', 'launcher.c')
