@@ -34,7 +34,7 @@ static void describe(struct iteration *iteration, int number, cJSON *object)
     cJSON *proposals = json_add_list(object, "proposals");
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
-        const struct spec *spec = trial->member->spec;
+        const struct spec *spec = member_spec(trial->member);
         cJSON *item = json_add_object(proposals, NULL);
         json_add_text(item, "name", spec->name);
         json_add_text(item, "architecture", spec_summarize(spec, &iteration->arena));
@@ -69,9 +69,8 @@ static adanet_status make_up_training(const struct search *search, struct iterat
         return fail_memory(err);
     for (int fold = 0; fold < search->folds.count; fold++) {
         struct task *task = &trial->tasks[fold];
-        task->setup.plan = trial->member->plan;
-        task->setup.training = search->folds.items[fold].training;
-        task->progress.step = member_step_count(search, trial->member, fold);
+        task->setup = member_task_setup(trial->member, fold, NULL);
+        task->progress.step = task->setup.step_count;
         task->progress.best_step = task->progress.step;
         task->progress.best_loss = trial->score.loss;
     }
@@ -86,7 +85,8 @@ static adanet_status pretend_to_train(struct search *search, struct iteration *i
         trial_check_memory(search, iteration, trial);
         if (!trial_is_live(trial))
             return fail(err, generator_fault(search->generator), "%s, candidate '%s': %s",
-                        search_proposer(search), trial->member->spec->name, trial->verdict.reason);
+                        search_proposer(search), member_spec(trial->member)->name,
+                        trial->verdict.reason);
         TRY(make_up_training(search, iteration, i, err));
     }
     TRY(iteration_form_candidates(search, iteration, err));

@@ -1,6 +1,6 @@
-#include <stdlib.h>
+#include "ensemble/ensemble.h"
 
-#include "ensemble/member.h"
+#include <stdlib.h>
 
 /* Completes an ensemble that has its mixture, or else empties it. */
 static adanet_status take_members(struct ensemble *ensemble, struct member *const *members,
@@ -26,8 +26,8 @@ adanet_status ensemble_new(const struct objective *objective, enum mixture_type 
     if (!terms)
         return fail_memory(err);
     for (int i = 0; i < count; i++) {
-        terms[i].width = members[i]->plan->shapes[member_output_layer(members[i], type)].width;
-        terms[i].complexity = members[i]->spec->complexity;
+        terms[i].width = (int)member_width(members[i], member_output_layer(members[i], type));
+        terms[i].complexity = member_spec(members[i])->complexity;
     }
     adanet_status status = mixture_new(objective, type, terms, count, &out->mixture, err);
     free(terms);
@@ -66,11 +66,11 @@ struct walk {
 /* The members that one reads: its links, then its offset's, then NULL. */
 static struct member *source_of(const struct member *member, int index)
 {
-    int link_count = member->plan->link_count;
-    if (index < link_count)
-        return member->links[index].member;
-    index -= link_count;
-    return index < member->offset.count ? member->offset.members[index] : NULL;
+    struct member_sources sources = member_sources(member);
+    if (index < sources.link_count)
+        return sources.links[index].member;
+    index -= sources.link_count;
+    return index < sources.offset->count ? sources.offset->members[index] : NULL;
 }
 
 /* This and the next two are false when memory runs out. */
@@ -117,4 +117,19 @@ adanet_status ensemble_closure(const struct ensemble *ensemble, struct member **
     *out = whole ? walk.done : NULL;
     *count = whole ? (int)walk.done_count : 0;
     return whole ? ADANET_OK : fail_memory(err);
+}
+
+adanet_status ensemble_measure(const struct ensemble *ensemble, struct ensemble_size *out,
+                               adanet_error *err)
+{
+    struct member **members;
+    int count;
+    TRY(ensemble_closure(ensemble, &members, &count, err));
+    *out = (struct ensemble_size){0};
+    for (int i = 0; i < count; i++) {
+        out->parameters += member_parameter_count(members[i]);
+        out->predict_flops += member_cost(members[i]).predict_flops;
+    }
+    free(members);
+    return ADANET_OK;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "adanet/base/text.h"
+#include "ensemble/member_internal.h"
 
 int member_find(struct member *const *members, int count, const char *name)
 {
@@ -163,6 +164,42 @@ void member_release(struct member *member)
         spec_free(member->spec);
         free(member);
     }
+}
+
+const char *member_name(const struct member *member)
+{
+    return member->name;
+}
+
+int member_iteration(const struct member *member)
+{
+    return member->iteration;
+}
+
+const struct spec *member_spec(const struct member *member)
+{
+    return member->spec;
+}
+
+size_t member_width(const struct member *member, int layer)
+{
+    return (size_t)member->plan->shapes[layer].width;
+}
+
+int64_t member_parameter_count(const struct member *member)
+{
+    return (int64_t)member->plan->parameter_count * member->fold_count;
+}
+
+struct member_cost member_cost(const struct member *member)
+{
+    const struct plan *plan = member->plan;
+    return (struct member_cost){plan->predict_flops, plan->train_flops, plan_effort(plan)};
+}
+
+struct member_sources member_sources(const struct member *member)
+{
+    return (struct member_sources){member->links, member->plan->link_count, &member->offset};
 }
 
 int member_output_layer(const struct member *member, enum mixture_type type)

@@ -191,7 +191,7 @@ static adanet_status is_behind_model(struct database *db, const char *run, bool 
     if (status == ADANET_OK)
         status = model_decode(bytes.data, bytes.size, "cpu", &model, NULL);
     for (int i = 0; status == ADANET_OK && i < model->model.ensemble.count; i++)
-        *behind |= model->model.ensemble.members[i]->iteration >= MAX(iterations, 1);
+        *behind |= member_iteration(model->model.ensemble.members[i]) >= MAX(iterations, 1);
     model_unload(model);
     buffer_free(&bytes);
     return status == ADANET_ERR_NOMEM ? fail_memory(err) : ADANET_OK;

@@ -55,19 +55,14 @@ static adanet_status row_flops(const struct importance_request *request, double 
                                adanet_error *err)
 {
     const struct model *model = request->model;
-    struct member **members = NULL;
-    int count = 0;
-    TRY(ensemble_closure(&model->ensemble, &members, &count, err));
-    double per_fold = 0;
-    for (int i = 0; i < count; i++)
-        per_fold += members[i]->plan->predict_flops;
-    free(members);
+    struct ensemble_size size;
+    TRY(ensemble_measure(&model->ensemble, &size, err));
 
     int folds = 1;
     for (int p = 0; p < request->part_count; p++)
         if (request->parts[p].fold == ALL_FOLDS)
             folds = model->context.fold_count;
-    *out = folds * fmax(per_fold, model->context.encoder->input_count);
+    *out = folds * fmax(size.predict_flops, model->context.encoder->input_count);
     return ADANET_OK;
 }
 

@@ -92,7 +92,7 @@ adanet_status abandon_hopeless(struct search *search, struct iteration *iteratio
         return ADANET_OK;
 
     const struct ensemble *ensemble = &search->leader.ensemble;
-    const char *rival = best->member->name;
+    const char *rival = member_name(best->member);
     if (search_has_leader(search)) {
         struct mixed mixed;
         TRY(mixed_fetch(search, ensemble, held_out, arena, &mixed, err));

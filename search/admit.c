@@ -9,9 +9,6 @@
 
 #define GIGABYTE 1e9
 
-/* The weights, what a device derives from them, and the model file's buffer as it grows. */
-#define COPIES_OF_WEIGHTS 3.5
-
 /* Scoring a task on more rows than this would cost more than it tells. */
 enum { MOST_SCORING_ROWS = 50000 };
 
@@ -19,28 +16,6 @@ enum { MOST_SCORING_ROWS = 50000 };
 struct teachers {
     float *ensemble[MAX_FOLDS], *newest[MAX_FOLDS];
 };
-
-/* The spec then says what was really trained, so that a replay does the same. */
-static void shorten(const struct search *search, struct member *member, int64_t steps)
-{
-    for (int fold = 0; fold < search->folds.count; fold++) {
-        if (member_step_count(search, member, fold) > steps)
-            member->spec->recipe.steps = steps;
-    }
-}
-
-/* What a member holds until its iteration ends. */
-static double lasting_bytes(const struct search *search, const struct member *member)
-{
-    double weights = sizeof(float) * (double)member->plan->parameter_span * member->fold_count;
-    double linked = 0;
-    for (int i = 0; i < member->plan->link_count; i++)
-        linked += member->links[i].member->plan->shapes[member->links[i].layer].width;
-    if (member->offset.count > 0) /* the logits of each of its members, and their mixture */
-        linked += (member->offset.count + 1.0) * search->objective->logit_count;
-    linked *= (double)sizeof(float) * (double)search->dataset->rows.count * member->fold_count;
-    return COPIES_OF_WEIGHTS * weights + linked;
-}
 
 /* For the live trials from `first` to `last`. Lockstep has all their networks under way at once. */
 static double memory_needed(const struct search *search, const struct trial *first,
@@ -50,9 +25,10 @@ static double memory_needed(const struct search *search, const struct trial *fir
     for (const struct trial *trial = first; trial <= last; trial++) {
         if (!trial_is_live(trial))
             continue;
-        lasting += lasting_bytes(search, trial->member);
-        learners += search->folds.count * learner_bytes(trial->member->plan);
-        largest = fmax(largest, learner_bytes(trial->member->plan));
+        struct member_memory memory = member_memory(trial->member, search->dataset->rows.count);
+        lasting += memory.lasting_bytes;
+        learners += search->folds.count * memory.learner_bytes;
+        largest = fmax(largest, memory.learner_bytes);
     }
     if (!config_runs_in_lockstep(&search->config))
         learners = fmin(learners, BUNDLES_PER_THREAD * pool_threads(search->pool) * largest);
@@ -90,11 +66,11 @@ static void check_budgets(struct search *search, struct trial *trial, bool may_s
         *limit = "max_model_bytes";
         return;
     }
-    double flops = member_planned_flops(search, member);
+    double flops = member_planned_flops(member);
     if (flops > *flops_left && may_shorten) {
-        double steps = (double)member_step_count(search, member, 0) * *flops_left / flops;
-        shorten(search, member, MAX((int64_t)steps, 1));
-        flops = member_planned_flops(search, member);
+        double steps = (double)member_step_count(member, 0) * *flops_left / flops;
+        member_shorten(member, MAX((int64_t)steps, 1));
+        flops = member_planned_flops(member);
     }
     if (flops > *flops_left) {
         verdict_give(&trial->verdict, OUTCOME_ABANDONED,
@@ -140,19 +116,6 @@ static adanet_status find_teacher(struct search *search, struct arena *arena, en
     return ADANET_OK;
 }
 
-static const float *targets_of(const struct search *search, const struct member *member,
-                               struct arena *arena)
-{
-    const struct rows *rows = &search->dataset->rows;
-    if (!member->transforms)
-        return rows->targets;
-    float *targets =
-        arena_copy(arena, rows->targets, rows->count * (size_t)rows->target_count, sizeof(float));
-    if (targets)
-        transform_apply(member->transforms, rows->target_count, targets, rows->count);
-    return targets;
-}
-
 /* A fold is scored on its own held-out rows, or else on the validation rows. */
 static void choose_scoring_rows(const struct search *search, int fold, struct arena *arena,
                                 struct task_setup *setup)
@@ -183,31 +146,24 @@ static adanet_status make_tasks(struct search *search, struct iteration *iterati
     struct trial *trial = &iteration->trials[position];
     const struct config *config = &search->config;
     struct member *member = trial->member;
-    const struct recipe *recipe = &member->spec->recipe;
-    bool from_prior = recipe->prior_bias && !member->transforms && member->offset.count == 0;
-    const float *targets = targets_of(search, member, arena);
+    enum fit fit = member_spec(member)->recipe.fit;
+    const float *targets = member_targets(member, &search->dataset->rows, arena);
     struct task *tasks = ARENA_NEW(arena, struct task, (size_t)search->folds.count);
 
     for (int fold = 0; fold < search->folds.count && !arena->failed; fold++) {
         struct task_setup *setup = &tasks[fold].setup;
-        *setup = (struct task_setup){
-            .plan = member->plan,
-            .encoder = search->dataset->encoder,
-            .transforms = member->transforms,
-            .first_bias = from_prior ? search->constant_logits : NULL,
-            .training = search->folds.items[fold].training,
-            .metrics = config->tracked_metrics,
-            .metric_count = config->summary_metrics.count,
-            .shuffle_key = trial_shuffle_key(search, member, fold),
-            .own_key = random_bits(search_key(search, member->name), (uint64_t)fold),
-            .step_count = member_step_count(search, member, fold),
-            .summary_steps = config->summary_steps,
-        };
+        *setup = member_task_setup(member, fold, search->constant_logits);
+        setup->encoder = search->dataset->encoder;
+        setup->metrics = config->tracked_metrics;
+        setup->metric_count = config->summary_metrics.count;
+        setup->shuffle_key = trial_shuffle_key(search, member, fold);
+        setup->own_key = random_bits(search_key(search, member_name(member)), (uint64_t)fold);
+        setup->summary_steps = config->summary_steps;
         placement_equip(search->placement, position, setup);
         choose_scoring_rows(search, fold, arena, setup);
         stopping_set_rows_aside(search, fold, arena, setup);
         TRY(cache_feed(search->cache, member, fold, &setup->feed, err));
-        TRY(find_teacher(search, arena, recipe->fit, fold, teachers, &setup->feed.teacher, err));
+        TRY(find_teacher(search, arena, fit, fold, teachers, &setup->feed.teacher, err));
         setup->feed.targets = targets;
     }
     if (arena->failed)
@@ -230,8 +186,9 @@ adanet_status iteration_make_tasks(struct search *search, struct iteration *iter
 uint64_t trial_shuffle_key(const struct search *search, const struct member *member, int fold)
 {
     uint64_t key = random_bits(search_key(search, "batches"), (uint64_t)fold);
-    return member && !config_runs_in_lockstep(&search->config) ? random_key(key, member->name)
-                                                               : key;
+    return member && !config_runs_in_lockstep(&search->config)
+               ? random_key(key, member_name(member))
+               : key;
 }
 
 adanet_status iteration_admit(struct search *search, struct iteration *iteration, adanet_error *err)
@@ -243,7 +200,7 @@ adanet_status iteration_admit(struct search *search, struct iteration *iteration
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
         if (run->max_steps > 0)
-            shorten(search, trial->member, run->max_steps - search->totals.global_step);
+            member_shorten(trial->member, run->max_steps - search->totals.global_step);
         trial_check_memory(search, iteration, trial);
         if (trial_is_live(trial))
             check_budgets(search, trial, admitted == 0 && !search_has_leader(search), &flops_left,

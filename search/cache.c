@@ -92,7 +92,7 @@ static void run_block(void *context, size_t index, int thread)
     const struct run *run = context;
     struct lane *lane = &run->cache->lanes[thread];
     size_t first = index * ROWS_PER_JOB;
-    size_t width = (size_t)run->member->plan->shapes[run->tap.layer].width;
+    size_t width = member_width(run->member, run->tap.layer);
     struct row_list rows = {run->rows.items + first, MIN(ROWS_PER_JOB, run->rows.count - first)};
     struct tap tap = {run->tap.layer, run->tap.values + first * width};
     if (lane->status == ADANET_OK)
@@ -117,7 +117,7 @@ static adanet_status run_fold(struct cache *cache, struct member *member, int fo
 static adanet_status run_mean(struct cache *cache, struct member *member, int folds,
                               struct row_list rows, struct tap tap, adanet_error *err)
 {
-    size_t count = rows.count * (size_t)member->plan->shapes[tap.layer].width;
+    size_t count = rows.count * member_width(member, tap.layer);
     float *one = NEW(float, count);
     adanet_status status = one ? ADANET_OK : fail_memory(err);
     for (int fold = 0; fold < folds && status == ADANET_OK; fold++) {
@@ -135,11 +135,11 @@ static adanet_status run_sample(struct cache *cache, struct key key, float *valu
     for (int i = 0; i < key.sample->part_count; i++) {
         const struct fold_rows *part = &key.sample->parts[i];
         struct tap tap = {key.layer, values};
-        int folds = part->fold == ALL_FOLDS ? key.member->fold_count : part->fold + 1;
+        int folds = part->fold == ALL_FOLDS ? cache->context->fold_count : part->fold + 1;
         TRY(part->fold == ALL_FOLDS || key.sample->averages_folds
                 ? run_mean(cache, key.member, folds, part->rows, tap, err)
                 : run_fold(cache, key.member, part->fold, part->rows, tap, err));
-        values += part->rows.count * (size_t)key.member->plan->shapes[key.layer].width;
+        values += part->rows.count * member_width(key.member, key.layer);
     }
     return ADANET_OK;
 }
@@ -147,8 +147,9 @@ static adanet_status run_sample(struct cache *cache, struct key key, float *valu
 static adanet_status list_links(struct cache *cache, struct key key, const float **values,
                                 adanet_error *err)
 {
-    for (int i = 0; i < key.member->plan->link_count; i++) {
-        const struct member_link *link = &key.member->links[i];
+    struct member_sources sources = member_sources(key.member);
+    for (int i = 0; i < sources.link_count; i++) {
+        const struct member_link *link = &sources.links[i];
         TRY(cache_layer(cache, link->member, key.fold, link->layer, &values[i], err));
     }
     return ADANET_OK;
@@ -161,19 +162,20 @@ static adanet_status compute(struct cache *cache, struct key key, void *values, 
     if (key.layer == LINKS)
         return list_links(cache, key, values, err);
     if (key.layer == OFFSET)
-        return cache_ensemble_logits(cache, &key.member->offset, key.fold, values, err);
+        return cache_ensemble_logits(cache, member_sources(key.member).offset, key.fold, values,
+                                     err);
     return run_fold(cache, key.member, key.fold, cache->every_row, (struct tap){key.layer, values},
                     err);
 }
 
 static size_t bytes_of(const struct cache *cache, struct key key)
 {
-    const struct plan *plan = key.member->plan;
     if (key.layer == LINKS)
-        return (size_t)plan->link_count * sizeof(float *);
-    int width = key.layer == OFFSET ? plan->objective->logit_count : plan->shapes[key.layer].width;
+        return (size_t)member_sources(key.member).link_count * sizeof(float *);
+    size_t width = key.layer == OFFSET ? (size_t)cache->context->objective->logit_count
+                                       : member_width(key.member, key.layer);
     size_t rows = key.sample ? key.sample->labels.count : cache->rows->count;
-    return rows * (size_t)width * sizeof(float);
+    return rows * width * sizeof(float);
 }
 
 static adanet_status fetch(struct cache *cache, struct key key, const void **out, adanet_error *err)
@@ -226,11 +228,12 @@ adanet_status cache_feed(struct cache *cache, struct member *member, int fold, s
                          adanet_error *err)
 {
     const void *links = NULL;
-    if (member->plan->link_count > 0)
+    struct member_sources sources = member_sources(member);
+    if (sources.link_count > 0)
         TRY(fetch(cache, (struct key){member, NULL, fold, LINKS}, &links, err));
     *out = (struct feed){.rows = cache->rows, .links = links};
-    return member->offset.count > 0 ? cache_layer(cache, member, fold, OFFSET, &out->offset, err)
-                                    : ADANET_OK;
+    return sources.offset->count > 0 ? cache_layer(cache, member, fold, OFFSET, &out->offset, err)
+                                     : ADANET_OK;
 }
 
 adanet_status cache_ensemble_logits(struct cache *cache, const struct ensemble *ensemble, int fold,

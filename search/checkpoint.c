@@ -35,7 +35,7 @@ static adanet_status hash_trials(const struct search *search, const struct itera
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
         char *text;
-        TRY(json_finish(spec_to_json(trial->member->spec), &text, err));
+        TRY(json_finish(spec_to_json(member_spec(trial->member)), &text, err));
         *hash = random_key(*hash, text);
         free(text);
         for (int fold = 0; trial->tasks && fold < search->folds.count; fold++)

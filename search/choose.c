@@ -145,7 +145,7 @@ static void explain_trial(const struct iteration *iteration, struct trial *trial
 static adanet_status fail_without_winner(const struct search *search,
                                          const struct iteration *iteration, adanet_error *err)
 {
-    const char *name = iteration->trials[0].member->name;
+    const char *name = member_name(iteration->trials[0].member);
     const struct verdict *verdict = &iteration->trials[0].verdict;
     if (iteration->candidate_count > 0 && iteration_live_trials(iteration) > 0) {
         name = iteration->candidates[iteration->candidate_count - 1].name;
@@ -177,7 +177,8 @@ adanet_status iteration_choose(struct search *search, struct iteration *iteratio
             explain_trial(iteration, trial);
         else if (trial->verdict.outcome == OUTCOME_FAILED)
             observer_tell(search->observer, ADANET_WARNING, "%s, candidate '%s' failed: %s",
-                          search_proposer(search), trial->member->name, trial->verdict.reason);
+                          search_proposer(search), member_name(trial->member),
+                          trial->verdict.reason);
     }
     return ADANET_OK;
 }

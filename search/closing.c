@@ -71,7 +71,7 @@ static double judging_flops(const struct search *search, const struct trial *tri
         passes += sample_passes(search, search->judging);
     for (int fold = 0; fold < search->folds.count; fold++)
         passes += trial->tasks[fold].training ? (double)trial->tasks[fold].setup.scoring.count : 0;
-    return passes * trial->member->plan->predict_flops;
+    return passes * member_cost(trial->member).predict_flops;
 }
 
 /* Predicting is taken to go as fast as this invocation has trained. */
@@ -80,14 +80,14 @@ void closing_foresee(struct search *search, const struct iteration *iteration)
     struct timing *timing = &search->timing;
     double judging = 0, per_row = 0, scorings = 0;
     for (int i = 0; i < search->leader.ensemble.count; i++)
-        per_row += search->leader.ensemble.members[i]->plan->predict_flops;
+        per_row += member_cost(search->leader.ensemble.members[i]).predict_flops;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
         if (trial_is_live(trial) && trial_steps(search, trial) > 0) {
             judging += judging_flops(search, trial);
             if (trial_is_finished(search, trial)) /* itself, and about one candidate */
                 scorings += 2 + SCORINGS_PER_SOLVE;
-            per_row += trial->member->plan->predict_flops;
+            per_row += member_cost(trial->member).predict_flops;
         }
     }
     double testing = (double)timing->test_rows * search->folds.count * per_row;

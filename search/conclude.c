@@ -29,9 +29,9 @@ static void add_members(const struct ensemble *ensemble, struct arena *arena, cJ
     for (int i = 0; i < ensemble->count; i++) {
         const struct member *member = ensemble->members[i];
         cJSON *item = json_add_object(list, NULL);
-        json_add_text(item, "name", member->name);
+        json_add_text(item, "name", member_name(member));
         json_add_number(item, "weight", model_mean_weight(ensemble->mixture, i));
-        json_add_text(item, "architecture", spec_summarize(member->spec, arena));
+        json_add_text(item, "architecture", spec_summarize(member_spec(member), arena));
         json_add_number(item, "parameters", (double)member_parameter_count(member));
     }
 }

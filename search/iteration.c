@@ -88,8 +88,10 @@ double iteration_effort(const struct search *search, const struct iteration *ite
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
         double flops = trial_flops(search, trial);
-        if (flops > 0)
-            effort += flops * plan_effort(trial->member->plan) / trial->member->plan->train_flops;
+        if (flops > 0) {
+            struct member_cost cost = member_cost(trial->member);
+            effort += flops * cost.train_effort / cost.train_flops;
+        }
     }
     return effort;
 }

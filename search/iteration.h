@@ -2,6 +2,7 @@
  * declared here has a file of its own; search.c calls them in order. */
 #pragma once
 
+#include "ensemble/untrained.h"
 #include "search/score.h"
 
 enum outcome { OUTCOME_TRAINED, OUTCOME_ABANDONED, OUTCOME_FAILED };
@@ -97,10 +98,6 @@ adanet_status iteration_propose(struct search *search, struct iteration *iterati
  * whatever the result. */
 adanet_status member_build(const struct search *search, const cJSON *json, struct member **out,
                            adanet_error *err);
-
-/* The steps that one fold of a member will train for, and the work that all its folds will take. */
-int64_t member_step_count(const struct search *search, const struct member *member, int fold);
-double member_planned_flops(const struct search *search, const struct member *member);
 
 /* At least what a member adds to the model file. */
 size_t member_file_bytes(const struct search *search, const struct member *member);

@@ -124,7 +124,7 @@ static adanet_status shed_dropouts(const struct search *search, struct iteration
         return candidate_restart(search, candidate, kept, err);
     if (dropout)
         verdict_give(&candidate->verdict, dropout->verdict.outcome, "%s %s: %.350s",
-                     dropout->member->name,
+                     member_name(dropout->member),
                      dropout->verdict.outcome == OUTCOME_FAILED ? "failed" : "was abandoned",
                      dropout->verdict.reason);
     return ADANET_OK;

@@ -57,7 +57,7 @@ static adanet_status find_stream(struct lockstep *lockstep, struct member *membe
         return ADANET_OK;
 
     lockstep->stream_count++;
-    size_t width = (size_t)member->plan->shapes[layer].width;
+    size_t width = member_width(member, layer);
     float *values = ARENA_NEW(&lockstep->arena, float, slice_rows(lockstep) * width);
     *stream = (struct stream){member, {layer, values}, width, NULL};
     if (!values)
@@ -135,7 +135,7 @@ static int choose_slice_steps(const struct iteration *iteration, int batch)
 {
     double row_flops = 1;
     for (int i = 0; i < iteration->trial_count; i++)
-        row_flops = fmax(row_flops, iteration->trials[i].member->plan->train_flops);
+        row_flops = fmax(row_flops, member_cost(iteration->trials[i].member).train_flops);
     double rows = fmin(SLICE_FLOPS / row_flops, MOST_SLICE_ROWS);
     return (int)fmax(1, fmin(rows / batch, MAX_SLICE_STEPS));
 }

@@ -7,25 +7,6 @@
 #include "search/replay.h"
 #include "search/view.h"
 
-int64_t member_step_count(const struct search *search, const struct member *member, int fold)
-{
-    const struct recipe *recipe = &member->spec->recipe;
-    int64_t limit = search->config.max_iteration_steps;
-    if (limit > 0 && recipe->steps == 0 && recipe->epochs == 0)
-        return limit;
-    int64_t steps = recipe_step_count(recipe, search->folds.items[fold].training.count);
-    return limit > 0 ? MIN(steps, limit) : steps;
-}
-
-double member_planned_flops(const struct search *search, const struct member *member)
-{
-    double rows = 0;
-    for (int fold = 0; fold < search->folds.count; fold++)
-        rows += (double)member_step_count(search, member, fold) *
-                recipe_batch_rows(&member->spec->recipe, search->folds.items[fold].training.count);
-    return rows * member->plan->train_flops;
-}
-
 size_t member_file_bytes(const struct search *search, const struct member *member)
 {
     return model_member_bytes(member) +
@@ -45,37 +26,19 @@ adanet_status ensemble_file_bytes(const struct search *search, const struct ense
     return ADANET_OK;
 }
 
-static adanet_status add_transforms(const struct search *search, struct member *member,
-                                    adanet_error *err)
-{
-    const struct dataset *dataset = search->dataset;
-    for (int i = 0; i < dataset->encoder->target_count; i++) {
-        const struct target *target = &dataset->encoder->targets[i];
-        if (target_has_labels(target))
-            return fail(err, ADANET_ERR_USAGE,
-                        "target_transform is for regression, but '%s' holds classes", target->name);
-    }
-    member->transforms = NEW(struct log_transform, (size_t)dataset->encoder->target_count);
-    if (!member->transforms)
-        return fail_memory(err);
-    transform_fit(dataset->encoder, &dataset->rows, dataset->training_count, member->transforms);
-    return ADANET_OK;
-}
-
 adanet_status member_build(const struct search *search, const cJSON *json, struct member **out,
                            adanet_error *err)
 {
-    const struct ensemble *previous = &search->leader.ensemble;
-    struct spec *spec;
-    TRY(spec_parse(json, &search->config.recipe, &spec, err));
-    TRY(member_new(&search->context, spec, search->totals.iterations, previous->members,
-                   previous->count, out, err));
-
-    const struct recipe *recipe = &spec->recipe;
-    if (recipe->fit == FIT_RESIDUAL && search_has_leader(search))
-        TRY(ensemble_select(previous, NULL, &(*out)->offset, err));
-    return recipe->target_transform == TRANSFORM_LOG ? add_transforms(search, *out, err)
-                                                     : ADANET_OK;
+    struct member_setting setting = {
+        .context = &search->context,
+        .dataset = search->dataset,
+        .folds = &search->folds,
+        .previous = &search->leader.ensemble,
+        .defaults = &search->config.recipe,
+        .step_limit = search->config.max_iteration_steps,
+        .iteration = search->totals.iterations,
+    };
+    return member_from_spec(&setting, json, out, err);
 }
 
 /* A generator may measure at length, so this is where proposing is cut short. */
@@ -91,12 +54,12 @@ static adanet_status measure(void *context, const cJSON *spec, cJSON *object, ad
     if (status == ADANET_OK) {
         json_add_number(object, "parameters", (double)member_parameter_count(member));
         json_add_number(object, "bytes", (double)member_file_bytes(search, member));
-        const struct plan *plan = member->plan;
-        double flops = member_planned_flops(search, member);
+        struct member_cost cost = member_cost(member);
+        double flops = member_planned_flops(member);
         json_add_number(object, "train_flops", flops);
-        json_add_number(object, "effort", flops * plan_effort(plan) / plan->train_flops);
-        json_add_number(object, "flops_per_row", plan->train_flops);
-        json_add_number(object, "complexity", member->spec->complexity);
+        json_add_number(object, "effort", flops * cost.train_effort / cost.train_flops);
+        json_add_number(object, "flops_per_row", cost.train_flops);
+        json_add_number(object, "complexity", member_spec(member)->complexity);
     }
     member_release(member);
     return status;

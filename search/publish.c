@@ -65,37 +65,21 @@ static const struct trial *furthest_trial(const struct search *search,
     return best;
 }
 
-/* A frozen copy of a first-iteration trial, in which finished folds stand in for the others. */
-static adanet_status copy_member(const struct search *search, const struct trial *trial,
-                                 struct member **out, adanet_error *err)
-{
-    cJSON *json;
-    TRY(json_hand_over(spec_to_json(trial->member->spec), &json, err));
-    adanet_status status = member_build(search, json, out, err);
-    cJSON_Delete(json);
-    int finished = finished_folds(search, trial);
-    for (int fold = 0; fold < search->folds.count && finished > 0 && status == ADANET_OK; fold++)
-        status = member_freeze(&search->context, *out, fold,
-                               trial->tasks[fold % finished].parameters, err);
-    return status;
-}
-
+/* For a trial of the first iteration. Its finished folds stand in for the others. */
 static adanet_status lead_alone(struct search *search, const struct trial *trial, adanet_error *err)
 {
     struct leader *leader = &search->leader;
-    struct member *member = NULL;
-    adanet_status status = copy_member(search, trial, &member, err);
-    if (status == ADANET_OK)
-        status =
-            ensemble_new(search->objective, MIXTURE_SCALAR, &member, 1, &leader->ensemble, err);
-    member_release(member);
-    TRY(status);
+    int finished = finished_folds(search, trial);
+    for (int fold = 0; fold < search->folds.count && finished > 0; fold++)
+        TRY(member_freeze(&search->context, trial->member, fold,
+                          trial->tasks[fold % finished].parameters, err));
+    TRY(ensemble_new(search->objective, MIXTURE_SCALAR, &trial->member, 1, &leader->ensemble, err));
 
     struct mixture *mixture = leader->ensemble.mixture;
     for (size_t i = 0; i < mixture->terms[0].count; i++)
         mixture->values[i] = 1;
     leader->strategy = STRATEGY_SOLO;
-    (void)snprintf(leader->name, sizeof leader->name, "%s_solo_%s", trial->member->name,
+    (void)snprintf(leader->name, sizeof leader->name, "%s_solo_%s", member_name(trial->member),
                    search->config.ensemblers[0].label);
     return publish_leader(search, err);
 }
@@ -107,7 +91,9 @@ adanet_status publish_stopgap(struct search *search, struct iteration *iteration
     adanet_status status = lead_alone(search, furthest_trial(search, iteration), err);
     ensemble_free(&search->leader.ensemble);
     iteration->has_stopgap = true;
-    return status;
+    TRY(status);
+    /* The trial is frozen again when it is judged, so none of its values may stay cached. */
+    return cache_trim(search->cache, &search->leader.ensemble, 0, err);
 }
 
 static adanet_status record_last_resort(struct search *search, adanet_error *err)

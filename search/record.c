@@ -12,15 +12,15 @@ static adanet_status record_trial(const struct search *search, struct iteration 
     const struct member *member = trial->member;
     cJSON *layers = member_layers_json(member);
     struct subnetwork_record record = {
-        .name = member->name,
-        .iteration = member->iteration,
+        .name = member_name(member),
+        .iteration = member_iteration(member),
         .status = outcome_name(trial->verdict.outcome),
         .reason = trial->verdict.reason,
         .selected = json_is_true(report, "selected"),
-        .architecture = spec_summarize(member->spec, &iteration->arena),
+        .architecture = spec_summarize(member_spec(member), &iteration->arena),
         .spec = json_get(report, "spec"),
         .layers = layers,
-        .complexity = member->spec->complexity,
+        .complexity = member_spec(member)->complexity,
         .parameters = member_parameter_count(member),
         .loss = trial->score.loss,
         .metric = trial->score.metric,
@@ -47,30 +47,16 @@ static double new_members_seconds(const struct search *search, const struct iter
     return seconds;
 }
 
-/* Of the members, and of the networks that they read. */
-static adanet_status count_parameters(const struct ensemble *ensemble, int64_t *out,
-                                      adanet_error *err)
-{
-    struct member **networks;
-    int count;
-    TRY(ensemble_closure(ensemble, &networks, &count, err));
-    *out = 0;
-    for (int i = 0; i < count; i++)
-        *out += member_parameter_count(networks[i]);
-    free(networks);
-    return ADANET_OK;
-}
-
 static void add_members(const struct ensemble *ensemble, struct ensemble_member_record *members,
                         struct buffer *architecture, struct ensemble_record *record)
 {
     buffer_add_text(architecture, "|");
     for (int i = 0; i < ensemble->count; i++) {
         const struct member *member = ensemble->members[i];
-        members[i] =
-            (struct ensemble_member_record){member->name, model_mean_weight(ensemble->mixture, i),
-                                            mixture_norm(ensemble->mixture, i)};
-        buffer_printf(architecture, " %s |", member->spec->name);
+        members[i] = (struct ensemble_member_record){member_name(member),
+                                                     model_mean_weight(ensemble->mixture, i),
+                                                     mixture_norm(ensemble->mixture, i)};
+        buffer_printf(architecture, " %s |", member_spec(member)->name);
     }
     record->members = members;
     record->member_count = ensemble->count;
@@ -81,9 +67,9 @@ static adanet_status record_candidate(const struct search *search, struct iterat
                                       struct candidate *candidate, adanet_error *err)
 {
     double seconds = new_members_seconds(search, iteration, &candidate->ensemble);
-    int64_t parameters;
+    struct ensemble_size size;
     TRY(candidate_trim(search, iteration, candidate, err));
-    TRY(count_parameters(&candidate->ensemble, &parameters, err));
+    TRY(ensemble_measure(&candidate->ensemble, &size, err));
 
     const struct score *score = &candidate->score;
     cJSON *folds = cJSON_CreateArray();
@@ -104,7 +90,7 @@ static adanet_status record_candidate(const struct search *search, struct iterat
         .metric = candidate_is_live(candidate) ? score->metric : NAN,
         .metrics = score->metrics,
         .folds = folds,
-        .parameters = parameters,
+        .parameters = size.parameters,
         .seconds = seconds,
     };
     struct buffer architecture = {0};
@@ -129,7 +115,7 @@ static adanet_status store_network(struct store *store, const struct member *mem
     struct buffer bytes = {0};
     adanet_status status = member_encode(member, &bytes, err);
     if (status == ADANET_OK)
-        status = store_put_network(store, member->name, &bytes, err);
+        status = store_put_network(store, member_name(member), &bytes, err);
     buffer_free(&bytes);
     return status;
 }
@@ -145,7 +131,7 @@ static adanet_status exchange_networks(const struct search *search, const struct
         status = ensemble_closure(winner, &needed, &needed_count, err);
     for (int i = 0; i < old_count && status == ADANET_OK; i++) {
         if (member_position(needed, needed_count, old[i]) < 0)
-            status = store_drop_network(search->store, old[i]->name, err);
+            status = store_drop_network(search->store, member_name(old[i]), err);
     }
     for (int i = 0; i < needed_count && status == ADANET_OK; i++) {
         if (member_position(old, old_count, needed[i]) < 0)

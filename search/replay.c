@@ -139,7 +139,7 @@ static struct member *find_member(const struct search *search, const struct iter
                                   const char *name)
 {
     for (int i = 0; i < iteration->trial_count; i++) {
-        if (strcmp(iteration->trials[i].member->name, name) == 0)
+        if (strcmp(member_name(iteration->trials[i].member), name) == 0)
             return iteration->trials[i].member;
     }
     const struct ensemble *previous = &search->leader.ensemble;

@@ -18,8 +18,8 @@ void state_add_winner(const struct config *config, const struct leader *winner, 
     json_add_number(state, "metric", winner->metric);
     cJSON *specs = json_add_list(state, "specs");
     for (int i = 0; i < winner->ensemble.count; i++) {
-        if (winner->ensemble.members[i]->iteration == iteration)
-            json_add(specs, NULL, spec_to_json(winner->ensemble.members[i]->spec));
+        if (member_iteration(winner->ensemble.members[i]) == iteration)
+            json_add(specs, NULL, spec_to_json(member_spec(winner->ensemble.members[i])));
     }
 }
 
@@ -96,7 +96,7 @@ adanet_status state_after(const struct search *search, const struct iteration *i
     add_totals(search, iteration, state);
     cJSON *networks = json_add_list(state, "networks"), *reports = json_add_list(state, "reports");
     for (int i = 0; i < needed_count; i++)
-        json_add_text(networks, NULL, needed[i]->name);
+        json_add_text(networks, NULL, member_name(needed[i]));
     for (int i = 0; i < iteration->trial_count; i++)
         json_add(reports, NULL, view_report(search, iteration, &iteration->trials[i]));
     free(needed);

@@ -71,7 +71,7 @@ static bool prunes(const struct trial *trial, const struct member *member)
 {
     const cJSON *name;
     cJSON_ArrayForEach (name, trial->prune) {
-        if (strcmp(name->valuestring, member->name) == 0)
+        if (strcmp(name->valuestring, member_name(member)) == 0)
             return true;
     }
     return false;
@@ -123,7 +123,7 @@ static adanet_status apply_strategy(const struct search *search, struct iteratio
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
         gather(search, strategy, trial, 1, &group);
-        const char *name = arena_printf(arena, "%s_%s_%s", trial->member->name,
+        const char *name = arena_printf(arena, "%s_%s_%s", member_name(trial->member),
                                         strategy_names[strategy], ensembler->label);
         TRY(add_candidate(search, iteration, name, strategy, ensembler, group, err));
     }

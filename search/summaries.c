@@ -71,7 +71,7 @@ static void add_task(struct writer *writer, const struct task *task)
 adanet_status summaries_of_trial(const struct search *search, const struct trial *trial,
                                  adanet_error *err)
 {
-    struct writer writer = writer_for(search, SCOPE_SUBNETWORK, trial->member->name, err);
+    struct writer writer = writer_for(search, SCOPE_SUBNETWORK, member_name(trial->member), err);
     for (int fold = 0; trial->tasks && fold < search->folds.count; fold++) {
         writer.record.fold = fold;
         add_task(&writer, &trial->tasks[fold]);

@@ -11,11 +11,6 @@ const char *outcome_name(enum outcome outcome)
     return names[outcome];
 }
 
-int64_t member_parameter_count(const struct member *member)
-{
-    return (int64_t)member->plan->parameter_count * member->fold_count;
-}
-
 static double skewness(const struct dataset *dataset, int target)
 {
     const float *values = dataset->rows.targets + target;
@@ -106,13 +101,13 @@ static void add_ensemble(const struct search *search, cJSON *object)
     for (int i = 0; i < leader->ensemble.count; i++) {
         const struct member *member = leader->ensemble.members[i];
         cJSON *item = json_add_object(members, NULL);
-        json_add_text(item, "name", member->name);
-        json_add_number(item, "iteration", member->iteration);
+        json_add_text(item, "name", member_name(member));
+        json_add_number(item, "iteration", member_iteration(member));
         json_add_number(item, "weight", model_mean_weight(leader->ensemble.mixture, i));
         add_weights(leader->ensemble.mixture, i, json_add_list(item, "weights"));
-        json_add_number(item, "complexity", member->spec->complexity);
+        json_add_number(item, "complexity", member_spec(member)->complexity);
         json_add_number(item, "parameters", (double)member_parameter_count(member));
-        json_add(item, "spec", spec_to_json(member->spec));
+        json_add(item, "spec", spec_to_json(member_spec(member)));
         json_add(item, "layers", member_layers_json(member));
     }
 }
@@ -179,8 +174,8 @@ cJSON *view_report(const struct search *search, const struct iteration *iteratio
     const struct member *member = trial->member;
     const struct ensemble *winners = &iteration->winner->ensemble;
     cJSON *report = cJSON_CreateObject();
-    json_add_text(report, "name", member->name);
-    json_add_number(report, "iteration", member->iteration);
+    json_add_text(report, "name", member_name(member));
+    json_add_number(report, "iteration", member_iteration(member));
     json_add_text(report, "status", outcome_name(trial->verdict.outcome));
     json_add_text(report, "reason", trial->verdict.reason);
     json_add_bool(report, "selected",
@@ -192,8 +187,8 @@ cJSON *view_report(const struct search *search, const struct iteration *iteratio
     json_add_number(report, "parameters", (double)member_parameter_count(member));
     json_add_number(report, "train_flops", trial_flops(search, trial));
     add_folds(search, trial, json_add_list(report, "folds"));
-    json_add_copy(report, "hparams", member->spec->hparams);
-    json_add_copy(report, "attributes", member->spec->attributes);
-    json_add(report, "spec", spec_to_json(member->spec));
+    json_add_copy(report, "hparams", member_spec(member)->hparams);
+    json_add_copy(report, "attributes", member_spec(member)->attributes);
+    json_add(report, "spec", spec_to_json(member_spec(member)));
     return report;
 }

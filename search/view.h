@@ -15,4 +15,3 @@ cJSON *view_report(const struct search *search, const struct iteration *iteratio
                    const struct trial *trial);
 
 const char *outcome_name(enum outcome outcome);
-int64_t member_parameter_count(const struct member *member);

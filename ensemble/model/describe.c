@@ -1,6 +1,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ensemble/member_internal.h"
 #include "ensemble/model/outputs.h"
 
 const char *model_task_name(const struct objective *objective)
@@ -113,11 +114,6 @@ static void describe_weights(const struct ensemble *ensemble, const struct membe
                     mixture->terms[term].count);
 }
 
-static double member_parameters(const struct member *member)
-{
-    return (double)member->plan->parameter_count * member->fold_count;
-}
-
 static void describe_member(const struct model *model, const struct member *member,
                             struct arena *arena, cJSON *item)
 {
@@ -126,7 +122,7 @@ static void describe_member(const struct model *model, const struct member *memb
     json_add_text(item, "architecture", spec_summarize(member->spec, arena));
     describe_weights(&model->ensemble, member, item);
     json_add_number(item, "complexity", member->spec->complexity);
-    json_add_number(item, "parameters", member_parameters(member));
+    json_add_number(item, "parameters", (double)member_parameter_count(member));
     json_add_number(item, "bytes", (double)model_member_bytes(member));
     json_add_text(item, "transform", member->transforms ? "log" : NULL);
     cJSON *offset = json_add_list(item, "offset");
@@ -141,20 +137,13 @@ static void describe_member(const struct model *model, const struct member *memb
 
 adanet_status model_describe(const struct model *model, cJSON *object, adanet_error *err)
 {
-    struct member **members;
-    int count;
-    TRY(ensemble_closure(&model->ensemble, &members, &count, err));
-    double parameters = 0;
-    double flops = 0;
-    for (int i = 0; i < count; i++) {
-        parameters += member_parameters(members[i]);
-        flops += members[i]->plan->predict_flops * members[i]->fold_count;
-    }
+    struct ensemble_size size;
+    TRY(ensemble_measure(&model->ensemble, &size, err));
     json_add_text(object, "name", model->name);
     json_add_text(object, "task", model_task_name(model->context.objective));
     json_add_number(object, "folds", model->context.fold_count);
-    json_add_number(object, "parameters", parameters);
-    json_add_number(object, "predict_flops", flops);
+    json_add_number(object, "parameters", (double)size.parameters);
+    json_add_number(object, "predict_flops", size.predict_flops * model->context.fold_count);
     describe_columns(model, object);
 
     const struct mixture *mixture = model->ensemble.mixture;
@@ -162,6 +151,9 @@ adanet_status model_describe(const struct model *model, cJSON *object, adanet_er
     json_add_text(weights, "type", mixture_type_names[mixture->type]);
     add_numbers(weights, "bias", mixture->bias, (size_t)mixture->objective->logit_count);
 
+    struct member **members;
+    int count;
+    TRY(ensemble_closure(&model->ensemble, &members, &count, err));
     struct arena arena = {0};
     cJSON *list = json_add_list(object, "members");
     for (int i = 0; i < count; i++)

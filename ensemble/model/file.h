@@ -1,6 +1,7 @@
 /* What the writer and the reader of model files agree on, and a model as loaded from one. */
 #pragma once
 
+#include "ensemble/member_internal.h"
 #include "ensemble/model/archive.h"
 #include "ensemble/model/outputs.h"
 

@@ -1,7 +1,7 @@
 /* What flows between an ensemble's members on one fold. The runner and the exports follow it. */
 #pragma once
 
-#include "ensemble/member.h"
+#include "ensemble/member_internal.h"
 
 /* A value is one member's layer, read by another member or by the mixture. Each int is a value's
  * position. */

@@ -4,7 +4,7 @@
 
 #include "adanet/base/text.h"
 #include "adanet/heads/metrics/thresholds.h"
-#include "ensemble/member.h"
+#include "ensemble/ensemble.h"
 
 #define MODEL_FILE_NAME "model.safetensors"
 

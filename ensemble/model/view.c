@@ -14,7 +14,7 @@ static adanet_status fail_member(const char *name, struct member *const *members
 {
     struct suggestion suggestion = {.word = name};
     for (int i = 0; i < count; i++)
-        suggestion_offer(&suggestion, members[i]->name);
+        suggestion_offer(&suggestion, member_name(members[i]));
     if (suggestion.best)
         return fail(err, ADANET_ERR_USAGE, "the model has no member '%s'; did you mean '%s'?", name,
                     suggestion.best);

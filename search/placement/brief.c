@@ -16,7 +16,7 @@ static adanet_status send_members(struct placement *placement, adanet_error *err
     adanet_status status = ADANET_OK;
     for (int i = 0; i < count && status == ADANET_OK; i++) {
         struct letter letter = {LETTER_MEMBER, .rank = EVERY_WORKER};
-        if (members[i]->iteration >= placement->briefed_iteration)
+        if (member_iteration(members[i]) >= placement->briefed_iteration)
             status = letter_send(placement, &letter,
                                  member_encode(members[i], &letter.archive.bytes, err), err);
     }
@@ -34,7 +34,8 @@ static cJSON *write_brief(const struct search *search, const struct iteration *i
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
         json_add(specs, NULL,
-                 trial_is_live(trial) ? spec_to_json(trial->member->spec) : cJSON_CreateNull());
+                 trial_is_live(trial) ? spec_to_json(member_spec(trial->member))
+                                      : cJSON_CreateNull());
     }
     return brief;
 }
@@ -56,7 +57,8 @@ static void check_split_layers(struct placement *placement, const struct iterati
     for (int n = 0; n < names->count && !placement->has_warned; n++) {
         bool found = iteration->trial_count == 0;
         for (int i = 0; i < iteration->trial_count; i++)
-            found |= spec_find_layer(iteration->trials[i].member->spec, names->items[n]) >= 0;
+            found |=
+                spec_find_layer(member_spec(iteration->trials[i].member), names->items[n]) >= 0;
         placement->has_warned = !found;
         if (!found)
             observer_tell(placement->search->observer, ADANET_WARNING,

@@ -201,7 +201,7 @@ adanet_status stage_follow(struct placement *placement, struct letter *letter, a
         struct taps *taps = &stage->taps[i];
         ARCHIVE(&letter->archive, taps, 1);
         for (struct tap *tap = taps->items; tap < taps->items + taps->count; tap++) {
-            size_t width = (size_t)iteration->trials[i].member->plan->shapes[tap->layer].width;
+            size_t width = member_width(iteration->trials[i].member, tap->layer);
             tap->values = ARENA_NEW(&iteration->arena, float, width * stage->slice_rows);
         }
     }

@@ -15,6 +15,7 @@
 #include "ensemble/model/model.h"
 #include "tests/golden/golden.h"
 
+#include "ensemble/member_internal.h"
 #include "tests/support/check.h"
 
 enum { MAX_ITERATIONS = 4, MAX_LOGITS = 3, FEATURES = 2 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "adanet/data/dataset.h"
+#include "ensemble/member_internal.h"
 #include "ensemble/model/model.h"
 
 struct blueprint {

@@ -7,6 +7,7 @@
 #include "results/diagnostics.h"
 #include "results/importance.h"
 
+#include "ensemble/member_internal.h"
 #include "tests/support/check.h"
 
 enum { ROWS = 1000, HALF = ROWS / 2, FEATURES = 3, MANY_LABELS = 30 };
