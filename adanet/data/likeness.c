@@ -35,6 +35,7 @@ struct forest {
     pair_handler *handle;
     void *context;
     struct halt halt;
+    float caution;  /* from 1: widens the gap, as more rows give chance more tries */
     int count;      /* of the columns ranked */
     size_t width;   /* that, in whole lanes */
     int16_t *ranks; /* per row: where each value's ranks start, and then where they end */
@@ -126,7 +127,7 @@ static float likeness_of(const int16_t *a, const int16_t *b, size_t width)
 
 /* The likeness of the best neighbour that chance explains. It is less often far below several rows
  * than below one, so a narrower gap then tells. */
-static float best_by_chance(const float *likeness, int count, int self)
+static float best_by_chance(const float *likeness, int count, int self, float caution)
 {
     float least = INFINITY, greatest = -INFINITY;
     for (int i = 0; i < count; i++) {
@@ -148,7 +149,7 @@ static float best_by_chance(const float *likeness, int count, int self)
         bin->count++;
     }
     struct bin below = {0};
-    float best = greatest, clearest = 1;
+    float best = greatest, clearest = caution;
     for (const struct bin *bin = bins; bin < bins + BINS; bin++) {
         if (bin->count == 0)
             continue;
@@ -213,7 +214,7 @@ static void search_leaf(const struct forest *forest, const uint32_t *leaf, int c
                 likeness_of(ranks_of(forest, leaf[i]), ranks_of(forest, leaf[j]), forest->width);
     float bars[LEAF_ROWS];
     for (int i = 0; i < count; i++) {
-        bars[i] = best_by_chance(forest->likeness[i], count, i);
+        bars[i] = best_by_chance(forest->likeness[i], count, i, forest->caution);
         for (int j = 0; j < i; j++) {
             uint32_t row = forest->rows.items[leaf[i]], other = forest->rows.items[leaf[j]];
             if (forest->likeness[i][j] > MAX(bars[i], bars[j]) &&
@@ -272,6 +273,7 @@ adanet_status likeness_find_pairs(const struct compared *table, struct row_list 
     struct arena arena = {0};
     struct forest forest = {table,   distinct,           handle,
                             context, halt_for(observer), .count = MIN(table->count, MOST_COLUMNS)};
+    forest.caution = fminf(1 + 0.12F * (float)ilogb(1 + (double)distinct.count / 1000), 1.5F);
     forest.width = ((size_t)forest.count + LANES - 1) / LANES * LANES;
     forest.ranks = ARENA_NEW(&arena, int16_t, 2 * forest.width * distinct.count);
     forest.keys = ARENA_NEW(&arena, uint64_t, 2 * distinct.count);

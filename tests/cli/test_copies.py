@@ -68,6 +68,15 @@ class Copies(CommandCase):
         for rows in words(draw, 400, 2), words(draw, 400, 5), noise(draw, 400):
             self.assertEqual(self.outcome(rows)[0], 0)
 
+    def test_large_tables_are_searched_where_a_pilot_finds_copies(self):
+        draw = random.Random(5)
+        rows = noise(draw, 50_000, "n")
+        self.assertEqual(self.outcome(rows + noise(draw, 200, "y"))[0], 0)
+        rare = [
+            [round(row[0] + draw.gauss(0, 0.05), 4), *row[1:]] for row in noise(draw, 50, "y") * 4
+        ]
+        self.assertGreaterEqual(self.outcome(rows + rare)[0], 150)
+
     def test_training_rows_cannot_stand_for_new_ones(self):
         draw = random.Random(4)
         rows = noise(draw, 100)

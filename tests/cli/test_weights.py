@@ -91,7 +91,7 @@ class FrequencyTables(CommandCase):
         counts += [[*cell, sizes[cell] * (1 - rates[cell]), "no"] for cell in cells]
         means = [[*cell, sizes[cell], rates[cell]] for cell in cells]
         for rows in counts, means:
-            for cell, row in zip(cells, self.predictions(rows, cells)):
+            for cell, row in zip(cells, self.predictions(rows, cells), strict=True):
                 self.assertAlmostEqual(float(list(row.values())[-1]), rates[cell], delta=0.05)
 
     def test_a_weighted_sample_is_none(self):
