@@ -204,8 +204,7 @@ struct member_sources member_sources(const struct member *member)
 
 int member_output_layer(const struct member *member, enum mixture_type type)
 {
-    int logits = member->spec->layer_count - 1;
-    return type == MIXTURE_MATRIX ? member->spec->layers[logits].inputs[0] : logits;
+    return type == MIXTURE_MATRIX ? spec_last_layer(member->spec) : member->spec->layer_count - 1;
 }
 
 adanet_status member_run(const struct member *member, int fold, struct workspace *workspace,

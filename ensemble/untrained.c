@@ -54,7 +54,7 @@ double member_planned_flops(const struct member *member)
     double rows = 0;
     for (int fold = 0; fold < member->fold_count; fold++)
         rows += (double)member_step_count(member, fold) *
-                recipe_batch_rows(&member->spec->recipe, member->folds->items[fold].training.count);
+                plan_step_rows(member->plan, member->folds->items[fold].training.count);
     return rows * member->plan->train_flops;
 }
 
@@ -75,7 +75,9 @@ struct member_memory member_memory(const struct member *member, size_t table_row
         read_per_row += (member->offset.count + 1.0) * plan->objective->logit_count;
     double floats =
         COPIES_OF_WEIGHTS * (double)plan->parameter_span + read_per_row * (double)table_rows;
-    return (struct member_memory){floats * sizeof(float) * member->fold_count, learner_bytes(plan)};
+    double bins = plan->forest ? (double)plan->forest->column_count * (double)table_rows : 0;
+    return (struct member_memory){floats * sizeof(float) * member->fold_count + bins,
+                                  task_bytes(plan, table_rows)};
 }
 
 struct task_setup member_task_setup(const struct member *member, int fold, const float *prior)
@@ -101,4 +103,10 @@ const float *member_targets(const struct member *member, const struct rows *rows
     if (targets)
         transform_apply(member->transforms, rows->target_count, targets, rows->count);
     return targets;
+}
+
+const struct bin_table *member_bins(const struct member *member, const struct rows *rows,
+                                    struct pool *pool, struct arena *arena)
+{
+    return member->plan->forest ? bins_share(member->plan->forest, rows, pool, arena) : NULL;
 }

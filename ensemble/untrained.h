@@ -40,3 +40,7 @@ struct task_setup member_task_setup(const struct member *member, int fold, const
 /* The rows' targets as it learns them. NULL when memory runs out. */
 const float *member_targets(const struct member *member, const struct rows *rows,
                             struct arena *arena);
+
+/* The table as all the folds of a forest read it. NULL for a network, or when memory runs out. */
+const struct bin_table *member_bins(const struct member *member, const struct rows *rows,
+                                    struct pool *pool, struct arena *arena);

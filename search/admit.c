@@ -148,6 +148,7 @@ static adanet_status make_tasks(struct search *search, struct iteration *iterati
     struct member *member = trial->member;
     enum fit fit = member_spec(member)->recipe.fit;
     const float *targets = member_targets(member, &search->dataset->rows, arena);
+    const struct bin_table *bins = member_bins(member, &search->dataset->rows, search->pool, arena);
     struct task *tasks = ARENA_NEW(arena, struct task, (size_t)search->folds.count);
 
     for (int fold = 0; fold < search->folds.count && !arena->failed; fold++) {
@@ -159,9 +160,12 @@ static adanet_status make_tasks(struct search *search, struct iteration *iterati
         setup->shuffle_key = trial_shuffle_key(search, member, fold);
         setup->own_key = random_bits(search_key(search, member_name(member)), (uint64_t)fold);
         setup->summary_steps = config->summary_steps;
+        setup->bins = bins;
+        setup->owners = search->dataset->groups;
+        setup->pool = search->pool;
         placement_equip(search->placement, position, setup);
         choose_scoring_rows(search, fold, arena, setup);
-        stopping_set_rows_aside(search, fold, arena, setup);
+        stopping_prepare(search, fold, arena, setup);
         TRY(cache_feed(search->cache, member, fold, &setup->feed, err));
         TRY(find_teacher(search, arena, fit, fold, teachers, &setup->feed.teacher, err));
         setup->feed.targets = targets;

@@ -27,14 +27,20 @@ static bool spec_overrules(const cJSON *spec, const struct key_path *path)
     return json_is_given(value_at(spec, path->parent), path->key);
 }
 
+/* Forests have no say, as most keys are not for them. */
 static bool all_overrule(const cJSON *proposals, const struct key_path *path)
 {
+    int networks = 0;
     const cJSON *proposal;
     cJSON_ArrayForEach (proposal, proposals) {
-        if (!spec_overrules(json_get(proposal, "spec"), path))
+        const cJSON *spec = json_get(proposal, "spec");
+        if (json_is_given(spec, "forest"))
+            continue;
+        if (!spec_overrules(spec, path))
             return false;
+        networks++;
     }
-    return true;
+    return networks > 0;
 }
 
 static void list_overruled(const cJSON *chosen, const cJSON *preset, const cJSON *proposals,

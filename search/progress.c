@@ -52,7 +52,8 @@ static double iteration_fraction(const struct search *search, const struct itera
         const struct trial *trial = &iteration->trials[i];
         for (int fold = 0; trial->tasks && fold < search->folds.count; fold++) {
             const struct task *task = &trial->tasks[fold];
-            double cost = task->setup.plan->train_flops;
+            double cost = task->setup.plan->train_flops *
+                          plan_step_rows(task->setup.plan, task->setup.training.count);
             planned += cost * (double)task->setup.step_count;
             if (trial_is_live(trial) && task->progress.state == TASK_RUNNING)
                 left += cost * (double)(task->setup.step_count - task->progress.step);

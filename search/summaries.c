@@ -50,8 +50,9 @@ static void add_task(struct writer *writer, const struct task *task)
         writer->record.step = point.step;
         add(writer, "loss", point.loss);
         if (writer->record.fold <= 0) { /* much the same for every fold */
-            add(writer, "learning_rate",
-                optimizer_rate(optimizer, point.step - 1, task->setup.step_count));
+            if (!task->setup.plan->forest)
+                add(writer, "learning_rate",
+                    optimizer_rate(optimizer, point.step - 1, task->setup.step_count));
             add(writer, "steps_per_second",
                 (double)(point.step - last.step) / (point.seconds - last.seconds));
         }

@@ -151,7 +151,8 @@ static bool awaits_guides(const struct search *search, const struct iteration *i
     return false;
 }
 
-/* First the folds that tell what to abandon, then those that tell where to stop, then the rest. */
+/* First the folds that tell what to abandon, then those that tell where to stop, then the rest,
+ * and last the folds of forests that turn out to need more trees. */
 static adanet_status train_apart(struct search *search, struct iteration *iteration,
                                  adanet_error *err)
 {
@@ -175,7 +176,12 @@ static adanet_status train_apart(struct search *search, struct iteration *iterat
     }
     for (int i = 0; i < iteration->trial_count; i++)
         stopping_follow_guides(search, &iteration->trials[i]);
-    return train_folds(search, iteration, (struct stage){done, .end_fold = folds}, err);
+    TRY(train_folds(search, iteration, (struct stage){done, .end_fold = folds}, err));
+    if (search->stop.reason)
+        return ADANET_OK;
+    for (int i = 0; i < iteration->trial_count; i++)
+        stopping_extend_forest(search, &iteration->trials[i]);
+    return train_folds(search, iteration, (struct stage){.end_fold = folds}, err);
 }
 
 static adanet_status train_in_lockstep(struct search *search, struct iteration *iteration,
@@ -208,6 +214,8 @@ adanet_status iteration_train(struct search *search, struct iteration *iteration
     if (status == ADANET_OK)
         status = lockstep ? train_in_lockstep(search, iteration, lockstep, err)
                           : train_apart(search, iteration, err);
+    for (int i = 0; status == ADANET_OK && i < iteration->trial_count; i++)
+        stopping_settle_forest(search, &iteration->trials[i]);
     lockstep_free(lockstep);
     iteration->trained = clock_seconds();
     return status;

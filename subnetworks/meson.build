@@ -11,5 +11,6 @@ sources += files(
 
 subdir('layers')
 subdir('plan')
+subdir('trees')
 subdir('learners')
 subdir('generators')

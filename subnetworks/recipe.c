@@ -23,6 +23,15 @@ const struct field recipe_fields[] = {
     {0},
 };
 
+const struct field forest_recipe_fields[] = {
+    {FIELD(struct recipe, steps, LONG), 0, MAX_STEPS},
+    {FIELD(struct recipe, early_stopping, BOOL)},
+    {FIELD(struct recipe, patience, INT), 0, 1e6},
+    {FIELD(struct recipe, fit, CHOICE), .choices = fit_names},
+    {FIELD(struct recipe, target_transform, CHOICE), .choices = transform_names},
+    {0},
+};
+
 struct recipe recipe_defaults(void)
 {
     return (struct recipe){

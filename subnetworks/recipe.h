@@ -31,6 +31,9 @@ struct recipe {
 extern const struct field recipe_fields[];
 struct recipe recipe_defaults(void);
 
+/* The part that applies to a forest. */
+extern const struct field forest_recipe_fields[];
+
 /* The checks that span several keys. */
 adanet_status recipe_check(const struct recipe *recipe, adanet_error *err);
 

@@ -5,16 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "subnetworks/layers/input/forest.h"
 #include "subnetworks/layers/keys.h"
 #include "subnetworks/layers/rules.h"
 #include "subnetworks/spec_graph.h"
 
-enum { MAX_INDICATED_LEVELS = 16 };
+enum { MAX_INDICATED_LEVELS = 16, BOOSTING_PATIENCE = 4 };
 
 /* A spec as it is written. */
 struct form {
     const char *name;
-    const cJSON *inputs, *layers;
+    const cJSON *inputs, *layers, *forest;
     bool input_gain;
     double input_dropout;
     struct number_list hidden_units;
@@ -26,8 +27,23 @@ struct form {
     const cJSON *hparams, *attributes, *initial_weights;
 };
 
-static const struct field form_fields[] = {
+static const struct field common_fields[] = {
     {FIELD(struct form, name, TEXT)},
+    {FIELD(struct form, forest, JSON)},
+    {FIELD(struct form, complexity, NUMBER), 0, MAX_SETTING},
+    {FIELD(struct form, hparams, JSON)},
+    {FIELD(struct form, attributes, JSON)},
+    {0},
+};
+
+static const struct field forest_fields[] = {
+    {.type = FIELD_INLINE, .fields = common_fields},
+    {FIELD(struct form, recipe, INLINE), .fields = forest_recipe_fields},
+    {0},
+};
+
+static const struct field network_fields[] = {
+    {.type = FIELD_INLINE, .fields = common_fields},
     {FIELD(struct form, inputs, JSON)},
     {FIELD(struct form, input_gain, BOOL)},
     {FIELD(struct form, input_dropout, NUMBER), 0, 0.99},
@@ -36,10 +52,7 @@ static const struct field form_fields[] = {
     {FIELD(struct form, dropout, NUMBER), 0, 0.99},
     {FIELD(struct form, layers, JSON)},
     {FIELD(struct form, logits, OBJECT), .fields = logits_keys},
-    {FIELD(struct form, complexity, NUMBER), 0, MAX_SETTING},
     {FIELD(struct form, recipe, INLINE), .fields = recipe_fields},
-    {FIELD(struct form, hparams, JSON)},
-    {FIELD(struct form, attributes, JSON)},
     {FIELD(struct form, initial_weights, JSON)},
     {0},
 };
@@ -156,6 +169,8 @@ static bool names_input(const cJSON *value)
 /* A graph that starts from its own sources, and defines "input" or never reads it, stands alone. */
 static bool needs_input(const struct form *form)
 {
+    if (form->forest)
+        return false;
     const cJSON *first = cJSON_IsArray(form->layers) ? cJSON_GetArrayItem(form->layers, 0) : NULL;
     if (!first || form->inputs || form->input_gain || form->input_dropout > 0)
         return true;
@@ -191,6 +206,8 @@ static adanet_status build_graph(struct spec *spec, const struct form *form, ada
 
 static double default_complexity(const struct spec *spec)
 {
+    if (spec_is_forest(spec))
+        return forest_complexity(&spec->layers[spec->layer_count - 1].forest);
     int hidden = 0;
     for (int i = 0; i < spec->layer_count - 1; i++)
         hidden += rules_of(&spec->layers[i])->adds_depth;
@@ -213,6 +230,46 @@ static void own_list(struct arena *arena, struct number_list *list)
     list->items = arena_copy(arena, list->items, (size_t)list->count, sizeof *list->items);
 }
 
+static adanet_status read_network(const cJSON *json, struct arena *arena, struct form *form,
+                                  adanet_error *err)
+{
+    TRY(fields_read(network_fields, json, "", arena, form, err));
+    if (form->layers &&
+        (form->hidden_units.count || form->dropout > 0 || json_is_given(json, "activation")))
+        return fail(err, ADANET_ERR_USAGE,
+                    "'layers' takes the place of hidden_units, activation and dropout; give one or "
+                    "the others");
+    /* A spec's own length, in either unit, replaces the default length. */
+    if (json_number(json, "epochs", 0) > 0 && json_number(json, "steps", 0) == 0)
+        form->recipe.steps = 0;
+    return ADANET_OK;
+}
+
+/* A forest takes from the default recipe what to fit, but not how. */
+static adanet_status read_forest(const cJSON *json, struct arena *arena, struct form *form,
+                                 adanet_error *err)
+{
+    TRY(forest_layer_read(json_get(json, "forest"), arena, &form->logits, err));
+    const struct forest_settings *settings = &form->logits.forest;
+    struct recipe given = form->recipe, *recipe = &form->recipe;
+    *recipe = recipe_defaults();
+    recipe->fit = given.fit == FIT_RESIDUAL ? FIT_RESIDUAL : FIT_OWN;
+    recipe->target_transform = given.target_transform;
+    recipe->prior_bias = true;
+    recipe->early_stopping = settings->method == FOREST_BOOSTING;
+    adanet_status status = fields_read(forest_fields, json, "", arena, form, err);
+    if (status == ADANET_ERR_USAGE)
+        error_prefix(err, "in the spec of a forest");
+    TRY(status);
+    if (recipe->fit != FIT_OWN && recipe->fit != FIT_RESIDUAL)
+        return fail(err, ADANET_ERR_USAGE,
+                    "a forest cannot distil; its fit is 'own' or 'residual'");
+    if (recipe->early_stopping && !json_is_given(json, "patience"))
+        recipe->patience = BOOSTING_PATIENCE;
+    recipe->steps = recipe->steps > 0 ? MIN(recipe->steps, settings->trees) : settings->trees;
+    return ADANET_OK;
+}
+
 static adanet_status read_spec(const cJSON *json, const struct recipe *defaults, struct spec *spec,
                                adanet_error *err)
 {
@@ -222,21 +279,14 @@ static adanet_status read_spec(const cJSON *json, const struct recipe *defaults,
         .complexity = NAN,
         .recipe = defaults ? *defaults : recipe_defaults(),
     };
-    form.logits.name = "logits";
     if (!cJSON_IsObject(json))
         return fail(err, ADANET_ERR_USAGE, "a spec must be an object");
-    TRY(fields_read(form_fields, json, "", &spec->arena, &form, err));
+    TRY(json_is_given(json, "forest") ? read_forest(json, &spec->arena, &form, err)
+                                      : read_network(json, &spec->arena, &form, err));
+    form.logits.name = "logits";
     if (!form.name)
         return fail(err, ADANET_ERR_USAGE, "a spec needs a 'name'");
     TRY(name_check(form.name, "the name", err));
-    if (form.layers &&
-        (form.hidden_units.count || form.dropout > 0 || json_is_given(json, "activation")))
-        return fail(err, ADANET_ERR_USAGE,
-                    "'layers' takes the place of hidden_units, activation and dropout; give one or "
-                    "the others");
-    /* A spec's own length, in either unit, replaces the default length. */
-    if (json_number(json, "epochs", 0) > 0 && json_number(json, "steps", 0) == 0)
-        form.recipe.steps = 0;
     TRY(recipe_check(&form.recipe, err));
     TRY(build_graph(spec, &form, err));
 

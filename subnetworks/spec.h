@@ -10,7 +10,7 @@ struct spec {
     struct arena arena;
     const char *name;
     /* Each after its inputs, and each needed by the last, which is the dense layer "logits". That
-     * one's input is the subnetwork's last layer. */
+     * one's input is the subnetwork's last layer. A forest is "logits" alone. */
     struct layer *layers;
     int layer_count;
     struct recipe recipe;
@@ -29,7 +29,19 @@ cJSON *spec_to_json(const struct spec *spec);
 /* In a few words, such as "3x128 silu bins". */
 const char *spec_summarize(const struct spec *spec, struct arena *arena);
 
-/* A layer's position, or -1. "last_layer" names the input of "logits". */
+static inline bool spec_is_forest(const struct spec *spec)
+{
+    return spec->layers[spec->layer_count - 1].kind == LAYER_FOREST;
+}
+
+/* The input of "logits"; for a forest, its logits. */
+static inline int spec_last_layer(const struct spec *spec)
+{
+    return spec_is_forest(spec) ? spec->layer_count - 1
+                                : spec->layers[spec->layer_count - 1].inputs[0];
+}
+
+/* A layer's position, or -1. "last_layer" names spec_last_layer(). */
 int spec_find_layer(const struct spec *spec, const char *name);
 
 void spec_free(struct spec *spec);

@@ -26,7 +26,7 @@ static int listed_position(const struct spec *spec, const char *name)
 int spec_find_layer(const struct spec *spec, const char *name)
 {
     if (strcmp(name, "last_layer") == 0)
-        return spec->layers[spec->layer_count - 1].inputs[0];
+        return spec_last_layer(spec);
     return listed_position(spec, name);
 }
 

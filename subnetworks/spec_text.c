@@ -4,13 +4,12 @@
 #include <string.h>
 
 #include "adanet/base/text.h"
+#include "subnetworks/layers/input/forest.h"
 #include "subnetworks/layers/keys.h"
 #include "subnetworks/layers/rules.h"
 
-cJSON *spec_to_json(const struct spec *spec)
+static void write_network(const struct spec *spec, cJSON *json)
 {
-    cJSON *json = cJSON_CreateObject();
-    json_add_text(json, "name", spec->name);
     cJSON *layers = json_add_list(json, "layers");
     for (int i = 0; i < spec->layer_count - 1; i++)
         layer_write(&spec->layers[i], json_add_object(layers, NULL));
@@ -18,6 +17,27 @@ cJSON *spec_to_json(const struct spec *spec)
                  json_add_object(json, "logits"));
     json_add_number(json, "complexity", spec->complexity);
     fields_write(recipe_fields, &spec->recipe, json);
+}
+
+/* Steps that only repeat the number of trees are left at 0, so that a copy may have more trees. */
+static void write_forest(const struct spec *spec, cJSON *json)
+{
+    const struct layer *layer = &spec->layers[spec->layer_count - 1];
+    struct recipe recipe = spec->recipe;
+    recipe.steps = recipe.steps < layer->forest.trees ? recipe.steps : 0;
+    fields_write(rules_of(layer)->keys, layer, json_add_object(json, "forest"));
+    json_add_number(json, "complexity", spec->complexity);
+    fields_write(forest_recipe_fields, &recipe, json);
+}
+
+cJSON *spec_to_json(const struct spec *spec)
+{
+    cJSON *json = cJSON_CreateObject();
+    json_add_text(json, "name", spec->name);
+    if (spec_is_forest(spec))
+        write_forest(spec, json);
+    else
+        write_network(spec, json);
     if (spec->hparams)
         json_add_copy(json, "hparams", spec->hparams);
     if (spec->attributes)
@@ -61,7 +81,10 @@ static void add_widths(const struct spec *spec, struct buffer *text)
 const char *spec_summarize(const struct spec *spec, struct arena *arena)
 {
     struct buffer text = {0};
-    add_widths(spec, &text);
+    if (spec_is_forest(spec))
+        forest_summarize(&spec->layers[spec->layer_count - 1].forest, &text);
+    else
+        add_widths(spec, &text);
     for (int i = 0; i < spec->layer_count && !text.failed; i++) {
         const char *word = word_for(&spec->layers[i]);
         if (word && !strstr(text.data, word))

@@ -5,6 +5,7 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/random.h"
+#include "subnetworks/learners/trees.h"
 
 enum { FEWEST_SCORINGS = 8, USUAL_TRAINING_POINTS = 20, AVERAGING_INTERVAL = 8 };
 
@@ -71,12 +72,10 @@ static void initialize_parameters(struct task *task)
                bias->columns * sizeof(float));
 }
 
-static adanet_status start(struct task *task, adanet_error *err)
+static adanet_status start_network(struct task *task, adanet_error *err)
 {
     const struct task_setup *setup = &task->setup;
-    struct task_training *training = task->training = NEW(struct task_training, 1);
-    if (!training)
-        return fail_memory(err);
+    struct task_training *training = task->training;
     struct row_list rows = draw_rows(task, &training->arena);
     TRY(batches_open(&training->batches, rows, recipe_of(task)->batch_size, setup->shuffle_key,
                      err));
@@ -85,21 +84,54 @@ static adanet_status start(struct task *task, adanet_error *err)
     int64_t epochs = setup->step_count / (int64_t)(rows.count / batch);
     training->scoring_interval =
         divide_up(setup->step_count, MIN(MAX(epochs, FEWEST_SCORINGS), MAX_SCORINGS));
-    training->summary_interval = summary_interval(setup->summary_steps, setup->step_count);
     training->slice_rows = ARENA_NEW(&training->arena, uint32_t, MAX_SLICE_STEPS * batch);
-    training->scoring_logits = ARENA_NEW(&training->arena, float,
-                                         (size_t)setup->plan->objective->logit_count *MAX(
-                                             setup->scoring.count, setup->stopping.count));
     if (training->arena.failed)
         return fail_memory(err);
 
-    TRY(allocate_parameters(task, err));
-    initialize_parameters(task);
     uint64_t key = random_key(setup->own_key, "dropout");
     return setup->spread ? learner_spread(setup->plan, setup->spread, &setup->feed,
                                           task->parameters, key, &training->learner, err)
                          : learner_new(setup->plan, setup->device, &setup->feed, task->parameters,
                                        key, &training->learner, err);
+}
+
+static adanet_status start_forest(struct task *task, adanet_error *err)
+{
+    const struct task_setup *setup = &task->setup;
+    struct tree_data data = {
+        .forest = setup->plan->forest,
+        .objective = setup->plan->objective,
+        .table = setup->feed.rows,
+        .bins = setup->bins,
+        .targets = setup->feed.targets,
+        .offset = setup->feed.offset,
+        .owners = setup->owners,
+        .training = setup->training,
+        .pool = setup->pool,
+        .key = random_key(setup->own_key, "trees"),
+    };
+    return learner_of_trees(setup->plan, &data, task->parameters, (int)task->progress.step,
+                            &task->training->learner, err);
+}
+
+/* Only a forest that has been extended has its parameters already. */
+static adanet_status start(struct task *task, adanet_error *err)
+{
+    const struct task_setup *setup = &task->setup;
+    struct task_training *training = task->training = NEW(struct task_training, 1);
+    if (!training)
+        return fail_memory(err);
+    training->summary_interval = summary_interval(setup->summary_steps, setup->step_count);
+    training->scoring_logits = ARENA_NEW(&training->arena, float,
+                                         (size_t)setup->plan->objective->logit_count *MAX(
+                                             setup->scoring.count, setup->stopping.count));
+    if (training->arena.failed)
+        return fail_memory(err);
+    if (!task->parameters) {
+        TRY(allocate_parameters(task, err));
+        initialize_parameters(task);
+    }
+    return setup->plan->forest ? start_forest(task, err) : start_network(task, err);
 }
 
 static void end_training(struct task *task, enum task_state state)
@@ -160,6 +192,8 @@ static float averaging_rate(const struct task *task, int64_t step)
 static struct training_slice next_slice(struct task *task, int count)
 {
     struct task_training *training = task->training;
+    if (task->setup.plan->forest)
+        return (struct training_slice){.step_count = count, .losses = training->slice_losses};
     for (int i = 0; i < count; i++) {
         int64_t step = task->progress.step + i;
         double rate = optimizer_rate(&recipe_of(task)->optimizer, step, task->setup.step_count);
@@ -204,6 +238,8 @@ static adanet_status train(struct task *const *tasks, int task_count, int count,
 
 static void add_training_point(struct task_progress *progress)
 {
+    if (progress->training_point_count == MAX_TRAINING_POINTS) /* an extended forest ends twice */
+        return;
     struct training_point *point = &progress->training_points[progress->training_point_count++];
     int64_t since = point > progress->training_points ? point[-1].step : 0;
     *point = (struct training_point){
@@ -211,55 +247,71 @@ static void add_training_point(struct task_progress *progress)
     progress->loss_sum = 0;
 }
 
-static adanet_status watch_stopping_rows(struct task *task, adanet_error *err)
+static void watch_loss(struct task_progress *progress, double loss)
 {
-    const struct task_setup *setup = &task->setup;
-    struct task_progress *progress = &task->progress;
-    float *logits = task->training->scoring_logits;
-    TRY(task_predict(task, setup->stopping, (struct tap){logits_layer(task), logits}, err));
-    double loss = objective_loss(setup->plan->objective, logits, &setup->stopping_labels, NULL);
     bool gains = progress->best_step == 0 || loss < progress->stopping_loss;
     progress->stale_scorings = gains ? 0 : progress->stale_scorings + 1;
     progress->stopping_loss = gains ? loss : progress->stopping_loss;
+}
+
+static adanet_status loss_on(struct task *task, struct row_list rows, const struct labels *labels,
+                             double *loss, adanet_error *err)
+{
+    float *logits = task->training->scoring_logits;
+    TRY(task_predict(task, rows, (struct tap){logits_layer(task), logits}, err));
+    *loss = objective_loss(task->setup.plan->objective, logits, labels, NULL);
     return ADANET_OK;
+}
+
+static adanet_status keep_parameters(struct task *task, double loss, adanet_error *err)
+{
+    task->progress.best_loss = loss;
+    task->progress.best_step = task->progress.step;
+    return learner_parameters(task->training->learner, task->parameters, err);
 }
 
 static adanet_status score(struct task *task, adanet_error *err)
 {
     const struct task_setup *setup = &task->setup;
     struct task_progress *progress = &task->progress;
-    float *logits = task->training->scoring_logits;
-    TRY(task_predict(task, setup->scoring, (struct tap){logits_layer(task), logits}, err));
+    double loss;
+    TRY(loss_on(task, setup->scoring, &setup->scoring_labels, &loss, err));
+    if (progress->extended_step)
+        return keep_parameters(task, loss, err);
 
     struct scoring_point *point = &progress->scoring_points[progress->scoring_point_count++];
-    struct predictions predictions = {setup->plan->objective, setup->encoder, logits,
-                                      setup->scoring_labels, NULL};
-    point->step = progress->step;
-    point->loss = objective_loss(predictions.objective, logits, &predictions.labels, NULL);
+    struct predictions predictions = {setup->plan->objective, setup->encoder,
+                                      task->training->scoring_logits, setup->scoring_labels, NULL};
+    *point = (struct scoring_point){.step = progress->step, .loss = loss};
     for (int i = 0; i < setup->metric_count; i++)
         TRY(metric_compute(setup->metrics[i], &predictions, &point->metrics[i], err));
 
     if (setup->stopping.count > 0)
-        TRY(watch_stopping_rows(task, err));
-    if (recipe_of(task)->early_stopping && progress->stale_scorings > 0)
+        TRY(loss_on(task, setup->stopping, &setup->stopping_labels, &loss, err));
+    if (setup->stopping.count > 0 || setup->awaits_step)
+        watch_loss(progress, loss);
+    if (recipe_of(task)->early_stopping && progress->stale_scorings > 0 && !setup->awaits_step)
         return ADANET_OK;
-    progress->best_loss = point->loss;
-    progress->best_step = progress->step;
-    return learner_parameters(task->training->learner, task->parameters, err);
+    return keep_parameters(task, point->loss, err);
 }
 
 /* Makes `parameters` reflect the steps taken so far. */
 static adanet_status read_parameters(struct task *task, adanet_error *err)
 {
     struct task_progress *progress = &task->progress;
-    if (task->setup.scoring.count == 0) {
-        progress->best_step = progress->step;
-        progress->best_loss = NAN;
-        return learner_parameters(task->training->learner, task->parameters, err);
-    }
+    if (task->setup.scoring.count == 0)
+        return keep_parameters(task, NAN, err);
     int scored = progress->scoring_point_count;
     bool is_current = scored > 0 && progress->scoring_points[scored - 1].step == progress->step;
     return is_current ? ADANET_OK : score(task, err);
+}
+
+/* Until it is told, a forest uses the trees that suit its own scoring rows. */
+static void use_lowest_point(struct task *task)
+{
+    const struct scoring_point *lowest = task_lowest_point(&task->progress);
+    if (task->setup.awaits_step && lowest)
+        forest_use(task->setup.plan->forest, task->parameters, (int)lowest->step);
 }
 
 static void conclude(struct task *task)
@@ -267,12 +319,32 @@ static void conclude(struct task *task)
     bool finite = !isinf(task->progress.best_loss);
     for (size_t i = 0; i < task->setup.plan->parameter_span; i++)
         finite &= isfinite(task->parameters[i]) != 0;
+    use_lowest_point(task);
     end_training(task, finite ? TASK_FINISHED : TASK_DIVERGED);
 }
 
 static int64_t final_step(const struct task *task)
 {
+    if (task->progress.extended_step)
+        return task->progress.extended_step;
+    if (task->setup.awaits_step && task->setup.scoring.count == 0)
+        return 1;
     return task->last_step ? task->last_step : task->setup.step_count;
+}
+
+int64_t forest_scoring_step(int64_t step_count, int64_t step)
+{
+    int64_t next = 0;
+    for (int64_t i = 1; i <= MAX_SCORINGS && next <= step; i++)
+        next = divide_up(step_count * i * i, (int64_t)MAX_SCORINGS * MAX_SCORINGS);
+    return next;
+}
+
+static int64_t next_scoring(const struct task *task, int64_t step)
+{
+    int64_t interval = task->training->scoring_interval;
+    return task->setup.plan->forest ? forest_scoring_step(task->setup.step_count, step)
+                                    : step + interval - step % interval;
 }
 
 const struct scoring_point *task_lowest_point(const struct task_progress *progress)
@@ -296,10 +368,10 @@ static adanet_status pause_after_step(struct task *task, adanet_error *err)
     bool at_end = progress->step >= final_step(task);
     if (at_end || progress->step % task->training->summary_interval == 0)
         add_training_point(progress);
-    if (at_end || progress->step % task->training->scoring_interval == 0)
+    if (at_end || progress->step == next_scoring(task, progress->step - 1))
         TRY(read_parameters(task, err));
 
-    int patience = recipe_of(task)->patience;
+    int patience = progress->extended_step ? 0 : recipe_of(task)->patience;
     if (at_end || (patience > 0 && progress->stale_scorings >= patience))
         conclude(task);
     return ADANET_OK;
@@ -311,7 +383,7 @@ static int64_t steps_to_pause(const struct task *task)
     int64_t step = task->progress.step;
     return MIN(final_step(task) - step,
                MIN(training->summary_interval - step % training->summary_interval,
-                   training->scoring_interval - step % training->scoring_interval));
+                   next_scoring(task, step) - step));
 }
 
 /* Lists the tasks that are running, and starts those that have yet to. */
@@ -399,7 +471,7 @@ void task_follow(struct task *task, struct row_list rows, int steps, const struc
 {
     size_t batch = rows.count / (size_t)steps, done = 0;
     const struct recipe *recipe = recipe_of(task);
-    if (recipe->resample == 0 && task->setup.stopping.count == 0 &&
+    if (!task->setup.plan->forest && recipe->resample == 0 && task->setup.stopping.count == 0 &&
         (size_t)recipe_batch_rows(recipe, task->setup.training.count) == batch)
         done = batch * (size_t)task_advance(task, steps, taps, tap_count);
     /* One with batches of its own takes a step just before each shared one. */
@@ -424,11 +496,29 @@ void task_stop_at(struct task *task, int64_t step)
     task->last_step = step;
 }
 
+void task_extend(struct task *task, int64_t step)
+{
+    if (task->progress.state != TASK_FINISHED || task->progress.step >= step)
+        return;
+    task->progress.extended_step = step;
+    task->progress.state = TASK_RUNNING;
+}
+
+void task_use_step(struct task *task, int64_t step)
+{
+    struct task_progress *progress = &task->progress;
+    progress->best_step = MIN(step, progress->step);
+    forest_use(task->setup.plan->forest, task->parameters, (int)progress->best_step);
+    for (int i = 0; i < progress->scoring_point_count; i++)
+        if (progress->scoring_points[i].step == progress->best_step)
+            progress->best_loss = progress->scoring_points[i].loss;
+}
+
 void task_finish_now(struct task *task)
 {
     if (task->progress.state != TASK_RUNNING)
         return;
-    adanet_status status = read_parameters(task, &task->error);
+    adanet_status status = task->training ? read_parameters(task, &task->error) : ADANET_OK;
     if (status == ADANET_OK)
         conclude(task);
     else
@@ -437,8 +527,14 @@ void task_finish_now(struct task *task)
 
 double task_flops(const struct task *task)
 {
-    int rows = recipe_batch_rows(recipe_of(task), task->setup.training.count);
-    return (double)task->progress.step * rows * task->setup.plan->train_flops;
+    const struct plan *plan = task->setup.plan;
+    return (double)task->progress.step * plan_step_rows(plan, task->setup.training.count) *
+           plan->train_flops;
+}
+
+double task_bytes(const struct plan *plan, size_t rows)
+{
+    return learner_bytes(plan) + (plan->forest ? tree_learner_bytes(plan->forest, rows) : 0);
 }
 
 static adanet_status archive_learner(struct task *task, struct archive *archive, adanet_error *err)
@@ -466,9 +562,13 @@ adanet_status task_archive(struct task *task, struct archive *archive, adanet_er
     bool under_way = progress->state == TASK_RUNNING && progress->step > 0;
     if (!under_way && progress->state != TASK_FINISHED)
         return ADANET_OK;
-    if (archive->restoring)
-        TRY(under_way ? start(task, err) : allocate_parameters(task, err));
+    if (under_way && !task->training)
+        TRY(start(task, err));
+    else if (archive->restoring)
+        TRY(allocate_parameters(task, err));
     ARCHIVE(archive, task->parameters, task->setup.plan->parameter_span);
+    if (archive->restoring && !under_way)
+        use_lowest_point(task);
     return under_way ? archive_learner(task, archive, err) : ADANET_OK;
 }
 

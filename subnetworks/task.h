@@ -7,6 +7,7 @@
 #include "subnetworks/batches.h"
 #include "subnetworks/learners/learner.h"
 #include "subnetworks/transform.h"
+#include "subnetworks/trees/bins.h"
 
 enum {
     MAX_SLICE_STEPS = 64,
@@ -34,6 +35,13 @@ struct task_setup {
     uint64_t shuffle_key, own_key;
     int64_t step_count;    /* the length of the schedule */
     int64_t summary_steps; /* 0 chooses */
+
+    /* Only for a forest. */
+    const struct bin_table *bins;
+    const uint32_t *owners; /* of the training rows; NULL if each has its own */
+    struct pool *pool;
+    /* It keeps every tree until its scoring rows tire of them, and is then told how many to use. */
+    bool awaits_step;
 };
 
 enum task_state { TASK_RUNNING, TASK_FINISHED, TASK_DIVERGED, TASK_FAILED };
@@ -53,6 +61,7 @@ struct scoring_point {
 struct task_progress {
     enum task_state state;
     int64_t step, best_step;
+    int64_t extended_step;               /* see task_extend() */
     double best_loss, loss_sum, seconds; /* the first on the scoring rows, at best_step */
     double stopping_loss;                /* the lowest so far */
     int stale_scorings;                  /* since then */
@@ -106,10 +115,23 @@ void task_restart(struct task *task);
 /* Makes it finish at this step, starting over if it has passed it. */
 void task_stop_at(struct task *task, int64_t step);
 
+/* These two are for a forest that awaits its step, once it has finished. The first makes it go on
+ * to `step` if it has not got there, and adds no scoring points. The second puts that many trees in
+ * use, or all that it has; task_archive() does not keep that. */
+void task_extend(struct task *task, int64_t step);
+void task_use_step(struct task *task, int64_t step);
+
 /* Ends a task that has taken a step where it stands, with the best weights that it has. */
 void task_finish_now(struct task *task);
 
 double task_flops(const struct task *task);
+
+/* Roughly the memory that a task of this plan takes while it is under way, on a table of `rows`. */
+double task_bytes(const struct plan *plan, size_t rows);
+
+/* The first step after `step` at which a forest is scored. The steps lie closer together early on,
+ * where a tree matters more. */
+int64_t forest_scoring_step(int64_t step_count, int64_t step);
 
 /* The scoring with the lowest loss; NULL before the first. */
 const struct scoring_point *task_lowest_point(const struct task_progress *progress);

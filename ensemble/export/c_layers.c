@@ -1,4 +1,4 @@
-#include "ensemble/export/c_parts.h"
+#include "ensemble/export/c_forest.h"
 
 /* A layer's code runs once for each of its inputs, or once if it has none, and fills `out`, which
  * starts as WIDTH zeros. It may use:
@@ -67,6 +67,7 @@ static const char *layer_code(enum layer_kind kind)
     case LAYER_ADD:
         return "for (int j = 0; j < WIDTH; j++)\n"
                "    out[j] += in[j];";
+    case LAYER_FOREST: /* has a file of its own */
     case LAYER_LINK:
     case LAYER_ACTIVATION:
     case LAYER_DROPOUT:
@@ -99,6 +100,10 @@ enum { BODY = 8 }; /* the indent of a layer's code */
 void c_layer_weights(struct buffer *out, const struct member *member, int node, int layer)
 {
     const struct plan *plan = member->plan;
+    if (plan->forest) {
+        c_forest_weights(out, member, node);
+        return;
+    }
     for (int i = 0; plan->shapes[layer].width > 0 && i < plan->tensor_count; i++) {
         const struct tensor *tensor = &plan->tensors[i];
         if (tensor->layer != layer)
@@ -182,7 +187,9 @@ void c_layer(struct buffer *out, const struct graph *graph, int node, int layer)
     if (width == 0)
         return;
 
-    if (spec->kind == LAYER_LINK) {
+    if (spec->kind == LAYER_FOREST) {
+        c_forest(out, member, node);
+    } else if (spec->kind == LAYER_LINK) {
         int value = graph->nodes[node].links[shapes[layer].link];
         add_block(out, member, node, layer, (struct source){"values->value", value, width, 0});
     } else if (spec->input_count == 0) {

@@ -23,7 +23,7 @@ static void append(struct arena *arena, void *list_address, size_t *count, size_
     memcpy(list + sizeof message * (*count)++, &message, sizeof message);
 }
 
-enum { MAX_ATTRIBUTES = 3 };
+enum { MAX_ATTRIBUTES = 12 };
 
 void onnx_free(struct onnx *onnx)
 {
@@ -123,7 +123,7 @@ static Onnx__Node *last_node(const struct onnx *onnx)
     return onnx->arena->failed ? NULL : onnx->graph.node[onnx->graph.n_node - 1];
 }
 
-/* This and the next three give the last node an attribute. */
+/* This and the next four give the last node an attribute. */
 static void attach(struct onnx *onnx, const char *name, Onnx__Attribute attribute)
 {
     attribute.name = TEXT(name);
@@ -149,6 +149,15 @@ static void attach_integers(struct onnx *onnx, const char *name, const int64_t *
     attribute.type = ONNX__ATTRIBUTE__KIND__INTS;
     attribute.n_ints = count;
     attribute.ints = (int64_t *)values;
+    attach(onnx, name, attribute);
+}
+
+static void attach_floats(struct onnx *onnx, const char *name, const float *values, size_t count)
+{
+    Onnx__Attribute attribute = ONNX__ATTRIBUTE__INIT;
+    attribute.type = ONNX__ATTRIBUTE__KIND__FLOATS;
+    attribute.n_floats = count;
+    attribute.floats = (float *)values;
     attach(onnx, name, attribute);
 }
 
@@ -229,19 +238,86 @@ const char *onnx_slice(struct onnx *onnx, const char *matrix, int first, int cou
     return OP(onnx, "Slice", matrix, start, end, list_of_one(onnx, 1));
 }
 
+static const char *ml_node(struct onnx *onnx, const char *type, const char *input)
+{
+    const char *value = OP(onnx, type, input);
+    Onnx__Node *node = last_node(onnx);
+    if (node)
+        node->domain = TEXT(ONNX_ML_DOMAIN);
+    return value;
+}
+
 const char *onnx_look_up(struct onnx *onnx, const char *value, const struct onnx_lookup *lookup)
 {
-    value = OP(onnx, "LabelEncoder", value);
+    value = ml_node(onnx, "LabelEncoder", value);
     if (lookup->texts)
         attach_texts(onnx, "keys_strings", lookup->texts, lookup->count);
     else
         attach_integers(onnx, "keys_int64s", lookup->numbers, lookup->count);
     attach_integers(onnx, "values_int64s", lookup->codes, lookup->count);
     attach_integer(onnx, "default_int64", lookup->otherwise);
-    Onnx__Node *node = last_node(onnx);
-    if (node)
-        node->domain = TEXT(ONNX_ML_DOMAIN);
     return value;
+}
+
+/* Attaches a list of integers, for the caller to fill in. */
+static int64_t *attach_list(struct onnx *onnx, const char *name, size_t count)
+{
+    int64_t *list = ARENA_NEW(onnx->arena, int64_t, count);
+    attach_integers(onnx, name, list, count);
+    return list;
+}
+
+static void attach_nodes(struct onnx *onnx, const struct onnx_tree_node *nodes, size_t count)
+{
+    int64_t *trees = attach_list(onnx, "nodes_treeids", count);
+    int64_t *ids = attach_list(onnx, "nodes_nodeids", count);
+    int64_t *columns = attach_list(onnx, "nodes_featureids", count);
+    int64_t *lefts = attach_list(onnx, "nodes_truenodeids", count);
+    int64_t *rights = attach_list(onnx, "nodes_falsenodeids", count);
+    float *thresholds = ARENA_NEW(onnx->arena, float, count);
+    const char **modes = ARENA_NEW(onnx->arena, const char *, count);
+    attach_floats(onnx, "nodes_values", thresholds, count);
+    attach_texts(onnx, "nodes_modes", modes, count);
+    for (size_t i = 0; i < count && !onnx->arena->failed; i++) {
+        trees[i] = nodes[i].tree;
+        ids[i] = nodes[i].id;
+        columns[i] = nodes[i].column;
+        lefts[i] = nodes[i].children[0];
+        rights[i] = nodes[i].children[1];
+        thresholds[i] = nodes[i].threshold;
+        modes[i] = nodes[i].values ? "LEAF" : "BRANCH_LEQ";
+    }
+}
+
+static void attach_leaves(struct onnx *onnx, const struct onnx_tree_node *nodes, size_t count,
+                          int width)
+{
+    size_t size = 0, at = 0;
+    for (size_t i = 0; i < count; i++)
+        size += nodes[i].values ? (size_t)width : 0;
+    int64_t *trees = attach_list(onnx, "target_treeids", size);
+    int64_t *ids = attach_list(onnx, "target_nodeids", size);
+    int64_t *targets = attach_list(onnx, "target_ids", size);
+    float *values = ARENA_NEW(onnx->arena, float, size);
+    attach_floats(onnx, "target_weights", values, size);
+    for (size_t i = 0; i < count && !onnx->arena->failed; i++) {
+        for (int k = 0; nodes[i].values && k < width; k++, at++) {
+            trees[at] = nodes[i].tree;
+            ids[at] = nodes[i].id;
+            targets[at] = k;
+            values[at] = nodes[i].values[k];
+        }
+    }
+}
+
+const char *onnx_trees(struct onnx *onnx, const char *matrix, const struct onnx_tree_node *nodes,
+                       size_t count, int width)
+{
+    const char *sums = ml_node(onnx, "TreeEnsembleRegressor", matrix);
+    attach_integer(onnx, "n_targets", width);
+    attach_nodes(onnx, nodes, count);
+    attach_leaves(onnx, nodes, count, width);
+    return sums;
 }
 
 /* ---- The graph's own inputs and outputs ---- */

@@ -67,3 +67,16 @@ struct onnx_lookup {
     int64_t otherwise;
 };
 const char *onnx_look_up(struct onnx *onnx, const char *value, const struct onnx_lookup *lookup);
+
+/* A node of a decision tree. A branch sends a row to its second child if the column is above the
+ * threshold. */
+struct onnx_tree_node {
+    int tree, id; /* a root's id is 0 */
+    int column, children[2];
+    float threshold;
+    const float *values; /* a leaf's; NULL for a branch */
+};
+
+/* For each row, the sum of the `width` values of the leaves that it reaches. */
+const char *onnx_trees(struct onnx *onnx, const char *matrix, const struct onnx_tree_node *nodes,
+                       size_t count, int width);

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ensemble/export/onnx_parts.h"
+#include "ensemble/export/onnx_forest.h"
 
 /* The layer being written. */
 struct site {
@@ -190,6 +190,8 @@ static const char *before_activation(const struct site *site)
         return piecewise(site);
     case LAYER_PERIODIC:
         return periodic(site);
+    case LAYER_FOREST:
+        return onnx_forest(site->onnx, site->table, site->plan->forest, site->parameters);
     case LAYER_DENSE:
         return dense(site);
     case LAYER_GAIN:

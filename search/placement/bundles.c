@@ -50,8 +50,9 @@ int bundle_slice_steps(const struct bundle *bundle)
 {
     const struct task_setup *setup = &bundle->tasks->setup;
     double step_flops = setup->plan->train_flops * bundle->count *
-                        recipe_batch_rows(&setup->plan->spec->recipe, setup->training.count);
-    double flops = is_gpu(setup->device) ? GPU_SLICE_FLOPS : CPU_SLICE_FLOPS;
+                        plan_step_rows(setup->plan, setup->training.count);
+    double flops =
+        is_gpu(setup->device) && !setup->plan->forest ? GPU_SLICE_FLOPS : CPU_SLICE_FLOPS;
     return (int)fmax(1, fmin(flops / step_flops, MAX_SLICE_STEPS));
 }
 
@@ -105,7 +106,7 @@ static double effort_left(const struct bundle *bundle)
 {
     const struct task_setup *setup = &bundle->tasks->setup;
     return (double)(setup->step_count - bundle->tasks->progress.step) * plan_effort(setup->plan) *
-           recipe_batch_rows(&setup->plan->spec->recipe, setup->training.count);
+           plan_step_rows(setup->plan, setup->training.count);
 }
 
 struct bundle *bundle_longest(const struct placement *placement)
@@ -157,7 +158,8 @@ static adanet_status make_bundles(struct placement *placement, adanet_error *err
         const struct trial *trial = &iteration->trials[i];
         for (int fold = stage->first_fold; trial_is_live(trial) && fold < stage->end_fold;) {
             const struct taps *taps = stage->taps && fold == 0 ? &stage->taps[i] : NULL;
-            int count = batches && !taps ? stage->end_fold - fold : 1;
+            int count =
+                batches && !taps && !trial->tasks->setup.plan->forest ? stage->end_fold - fold : 1;
             placement->bundles[placement->bundle_count++] =
                 (struct bundle){&trial->tasks[fold], count, taps, NOBODY, NOBODY, false};
             fold += count;

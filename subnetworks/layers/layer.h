@@ -3,6 +3,7 @@
 
 #include "adanet/base/fields.h"
 #include "adanet/compute/kinds.h"
+#include "subnetworks/trees/forest.h"
 
 enum { MAX_UNITS = 1 << 24, MAX_NAME_LENGTH = 100 };
 
@@ -31,6 +32,7 @@ struct layer {
     double spread;              /* periodic: of the first frequencies; embedding: of the table */
 
     const char *member, *layer; /* link */
+    struct forest_settings forest;
 
     int units; /* 0 for the logits layer, whose width the heads decide */
     enum activation activation;

@@ -87,7 +87,7 @@ void learner_free(struct learner *learner)
 static adanet_status check_slice(const struct plan *plan, const struct training_slice *slice,
                                  adanet_error *err)
 {
-    for (int s = 0; s < slice->step_count; s++) {
+    for (int s = 0; !plan->forest && s < slice->step_count; s++) {
         int rows = slice->steps[s].row_count;
         if (rows < 1 || (size_t)rows > plan_batch_size(plan))
             return fail(err, ADANET_ERR_USAGE, "a step has %d rows; it needs 1 to %zu", rows,

@@ -6,4 +6,5 @@ sources += files(
   'single.c',
   'split/layer_split.c',
   'split/route.c',
+  'trees.c',
 )

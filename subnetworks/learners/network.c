@@ -8,6 +8,7 @@ struct network {
     const struct plan *plan;
     struct device *device;
     struct memory *constants, *parameters, *derived;
+    const float *trees; /* a forest's parameters, which stay off the device */
 };
 
 struct workspace {
@@ -16,6 +17,8 @@ struct workspace {
     struct memory *scratch;
     size_t scratch_size;
     struct region regions[MAX_REGIONS];
+    float *forest_scratch;
+    size_t forest_capacity;
 };
 
 adanet_status workspace_new(struct device *device, struct workspace **out, adanet_error *err)
@@ -39,6 +42,7 @@ void workspace_free(struct workspace *workspace)
         return;
     workspace->device->backend->queue_free(workspace->queue);
     workspace->device->backend->release(workspace->device, workspace->scratch);
+    free(workspace->forest_scratch);
     free(workspace);
 }
 
@@ -70,6 +74,10 @@ static adanet_status load(struct network *network, const float *parameters, adan
     const struct plan *plan = network->plan;
     struct device *device = network->device;
     const struct backend *backend = device->backend;
+    if (plan->forest) {
+        network->trees = parameters;
+        return forest_check(plan->forest, parameters, err);
+    }
     TRY(backend->share(device, plan->code.constants, plan->code.constant_size, &network->constants,
                        err));
     TRY(backend->share(device, parameters, plan->parameter_span, &network->parameters, err));
@@ -113,10 +121,27 @@ void network_free(struct network *network)
     free(network);
 }
 
+static adanet_status run_forest(const struct network *network, struct workspace *workspace,
+                                const struct feed *feed, struct row_list rows, float *out,
+                                adanet_error *err)
+{
+    const struct forest *forest = network->plan->forest;
+    if (!RESERVE(workspace->forest_scratch, workspace->forest_capacity,
+                 forest_scratch_size(forest)))
+        return fail_memory(err);
+    forest_predict(forest, network->trees, feed->rows, rows, workspace->forest_scratch, out);
+    return ADANET_OK;
+}
+
 adanet_status network_run(const struct network *network, struct workspace *workspace,
                           const struct feed *feed, struct row_list rows, const struct tap *taps,
                           int tap_count, adanet_error *err)
 {
+    if (network->plan->forest) {
+        for (int i = 0; i < tap_count; i++)
+            TRY(run_forest(network, workspace, feed, rows, taps[i].values, err));
+        return ADANET_OK;
+    }
     struct plan_binding binding = bind(network, workspace);
     TRY(workspace_reserve(workspace, binding_predict_size(&binding, rows.count), err));
     adanet_status status = binding_share_feed(&binding, feed, false, err);

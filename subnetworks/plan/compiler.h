@@ -50,7 +50,7 @@ struct compiler {
 
 /* ---- Shapes ---- */
 
-enum { MAX_TENSORS_PER_LAYER = 4 };
+enum { MAX_TENSORS_PER_LAYER = 5 };
 
 adanet_status set_width(struct node *node, size_t width, adanet_error *err);
 

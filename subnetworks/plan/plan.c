@@ -52,7 +52,10 @@ static adanet_status compile(struct compiler *compiler, adanet_error *err)
 
     TRY(shape_layers(compiler, err));
     TRY(initial_weights_check(plan, err));
-    write_programs(compiler);
+    if (plan->forest)
+        plan->code.state_size = plan->parameter_span;
+    else
+        write_programs(compiler);
     return plan->arena.failed ? fail_memory(err) : ADANET_OK;
 }
 
@@ -90,6 +93,16 @@ void plan_free(struct plan *plan)
 double plan_effort(const struct plan *plan)
 {
     return plan->train_flops + plan->overhead_flops;
+}
+
+double plan_step_rows(const struct plan *plan, size_t training_rows)
+{
+    /* Few rows cannot fill every leaf of a large tree. */
+    if (plan->forest)
+        return (double)training_rows +
+               plan->fixed_step_rows *
+                   fmin(1, (double)training_rows / 4 / plan->forest->leaf_count);
+    return recipe_batch_rows(&plan->spec->recipe, training_rows);
 }
 
 void plan_initialize(const struct plan *plan, uint64_t key, float *parameters)

@@ -60,7 +60,9 @@ struct plan {
     size_t parameter_count;            /* in the tensors */
     size_t parameter_span;             /* floats in the flat array, whose gaps hold zeros */
     double predict_flops, train_flops; /* per row: 2 for each multiply-add of the dense layers */
-    double overhead_flops; /* per row: what the other work in a step is worth, roughly */
+    double overhead_flops;       /* per row: what the other work in a step is worth, roughly */
+    double fixed_step_rows;      /* the work of a step that takes no rows, in rows */
+    const struct forest *forest; /* NULL for a network; a forest has no programs */
     struct plan_code code;
 };
 
@@ -75,6 +77,9 @@ void plan_free(struct plan *plan);
 /* train_flops, plus an allowance for the work around the products. It follows training time far
  * more closely, as a narrow network spends most of that outside them. */
 double plan_effort(const struct plan *plan);
+
+/* What the figures per row are multiplied by for one step. */
+double plan_step_rows(const struct plan *plan, size_t training_rows);
 
 /* NULL if the layer has no tensor of that role. */
 static inline const struct tensor *plan_tensor(const struct plan *plan, int layer, const char *role)

@@ -1,0 +1,147 @@
+#include "subnetworks/trees/histogram.h"
+
+#include <simde/x86/sse2.h>
+#include <string.h>
+
+#include "adanet/heads/vectorized.h"
+
+/* A float sum over more rows than this would lose too much of each. */
+enum { CHUNK_ROWS = 1 << 15 };
+
+/* A pair as a vector, so that one instruction adds both halves. */
+typedef float pair_vector __attribute__((vector_size(sizeof(struct gradient_pair)), may_alias));
+
+static void scatter_rows(const struct bin_group *group, const struct gradient_pair *pairs,
+                         const uint32_t *rows, size_t count, pair_vector (*cells)[LANES])
+{
+    uint8_t(*table)[LANES] = group->rows;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *bins = table[rows[i]];
+        pair_vector pair;
+        memcpy(&pair, &pairs[rows[i]], sizeof pair);
+        for (int lane = 0; lane < LANES; lane++)
+            cells[bins[lane]][lane] += pair;
+    }
+}
+
+VECTORIZED static void accumulate(const float *restrict cells, int bin_count, bool is_first,
+                                  struct bin_sums *restrict out)
+{
+    struct bin_sums sums = {0};
+    for (int bin = 0; bin < bin_count; bin++, cells += 2 * (ptrdiff_t)LANES) {
+#pragma GCC unroll 1
+        for (size_t lane = 0; lane < LANES; lane++) {
+            sums.gradient[lane] += cells[2 * lane];
+            sums.curvature[lane] += cells[2 * lane + 1];
+            out[bin].gradient[lane] =
+                sums.gradient[lane] + (is_first ? 0 : out[bin].gradient[lane]);
+            out[bin].curvature[lane] =
+                sums.curvature[lane] + (is_first ? 0 : out[bin].curvature[lane]);
+        }
+    }
+}
+
+void histogram_build(const struct bin_group *group, const struct gradient_pair *pairs,
+                     struct row_list rows, struct bin_sums *out)
+{
+    _Alignas(CACHE_LINE) pair_vector cells[MAX_TREE_BINS][LANES];
+    size_t first = 0;
+    do {
+        memset(cells, 0, (size_t)group->bin_count * sizeof *cells);
+        scatter_rows(group, pairs, rows.items + first, MIN(rows.count - first, CHUNK_ROWS), cells);
+        accumulate((const float *)cells, group->bin_count, first == 0, out);
+        first += CHUNK_ROWS;
+    } while (first < rows.count);
+}
+
+VECTORIZED static void subtract(float *restrict whole, const float *restrict part, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        whole[i] -= part[i];
+}
+
+void histogram_subtract(struct bin_sums *whole, const struct bin_sums *part, int bin_count)
+{
+    subtract((float *)whole, (const float *)part, (size_t)bin_count * 2 * LANES);
+}
+
+/* Rounding can leave a subtracted curvature just below zero. */
+VECTORIZED static void score(const struct bin_sums *restrict histogram, int bin_count, float l2,
+                             float (*restrict scores)[LANES])
+{
+    const struct bin_sums all = histogram[bin_count - 1];
+    for (int bin = 0; bin < bin_count; bin++) {
+#pragma GCC unroll 1
+        for (int lane = 0; lane < LANES; lane++) {
+            float left = histogram[bin].gradient[lane], right = all.gradient[lane] - left;
+            float left_weight = fabsf(histogram[bin].curvature[lane]) + l2;
+            float right_weight = fabsf(all.curvature[lane] - histogram[bin].curvature[lane]) + l2;
+            scores[bin][lane] += (left * left * right_weight + right * right * left_weight) /
+                                 (left_weight * right_weight);
+        }
+    }
+}
+
+void histogram_score(const struct bin_sums *histogram, int bin_count, float l2,
+                     float (*scores)[LANES])
+{
+    score(histogram, bin_count, l2, scores);
+}
+
+void bins_range(const struct bin_group *group, struct row_list rows, uint8_t low[LANES],
+                uint8_t high[LANES])
+{
+    simde__m128i least = simde_mm_set1_epi8(-1), most = simde_mm_setzero_si128();
+    for (size_t i = 0; i < rows.count; i++) {
+        simde__m128i bins = simde_mm_loadu_si64(group->rows[rows.items[i]]);
+        least = simde_mm_min_epu8(least, bins);
+        most = simde_mm_max_epu8(most, bins);
+    }
+    simde_mm_storeu_si64(low, least);
+    simde_mm_storeu_si64(high, most);
+}
+
+static inline simde__m128 add_where(simde__m128 sum, simde__m128i mask, float value)
+{
+    return simde_mm_add_ps(sum,
+                           simde_mm_and_ps(simde_mm_castsi128_ps(mask), simde_mm_set1_ps(value)));
+}
+
+static void add_chunk_of_cuts(const struct bin_group *group, const struct gradient_pair *pairs,
+                              struct row_list rows, simde__m128i cuts, struct bin_sums out[2])
+{
+    simde__m128 sums[4] = {0};
+    struct gradient_pair all = {0};
+    for (size_t i = 0; i < rows.count; i++) {
+        struct gradient_pair pair = pairs[rows.items[i]];
+        simde__m128i bins = simde_mm_loadu_si64(group->rows[rows.items[i]]);
+        simde__m128i is_left = simde_mm_cmpeq_epi8(simde_mm_min_epu8(bins, cuts), bins);
+        is_left = simde_mm_unpacklo_epi8(is_left, is_left);
+        simde__m128i first = simde_mm_unpacklo_epi16(is_left, is_left);
+        simde__m128i second = simde_mm_unpackhi_epi16(is_left, is_left);
+        sums[0] = add_where(sums[0], first, pair.gradient);
+        sums[1] = add_where(sums[1], second, pair.gradient);
+        sums[2] = add_where(sums[2], first, pair.curvature);
+        sums[3] = add_where(sums[3], second, pair.curvature);
+        all.gradient += pair.gradient;
+        all.curvature += pair.curvature;
+    }
+    struct bin_sums left;
+    memcpy(&left, sums, sizeof left);
+    for (int lane = 0; lane < LANES; lane++) {
+        out[0].gradient[lane] += left.gradient[lane];
+        out[0].curvature[lane] += left.curvature[lane];
+        out[1].gradient[lane] += all.gradient;
+        out[1].curvature[lane] += all.curvature;
+    }
+}
+
+void histogram_of_cuts(const struct bin_group *group, const struct gradient_pair *pairs,
+                       struct row_list rows, const uint8_t cuts[LANES], struct bin_sums out[2])
+{
+    out[0] = out[1] = (struct bin_sums){0};
+    for (size_t first = 0; first < rows.count; first += CHUNK_ROWS) {
+        struct row_list chunk = {rows.items + first, MIN(rows.count - first, CHUNK_ROWS)};
+        add_chunk_of_cuts(group, pairs, chunk, simde_mm_loadu_si64(cuts), out);
+    }
+}

@@ -1,0 +1,9 @@
+sources += files(
+  'bins.c',
+  'derivatives.c',
+  'forest.c',
+  'grower.c',
+  'histogram.c',
+  'statistics.c',
+  'tree_learner.c',
+)
