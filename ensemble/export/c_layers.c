@@ -140,7 +140,7 @@ static void declare_features(struct buffer *out, const struct layer *layer,
         }
     }
     buffer_add_text(out, "};\n");
-    if (shape->edges) {
+    if (shape->starts && shape->edges) {
         buffer_add_text(out, "        static const float edges[] = ");
         c_floats(out, shape->edges, shape->starts[count] + count, BODY + 4);
         buffer_add_text(out, ";\n");
