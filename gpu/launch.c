@@ -132,9 +132,7 @@ static adanet_status run_op(const struct launch *launch, const struct op *op, ad
         return run(launch, kernels->normalize, op, rows, err);
     case OP_NORMALIZE_GRADIENT:
         return run(launch, kernels->normalize_gradient, op, rows, err);
-    case OP_REGRESSION_LOSS:
-    case OP_LOGISTIC_LOSS:
-    case OP_SOFTMAX_LOSS:
+    case OP_LOSS:
         TRY(run(launch, kernels->row_losses, op, rows, err));
         return run(launch, kernels->add_losses, op, 1, err);
     case OP_CLIP:

@@ -163,7 +163,7 @@ static void describe_regression(const struct subject *subject, cJSON *object)
         size_t row = subject->sample[i];
         subject->outcomes[i] = (struct outcome){
             .predicted =
-                target_prediction(target, logits_of(subject, row)[subject->head.first_logit]),
+                target_prediction(target, head_value(&subject->head, logits_of(subject, row))),
             .actual = target->center + target->scale * target_of(subject, row),
             .weight = weight_of(subject, row),
         };
@@ -296,7 +296,7 @@ static void add_roc(const struct subject *subject, int label, cJSON *curves)
 static adanet_status describe_classes(const struct subject *subject, cJSON *object,
                                       adanet_error *err)
 {
-    bool binary = subject->target->kind == TASK_BINARY;
+    bool binary = head_rules(&subject->head)->response == RESPONSE_SIGMOID;
     const int *in_matrix = place_labels(subject, MAX_LABELS);
     const int *in_curves = place_labels(subject, MAX_CURVES);
     if (!in_matrix || !in_curves)
@@ -347,11 +347,8 @@ static adanet_status describe_targets(const struct diagnostics_request *request,
         return fail_memory(err);
     random_subset(SAMPLE_KEY, request->labels.count, most, drawn);
 
-    const struct head *head = context->objective->heads;
     for (int t = 0; t < MIN(context->encoder->target_count, MAX_TARGETS); t++) {
-        if (t == head->first_target + head->target_count)
-            head++;
-        subject.head = head_of_target(head, t - head->first_target);
+        subject.head = objective_head_of(context->objective, t);
         subject.target = &context->encoder->targets[t];
         subject.count = 0;
         for (size_t i = 0; i < most; i++)

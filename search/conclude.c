@@ -40,12 +40,12 @@ static void add_thresholds(const struct search *search, const struct model *mode
 {
     const struct encoder *encoder = search->dataset->encoder;
     cJSON *thresholds = NULL;
-    for (int i = 0, logit = 0; search->shown_metric->uses_threshold && i < encoder->target_count;
-         logit += target_logit_count(&encoder->targets[i++])) {
-        if (encoder->targets[i].kind != TASK_BINARY)
+    for (int i = 0; search->shown_metric->uses_threshold && i < encoder->target_count; i++) {
+        struct head head = objective_head_of(model->context.objective, i);
+        if (head_rules(&head)->response != RESPONSE_SIGMOID)
             continue;
         thresholds = thresholds ? thresholds : json_add_object(summary, "thresholds");
-        json_add_number(thresholds, encoder->targets[i].name, model->thresholds[logit]);
+        json_add_number(thresholds, encoder->targets[i].name, model->thresholds[head.first_logit]);
     }
 }
 

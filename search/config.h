@@ -3,6 +3,7 @@
 
 #include "adanet/data/folds.h"
 #include "adanet/heads/metrics/metrics.h"
+#include "adanet/heads/setup.h"
 #include "ensemble/mixture/ensembler.h"
 #include "subnetworks/task.h"
 

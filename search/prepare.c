@@ -1,4 +1,5 @@
 /* From a caller's options to a search that is ready to train. */
+#include "adanet/heads/setup.h"
 #include "search/search.h"
 
 #include <math.h>
@@ -44,7 +45,7 @@ static adanet_status read_table(struct search *search, const adanet_search_optio
         .valid = options->valid,
         .test = test,
         .options = config->data,
-        .prefer_regression = metric && metric->for_regression && !metric->for_classes,
+        .prefer_regression = metric && metric->families == METRICS_OF_VALUES,
         .encoder = search->first_encoder,
         .pool = search->pool,
         .observer = search->observer,
@@ -54,7 +55,7 @@ static adanet_status read_table(struct search *search, const adanet_search_optio
     const struct dataset *dataset = search->dataset;
     struct rows training = dataset->rows;
     training.count = dataset->training_count;
-    TRY(objective_new(dataset->encoder, &training, dataset->multilabel, &config->objective,
+    TRY(objective_new(dataset->encoder, &training, dataset->task, &config->objective,
                       &search->objective, err));
     search->shown_metric = metric ? metric : metric_default(search->objective);
     return ADANET_OK;

@@ -41,7 +41,7 @@ static double luck_of(const struct search *search, const struct mixture *mixture
 static bool has_classes(const struct objective *objective)
 {
     for (int h = 0; h < objective->head_count; h++) {
-        if (objective->heads[h].kind != TASK_REGRESSION)
+        if (head_has_labels(&objective->heads[h]))
             return true;
     }
     return false;

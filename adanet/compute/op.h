@@ -8,6 +8,7 @@
 #include "adanet/base/memory.h"
 #include "adanet/base/portable.h"
 #include "adanet/compute/kinds.h"
+#include "adanet/compute/losses.h"
 
 enum { LINE_WORDS = CACHE_LINE / sizeof(float) };
 
@@ -142,8 +143,6 @@ struct normalize_op {
     struct operand values, normalized, scale;
 };
 
-enum penalty { PENALTY_SQUARED, PENALTY_ABSOLUTE, PENALTY_HUBER };
-
 /* Adds to the step's loss the sum over rows of scale * weight * loss(logits + offset), divided by
  * the number of rows if `mean`, and writes its derivative to `gradient`. Where `truth` is NaN, both
  * are zero.
@@ -157,7 +156,7 @@ struct loss_op {
     struct operand logits, offset, truth, weights, class_weights, gradient;
     float scale;
     bool mean, distill;
-    enum penalty penalty; /* regression only */
+    enum loss_kind kind;
     float huber_delta;
 };
 
@@ -203,9 +202,7 @@ enum op_kind {
     OP_COLUMN_SUM,
     OP_NORMALIZE,
     OP_NORMALIZE_GRADIENT,
-    OP_REGRESSION_LOSS,
-    OP_LOGISTIC_LOSS,
-    OP_SOFTMAX_LOSS,
+    OP_LOSS,
     OP_CLIP,
     OP_UPDATE,
     OP_UPDATE_LEVELS,

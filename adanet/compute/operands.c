@@ -42,9 +42,7 @@ int op_operands(struct op *op, struct operand *out[MAX_OPERANDS])
     case OP_NORMALIZE:
     case OP_NORMALIZE_GRADIENT:
         return LIST(&op->normalize.values, &op->normalize.normalized, &op->normalize.scale);
-    case OP_REGRESSION_LOSS:
-    case OP_LOGISTIC_LOSS:
-    case OP_SOFTMAX_LOSS:
+    case OP_LOSS:
         return LIST(&op->loss.logits, &op->loss.offset, &op->loss.truth, &op->loss.weights,
                     &op->loss.class_weights, &op->loss.gradient);
     case OP_CLIP:

@@ -8,24 +8,6 @@ PORTABLE bool is_blank(const struct op *op, float truth)
     return !op->loss.distill && isnan(truth);
 }
 
-PORTABLE float penalize(const struct loss_op *loss, float error, float *slope)
-{
-    float size = fabsf(error);
-    float sign = (float)((error > 0) - (error < 0));
-    switch (loss->penalty) {
-    case PENALTY_ABSOLUTE:
-        *slope = sign;
-        return size;
-    case PENALTY_HUBER:
-        *slope = size <= loss->huber_delta ? error : sign * loss->huber_delta;
-        return *slope * (error - *slope / 2);
-    case PENALTY_SQUARED:
-        break;
-    }
-    *slope = 2 * error;
-    return error * error;
-}
-
 PORTABLE double regression_loss_row(const struct op *op, const struct op_call *call,
                                     const struct loss_view *view, int r)
 {
@@ -35,9 +17,9 @@ PORTABLE double regression_loss_row(const struct op *op, const struct op_call *c
     for (int c = 0; c < op->columns; c++) {
         float truth = row_of(view->truth, source)[c];
         float error = is_blank(op, truth) ? 0 : loss_logit(view, r, source, c) - truth;
-        float slope = 0;
-        total += weight * penalize(&op->loss, error, &slope);
-        put_gradient(op, row_of(view->gradient, r) + c, weight * slope);
+        struct error_loss at = error_loss_at(op->loss.kind, op->loss.huber_delta, error);
+        total += weight * at.loss;
+        put_gradient(op, row_of(view->gradient, r) + c, weight * at.slope);
     }
     return total;
 }
@@ -144,9 +126,15 @@ PORTABLE double softmax_loss_row(const struct op *op, const struct op_call *call
 PORTABLE double loss_row(const struct op *op, const struct op_call *call,
                          const struct loss_view *view, int r)
 {
-    if (op->kind == OP_REGRESSION_LOSS)
-        return regression_loss_row(op, call, view, r);
-    if (op->kind == OP_LOGISTIC_LOSS)
+    switch (op->loss.kind) {
+    case LOSS_LOGISTIC:
         return logistic_loss_row(op, call, view, r);
-    return softmax_loss_row(op, call, view, r);
+    case LOSS_SOFTMAX:
+        return softmax_loss_row(op, call, view, r);
+    case LOSS_SQUARED:
+    case LOSS_ABSOLUTE:
+    case LOSS_HUBER:
+        break;
+    }
+    return regression_loss_row(op, call, view, r);
 }

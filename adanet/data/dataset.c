@@ -277,7 +277,8 @@ static uint64_t fingerprint(const struct dataset *dataset)
 {
     const struct rows *rows = &dataset->rows;
     size_t training = dataset->training_count;
-    uint64_t hash = random_bits(hash_encoder(dataset->encoder), 2 * training + dataset->multilabel);
+    uint64_t hash = random_bits(hash_encoder(dataset->encoder),
+                                2 * training + (dataset->task == TASK_MULTILABEL));
     hash = rows_hash(rows, 0, rows->count, hash);
     if (rows->weights)
         hash = hash_bytes(hash, rows->weights, rows->count * sizeof *rows->weights);
@@ -361,7 +362,7 @@ static adanet_status load(const struct dataset_request *request, struct loader *
         TRY(check_test_rows(request, dataset, err));
     if (request->valid)
         TRY(add_validation_rows(request, dataset, err));
-    dataset->multilabel = survey->options.task == TASK_MULTILABEL;
+    dataset->task = survey->options.task;
     dataset->fingerprint = fingerprint(dataset);
     return ADANET_OK;
 }

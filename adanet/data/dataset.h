@@ -14,7 +14,7 @@ struct dataset {
     double *times;           /* per training row; NULL without a time column */
     int time_column;         /* of the encoder, or -1 */
     bool is_frequency_table; /* and its rows have been written out: see fit/frequency.h */
-    bool multilabel;         /* the task was given as multilabel, so every target is binary */
+    enum task_kind task;     /* as the options give it */
     uint64_t fingerprint;    /* of the encoder and all values above, not of the files' spelling */
     cJSON *description;      /* what adanet_table_inspect() gives */
 };

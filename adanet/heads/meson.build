@@ -1,9 +1,15 @@
 sources += files(
-  'constant.c',
-  'loss.c',
+  'binary.c',
+  'head.c',
+  'labels.c',
   'metrics/metrics.c',
   'metrics/ranking.c',
   'metrics/scoring.c',
   'metrics/thresholds.c',
+  'multiclass.c',
+  'multilabel.c',
   'objective.c',
+  'regression.c',
+  'setup.c',
+  'tile.c',
 )

@@ -1,60 +1,18 @@
-/* Making the heads from a config, and carrying them in a model. */
 #include "adanet/heads/objective.h"
 
-#include <limits.h>
-#include <string.h>
+#include "adanet/heads/tile.h"
 
-#include "adanet/base/text.h"
-
-/* Wide enough for any use, and narrow enough that float arithmetic on the weights is safe. */
-#define LEAST_SETTING 1e-12
-#define GREATEST_SETTING 1e12
-#define SETTING_RANGE .min = LEAST_SETTING, .max = GREATEST_SETTING
-
-static const char *const loss_names[] = {"squared", "absolute", "huber", NULL};
-static const char *const reduction_names[] = {"mean", "sum", NULL};
-
-const struct field objective_option_fields[] = {
-    {FIELD(struct objective_options, loss, CHOICE), .choices = loss_names},
-    {FIELD(struct objective_options, huber_delta, NUMBER), .min = 0, .max = GREATEST_SETTING},
-    {FIELD(struct objective_options, loss_reduction, CHOICE), .choices = reduction_names},
-    {FIELD(struct objective_options, class_weights, JSON)},
-    {FIELD(struct objective_options, heads, JSON)},
-    {0},
-};
-
-static const struct field setting_fields[] = {
-    {FIELD(struct head, weight, NUMBER), SETTING_RANGE},
-    {FIELD(struct head, loss, CHOICE), .choices = loss_names},
-    {FIELD(struct head, huber_delta, NUMBER), SETTING_RANGE},
-    {0},
-};
-
-/* An entry of the config's "heads". */
-struct head_entry {
-    struct head head;
-    const cJSON *class_weights;
-};
-
-static const struct field entry_fields[] = {
-    {FIELD(struct head_entry, head, INLINE), .fields = setting_fields},
-    {FIELD(struct head_entry, class_weights, JSON)},
-    {0},
-};
-
-static adanet_status objective_allocate(const struct encoder *encoder, struct objective **out,
-                                        adanet_error *err)
+struct head objective_head_of(const struct objective *objective, int target)
 {
-    struct arena arena = {0};
-    struct objective *objective = ARENA_NEW(&arena, struct objective, 1);
-    struct head *heads = ARENA_NEW(&arena, struct head, encoder->target_count);
-    if (!objective || !heads) {
-        arena_free(&arena);
-        return fail_memory(err);
+    int low = 0, high = objective->head_count - 1;
+    while (low < high) {
+        int middle = (low + high + 1) / 2;
+        if (objective->heads[middle].first_target <= target)
+            low = middle;
+        else
+            high = middle - 1;
     }
-    *objective = (struct objective){.arena = arena, .heads = heads};
-    *out = objective;
-    return ADANET_OK;
+    return head_of_target(&objective->heads[low], target - objective->heads[low].first_target);
 }
 
 void objective_free(struct objective *objective)
@@ -63,341 +21,84 @@ void objective_free(struct objective *objective)
         arena_free(&objective->arena);
 }
 
-/* Hands over a whole objective, and frees any other. */
-static adanet_status objective_finish(struct objective *objective, adanet_status status,
-                                      struct objective **out, adanet_error *err)
+static void tile_weigh(struct head_tile *tile, const float *row_weights, double scale)
 {
-    if (status == ADANET_OK && objective->arena.failed)
-        status = fail_memory(err);
-    if (status == ADANET_OK)
-        *out = objective;
-    else
-        objective_free(objective);
-    return status;
+    const struct head *head = tile->head;
+    scale *= head->weight / head->target_count;
+    for (int r = 0; r < tile->rows; r++)
+        tile->weight[r] = row_weights ? scale * row_weights[r] : scale;
+    for (int r = 0; head->class_weights && r < tile->rows; r++)
+        tile->weight[r] *= head_class_weight(head, tile->targets[r * tile->target_stride]);
 }
 
-/* Gives a head the next targets and logits. */
-static struct head *objective_add(struct objective *objective, const struct encoder *encoder,
-                                  struct head head)
+double objective_part(const struct objective *objective, const float *logits,
+                      const struct labels *labels, double scale, struct derivatives out)
 {
-    const struct target *first = &encoder->targets[objective->target_count];
-    head.name = head.target_count == 1 ? arena_text(&objective->arena, first->name)
-                                       : arena_printf(&objective->arena, "%s..%s", first->name,
-                                                      first[head.target_count - 1].name);
-    head.first_target = objective->target_count;
-    head.first_logit = objective->logit_count;
-    head.logit_count = head.kind == TASK_MULTICLASS ? first->label_count : head.target_count;
-    objective->target_count += head.target_count;
-    objective->logit_count += head.logit_count;
-    objective->heads[objective->head_count] = head;
-    return &objective->heads[objective->head_count++];
-}
-
-static int find_label(const struct target *target, const char *label)
-{
-    for (int k = 0; k < target->label_count; k++)
-        if (strcmp(target->labels[k], label) == 0)
-            return k;
-    return -1;
-}
-
-static adanet_status fail_unknown(adanet_error *err, const char *where, const char *what,
-                                  const struct suggestion *nearest)
-{
-    if (nearest->best)
-        return fail(err, ADANET_ERR_USAGE, "%s: there is no %s '%s'; did you mean '%s'?", where,
-                    what, nearest->word, nearest->best);
-    return fail(err, ADANET_ERR_USAGE, "%s: there is no %s '%s'; spell it as the data does", where,
-                what, nearest->word);
-}
-
-/* Class weights that are meant for any of `count` targets. */
-static adanet_status check_class_weights(const cJSON *weights, const struct target *targets,
-                                         int count, const char *where, adanet_error *err)
-{
-    if (!weights)
-        return ADANET_OK;
-    bool has_classes = false;
-    for (int t = 0; t < count; t++)
-        has_classes |= target_has_labels(&targets[t]);
-    if (!has_classes)
-        return fail(err, ADANET_ERR_USAGE,
-                    "%s: a regression has no classes; weigh its rows with a weight column", where);
-    if (cJSON_IsString(weights) && strcmp(weights->valuestring, "balanced") == 0)
-        return ADANET_OK;
-    if (!cJSON_IsObject(weights))
-        return fail(err, ADANET_ERR_USAGE, "%s: expected 'balanced' or {label: weight}", where);
-
-    const cJSON *item;
-    cJSON_ArrayForEach (item, weights) {
-        struct suggestion nearest = {.word = item->string};
-        bool known = false;
-        for (int t = 0; t < count; t++) {
-            known |= find_label(&targets[t], item->string) >= 0;
-            for (int k = 0; k < targets[t].label_count; k++)
-                suggestion_offer(&nearest, targets[t].labels[k]);
-        }
-        if (!known)
-            return fail_unknown(err, where, "label", &nearest);
-        if (!cJSON_IsNumber(item) || item->valuedouble < LEAST_SETTING ||
-            item->valuedouble > GREATEST_SETTING)
-            return fail(err, ADANET_ERR_USAGE, "%s.%s: expected a number from 1e-12 to 1e12", where,
-                        item->string);
-    }
-    return ADANET_OK;
-}
-
-/* Weights, from zeros, under which the labels that occur weigh alike and the total is unchanged. */
-static void balance(const struct rows *training, int target, int label_count, double *weights)
-{
-    double all = 0;
-    int present = 0;
-    for (size_t r = 0; r < training->count; r++) {
-        float label = training->targets[r * training->target_count + target];
-        if (label >= 0)
-            weights[(int)label] += training->weights ? training->weights[r] : 1;
-    }
-    for (int k = 0; k < label_count; k++) {
-        all += weights[k];
-        present += weights[k] > 0;
-    }
-    for (int k = 0; k < label_count; k++)
-        weights[k] = weights[k] > 0 ? MIN(all / (present * weights[k]), GREATEST_SETTING) : 1;
-}
-
-static void weigh_classes(struct arena *arena, struct head *head, const struct target *target,
-                          const cJSON *setting, const struct rows *training)
-{
-    double *weights = ARENA_NEW(arena, double, target->label_count);
-    if (!weights)
-        return;
-    if (cJSON_IsString(setting))
-        balance(training, head->first_target, target->label_count, weights);
-    else
-        for (int k = 0; k < target->label_count; k++)
-            weights[k] = json_number(setting, target->labels[k], 1);
-    head->class_weights = weights;
-}
-
-/* Reads a target's own settings over the common ones in `entry`. */
-static adanet_status read_entry(const cJSON *json, const struct target *target, struct arena *arena,
-                                struct head_entry *entry, adanet_error *err)
-{
-    const char *where = arena_printf(arena, "heads.%s", target->name);
-    const char *weights_key = arena_printf(arena, "heads.%s.class_weights", target->name);
-    if (!where || !weights_key)
-        return fail_memory(err);
-    TRY(fields_read(entry_fields, json, where, arena, entry, err));
-    if (target_has_labels(target) && json_is_given(json, "loss"))
-        return fail(err, ADANET_ERR_USAGE, "%s.loss: only a regression target has a choice of loss",
-                    where);
-    if (entry->head.loss != LOSS_HUBER && json_is_given(json, "huber_delta"))
-        return fail(err, ADANET_ERR_USAGE, "%s.huber_delta: needs \"loss\": \"huber\"", where);
-    return json_is_given(json, "class_weights")
-               ? check_class_weights(entry->class_weights, target, 1, weights_key, err)
-               : ADANET_OK;
-}
-
-static bool has_entry(const struct objective_options *options, const struct target *target)
-{
-    return json_is_given(options->heads, target->name);
-}
-
-static adanet_status add_next_head(struct objective *objective, const struct encoder *encoder,
-                                   const struct rows *training,
-                                   const struct objective_options *options, adanet_error *err)
-{
-    const struct target *target = &encoder->targets[objective->target_count];
-    int targets_left = encoder->target_count - objective->target_count;
-    bool regression = !target_has_labels(target);
-    struct head_entry entry = {
-        .head = {.kind = target->kind, .target_count = 1, .weight = 1, .huber_delta = 1},
-        .class_weights = regression ? NULL : options->class_weights,
+    struct head_tile tile = {
+        .logit_stride = objective->logit_count,
+        .target_stride = objective->target_count,
     };
-    if (regression)
-        entry.head.loss = options->loss;
-    if (regression && options->huber_delta > 0)
-        entry.head.huber_delta = MAX(options->huber_delta, LEAST_SETTING);
-
-    if (has_entry(options, target)) {
-        TRY(read_entry(json_get(options->heads, target->name), target, &objective->arena, &entry,
-                       err));
-    } else if (regression) {
-        int count = 1;
-        while (count < targets_left && !target_has_labels(&target[count]) &&
-               !has_entry(options, &target[count]))
-            count++;
-        entry.head.target_count = count;
-    }
-    struct head *head = objective_add(objective, encoder, entry.head);
-    if (entry.class_weights)
-        weigh_classes(&objective->arena, head, target, entry.class_weights, training);
-    return ADANET_OK;
-}
-
-static adanet_status check_head_names(const cJSON *heads, const struct encoder *encoder,
-                                      adanet_error *err)
-{
-    if (heads && !cJSON_IsObject(heads))
-        return fail(err, ADANET_ERR_USAGE, "heads: expected {target: {settings}}");
-    const cJSON *item;
-    cJSON_ArrayForEach (item, heads) {
-        struct suggestion nearest = {.word = item->string};
-        bool known = false;
-        for (int t = 0; t < encoder->target_count; t++) {
-            known |= strcmp(encoder->targets[t].name, item->string) == 0;
-            suggestion_offer(&nearest, encoder->targets[t].name);
+    for (size_t first = 0; first < labels->count; first += TILE_ROWS) {
+        tile.rows = (int)MIN(labels->count - first, TILE_ROWS);
+        struct labels part = labels_slice(objective, labels, first, tile.rows);
+        for (int h = 0; h < objective->head_count; h++) {
+            tile.head = &objective->heads[h];
+            size_t at = first * tile.logit_stride + tile.head->first_logit;
+            tile.logits = logits + at;
+            tile.targets = part.targets + tile.head->first_target;
+            tile.out.gradient = out.gradient ? out.gradient + at : NULL;
+            tile.out.curvature = out.curvature ? out.curvature + at : NULL;
+            tile_weigh(&tile, part.weights, scale);
+            head_rules(tile.head)->add_losses(&tile);
         }
-        if (!known)
-            return fail_unknown(err, "heads", "target", &nearest);
     }
-    return ADANET_OK;
+    double total = 0;
+    for (size_t r = 0; r < MIN(labels->count, TILE_ROWS); r++)
+        total += tile.loss[r];
+    return total;
 }
 
-static adanet_status add_multilabel_head(struct objective *objective, const struct encoder *encoder,
-                                         const struct objective_options *options, adanet_error *err)
+double objective_scale(const struct objective *objective, size_t rows)
 {
-    for (int t = 0; t < encoder->target_count; t++)
-        if (encoder->targets[t].kind != TASK_BINARY)
-            return fail(err, ADANET_ERR_USAGE,
-                        "a multi-label target needs exactly two values, and '%s' has more",
-                        encoder->targets[t].name);
-    if (options->class_weights || cJSON_GetArraySize(options->heads) > 0)
-        return fail(
-            err, ADANET_ERR_USAGE,
-            "%s: multi-label targets share one head; leave the task out to give each its own",
-            options->class_weights ? "class_weights" : "heads");
-    struct head head = {.kind = TASK_MULTILABEL, .weight = 1, .huber_delta = 1};
-    head.target_count = encoder->target_count;
-    objective_add(objective, encoder, head);
-    return ADANET_OK;
+    return objective->reduction == REDUCTION_MEAN && rows > 0 ? 1 / (double)rows : 1;
 }
 
-static adanet_status add_heads(struct objective *objective, const struct encoder *encoder,
-                               const struct rows *training, bool multilabel,
-                               const struct objective_options *options, adanet_error *err)
+double objective_loss(const struct objective *objective, const float *logits,
+                      const struct labels *labels, float *gradient)
 {
-    TRY(check_head_names(options->heads, encoder, err));
-    TRY(check_class_weights(options->class_weights, encoder->targets, encoder->target_count,
-                            "class_weights", err));
-    if (multilabel)
-        TRY(add_multilabel_head(objective, encoder, options, err));
-    while (objective->target_count < encoder->target_count)
-        TRY(add_next_head(objective, encoder, training, options, err));
-
-    bool has_regression = false, has_huber = false;
-    for (int h = 0; h < objective->head_count; h++) {
-        has_regression |= objective->heads[h].kind == TASK_REGRESSION;
-        has_huber |= objective->heads[h].loss == LOSS_HUBER;
-    }
-    if (options->loss != LOSS_SQUARED && !options->loss_is_implied && !has_regression)
-        return fail(err, ADANET_ERR_USAGE, "loss: '%s' is for regression, and no target is one",
-                    loss_names[options->loss]);
-    if (options->huber_delta > 0 && !has_huber)
-        return fail(err, ADANET_ERR_USAGE, "huber_delta: needs \"loss\": \"huber\"");
-    return ADANET_OK;
+    return objective_part(objective, logits, labels, objective_scale(objective, labels->count),
+                          (struct derivatives){.gradient = gradient});
 }
 
-adanet_status objective_new(const struct encoder *encoder, const struct rows *training,
-                            bool multilabel, const struct objective_options *options,
-                            struct objective **out, adanet_error *err)
+struct labels labels_slice(const struct objective *objective, const struct labels *labels,
+                           size_t first, size_t count)
 {
-    struct objective *objective = NULL;
-    *out = NULL;
-    if (encoder->target_count == 0)
-        return fail(err, ADANET_ERR_USAGE, "there is nothing to predict; name a target column");
-    TRY(objective_allocate(encoder, &objective, err));
-    objective->reduction = options->loss_reduction;
-    adanet_status status = add_heads(objective, encoder, training, multilabel, options, err);
-    return objective_finish(objective, status, out, err);
+    return (struct labels){
+        .count = count,
+        .targets = labels->targets + first * objective->target_count,
+        .weights = labels->weights ? labels->weights + first : NULL,
+    };
 }
 
-/* A head as a model stores it. Its name and positions follow from the encoder. */
-struct stored_head {
-    enum task_kind kind;
-    int target_count;
-    struct head settings;
-    struct number_list class_weights;
-};
-
-static const struct field stored_fields[] = {
-    {FIELD(struct stored_head, kind, CHOICE), .choices = task_kind_names},
-    {FIELD(struct stored_head, target_count, INT), .min = 1, .max = INT_MAX},
-    {FIELD(struct stored_head, settings, INLINE), .fields = setting_fields},
-    {FIELD(struct stored_head, class_weights, NUMBERS), SETTING_RANGE},
-    {0},
-};
-
-/* A stored objective has those options that are not the heads' own. */
-static const struct field stored_objective_fields[] = {
-    {FIELD(struct objective_options, loss_reduction, CHOICE), .choices = reduction_names},
-    {FIELD(struct objective_options, heads, JSON)},
-    {0},
-};
-
-cJSON *objective_to_json(const struct objective *objective)
+void objective_take_diagonal(const struct objective *objective, size_t rows, float *curvature)
 {
-    cJSON *json = cJSON_CreateObject();
-    json_add_text(json, "loss_reduction", reduction_names[objective->reduction]);
-    cJSON *heads = json_add_list(json, "heads");
     for (int h = 0; h < objective->head_count; h++) {
         const struct head *head = &objective->heads[h];
-        struct stored_head stored = {head->kind, head->target_count, *head, {0}};
-        if (head->class_weights)
-            stored.class_weights =
-                (struct number_list){(double *)head->class_weights, head_label_count(head)};
-        fields_write(stored_fields, &stored, json_add_object(heads, NULL));
+        const struct head_rules *rules = head_rules(head);
+        for (size_t r = 0; rules->take_diagonal && r < rows; r++)
+            rules->take_diagonal(head, curvature + r * objective->logit_count + head->first_logit);
     }
-    return json;
 }
 
-static bool fits_targets(const struct stored_head *stored, const struct target *targets,
-                         int targets_left)
+void objective_constant(const struct objective *objective, const struct labels *labels,
+                        float *logits)
 {
-    bool is_single = stored->kind == TASK_BINARY || stored->kind == TASK_MULTICLASS;
-    if (stored->target_count < 1 ||
-        stored->target_count > MIN(targets_left, is_single ? 1 : INT_MAX))
-        return false;
-    for (int t = 0; t < stored->target_count; t++)
-        if (targets[t].kind != (stored->kind == TASK_MULTILABEL ? TASK_BINARY : stored->kind))
-            return false;
-    int weight_count = stored->class_weights.count;
-    return weight_count == 0 || (is_single && weight_count == targets->label_count);
-}
-
-static adanet_status read_heads(struct objective *objective, const cJSON *json,
-                                const struct encoder *encoder, adanet_error *err)
-{
-    struct objective_options options = {0};
-    TRY(fields_read(stored_objective_fields, json, "objective", &objective->arena, &options, err));
-    objective->reduction = options.loss_reduction;
-
-    const cJSON *item;
-    cJSON_ArrayForEach (item, options.heads) {
-        struct stored_head stored = {.settings = {.weight = 1, .huber_delta = 1}};
-        TRY(fields_read(stored_fields, item, "objective.heads", &objective->arena, &stored, err));
-        if (!fits_targets(&stored, encoder->targets + objective->target_count,
-                          encoder->target_count - objective->target_count))
-            return fail(err, ADANET_ERR_DATA, "objective: head %d does not fit the targets",
-                        objective->head_count);
-        stored.settings.kind = stored.kind;
-        stored.settings.target_count = stored.target_count;
-        if (stored.class_weights.count > 0)
-            stored.settings.class_weights = stored.class_weights.items;
-        objective_add(objective, encoder, stored.settings);
+    for (int h = 0; h < objective->head_count; h++) {
+        for (int t = 0; t < objective->heads[h].target_count; t++) {
+            struct head head = head_of_target(&objective->heads[h], t);
+            struct target_column column = {labels, labels->targets + head.first_target,
+                                           objective->target_count};
+            head_rules(&head)->constant(&head, &column, logits + head.first_logit);
+        }
     }
-    if (objective->head_count == 0 || objective->target_count < encoder->target_count)
-        return fail(err, ADANET_ERR_DATA, "objective: a target has no head");
-    return ADANET_OK;
-}
-
-adanet_status objective_from_json(const cJSON *json, const struct encoder *encoder,
-                                  struct objective **out, adanet_error *err)
-{
-    struct objective *objective = NULL;
-    *out = NULL;
-    TRY(objective_allocate(encoder, &objective, err));
-    adanet_status status = read_heads(objective, json, encoder, err);
-    return objective_finish(objective, status == ADANET_ERR_USAGE ? ADANET_ERR_DATA : status, out,
-                            err);
 }

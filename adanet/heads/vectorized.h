@@ -1,9 +1,7 @@
 /* Loops that the compiler vectorizes for the CPU at hand, and arithmetic that lets it. */
 #pragma once
 
-#include <math.h>
-#include <stdint.h>
-#include <string.h>
+#include "adanet/compute/float_bits.h"
 
 /* Compiles a static function for AVX2 as well, and lets the loader choose. Neither copy fuses or
  * reorders anything, so both give the same bits. The choice is made before ThreadSanitizer is ready
@@ -14,29 +12,6 @@
 #else
 #define VECTORIZED
 #endif
-
-static inline int32_t bits_of_float(float value)
-{
-    int32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline float float_of_bits(int32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-/* min(|x|, limit), or NaN. Compilers turn a choice of integers, but not of floats, into a mask. */
-static inline float magnitude_up_to(float x, float limit)
-{
-    int32_t bits = bits_of_float(x) & INT32_MAX;
-    int32_t most = bits_of_float(limit), infinite = bits_of_float(INFINITY);
-    int32_t over = -((bits > most) & (bits <= infinite));
-    return float_of_bits((bits & ~over) | (most & over));
-}
 
 /* exp(-|x|) to about an ulp. It levels off at exp(-60), so that products with it stay normal. */
 static inline float exp_falling(float x)

@@ -130,21 +130,25 @@ static const char multiclass_code[] =
     "    out[1 + j] /= sum;\n"
     "out[0] = best;";
 
-static void add_prediction(struct buffer *out, const struct target *target,
-                           const double *thresholds, int logit)
+static void add_prediction(struct buffer *out, const struct head *head, const struct target *target,
+                           const double *thresholds)
 {
-    if (!target_has_labels(target)) {
+    int logit = head->first_logit;
+    switch (head_rules(head)->response) {
+    case RESPONSE_IDENTITY:
         buffer_printf(out, "        out[0] = in[0] * %s + %s;\n", c_double(target->scale).text,
                       c_double(target->center).text);
         if (target->never_negative)
             c_lines(out, "out[0] = out[0] < 0 ? 0 : out[0];", 8);
-    } else if (target->kind == TASK_BINARY) {
+        break;
+    case RESPONSE_SIGMOID:
         buffer_printf(out,
                       "        out[1] = 1 / (1 + exp(in[0]));\n"
                       "        out[2] = 1 / (1 + exp(-in[0]));\n"
                       "        out[0] = out[2] > %s;\n",
                       c_double(threshold_at(thresholds, logit)).text);
-    } else {
+        break;
+    case RESPONSE_SOFTMAX:
         buffer_printf(out,
                       "        enum { LABELS = %d };\n"
                       "        static const float shifts[LABELS] = {",
@@ -156,6 +160,7 @@ static void add_prediction(struct buffer *out, const struct target *target,
         }
         buffer_add_text(out, "};\n");
         c_lines(out, multiclass_code, 8);
+        break;
     }
 }
 
@@ -172,17 +177,17 @@ static void add_predict(struct buffer *out, const struct job *job)
                   "    for (int j = 0; j < LOGITS; j++)\n"
                   "        logits[j] /= FOLDS;\n",
                   job->prefix, job->prefix);
-    for (int t = 0, logit = 0, output = 0; t < job->encoder->target_count; t++) {
+    for (int t = 0, output = 0; t < job->encoder->target_count; t++) {
         const struct target *target = &job->encoder->targets[t];
+        struct head head = objective_head_of(job->export->model->context.objective, t);
         buffer_add_text(out, "    { /* ");
         c_text(out, target->name);
         buffer_printf(out,
                       " */\n        const float *in = logits + %d;\n"
                       "        double *out = outputs + %d;\n",
-                      logit, output);
-        add_prediction(out, target, job->export->model->thresholds, logit);
+                      head.first_logit, output);
+        add_prediction(out, &head, target, job->export->model->thresholds);
         buffer_add_text(out, "    }\n");
-        logit += target_logit_count(target);
         output += 1 + target->label_count;
     }
     buffer_add_text(out, "}\n");
@@ -253,7 +258,7 @@ adanet_status export_c(struct export *export, const cJSON *options, const char *
     struct job job = {export, export->model->context.encoder, .prefix = "model"};
     TRY(read_prefix(&job, options, err));
     TRY(name_files(export, path, err));
-    TRY(output_layout_new(job.encoder, (struct output_style){0}, &export->arena, &job.outputs,
+    TRY(output_layout_new(export->model, (struct output_style){0}, &export->arena, &job.outputs,
                           err));
     write_source(&export->files[0].contents, &job, file_name(export->files[1].path));
     write_header(&export->files[1].contents, &job);

@@ -167,25 +167,10 @@ static const char *shifts_of(struct onnx *onnx, const double *thresholds, int co
     return onnx_floats(onnx, shifts, DIMS(count));
 }
 
-/* `logits` are the target's own, which start at the model's logit `first`. */
-static void predict_label(struct job *job, const struct target *target, int first,
+static void output_labels(struct job *job, const struct target *target, const char *index,
                           const char *logits)
 {
     struct onnx *onnx = &job->onnx;
-    const double *thresholds = job->export->model->thresholds;
-    const char *index;
-    if (target->kind == TASK_BINARY) {
-        double threshold = threshold_at(thresholds, first);
-        const char *limit = onnx_double(onnx, log(threshold) - log1p(-threshold));
-        const char *positive = OP(onnx, "Greater", as_doubles(onnx, logits), limit);
-        index = onnx_cast(onnx, positive, ONNX__ELEMENT__INT64);
-        logits = onnx_concat(onnx, (const char *[]){job->table.zeros, logits}, 2);
-    } else if (thresholds_differ(thresholds, first, target->label_count)) {
-        const char *shifts = shifts_of(onnx, thresholds + first, target->label_count);
-        index = onnx_argmax(onnx, OP(onnx, "Add", logits, shifts));
-    } else {
-        index = onnx_argmax(onnx, logits);
-    }
     const char *labels = onnx_strings(onnx, target->labels, target->label_count);
     onnx_output(onnx, name_output(job, target, "prediction"), onnx_gather(onnx, labels, index, 0),
                 ONNX__ELEMENT__STRING, 0);
@@ -194,18 +179,49 @@ static void predict_label(struct job *job, const struct target *target, int firs
     record_labels(job, target, name);
 }
 
+/* In these two, `first` is the place of the target's own logits among the model's. */
+static void predict_sigmoid(struct job *job, const struct target *target, int first,
+                            const char *logit)
+{
+    struct onnx *onnx = &job->onnx;
+    double threshold = threshold_at(job->export->model->thresholds, first);
+    const char *limit = onnx_double(onnx, log(threshold) - log1p(-threshold));
+    const char *positive = OP(onnx, "Greater", as_doubles(onnx, logit), limit);
+    const char *index = onnx_cast(onnx, positive, ONNX__ELEMENT__INT64);
+    output_labels(job, target, index,
+                  onnx_concat(onnx, (const char *[]){job->table.zeros, logit}, 2));
+}
+
+static void predict_softmax(struct job *job, const struct target *target, int first,
+                            const char *logits)
+{
+    struct onnx *onnx = &job->onnx;
+    const double *thresholds = job->export->model->thresholds;
+    const char *shifted = logits;
+    if (thresholds_differ(thresholds, first, target->label_count))
+        shifted = OP(onnx, "Add", logits, shifts_of(onnx, thresholds + first, target->label_count));
+    output_labels(job, target, onnx_argmax(onnx, shifted), logits);
+}
+
 static void predict(struct job *job, const char *logits)
 {
     const struct encoder *encoder = job->table.encoder;
     json_add_list(job->export->report, "outputs");
-    for (int t = 0, first = 0; t < encoder->target_count; t++) {
+    for (int t = 0; t < encoder->target_count; t++) {
         const struct target *target = &encoder->targets[t];
-        const char *own = onnx_slice(&job->onnx, logits, first, target_logit_count(target));
-        if (!target_has_labels(target))
+        struct head head = objective_head_of(job->export->model->context.objective, t);
+        const char *own = onnx_slice(&job->onnx, logits, head.first_logit, head.logit_count);
+        switch (head_rules(&head)->response) {
+        case RESPONSE_IDENTITY:
             predict_value(job, target, own);
-        else
-            predict_label(job, target, first, own);
-        first += target_logit_count(target);
+            break;
+        case RESPONSE_SIGMOID:
+            predict_sigmoid(job, target, head.first_logit, own);
+            break;
+        case RESPONSE_SOFTMAX:
+            predict_softmax(job, target, head.first_logit, own);
+            break;
+        }
     }
 }
 

@@ -50,7 +50,7 @@ static size_t inputs_per_logit(const struct mixture *mixture, const struct mixtu
 /* Whether a head has few unknowns, which many classes share. */
 static bool shares_unknowns(const struct problem *problem, const struct head *head)
 {
-    return head->kind == TASK_MULTICLASS && head->logit_count >= MANY_CLASSES &&
+    return head_is_softmax(head) && head->logit_count >= MANY_CLASSES &&
            problem->mixture.type == MIXTURE_SCALAR && problem->count == problem->weight_count;
 }
 
@@ -111,7 +111,7 @@ VECTORIZED static void apply_caution(struct problem *problem, const struct head 
         size_t at = r * objective->logit_count + head->first_logit;
         const float *slopes = problem->derivatives.gradient + at;
         float *restrict curvatures = problem->derivatives.curvature + at;
-        if (head->kind != TASK_REGRESSION) {
+        if (head_rules(head)->response != RESPONSE_IDENTITY) {
             for (int k = 0; k < head->logit_count; k++)
                 curvatures[k] = MAX(curvatures[k], caution * fabsf(slopes[k]));
             continue;
@@ -185,7 +185,7 @@ static void add_logit(struct curvature *curvature, int head, int logit, double *
         double *design = curvature->design + (size_t)i * width;
         for (int f = 0; f < width; f++)
             design[f] = root * features[f].input[r * features[f].stride];
-        if (objective->heads[head].kind != TASK_MULTICLASS)
+        if (!head_is_softmax(&objective->heads[head]))
             continue;
         double *means = curvature->means + r * problem->count;
         double factor = root * curvature->row_factors[r];
@@ -242,13 +242,13 @@ static void add_head(struct curvature *curvature, int h, double *matrix)
             add_covariances(curvature, h, r, matrix);
         return;
     }
-    if (head->kind == TASK_MULTICLASS) {
+    if (head_is_softmax(head)) {
         drop_unlikely_classes(curvature, head);
         memset(curvature->means, 0, problem->labels.count * count * sizeof *curvature->means);
     }
     for (int k = 0; k < head->logit_count; k++)
         add_logit(curvature, h, head->first_logit + k, matrix);
-    if (head->kind == TASK_MULTICLASS)
+    if (head_is_softmax(head))
         gram_add(curvature->means, (int)problem->labels.count, count, -1, matrix);
 }
 

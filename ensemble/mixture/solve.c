@@ -39,11 +39,6 @@ static double mean_error(struct problem *problem, const struct head *head)
     return error / weight;
 }
 
-static bool is_absolute(const struct head *head)
-{
-    return head->kind == TASK_REGRESSION && head->loss == LOSS_ABSOLUTE;
-}
-
 static adanet_status solve_in_stages(struct problem *problem, struct arena *arena,
                                      adanet_error *err)
 {
@@ -57,7 +52,7 @@ static adanet_status solve_in_stages(struct problem *problem, struct arena *aren
 
     for (int stage = 1; stage <= ROUNDING_STAGES && !problem->halted; stage++) {
         for (int h = 0; h < exact->head_count; h++) {
-            if (!is_absolute(&exact->heads[h]))
+            if (head_loss(&exact->heads[h]) != LOSS_ABSOLUTE)
                 continue;
             double width = fmax(pow(0.1, stage) * mean_error(problem, &heads[h]), LEAST_ROUNDING);
             heads[h].loss = LOSS_HUBER;
@@ -75,7 +70,7 @@ adanet_status ensembler_solve(const struct ensembler *ensembler, struct mixture 
 {
     bool has_corner = false;
     for (int h = 0; h < mixture->objective->head_count; h++)
-        has_corner |= is_absolute(&mixture->objective->heads[h]);
+        has_corner |= head_loss(&mixture->objective->heads[h]) == LOSS_ABSOLUTE;
 
     struct arena arena = {0};
     struct problem problem;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "adanet/data/folds.h"
+#include "adanet/heads/setup.h"
 #include "ensemble/model/file.h"
 
 /* A time column adds one fold. */
@@ -258,7 +259,7 @@ static adanet_status read_thresholds(struct number_list stored, adanet_model *lo
             int target = head->first_target + MIN(k, head->target_count - 1);
             thresholds[logit] =
                 stored.items[stored.count == objective->logit_count ? logit : target];
-            if (head->kind == TASK_MULTICLASS && thresholds[logit] == 0)
+            if (head_is_softmax(head) && thresholds[logit] == 0)
                 return fail(err, ADANET_ERR_DATA, "a label's threshold is 0");
         }
     }
@@ -332,7 +333,7 @@ static adanet_status read_parts(struct archive *archive, struct parts *parts, ad
                            &model->ensemble, err));
     if (!model->ensemble.mixture)
         return fail(err, ADANET_ERR_DATA, "it has no mixture weights");
-    return output_layout_new(loaded->encoder, (struct output_style){0}, &loaded->arena,
+    return output_layout_new(&loaded->model, (struct output_style){0}, &loaded->arena,
                              &loaded->outputs, err);
 }
 

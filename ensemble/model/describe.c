@@ -45,10 +45,10 @@ static void describe_columns(const struct model *model, cJSON *object)
         json_add_text(input, "type", column_type_names[encoder->inputs[i].type]);
     }
     cJSON *targets = json_add_list(object, "targets");
-    for (int t = 0, logit = 0; t < encoder->target_count; t++) {
+    for (int t = 0; t < encoder->target_count; t++) {
         const struct target *target = &encoder->targets[t];
-        int first = logit;
-        logit += target_logit_count(target);
+        struct head head = objective_head_of(model->context.objective, t);
+        int first = head.first_logit;
         cJSON *item = json_add_object(targets, NULL);
         json_add_text(item, "name", target->name);
         json_add_text(item, "kind", task_kind_names[target->kind]);
@@ -57,7 +57,7 @@ static void describe_columns(const struct model *model, cJSON *object)
         cJSON *labels = json_add_list(item, "labels");
         for (int i = 0; i < target->label_count; i++)
             json_add_text(labels, NULL, target->labels[i]);
-        if (target->kind == TASK_BINARY)
+        if (head_rules(&head)->response == RESPONSE_SIGMOID)
             json_add_number(item, "threshold", threshold_at(model->thresholds, first));
         else if (thresholds_differ(model->thresholds, first, target->label_count))
             add_thresholds(model->thresholds + first, target->label_count, item);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/heads/setup.h"
 #include "ensemble/model/file.h"
 
 const struct field log_transform_fields[] = {

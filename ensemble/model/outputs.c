@@ -3,26 +3,20 @@
 #include <math.h>
 #include <stdlib.h>
 
-int target_logit_count(const struct target *target)
-{
-    return target->kind == TASK_MULTICLASS ? target->label_count : 1;
-}
-
 /* How many columns follow the target's prediction. */
-static int detail_count(const struct target *target, struct output_style style)
+static int detail_count(const struct head *head, struct output_style style)
 {
     if (style.logits)
-        return target_logit_count(target);
-    if (!target_has_labels(target))
-        return 0;
-    return style.top_k ? 2 * MIN(style.top_k, target->label_count) : target->label_count;
+        return head->logit_count;
+    int labels = head_has_labels(head) ? head_label_count(head) : 0;
+    return style.top_k ? 2 * MIN(style.top_k, labels) : labels;
 }
 
-static struct output_column detail_column(const struct target *target, struct output_style style,
-                                          int index, struct arena *arena)
+static struct output_column detail_column(const struct head *head, const struct target *target,
+                                          struct output_style style, int index, struct arena *arena)
 {
     struct output_column column = {.kind = OUTPUT_SCORE, .target = target};
-    if (style.logits && target->kind != TASK_MULTICLASS) {
+    if (style.logits && head->logit_count == 1) {
         column.name = "logit";
     } else if (style.logits || !style.top_k) {
         column.name =
@@ -43,13 +37,15 @@ const char *output_name(const struct encoder *encoder, const struct target *targ
     return arena_printf(arena, "%s.%s", target->name, name);
 }
 
-adanet_status output_layout_new(const struct encoder *encoder, struct output_style style,
+adanet_status output_layout_new(const struct model *model, struct output_style style,
                                 struct arena *arena, struct output_layout *out, adanet_error *err)
 {
+    const struct encoder *encoder = model->context.encoder;
     size_t count = 0;
     size_t most_labels = 0;
     for (int t = 0; t < encoder->target_count; t++) {
-        count += 1 + (size_t)detail_count(&encoder->targets[t], style);
+        struct head head = objective_head_of(model->context.objective, t);
+        count += 1 + (size_t)detail_count(&head, style);
         most_labels = MAX(most_labels, (size_t)encoder->targets[t].label_count);
     }
     *out = (struct output_layout){
@@ -64,10 +60,11 @@ adanet_status output_layout_new(const struct encoder *encoder, struct output_sty
     struct output_column *column = out->columns;
     for (int t = 0; t < encoder->target_count; t++) {
         const struct target *target = &encoder->targets[t];
-        enum output_kind kind = !target_has_labels(target) ? OUTPUT_VALUE : OUTPUT_LABEL;
+        struct head head = objective_head_of(model->context.objective, t);
+        enum output_kind kind = head_has_labels(&head) ? OUTPUT_LABEL : OUTPUT_VALUE;
         *column++ = (struct output_column){"prediction", kind, target};
-        for (int i = 0; i < detail_count(target, style); i++)
-            *column++ = detail_column(target, style, i, arena);
+        for (int i = 0; i < detail_count(&head, style); i++)
+            *column++ = detail_column(&head, target, style, i, arena);
     }
     for (size_t i = 0; i < count; i++) {
         column = &out->columns[i];
@@ -95,9 +92,9 @@ static int compute_target(const struct model *model, const struct head *head,
                           double *spare)
 {
     const struct target *target = &model->context.encoder->targets[head->first_target];
-    int count = detail_count(target, style);
-    *out++ = !target_has_labels(target) ? target_prediction(target, logits[head->first_logit])
-                                        : head_decide(head, logits, model->thresholds);
+    int count = detail_count(head, style);
+    *out++ = head_has_labels(head) ? head_decide(head, logits, model->thresholds)
+                                   : target_prediction(target, head_value(head, logits));
     if (style.logits) {
         for (int i = 0; i < count; i++)
             out[i] = logits[head->first_logit + i];

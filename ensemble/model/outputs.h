@@ -28,14 +28,11 @@ struct output_layout {
     size_t room; /* the numbers that outputs_compute() needs: more than `count` only for top_k */
 };
 
-/* Targets own consecutive runs of the logits, of this length. */
-int target_logit_count(const struct target *target);
-
 /* `name`, after "<target>." where the encoder has several. NULL when memory runs out. */
 const char *output_name(const struct encoder *encoder, const struct target *target,
                         const char *name, struct arena *arena);
 
-adanet_status output_layout_new(const struct encoder *encoder, struct output_style style,
+adanet_status output_layout_new(const struct model *model, struct output_style style,
                                 struct arena *arena, struct output_layout *out, adanet_error *err);
 
 void outputs_compute(const struct model *model, const struct output_layout *layout,

@@ -174,8 +174,7 @@ static adanet_status check_names(const struct writer *writer, adanet_error *err)
 static adanet_status prepare(struct writer *writer, adanet_error *err)
 {
     const struct predict_request *request = writer->request;
-    TRY(output_layout_new(request->model->context.encoder, request->style, &writer->arena,
-                          &writer->layout, err));
+    TRY(output_layout_new(request->model, request->style, &writer->arena, &writer->layout, err));
     TRY(check_names(writer, err));
     TRY(scan_open(&request->scan, &writer->scan, err));
     TRY(scan_next(writer->scan, &writer->batch, err));

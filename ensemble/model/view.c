@@ -57,7 +57,7 @@ static adanet_status set_threshold(struct model_view *view, double threshold, ad
     bool applies = false;
     for (int h = 0; h < objective->head_count; h++) {
         const struct head *head = &objective->heads[h];
-        bool is_binary = head->kind == TASK_BINARY || head->kind == TASK_MULTILABEL;
+        bool is_binary = head_rules(head)->response == RESPONSE_SIGMOID;
         for (int i = head->first_logit; i < head->first_logit + head->logit_count; i++)
             view->thresholds[i] = is_binary ? threshold : threshold_at(view->model.thresholds, i);
         applies |= is_binary;

@@ -10,7 +10,7 @@ static struct operand add_class_weights(struct compiler *compiler, const struct 
 {
     if (!head->class_weights)
         return (struct operand){0};
-    int labels = head->kind == TASK_BINARY ? 2 : head->logit_count;
+    int labels = head_label_count(head);
     struct operand operand = add_constants(compiler, NULL, 0);
     operand.stride = (size_t)labels;
     for (int i = 0; i < labels; i++)
@@ -22,22 +22,11 @@ static struct operand add_class_weights(struct compiler *compiler, const struct 
 
 static void emit_head(struct compiler *compiler, const struct node *logits, const struct head *head)
 {
-    static const enum op_kind kinds[] = {
-        [TASK_REGRESSION] = OP_REGRESSION_LOSS,
-        [TASK_BINARY] = OP_LOGISTIC_LOSS,
-        [TASK_MULTICLASS] = OP_SOFTMAX_LOSS,
-        [TASK_MULTILABEL] = OP_LOGISTIC_LOSS,
-    };
-    static const enum penalty penalties[] = {
-        [LOSS_SQUARED] = PENALTY_SQUARED,
-        [LOSS_ABSOLUTE] = PENALTY_ABSOLUTE,
-        [LOSS_HUBER] = PENALTY_HUBER,
-    };
     const struct objective *objective = compiler->plan->objective;
     struct operand like_logits = {SPACE_OFFSET, .offset = (size_t)head->first_logit,
                                   .stride = (size_t)objective->logit_count};
     struct op op = {
-        kinds[head->kind],
+        OP_LOSS,
         head->logit_count,
         .loss.logits = from_column(logits->value, head->first_logit),
         .loss.offset = like_logits,
@@ -48,7 +37,7 @@ static void emit_head(struct compiler *compiler, const struct node *logits, cons
         .loss.gradient = from_column(logits->gradient, head->first_logit),
         .loss.scale = (float)(head->weight / head->target_count),
         .loss.mean = objective->reduction == REDUCTION_MEAN,
-        .loss.penalty = penalties[head->loss],
+        .loss.kind = head_loss(head),
         .loss.huber_delta = (float)head->huber_delta,
     };
     emit(compiler, op);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "adanet/base/files.h"
+#include "tests/adanet/heads/coverage.h"
 #include "tests/model/sample.h"
 #include "tests/subnetworks/layers/samples.h"
 
@@ -43,11 +44,14 @@ static void write_layers(const char *folder)
 static void write_samples(void **state)
 {
     write_layers(*state);
+    struct head_coverage coverage = {0};
     for (int i = 0; i < BLUEPRINT_COUNT; i++) {
         struct sample *sample = sample_new(i);
         write_into(*state, quoted("%s.safetensors", blueprints[i].name), &sample->file);
+        head_coverage_add(&coverage, sample->objective);
         sample_free(sample);
     }
+    assert_every_head(&coverage, "sample model, and so no export test");
     struct buffer table = {0};
     assert_ok(file_read(sample_table("fresh.csv", 300, true), &table, &test_error));
     write_into(*state, "fresh.csv", &table);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/heads/setup.h"
 #include "search/config.h"
 #include "tests/fuzz/targets.h"
 
@@ -83,7 +84,7 @@ static adanet_status resolve(cJSON *json, struct config *config, adanet_error *e
     adanet_status status = folds_make(dataset, config->folds, config->holdout,
                                       (uint64_t)config->split_seed, NULL, &folds, err);
     if (status == ADANET_OK)
-        status = objective_new(dataset->encoder, &dataset->rows, false, &config->objective,
+        status = objective_new(dataset->encoder, &dataset->rows, TASK_AUTO, &config->objective,
                                &objective, err);
     if (status == ADANET_OK)
         status = config_fit_table(config, dataset, &folds, objective, err);

@@ -5,6 +5,7 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/random.h"
+#include "adanet/heads/setup.h"
 
 #include "tests/support/check.h"
 
@@ -175,7 +176,7 @@ struct sample *sample_new(int blueprint)
     struct sample *sample = NEW(struct sample, 1);
     read_table(sample, &blueprints[blueprint]);
     const struct dataset *dataset = sample->dataset;
-    assert_ok(objective_new(dataset->encoder, &dataset->rows, dataset->multilabel,
+    assert_ok(objective_new(dataset->encoder, &dataset->rows, dataset->task,
                             &(struct objective_options){0}, &sample->objective, &test_error));
     for (size_t i = 0; i < COUNT_OF(sample->thresholds); i++)
         sample->thresholds[i] = 0.48 / (double)(1 + i % 3);

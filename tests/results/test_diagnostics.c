@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "adanet/base/random.h"
+#include "adanet/heads/setup.h"
 #include "results/diagnostics.h"
 #include "results/importance.h"
 
@@ -53,8 +54,8 @@ static struct scene *scene_new(struct target target)
                                 .targets = scene->targets};
     for (uint32_t i = 0; i < ROWS; i++)
         scene->positions[i] = i;
-    assert_ok(objective_new(&scene->encoder, &scene->rows, false, &(struct objective_options){0},
-                            &scene->objective, &test_error));
+    assert_ok(objective_new(&scene->encoder, &scene->rows, TASK_AUTO,
+                            &(struct objective_options){0}, &scene->objective, &test_error));
     scene->model.context = (struct member_context){&scene->encoder, scene->objective, NULL, 2};
     scene->parts[0] = (struct fold_rows){0, {scene->positions, HALF}};
     scene->parts[1] = (struct fold_rows){1, {scene->positions + HALF, HALF}};

@@ -61,6 +61,8 @@ struct rectangle {
     int row, rows, column, columns;
 };
 
+kernel plain_loss;
+
 /* `values` holds just that block. */
 void plain_epilogue(const struct epilogue_view *bound, struct matrix values,
                     struct rectangle block);

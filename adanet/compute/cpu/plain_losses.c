@@ -2,7 +2,7 @@
 #include "adanet/compute/plain_losses.h"
 #include "adanet/compute/cpu/kernels.h"
 
-static void loss(const struct op *op, const struct op_call *call)
+void plain_loss(const struct op *op, const struct op_call *call)
 {
     struct loss_view view = loss_at(call, &op->loss);
     double total = 0;
@@ -13,7 +13,5 @@ static void loss(const struct op *op, const struct op_call *call)
 
 void install_plain_losses(struct kernels *kernels)
 {
-    kernels->run[OP_REGRESSION_LOSS] = loss;
-    kernels->run[OP_LOGISTIC_LOSS] = loss;
-    kernels->run[OP_SOFTMAX_LOSS] = loss;
+    kernels->run[OP_LOSS] = plain_loss;
 }

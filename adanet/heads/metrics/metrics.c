@@ -4,31 +4,34 @@
 #include <string.h>
 
 #include "adanet/base/text.h"
+#include "adanet/heads/metrics/ranking.h"
 #include "adanet/heads/metrics/scoring.h"
 
-#define REGRESSION .for_regression = true
-#define CLASSES .for_classes = true
-#define TWO_CLASSES .for_classes = true, .needs_two_classes = true
 #define AIMED_BY(kind) .has_loss = true, .loss = (kind)
 
 static const struct metric metrics[METRIC_COUNT] = {
-    [METRIC_LOSS] = {"loss", REGRESSION, CLASSES},
-    [METRIC_AVERAGE_LOSS] = {"average_loss", REGRESSION, CLASSES},
-    [METRIC_LOG_LOSS] = {"log_loss", CLASSES},
-    [METRIC_ACCURACY] = {"accuracy", .maximized = true, CLASSES, .uses_threshold = true},
-    [METRIC_ACCURACY_BASELINE] = {"accuracy_baseline", .maximized = true, CLASSES},
-    [METRIC_BALANCED_ACCURACY] = {"balanced_accuracy", .maximized = true, CLASSES,
-                                  .uses_threshold = true},
-    [METRIC_PRECISION] = {"precision", .maximized = true, CLASSES},
-    [METRIC_RECALL] = {"recall", .maximized = true, CLASSES},
-    [METRIC_F1] = {"f1", .maximized = true, CLASSES, .uses_threshold = true},
-    [METRIC_AUC] = {"auc", .maximized = true, TWO_CLASSES},
-    [METRIC_AUC_PRECISION_RECALL] = {"auc_precision_recall", .maximized = true, TWO_CLASSES},
-    [METRIC_RMSE] = {"rmse", REGRESSION, AIMED_BY(LOSS_SQUARED)},
-    [METRIC_MAE] = {"mae", REGRESSION, AIMED_BY(LOSS_ABSOLUTE)},
-    [METRIC_R2] = {"r2", .maximized = true, REGRESSION, AIMED_BY(LOSS_SQUARED)},
-    [METRIC_LABEL_MEAN] = {"label/mean", REGRESSION, TWO_CLASSES},
-    [METRIC_PREDICTION_MEAN] = {"prediction/mean", REGRESSION, TWO_CLASSES},
+    [METRIC_LOSS] = {"loss", .families = METRICS_OF_VALUES | METRICS_OF_LABELS, .is_loss = true},
+    [METRIC_AVERAGE_LOSS] = {"average_loss", .families = METRICS_OF_VALUES | METRICS_OF_LABELS,
+                             .is_loss = true},
+    [METRIC_LOG_LOSS] = {"log_loss", .families = METRICS_OF_LABELS},
+    [METRIC_ACCURACY] = {"accuracy", .maximized = true, .families = METRICS_OF_LABELS,
+                         .uses_threshold = true},
+    [METRIC_ACCURACY_BASELINE] = {"accuracy_baseline", .maximized = true,
+                                  .families = METRICS_OF_LABELS},
+    [METRIC_BALANCED_ACCURACY] = {"balanced_accuracy", .maximized = true,
+                                  .families = METRICS_OF_LABELS, .uses_threshold = true},
+    [METRIC_PRECISION] = {"precision", .maximized = true, .families = METRICS_OF_LABELS},
+    [METRIC_RECALL] = {"recall", .maximized = true, .families = METRICS_OF_LABELS},
+    [METRIC_F1] = {"f1", .maximized = true, .families = METRICS_OF_LABELS, .uses_threshold = true},
+    [METRIC_AUC] = {"auc", .maximized = true, .families = METRICS_OF_TWO_LABELS},
+    [METRIC_AUC_PRECISION_RECALL] = {"auc_precision_recall", .maximized = true,
+                                     .families = METRICS_OF_TWO_LABELS},
+    [METRIC_RMSE] = {"rmse", .families = METRICS_OF_VALUES, AIMED_BY(LOSS_SQUARED)},
+    [METRIC_MAE] = {"mae", .families = METRICS_OF_VALUES, AIMED_BY(LOSS_ABSOLUTE)},
+    [METRIC_R2] = {"r2", .maximized = true, .families = METRICS_OF_VALUES, AIMED_BY(LOSS_SQUARED)},
+    [METRIC_LABEL_MEAN] = {"label/mean", .families = METRICS_OF_VALUES | METRICS_OF_TWO_LABELS},
+    [METRIC_PREDICTION_MEAN] = {"prediction/mean",
+                                .families = METRICS_OF_VALUES | METRICS_OF_TWO_LABELS},
 };
 
 adanet_status metric_find(const char *name, const struct metric **out, adanet_error *err)
@@ -55,18 +58,16 @@ enum metric_id metric_id_of(const struct metric *metric)
     return (enum metric_id)(metric - metrics);
 }
 
-bool head_has(const struct head *head, const struct metric *metric)
+bool head_has_metric(const struct head *head, const struct metric *metric)
 {
-    if (head->kind == TASK_REGRESSION)
-        return metric->for_regression;
-    return metric->for_classes && !(metric->needs_two_classes && head->kind == TASK_MULTICLASS);
+    return head_rules(head)->metrics & metric->families;
 }
 
 static int heads_with(const struct objective *objective, const struct metric *metric)
 {
     int count = 0;
     for (int h = 0; h < objective->head_count; h++)
-        count += head_has(&objective->heads[h], metric);
+        count += head_has_metric(&objective->heads[h], metric);
     return count;
 }
 
@@ -83,11 +84,10 @@ adanet_status metric_check(const struct metric *metric, const struct objective *
     if (heads_with(objective, metric) > 0)
         return ADANET_OK;
     const struct head *head = &objective->heads[0];
-    bool regression = head->kind == TASK_REGRESSION;
-    const char *kind = head->kind == TASK_MULTICLASS ? "multi-class" : "classification";
     return fail(err, ADANET_ERR_USAGE, "the metric %s does not apply to the %s target '%s'; try %s",
-                metric->name, regression ? "regression" : kind, head->name,
-                regression ? "rmse, mae or r2" : "log_loss, accuracy, balanced_accuracy or f1");
+                metric->name, head_rules(head)->adjective, head->name,
+                head_has_labels(head) ? "log_loss, accuracy, balanced_accuracy or f1"
+                                      : "rmse, mae or r2");
 }
 
 void metric_constant(const struct metric *metric, const struct objective *objective,
@@ -137,12 +137,12 @@ static adanet_status score_target(const struct request *request, struct scoring 
     if (!request->targets)
         return ADANET_OK;
 
-    if (request->is_finite && head_has(head, &metrics[METRIC_AUC]))
+    if (request->is_finite && head_has_metric(head, &metrics[METRIC_AUC]))
         TRY(score_areas(predictions, head, scoring->scores, err));
     const char *name = predictions->encoder->targets[head->first_target].name;
     cJSON *object = json_add_object(request->targets, name);
-    for (int m = METRIC_LOG_LOSS; m < METRIC_COUNT; m++)
-        if (head_has(head, &metrics[m]))
+    for (int m = 0; m < METRIC_COUNT; m++)
+        if (!metrics[m].is_loss && head_has_metric(head, &metrics[m]))
             json_add_number(object, metrics[m].name, scoring->scores[m]);
     return ADANET_OK;
 }
@@ -159,10 +159,10 @@ static adanet_status score_head(struct request *request, const struct head *head
     double scores[METRIC_COUNT];
     for (int m = 0; m < METRIC_COUNT; m++)
         scores[m] = mean_of(means[m]);
-    if (request->is_finite && request->wants_areas && head_has(head, &metrics[METRIC_AUC]))
+    if (request->is_finite && request->wants_areas && head_has_metric(head, &metrics[METRIC_AUC]))
         TRY(score_areas(request->predictions, head, scores, err));
     for (int m = 0; m < METRIC_COUNT; m++)
-        if (head_has(head, &metrics[m]))
+        if (head_has_metric(head, &metrics[m]))
             mean_add(&request->means[m], scores[m]);
     return ADANET_OK;
 }
@@ -218,7 +218,7 @@ adanet_status metric_compute(const struct metric *metric, const struct predictio
     bool is_area = id == METRIC_AUC || id == METRIC_AUC_PRECISION_RECALL;
     struct request request = {predictions, .wants_areas = is_area, .wants_others = !is_area};
     *out = NAN;
-    if (id >= METRIC_LOG_LOSS)
+    if (!metric->is_loss)
         TRY(score_heads(&request, err));
     *out = value_of(&request, id);
     return ADANET_OK;

@@ -4,20 +4,43 @@
 
 #include "adanet/heads/objective.h"
 
+enum metric_id {
+    METRIC_LOSS,
+    METRIC_AVERAGE_LOSS,
+    METRIC_LOG_LOSS,
+    METRIC_ACCURACY,
+    METRIC_ACCURACY_BASELINE,
+    METRIC_BALANCED_ACCURACY,
+    METRIC_PRECISION,
+    METRIC_RECALL,
+    METRIC_F1,
+    METRIC_AUC,
+    METRIC_AUC_PRECISION_RECALL,
+    METRIC_RMSE,
+    METRIC_MAE,
+    METRIC_R2,
+    METRIC_LABEL_MEAN,
+    METRIC_PREDICTION_MEAN,
+    METRIC_COUNT,
+};
+
 struct metric {
     const char *name;
     bool maximized;
-    bool for_regression, for_classes;
-    bool needs_two_classes; /* so a multi-class head lacks it */
+    unsigned families; /* it applies to a head that has any of them */
+    bool is_loss;      /* so it belongs to the whole objective, and to no one target */
     /* Whether it can choose thresholds. Precision and recall cannot: each alone is best at an
      * extreme. */
     bool uses_threshold;
     bool has_loss; /* whether `loss` aims a regression at just what it measures */
-    enum regression_loss loss;
+    enum loss_kind loss;
 };
 
 /* ADANET_ERR_USAGE, with the nearest name, for an unknown one. */
 adanet_status metric_find(const char *name, const struct metric **out, adanet_error *err);
+
+enum metric_id metric_id_of(const struct metric *metric);
+bool head_has_metric(const struct head *head, const struct metric *metric);
 
 /* Refuses a metric that none of the heads has. */
 adanet_status metric_check(const struct metric *metric, const struct objective *objective,

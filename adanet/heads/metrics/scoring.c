@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "adanet/heads/metrics/thresholds.h"
-
 #define LEAST_PROBABILITY 1e-15
 
 static double class_recall(const struct confusion *c)
@@ -56,11 +54,11 @@ static double macro_f1(const struct confusion *classes, int count)
     return macro_mean(classes, count, class_f1);
 }
 
-decision_score *decision_score_of(const struct metric *metric, const struct head *head)
+decision_score *decision_score_of(enum metric_id id, const struct head *head)
 {
-    if (metric_id_of(metric) == METRIC_F1)
-        return head->kind == TASK_MULTICLASS ? macro_f1 : positive_f1;
-    return metric_id_of(metric) == METRIC_ACCURACY ? accuracy : balanced_accuracy;
+    if (id == METRIC_F1)
+        return head_is_softmax(head) ? macro_f1 : positive_f1;
+    return id == METRIC_ACCURACY ? accuracy : balanced_accuracy;
 }
 
 void confusion_add(struct confusion *classes, int label, int decision, double weight)
@@ -89,8 +87,8 @@ static void score_regression(struct scoring *scoring)
         double weight = labels_weight(labels, r), value = target_at(scoring, r);
         if (weight == 0 || isnan(value))
             continue;
-        double logit = predictions_logits(scoring->predictions, r)[scoring->head.first_logit];
-        double error = MAX(logit, least) - value;
+        double predicted = head_value(&scoring->head, predictions_logits(scoring->predictions, r));
+        double error = MAX(predicted, least) - value;
         errors += weight * error;
         squares += weight * error * error;
         distances += weight * fabs(error);
@@ -113,7 +111,7 @@ static void score_regression(struct scoring *scoring)
 /* The head's own labels come first among `classes`. */
 static void score_decisions(struct scoring *scoring, const struct confusion *classes, int count)
 {
-    bool is_multiclass = scoring->head.kind == TASK_MULTICLASS;
+    bool is_multiclass = head_is_softmax(&scoring->head);
     const struct confusion *averaged = is_multiclass ? classes : classes + 1;
     int averaged_count = is_multiclass ? count : 1;
     double *scores = scoring->scores, largest = 0, total = 0;
@@ -181,7 +179,7 @@ static adanet_status score_classes(struct scoring *scoring, adanet_error *err)
 
 adanet_status scoring_run(struct scoring *scoring, adanet_error *err)
 {
-    if (scoring->head.kind != TASK_REGRESSION)
+    if (head_has_labels(&scoring->head))
         return score_classes(scoring, err);
     score_regression(scoring);
     return ADANET_OK;

@@ -3,30 +3,7 @@
 
 #include <math.h>
 
-#include "adanet/heads/metrics/ranking.h"
-
-enum metric_id {
-    METRIC_LOSS,
-    METRIC_AVERAGE_LOSS,
-    METRIC_LOG_LOSS, /* from here on, each target has its own */
-    METRIC_ACCURACY,
-    METRIC_ACCURACY_BASELINE,
-    METRIC_BALANCED_ACCURACY,
-    METRIC_PRECISION,
-    METRIC_RECALL,
-    METRIC_F1,
-    METRIC_AUC,
-    METRIC_AUC_PRECISION_RECALL,
-    METRIC_RMSE,
-    METRIC_MAE,
-    METRIC_R2,
-    METRIC_LABEL_MEAN,
-    METRIC_PREDICTION_MEAN,
-    METRIC_COUNT,
-};
-
-enum metric_id metric_id_of(const struct metric *metric);
-bool head_has(const struct head *head, const struct metric *metric);
+#include "adanet/heads/metrics/metrics.h"
 
 /* A head's target, alone. Scores stay NaN where they are undefined. */
 struct scoring {
@@ -51,7 +28,7 @@ void confusion_add(struct confusion *classes, int label, int decision, double we
 typedef double decision_score(const struct confusion *classes, int class_count);
 
 /* For a metric that uses thresholds. */
-decision_score *decision_score_of(const struct metric *metric, const struct head *head);
+decision_score *decision_score_of(enum metric_id id, const struct head *head);
 
 /* A mean that leaves out what is undefined. */
 struct mean {

@@ -1,34 +1,15 @@
 #include "adanet/heads/metrics/thresholds.h"
 
+#include "adanet/heads/metrics/ranking.h"
 #include "adanet/heads/metrics/scoring.h"
 
 /* Scores nearer than this differ by rounding alone. */
 #define SAME_SCORE 1e-12
 #define LEAST_SHARE 1e-12
 
-int head_decide(const struct head *head, const float *row_logits, const double *thresholds)
-{
-    if (head->kind != TASK_MULTICLASS) {
-        double pair[2];
-        head_probabilities(head, row_logits, pair);
-        return pair[1] > threshold_at(thresholds, head->first_logit);
-    }
-    int best = 0;
-    float top = -INFINITY;
-    for (int k = 0, logit = head->first_logit; k < head->logit_count; k++, logit++) {
-        float value = row_logits[logit] + threshold_shift(threshold_at(thresholds, logit));
-        if (value > top) {
-            best = k;
-            top = value;
-        }
-    }
-    return best;
-}
-
 /* ---- Choosing among the rules of a family with one setting ---- */
 
-/* A score if each row's label were drawn from its probabilities, and with the labels as they are.
- */
+/* A rule is scored twice: as the probabilities expect, and against the labels. */
 enum { EXPECTED, OBSERVED, VIEWS };
 
 struct rule {
@@ -63,8 +44,9 @@ static void offer(struct choice *choice, struct rule rule)
     }
 }
 
-/* What trying every rule seldom gains on noise. For two labels and balanced accuracy, this is the
- * Kolmogorov-Smirnov bound at about 3%. Weighted rows count by their effective number. */
+/* The gain that the best of all rules seldom reaches by luck alone. For two labels and balanced
+ * accuracy, this is the Kolmogorov-Smirnov bound at about 3%. Weighted rows count by their
+ * effective number. */
 static double chance_gain(const struct choice *choice)
 {
     const struct predictions *predictions = choice->predictions;
@@ -257,10 +239,11 @@ static adanet_status choose_for_target(const struct metric *metric,
                                        double *thresholds, adanet_error *err)
 {
     struct arena arena = {0};
-    struct choice choice = {predictions, head, decision_score_of(metric, &head), .arena = &arena};
+    struct choice choice = {predictions, head, decision_score_of(metric_id_of(metric), &head),
+                            .arena = &arena};
     thresholds += head.first_logit;
-    adanet_status status = head.kind == TASK_MULTICLASS ? choose_for_many(&choice, thresholds, err)
-                                                        : choose_for_two(&choice, thresholds, err);
+    adanet_status status = head_is_softmax(&head) ? choose_for_many(&choice, thresholds, err)
+                                                  : choose_for_two(&choice, thresholds, err);
     if (status == ADANET_OK && arena.failed)
         status = fail_memory(err);
     arena_free(&arena);
@@ -274,7 +257,7 @@ adanet_status thresholds_choose(const struct metric *metric, const struct predic
     thresholds_of_constant(NULL, objective, thresholds);
     for (int h = 0; h < objective->head_count && metric->uses_threshold; h++) {
         const struct head *head = &objective->heads[h];
-        for (int t = 0; t < head->target_count && head_has(head, metric); t++)
+        for (int t = 0; t < head->target_count && head_has_metric(head, metric); t++)
             TRY(choose_for_target(metric, predictions, head_of_target(head, t), thresholds, err));
     }
     return ADANET_OK;
@@ -289,6 +272,6 @@ void thresholds_of_constant(const struct metric *metric, const struct objective 
     for (int h = 0; h < objective->head_count; h++) {
         const struct head *head = &objective->heads[h];
         for (int k = 0; k < head->logit_count; k++)
-            thresholds[head->first_logit + k] = is_f1 && head->kind != TASK_MULTICLASS ? 0 : 0.5;
+            thresholds[head->first_logit + k] = is_f1 && !head_is_softmax(head) ? 0 : 0.5;
     }
 }

@@ -97,8 +97,7 @@ static struct segment *add_op(struct router *router, int part, struct op op)
         localize(router, segment, operands[i]);
     *router->next_op++ = op;
     segment->program.count++;
-    segment->has_loss |=
-        op.kind == OP_REGRESSION_LOSS || op.kind == OP_LOGISTIC_LOSS || op.kind == OP_SOFTMAX_LOSS;
+    segment->has_loss |= op.kind == OP_LOSS;
     return segment;
 }
 

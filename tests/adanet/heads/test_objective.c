@@ -2,7 +2,9 @@
 #include <stdlib.h>
 
 #include "adanet/base/random.h"
+#include "adanet/heads/setup.h"
 #include "adanet/heads/vectorized.h"
+#include "tests/adanet/heads/coverage.h"
 #include "tests/adanet/heads/toy_task.h"
 
 #include "tests/support/check.h"
@@ -82,6 +84,7 @@ static void test_gradients_match_finite_differences(void **state)
 {
     (void)state;
     const float nudge = 0x1p-7f;
+    struct head_coverage coverage = {0};
     for (size_t c = 0; c < COUNT_OF(kinds); c++) {
         struct toy_task task;
         toy_task_random(&task, kinds[c].targets, kinds[c].options, 5, c);
@@ -95,6 +98,35 @@ static void test_gradients_match_finite_differences(void **state)
             double below = objective_loss(task.objective, logits.floats, &task.labels, NULL);
             logits.floats[i] = middle;
             assert_near(logits.gradient[i], (above - below) / (2 * nudge), 1e-4);
+        }
+        head_coverage_add(&coverage, task.objective);
+        toy_task_free(&task);
+    }
+    assert_every_head(&coverage, "gradient test in " __FILE__);
+}
+
+static void test_the_diagonal_is_the_slope_of_the_gradient(void **state)
+{
+    (void)state;
+    const float nudge = 0x1p-7f;
+    for (size_t c = 0; c < COUNT_OF(kinds); c++) {
+        struct toy_task task;
+        toy_task_random(&task, kinds[c].targets, kinds[c].options, 5, c);
+        struct logits logits = random_logits(&task, 1.5);
+        float *curvature = ARENA_NEW(&task.arena, float, logits.count);
+        objective_part(task.objective, logits.floats, &task.labels,
+                       objective_scale(task.objective, 5),
+                       (struct derivatives){logits.gradient, curvature});
+        objective_take_diagonal(task.objective, 5, curvature);
+        for (size_t i = 0; i < logits.count; i++) {
+            float middle = logits.floats[i];
+            logits.floats[i] = middle + nudge;
+            objective_loss(task.objective, logits.floats, &task.labels, logits.gradient);
+            double above = logits.gradient[i];
+            logits.floats[i] = middle - nudge;
+            objective_loss(task.objective, logits.floats, &task.labels, logits.gradient);
+            logits.floats[i] = middle;
+            assert_near(curvature[i], (above - logits.gradient[i]) / (2 * nudge), 1e-4);
         }
         toy_task_free(&task);
     }
@@ -193,6 +225,14 @@ static void test_heads_are_laid_out_in_order(void **state)
         assert_int_equal(got->target_count, want[h].target_count);
     }
 
+    static const int first_logits[] = {0, 1, 2, 5, 6, 7};
+    for (int t = 0; t < (int)COUNT_OF(first_logits); t++) {
+        struct head alone = objective_head_of(task.objective, t);
+        assert_int_equal(alone.first_target, t);
+        assert_int_equal(alone.first_logit, first_logits[t]);
+        assert_int_equal(alone.logit_count, t == 2 ? 3 : 1);
+    }
+
     const float row[] = {0, 0, 1000, 1001, -1000, 0, 0, -50};
     double probabilities[3];
     head_probabilities(&task.objective->heads[1], row, probabilities);
@@ -258,6 +298,7 @@ static void test_json_that_does_not_fit_is_refused(void **state)
     static const char *const heads[] = {
         "",
         "7",
+        "{'kind': 'auto', 'target_count': 1}",
         "{'kind': 'multiclass', 'target_count': 1}",
         "{'kind': 'multiclass', 'target_count': 2}",
         "{'kind': 'binary', 'target_count': 1}, {'kind': 'binary', 'target_count': 1}",
@@ -285,6 +326,7 @@ int main(void)
         cmocka_unit_test(test_exp_and_log),
         cmocka_unit_test(test_losses_match_their_definitions),
         cmocka_unit_test(test_gradients_match_finite_differences),
+        cmocka_unit_test(test_the_diagonal_is_the_slope_of_the_gradient),
         cmocka_unit_test(test_a_nan_logit_spoils_the_loss),
         cmocka_unit_test(test_no_constant_beats_the_best),
         cmocka_unit_test(test_constant_with_absent_labels),

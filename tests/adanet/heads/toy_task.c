@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "adanet/base/random.h"
+#include "adanet/heads/setup.h"
 
 #include "tests/support/check.h"
 
@@ -46,16 +47,19 @@ void toy_task_begin(struct toy_task *task, const char *targets, size_t rows)
 
 adanet_status toy_task_make_heads(struct toy_task *task, const char *options)
 {
-    bool multilabel = strcmp(options, "multilabel") == 0;
-    cJSON *json = parsed("%s", multilabel ? "{}" : options);
+    enum task_kind named = TASK_AUTO;
+    for (int kind = 0; kind < TASK_KIND_COUNT; kind++)
+        if (strcmp(options, task_kind_names[kind]) == 0)
+            named = (enum task_kind)kind;
+    cJSON *json = parsed("%s", named == TASK_AUTO ? options : "{}");
     struct objective_options read = {0};
     objective_free(task->objective);
     task->objective = NULL;
     adanet_status status =
         fields_read(objective_option_fields, json, "", &task->arena, &read, &test_error);
     if (status == ADANET_OK)
-        status = objective_new(&task->encoder, &task->rows, multilabel, &read, &task->objective,
-                               &test_error);
+        status =
+            objective_new(&task->encoder, &task->rows, named, &read, &task->objective, &test_error);
     cJSON_Delete(json);
     return status;
 }

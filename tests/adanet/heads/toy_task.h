@@ -16,7 +16,7 @@ struct toy_task {
  * and so on, labels c0, c1 and so on. Every label is 0 and every weight 1 until the test says. */
 void toy_task_begin(struct toy_task *task, const char *targets, size_t rows);
 
-/* Makes the heads. `options` is JSON for parsed(), or "multilabel". */
+/* Makes the heads. `options` is JSON for parsed(), or the name of a kind of task. */
 adanet_status toy_task_make_heads(struct toy_task *task, const char *options);
 
 /* Both steps, with random labels and row weights between them. */

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tests/adanet/heads/coverage.h"
 #include "tests/subnetworks/layers/samples.h"
 #include "tests/subnetworks/suite.h"
 #include "tests/support/check.h"
@@ -136,6 +137,18 @@ static void test_gradients_of_heads(void **state)
     device_close(device);
 }
 
+static void test_every_head_is_among_the_cases(void **state)
+{
+    (void)state;
+    struct head_coverage coverage = {0};
+    for (size_t i = 0; i < COUNT_OF(head_cases); i++) {
+        struct fixture *fixture = fixture_new(head_cases[i], TWO_NUMBERS);
+        head_coverage_add(&coverage, &fixture->objective);
+        fixture_free(fixture);
+    }
+    assert_every_head(&coverage, "test of its kernel in " __FILE__);
+}
+
 /* Logits that predict the targets for certain. */
 static const float *perfect_teacher(struct fixture *fixture)
 {
@@ -213,6 +226,7 @@ int run_gradient_tests(void)
         ON_EVERY_DEVICE(test_gradients_of_every_kind_of_layer),
         ON_EVERY_DEVICE(test_gradients_of_graphs),
         ON_EVERY_DEVICE(test_gradients_of_heads),
+        cmocka_unit_test(test_every_head_is_among_the_cases),
         ON_EVERY_DEVICE(test_the_loss_is_the_objective),
         ON_EVERY_DEVICE(test_a_diverged_network_shows_in_its_loss),
     };

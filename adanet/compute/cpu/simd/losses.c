@@ -181,8 +181,17 @@ static void softmax_loss(const struct op *op, const struct op_call *call)
     *call->loss += (float)total;
 }
 
+static void any_loss(const struct op *op, const struct op_call *call)
+{
+    if (op->loss.kind == LOSS_LOGISTIC)
+        logistic_loss(op, call);
+    else if (op->loss.kind == LOSS_SOFTMAX)
+        softmax_loss(op, call);
+    else
+        plain_loss(op, call);
+}
+
 void PER_ISA(install_losses)(struct kernels *kernels)
 {
-    kernels->run[OP_LOGISTIC_LOSS] = logistic_loss;
-    kernels->run[OP_SOFTMAX_LOSS] = softmax_loss;
+    kernels->run[OP_LOSS] = any_loss;
 }

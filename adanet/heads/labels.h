@@ -1,0 +1,33 @@
+/* The targets and weights of some rows. */
+#pragma once
+
+#include <math.h>
+#include <stddef.h>
+
+/* The truth about some rows, in the order of the logits that they go with. */
+struct labels {
+    size_t count;
+    const float *targets; /* count x target_count */
+    const float *weights; /* may be NULL */
+};
+
+static inline double labels_weight(const struct labels *labels, size_t row)
+{
+    return labels->weights ? labels->weights[row] : 1;
+}
+
+/* One target of the labels. */
+struct target_column {
+    const struct labels *labels;
+    const float *values;
+    size_t stride;
+};
+
+/* A row without the target weighs nothing. */
+static inline double target_column_weight(const struct target_column *column, size_t row)
+{
+    return isnan(column->values[row * column->stride]) ? 0 : labels_weight(column->labels, row);
+}
+
+/* The log of each label's share. One that never occurs counts as half of the lightest row. */
+void log_shares(const struct target_column *column, int label_count, float *out);

@@ -1,0 +1,102 @@
+/* Numbers: each target's logit is its encoded value. */
+#include "adanet/heads/tile.h"
+
+enum { BISECTIONS = 64 };
+
+static inline void fill_column(enum loss_kind loss, float delta, struct tile_column *column,
+                               int rows)
+{
+    for (int r = 0; r < rows; r++) {
+        struct error_loss at = error_loss_at(loss, delta, column->logit[r] - column->target[r]);
+        column->loss[r] = at.loss;
+        column->slope[r] = at.slope;
+        column->curvature[r] = at.curvature;
+    }
+}
+
+/* Each loss gets a loop of its own, with no choice left inside. */
+VECTORIZED static void regression_column(const struct head *head, struct tile_column *column,
+                                         int rows)
+{
+    if (head->loss == LOSS_SQUARED)
+        fill_column(LOSS_SQUARED, 0, column, rows);
+    else if (head->loss == LOSS_ABSOLUTE)
+        fill_column(LOSS_ABSOLUTE, 0, column, rows);
+    else
+        fill_column(LOSS_HUBER, (float)head->huber_delta, column, rows);
+}
+
+static void add_losses(struct head_tile *tile)
+{
+    tile_add_columns(tile, regression_column);
+}
+
+/* The derivative of the absolute or Huber loss of a constant, or rather its sign. */
+static double robust_slope(const struct head *head, const struct target_column *column,
+                           double constant)
+{
+    double slope = 0, delta = head->huber_delta;
+    for (size_t r = 0; r < column->labels->count; r++) {
+        if (target_column_weight(column, r) == 0)
+            continue;
+        double error = constant - column->values[r * column->stride];
+        double pull =
+            head->loss == LOSS_HUBER ? MAX(-delta, MIN(error, delta)) : (error >= 0) - (error < 0);
+        slope += target_column_weight(column, r) * pull;
+    }
+    return slope;
+}
+
+static float central_value(const struct head *head, const struct target_column *column)
+{
+    double sum = 0, weight = 0;
+    float low = INFINITY, high = -INFINITY;
+    for (size_t r = 0; r < column->labels->count; r++) {
+        if (target_column_weight(column, r) == 0)
+            continue;
+        float value = column->values[r * column->stride];
+        sum += target_column_weight(column, r) * value;
+        weight += target_column_weight(column, r);
+        low = MIN(low, value);
+        high = MAX(high, value);
+    }
+    if (!(weight > 0))
+        return 0;
+    if (head->loss == LOSS_SQUARED)
+        return (float)(sum / weight);
+
+    if (robust_slope(head, column, low) >= 0)
+        return low;
+    for (int i = 0; i < BISECTIONS; i++) {
+        float middle = low / 2 + high / 2;
+        if (middle <= low || middle >= high)
+            break;
+        if (robust_slope(head, column, middle) >= 0)
+            high = middle;
+        else
+            low = middle;
+    }
+    return high;
+}
+
+static void constant(const struct head *head, const struct target_column *column, float *logits)
+{
+    *logits = central_value(head, column);
+}
+
+static float value(const float *logits)
+{
+    return *logits;
+}
+
+const struct head_rules regression_head = {
+    .adjective = "regression",
+    .target_kind = TASK_REGRESSION,
+    .takes_several_targets = true,
+    .response = RESPONSE_IDENTITY,
+    .metrics = METRICS_OF_VALUES,
+    .has_choice_of_loss = true,
+    .add_losses = add_losses,
+    .constant = constant,
+    .value = value,
+};
