@@ -78,12 +78,12 @@ static int compare_edge_counts(const void *a, const void *b)
 static struct bin_group *add_lane(struct bin_table *bins, struct binned_column column, size_t rows,
                                   struct arena *arena)
 {
-    struct bin_group *group = &bins->groups[bins->column_count / LANES];
+    struct bin_group *group = &bins->groups[bins->column_count / BIN_LANES];
     if (!group->rows)
-        group->rows = arena_new(arena, rows, LANES);
+        group->rows = arena_new(arena, rows, BIN_LANES);
     if (arena->failed)
         return NULL;
-    group->lanes[bins->column_count++ % LANES] = column;
+    group->lanes[bins->column_count++ % BIN_LANES] = column;
     group->bin_count = MAX(group->bin_count, column.edge_count + 1);
     bins->group_count = (int)(group - bins->groups) + 1;
     return group;
@@ -105,11 +105,11 @@ static void bin_block(void *context, size_t index, int thread)
     for (size_t i = 0; i < count; i++)
         rows[i] = (uint32_t)(first + i);
     for (int c = 0; c < job->bins->column_count; c++) {
-        const struct bin_group *group = &job->bins->groups[c / LANES];
-        const struct binned_column column = group->lanes[c % LANES];
+        const struct bin_group *group = &job->bins->groups[c / BIN_LANES];
+        const struct binned_column column = group->lanes[c % BIN_LANES];
         forest_column_values(job->forest, NULL, column.column, job->table, rows, count, values);
         for (size_t i = 0; i < count; i++)
-            group->rows[first + i][c % LANES] = (uint8_t)bin_of(&column, values[i]);
+            group->rows[first + i][c % BIN_LANES] = (uint8_t)bin_of(&column, values[i]);
     }
 }
 
@@ -117,7 +117,8 @@ const struct bin_table *bins_share(const struct forest *forest, const struct row
                                    struct pool *pool, struct arena *arena)
 {
     struct binned_column *columns = ARENA_NEW(arena, struct binned_column, forest->column_count);
-    struct bin_group *groups = ARENA_NEW(arena, struct bin_group, forest->column_count / LANES + 1);
+    struct bin_group *groups =
+        ARENA_NEW(arena, struct bin_group, forest->column_count / BIN_LANES + 1);
     struct bin_table *bins = ARENA_NEW(arena, struct bin_table, 1);
     if (arena->failed)
         return NULL;
@@ -144,8 +145,9 @@ const struct bin_table *bins_share(const struct forest *forest, const struct row
 struct bin_table bins_extend(const struct bin_table *shared, const struct forest *forest,
                              struct arena *arena)
 {
-    struct bin_table bins = {ARENA_NEW(arena, struct bin_group, forest->column_count / LANES + 2),
-                             shared->group_count, shared->group_count * LANES};
+    struct bin_table bins = {
+        ARENA_NEW(arena, struct bin_group, forest->column_count / BIN_LANES + 2),
+        shared->group_count, shared->group_count * BIN_LANES};
     if (bins.groups)
         memcpy(bins.groups, shared->groups, (size_t)shared->group_count * sizeof *bins.groups);
     return bins;
@@ -185,7 +187,7 @@ void bins_add(struct bin_table *bins, int column, const float *values, size_t co
         return;
     struct binned_column binned = {
         column, arena_copy(arena, edges, (size_t)edge_count, sizeof *edges), edge_count};
-    int lane = bins->column_count % LANES;
+    int lane = bins->column_count % BIN_LANES;
     struct bin_group *group = add_lane(bins, binned, count, arena);
     for (size_t row = 0; group && row < count; row++)
         group->rows[row][lane] = (uint8_t)bin_of(&binned, values[row]);

@@ -4,7 +4,7 @@
 #include "adanet/base/system/pool.h"
 #include "subnetworks/trees/forest.h"
 
-enum { LANES = 8 };
+enum { BIN_LANES = 8 };
 
 struct binned_column {
     int column; /* of the forest */
@@ -15,8 +15,8 @@ struct binned_column {
 /* Columns that lie side by side, so that one load reads a row of them and one vector scores them.
  */
 struct bin_group {
-    uint8_t (*rows)[LANES]; /* for every row of the table */
-    struct binned_column lanes[LANES];
+    uint8_t (*rows)[BIN_LANES]; /* for every row of the table */
+    struct binned_column lanes[BIN_LANES];
     int bin_count; /* of the lane that has the most */
 };
 

@@ -85,7 +85,7 @@ double grower_group_share(const struct forest *forest, int group_count)
 
 double grower_bytes(const struct forest *forest)
 {
-    int groups = forest->column_count / LANES + 2;
+    int groups = forest->column_count / BIN_LANES + 2;
     return ceil(groups * grower_group_share(forest, groups)) * slot_count(forest) *
            forest_sketch_count(forest) * forest->settings.bins * sizeof(struct bin_sums);
 }
@@ -101,7 +101,7 @@ struct grower *grower_new(const struct forest *forest, const struct bin_table *b
     double share = grower_group_share(forest, bins->group_count);
     int groups = (int)lround(share * bins->group_count), most_bins = 0;
     size_t leaves = (size_t)forest->leaf_count,
-           normals = NOISE_STARTS + MAX_TREE_BINS * LANES + LANES;
+           normals = NOISE_STARTS + MAX_TREE_BINS * BIN_LANES + BIN_LANES;
     struct grower grower = {
         .forest = forest,
         .bins = bins,
@@ -127,7 +127,7 @@ struct grower *grower_new(const struct forest *forest, const struct bin_table *b
     for (int g = 0; g < bins->group_count; g++) {
         const struct binned_column *lanes = bins->groups[g].lanes;
         most_bins = MAX(most_bins, bins->groups[g].bin_count);
-        for (int lane = 0; lane < LANES && lanes[lane].edge_count > 0; lane++)
+        for (int lane = 0; lane < BIN_LANES && lanes[lane].edge_count > 0; lane++)
             grower.places[lanes[lane].column] = (struct place){g, lane};
     }
     for (size_t i = 0; forest->settings.score_noise > 0 && i < normals; i++)
@@ -147,7 +147,7 @@ struct scan {
     struct bin_sums *histograms;
     uint64_t key;
     int bin_count; /* of the histograms that are scored */
-    float (*scores)[LANES];
+    float (*scores)[BIN_LANES];
 };
 
 static struct bin_sums *histogram_of(const struct scan *scan, const struct leaf *leaf, int sketch)
@@ -188,16 +188,16 @@ VECTORIZED static void find_best_bins(const struct scan *scan, const float *rest
                                       const float *restrict normals, int32_t *restrict bins)
 {
     float noise = scan->grower->sample->noise;
-    int32_t ends[LANES], best[LANES], found[LANES];
-    for (int lane = 0; lane < LANES; lane++) {
+    int32_t ends[BIN_LANES], best[BIN_LANES], found[BIN_LANES];
+    for (int lane = 0; lane < BIN_LANES; lane++) {
         ends[lane] = scan->group->lanes[lane].edge_count;
         best[lane] = 0;
         found[lane] = NONE;
     }
-    for (int bin = 0; bin < scan->bin_count - 1; bin++, normals += LANES) {
+    for (int bin = 0; bin < scan->bin_count - 1; bin++, normals += BIN_LANES) {
         const float *scores = scan->scores[bin];
 #pragma GCC unroll 1
-        for (int lane = 0; lane < LANES; lane++) {
+        for (int lane = 0; lane < BIN_LANES; lane++) {
             float excess = scores[lane] - floors[lane];
             /* Kept above zero, where floats rise as their bits do. */
             int32_t merit = bits_of_float(sqrtf(fabsf(excess)) + noise * (normals[lane] + 8));
@@ -214,12 +214,12 @@ VECTORIZED static void find_best_bins(const struct scan *scan, const float *rest
 static struct cut best_cut(const struct scan *scan, const float *floors, uint64_t key)
 {
     const struct grower *grower = scan->grower;
-    const float *normals = grower->normals + random_below(key, LANES, NOISE_STARTS);
-    int32_t bins[LANES];
-    find_best_bins(scan, floors, normals + LANES, bins);
+    const float *normals = grower->normals + random_below(key, BIN_LANES, NOISE_STARTS);
+    int32_t bins[BIN_LANES];
+    find_best_bins(scan, floors, normals + BIN_LANES, bins);
 
     struct cut best = {.group = NONE};
-    for (int lane = 0; lane < LANES; lane++) {
+    for (int lane = 0; lane < BIN_LANES; lane++) {
         if (bins[lane] == NONE)
             continue;
         float gain = scan->scores[bins[lane]][lane] - floors[lane];
@@ -255,7 +255,7 @@ static struct cut best_cut_of_level(const struct scan *scan)
                                 scan->scores);
         }
     }
-    return best_cut(scan, (const float[LANES]){0}, scan->key);
+    return best_cut(scan, (const float[BIN_LANES]){0}, scan->key);
 }
 
 /* Histograms hold no counts, so a side's share of the curvature stands for its share of the rows.
@@ -270,13 +270,13 @@ VECTORIZED static void rule_out_small_sides(const struct scan *scan, const struc
     float least =
         all * ((float)scan->grower->forest->settings.min_rows - 0.5f) / (float)leaf->rows.count;
     for (int bin = 0; bin < bins - 1; bin++) {
-        float left[LANES] = {0}, *restrict scores = scan->scores[bin];
+        float left[BIN_LANES] = {0}, *restrict scores = scan->scores[bin];
         for (int s = 0; s < sketches; s++)
 #pragma GCC unroll 1
-            for (int lane = 0; lane < LANES; lane++)
+            for (int lane = 0; lane < BIN_LANES; lane++)
                 left[lane] += histograms[s * bins + bin].curvature[lane];
 #pragma GCC unroll 1
-        for (int lane = 0; lane < LANES; lane++) {
+        for (int lane = 0; lane < BIN_LANES; lane++) {
             int32_t fits = -((left[lane] > least) & (all - left[lane] > least));
             scores[lane] = float_of_bits(bits_of_float(scores[lane]) & fits);
         }
@@ -293,18 +293,18 @@ static struct cut best_cut_of_leaf(const struct scan *scan, const struct leaf *l
         histogram_score(histograms + (ptrdiff_t)s * scan->bin_count, scan->bin_count,
                         grower->sample->l2, scan->scores);
     rule_out_small_sides(scan, leaf, histograms);
-    float floors[LANES];
-    for (int lane = 0; lane < LANES; lane++)
+    float floors[BIN_LANES];
+    for (int lane = 0; lane < BIN_LANES; lane++)
         floors[lane] = scan->scores[scan->bin_count - 1][lane] * (1 + LEAST_GAIN);
     return best_cut(scan, floors, key);
 }
 
 static struct cut best_random_cut(const struct scan *scan, const struct leaf *leaf, uint64_t key)
 {
-    uint8_t cuts[LANES], high[LANES];
+    uint8_t cuts[BIN_LANES], high[BIN_LANES];
     bins_range(scan->group, leaf->rows, cuts, high);
-    uint64_t draws = random_bits(key, LANES + 1);
-    for (int lane = 0; lane < LANES; lane++, draws >>= 8)
+    uint64_t draws = random_bits(key, BIN_LANES + 1);
+    for (int lane = 0; lane < BIN_LANES; lane++, draws >>= 8)
         cuts[lane] += (uint8_t)((draws & 0xff) * (uint64_t)(high[lane] - cuts[lane]) >> 8);
 
     struct bin_sums histograms[2 * MAX_SKETCHES];
@@ -347,7 +347,7 @@ static void scan_group(void *context, size_t index, int thread)
     const struct grower *grower = context;
     const struct forest_settings *settings = &grower->forest->settings;
     const struct bin_group *group = &grower->bins->groups[grower->groups[index]];
-    _Alignas(CACHE_LINE) float scores[MAX_TREE_BINS][LANES];
+    _Alignas(CACHE_LINE) float scores[MAX_TREE_BINS][BIN_LANES];
     struct scan scan = {
         .grower = grower,
         .group = group,
@@ -403,7 +403,7 @@ static struct row_list partition(const struct grower *grower, struct row_list *r
     for (size_t i = 0; i < count; i++) {
         uint32_t row = items[i];
         items[left] = spare[i - left] = row;
-        left += bins[(size_t)row * LANES] <= cut.bin;
+        left += bins[(size_t)row * BIN_LANES] <= cut.bin;
     }
     memcpy(items + left, spare, (count - left) * sizeof *items);
     rows->count = left;
@@ -545,7 +545,7 @@ VECTORIZED static void add_level(const uint8_t *restrict bins, size_t count, int
                                  uint16_t *restrict leaves)
 {
     for (size_t row = 0; row < count; row++)
-        leaves[row] |= (uint16_t)(-(bins[row * LANES] > (uint8_t)bin) & bit);
+        leaves[row] |= (uint16_t)(-(bins[row * BIN_LANES] > (uint8_t)bin) & bit);
 }
 
 static void route_symmetric(const struct grower *grower, const float *split, uint16_t *leaves)

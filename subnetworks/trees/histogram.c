@@ -12,14 +12,14 @@ enum { CHUNK_ROWS = 1 << 15 };
 typedef float pair_vector __attribute__((vector_size(sizeof(struct gradient_pair)), may_alias));
 
 static void scatter_rows(const struct bin_group *group, const struct gradient_pair *pairs,
-                         const uint32_t *rows, size_t count, pair_vector (*cells)[LANES])
+                         const uint32_t *rows, size_t count, pair_vector (*cells)[BIN_LANES])
 {
-    uint8_t(*table)[LANES] = group->rows;
+    uint8_t(*table)[BIN_LANES] = group->rows;
     for (size_t i = 0; i < count; i++) {
         const uint8_t *bins = table[rows[i]];
         pair_vector pair;
         memcpy(&pair, &pairs[rows[i]], sizeof pair);
-        for (int lane = 0; lane < LANES; lane++)
+        for (int lane = 0; lane < BIN_LANES; lane++)
             cells[bins[lane]][lane] += pair;
     }
 }
@@ -28,9 +28,9 @@ VECTORIZED static void accumulate(const float *restrict cells, int bin_count, bo
                                   struct bin_sums *restrict out)
 {
     struct bin_sums sums = {0};
-    for (int bin = 0; bin < bin_count; bin++, cells += 2 * (ptrdiff_t)LANES) {
+    for (int bin = 0; bin < bin_count; bin++, cells += 2 * (ptrdiff_t)BIN_LANES) {
 #pragma GCC unroll 1
-        for (size_t lane = 0; lane < LANES; lane++) {
+        for (size_t lane = 0; lane < BIN_LANES; lane++) {
             sums.gradient[lane] += cells[2 * lane];
             sums.curvature[lane] += cells[2 * lane + 1];
             out[bin].gradient[lane] =
@@ -44,7 +44,7 @@ VECTORIZED static void accumulate(const float *restrict cells, int bin_count, bo
 void histogram_build(const struct bin_group *group, const struct gradient_pair *pairs,
                      struct row_list rows, struct bin_sums *out)
 {
-    _Alignas(CACHE_LINE) pair_vector cells[MAX_TREE_BINS][LANES];
+    _Alignas(CACHE_LINE) pair_vector cells[MAX_TREE_BINS][BIN_LANES];
     size_t first = 0;
     do {
         memset(cells, 0, (size_t)group->bin_count * sizeof *cells);
@@ -62,17 +62,17 @@ VECTORIZED static void subtract(float *restrict whole, const float *restrict par
 
 void histogram_subtract(struct bin_sums *whole, const struct bin_sums *part, int bin_count)
 {
-    subtract((float *)whole, (const float *)part, (size_t)bin_count * 2 * LANES);
+    subtract((float *)whole, (const float *)part, (size_t)bin_count * 2 * BIN_LANES);
 }
 
 /* Rounding can leave a subtracted curvature just below zero. */
 VECTORIZED static void score(const struct bin_sums *restrict histogram, int bin_count, float l2,
-                             float (*restrict scores)[LANES])
+                             float (*restrict scores)[BIN_LANES])
 {
     const struct bin_sums all = histogram[bin_count - 1];
     for (int bin = 0; bin < bin_count; bin++) {
 #pragma GCC unroll 1
-        for (int lane = 0; lane < LANES; lane++) {
+        for (int lane = 0; lane < BIN_LANES; lane++) {
             float left = histogram[bin].gradient[lane], right = all.gradient[lane] - left;
             float left_weight = fabsf(histogram[bin].curvature[lane]) + l2;
             float right_weight = fabsf(all.curvature[lane] - histogram[bin].curvature[lane]) + l2;
@@ -83,13 +83,13 @@ VECTORIZED static void score(const struct bin_sums *restrict histogram, int bin_
 }
 
 void histogram_score(const struct bin_sums *histogram, int bin_count, float l2,
-                     float (*scores)[LANES])
+                     float (*scores)[BIN_LANES])
 {
     score(histogram, bin_count, l2, scores);
 }
 
-void bins_range(const struct bin_group *group, struct row_list rows, uint8_t low[LANES],
-                uint8_t high[LANES])
+void bins_range(const struct bin_group *group, struct row_list rows, uint8_t low[BIN_LANES],
+                uint8_t high[BIN_LANES])
 {
     simde__m128i least = simde_mm_set1_epi8(-1), most = simde_mm_setzero_si128();
     for (size_t i = 0; i < rows.count; i++) {
@@ -128,7 +128,7 @@ static void add_chunk_of_cuts(const struct bin_group *group, const struct gradie
     }
     struct bin_sums left;
     memcpy(&left, sums, sizeof left);
-    for (int lane = 0; lane < LANES; lane++) {
+    for (int lane = 0; lane < BIN_LANES; lane++) {
         out[0].gradient[lane] += left.gradient[lane];
         out[0].curvature[lane] += left.curvature[lane];
         out[1].gradient[lane] += all.gradient;
@@ -137,7 +137,7 @@ static void add_chunk_of_cuts(const struct bin_group *group, const struct gradie
 }
 
 void histogram_of_cuts(const struct bin_group *group, const struct gradient_pair *pairs,
-                       struct row_list rows, const uint8_t cuts[LANES], struct bin_sums out[2])
+                       struct row_list rows, const uint8_t cuts[BIN_LANES], struct bin_sums out[2])
 {
     out[0] = out[1] = (struct bin_sums){0};
     for (size_t first = 0; first < rows.count; first += CHUNK_ROWS) {

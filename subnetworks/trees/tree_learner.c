@@ -144,14 +144,14 @@ FOR_ANY_WIDTH void sketch_derivatives(const struct tree_learner *learner, size_t
 /* Scales the pairs to a typical size of 1, and gives the mean curvature that they had. */
 VECTORIZED static double normalize_pairs(struct gradient_pair *pairs, size_t count, double trained)
 {
-    double squares[LANES] = {0}, curvatures[LANES] = {0}, square = 0, curvature = 0;
-    for (size_t first = 0; first < count; first += LANES) {
-        for (size_t lane = 0; lane < LANES; lane++) {
+    double squares[BIN_LANES] = {0}, curvatures[BIN_LANES] = {0}, square = 0, curvature = 0;
+    for (size_t first = 0; first < count; first += BIN_LANES) {
+        for (size_t lane = 0; lane < BIN_LANES; lane++) {
             squares[lane] += (double)pairs[first + lane].gradient * pairs[first + lane].gradient;
             curvatures[lane] += pairs[first + lane].curvature;
         }
     }
-    for (int lane = 0; lane < LANES; lane++) {
+    for (int lane = 0; lane < BIN_LANES; lane++) {
         square += squares[lane] / trained;
         curvature += curvatures[lane] / trained;
     }
@@ -345,7 +345,7 @@ struct tree_learner *tree_learner_new(const struct tree_data *data, float *param
         .shuffled_outputs = ARENA_NEW(arena, uint32_t, outputs),
         /* With zeros after them, up to a whole vector. */
         .pairs = ARENA_NEW(arena, struct gradient_pair,
-                           rows * (size_t)forest_sketch_count(forest) + LANES),
+                           rows * (size_t)forest_sketch_count(forest) + BIN_LANES),
         .leaves = ARENA_NEW(arena, uint16_t, rows),
         .leaf_sums = ARENA_NEW(arena, struct leaf_sums, outputs * (size_t)forest->leaf_count),
     };

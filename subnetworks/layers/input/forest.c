@@ -138,7 +138,7 @@ static void add_cost(struct plan *plan, const struct forest *forest)
     const struct forest_settings *settings = &forest->settings;
     bool is_symmetric = settings->growth == GROWTH_SYMMETRIC;
     bool is_random = settings->cuts == CUTS_RANDOM;
-    int groups = (forest->column_count + LANES - 1) / LANES;
+    int groups = (forest->column_count + BIN_LANES - 1) / BIN_LANES;
     double scans = groups * grower_group_share(forest, groups) * forest_sketch_count(forest);
     double depth = typical_depth(settings) * (is_symmetric ? 1 : 1.4);
 
