@@ -13,6 +13,7 @@ struct unit {
     double key;
     uint64_t chance; /* breaks ties */
     uint32_t index;
+    int target; /* whose value the key is, if any */
 };
 
 struct split {
@@ -30,6 +31,8 @@ static int by_key(const void *a, const void *b)
 {
     const struct unit *left = a;
     const struct unit *right = b;
+    if (left->target != right->target)
+        return left->target - right->target;
     if (left->key != right->key)
         return left->key < right->key ? -1 : 1;
     return (left->chance > right->chance) - (left->chance < right->chance);
@@ -39,10 +42,11 @@ static struct unit *new_units(struct split *split, size_t count)
 {
     struct unit *units = ARENA_NEW(&split->scratch, struct unit, count);
     for (size_t i = 0; units && i < count; i++)
-        units[i] = (struct unit){0, random_bits(split->seed, i), (uint32_t)i};
+        units[i] = (struct unit){.chance = random_bits(split->seed, i), .index = (uint32_t)i};
     return units;
 }
 
+/* Each row goes by the first of its targets that is not blank. */
 static struct unit *sort_by_target(struct split *split)
 {
     const struct rows *rows = &split->dataset->rows;
@@ -50,8 +54,12 @@ static struct unit *sort_by_target(struct split *split)
     if (!units)
         return NULL;
     for (size_t row = 0; row < split->rows; row++) {
-        float target = rows->targets[row * (size_t)rows->target_count];
-        units[row].key = isnan(target) ? INFINITY : target;
+        const float *targets = rows->targets + row * (size_t)rows->target_count;
+        int t = 0;
+        while (t < rows->target_count - 1 && isnan(targets[t]))
+            t++;
+        units[row].target = t;
+        units[row].key = isnan(targets[t]) ? INFINITY : targets[t];
         /* In their own order, the copies of each stated row are dealt evenly. */
         if (split->dataset->is_frequency_table)
             units[row].chance = row;
@@ -65,13 +73,18 @@ static size_t holdout_size(const struct split *split, size_t count)
     return (size_t)fmin(fmax(round(split->holdout * (double)count), 1), (double)count - 1);
 }
 
+static bool starts_class(const struct unit *units, size_t i)
+{
+    return i == 0 || units[i - 1].target != units[i].target || units[i - 1].key != units[i].key;
+}
+
 /* Deals the rows out in the order of their targets. */
 static void split_rows(struct split *split)
 {
     const struct unit *units = sort_by_target(split);
     size_t count = (size_t)split->count;
     size_t held = holdout_size(split, split->rows);
-    bool is_regression = !target_has_labels(split->dataset->encoder->targets);
+    const struct target *targets = split->dataset->encoder->targets;
     uint32_t round[MAX_FOLDS];
     for (uint32_t i = 0; i < MAX_FOLDS; i++)
         round[i] = i;
@@ -79,7 +92,7 @@ static void split_rows(struct split *split)
         uint8_t *holder = &split->holder[units[i].index];
         if (count > 1) {
             /* Values that all differ would otherwise give the same folds for every seed. */
-            if (is_regression && i % count == 0)
+            if (!target_has_labels(&targets[units[i].target]) && i % count == 0)
                 random_shuffle(random_bits(~split->seed, i), round, count);
             *holder = (uint8_t)round[i % count];
         } else if ((i + 1) * held / split->rows > i * held / split->rows) {
@@ -87,7 +100,8 @@ static void split_rows(struct split *split)
             size_t rank = i * held / split->rows;
             size_t first = (rank * split->rows + held - 1) / held;
             size_t pick = first + random_below(~split->seed, i, (uint32_t)(i + 1 - first));
-            if (!is_regression && pick < i && (pick == 0 || units[pick - 1].key != units[pick].key))
+            if (pick < i && target_has_labels(&targets[units[pick].target]) &&
+                starts_class(units, pick))
                 pick++;
             split->holder[units[pick].index] = 0;
         }
@@ -109,13 +123,26 @@ static size_t count_groups(const struct dataset *dataset)
     return count;
 }
 
+/* Adds the strata of one target, given the sorted rows that go by it. */
+static void add_strata(const struct dataset *dataset, const struct unit *units, size_t count,
+                       struct groups *groups)
+{
+    int labels = dataset->encoder->targets[units->target].label_count;
+    for (size_t i = 0; i < count; i++) {
+        size_t stratum =
+            labels ? (size_t)fmin(units[i].key, labels - 1) : i * REGRESSION_STRATA / count;
+        groups->strata[--groups->starts[dataset->groups[units[i].index]]] =
+            (uint32_t)(groups->stratum_count + stratum);
+    }
+    groups->stratum_count += labels ? (size_t)labels : REGRESSION_STRATA;
+}
+
 static bool gather_groups(struct split *split, struct groups *groups)
 {
     const uint32_t *of_row = split->dataset->groups;
-    const struct target *target = split->dataset->encoder->targets;
     const struct unit *units = sort_by_target(split);
     groups->count = count_groups(split->dataset);
-    groups->stratum_count = target->label_count ? (size_t)target->label_count : REGRESSION_STRATA;
+    groups->stratum_count = 0;
     groups->starts = ARENA_NEW(&split->scratch, uint32_t, groups->count + 1);
     groups->strata = ARENA_NEW(&split->scratch, uint32_t, split->rows);
     if (split->scratch.failed)
@@ -124,10 +151,11 @@ static bool gather_groups(struct split *split, struct groups *groups)
         groups->starts[of_row[row]]++;
     for (size_t g = 0; g < groups->count; g++)
         groups->starts[g + 1] += groups->starts[g];
-    for (size_t i = 0; i < split->rows; i++)
-        groups->strata[--groups->starts[of_row[units[i].index]]] =
-            (uint32_t)(target->label_count ? (size_t)fmin(units[i].key, target->label_count - 1)
-                                           : i * REGRESSION_STRATA / split->rows);
+    for (size_t first = 0, end = 0; first < split->rows; first = end) {
+        while (end < split->rows && units[end].target == units[first].target)
+            end++;
+        add_strata(split->dataset, units + first, end - first, groups);
+    }
     return true;
 }
 

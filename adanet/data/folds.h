@@ -20,11 +20,11 @@ struct folds {
 /* Splits the training rows into `count` folds or, where that is 1, holds out the share `holdout`,
  * which may be 0.
  *
- * Splits are stratified by the first target (by rank, for regression) and keep groups whole. With
- * too few rows or groups there are fewer folds, and the observer is told. With times, a fold holds
- * out only rows later than all it trains on, and one last fold trains on every row and holds out
- * none, so that the model learns from the newest; a holdout is then the latest rows, with that same
- * extra fold. */
+ * Splits are stratified by each row's first target that is not blank (by rank, for regression) and
+ * keep groups whole. With too few rows or groups there are fewer folds, and the observer is told.
+ * With times, a fold holds out only rows later than all it trains on, and one last fold trains on
+ * every row and holds out none, so that the model learns from the newest; a holdout is then the
+ * latest rows, with that same extra fold. */
 adanet_status folds_make(const struct dataset *dataset, int count, double holdout, uint64_t seed,
                          const adanet_observer *observer, struct folds *out, adanet_error *err);
 void folds_free(struct folds *folds);

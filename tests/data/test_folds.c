@@ -88,6 +88,51 @@ static void test_regression_is_spread_by_rank_and_seed(void **state)
     assert_memory_not_equal(first, holder, sizeof first);
 }
 
+/* The first target is blank in the later half. There, the second has 10 "rare" rows and 90 others.
+ */
+static void load_half_blank(bool first_has_labels, const char *options)
+{
+    struct buffer csv = {0};
+    buffer_add_text(&csv, "x,g,a,b\n");
+    for (int row = 0; row < 200; row++) {
+        buffer_printf(&csv, "%d.25,g%d,", row * 37 % 200, row / 2);
+        if (row < 100 && first_has_labels)
+            buffer_add_text(&csv, row / 2 % 2 ? "yes" : "no");
+        else if (row < 100)
+            buffer_printf(&csv, "%d.5", row);
+        buffer_add_text(&csv, row >= 190 ? ",rare\n" : ",usual\n");
+    }
+    assert_ok(load(csv.data, quoted("'target': ['a', 'b'], %s", options)));
+    assert_int_equal(loaded->training_count, 200);
+    buffer_free(&csv);
+}
+
+static int count_held_rows(int fold, int first, int end)
+{
+    int count = 0;
+    for (int row = first; row < end; row++)
+        count += holder[row] == fold;
+    return count;
+}
+
+static void test_rows_with_a_blank_first_target_go_by_the_next(void **state)
+{
+    (void)state;
+    for (int c = 0; c < 4; c++) {
+        bool has_groups = c / 2;
+        load_half_blank(c % 2, has_groups ? "'group': 'g'" : "'ignore': 'g'");
+        for (uint64_t seed = 0; seed < 10; seed++) {
+            split(5, 0, seed);
+            for (int f = 0; f < 5; f++) {
+                assert_near(count_held_rows(f, 100, 190), 18, has_groups ? 0.12 : 0);
+                assert_int_equal(count_held_rows(f, 190, 200), 2);
+            }
+            split(1, 0.2, seed);
+            assert_int_equal(count_held_rows(0, 190, 200), 2);
+        }
+    }
+}
+
 static void test_tiny_classes_and_tables(void **state)
 {
     (void)state;
@@ -166,6 +211,7 @@ int run_fold_tests(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_classes_are_spread_evenly),
         cmocka_unit_test(test_regression_is_spread_by_rank_and_seed),
+        cmocka_unit_test(test_rows_with_a_blank_first_target_go_by_the_next),
         cmocka_unit_test(test_tiny_classes_and_tables),
         cmocka_unit_test(test_groups_stay_whole),
         cmocka_unit_test(test_groups_that_share_a_target_count_as_one_row),
