@@ -30,6 +30,7 @@ dependencies = [
   libm,
   dependency('sqlite3'),
   dependency('zlib'),
+  dependency('libpng'),
   dependency('libprotobuf-c'),
   dependency('threads'),
   cc.find_library('dl', required: false),

@@ -7,9 +7,9 @@
 #include "adanet/base/system/locale.h"
 #include "api/arguments.h"
 #include "results/guard.h"
-#include "results/queries.h"
 #include "results/report/report.h"
-#include "results/tensorboard.h"
+#include "results/store/queries.h"
+#include "results/tensorboard/tensorboard.h"
 
 adanet_status adanet_results_open(const char *run, adanet_results **out, adanet_error *err)
 {

@@ -5,7 +5,7 @@
 
 #include "adanet/base/random.h"
 #include "adanet/data/sharing.h"
-#include "results/database.h"
+#include "results/store/database.h"
 
 enum {
     MAX_TARGETS = 12,

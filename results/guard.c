@@ -14,10 +14,9 @@
 #include "adanet/base/storage/sealed_file.h"
 #include "adanet/data/table.h"
 #include "ensemble/model/model.h"
-#include "results/format.h"
-#include "results/reader.h"
-#include "results/run_files.h"
-#include "results/store.h"
+#include "results/store/format.h"
+#include "results/store/reader.h"
+#include "results/store/run_files.h"
 
 static const struct {
     const char *name;

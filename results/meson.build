@@ -1,34 +1,14 @@
-sources += files(
-  'database.c',
-  'diagnostics.c',
-  'event_folders.c',
-  'events.c',
-  'format.c',
-  'guard.c',
-  'importance.c',
-  'png.c',
-  'queries.c',
-  'reader.c',
-  'records.c',
-  'report/redact.c',
-  'report/report.c',
-  'run_files.c',
-  'store.c',
-  'tensorboard.c',
-)
+sources += files('diagnostics.c', 'guard.c', 'importance.c', 'report/redact.c', 'report/report.c')
 
-sources += custom_target('event.pb-c',
-  input: 'event.proto',
-  output: ['event.pb-c.c', 'event.pb-c.h'],
-  command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@'],
-)
+subdir('store')
+subdir('tensorboard')
 
 # Each of these becomes a C string, declared in embedded.h. '?' is escaped because of trigraphs.
 fs = import('fs')
 embedded = [
-  'format_1.sql',
-  'format_2.sql',
-  'leaderboard_2.sql',
+  'store/format_1.sql',
+  'store/format_2.sql',
+  'store/leaderboard_2.sql',
   'report/page.html',
   'report/page.css',
   'report/figures.css',

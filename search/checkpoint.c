@@ -11,7 +11,7 @@
 #include "adanet/base/storage/sealed_file.h"
 #include "ensemble/mixture/alongside.h"
 #include "results/guard.h"
-#include "results/store.h"
+#include "results/store/store.h"
 
 struct header {
     char mark[sizeof CHECKPOINT_MARK - 1];

@@ -2,7 +2,8 @@
 
 #include "adanet/base/files.h"
 #include "ensemble/model/model.h"
-#include "results/store.h"
+#include "results/store/reader.h"
+#include "results/store/store.h"
 #include "search/checkpoint.h"
 
 static adanet_status goes_on_from_earlier(adanet_results *results, const char *run, bool *out,

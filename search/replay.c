@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "results/store/reader.h"
 #include "search/state.h"
 
 /* A run that time ended before its first iteration did has one winner all the same. */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "results/embedded.h"
-#include "results/queries.h"
 #include "results/report/redact.h"
+#include "results/store/queries.h"
 
 /* What keeps the page small, however long the search was. */
 enum {
@@ -22,7 +22,7 @@ static adanet_status add_listing(struct database *db, cJSON *data, const char *k
                                  bool subnetworks, adanet_error *err)
 {
     cJSON *list = NULL;
-    struct listing listing = WHOLE_LISTING;
+    struct leaderboard_options listing = WHOLE_LEADERBOARD;
     listing.subnetworks = subnetworks;
     TRY(query_listing(db, &listing, &list, err));
     json_add(data, key, list);

@@ -3,7 +3,7 @@
 
 #include "adanet/base/memory.h"
 #include "adanet/plugin.h"
-#include "results/store.h"
+#include "results/store/records.h"
 
 struct generator;
 

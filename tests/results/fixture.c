@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "results/store/records.h"
 #include "tests/support/check.h"
 
 enum { NAME_SIZE = 64, MAX_MEMBERS = 128, CURVE_POINTS = 4 };

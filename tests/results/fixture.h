@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adanet/base/memory.h"
-#include "results/store.h"
+#include "results/store/store.h"
 
 /* Iteration t tries the subnetworks t<t>_net0 and on, each in one grown ensemble. net1's wins,
  * except that every third iteration, from the third, is held by the incumbent. The last subnetwork

@@ -11,10 +11,11 @@
 #include <unistd.h>
 
 #include "adanet/base/random.h"
-#include "results/run_files.h"
+#include "results/store/run_files.h"
 #include "tests/results/fixture.h"
 
 #include "adanet/base/storage/output.h"
+#include "results/store/records.h"
 #include "tests/support/check.h"
 
 enum { SUBNETWORKS = 3, NOBODY = 65534 };

@@ -3,9 +3,9 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
-#include "results/store.h"
 #include "tests/search/harness.h"
 
+#include "results/store/records.h"
 #include "tests/support/check.h"
 
 static const char *const configs[] = {

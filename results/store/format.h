@@ -2,7 +2,7 @@
  * Call these within a transaction. */
 #pragma once
 
-#include "results/database.h"
+#include "results/store/database.h"
 
 /* Whether a file with this header is adanet's, whatever state it is in. */
 bool format_is_marked(const char header[DATABASE_HEADER_SIZE]);

@@ -1,6 +1,7 @@
-#include "results/format.h"
+#include "results/store/format.h"
 
 #include <endian.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,7 +10,7 @@
 #include "adanet/base/random.h"
 #include "ensemble/model/file.h"
 #include "results/embedded.h"
-#include "results/run_files.h"
+#include "results/store/run_files.h"
 
 enum { APPLICATION_ID = 0x4164614e }; /* "AdaN" */
 
@@ -170,8 +171,7 @@ static adanet_status expect_ok(void *db, sqlite3_stmt *row, adanet_error *err)
     const char *verdict = (const char *)sqlite3_column_text(row, 0);
     if (verdict && strcmp(verdict, "ok") == 0)
         return ADANET_OK;
-    /* The check reports its own lack of memory (code 7, or 3082 from a file) as a finding. */
-    if (verdict && (strstr(verdict, "code=7") || strstr(verdict, "code=3082")))
+    if (errno == ENOMEM) /* the check reports its own lack of memory as a finding */
         return fail_memory(err);
     return database_damaged(db, "it fails SQLite's integrity check", err);
 }
@@ -249,6 +249,7 @@ adanet_status format_verify(struct database *db, const char *run, int64_t commit
 {
     TRY(format_identify(db, err));
     TRY(verify_size(db, err));
+    errno = 0;
     TRY(database_visit(db, PLAIN_SQL("PRAGMA main.integrity_check(1)"), expect_ok, db, err));
     TRY(verify_seals(db, err));
     return verify_commits(db, run, commits, err);

@@ -1,41 +1,11 @@
-/* Writing a run's database, and reading back what a search needs to go on. */
+/* What a search writes to its database, and reads back to go on. */
 #pragma once
 
 #include <stdint.h>
 
 #include "adanet/base/json.h"
 #include "adanet/base/text.h"
-#include "results/run_files.h"
-
-struct store;
-
-/* Opens or makes the database in the directory `run`, and holds the run's lock until closed: a
- * second writer gets ADANET_ERR_BUSY, a dead one's lock is no obstacle. A foreign, damaged or newer
- * file is ADANET_ERR_DATA, unless `overwrite` is set, so ask guard_run() first. Opening changes
- * nothing that the run holds. */
-adanet_status store_open(const char *run, bool overwrite, struct store **out, adanet_error *err);
-
-/* Rolls back what is not committed. Unless a client has it open, it leaves one file. */
-void store_close(struct store *store);
-
-/* Whether nothing was ever committed. */
-bool store_is_new(const struct store *store);
-
-/* Fails if the directory is no longer the one that was opened. Ask before any write to it. */
-adanet_status store_check_held(const struct store *store, adanet_error *err);
-
-/* Every write lies between these. store_end() commits if `status` is ADANET_OK and rolls back
- * otherwise; it gives the first failure. Readers matter only where there can be no write-ahead log:
- * there store_begin() waits for them, and gives ADANET_ERR_BUSY in the end. Records are never
- * changed once committed. */
-adanet_status store_begin(struct store *store, adanet_error *err);
-adanet_status store_end(struct store *store, adanet_status status, adanet_error *err);
-
-/* After `overwrite`, store_end() leaves its transaction open, and all others see the earlier run.
- * store_replace() takes its place once, and commits that run's removal with all that was written.
- */
-bool store_is_replacing(const struct store *store);
-adanet_status store_replace(struct store *store, adanet_status status, adanet_error *err);
+#include "results/store/store.h"
 
 /* Facts about the run, as JSON by key. Reading an absent one gives NULL; writing NULL removes it.
  * Readers use:
@@ -121,7 +91,8 @@ struct summary_record {
     double value;
     const char *text;
     const unsigned char *pixels;
-    int width, height, channels;
+    int width, height; /* at least 1 */
+    int channels;      /* 1 (grey), 3 (RGB) or 4 (RGBA) */
 };
 
 adanet_status store_add_subnetwork(struct store *store, const struct subnetwork_record *record,
@@ -140,9 +111,5 @@ adanet_status store_get_network(struct store *store, const char *name, struct bu
                                 adanet_error *err);
 adanet_status store_drop_network(struct store *store, const char *name, adanet_error *err);
 
-/* A list of each finished iteration's `state`, in order. The second reads another run, which may be
- * live or read-only, and one of its facts. */
+/* A list of each finished iteration's `state`, in order. */
 adanet_status store_get_states(struct store *store, cJSON **out, adanet_error *err);
-adanet_status results_get_states(adanet_results *results, cJSON **out, adanet_error *err);
-adanet_status results_get_fact(adanet_results *results, const char *key, cJSON **out,
-                               adanet_error *err);

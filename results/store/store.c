@@ -4,14 +4,25 @@
  * log into the file after each commit, so that the file alone is nearly always the whole run. At
  * rest the file is in rollback mode, which needs no other file and so opens in a read-only folder.
  */
+#include "results/store/store.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "results/format.h"
-#include "results/store_private.h"
+#include "results/store/format.h"
+
+struct store {
+    struct database db;
+    struct run_lock lock;
+    char run[PATH_MAX], path[PATH_MAX];
+    bool is_new;       /* the file is empty */
+    bool is_replacing; /* it holds an earlier run, which the first commit removes */
+    bool is_sound;     /* it has passed every check, or been emptied */
+    bool is_writing;   /* it has been given its journal */
+};
 
 /* For a reader that the search can do without waiting for, and for one that it cannot. */
 enum { BRIEF_WAIT_MS = 250, LONG_WAIT_MS = 30000 };
@@ -261,6 +272,11 @@ adanet_status store_replace(struct store *store, adanet_status status, adanet_er
 bool store_is_replacing(const struct store *store)
 {
     return store->is_replacing;
+}
+
+struct database *store_database(struct store *store)
+{
+    return &store->db;
 }
 
 bool store_is_new(const struct store *store)

@@ -1,4 +1,4 @@
-#include "results/run_files.h"
+#include "results/store/run_files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,12 +1,13 @@
-/* A search's records, as rows. */
+#include "results/store/records.h"
+
 #include <math.h>
+#include <png.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
-#include "results/png.h"
-#include "results/queries.h"
-#include "results/store_private.h"
+#include "results/store/queries.h"
 
 enum { NETWORK_PART_SIZE = 1 << 20 };
 
@@ -15,17 +16,17 @@ adanet_status store_put_fact(struct store *store, const char *key, const cJSON *
 {
     const char *text =
         value ? "REPLACE INTO facts VALUES (?, ?)" : "DELETE FROM facts WHERE key = ?";
-    return database_run(&store->db, SQL(text, TEXT(key), JSON(value)), err);
+    return database_run(store_database(store), SQL(text, TEXT(key), JSON(value)), err);
 }
 
 adanet_status store_get_fact(struct store *store, const char *key, cJSON **out, adanet_error *err)
 {
-    return query_fact(&store->db, key, out, err);
+    return query_fact(store_database(store), key, out, err);
 }
 
 adanet_status store_get_states(struct store *store, cJSON **out, adanet_error *err)
 {
-    return query_states(&store->db, out, err);
+    return query_states(store_database(store), out, err);
 }
 
 adanet_status store_add_subnetwork(struct store *store, const struct subnetwork_record *record,
@@ -40,7 +41,7 @@ adanet_status store_add_subnetwork(struct store *store, const struct subnetwork_
             REAL(record->complexity), INTEGER(record->parameters), REAL(record->loss),
             REAL(record->metric), REAL(record->seconds), REAL(record->train_flops),
             JSON(record->metrics), JSON(record->folds), JSON(record->layers), JSON(record->spec));
-    return database_run(&store->db, insert, err);
+    return database_run(store_database(store), insert, err);
 }
 
 adanet_status store_add_ensemble(struct store *store, const struct ensemble_record *record,
@@ -57,12 +58,12 @@ adanet_status store_add_ensemble(struct store *store, const struct ensemble_reco
             TEXT(record->architecture), REAL(record->loss), REAL(record->complexity_regularization),
             REAL(record->metric), INTEGER(record->parameters), REAL(record->seconds),
             JSON(record->metrics), JSON(record->folds));
-    TRY(database_run(&store->db, insert, err));
+    TRY(database_run(store_database(store), insert, err));
 
-    int64_t id = sqlite3_last_insert_rowid(store->db.handle);
+    int64_t id = sqlite3_last_insert_rowid(store_database(store)->handle);
     for (int i = 0; i < record->member_count; i++) {
         const struct ensemble_member_record *member = &record->members[i];
-        TRY(database_run(&store->db,
+        TRY(database_run(store_database(store),
                          SQL("INSERT INTO member_records (ensemble, position, name, weight, norm)"
                              " VALUES (?,?,?,?,?)",
                              INTEGER(id), INTEGER(i), TEXT(member->name), REAL(member->weight),
@@ -83,7 +84,7 @@ adanet_status store_add_iteration(struct store *store, const struct iteration_re
             INTEGER(record->iteration), TEXT(record->winner), INTEGER(record->global_step),
             REAL(record->seconds), REAL(record->train_flops),
             REAL((double)now.tv_sec + 1e-9 * (double)now.tv_nsec), JSON(record->state));
-    return database_run(&store->db, insert, err);
+    return database_run(store_database(store), insert, err);
 }
 
 /* ---- Summaries ---- */
@@ -111,24 +112,42 @@ static adanet_status find_series(struct database *db, const struct summary_recor
     return ADANET_OK;
 }
 
+/* Release *out with free(), even on failure. */
+static adanet_status encode_png(const struct summary_record *record, void **out, size_t *size,
+                                adanet_error *err)
+{
+    png_image image = {
+        .version = PNG_IMAGE_VERSION,
+        .width = (png_uint_32)record->width,
+        .height = (png_uint_32)record->height,
+        .format = (record->channels >= 3 ? PNG_FORMAT_RGB : PNG_FORMAT_GRAY) |
+                  (record->channels == 4 ? PNG_FORMAT_FLAG_ALPHA : 0),
+    };
+    *size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    *out = NEW(char, *size);
+    if (!*out || !png_image_write_to_memory(&image, *out, size, 0, record->pixels, 0, NULL))
+        return fail_memory(err);
+    return ADANET_OK;
+}
+
 adanet_status store_add_summary(struct store *store, const struct summary_record *record,
                                 adanet_error *err)
 {
     int64_t series = 0;
-    TRY(find_series(&store->db, record, &series, err));
+    TRY(find_series(store_database(store), record, &series, err));
 
-    struct buffer png = {0};
-    struct image image = {record->pixels, record->width, record->height, record->channels};
-    adanet_status status = image.pixels ? png_encode(&image, &png, err) : ADANET_OK;
+    void *png = NULL;
+    size_t size = 0;
+    adanet_status status = record->pixels ? encode_png(record, &png, &size, err) : ADANET_OK;
     double value = record->text || record->pixels ? NAN : record->value;
     if (status == ADANET_OK)
         status = database_run(
-            &store->db,
+            store_database(store),
             SQL("INSERT INTO points (series, step, value, text, png) VALUES (?,?,?,?,?)",
                 INTEGER(series), INTEGER(record->step), REAL(value), TEXT(record->text),
-                BYTES(png.data, png.size)),
+                BYTES(png, size)),
             err);
-    buffer_free(&png);
+    free(png);
     return status;
 }
 
@@ -148,7 +167,7 @@ adanet_status store_put_network(struct store *store, const char *name, const str
     for (size_t offset = 0; offset == 0 || offset < bytes->size; offset += NETWORK_PART_SIZE) {
         const char *part = bytes->data ? bytes->data + offset : "";
         size_t size = MIN(bytes->size - offset, (size_t)NETWORK_PART_SIZE);
-        TRY(database_run(&store->db,
+        TRY(database_run(store_database(store),
                          SQL("INSERT INTO network_parts VALUES (?,?,?,?,?)", TEXT(name),
                              INTEGER((int64_t)(offset / NETWORK_PART_SIZE)),
                              INTEGER((int64_t)bytes->size),
@@ -185,7 +204,7 @@ adanet_status store_get_network(struct store *store, const char *name, struct bu
 {
     struct network_reading reading = {.name = name, .out = out, .total_size = -1};
     TRY(database_visit(
-        &store->db,
+        store_database(store),
         SQL("SELECT total_size, checksum, bytes FROM network_parts WHERE name = ? ORDER BY part",
             TEXT(name)),
         read_part, &reading, err));
@@ -194,11 +213,11 @@ adanet_status store_get_network(struct store *store, const char *name, struct bu
     adanet_error how;
     error_write(&how, "the weights of %s are %s", name,
                 reading.total_size < 0 ? "missing" : "altered");
-    return database_damaged(&store->db, how.message, err);
+    return database_damaged(store_database(store), how.message, err);
 }
 
 adanet_status store_drop_network(struct store *store, const char *name, adanet_error *err)
 {
-    return database_run(&store->db, SQL("DELETE FROM network_parts WHERE name = ?", TEXT(name)),
-                        err);
+    return database_run(store_database(store),
+                        SQL("DELETE FROM network_parts WHERE name = ?", TEXT(name)), err);
 }

@@ -1,12 +1,12 @@
-#include "results/events.h"
+#include "results/tensorboard/events.h"
 
 #include <math.h>
+#include <png.h>
 #include <stdlib.h>
 
 #include "adanet/base/memory.h"
 #include "adanet/data/tfrecord_frame.h"
-#include "results/event.pb-c.h"
-#include "results/png.h"
+#include "results/tensorboard/event.pb-c.h"
 
 /* protobuf-c's messages hold no const pointers, though packing only reads them. */
 
@@ -78,11 +78,14 @@ void events_add_text(struct buffer *file, struct moment at, const char *tag, con
 void events_add_image(struct buffer *file, struct moment at, const char *tag, const void *png,
                       size_t size)
 {
-    struct image shape = png_shape(png, size);
     Board__Image image = BOARD__IMAGE__INIT;
-    image.height = shape.height;
-    image.width = shape.width;
-    image.channels = shape.channels;
+    png_image header = {.version = PNG_IMAGE_VERSION};
+    if (png_image_begin_read_from_memory(&header, png, size)) {
+        image.height = (int32_t)header.height;
+        image.width = (int32_t)header.width;
+        image.channels = (int32_t)PNG_IMAGE_SAMPLE_CHANNELS(header.format);
+    }
+    png_image_free(&header);
     image.png = (ProtobufCBinaryData){.len = size, .data = (uint8_t *)png};
     Board__Value value = BOARD__VALUE__INIT;
     value.image = &image;

@@ -1,4 +1,4 @@
-#include "results/reader.h"
+#include "results/store/reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,10 +7,9 @@
 #include <unistd.h>
 
 #include "adanet/base/storage/output.h"
-#include "results/format.h"
-#include "results/queries.h"
-#include "results/run_files.h"
-#include "results/store.h"
+#include "results/store/format.h"
+#include "results/store/queries.h"
+#include "results/store/run_files.h"
 
 enum { WAIT_MS = 30000 };
 

@@ -1,4 +1,4 @@
-#include "results/queries.h"
+#include "results/store/queries.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -86,11 +86,11 @@ adanet_status query_description(struct adanet_results *reader, cJSON **out, adan
 /* ---- The leaderboard ---- */
 
 static const struct field listing_fields[] = {
-    {FIELD(struct listing, subnetworks, BOOL)},
-    {FIELD(struct listing, sort, TEXT)},
-    {FIELD(struct listing, reverse, BOOL)},
-    {FIELD(struct listing, top, INT), .min = 1, .max = INT_MAX},
-    {FIELD(struct listing, iteration, INT), .min = 0, .max = INT_MAX},
+    {FIELD(struct leaderboard_options, subnetworks, BOOL)},
+    {FIELD(struct leaderboard_options, sort, TEXT)},
+    {FIELD(struct leaderboard_options, reverse, BOOL)},
+    {FIELD(struct leaderboard_options, top, INT), .min = 1, .max = INT_MAX},
+    {FIELD(struct leaderboard_options, iteration, INT), .min = 0, .max = INT_MAX},
     {0},
 };
 
@@ -165,7 +165,7 @@ static adanet_status add_sort_key(struct database *db, const char *view, const c
     return status;
 }
 
-static adanet_status list_candidates(struct database *db, const struct listing *listing,
+static adanet_status list_candidates(struct database *db, const struct leaderboard_options *listing,
                                      cJSON *list, adanet_error *err)
 {
     const char *view = listing->subnetworks ? "subnetworks" : "leaderboard";
@@ -187,8 +187,8 @@ static adanet_status list_candidates(struct database *db, const struct listing *
     return status;
 }
 
-adanet_status query_listing(struct database *db, const struct listing *listing, cJSON **out,
-                            adanet_error *err)
+adanet_status query_listing(struct database *db, const struct leaderboard_options *listing,
+                            cJSON **out, adanet_error *err)
 {
     cJSON *list = cJSON_CreateArray();
     return hand_over(list, list_candidates(db, listing, list, err), out, err);
@@ -198,7 +198,7 @@ adanet_status query_leaderboard(struct database *db, const cJSON *options, cJSON
                                 adanet_error *err)
 {
     struct arena arena = {0};
-    struct listing listing = WHOLE_LISTING;
+    struct leaderboard_options listing = WHOLE_LEADERBOARD;
     *out = NULL;
     adanet_status status = fields_read(listing_fields, options, "", &arena, &listing, err);
     if (status == ADANET_OK)

@@ -1,7 +1,7 @@
 /* The reader's side of results.db. It never writes to the run, and holds nothing between calls. */
 #pragma once
 
-#include "results/database.h"
+#include "results/store/database.h"
 
 struct adanet_results {
     char run[PATH_MAX];
@@ -21,3 +21,8 @@ adanet_status results_open(struct adanet_results *reader, const char *run, adane
 /* Between these, `db` shows one commit. Call the second even if the first failed. */
 adanet_status results_begin(struct adanet_results *reader, adanet_error *err);
 void results_end(struct adanet_results *reader);
+
+/* As store_get_states() and store_get_fact(), for a run that may be live or read-only. */
+adanet_status results_get_states(adanet_results *results, cJSON **out, adanet_error *err);
+adanet_status results_get_fact(adanet_results *results, const char *key, cJSON **out,
+                               adanet_error *err);

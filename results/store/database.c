@@ -1,4 +1,4 @@
-#include "results/database.h"
+#include "results/store/database.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "results/event_folders.h"
+#include "results/tensorboard/event_folders.h"
 
 #include <dirent.h>
 #include <stdio.h>

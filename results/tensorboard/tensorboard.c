@@ -1,4 +1,4 @@
-#include "results/tensorboard.h"
+#include "results/tensorboard/tensorboard.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -8,8 +8,8 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/storage/output.h"
-#include "results/event_folders.h"
-#include "results/events.h"
+#include "results/tensorboard/event_folders.h"
+#include "results/tensorboard/events.h"
 
 #define ENSEMBLE_SCOPE "/adanet/adanet_weighted_ensemble"
 #define NORM_TAG "mixture_weight_norms/"
