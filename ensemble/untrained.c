@@ -9,10 +9,11 @@ static adanet_status add_transforms(const struct dataset *dataset, struct member
                                     adanet_error *err)
 {
     for (int i = 0; i < dataset->encoder->target_count; i++) {
-        const struct target *target = &dataset->encoder->targets[i];
-        if (target_has_labels(target))
+        struct head head = objective_head_of(member->plan->objective, i);
+        if (head_rules(&head)->response != RESPONSE_IDENTITY)
             return fail(err, ADANET_ERR_USAGE,
-                        "target_transform is for regression, but '%s' holds classes", target->name);
+                        "target_transform is for regression, but '%s' is a %s target",
+                        dataset->encoder->targets[i].name, head_rules(&head)->adjective);
     }
     member->transforms = NEW(struct log_transform, (size_t)dataset->encoder->target_count);
     if (!member->transforms)

@@ -84,7 +84,7 @@ struct target {
 /* Whether it holds labels, and not numbers. */
 static inline bool target_has_labels(const struct target *target)
 {
-    return target->kind != TASK_REGRESSION;
+    return !task_takes_numbers(target->kind);
 }
 
 /* What a regression's logit predicts, in the target's units. */

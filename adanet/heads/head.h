@@ -77,7 +77,7 @@ static inline enum loss_kind head_loss(const struct head *head)
 
 static inline bool head_has_labels(const struct head *head)
 {
-    return head_rules(head)->target_kind != TASK_REGRESSION;
+    return !task_takes_numbers(head->kind);
 }
 
 static inline bool head_is_softmax(const struct head *head)

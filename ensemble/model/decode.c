@@ -82,18 +82,19 @@ struct member_source {
     int known_count;
 };
 
-static adanet_status read_transforms(const struct encoder *encoder, const cJSON *list,
+static adanet_status read_transforms(const struct objective *objective, const cJSON *list,
                                      struct member *member, adanet_error *err)
 {
-    if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) != encoder->target_count)
+    if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) != objective->target_count)
         return fail(err, ADANET_ERR_DATA, "it needs one transform per target");
-    member->transforms = NEW(struct log_transform, encoder->target_count);
+    member->transforms = NEW(struct log_transform, objective->target_count);
     if (!member->transforms)
         return fail_memory(err);
     int target = 0;
     const cJSON *item;
     cJSON_ArrayForEach (item, list) {
-        if (target_has_labels(&encoder->targets[target]))
+        struct head head = objective_head_of(objective, target);
+        if (head_rules(&head)->response != RESPONSE_IDENTITY)
             return fail(err, ADANET_ERR_DATA, "only regression targets can have transforms");
         TRY(fields_read(log_transform_fields, item, "transforms", &member->spec->arena,
                         &member->transforms[target++], err));
@@ -178,7 +179,7 @@ static adanet_status build_member(const struct member_source *source,
     if (strcmp((*out)->name, record->name) != 0)
         return fail(err, ADANET_ERR_DATA, "its spec and iteration do not match its name");
     if (record->transforms)
-        TRY(read_transforms(context->encoder, record->transforms, *out, err));
+        TRY(read_transforms(context->objective, record->transforms, *out, err));
     if (record->offset)
         TRY(ensemble_from_json(context->objective, record->offset, source->known,
                                source->known_count, &(*out)->offset, err));

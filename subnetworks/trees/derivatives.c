@@ -20,18 +20,6 @@ size_t derivatives_parts(size_t rows)
     return (rows + PART_ROWS - 1) / PART_ROWS;
 }
 
-/* From each probability times the row's weight to the diagonal of the row's Hessian. */
-static void take_diagonal(const struct head *head, size_t rows, size_t width, float *curvature)
-{
-    for (size_t row = 0; row < rows; row++) {
-        float *shares = curvature + row * width + head->first_logit, weight = FLT_MIN;
-        for (int k = 0; k < head->logit_count; k++)
-            weight += shares[k];
-        for (int k = 0; k < head->logit_count; k++)
-            shares[k] *= 1 - shares[k] / weight;
-    }
-}
-
 static void compute_part(void *context, size_t index, int thread)
 {
     (void)thread;
@@ -47,9 +35,8 @@ static void compute_part(void *context, size_t index, int thread)
     float_mode mode = float_mode_enter();
     job->losses[index] =
         objective_part(objective, job->logits + first * width, &labels, job->scale, out);
-    for (int h = 0; out.gradient && h < objective->head_count; h++)
-        if (objective->heads[h].kind == TASK_MULTICLASS)
-            take_diagonal(&objective->heads[h], labels.count, width, out.curvature);
+    if (out.gradient)
+        objective_take_diagonal(objective, labels.count, out.curvature);
     float_mode_restore(mode);
 }
 
@@ -95,7 +82,7 @@ double derivatives_compute(const struct objective *objective, const float *logit
     pool_run(pool_has_idle(pool) ? pool : NULL, count, compute_part, &job);
     for (int h = 0; out.gradient && h < objective->head_count; h++) {
         const struct head *head = &objective->heads[h];
-        bool is_straight = head->kind == TASK_REGRESSION && head->loss != LOSS_SQUARED;
+        bool is_straight = head_loss(head) == LOSS_ABSOLUTE || head_loss(head) == LOSS_HUBER;
         for (int k = 0; is_straight && k < head->logit_count; k++)
             bend_straight_loss(&job, head->first_logit + k, head->first_target + k);
     }

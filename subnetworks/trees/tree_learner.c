@@ -222,7 +222,7 @@ FOR_ANY_WIDTH void sum_leaves(const struct tree_learner *learner, size_t outputs
  * of the gradients that pull up to those that pull down. `prior` is a curvature. */
 static double bagged_value(const struct head *head, const struct leaf_sums *sums, double prior)
 {
-    if (head->kind == TASK_REGRESSION)
+    if (head_rules(head)->response == RESPONSE_IDENTITY)
         return -sums->gradient / (sums->curvature + prior);
     return log((fmax(sums->magnitude - sums->gradient, 0) + 2 * prior) /
                (fmax(sums->magnitude + sums->gradient, 0) + 2 * prior));

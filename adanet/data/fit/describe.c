@@ -64,7 +64,8 @@ static const char *name_task(const struct survey *survey, const struct target *t
     for (int t = 1; t < survey->target_count; t++)
         if (targets[t].kind != targets->kind)
             return "mixed";
-    return survey->options.task == TASK_MULTILABEL ? "multilabel" : task_kind_names[targets->kind];
+    return task_kind_names[survey->options.task == TASK_AUTO ? targets->kind
+                                                             : survey->options.task];
 }
 
 static void describe_target(const struct target *target, cJSON *out)

@@ -80,7 +80,7 @@ static void give_implied_types(struct survey *survey)
         else if (column->role == ROLE_GROUP)
             fix_type(column, COLUMN_CATEGORICAL, "the rows' groups");
         else if (declared == DECLARED_LABELS && column->role != ROLE_TIME &&
-                 (!is_target || survey->options.task != TASK_REGRESSION))
+                 (!is_target || !task_takes_numbers(survey->options.task)))
             fix_type(column, COLUMN_CATEGORICAL, "declared nominal");
         else if (declared == DECLARED_NUMBER && is_target)
             fix_type(column, COLUMN_NUMERIC, "declared numeric");

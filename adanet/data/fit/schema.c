@@ -129,7 +129,7 @@ static enum column_type choose_type(const struct survey *survey, const struct co
     if (dates > 0 && column->role != ROLE_TARGET &&
         is_datetime(&column->found, dates, numbers + words))
         return COLUMN_DATETIME;
-    bool may_be_codes = column->role != ROLE_TARGET || survey->options.task != TASK_REGRESSION;
+    bool may_be_codes = column->role != ROLE_TARGET || !task_takes_numbers(survey->options.task);
     if (numbers > 0 && is_numeric(column, numbers, dates + words, may_be_codes))
         return COLUMN_NUMERIC;
     return COLUMN_CATEGORICAL;
@@ -145,7 +145,7 @@ static enum column_type heed_declaration(const struct survey *survey, int c,
     if (declared == DECLARED_DATE && role != ROLE_TARGET)
         return COLUMN_DATETIME;
     bool needs_numbers =
-        role == ROLE_TIME || (role == ROLE_TARGET && survey->options.task == TASK_REGRESSION);
+        role == ROLE_TIME || (role == ROLE_TARGET && task_takes_numbers(survey->options.task));
     return declared == DECLARED_TEXT && inferred == COLUMN_NUMERIC && !needs_numbers
                ? COLUMN_CATEGORICAL
                : inferred;

@@ -76,7 +76,7 @@ static adanet_status check_sentinel(const struct survey *survey, const struct co
         return ADANET_OK;
     char words[EXAMPLE_WORDS_SIZE], text[NUMBER_TEXT_SIZE];
     bool has_classes = found->parts->share_count <= MOST_NUMBERED_CLASSES &&
-                       survey->options.task != TASK_REGRESSION;
+                       !task_takes_numbers(survey->options.task);
     return fail(err, ADANET_ERR_DATA,
                 "%s: in target '%s', %s stands far from the other values; give --missing=%s if it "
                 "means that the value is missing, or name the target with %s if it is real",

@@ -32,7 +32,7 @@ static bool is_regression(const struct fitting *fitting)
     const struct column *column = fitting->column;
     enum task_kind task = fitting->survey->options.task;
     if (task != TASK_AUTO || column->type != COLUMN_NUMERIC)
-        return task == TASK_REGRESSION;
+        return task_takes_numbers(task);
     const struct summary *values = column->found.parts;
     if (fitting->prefer_regression || column->type_given)
         return true;
