@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/json/parse.h"
 #include "adanet/base/system/locale.h"
 #include "adanet/data/dataset.h"
 #include "api/arguments.h"

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "adanet/base/json/parse.h"
 #include "adanet/base/system/locale.h"
 #include "adanet/data/scan.h"
 #include "api/arguments.h"

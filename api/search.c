@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "adanet/base/system/locale.h"
 #include "api/arguments.h"
 #include "search/conclude.h"
@@ -34,16 +32,13 @@ static adanet_status search_on_every_rank(const adanet_search_options *options, 
     return status == ADANET_OK ? ADANET_OK : fail(err, status, "%s", error.message);
 }
 
-/* An older caller's struct is shorter, and what it lacks stays zero. A newer one's is longer. */
-static adanet_status read_options(const adanet_search_options *given, adanet_search_options *known,
-                                  adanet_error *err)
+/* A program built for a later release has a longer struct. */
+static adanet_status check_options(const adanet_search_options *given, adanet_error *err)
 {
-    *known = (adanet_search_options){0};
-    memcpy(known, given, MIN(given->size, sizeof *known));
-    if (!known->run || !*known->run || !known->data)
+    if (given->size < sizeof *given || !given->run || !*given->run || !given->data)
         return fail(err, ADANET_ERR_USAGE,
                     "adanet_search: the options need their size, run and data");
-    for (size_t i = sizeof *known; i < given->size; i++)
+    for (size_t i = sizeof *given; i < given->size; i++)
         if (((const char *)given)[i] != 0)
             return fail(err, ADANET_ERR_USAGE,
                         "adanet_search: the options set a field that adanet " ADANET_VERSION
@@ -58,7 +53,6 @@ adanet_status adanet_search(const adanet_search_options *options, char **summary
         *summary = NULL;
     if (!options || !summary)
         return fail_null(err, __func__);
-    adanet_search_options known;
-    TRY(read_options(options, &known, err));
-    return search_on_every_rank(&known, summary, err);
+    TRY(check_options(options, err));
+    return search_on_every_rank(options, summary, err);
 }

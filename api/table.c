@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/base/json/parse.h"
 #include "adanet/base/system/locale.h"
 #include "adanet/data/dataset.h"
 
@@ -87,22 +88,24 @@ static adanet_status begin_column(adanet_table *table, const char *name, const v
         return fail(err, ADANET_ERR_USAGE, "columns can be added only after adanet_table_new()");
     if (!name || (!values && table->rows > 0))
         return fail(err, ADANET_ERR_USAGE, "a column needs a name and values");
-    for (size_t i = 0; i < table->column_count; i++)
-        if (strcmp(table->columns[i].name, name) == 0)
-            return fail(err, ADANET_ERR_USAGE, "the table already has a column '%s'", name);
+    if (tally_find_text(&table->column_names, (struct span){name, strlen(name)}) >= 0)
+        return fail(err, ADANET_ERR_USAGE, "the table already has a column '%s'", name);
     if (!RESERVE(table->columns, table->column_capacity, table->column_count + 1))
         return fail_memory(err);
     table->arena.failed = false;
-    table->columns[table->column_count] =
-        (struct memory_column){.name = arena_text(&table->arena, name)};
+    table->columns[table->column_count] = (struct memory_column){0};
     return ADANET_OK;
 }
 
-static adanet_status end_column(adanet_table *table, adanet_error *err)
+static adanet_status end_column(adanet_table *table, const char *name, adanet_error *err)
 {
-    if (table->arena.failed)
+    const struct tally_entry *entry =
+        table->arena.failed
+            ? NULL
+            : tally_add_text(&table->column_names, (struct span){name, strlen(name)});
+    if (!entry)
         return fail_memory(err);
-    table->column_count++;
+    table->columns[table->column_count++].name = entry->text;
     return ADANET_OK;
 }
 
@@ -113,7 +116,7 @@ adanet_status adanet_table_add_numbers(adanet_table *table, const char *name, co
     TRY(begin_column(table, name, values, err));
     table->columns[table->column_count].numbers =
         arena_copy(&table->arena, values, table->rows, sizeof *values);
-    return end_column(table, err);
+    return end_column(table, name, err);
 }
 
 adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
@@ -125,7 +128,7 @@ adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
     for (size_t row = 0; texts && row < table->rows; row++)
         texts[row] = values[row] ? arena_text(&table->arena, values[row]) : NULL;
     table->columns[table->column_count].texts = texts;
-    return end_column(table, err);
+    return end_column(table, name, err);
 }
 
 adanet_status adanet_table_inspect(const adanet_table *table, const char *options,
@@ -152,6 +155,7 @@ void adanet_table_free(adanet_table *table)
     if (!table)
         return;
     free(table->columns);
+    tally_free(&table->column_names);
     arena_free(&table->arena);
     free(table);
 }

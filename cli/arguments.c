@@ -1,9 +1,10 @@
+#include "cli/arguments.h"
+
 #include <getopt.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
 #include "cli/config.h"
 #include "cli/process.h"
 
@@ -42,12 +43,12 @@ static adanet_status refuse_unknown(const struct parser *parser, const struct co
                                     const char *word, adanet_error *err)
 {
     const char *typed = scratch_printf("%.*s", (int)strcspn(word, "="), word);
-    struct guess guess = {.typed = typed + strspn(typed, "-")};
+    struct suggestion guess = {.word = typed + strspn(typed, "-")};
     for (int i = 0; i < parser->count; i++)
-        guess_consider(&guess, parser->options[i].name);
-    if (guess.choice)
+        suggestion_offer(&guess, parser->options[i].name);
+    if (guess.best)
         return misuse(err, "%s has no flag %s; did you mean --%s?", command->name, typed,
-                      guess.choice);
+                      guess.best);
     return misuse(err, "%s has no flag %s; see adanet %s --help", command->name, typed,
                   command->name);
 }
@@ -112,14 +113,16 @@ static double read_number(const struct given_flag *given)
 
 static adanet_status check_choice(const struct given_flag *given, adanet_error *err)
 {
-    struct guess guess = {.typed = given->text};
-    for (const char *rest = given->flag->choices; rest;)
-        guess_consider(&guess, next_part(&rest, '|'));
-    if (guess.choice && guess.edits == 0)
-        return ADANET_OK;
+    struct suggestion guess = {.word = given->text};
+    for (const char *rest = given->flag->choices; rest;) {
+        const char *choice = next_part(&rest, '|');
+        if (same_text(choice, given->text))
+            return ADANET_OK;
+        suggestion_offer(&guess, choice);
+    }
     return misuse(err, "--%s must be one of %s, not '%s'%s", given->flag->name,
                   given->flag->choices, given->text,
-                  guess.choice ? scratch_printf("; did you mean %s?", guess.choice) : "");
+                  guess.best ? scratch_printf("; did you mean %s?", guess.best) : "");
 }
 
 static adanet_status check_value(const struct given_flag *given, adanet_error *err)
@@ -220,28 +223,20 @@ const char *flag_value(const struct arguments *arguments, const char *name)
 
 /* ---- From flags to options ---- */
 
-/* Digits pass as they are, so that a large seed is not rounded on the way. */
-static cJSON *number_for(const struct given_flag *given)
-{
-    const char *digits = given->text + strspn(given->text, "0");
-    bool whole = *digits && digits[strspn(digits, "0123456789")] == '\0';
-    return cJSON_CreateRaw(whole ? digits : scratch_printf("%.17g", read_number(given)));
-}
-
 /* All the values that the flag was given. */
 static cJSON *list_for(const struct arguments *arguments, const struct flag *flag)
 {
-    cJSON *list = must(cJSON_CreateArray());
+    cJSON *list = cJSON_CreateArray();
     for (size_t i = 0; i < arguments->given_count; i++) {
         const char *rest = arguments->given[i].text;
         if (arguments->given[i].flag != flag)
             continue;
         if (flag->type == FLAG_EACH) {
-            append_item(list, cJSON_CreateString(rest));
+            json_add_text(list, NULL, rest);
             continue;
         }
         while (rest && *rest)
-            append_item(list, cJSON_CreateString(next_part(&rest, ',')));
+            json_add_text(list, NULL, next_part(&rest, ','));
     }
     return list;
 }
@@ -255,7 +250,7 @@ static cJSON *value_for(const struct arguments *arguments, const struct given_fl
     case FLAG_WHOLE:
     case FLAG_NUMBER:
     case FLAG_AMOUNT:
-        return number_for(given);
+        return cJSON_CreateNumber(read_number(given));
     case FLAG_EACH:
     case FLAG_LIST:
         return list_for(arguments, given->flag);

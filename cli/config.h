@@ -6,13 +6,8 @@
 /* Reads a JSON object from a file, or from standard input for "-". */
 adanet_status config_read(const char *path, cJSON **out, adanet_error *err);
 
-/* Puts `value`, which it takes, at a path such as "ensemblers.0.adanet_lambda", making the objects
- * and lists on the way. A position may be one past a list's end. "\." is a dot within a key. */
+/* Puts `value`, which it takes, at a path such as "ensemblers.0.adanet_lambda". */
 adanet_status config_put(cJSON *config, const char *path, cJSON *value, adanet_error *err);
 
 /* Applies "KEY.PATH=VALUE", where the value is JSON or bare text. */
 adanet_status config_assign(cJSON *config, const char *assignment, adanet_error *err);
-
-/* Cuts `*text` at the first separator that no backslash precedes, and gives the part before it as
- * scratch text. `*text` is NULL after the last part. */
-char *next_part(const char **text, char separator);

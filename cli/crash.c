@@ -9,17 +9,12 @@
 
 #include "cli/support.h"
 
-static struct fatal_signal {
+static const struct {
     int number;
     const char *words;
-    struct sigaction before;
 } fatal_signals[] = {
-    {.number = SIGSEGV, .words = "crashed (SIGSEGV)"},
-    {.number = SIGBUS, .words = "crashed (SIGBUS)"},
-    {.number = SIGFPE, .words = "crashed (SIGFPE)"},
-    {.number = SIGILL, .words = "crashed (SIGILL)"},
-    {.number = SIGTRAP, .words = "crashed (SIGTRAP)"},
-    {.number = SIGABRT, .words = "aborted (SIGABRT)"},
+    {SIGSEGV, "crashed (SIGSEGV)"}, {SIGBUS, "crashed (SIGBUS)"},   {SIGFPE, "crashed (SIGFPE)"},
+    {SIGILL, "crashed (SIGILL)"},   {SIGTRAP, "crashed (SIGTRAP)"}, {SIGABRT, "aborted (SIGABRT)"},
 };
 
 /* The message is made beforehand, since a handler may do little but write. */
@@ -28,12 +23,11 @@ static pid_t watched; /* or 0. A child that the plugin forks is its own affair. 
 
 /* A plugin that recurses without end leaves no room on the usual stack. */
 static char spare_stack[1 << 16];
-static stack_t stack_before;
 
 static void blame(const char *words)
 {
     const char *const parts[] = {opening, words, closing};
-    for (size_t i = 0; i < LENGTH(parts); i++) {
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (write(STDERR_FILENO, parts[i], strlen(parts[i])) < 0)
             return;
     }
@@ -42,12 +36,10 @@ static void blame(const char *words)
 /* Raised again, the signal still leaves a core for a debugger. */
 static void on_fatal_signal(int number)
 {
-    const struct fatal_signal *fatal = fatal_signals;
-    while (fatal->number != number)
-        fatal++;
-    if (watched == getpid())
-        blame(fatal->words);
-    sigaction(number, &fatal->before, NULL);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        if (fatal_signals[i].number == number && watched == getpid())
+            blame(fatal_signals[i].words);
+    }
     raise(number);
 }
 
@@ -66,23 +58,19 @@ void crash_watch(const char *plugin, int iteration, const char *advice)
     static bool hooks_exit;
     hooks_exit = hooks_exit || atexit(on_exit_call) == 0;
     snprintf(opening, sizeof opening, "adanet: error: plugin %s ", plugin);
-    snprintf(closing, sizeof closing, " in iteration %d\n  %s\n", iteration, advice);
     for (char *at = opening; *at; at++)
         *at = iscntrl((unsigned char)*at) ? '?' : *at;
+    snprintf(closing, sizeof closing, " in iteration %d\n  %s\n", iteration, advice);
 
-    const struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK};
-    sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, &stack_before);
-    for (size_t i = 0; i < LENGTH(fatal_signals); i++)
-        sigaction(fatal_signals[i].number, &action, &fatal_signals[i].before);
+    const struct sigaction action = {.sa_handler = on_fatal_signal,
+                                     .sa_flags = SA_ONSTACK | SA_RESETHAND};
+    sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+        sigaction(fatal_signals[i].number, &action, NULL);
     watched = getpid();
 }
 
 void crash_unwatch(void)
 {
-    if (!watched)
-        return;
     watched = 0;
-    for (size_t i = 0; i < LENGTH(fatal_signals); i++)
-        sigaction(fatal_signals[i].number, &fatal_signals[i].before, NULL);
-    sigaltstack(&stack_before, NULL);
 }

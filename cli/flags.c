@@ -1,5 +1,4 @@
-/* The flags that several commands share. */
-#include "cli/command.h"
+#include "cli/flags.h"
 
 const struct flag general_flags[] = {
     {FLAG("json", ON, NULL, NULL), .help = "print the result as JSON"},

@@ -1,13 +1,8 @@
-/* JSON whose numbers keep their spelling. cJSON alone would print 0.1 + 0.2 as 0.3. */
+/* The JSON that passes between the command and the library. */
 #pragma once
 
-#include <cjson/cJSON.h>
-
+#include "adanet/base/json.h"
 #include "cli/support.h"
-
-/* Parses what a person wrote: strictly, with the line of any fault, refusing repeated keys and deep
- * nesting. `origin` names the text in messages. */
-adanet_status parse_strictly(const char *text, const char *origin, cJSON **out, adanet_error *err);
 
 /* Parses and releases a result of the library. */
 cJSON *parse_result(char *json);
@@ -18,16 +13,10 @@ const char *compact(const cJSON *value);
 /* Prints an indented document to standard output. */
 void print_json(const cJSON *value);
 
-/* Adds to a list, or sets an object's key. Both take `value`, which NULL stands for when memory ran
- * out. */
-void append_item(cJSON *list, cJSON *value);
-void set_item(cJSON *object, const char *key, cJSON *value);
-
-/* Readers of an object that may be NULL. What is absent gives NULL, "", NaN or false. */
+/* Readers of an object that may be NULL. What is absent or null gives NULL, "" or NaN. */
 cJSON *item_at(const cJSON *object, const char *key);
 const char *text_at(const cJSON *object, const char *key);
 double number_at(const cJSON *object, const char *key);
-bool true_at(const cJSON *object, const char *key);
 
 double number_of(const cJSON *value);
 

@@ -1,53 +1,14 @@
 /* The adanet command: finds the command that was asked for, and turns its outcome into an exit
  * status. */
-#include <string.h>
 #include <time.h>
 
-#include "cli/command.h"
+#include "cli/arguments.h"
+#include "cli/commands/help.h"
+#include "cli/commands/table.h"
+#include "cli/display/terminal.h"
 #include "cli/process.h"
-#include "cli/terminal.h"
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_SIGNAL_BASE = 128 };
-
-#define HOW_TO_START "to start: adanet search train.csv --target COLUMN"
-
-const struct command *const commands[] = {
-    &search_command,
-    &leaderboard_command,
-    &show_command,
-    &report_command,
-    &evaluate_command,
-    &predict_command,
-    &inspect_command,
-    &export_command,
-    &plugin_new_command,
-    &plugin_check_command,
-    &info_command,
-    &help_command,
-    NULL,
-};
-
-adanet_status find_command(const char *const *words, size_t count, const struct command **out,
-                           size_t *used, adanet_error *err)
-{
-    *used = count > 1 && same_text(words[0], "plugin") ? 2 : 1;
-    struct guess guess = {.typed = *used == 2 ? scratch_printf("plugin %s", words[1]) : words[0]};
-    for (const struct command *const *command = commands; *command; command++) {
-        *out = *command;
-        if (same_text((*command)->name, guess.typed))
-            return ADANET_OK;
-        guess_consider(&guess, (*command)->name);
-    }
-    if (same_text(guess.typed, "plugin"))
-        return misuse(err, "say which: adanet plugin new NAME, or adanet plugin check PATH.so");
-    if (*words[0] == '-')
-        return misuse(err, "the command comes before any flag such as %s; see adanet --help",
-                      words[0]);
-    if (guess.choice)
-        return misuse(err, "there is no command '%s'; did you mean adanet %s?", guess.typed,
-                      guess.choice);
-    return misuse(err, "there is no command '%s'; see adanet --help\n" HOW_TO_START, guess.typed);
-}
 
 static bool asks_for_help(const char *word)
 {

@@ -18,15 +18,17 @@ configure_file(output: 'places.h', configuration: places)
 
 adanet_exe = executable('adanet',
   files(
-    # The commands.
-    'evaluate.c', 'export.c', 'help.c', 'info.c', 'inspect.c', 'leaderboard.c', 'plugin.c',
-    'predict.c', 'report.c', 'search.c', 'show.c',
-    # What they share.
-    'arguments.c', 'config.c', 'crash.c', 'flags.c', 'grid.c', 'json.c', 'main.c',
-    'model_job.c', 'observer.c', 'output.c', 'process.c', 'scores.c', 'standings.c',
-    'standings_csv.c', 'standings_table.c', 'support.c', 'terminal.c', 'tree.c',
+    'arguments.c', 'config.c', 'crash.c', 'flags.c', 'json.c', 'main.c', 'process.c', 'support.c',
+    'commands/evaluate.c', 'commands/export.c', 'commands/help.c', 'commands/info.c',
+    'commands/inspect.c', 'commands/leaderboard.c', 'commands/model_job.c', 'commands/plugin.c',
+    'commands/predict.c', 'commands/report.c', 'commands/search.c', 'commands/show.c',
+    'commands/table.c',
+    'display/grid.c', 'display/observer.c', 'display/output.c', 'display/scores.c',
+    'display/standings.c', 'display/standings_csv.c', 'display/standings_table.c',
+    'display/terminal.c', 'display/tree.c',
   ),
   plugin_template,
+  objects: core.extract_objects(shared_with_command),
   dependencies: [adanet_dep, cjson, utf8proc, libm],
   install: true,
 )

@@ -7,8 +7,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "adanet/base/clock.h"
 
 /* ---- Starting ---- */
 
@@ -47,7 +48,7 @@ static const char *stop_notice;
 
 static void on_signal(int number)
 {
-    double now = steady_seconds(), never = 0;
+    double now = clock_seconds(), never = 0;
     if (!atomic_compare_exchange_strong(&stop_time, &never, now)) {
         if (now - stop_time > echo_seconds && number != SIGHUP) /* a shell passes its own on */
             _exit(128 + number);
@@ -95,7 +96,7 @@ adanet_status flush_output(adanet_error *err)
 {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return ADANET_OK;
-    return refuse(err, ADANET_ERR_IO, "cannot write standard output: %s", strerror(errno));
+    return fail(err, ADANET_ERR_IO, "cannot write standard output: %s", strerror(errno));
 }
 
 /* ---- Inputs ---- */
@@ -105,7 +106,7 @@ adanet_status read_input(const char *path, size_t limit, const char **text, size
 {
     FILE *file = is_standard_stream(path) ? stdin : fopen(path, "re");
     if (!file)
-        return refuse(err, ADANET_ERR_IO, "cannot open %s: %s", path, strerror(errno));
+        return fail(err, ADANET_ERR_IO, "cannot open %s: %s", path, strerror(errno));
     char *bytes = NULL;
     *size = 0;
     for (size_t room = 1 << 16; !bytes || (!feof(file) && !ferror(file) && *size <= limit);
@@ -118,12 +119,6 @@ adanet_status read_input(const char *path, size_t limit, const char **text, size
     *text = scratch_keep(bytes);
     if (file != stdin)
         fclose(file);
-    return cause ? refuse(err, ADANET_ERR_IO, "cannot read %s: %s", path, strerror(cause))
+    return cause ? fail(err, ADANET_ERR_IO, "cannot read %s: %s", path, strerror(cause))
                  : ADANET_OK;
-}
-
-bool is_directory(const char *path)
-{
-    struct stat info;
-    return !is_standard_stream(path) && stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }

@@ -25,4 +25,3 @@ adanet_status read_input(const char *path, size_t limit, const char **text, size
                          adanet_error *err);
 
 bool is_standard_stream(const char *path); /* "-" */
-bool is_directory(const char *path);

@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 static struct {
     char **texts;
@@ -30,6 +29,12 @@ char *scratch_keep(char *text)
         scratch.texts = must(reallocarray(scratch.texts, scratch.room, sizeof *scratch.texts));
     }
     return scratch.texts[scratch.count++] = must(text);
+}
+
+char *scratch_buffer(struct buffer *buffer)
+{
+    buffer_add_text(buffer, "");
+    return scratch_keep(buffer->failed ? NULL : buffer->data);
 }
 
 char *scratch_printf(const char *format, ...)
@@ -93,46 +98,15 @@ const char *shell_word(const char *word)
     return quoted;
 }
 
-enum { LONGEST_GUESS = 40 };
-
-/* Insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`. */
-static size_t count_edits(const char *a, size_t a_length, const char *b, size_t b_length)
+char *next_part(const char **text, char separator)
 {
-    size_t cost[LONGEST_GUESS + 1][LONGEST_GUESS + 1] = {{0}};
-    for (size_t i = 0; i <= a_length; i++) {
-        for (size_t j = 0; j <= b_length; j++) {
-            size_t least = i + j;
-            if (i > 0 && j > 0) {
-                size_t gap = cost[i - 1][j] < cost[i][j - 1] ? cost[i - 1][j] : cost[i][j - 1];
-                least = cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]);
-                if (gap + 1 < least)
-                    least = gap + 1;
-            }
-            bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
-            cost[i][j] = swapped && cost[i - 2][j - 2] < least ? cost[i - 2][j - 2] + 1 : least;
-        }
+    const char *at = *text;
+    char *part = scratch_keep(malloc(strlen(at) + 1)), *end = part;
+    for (; *at && *at != separator; at++) {
+        at += at[0] == '\\' && at[1] == separator;
+        *end++ = *at;
     }
-    return cost[a_length][b_length];
-}
-
-void guess_consider(struct guess *guess, const char *choice)
-{
-    size_t typed = strlen(guess->typed), length = strlen(choice);
-    if (typed > LONGEST_GUESS || length > LONGEST_GUESS)
-        return;
-    size_t edits = count_edits(guess->typed, typed, choice, length);
-    if (edits > 1 && typed >= 3 && strncmp(choice, guess->typed, typed) == 0)
-        edits = 1; /* an abbreviation */
-    bool contained = typed >= 3 && (strstr(choice, guess->typed) || strstr(guess->typed, choice));
-    if ((contained || 3 * edits <= typed + 1) && (!guess->choice || edits < guess->edits)) {
-        guess->choice = choice;
-        guess->edits = edits;
-    }
-}
-
-double steady_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    *end = '\0';
+    *text = *at ? at + 1 : NULL;
+    return part;
 }

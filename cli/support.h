@@ -1,19 +1,14 @@
-/* Failure, memory and text for the command, which sees nothing of the library but adanet.h. */
+/* Failure, memory and text for the command. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 
-#include "adanet/adanet.h"
+#include "adanet/base/memory.h"
+#include "adanet/base/text.h"
 
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
-#define FORMAT(position) __attribute__((format(printf, position, (position) + 1)))
-
-/* Writes the message and gives `status`. */
-#define refuse(err, status, ...) \
-    (snprintf((err)->message, sizeof((err)->message), __VA_ARGS__), (status))
-#define misuse(err, ...) refuse((err), ADANET_ERR_USAGE, __VA_ARGS__)
+#define misuse(err, ...) fail((err), ADANET_ERR_USAGE, __VA_ARGS__)
 
 /* The command's own allocations are small and come before or after the library's work, so running
  * out ends the process with a message. must() gives its argument unless that is NULL. */
@@ -21,9 +16,10 @@ _Noreturn void out_of_memory(void);
 void *must(void *allocation) __attribute__((returns_nonnull));
 
 /* Text that its user need not release: main() does so last. scratch_keep() adopts text from
- * malloc(). A long loop releases what was made since a mark. */
-char *scratch_printf(const char *format, ...) FORMAT(1) __attribute__((returns_nonnull));
+ * malloc(), and scratch_buffer() a buffer's. A long loop releases what was made since a mark. */
+char *scratch_printf(const char *format, ...) PRINTF_LIKE(1, 2) __attribute__((returns_nonnull));
 char *scratch_keep(char *text) __attribute__((returns_nonnull));
+char *scratch_buffer(struct buffer *buffer) __attribute__((returns_nonnull));
 size_t scratch_mark(void);
 void scratch_release(size_t mark);
 
@@ -37,13 +33,6 @@ const char *list_with(const char *list, const char *item);
 /* `word` as a shell reads it back: quoted only if it must be. Scratch text. */
 const char *shell_word(const char *word);
 
-/* The closest of the choices that are offered for a misspelt word. Start with {.typed = ...};
- * `choice` stays NULL if none is close. */
-struct guess {
-    const char *typed, *choice;
-    size_t edits;
-};
-void guess_consider(struct guess *guess, const char *choice);
-
-/* Seconds on a clock that never goes back. Safe in a signal handler. */
-double steady_seconds(void);
+/* Cuts `*text` at the first separator that no backslash precedes, and gives the part before it as
+ * scratch text. `*text` is NULL after the last part. */
+char *next_part(const char **text, char separator);

@@ -40,7 +40,7 @@ void error_prefix(adanet_error *err, const char *format, ...)
 
 void observer_tell(const adanet_observer *observer, adanet_level level, const char *format, ...)
 {
-    if (!STRUCT_HAS(observer, on_message))
+    if (!observer || !observer->on_message)
         return;
     adanet_error text;
     va_list args;
@@ -51,15 +51,20 @@ void observer_tell(const adanet_observer *observer, adanet_level level, const ch
     observer->on_message(observer->context, level, text.message);
 }
 
+bool observer_wants_progress(const adanet_observer *observer)
+{
+    return observer && observer->on_progress;
+}
+
 void observer_progress(const adanet_observer *observer, const char *event)
 {
     USE_CALLERS_LOCALE;
-    if (STRUCT_HAS(observer, on_progress))
+    if (observer_wants_progress(observer))
         observer->on_progress(observer->context, event);
 }
 
 bool observer_stops(const adanet_observer *observer)
 {
     USE_CALLERS_LOCALE;
-    return STRUCT_HAS(observer, should_stop) && observer->should_stop(observer->context);
+    return observer && observer->should_stop && observer->should_stop(observer->context);
 }

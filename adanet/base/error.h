@@ -15,11 +15,7 @@
             return tried_;             \
     } while (0)
 
-/* Whether a caller's public struct is there, is new enough to have `member`, and sets it. */
-#define STRUCT_HAS(pointer, member)                                                         \
-    ((pointer) &&                                                                           \
-     (const char *)(&(pointer)->member + 1) <= (const char *)(pointer) + (pointer)->size && \
-     (pointer)->member)
+#define STRUCT_HAS(pointer, member) ((pointer) && (pointer)->member)
 
 void error_write(adanet_error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -36,5 +32,6 @@ void error_prefix(adanet_error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Each accepts a NULL observer. */
 void observer_tell(const adanet_observer *observer, adanet_level level, const char *format, ...)
     PRINTF_LIKE(3, 4);
+bool observer_wants_progress(const adanet_observer *observer);
 void observer_progress(const adanet_observer *observer, const char *event);
 bool observer_stops(const adanet_observer *observer);

@@ -1,4 +1,4 @@
-/* cJSON, made strict, exact, and simple to use when memory may run out. */
+/* Printing, building and reading cJSON's trees: exactly, and simply where memory may run out. */
 #pragma once
 
 #include <cjson/cJSON.h>
@@ -7,27 +7,20 @@
 
 #include "adanet/base/text.h"
 
-enum { JSON_MAX_DEPTH = 64 };
-
-/* Refuses trailing text, repeated keys, infinite numbers and deep nesting, with `status` and a
- * message that starts with `name` and gives the line. */
-adanet_status json_parse(const char *text, size_t size, const char *name, adanet_status status,
-                         cJSON **out, adanet_error *err);
-
-/* A public function's options: an object, or NULL for an empty one. */
-adanet_status json_parse_options(const char *text, const char *name, cJSON **out,
-                                 adanet_error *err);
-
 /* Compact text whose numbers read back exactly; release it with free(). Fails unless the tree is
  * whole. json_finish() also deletes the tree. */
 adanet_status json_print(const cJSON *value, char **out, adanet_error *err);
 adanet_status json_finish(cJSON *value, char **out, adanet_error *err);
 
+/* Adds the same text to `out` or, with an `indent` of 0, lines for people. */
+enum { JSON_COMPACT = -1 };
+void json_write(struct buffer *out, const cJSON *value, int indent);
+
 /* Adds `text` as a JSON string. */
 void json_quote(struct buffer *out, const char *text);
 
 /* Building. Each adds to an object, replacing any value of that key, or with a NULL key to a list.
- * None needs checking: a NULL parent is ignored, and a failure marks the tree as not whole. NaN,
+ * None needs checking: a NULL parent is ignored, and a failure leaves the parent invalid. NaN,
  * infinities and NULL text become null. */
 cJSON *json_add_object(cJSON *parent, const char *key);
 cJSON *json_add_list(cJSON *parent, const char *key);
@@ -54,3 +47,5 @@ double json_number(const cJSON *object, const char *key, double otherwise);
 const char *json_text(const cJSON *object, const char *key, const char *otherwise);
 bool json_is_true(const cJSON *object, const char *key);
 bool json_is_given(const cJSON *object, const char *key); /* present, and not null */
+
+#include "adanet/base/json/parse.h"

@@ -1,7 +1,13 @@
+# The command compiles these in as well.
+shared_with_command = files(
+  'error.c', 'files.c', 'json.c', 'memory.c', 'text.c',
+  'json/parse.c', 'json/path.c', 'system/cgroup.c', 'system/locale.c',
+)
+sources += shared_with_command
 sources += files(
-  'error.c', 'fields.c', 'files.c', 'json.c', 'memory.c', 'random.c', 'text.c',
+  'fields.c', 'random.c',
   'storage/hash.c', 'storage/output.c', 'storage/sealed_file.c',
-  'system/cgroup.c', 'system/halt.c', 'system/locale.c', 'system/module.c', 'system/pool.c',
+  'system/halt.c', 'system/module.c', 'system/pool.c',
 )
 
 # Only relative places are compiled in, so that an installed tree can be moved.

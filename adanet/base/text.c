@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
-#include "adanet/base/csv.h"
 #include "adanet/base/memory.h"
 
 static bool buffer_make_room(struct buffer *buffer, size_t more)
@@ -32,10 +32,38 @@ void buffer_add_text(struct buffer *buffer, const char *text)
     buffer_add(buffer, text, strlen(text));
 }
 
+/* Whether a spreadsheet would compute the text. It takes a signed number, or signs alone, as is. */
+static bool is_formula(const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    if (*text != '+' && *text != '-')
+        return *text == '=' || *text == '@';
+    if (!text[strspn(text, "+-")] || !strcasecmp(text + 1, "inf") ||
+        !strcasecmp(text + 1, "infinity"))
+        return false;
+    text += 1 + strspn(text + 1, "0123456789.,$% ");
+    if ((*text == 'e' || *text == 'E') && strchr("0123456789.", text[-1])) {
+        text += 1 + (text[1] == '+' || text[1] == '-');
+        text += strspn(text, "0123456789");
+    }
+    return *text != '\0';
+}
+
+/* Semicolons and tabs are quoted too, as a spreadsheet may split at them. */
 void buffer_add_csv(struct buffer *buffer, const char *text)
 {
-    if (buffer_make_room(buffer, csv_cell_room(text)))
-        buffer->size += csv_cell(text, buffer->data + buffer->size);
+    if (!buffer_make_room(buffer, 2 * strlen(text) + strlen("\"'\"")))
+        return;
+    bool is_marked = is_formula(text);
+    bool is_padded = *text && (*text == ' ' || text[strlen(text) - 1] == ' ');
+    bool is_quoted = is_marked || is_padded || strpbrk(text, "\",;\t\r\n");
+    char *end = stpcpy(buffer->data + buffer->size, is_marked ? "\"'" : is_quoted ? "\"" : "");
+    for (; *text; text++) {
+        if (*text == '"')
+            *end++ = '"';
+        *end++ = *text;
+    }
+    buffer->size = (size_t)(stpcpy(end, is_quoted ? "\"" : "") - buffer->data);
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)
@@ -134,6 +162,8 @@ void suggestion_offer(struct suggestion *suggestion, const char *choice)
     const char *word = suggestion->word;
     size_t word_length = strnlen(word, LONGEST_WORD), length = strnlen(choice, LONGEST_WORD);
     size_t distance = edit_distance(word, word_length, choice, length);
+    if (word_length >= 3 && strncmp(choice, word, word_length) == 0)
+        distance = MIN(distance, 1); /* an abbreviation */
     bool is_part = MIN(word_length, length) >= 3 && (strstr(choice, word) || strstr(word, choice));
     bool close = distance <= MAX(1, MAX(word_length, length) / 3) || is_part;
     if (close && (!suggestion->best || distance < suggestion->distance)) {

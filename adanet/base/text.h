@@ -17,7 +17,7 @@ struct buffer {
 
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_add_text(struct buffer *buffer, const char *text);
-void buffer_add_csv(struct buffer *buffer, const char *text); /* as csv_cell() */
+void buffer_add_csv(struct buffer *buffer, const char *text); /* a formula gains a ' */
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args) PRINTF_LIKE(2, 0);
 void buffer_free(struct buffer *buffer);

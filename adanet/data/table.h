@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adanet/base/fields.h"
-#include "adanet/data/values/span.h"
+#include "adanet/data/values/tally.h"
 
 /* Has either numbers or texts. */
 struct memory_column {
@@ -19,5 +19,6 @@ struct adanet_table {
     struct text_list names; /* the files' paths, or else one name for messages */
     struct span bytes;
     struct memory_column *columns;
+    struct tally column_names;
     size_t column_count, column_capacity, rows;
 };

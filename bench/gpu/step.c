@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "adanet/base/clock.h"
+#include "adanet/base/json/parse.h"
 #include "adanet/base/random.h"
 #include "subnetworks/learners/binding.h"
 

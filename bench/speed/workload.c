@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/base/json/parse.h"
 #include "adanet/base/random.h"
 
 enum { TABLE_ROWS = 1 << 15, MAX_NETWORKS = 20, AVERAGING_PERIOD = 4 };

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/base/json/parse.h"
 #include "adanet/base/memory.h"
 #include "adanet/base/storage/hash.h"
 

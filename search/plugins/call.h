@@ -68,16 +68,6 @@ const char *call_format(struct call *call, const char *what, const char *format,
         va_end(args_);                                       \
     } while (0)
 
-/* One step of a path. */
-struct step {
-    char key[256];
-    bool is_position, is_new; /* a whole number; "+" */
-    int position;
-};
-
-/* Takes the first step off `*path`; false if it is malformed. */
-bool path_next(const char **path, struct step *step);
-
 /* A handle for the generator; NULL for an absent or null value. */
 const adanet_json *value_new(struct call *call, const cJSON *json, const char *path);
 

@@ -222,7 +222,7 @@ adanet_status generator_propose(const struct generator *generator,
     fill_table(&state);
     if (!out->list || !state.host.view || !json_is_whole(call->view))
         call_fail_memory(&state);
-    else if (generator->path && STRUCT_HAS(call->observer, on_progress))
+    else if (generator->path && observer_wants_progress(call->observer))
         generate_observed(&state, call->observer);
     else
         generate(&state);

@@ -2,6 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "adanet/base/json/parse.h"
+#include "adanet/base/json/path.h"
 #include "search/plugins/call.h"
 #include "subnetworks/layers/layer.h"
 
@@ -57,79 +59,11 @@ static adanet_spec *host_propose(const adanet_host *host, const adanet_json *bas
 }
 
 /* What a step leads to within a list or an object of a spec, or NULL. */
-static cJSON *step_follow(const cJSON *parent, const struct step *step)
-{
-    if (!cJSON_IsArray(parent) || !step->is_position)
-        return json_get(parent, step->key);
-    int position = step->position + (step->position < 0 ? cJSON_GetArraySize(parent) : 0);
-    return cJSON_GetArrayItem(parent, position);
-}
-
-/* Puts `value` at one step below `parent`, and gives it back; or deletes it, and gives NULL. */
-static cJSON *place(adanet_spec *spec, const char *path, cJSON *parent, const struct step *step,
-                    cJSON *value)
-{
-    bool in_list = cJSON_IsArray(parent);
-    cJSON *old = step_follow(parent, step);
-    if (in_list && old && value) {
-        cJSON_ReplaceItemViaPointer(parent, old, value);
-        return value;
-    }
-    bool appends =
-        step->is_new || (step->is_position && step->position == cJSON_GetArraySize(parent));
-    if (value && (in_list ? !appends : step->is_new || !cJSON_IsObject(parent))) {
-        if (in_list)
-            spec_misuse(spec, "cannot set '%s': a list of %d has no item '%s'; '+' adds one", path,
-                        cJSON_GetArraySize(parent), step->key);
-        else
-            spec_misuse(spec, "cannot set '%s': what comes before '%s' is not %s", path, step->key,
-                        step->is_new || step->is_position ? "a list" : "an object");
-        cJSON_Delete(value);
-        return NULL;
-    }
-    if (!value || !json_add(parent, in_list ? NULL : step->key, value)) {
-        call_fail_memory(spec->call);
-        return NULL;
-    }
-    return value;
-}
-
-static bool next_step(adanet_spec *spec, const char *path, const char **rest, struct step *step)
-{
-    if (path_next(rest, step))
-        return true;
-    spec_misuse(spec, "the path '%s' has an empty or overlong key", path);
-    return false;
-}
-
-/* Follows the path up to its last step, and gives the value that holds that. NULL if there is none,
- * which with `make` is a failure. */
-static cJSON *find_parent(adanet_spec *spec, const char *path, bool make, struct step *step)
-{
-    const char *rest = path;
-    cJSON *parent = next_step(spec, path, &rest, step) ? spec->json : NULL;
-    for (int depth = 1; parent && *rest; depth++) {
-        struct step next;
-        if (depth == MAX_SPEC_DEPTH)
-            spec_misuse(spec, "a path may have at most %d steps", MAX_SPEC_DEPTH);
-        if (depth == MAX_SPEC_DEPTH || !next_step(spec, path, &rest, &next))
-            return NULL;
-        cJSON *child = step_follow(parent, step);
-        if (make && (!child || cJSON_IsNull(child))) {
-            bool list = next.is_new || next.is_position;
-            child =
-                place(spec, path, parent, step, list ? cJSON_CreateArray() : cJSON_CreateObject());
-        }
-        parent = child;
-        *step = next;
-    }
-    return parent;
-}
-
 /* Takes over `value`, in which NULL is a lack of memory. */
 static void set(adanet_spec *spec, const char *path, cJSON *value)
 {
-    struct step step;
+    adanet_error error;
+    adanet_status status = ADANET_OK;
     if (!value) {
         call_fail_memory(spec->call);
     } else if (!path || !is_utf8(path)) {
@@ -146,16 +80,15 @@ static void set(adanet_spec *spec, const char *path, cJSON *value)
         if (!json_is_whole(spec->json))
             call_fail_memory(spec->call);
     } else if (cJSON_IsNull(value)) {
-        cJSON *parent = find_parent(spec, path, false, &step);
-        if (parent)
-            cJSON_Delete(cJSON_DetachItemViaPointer(parent, step_follow(parent, &step)));
+        status = json_path_remove(spec->json, path, MAX_SPEC_DEPTH, &error);
     } else {
-        cJSON *parent = find_parent(spec, path, true, &step);
-        if (parent) {
-            place(spec, path, parent, &step, value);
-            value = NULL;
-        }
+        status = json_path_set(spec->json, path, MAX_SPEC_DEPTH, value, &error);
+        value = NULL;
     }
+    if (status == ADANET_ERR_NOMEM)
+        call_fail_memory(spec->call);
+    else if (status != ADANET_OK)
+        spec_misuse(spec, "%s", error.message);
     cJSON_Delete(value);
 }
 

@@ -1,37 +1,10 @@
-/* Paths, and the host table's functions for reading. */
-#include <stdlib.h>
+/* The host table's functions for reading. */
 #include <string.h>
 
+#include "adanet/base/json/path.h"
 #include "search/plugins/call.h"
 
 enum { LONGEST_WALK = 64 };
-
-bool path_next(const char **path, struct step *step)
-{
-    const char *next = *path;
-    size_t length = 0;
-    bool escaped = false;
-    for (; *next && *next != '.'; next++) {
-        if (*next == '\\' && next[1]) {
-            escaped = true;
-            next++;
-        }
-        if (length + 1 == sizeof step->key)
-            return false;
-        step->key[length++] = *next;
-    }
-    step->key[length] = '\0';
-    if (length == 0 || (*next == '.' && !next[1]))
-        return false;
-    *path = next + (*next == '.');
-
-    const char *digits = step->key + (step->key[0] == '-');
-    size_t digit_count = strspn(digits, "0123456789");
-    step->is_position = !escaped && digit_count >= 1 && digit_count <= 9 && !digits[digit_count];
-    step->position = step->is_position ? (int)strtol(step->key, NULL, 10) : 0;
-    step->is_new = !escaped && strcmp(step->key, "+") == 0;
-    return true;
-}
 
 /* NULL if `parent` is short enough to walk, or memory has run out. */
 static const struct listing *listing_of(struct call *call, const cJSON *parent)
@@ -126,8 +99,8 @@ static const cJSON *find(const adanet_json *from, const char *path)
     }
     const cJSON *json = from->json;
     for (const char *rest = path; *rest;) {
-        struct step step;
-        if (!path_next(&rest, &step)) {
+        struct json_step step;
+        if (!json_path_next(&rest, &step)) {
             call_misuse(from->call, "the path '%s' has an empty or overlong key", path);
             return NULL;
         }

@@ -13,6 +13,7 @@
 #include "adanet/base/random.h"
 #include "adanet/base/system/pool.h"
 
+#include "adanet/base/json/parse.h"
 #include "adanet/base/storage/hash.h"
 #include "adanet/base/storage/output.h"
 #include "tests/support/check.h"
@@ -82,10 +83,14 @@ static void test_json_is_strict(void **state)
     memset(deep + 100, ']', 100);
     const char *cases[][2] = {
         {"{'a': 1}\n x", "file, line 2, column 2"},
-        {"{'a': {'b': 1, 'b': 2}}", "'b' is given twice"},
+        {"{'a': {'b': 1, 'b': 2}}", "column 16: the key 'b' appears twice"},
+        {"[01]", "column 2: a JSON number"},
+        {"[-.5]", "a JSON number"},
+        {"['a\\u0000']", "column 4: text may not hold"},
+        {"['a\nb']", "raw control code"},
         {"{'rate': 1e999}", "rate is too large"},
         {"", "line 1"},
-        {deep, "nested more than"},
+        {deep, "nested over 64"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *text = quoted("%s", cases[i][0]);

@@ -6,6 +6,7 @@
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
 
+#include "adanet/base/json/parse.h"
 #include "tests/support/check.h"
 
 int golden_load(void **state)

@@ -15,6 +15,7 @@
 #include "ensemble/model/model.h"
 #include "tests/golden/golden.h"
 
+#include "adanet/base/json/parse.h"
 #include "ensemble/member_internal.h"
 #include "tests/support/check.h"
 

@@ -9,6 +9,8 @@
 #include "ensemble/model/outputs.h"
 #include "tests/model/sample.h"
 
+#include "adanet/base/json/parse.h"
+#include "adanet/base/storage/output.h"
 #include "tests/support/check.h"
 
 #define FAIR "fair, or \"so\""

@@ -286,11 +286,8 @@ static void test_options_of_other_releases(void **state)
     assert_ok(adanet_search(&newer.options, &text, &test_error));
     adanet_free(text);
 
-    adanet_search_options older = newer.options;
-    older.size = offsetof(adanet_search_options, overwrite);
-    older.overwrite = 1;
-    older.config = config("'name': 'linked'", "'max_iterations': 1");
-    assert_refused(adanet_search(&older, &text, &test_error), ADANET_ERR_USAGE, "other settings");
+    newer.options.size = offsetof(adanet_search_options, overwrite);
+    assert_refused(adanet_search(&newer.options, &text, &test_error), ADANET_ERR_USAGE, "size");
 }
 
 /* Specs, metrics and evaluations are described elsewhere. */

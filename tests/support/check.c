@@ -8,6 +8,7 @@
 #include "adanet/base/files.h"
 #include "adanet/base/memory.h"
 
+#include "adanet/base/json/parse.h"
 #include "tests/support/check.h"
 
 adanet_error test_error;

@@ -101,7 +101,7 @@ static adanet_status read_some(struct input *input, size_t offset, void *out, si
 /* Progress that memory ran out on is simply not told. */
 static void tell_progress(const struct input *input, size_t bytes)
 {
-    if (!STRUCT_HAS(input->observer, on_progress))
+    if (!observer_wants_progress(input->observer))
         return;
     double own = input->is_pipe ? NAN : (double)bytes / (double)MAX(input->size, bytes);
     cJSON *event = cJSON_CreateObject();

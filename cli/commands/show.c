@@ -3,11 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/grid.h"
-#include "cli/model_job.h"
+#include "adanet/base/files.h"
+#include "cli/commands/model_job.h"
+#include "cli/display/grid.h"
+#include "cli/display/scores.h"
+#include "cli/display/tree.h"
+#include "cli/flags.h"
 #include "cli/process.h"
-#include "cli/scores.h"
-#include "cli/tree.h"
 
 enum { MARGIN = 14, SPEC_MARGIN = 24 };
 
@@ -62,7 +64,7 @@ static void print_folds(const cJSON *folds, double typical_loss)
         {.title = "steps", .right = true},
         {.title = "best at", .right = true},
     };
-    struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns)};
     const cJSON *fold;
     cJSON_ArrayForEach (fold, folds) {
         bool trained = item_at(fold, "steps");
@@ -82,7 +84,7 @@ static bool is_telling(const cJSON *setting)
 {
     static const char *const drawn[] = {"name",    "type",   "inputs", "activation",
                                         "dropout", "member", "layer"};
-    for (size_t i = 0; i < LENGTH(drawn); i++) {
+    for (size_t i = 0; i < COUNT_OF(drawn); i++) {
         if (same_text(setting->string, drawn[i]))
             return false;
     }
@@ -191,7 +193,7 @@ static void print_new_specs(const cJSON *ensemble)
     const cJSON *member;
     cJSON_ArrayForEach (member, item_at(ensemble, "member_list")) {
         if (is_new_in(ensemble, member) && item_at(member, "spec"))
-            append_item(specs, cJSON_Duplicate(item_at(member, "spec"), true));
+            json_add(specs, NULL, cJSON_Duplicate(item_at(member, "spec"), true));
     }
     print_json(cJSON_GetArraySize(specs) == 1 ? specs->child : specs);
     cJSON_Delete(specs);
@@ -272,7 +274,7 @@ static adanet_status run_show(const struct arguments *arguments, adanet_error *e
 {
     const char *path = arguments->operands[0];
     bool of_candidate = arguments->operand_count > 1;
-    if (of_candidate && (is_directory(path) || ends_with(path, ".db")))
+    if (of_candidate && (path_is_directory(path) || ends_with(path, ".db")))
         return show_candidate(arguments, err);
 
     adanet_model *model = NULL;

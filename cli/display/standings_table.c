@@ -1,9 +1,9 @@
 /* The leaderboard as a table for people. */
 #include <string.h>
 
-#include "cli/grid.h"
-#include "cli/scores.h"
-#include "cli/standings.h"
+#include "cli/display/grid.h"
+#include "cli/display/scores.h"
+#include "cli/display/standings.h"
 
 enum { WIDTH_FOR_NAMES = 110 };
 
@@ -52,7 +52,7 @@ static void print_runs(const struct standings *standings)
         {.title = "metric", .spare = 1},
         {.title = "! scored on"},
     };
-    struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns)};
     for (size_t i = 0; i < standings->run_count; i++) {
         const cJSON *about = standings->runs[i].about, *history = item_at(about, "history");
         const cJSON *last = cJSON_GetArrayItem(history, cJSON_GetArraySize(history) - 1);
@@ -81,7 +81,7 @@ static enum style style_of(const cJSON *row)
 {
     if (is_final(row))
         return BOLD_GREEN;
-    if (true_at(row, "selected"))
+    if (json_is_true(row, "selected"))
         return GREEN;
     if (same_text(text_at(row, "status"), "failed"))
         return RED;
@@ -137,7 +137,7 @@ static const char *score_cell(const cJSON *row, const char *key, const cJSON *to
 static const cJSON *print_group(const struct standings *standings, const cJSON *top,
                                 const cJSON *options)
 {
-    bool single = true_at(options, "subnetworks");
+    bool single = json_is_true(options, "subnetworks");
     bool named = single || terminal_width(stdout) >= WIDTH_FOR_NAMES;
     const char *metric = metric_to_show(top, options);
     const struct grid_column columns[] = {
@@ -155,7 +155,7 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
         {.title = "outcome"},
         {.title = "reason", .shortest = 24, .spare = 3},
     };
-    struct grid grid = {.columns = columns, .column_count = LENGTH(columns), .tight = true};
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns), .tight = true};
     const cJSON *row = top;
     for (; row && rank_together(standings, top, row); row = row->next) {
         const char *cells[] = {
@@ -171,7 +171,8 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
             same_text(metric, "loss") ? "" : score_cell(row, metric, top, metric),
             format_count(number_at(row, "parameters")),
             format_duration(number_at(row, "seconds")),
-            scratch_printf("%s%s", true_at(row, "selected") ? "* " : "", text_at(row, "outcome")),
+            scratch_printf("%s%s", json_is_true(row, "selected") ? "* " : "",
+                           text_at(row, "outcome")),
             named ? reason_cell(row) : "",
         };
         grid_add(&grid, style_of(row), cells);
@@ -218,6 +219,6 @@ void standings_print_table(const struct standings *standings, const cJSON *optio
         put_wrapped(FAINT, 0,
                     scratch_printf("* won its iteration. For details: adanet show %s %s",
                                    standings->run_count > 1 ? "RUN" : shell_word(first->path),
-                                   true_at(options, "subnetworks") ? "NAME" : "NUMBER"));
+                                   json_is_true(options, "subnetworks") ? "NAME" : "NUMBER"));
     }
 }

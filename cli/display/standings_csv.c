@@ -1,10 +1,8 @@
 /* The leaderboard as CSV. */
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "adanet/base/csv.h"
-#include "cli/standings.h"
-#include "cli/terminal.h"
+#include "cli/display/standings.h"
+#include "cli/display/terminal.h"
 
 static const char *const ensemble_fields[] = {"rank",
                                               "name",
@@ -30,9 +28,9 @@ static const char *const subnetwork_fields[] = {
 
 static void print_csv_cell(const cJSON *value)
 {
-    const char *text = cJSON_IsRaw(value) ? value->valuestring : words_of(value);
-    char *cell = scratch_keep(malloc(csv_cell_room(text)));
-    csv_cell(text, cell);
+    struct buffer text = {0};
+    buffer_add_csv(&text, cJSON_IsNumber(value) ? compact(value) : words_of(value));
+    const char *cell = scratch_buffer(&text);
     if (isatty(STDOUT_FILENO))
         put_text(stdout, PLAIN, cell);
     else

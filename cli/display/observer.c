@@ -1,11 +1,11 @@
-#include "cli/observer.h"
+#include "cli/display/observer.h"
 
 #include <math.h>
 
 #include "cli/crash.h"
+#include "cli/display/terminal.h"
 #include "cli/json.h"
 #include "cli/process.h"
-#include "cli/terminal.h"
 
 enum { BAR_WIDTH = 20 };
 
@@ -78,7 +78,7 @@ static void print_iteration(struct watcher *watcher, const cJSON *event)
 {
     const char *metric = text_at(event, "metric");
     int width = display_width(metric) > 9 ? display_width(metric) : 9;
-    bool improved = true_at(event, "improved");
+    bool improved = json_is_true(event, "improved");
 
     watcher_wipe(watcher);
     if (!watcher->has_heading) {

@@ -1,4 +1,4 @@
-#include "cli/model_job.h"
+#include "cli/commands/model_job.h"
 
 #include "cli/process.h"
 

@@ -1,7 +1,9 @@
 /* adanet inspect */
-#include "cli/command.h"
-#include "cli/grid.h"
-#include "cli/observer.h"
+#include "cli/arguments.h"
+#include "cli/display/grid.h"
+#include "cli/display/observer.h"
+#include "cli/display/output.h"
+#include "cli/flags.h"
 
 enum { MARGIN = 9 };
 
@@ -15,18 +17,18 @@ static const char *describe_delimiter(const char *delimiter)
 static const char *describe_dialect(const cJSON *dialect)
 {
     const char *text = text_at(dialect, "format"), *quote = text_at(dialect, "quote");
-    if (true_at(dialect, "gzip"))
+    if (json_is_true(dialect, "gzip"))
         text = scratch_printf("%s in gzip", text);
     if (item_at(dialect, "encoding"))
         text = scratch_printf("%s, %s", text, text_at(dialect, "encoding"));
     if (!item_at(dialect, "delimiter"))
         return text;
 
-    text = scratch_printf("%s, split at %s, %s%s%s, %s header", text,
-                          describe_delimiter(text_at(dialect, "delimiter")),
-                          *quote ? "quoted by " : "never quoted", quote,
-                          true_at(dialect, "backslash_escapes") ? " with backslash escapes" : "",
-                          true_at(dialect, "header") ? "with a" : "no");
+    text = scratch_printf(
+        "%s, split at %s, %s%s%s, %s header", text,
+        describe_delimiter(text_at(dialect, "delimiter")), *quote ? "quoted by " : "never quoted",
+        quote, json_is_true(dialect, "backslash_escapes") ? " with backslash escapes" : "",
+        json_is_true(dialect, "header") ? "with a" : "no");
     double skipped = number_at(dialect, "skip_lines");
     return skipped > 0 ? scratch_printf("%s, after %s", text, format_plural(skipped, "line"))
                        : text;
@@ -82,7 +84,7 @@ static void print_columns(const cJSON *list)
         {.title = "values", .shortest = 20},
         {.title = "reason", .shortest = 20, .wraps = true},
     };
-    struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns)};
     const cJSON *column;
     cJSON_ArrayForEach (column, list) {
         const char *cells[] = {text_at(column, "name"), text_at(column, "type"),

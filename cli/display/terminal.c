@@ -1,4 +1,4 @@
-#include "cli/terminal.h"
+#include "cli/display/terminal.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -256,7 +256,7 @@ static const char *format_scaled(double value, const char *space, const char *un
     size_t scale = 0;
     if (isnan(value))
         return "-";
-    for (; value >= 999.5 && scale + 1 < LENGTH(prefixes); scale++)
+    for (; value >= 999.5 && scale + 1 < COUNT_OF(prefixes); scale++)
         value /= 1000;
     return scratch_printf("%.*f%s%s%s", scale > 0 && value < 9.95, value, space, prefixes[scale],
                           unit);

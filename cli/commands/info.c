@@ -1,6 +1,8 @@
 /* adanet info */
-#include "cli/command.h"
-#include "cli/terminal.h"
+#include "cli/arguments.h"
+#include "cli/display/output.h"
+#include "cli/display/terminal.h"
+#include "cli/flags.h"
 
 /* Instruction sets and devices come as {"name", "usable", "reason"}. */
 static const char *describe_fact(const cJSON *fact)
@@ -11,7 +13,7 @@ static const char *describe_fact(const cJSON *fact)
         return words_of(fact);
     cJSON_ArrayForEach (item, fact) {
         const char *name = text_at(item, "name");
-        if (true_at(item, "usable"))
+        if (json_is_true(item, "usable"))
             usable = list_with(usable, name);
         else
             unusable = scratch_printf("%s; not %s, as %s", unusable, name, text_at(item, "reason"));

@@ -1,9 +1,9 @@
-#include "cli/scores.h"
+#include "cli/display/scores.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "cli/grid.h"
+#include "cli/display/grid.h"
 
 /* An evaluation keeps these beside its metrics. */
 static const struct {
@@ -22,11 +22,11 @@ static const char *const left_to_json[] = {
 
 static bool is_metric(const cJSON *item)
 {
-    for (size_t i = 0; i < LENGTH(left_to_json); i++) {
+    for (size_t i = 0; i < COUNT_OF(left_to_json); i++) {
         if (same_text(item->string, left_to_json[i]))
             return false;
     }
-    for (size_t i = 0; i < LENGTH(counts); i++) {
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
         if (same_text(item->string, counts[i].key))
             return false;
     }
@@ -47,7 +47,7 @@ void print_scores(const cJSON *scores, const cJSON *constant)
         {.title = "ensemble", .right = true},
         {.title = "constant", .right = true},
     };
-    struct grid grid = {.columns = columns, .column_count = LENGTH(columns), .indent = 2};
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns), .indent = 2};
     const cJSON *score;
     cJSON_ArrayForEach (score, scores) {
         if (!is_metric(score))
@@ -86,7 +86,7 @@ void print_evaluation(const cJSON *evaluation, const char *source)
         scratch_printf("Scores on %s%s%s", rows, source,
                        item_at(evaluation, "targets") ? ", as means over the targets" : ""));
     print_scores(evaluation, constant);
-    for (size_t i = 0; i < LENGTH(counts); i++) {
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
         double count = number_at(evaluation, counts[i].key);
         if (count > 0)
             printf("  %s %s\n", format_plural(count, counts[i].noun), counts[i].fate);

@@ -6,9 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "cli/grid.h"
-#include "cli/observer.h"
+#include "cli/arguments.h"
+#include "cli/display/grid.h"
+#include "cli/display/observer.h"
+#include "cli/display/output.h"
+#include "cli/flags.h"
 #include "cli/places.h"
 
 enum { LONGEST_NAME = 100 };
@@ -48,10 +50,9 @@ static adanet_status write_plugin(const char *name, const char *path, adanet_err
 {
     FILE *file = fopen(path, "wxe");
     if (!file && errno == EEXIST)
-        return refuse(err, ADANET_ERR_IO, "%s already exists; move it, or choose another name",
-                      path);
+        return fail(err, ADANET_ERR_IO, "%s already exists; move it, or choose another name", path);
     if (!file)
-        return refuse(err, ADANET_ERR_IO, "cannot create %s: %s", path, strerror(errno));
+        return fail(err, ADANET_ERR_IO, "cannot create %s: %s", path, strerror(errno));
 
     const char *rest = template;
     for (const char *word; (word = strstr(rest, template_name));
@@ -62,7 +63,7 @@ static adanet_status write_plugin(const char *name, const char *path, adanet_err
         return ADANET_OK;
     int cause = errno;
     remove(path);
-    return refuse(err, ADANET_ERR_IO, "cannot write %s: %s", path, strerror(cause));
+    return fail(err, ADANET_ERR_IO, "cannot write %s: %s", path, strerror(cause));
 }
 
 /* The compiler's flag for plugin.h. That lies at a known place from an installed command, or from
@@ -72,7 +73,7 @@ static const char *include_flag(void)
     static const char *const places[] = {BINDIR_TO_INCLUDEDIR, BUILD_TO_SOURCE};
     char *program = realpath("/proc/self/exe", NULL);
     const char *home = program ? dirname(scratch_keep(program)) : NULL;
-    for (size_t i = 0; home && i < LENGTH(places); i++) {
+    for (size_t i = 0; home && i < COUNT_OF(places); i++) {
         char *place = realpath(scratch_printf("%s/%s", home, places[i]), NULL);
         if (place && access(scratch_printf("%s/adanet/plugin.h", scratch_keep(place)), R_OK) == 0)
             return scratch_printf("-I%s", shell_word(place));
@@ -106,7 +107,7 @@ static void print_proposals(const cJSON *iteration)
         {.title = "complexity", .right = true}, {.title = "architecture", .shortest = 20},
         {.title = "prunes", .shortest = 12},
     };
-    struct grid grid = {.columns = columns, .column_count = LENGTH(columns), .indent = 2};
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns), .indent = 2};
     const cJSON *proposal;
     cJSON_ArrayForEach (proposal, item_at(iteration, "proposals")) {
         const char *cells[] = {

@@ -1,5 +1,8 @@
 /* adanet report */
-#include "cli/command.h"
+#include "adanet/base/files.h"
+#include "cli/arguments.h"
+#include "cli/display/output.h"
+#include "cli/flags.h"
 #include "cli/process.h"
 
 static adanet_status run_report(const struct arguments *arguments, adanet_error *err)
@@ -7,7 +10,7 @@ static adanet_status run_report(const struct arguments *arguments, adanet_error 
     const char *run = arguments->operands[0], *named = flag_value(arguments, "out");
     const char *path = named;
     if (!path)
-        path = is_directory(run)
+        path = path_is_directory(run)
                    ? scratch_printf("%s%sreport.html", run, ends_with(run, "/") ? "" : "/")
                    : "report.html";
 

@@ -1,4 +1,4 @@
-#include "cli/grid.h"
+#include "cli/display/grid.h"
 
 #include <stdlib.h>
 #include <string.h>

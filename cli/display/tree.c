@@ -1,8 +1,8 @@
-#include "cli/tree.h"
+#include "cli/display/tree.h"
 
 #include <math.h>
 
-#include "cli/grid.h"
+#include "cli/display/grid.h"
 
 static const struct grid_column layer_columns[] = {
     {.title = "layer", .shortest = 20}, {.title = "type", .shortest = 22},
@@ -106,12 +106,12 @@ static void add_member(struct grid *grid, const cJSON *member)
 
 void print_member_tree(const cJSON *members)
 {
-    struct grid_column columns[LENGTH(layer_columns)];
-    for (size_t c = 0; c < LENGTH(columns); c++)
+    struct grid_column columns[COUNT_OF(layer_columns)];
+    for (size_t c = 0; c < COUNT_OF(columns); c++)
         columns[c] = layer_columns[c];
     columns[0].title = "member and layer";
 
-    struct grid grid = {.columns = columns, .column_count = LENGTH(columns)};
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns)};
     const cJSON *member;
     cJSON_ArrayForEach (member, members)
         add_member(&grid, member);
@@ -120,7 +120,7 @@ void print_member_tree(const cJSON *members)
 
 void print_layer_tree(const cJSON *layers)
 {
-    struct grid grid = {.columns = layer_columns, .column_count = LENGTH(layer_columns)};
+    struct grid grid = {.columns = layer_columns, .column_count = COUNT_OF(layer_columns)};
     add_layers(&grid, "", layers);
     grid_print(&grid);
 }

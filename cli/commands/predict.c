@@ -4,9 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/model_job.h"
+#include "cli/commands/model_job.h"
+#include "cli/display/terminal.h"
+#include "cli/flags.h"
 #include "cli/process.h"
-#include "cli/terminal.h"
 
 static adanet_status predict_to(const struct model_job *job, const char *path, adanet_error *err)
 {
@@ -41,8 +42,8 @@ static adanet_status predict_to_terminal(struct model_job *job, adanet_error *er
         watcher_wipe(&job->watcher);
         show_lines(file);
     } else {
-        status = refuse(err, ADANET_ERR_IO, "cannot make a temporary file: %s; use -o FILE",
-                        strerror(errno));
+        status = fail(err, ADANET_ERR_IO, "cannot make a temporary file: %s; use -o FILE",
+                      strerror(errno));
     }
     if (terminal >= 0)
         close(terminal);
@@ -66,7 +67,7 @@ static adanet_status run_predict(const struct arguments *arguments, adanet_error
     struct model_job job;
     adanet_status status = model_job_open(arguments, &job, err);
     if (status == ADANET_OK && arguments->json)
-        set_item(job.options, "format", cJSON_CreateString("json"));
+        json_add_text(job.options, "format", "json");
     if (status == ADANET_OK)
         status = predict(&job, path, err);
     model_job_close(&job);

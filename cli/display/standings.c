@@ -1,4 +1,4 @@
-#include "cli/standings.h"
+#include "cli/display/standings.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -46,7 +46,7 @@ static bool same_objective(const cJSON *a, const cJSON *b)
 {
     static const char *const keys[] = {"loss", "huber_delta", "loss_reduction", "class_weights",
                                        "heads"};
-    for (size_t i = 0; i < LENGTH(keys); i++) {
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (!same_setting(a, b, keys[i]))
             return false;
     }
@@ -122,15 +122,15 @@ static struct order order_of(const struct standings *standings, size_t group, co
     const char *metric = text_at(scoring, "metric");
     struct order order = {.key = text_at(options, "sort")};
     if (!*order.key || same_text(order.key, "rank")) {
-        const char *loss = true_at(options, "subnetworks") ? "loss" : "adanet_loss";
-        order.key = true_at(scoring, "decides") ? metric : loss;
-        order.by_rank = !true_at(options, "reverse");
+        const char *loss = json_is_true(options, "subnetworks") ? "loss" : "adanet_loss";
+        order.key = json_is_true(scoring, "decides") ? metric : loss;
+        order.by_rank = !json_is_true(options, "reverse");
     } else {
         order.direction = direction_in(standings, order.key);
     }
     if (order.direction == 0) {
-        bool falling = same_text(order.key, metric) && true_at(scoring, "maximized");
-        order.direction = falling != true_at(options, "reverse") ? -1 : 1;
+        bool falling = same_text(order.key, metric) && json_is_true(scoring, "maximized");
+        order.direction = falling != json_is_true(options, "reverse") ? -1 : 1;
     }
     return order;
 }
@@ -156,10 +156,10 @@ static void merge_group(struct standings *standings, size_t group, const cJSON *
     for (size_t taken = 0; taken < limit && (run = next_run(standings, group, &order)); taken++) {
         cJSON *row = cJSON_DetachItemViaPointer(run->rows, run->rows->child);
         if (standings->run_count > 1) {
-            set_item(row, "run", cJSON_CreateString(run->path));
-            set_item(row, "comparable", cJSON_CreateBool(group == 0));
+            json_add_text(row, "run", run->path);
+            json_add(row, "comparable", cJSON_CreateBool(group == 0));
         }
-        append_item(standings->rows, row);
+        json_add(standings->rows, NULL, row);
     }
 }
 

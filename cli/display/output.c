@@ -1,7 +1,6 @@
-/* How commands give their results. */
-#include "cli/command.h"
-#include "cli/config.h"
-#include "cli/terminal.h"
+#include "cli/display/output.h"
+
+#include "cli/display/terminal.h"
 
 void print_result(const struct arguments *arguments, char *json, void (*print)(const cJSON *result))
 {
@@ -14,7 +13,7 @@ void print_written(const struct arguments *arguments, const char *path, const ch
 {
     if (arguments->json) {
         cJSON *result = must(cJSON_CreateObject());
-        set_item(result, "files", cJSON_CreateStringArray(&path, 1));
+        json_add(result, "files", cJSON_CreateStringArray(&path, 1));
         print_json(result);
         cJSON_Delete(result);
     } else if (!arguments->quiet) {

@@ -2,10 +2,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/command.h"
+#include "cli/arguments.h"
+#include "cli/display/standings.h"
+#include "cli/display/terminal.h"
+#include "cli/flags.h"
 #include "cli/process.h"
-#include "cli/standings.h"
-#include "cli/terminal.h"
 
 enum {
     POLL_MICROSECONDS = 250000,
@@ -49,7 +50,7 @@ static adanet_status print_once(const struct arguments *arguments, struct standi
     if (arguments->json)
         print_json(standings->rows);
     else if (flag_value(arguments, "csv"))
-        standings_print_csv(standings, true_at(options, "subnetworks"));
+        standings_print_csv(standings, json_is_true(options, "subnetworks"));
     else
         standings_print_table(standings, options);
     status = flush_output(err);
@@ -105,9 +106,9 @@ static void spell_out_sort(cJSON *options)
         {"#", "rank"},       {"it", "iteration"},        {"params", "parameters"},
         {"time", "seconds"}, {"metric", "metric_value"}, {"penalty", "complexity_regularization"},
     };
-    for (size_t i = 0; i < LENGTH(titles); i++) {
+    for (size_t i = 0; i < COUNT_OF(titles); i++) {
         if (same_text(text_at(options, "sort"), titles[i][0]))
-            set_item(options, "sort", cJSON_CreateString(titles[i][1]));
+            json_add_text(options, "sort", titles[i][1]);
     }
 }
 

@@ -1,7 +1,7 @@
 /* Aligned tables that fit the terminal, and use more of a wide one. */
 #pragma once
 
-#include "cli/terminal.h"
+#include "cli/display/terminal.h"
 
 enum { MAX_GRID_COLUMNS = 16 };
 

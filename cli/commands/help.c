@@ -1,9 +1,12 @@
 /* Help, the man page and bash completion, all written from the commands' tables. */
+#include "cli/commands/help.h"
+
 #include <string.h>
 
-#include "cli/command.h"
-#include "cli/config.h"
-#include "cli/terminal.h"
+#include "cli/arguments.h"
+#include "cli/commands/table.h"
+#include "cli/display/terminal.h"
+#include "cli/flags.h"
 
 static const char purpose[] = "search a table for an ensemble of neural networks";
 
@@ -159,7 +162,7 @@ static void print_man_page(void)
     for (const struct command *const *command = commands; *command; command++)
         roff_command(*command);
     puts(".SH ENVIRONMENT");
-    for (size_t i = 0; i < LENGTH(variables); i++) {
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
         roff(".TP\n.B ", variables[i][0]);
         roff("", variables[i][1]);
     }

@@ -1,8 +1,8 @@
 /* What predict and evaluate both start from: MODEL DATA... and their options. */
 #pragma once
 
-#include "cli/command.h"
-#include "cli/observer.h"
+#include "cli/arguments.h"
+#include "cli/display/observer.h"
 
 struct model_job {
     adanet_model *model;

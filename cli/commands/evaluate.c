@@ -1,6 +1,8 @@
 /* adanet evaluate */
-#include "cli/model_job.h"
-#include "cli/scores.h"
+#include "cli/commands/model_job.h"
+#include "cli/display/output.h"
+#include "cli/display/scores.h"
+#include "cli/flags.h"
 
 static void print_result_of_table(const cJSON *evaluation)
 {

@@ -1,22 +1,24 @@
 /* adanet export */
-#include "cli/model_job.h"
+#include "cli/commands/model_job.h"
+#include "cli/commands/table.h"
+#include "cli/display/output.h"
+#include "cli/display/terminal.h"
+#include "cli/flags.h"
 #include "cli/process.h"
-#include "cli/terminal.h"
 
 enum { MARGIN = 10 };
 
 static void print_export(const cJSON *result)
 {
     const cJSON *duty, *input;
-    cJSON *inputs = must(cJSON_CreateArray());
+    const char *inputs = "";
     cJSON_ArrayForEach (input, item_at(result, "inputs")) {
-        append_item(inputs, cJSON_CreateString(scratch_printf("%s (%s)", text_at(input, "name"),
-                                                              text_at(input, "type"))));
+        inputs = list_with(
+            inputs, scratch_printf("%s (%s)", text_at(input, "name"), text_at(input, "type")));
     }
     put_field("Wrote", MARGIN, words_of(item_at(result, "files")));
-    put_field("Inputs", MARGIN, words_of(inputs));
+    put_field("Inputs", MARGIN, inputs);
     put_field("Outputs", MARGIN, words_of(item_at(result, "outputs")));
-    cJSON_Delete(inputs);
 
     if (cJSON_GetArraySize(item_at(result, "left_to_caller")) > 0)
         put_heading("Left to the caller");

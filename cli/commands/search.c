@@ -2,11 +2,13 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "cli/grid.h"
-#include "cli/observer.h"
+#include "cli/arguments.h"
+#include "cli/display/grid.h"
+#include "cli/display/observer.h"
+#include "cli/display/output.h"
+#include "cli/display/scores.h"
+#include "cli/flags.h"
 #include "cli/process.h"
-#include "cli/scores.h"
 
 enum { LONGEST_NAME_PART = 100 };
 
@@ -52,7 +54,7 @@ static void print_members(const cJSON *summary)
         {.title = "parameters", .right = true},
         {.title = "architecture", .shortest = 20},
     };
-    struct grid grid = {.columns = columns, .column_count = LENGTH(columns), .indent = 2};
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns), .indent = 2};
     const cJSON *member;
     cJSON_ArrayForEach (member, item_at(summary, "member_list")) {
         const char *cells[] = {format_weight(number_at(member, "weight")), text_at(member, "name"),
@@ -129,7 +131,7 @@ static adanet_status search(const struct arguments *arguments, adanet_search_opt
 
     if (status == ADANET_CANCELLED) {
         const char *cause = scratch_printf("%s", err->message);
-        return refuse(err, status, "%.900s\nto go on, %s", cause, resume);
+        return fail(err, status, "%.900s\nto go on, %s", cause, resume);
     }
     if (status != ADANET_OK || !summary)
         return status;

@@ -1,0 +1,33 @@
+/* A parsed command line. */
+#pragma once
+
+#include "cli/command.h"
+
+struct given_flag {
+    const struct flag *flag;
+    const char *section, *text;
+};
+
+struct arguments {
+    const struct command *command;
+    const char **operands;
+    size_t operand_count;
+    struct given_flag *given;
+    size_t given_count;
+    bool json, quiet, help;
+};
+
+/* argv[0] is the last word of the command's name. Free `out` even after a failure. */
+adanet_status arguments_parse(const struct command *command, int argc, char **argv,
+                              struct arguments *out, adanet_error *err);
+void arguments_free(struct arguments *arguments);
+
+/* The last value given to a flag, "" for one that takes none, or NULL if it is absent. */
+const char *flag_value(const struct arguments *arguments, const char *name);
+
+/* The options for the library: the --config file, then the flags that have keys, then --set. */
+adanet_status arguments_options(const struct arguments *arguments, cJSON **out, adanet_error *err);
+
+/* The same as scratch text. */
+adanet_status arguments_options_text(const struct arguments *arguments, const char **out,
+                                     adanet_error *err);
