@@ -11,7 +11,7 @@ allocations_dep = declare_dependency(
 
 subdir('gpu/stand_in')
 
-foreach folder : ['base', 'data', 'fuzz', 'adanet/heads', 'adanet/compute', 'subnetworks', 'mixture',
+foreach folder : ['base', 'adanet/data', 'fuzz', 'adanet/heads', 'adanet/compute', 'subnetworks', 'mixture',
                   'model', 'export', 'results', 'plugins', 'search', 'golden', 'cli', 'faults',
                   'fixtures', 'gpu', 'cluster']
   subdir(folder)

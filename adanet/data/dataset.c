@@ -4,13 +4,13 @@
 
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
-#include "adanet/data/copies.h"
+#include "adanet/data/copies/copies.h"
+#include "adanet/data/copies/independence.h"
 #include "adanet/data/fit/fit.h"
-#include "adanet/data/fit/frequency.h"
-#include "adanet/data/fit/levels.h"
-#include "adanet/data/independence.h"
 #include "adanet/data/scan.h"
-#include "adanet/data/weights.h"
+#include "adanet/data/survey/levels.h"
+#include "adanet/data/weights/frequency.h"
+#include "adanet/data/weights/weights.h"
 
 /* Below this, one row has some 95% of the weight. */
 #define FEWEST_EFFECTIVE_ROWS 1.1

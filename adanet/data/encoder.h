@@ -6,9 +6,9 @@
 
 #include "adanet/base/json.h"
 #include "adanet/base/memory.h"
+#include "adanet/data/encode/lexicon.h"
+#include "adanet/data/encode/variants.h"
 #include "adanet/data/task_kind.h"
-#include "adanet/data/values/lexicon.h"
-#include "adanet/data/values/variants.h"
 
 enum column_type { COLUMN_NUMERIC, COLUMN_CATEGORICAL, COLUMN_DATETIME, COLUMN_IGNORED };
 extern const char *const column_type_names[];

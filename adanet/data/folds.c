@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "adanet/base/random.h"
-#include "adanet/data/encode.h"
-#include "adanet/data/independence.h"
+#include "adanet/data/copies/independence.h"
+#include "adanet/data/encode/encode.h"
 
 enum { NEVER_HELD = UINT8_MAX, REGRESSION_STRATA = 10 };
 

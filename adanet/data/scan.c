@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "adanet/data/drift.h"
+#include "adanet/data/checks/drift.h"
+#include "adanet/data/encode/match.h"
 #include "adanet/data/limits.h"
-#include "adanet/data/match.h"
 #include "adanet/data/values/plain.h"
-#include "adanet/data/weights.h"
+#include "adanet/data/weights/weights.h"
 
 /* The first of a kind of troubled cell, for the closing warning. */
 enum { FIRST_SIZE = PLACE_SIZE + 3 * EXCERPT_SIZE };

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "adanet/data/encode.h"
+#include "adanet/data/encode/encode.h"
 #include "adanet/data/scan.h"
 #include "adanet/heads/metrics/metrics.h"
 #include "ensemble/model/crew.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "adanet/base/memory.h"
-#include "adanet/data/tfrecord_frame.h"
+#include "adanet/data/read/formats/tfrecord_frame.h"
 #include "results/tensorboard/event.pb-c.h"
 
 /* protobuf-c's messages hold no const pointers, though packing only reads them. */

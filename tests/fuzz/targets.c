@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "adanet/data/folds.h"
+#include "adanet/data/read/formats/tfrecord_frame.h"
 #include "adanet/data/scan.h"
-#include "adanet/data/tfrecord_frame.h"
 #include "adanet/data/values/plain.h"
 
 _Noreturn void fuzz_broken(const char *promise, const char *file, int line)

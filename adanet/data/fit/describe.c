@@ -1,6 +1,6 @@
 /* The JSON of `adanet inspect`. */
 #include "adanet/data/fit/fit.h"
-#include "adanet/data/fit/levels.h"
+#include "adanet/data/survey/levels.h"
 
 enum { TOP_LEVELS = 5 };
 

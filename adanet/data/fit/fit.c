@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "adanet/data/fit/levels.h"
+#include "adanet/data/survey/levels.h"
 
 enum {
     FEW_VALUES = 16,         /* knots already tell this many apart */

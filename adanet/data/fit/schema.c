@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "adanet/data/fit/conventions.h"
+#include "adanet/data/survey/conventions.h"
 
 void column_explain(struct column *column, const char *format, ...)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adanet/data/dataset.h"
-#include "adanet/data/fit/survey.h"
+#include "adanet/data/survey/survey.h"
 
 /* Opens the table, and finds its columns and their roles. Free the survey even after a failure. */
 adanet_status schema_open(const struct dataset_request *request, struct survey *survey,

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "adanet/data/checks/target_checks.h"
 #include "adanet/data/fit/fit.h"
-#include "adanet/data/fit/levels.h"
-#include "adanet/data/fit/target_checks.h"
 #include "adanet/data/limits.h"
+#include "adanet/data/survey/levels.h"
 
 enum { TOLD_ONE_BY_ONE = 8 };
 

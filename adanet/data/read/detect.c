@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "adanet/data/tfrecord_frame.h"
+#include "adanet/data/read/formats/tfrecord_frame.h"
 
 #define WITH_PANDAS(call)                                       \
     "convert it with: python3 -c \"import pandas; pandas." call \

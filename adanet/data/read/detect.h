@@ -1,7 +1,7 @@
 /* Tells a file's format from its first bytes, never from its name. */
 #pragma once
 
-#include "adanet/data/options.h"
+#include "adanet/data/read/options.h"
 
 enum { DETECT_BYTES = 1 << 14 };
 

@@ -1,9 +1,9 @@
 /* One file of a table, in any format, as named columns and blocks of rows. */
 #pragma once
 
-#include "adanet/data/options.h"
+#include "adanet/data/read/delimited/tokenizer.h"
+#include "adanet/data/read/options.h"
 #include "adanet/data/read/stream.h"
-#include "adanet/data/read/tokenizer.h"
 #include "adanet/data/values/tally.h"
 
 /* What the caller knows before the file is opened. */

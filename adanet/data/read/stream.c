@@ -7,7 +7,7 @@
 #include <zlib.h>
 
 #include "adanet/data/limits.h"
-#include "adanet/data/tfrecord_frame.h"
+#include "adanet/data/read/formats/tfrecord_frame.h"
 
 enum { CHUNK = 1 << 15, TELLING_BYTES = 1 << 10 };
 

@@ -1,0 +1,179 @@
+#include "adanet/data/checks/target_checks.h"
+
+#include <string.h>
+
+#include "adanet/data/fit/schema.h"
+
+enum {
+    MOST_CODES = 100,
+    LEAST_ROWS_PER_CODE = 5,
+    LEAST_ROWS_FOR_OUTLIERS = 10,
+    OUTLIER_RANGES = 20, /* so far out, one row of 5,000 can outweigh the rest in a squared loss */
+};
+
+/* A result beyond what could be measured, such as "<0.5". */
+static bool is_censored(const struct tally_entry *entry)
+{
+    struct span text = span_of(entry->text);
+    return entry->reading.kind == CELL_WORD && (span_take(&text, "<") || span_take(&text, ">") ||
+                                                span_take(&text, "≤") || span_take(&text, "≥"));
+}
+
+/* As classes, measurements would teach nothing. */
+static adanet_status check_words(const struct survey *survey, const struct column *column,
+                                 adanet_error *err)
+{
+    const struct findings *found = &column->found;
+    size_t numbers = 0;
+    for (size_t i = 0; i < found->texts.count; i++)
+        numbers += found->texts.entries[i].reading.kind == CELL_NUMBER;
+    if (survey->options.task != TASK_AUTO || found->evidence.kinds[CELL_WORD] == 0 ||
+        numbers <= MOST_NUMBERED_CLASSES || 2 * numbers <= found->texts.count)
+        return ADANET_OK;
+    char words[EXAMPLE_WORDS_SIZE];
+    return fail(err, ADANET_ERR_DATA,
+                "%s: target '%s' mixes numbers with cells such as %s; put numbers in their place, "
+                "leave them out with --numeric, or give --task multiclass if all are labels",
+                survey->source.name, SHOWN(column),
+                example_words(survey, found->examples[CELL_WORD], words));
+}
+
+/* Leaving out the many rows at one end would shift every prediction away from it. */
+static adanet_status check_censoring(const struct survey *survey, const struct column *column,
+                                     adanet_error *err)
+{
+    const struct findings *found = &column->found;
+    if (20 * found->evidence.kinds[CELL_WORD] < found->evidence.kinds[CELL_NUMBER])
+        return ADANET_OK;
+    for (size_t i = 0; i < found->texts.count; i++) {
+        char text[EXCERPT_SIZE];
+        if (is_censored(&found->texts.entries[i]))
+            return fail(err, ADANET_ERR_DATA,
+                        "%s: target '%s' has limits such as '%s' among its numbers; put numbers in "
+                        "their place, or leave them out with --numeric, which biases the model",
+                        survey->source.name, SHOWN(column),
+                        span_excerpt(span_of(found->texts.entries[i].text), text));
+    }
+    return ADANET_OK;
+}
+
+/* Beside two classes, too few values are left to judge a gap by, and only the surest count. */
+static double sentinel_of(const struct summary *values)
+{
+    if (values->share_count != 3)
+        return summary_sentinel(values);
+    double digits = log10(1 - values->least);
+    return digits >= 2 && digits == round(digits) && values->shares[1].value >= -1 ? values->least
+                                                                                   : NAN;
+}
+
+static adanet_status check_sentinel(const struct survey *survey, const struct column *column,
+                                    adanet_error *err)
+{
+    const struct findings *found = &column->found;
+    double sentinel = sentinel_of(found->parts);
+    if (isnan(sentinel))
+        return ADANET_OK;
+    char words[EXAMPLE_WORDS_SIZE], text[NUMBER_TEXT_SIZE];
+    bool has_classes = found->parts->share_count <= MOST_NUMBERED_CLASSES &&
+                       !task_takes_numbers(survey->options.task);
+    return fail(err, ADANET_ERR_DATA,
+                "%s: in target '%s', %s stands far from the other values; give --missing=%s if it "
+                "means that the value is missing, or name the target with %s if it is real",
+                survey->source.name, SHOWN(column),
+                example_words(survey, &found->extremes[sentinel > found->parts->least].cell, words),
+                text_of_double(sentinel, text), has_classes ? "--categorical" : "--numeric");
+}
+
+static bool has_values(const struct survey *survey, const struct column *column)
+{
+    return column->type == COLUMN_NUMERIC ? column->found.parts->count > 0
+                                          : column_missing(column) < survey->rows;
+}
+
+adanet_status target_check(const struct survey *survey, const struct column *column,
+                           adanet_error *err)
+{
+    char words[EXAMPLE_WORDS_SIZE];
+    if (!has_values(survey, column))
+        return fail(err, ADANET_ERR_DATA, "%s: no row has a value for target '%s'; check --target",
+                    survey->source.name, SHOWN(column));
+    if (column->found.first_infinity.reader)
+        observer_tell(survey->observer, ADANET_WARNING,
+                      "target '%s' has infinite values, which are read as missing: the first is %s",
+                      SHOWN(column), example_words(survey, &column->found.first_infinity, words));
+    if (column->type_given)
+        return ADANET_OK;
+    if (column->type != COLUMN_NUMERIC)
+        return check_words(survey, column, err);
+    TRY(check_censoring(survey, column, err));
+    return check_sentinel(survey, column, err);
+}
+
+bool target_may_be_codes(const struct column *column)
+{
+    const struct summary *values = column->found.parts;
+    return !values->has_fractions && !values->is_sampled && values->share_count <= MOST_CODES &&
+           values->count >= LEAST_ROWS_PER_CODE * values->share_count;
+}
+
+/* Amounts thin out towards one end or both; codes often do not. */
+static bool is_evenly_spread(const struct summary *values)
+{
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < values->share_count; i++)
+        least = MIN(least, values->shares[i].count);
+    return 3 * least * values->share_count >= values->count;
+}
+
+static bool is_named_like_codes(const char *name)
+{
+    static const char *const hints[] = {"class", "categor", "label", "type", "code", "cluster"};
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        if (strcasestr(name, hints[i]))
+            return true;
+    return false;
+}
+
+void target_warn_of_codes(const struct survey *survey, const struct column *column)
+{
+    const struct summary *values = column->found.parts;
+    if (survey->options.task == TASK_AUTO && !column->type_given && target_may_be_codes(column) &&
+        (is_evenly_spread(values) || is_named_like_codes(column->name)))
+        observer_tell(
+            survey->observer, ADANET_WARNING,
+            "target '%s' holds %zu whole numbers, read as amounts; give --task multiclass "
+            "if they are codes of classes, or --task regression to confirm",
+            SHOWN(column), values->share_count);
+}
+
+/* The value that about one row in a hundred lies beyond, at the low end or the high one. */
+static double inner_end(const struct summary *values, bool high)
+{
+    size_t total = 0, passed = 0, i = 0, last = values->share_count - 1;
+    for (size_t k = 0; k <= last; k++)
+        total += values->shares[k].count;
+    for (; i < last; i++) {
+        passed += values->shares[high ? last - i : i].count;
+        if (passed > 1 + total / 100)
+            break;
+    }
+    return values->shares[high ? last - i : i].value;
+}
+
+void target_warn_of_outliers(const struct survey *survey, const struct column *column)
+{
+    const struct summary *values = column->found.parts;
+    const double inner[] = {inner_end(values, false), inner_end(values, true)};
+    double range = inner[1] - inner[0];
+    for (int end = 0; end < 2 && values->count >= LEAST_ROWS_FOR_OUTLIERS && range > 0; end++) {
+        const struct extreme *extreme = &column->found.extremes[end];
+        char words[EXAMPLE_WORDS_SIZE];
+        if (fabs(extreme->value - inner[end]) > OUTLIER_RANGES * range)
+            observer_tell(survey->observer, ADANET_WARNING,
+                          "target '%s' has %s, though nearly all its values lie from %g to %g; one "
+                          "such row can rule the model, so check it, or give --metric mae",
+                          SHOWN(column), example_words(survey, &extreme->cell, words), inner[0],
+                          inner[1]);
+    }
+}

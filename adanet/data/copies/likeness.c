@@ -1,0 +1,298 @@
+/* Two rows coincide in a column by as many bits as it takes to pick out the rows whose values lie
+ * from one's to the other's. Their likeness is the sum, which needs no scale for any column and
+ * survives a few that differ. Among chance neighbours it falls off smoothly, however the columns
+ * depend on each other, so a row's copies are those above a wide gap. Neighbours are sought in the
+ * leaves of a few randomized k-d trees. */
+#include "adanet/data/copies/likeness.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "adanet/base/memory.h"
+#include "adanet/base/random.h"
+#include "adanet/base/system/halt.h"
+#include "adanet/data/survey/sort.h"
+
+enum {
+    LANES = 8,
+    MOST_COLUMNS = 64,
+    RANKS = INT16_MAX,
+    LEAF_ROWS = 128,
+    FEWEST_ROWS = 12, /* fewer show nothing of what chance does */
+    FEWEST_TREES = 2,
+    MOST_TREES = 8,
+    CELLS_OF_ALL_TREES = 1 << 24,
+    BINS = 32,
+    LEAST_GAP = 6, /* bits */
+};
+
+/* Of the height of the best chance neighbour above the mean one. */
+#define GAP_PER_HEIGHT 0.9F
+
+struct forest {
+    const struct compared *table;
+    struct row_list rows;
+    pair_handler *handle;
+    void *context;
+    struct halt halt;
+    float caution;  /* from 1: widens the gap, as more rows give chance more tries */
+    int count;      /* of the columns ranked */
+    size_t width;   /* that, in whole lanes */
+    int16_t *ranks; /* per row: where each value's ranks start, and then where they end */
+    bool has_codes[MOST_COLUMNS];
+    uint64_t *keys; /* room to sort every row */
+    float (*likeness)[LEAF_ROWS];
+};
+
+uint32_t compared_key(const struct compared *table, size_t row, int column)
+{
+    const struct rows *rows = table->rows;
+    int position = table->columns[column];
+    if (position >= rows->number_count)
+        return rows
+            ->codes[row * (size_t)rows->category_count + (size_t)(position - rows->number_count)];
+    float value = rows->numbers[row * (size_t)rows->number_count + (size_t)position] + 0.0F;
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    if (isnan(value))
+        return UINT32_MAX;
+    return bits >> 31 ? ~bits : bits | 1U << 31;
+}
+
+static uint32_t random_row(const struct forest *forest, uint64_t key, uint64_t position)
+{
+    return forest->rows.items[random_below(key, position, (uint32_t)forest->rows.count)];
+}
+
+static int16_t *ranks_of(const struct forest *forest, uint32_t index)
+{
+    return forest->ranks + 2 * forest->width * index;
+}
+
+static void rank_column(struct forest *forest, int column, size_t place)
+{
+    size_t count = forest->rows.count;
+    for (size_t i = 0; i < count; i++)
+        forest->keys[i] =
+            (uint64_t)compared_key(forest->table, forest->rows.items[i], column) << 32 | i;
+    const uint64_t *sorted = sort_keys(forest->keys, count, 4);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && sorted[end] >> 32 == sorted[first] >> 32)
+            end++;
+        for (size_t i = first; i < end; i++) {
+            int16_t *ranks = ranks_of(forest, (uint32_t)sorted[i]);
+            ranks[place] = (int16_t)(first * RANKS / count);
+            ranks[forest->width + place] = (int16_t)((end * RANKS + count - 1) / count);
+        }
+    }
+}
+
+/* Of a wide table, ranks the columns in which rows differ most often. */
+static void rank_columns(struct forest *forest, uint64_t *keys)
+{
+    enum { TRIALS = 256 };
+    const struct compared *table = forest->table;
+    for (int c = 0; c < table->count; c++) {
+        uint64_t ties = 0;
+        for (uint64_t i = 0; i < TRIALS; i++)
+            ties += compared_key(table, random_row(forest, 0, i), c) ==
+                    compared_key(table, random_row(forest, 1, i), c);
+        keys[c] = ties << 48 | random_bits(0, (uint64_t)c) >> 48 << 32 | (uint64_t)c;
+    }
+    const uint64_t *sorted = sort_keys(keys, (size_t)table->count, 4);
+    for (int c = 0; c < forest->count && !halt_is_cancelled(&forest->halt); c++) {
+        int column = (int)(uint32_t)sorted[c];
+        forest->has_codes[c] = table->has_codes[column];
+        rank_column(forest, column, (size_t)c);
+    }
+}
+
+/* In bits, less a constant. A float's own bits are its logarithm, to within 0.09. */
+static float likeness_of(const int16_t *a, const int16_t *b, size_t width)
+{
+    int32_t sums[LANES] = {0}, sum = 0;
+    for (size_t first = 0; first < width; first += LANES) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            size_t c = first + lane;
+            float between = (float)(MAX(a[width + c], b[width + c]) - MIN(a[c], b[c]));
+            int32_t bits = 0;
+            memcpy(&bits, &between, sizeof bits);
+            sums[lane] += bits >> 15;
+        }
+    }
+    for (size_t lane = 0; lane < LANES; lane++)
+        sum += sums[lane];
+    return (float)-sum / 256;
+}
+
+/* The likeness of the best neighbour that chance explains. It is less often far below several rows
+ * than below one, so a narrower gap then tells. */
+static float best_by_chance(const float *likeness, int count, int self, float caution)
+{
+    float least = INFINITY, greatest = -INFINITY;
+    for (int i = 0; i < count; i++) {
+        least = MIN(least, likeness[i]);
+        greatest = i == self ? greatest : MAX(greatest, likeness[i]);
+    }
+    struct bin {
+        int count;
+        float least, greatest, sum;
+    } bins[BINS] = {{0}};
+    float per_bit = BINS / (greatest - least + 1);
+    for (int i = 0; i < count; i++) {
+        if (i == self)
+            continue;
+        struct bin *bin = &bins[(int)((likeness[i] - least) * per_bit)];
+        bin->least = bin->count ? MIN(bin->least, likeness[i]) : likeness[i];
+        bin->greatest = bin->count ? MAX(bin->greatest, likeness[i]) : likeness[i];
+        bin->sum += likeness[i] - least;
+        bin->count++;
+    }
+    struct bin below = {0};
+    float best = greatest, clearest = caution;
+    for (const struct bin *bin = bins; bin < bins + BINS; bin++) {
+        if (bin->count == 0)
+            continue;
+        int above = count - 1 - below.count;
+        if (above <= below.count) {
+            float gap = (bin->least - below.greatest) * sqrtf((float)MIN(above, 4));
+            float height = below.greatest - least - below.sum / (float)below.count;
+            float clearness = gap / MAX(height * GAP_PER_HEIGHT, LEAST_GAP);
+            best = clearness > clearest ? below.greatest : best;
+            clearest = MAX(clearest, clearness);
+        }
+        below = (struct bin){below.count + bin->count, least, bin->greatest, below.sum + bin->sum};
+    }
+    return best;
+}
+
+static uint32_t distance(uint32_t a, uint32_t b)
+{
+    return MAX(a, b) - MIN(a, b);
+}
+
+/* Sharing a few rare values is not enough: a copy is nearer than a stranger in most columns. */
+static bool is_near_throughout(const struct forest *forest, uint32_t row, uint32_t other)
+{
+    uint32_t stranger = random_row(forest, row, other);
+    int nearer = 0, further = 0;
+    for (int c = 0; c < forest->table->count; c++) {
+        uint32_t own = compared_key(forest->table, row, c);
+        uint32_t near = distance(own, compared_key(forest->table, other, c));
+        uint32_t far = distance(own, compared_key(forest->table, stranger, c));
+        nearer += near < far;
+        further += near > far;
+    }
+    return nearer > 2 * further;
+}
+
+/* Values that no other row has, such as identifiers, may differ freely. */
+static enum difference difference_of(const struct forest *forest, const int16_t *a,
+                                     const int16_t *b)
+{
+    int one_row = (int)(RANKS / forest->rows.count) + 2, details = 0;
+    size_t width = forest->width;
+    for (size_t c = 0; c < (size_t)forest->count; c++) {
+        if (a[c] == b[c])
+            continue;
+        int apart = MAX(a[c], b[c]) - MIN(a[width + c], b[width + c]);
+        int commoner = MAX(a[width + c] - a[c], b[width + c] - b[c]);
+        if (forest->has_codes[c] && apart > RANKS / 64)
+            return DIFFERENT_IN_SUBJECT;
+        details += commoner > RANKS / 32 && commoner > one_row;
+    }
+    if (details > (forest->count + 5) / 6)
+        return DIFFERENT_IN_SUBJECT;
+    return details ? DIFFERENT_IN_DETAIL : DIFFERENT_IN_NOISE;
+}
+
+static void search_leaf(const struct forest *forest, const uint32_t *leaf, int count)
+{
+    for (int i = 0; i < count; i++)
+        for (int j = 0; j <= i; j++)
+            forest->likeness[i][j] = forest->likeness[j][i] =
+                likeness_of(ranks_of(forest, leaf[i]), ranks_of(forest, leaf[j]), forest->width);
+    float bars[LEAF_ROWS];
+    for (int i = 0; i < count; i++) {
+        bars[i] = best_by_chance(forest->likeness[i], count, i, forest->caution);
+        for (int j = 0; j < i; j++) {
+            uint32_t row = forest->rows.items[leaf[i]], other = forest->rows.items[leaf[j]];
+            if (forest->likeness[i][j] > MAX(bars[i], bars[j]) &&
+                is_near_throughout(forest, row, other))
+                forest->handle(
+                    forest->context, row, other,
+                    difference_of(forest, ranks_of(forest, leaf[i]), ranks_of(forest, leaf[j])));
+        }
+    }
+}
+
+/* Halves the rows by a random column. Ties keep their order, and so their neighbours. */
+static void search_tree(struct forest *forest, uint32_t *order, size_t count, uint64_t key)
+{
+    if (halt_is_cancelled(&forest->halt))
+        return;
+    if (count <= LEAF_ROWS) {
+        search_leaf(forest, order, (int)count);
+        return;
+    }
+    uint32_t column = random_below(key, 2, (uint32_t)forest->count);
+    for (size_t i = 0; i < count; i++)
+        forest->keys[i] = (uint64_t)ranks_of(forest, order[i])[column] << 32 | order[i];
+    const uint64_t *sorted = sort_keys(forest->keys, count, 4);
+    for (size_t i = 0; i < count; i++)
+        order[i] = (uint32_t)sorted[i];
+    search_tree(forest, order, count / 2, random_bits(key, 0));
+    search_tree(forest, order + count / 2, count - count / 2, random_bits(key, 1));
+}
+
+struct row_list likeness_region(const struct compared *table, struct row_list rows, size_t most,
+                                struct arena *arena)
+{
+    struct row_list region = {arena_copy(arena, rows.items, rows.count, sizeof *rows.items),
+                              rows.count};
+    uint64_t *keys = ARENA_NEW(arena, uint64_t, 2 * rows.count);
+    for (uint64_t cut = 0; region.count > most && !arena->failed; cut++) {
+        int column = (int)random_below(0, cut, (uint32_t)table->count);
+        for (size_t i = 0; i < region.count; i++)
+            keys[i] =
+                (uint64_t)compared_key(table, region.items[i], column) << 32 | region.items[i];
+        const uint64_t *sorted = sort_keys(keys, region.count, 4);
+        region.count /= 2;
+        for (size_t i = 0; i < region.count; i++)
+            region.items[i] = (uint32_t)sorted[region.count / 2 + i];
+    }
+    return arena->failed ? (struct row_list){0} : region;
+}
+
+adanet_status likeness_find_pairs(const struct compared *table, struct row_list distinct,
+                                  pair_handler *handle, void *context,
+                                  const adanet_observer *observer, adanet_error *err)
+{
+    if (distinct.count < FEWEST_ROWS)
+        return ADANET_OK;
+    struct arena arena = {0};
+    struct forest forest = {table,   distinct,           handle,
+                            context, halt_for(observer), .count = MIN(table->count, MOST_COLUMNS)};
+    forest.caution = fminf(1 + 0.12F * (float)ilogb(1 + (double)distinct.count / 1000), 1.5F);
+    forest.width = ((size_t)forest.count + LANES - 1) / LANES * LANES;
+    forest.ranks = ARENA_NEW(&arena, int16_t, 2 * forest.width * distinct.count);
+    forest.keys = ARENA_NEW(&arena, uint64_t, 2 * distinct.count);
+    forest.likeness = arena_new(&arena, LEAF_ROWS, sizeof *forest.likeness);
+    uint64_t *column_keys = ARENA_NEW(&arena, uint64_t, 2 * (size_t)table->count);
+    uint32_t *order = ARENA_NEW(&arena, uint32_t, distinct.count);
+    adanet_status status = arena.failed ? fail_memory(err) : ADANET_OK;
+    if (status == ADANET_OK)
+        rank_columns(&forest, column_keys);
+
+    size_t trees = CELLS_OF_ALL_TREES / (forest.width * distinct.count);
+    trees = distinct.count <= LEAF_ROWS ? 1 : MIN(MAX(trees, FEWEST_TREES), MOST_TREES);
+    for (size_t tree = 0; tree < trees && status == ADANET_OK; tree++) {
+        for (size_t i = 0; i < distinct.count; i++)
+            order[i] = (uint32_t)i;
+        search_tree(&forest, order, distinct.count, random_bits(0, tree));
+        if (halt_is_cancelled(&forest.halt))
+            status = fail(err, ADANET_CANCELLED, "the search was interrupted before it began");
+    }
+    arena_free(&arena);
+    return status;
+}

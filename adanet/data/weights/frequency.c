@@ -1,0 +1,143 @@
+#include "adanet/data/weights/frequency.h"
+
+#include <stdlib.h>
+
+#include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
+
+enum {
+    FEWEST_ROWS = 4,
+    MOST_ROWS = 3000,
+    MOST_GRID_CELLS = 600, /* a larger grid is more likely a panel of single observations */
+    FEW_VALUES = 16,
+    WRITTEN_ROWS = 20000,
+};
+
+/* Hashes of each row: of its inputs (its cell), of its targets, and of both. */
+struct census {
+    size_t count;
+    uint64_t cells[MOST_ROWS], outcomes[MOST_ROWS], rows[MOST_ROWS];
+};
+
+struct variety {
+    size_t values;
+    bool is_even; /* each comes equally often */
+};
+
+static int by_hash(const void *a, const void *b)
+{
+    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static struct variety variety_of(uint64_t *hashes, size_t count)
+{
+    qsort(hashes, count, sizeof *hashes, by_hash);
+    size_t values = 0, longest = 0;
+    for (size_t i = 0, run = 0; i < count; i++) {
+        run = i > 0 && hashes[i] == hashes[i - 1] ? run + 1 : 1;
+        values += run == 1;
+        longest = MAX(longest, run);
+    }
+    return (struct variety){values, values * longest == count};
+}
+
+static void hash_block(const struct survey *survey, struct census *census)
+{
+    const struct source *source = &survey->source;
+    for (size_t row = 0; row < source->reader->block.rows && census->count < MOST_ROWS; row++) {
+        if (!survey_has_targets(survey, row))
+            continue;
+        size_t at = census->count++;
+        for (int c = 0; c < survey->column_count; c++) {
+            enum column_role role = survey->columns[c].role;
+            char scratch[NUMBER_TEXT_SIZE];
+            struct span text = cell_text(
+                cell_at(reader_column(source->reader, source->positions[c]), row), scratch);
+            uint64_t *hash = role == ROLE_INPUT ? &census->cells[at] : &census->outcomes[at];
+            if (role <= ROLE_TARGET)
+                *hash = hash_bytes(*hash, text.text, text.size);
+        }
+        census->rows[at] = random_bits(census->cells[at], census->outcomes[at]);
+    }
+}
+
+/* How many cells the inputs' values make, or infinity if some column is a measurement. */
+static double count_possible_cells(const struct survey *survey, size_t cells)
+{
+    double possible = 1;
+    for (int c = 0; c < survey->column_count; c++) {
+        const struct column *column = &survey->columns[c];
+        const struct findings *found = &column->found;
+        if (column->role != ROLE_INPUT)
+            continue;
+        size_t values = found->parts ? found->parts->share_count : found->texts.count;
+        bool measures = found->parts && values > FEW_VALUES && 2 * values > cells;
+        possible *= measures ? INFINITY : (double)MAX(values, 1);
+    }
+    return possible;
+}
+
+/* A sample that covered its cells so well would hold some rows more often than others. */
+static bool is_tabulated(const struct survey *survey, struct census *census)
+{
+    struct variety cells = variety_of(census->cells, census->count);
+    struct variety rows = variety_of(census->rows, census->count);
+    bool fills_grid = cells.values <= MOST_GRID_CELLS &&
+                      count_possible_cells(survey, cells.values) < 2 * (double)cells.values;
+    /* Outcomes that all differ, such as means, could not have made a row come twice. */
+    if (2 * variety_of(census->outcomes, census->count).values > rows.values)
+        return cells.is_even && fills_grid;
+    return rows.is_even && (fills_grid || 2 * rows.values >= 3 * cells.values);
+}
+
+adanet_status frequency_recognize(struct survey *survey, bool *out, adanet_error *err)
+{
+    *out = false;
+    if (survey->weight < 0 || survey->options.group || survey->options.time ||
+        survey->labelled_rows > MOST_ROWS || survey->labelled_rows < FEWEST_ROWS)
+        return ADANET_OK;
+    struct census *census = NEW(struct census, 1);
+    adanet_status status = census ? ADANET_OK : fail_memory(err);
+    while (status == ADANET_OK && (status = survey_next(survey, err)) == ADANET_OK &&
+           survey->source.reader)
+        hash_block(survey, census);
+    *out = status == ADANET_OK && is_tabulated(survey, census);
+    free(census);
+    return status;
+}
+
+/* A heavier row gets more copies, so that all weigh much the same and batches are steady. */
+static size_t copies_of(const struct rows *rows, size_t row)
+{
+    double share = rows->weights[row] / (double)rows->count;
+    return FREQUENCY_COPIES * (size_t)ceil(share * WRITTEN_ROWS / FREQUENCY_COPIES);
+}
+
+adanet_status frequency_write_out(struct dataset *dataset, adanet_error *err)
+{
+    struct rows *stated = &dataset->rows;
+    struct rows written = {.number_count = stated->number_count,
+                           .category_count = stated->category_count,
+                           .target_count = stated->target_count};
+    size_t total = 0;
+    for (size_t row = 0; row < stated->count; row++)
+        total += copies_of(stated, row);
+    if (!rows_reserve(&written, total, true)) {
+        rows_free(&written);
+        return fail_memory(err);
+    }
+    for (uint32_t row = 0; row < stated->count; row++) {
+        size_t copies = copies_of(stated, row);
+        struct rows one = rows_from(stated, row);
+        one.count = 1;
+        one.weights = &(float){
+            (float)(stated->weights[row] / (double)stated->count * (double)total / (double)copies)};
+        for (size_t i = 0; i < copies; i++)
+            rows_append(&written, &one);
+    }
+    rows_free(stated);
+    *stated = written;
+    dataset->training_count = total;
+    return ADANET_OK;
+}

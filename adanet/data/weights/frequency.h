@@ -1,0 +1,16 @@
+/* Frequency tables: few possible rows, each listed with a weight. They state rates, where other
+ * tables sample them, so a row that a fold held out would be a fact that its network never learns.
+ * Such a table is written out instead, and every fold gets its share of every row. */
+#pragma once
+
+#include "adanet/data/dataset.h"
+#include "adanet/data/survey/survey.h"
+
+/* Each row is written out a multiple of this often, which the usual numbers of folds divide. */
+enum { FREQUENCY_COPIES = 40 };
+
+/* Takes a pass over a small table with weights, whose columns have been typed. */
+adanet_status frequency_recognize(struct survey *survey, bool *out, adanet_error *err);
+
+/* Writes the training rows out, each one's copies together. There may be no other rows yet. */
+adanet_status frequency_write_out(struct dataset *dataset, adanet_error *err);

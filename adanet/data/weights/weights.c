@@ -1,0 +1,51 @@
+#include "adanet/data/weights/weights.h"
+
+/* Of the mean. A lighter row changes no sum, and would bring subnormal numbers into training. */
+#define LEAST_WEIGHT 1e-12
+
+size_t weights_drop_zeros(struct reader *reader, int position,
+                          const struct conventions *conventions)
+{
+    struct cells cells = reader_column(reader, position);
+    size_t rows = reader->block.rows, kept = 0;
+    for (size_t row = 0; row < rows; row++) {
+        struct reading weight = cell_read(cell_at(cells, row), conventions);
+        if (weight.kind != CELL_NUMBER || weight.value != 0)
+            reader_move_row(reader, row, kept++);
+    }
+    reader->block.rows = kept;
+    return rows - kept;
+}
+
+adanet_status weights_read(const struct binding *binding, int column, size_t row, double *out,
+                           adanet_error *err)
+{
+    const adanet_value *cell = cell_at(binding_cells(binding, column), row);
+    struct reading reading = cell_read(cell, &binding->conventions[column]);
+    *out = reading.value;
+    if (reading.kind == CELL_NUMBER && *out >= 0 && isfinite(*out))
+        return ADANET_OK;
+    char place[PLACE_SIZE];
+    char text[EXCERPT_SIZE];
+    return fail(err, ADANET_ERR_DATA,
+                "%s, column '%s': a weight must be a number from 0 to 1e140, not '%s'",
+                reader_place(binding->reader, row, place), binding->encoder->columns[column].name,
+                cell_excerpt(cell, text));
+}
+
+void weights_normalize(const double *weights, size_t count, float *out)
+{
+    double greatest = 0, sum = 0;
+    for (size_t row = 0; row < count; row++)
+        greatest = MAX(greatest, weights[row]);
+    for (size_t row = 0; row < count; row++)
+        sum += weights[row] / greatest; /* which cannot overflow */
+    for (size_t row = 0; row < count; row++)
+        out[row] = (float)MAX(weights[row] / greatest * (double)count / sum, LEAST_WEIGHT);
+}
+
+void weights_copy(const double *weights, size_t count, float *out)
+{
+    for (size_t row = 0; row < count; row++)
+        out[row] = (float)MIN(weights[row], LARGEST_ENCODED);
+}
