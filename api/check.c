@@ -4,9 +4,9 @@
 #include "adanet/base/random.h"
 #include "adanet/base/system/locale.h"
 #include "api/arguments.h"
-#include "search/budget.h"
-#include "search/state.h"
-#include "search/view.h"
+#include "search/budget/budget.h"
+#include "search/plugins/view/view.h"
+#include "search/run/state.h"
 
 enum { DRY_ITERATIONS = 3, MADE_UP_ROWS = 1000 };
 

@@ -2,7 +2,7 @@
 #include "api/arguments.h"
 #include "search/conclude.h"
 #include "search/placement/placement.h"
-#include "search/run.h"
+#include "search/run/run.h"
 
 static adanet_status search_to_the_end(struct search *search, const adanet_search_options *options,
                                        struct cluster *cluster, char **summary, adanet_error *err)

@@ -7,8 +7,8 @@
 #include "ensemble/model/outputs.h"
 #include "results/diagnostics.h"
 #include "search/placement/placement.h"
-#include "search/publish.h"
-#include "search/view.h"
+#include "search/plugins/view/view.h"
+#include "search/run/publish.h"
 
 /* The share of the search's work that column importance may add. */
 #define IMPORTANCE_SHARE 0.02

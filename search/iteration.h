@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ensemble/untrained.h"
-#include "search/score.h"
+#include "search/scoring/score.h"
 
 enum outcome { OUTCOME_TRAINED, OUTCOME_ABANDONED, OUTCOME_FAILED };
 

@@ -1,39 +1,14 @@
 sources += files(
-  'abandon.c',
-  'admit.c',
-  'budget.c',
-  'cache.c',
-  'checkpoint.c',
-  'choose.c',
-  'closing.c',
   'conclude.c',
-  'config.c',
-  'config_table.c',
-  'facts.c',
   'iteration.c',
-  'judge.c',
-  'lockstep.c',
-  'origin.c',
-  'overruled.c',
   'prepare.c',
-  'progress.c',
-  'propose.c',
-  'publish.c',
-  'record.c',
-  'replay.c',
-  'run.c',
-  'sample.c',
-  'score.c',
   'search.c',
-  'shrink.c',
-  'state.c',
-  'stopping.c',
-  'strategies.c',
-  'summaries.c',
-  'train.c',
-  'trend.c',
-  'view.c',
 )
 
+subdir('budget')
+subdir('config')
 subdir('placement')
 subdir('plugins')
+subdir('run')
+subdir('scoring')
+subdir('steps')

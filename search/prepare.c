@@ -7,11 +7,11 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/files.h"
-#include "search/closing.h"
-#include "search/origin.h"
+#include "search/budget/forecast.h"
+#include "search/config/origin.h"
 #include "search/placement/placement.h"
-#include "search/replay.h"
-#include "search/view.h"
+#include "search/plugins/view/view.h"
+#include "search/run/replay.h"
 #include "subnetworks/gather.h"
 
 static adanet_status read_settings(struct search *search, const adanet_search_options *options,

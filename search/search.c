@@ -6,11 +6,11 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/random.h"
-#include "search/budget.h"
-#include "search/checkpoint.h"
-#include "search/closing.h"
-#include "search/progress.h"
-#include "search/publish.h"
+#include "search/budget/budget.h"
+#include "search/budget/events.h"
+#include "search/budget/forecast.h"
+#include "search/run/checkpoint.h"
+#include "search/run/publish.h"
 
 /* An interruption leaves the trained networks saved, to be judged afresh. */
 static adanet_status decide(struct search *search, struct iteration *iteration, adanet_error *err)

@@ -3,9 +3,9 @@
 
 #include <limits.h>
 
-#include "search/cache.h"
-#include "search/config.h"
+#include "search/config/config.h"
 #include "search/plugins/host.h"
+#include "search/scoring/cache.h"
 
 /* The last iteration's winner. Its ensemble is empty until there is one. */
 struct leader {

@@ -18,8 +18,9 @@ struct recipe {
     int batch_size;
     int64_t steps; /* 0 leaves it to `epochs`, or else to max_iteration_steps */
     double epochs;
-    bool early_stopping;     /* keep the weights of the best step; see search/stopping.h */
-    int patience;            /* scorings without a gain before giving up; 0 never does */
+    bool early_stopping; /* keep the weights of the best step; see search/steps/training/stopping.h
+                          */
+    int patience;        /* scorings without a gain before giving up; 0 never does */
     double weight_averaging; /* the span of a moving average of the weights, as a share of steps */
     enum fit fit;
     double distillation_weight;

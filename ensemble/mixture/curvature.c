@@ -30,7 +30,7 @@ struct feature {
 };
 
 struct curvature {
-    struct problem *problem;
+    struct mixture_problem *problem;
     size_t block_rows;
     struct feature *features;
     int *curved_rows;    /* block_rows */
@@ -48,13 +48,14 @@ static size_t inputs_per_logit(const struct mixture *mixture, const struct mixtu
 }
 
 /* Whether a head has few unknowns, which many classes share. */
-static bool shares_unknowns(const struct problem *problem, const struct head *head)
+static bool shares_unknowns(const struct mixture_problem *problem, const struct head *head)
 {
     return head_is_softmax(head) && head->logit_count >= MANY_CLASSES &&
            problem->mixture.type == MIXTURE_SCALAR && problem->count == problem->weight_count;
 }
 
-struct curvature *curvature_new(struct problem *problem, bool whole_matrix, struct arena *arena)
+struct curvature *curvature_new(struct mixture_problem *problem, bool whole_matrix,
+                                struct arena *arena)
 {
     const struct mixture *mixture = &problem->mixture;
     size_t rows = MIN(mixture_block_rows(mixture), BLOCK_ROWS), feature_count = 1;
@@ -85,7 +86,7 @@ struct curvature *curvature_new(struct problem *problem, bool whole_matrix, stru
 static int list_features(struct curvature *curvature, int head, int logit)
 {
     static const float one = 1;
-    const struct problem *problem = curvature->problem;
+    const struct mixture_problem *problem = curvature->problem;
     const struct mixture *mixture = &problem->mixture;
     size_t logit_count = mixture->objective->logit_count;
     int count = 0;
@@ -103,7 +104,7 @@ static int list_features(struct curvature *curvature, int head, int logit)
 }
 
 /* A safe step moves a regression's logit to its target, and a classifier's by one. */
-VECTORIZED static void apply_caution(struct problem *problem, const struct head *head,
+VECTORIZED static void apply_caution(struct mixture_problem *problem, const struct head *head,
                                      float caution)
 {
     const struct objective *objective = problem->mixture.objective;
@@ -126,7 +127,7 @@ VECTORIZED static void apply_caution(struct problem *problem, const struct head 
 
 static void load_block(struct curvature *curvature, size_t first, double caution)
 {
-    struct problem *problem = curvature->problem;
+    struct mixture_problem *problem = curvature->problem;
     const struct objective *objective = problem->mixture.objective;
     problem_load(problem, problem->current.values, first, curvature->block_rows, WITH_CURVATURE);
     for (int h = 0; h < objective->head_count; h++)
@@ -136,7 +137,7 @@ static void load_block(struct curvature *curvature, size_t first, double caution
 /* Sets each row's factor to 1 / sqrt(sum(c)). */
 static void sum_classes(struct curvature *curvature, const struct head *head)
 {
-    const struct problem *problem = curvature->problem;
+    const struct mixture_problem *problem = curvature->problem;
     const float *row = problem->derivatives.curvature + head->first_logit;
     for (size_t r = 0; r < problem->labels.count; r++) {
         double sum = 0;
@@ -149,7 +150,7 @@ static void sum_classes(struct curvature *curvature, const struct head *head)
 
 static void drop_unlikely_classes(struct curvature *curvature, const struct head *head)
 {
-    struct problem *problem = curvature->problem;
+    struct mixture_problem *problem = curvature->problem;
     size_t rows = problem->labels.count, stride = problem->mixture.objective->logit_count;
     sum_classes(curvature, head);
     for (int k = 0; k < head->logit_count; k++) {
@@ -169,7 +170,7 @@ static void drop_unlikely_classes(struct curvature *curvature, const struct head
 /* Adds one logit's c x x' to the lower triangle, and for a class its c x to the means. */
 static void add_logit(struct curvature *curvature, int head, int logit, double *matrix)
 {
-    const struct problem *problem = curvature->problem;
+    const struct mixture_problem *problem = curvature->problem;
     const struct objective *objective = problem->mixture.objective;
     const struct feature *features = curvature->features;
     const float *column = problem->derivatives.curvature + logit;
@@ -209,7 +210,7 @@ static void add_logit(struct curvature *curvature, int head, int logit, double *
 VECTORIZED static void add_covariances(struct curvature *curvature, int h, size_t row,
                                        double *matrix)
 {
-    const struct problem *problem = curvature->problem;
+    const struct mixture_problem *problem = curvature->problem;
     const struct mixture *mixture = &problem->mixture;
     int classes = mixture->objective->heads[h].logit_count;
     size_t first = row * mixture->objective->logit_count + mixture->objective->heads[h].first_logit;
@@ -234,7 +235,7 @@ VECTORIZED static void add_covariances(struct curvature *curvature, int h, size_
 
 static void add_head(struct curvature *curvature, int h, double *matrix)
 {
-    const struct problem *problem = curvature->problem;
+    const struct mixture_problem *problem = curvature->problem;
     const struct head *head = &problem->mixture.objective->heads[h];
     int count = (int)problem->count;
     if (shares_unknowns(problem, head)) {
@@ -252,14 +253,14 @@ static void add_head(struct curvature *curvature, int h, double *matrix)
         gram_add(curvature->means, (int)problem->labels.count, count, -1, matrix);
 }
 
-static double ridge_of(const struct problem *problem, size_t unknown)
+static double ridge_of(const struct mixture_problem *problem, size_t unknown)
 {
     return LEAST_CURVATURE + (unknown < problem->weight_count ? problem->ridge : 0);
 }
 
 void curvature_matrix(struct curvature *curvature, double caution, size_t stride, double *matrix)
 {
-    const struct problem *problem = curvature->problem;
+    const struct mixture_problem *problem = curvature->problem;
     size_t count = problem->count, rows = problem->batch->labels.count, sampled = 0;
     memset(matrix, 0, count * count * sizeof *matrix);
     memset(curvature->first_part, 0, count * sizeof *curvature->first_part);
@@ -282,7 +283,7 @@ void curvature_matrix(struct curvature *curvature, double caution, size_t stride
 
 static void add_squares(struct curvature *curvature, int head, int logit, double *diagonal)
 {
-    const struct problem *problem = curvature->problem;
+    const struct mixture_problem *problem = curvature->problem;
     const struct feature *features = curvature->features;
     size_t stride = problem->mixture.objective->logit_count;
     int width = list_features(curvature, head, logit);
@@ -297,7 +298,7 @@ static void add_squares(struct curvature *curvature, int head, int logit, double
 
 void curvature_diagonal(struct curvature *curvature, double caution, double *diagonal)
 {
-    const struct problem *problem = curvature->problem;
+    const struct mixture_problem *problem = curvature->problem;
     const struct objective *objective = problem->mixture.objective;
     for (size_t i = 0; i < problem->count; i++)
         diagonal[i] = ridge_of(problem, i);

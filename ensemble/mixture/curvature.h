@@ -10,7 +10,8 @@
 struct curvature;
 
 /* NULL when memory runs out. */
-struct curvature *curvature_new(struct problem *problem, bool whole_matrix, struct arena *arena);
+struct curvature *curvature_new(struct mixture_problem *problem, bool whole_matrix,
+                                struct arena *arena);
 
 /* Writes count x count values: positive definite, even for members that are identical.
  * Estimates them from one in `stride` of the rows. */

@@ -20,7 +20,7 @@ enum {
 };
 
 struct model {
-    const struct problem *problem;
+    const struct mixture_problem *problem;
     double *hessian;
     double *values, *gradient; /* the model's best point so far, and its gradient there */
     size_t *active;            /* the unknowns that are off their corners */
@@ -44,7 +44,7 @@ static int sign_of(double value)
 /* Minimizes along each unknown in turn, and tells whether any entered or left its corner. */
 static bool sweep(struct model *model)
 {
-    const struct problem *problem = model->problem;
+    const struct mixture_problem *problem = model->problem;
     bool signs_changed = false;
     for (size_t i = 0; i < problem->count; i++) {
         double curvature = model->hessian[i * problem->count + i];
@@ -61,7 +61,7 @@ static bool sweep(struct model *model)
 /* An unknown that rounding keeps out of the factor is left to the sweeps. */
 static void factor_active(struct model *model)
 {
-    const struct problem *problem = model->problem;
+    const struct mixture_problem *problem = model->problem;
     model->factor.size = 0;
     for (size_t i = 0; i < problem->count; i++) {
         if (model->values[i] == 0 && problem_has_corner(problem, i))
@@ -77,7 +77,7 @@ static void factor_active(struct model *model)
  * of them reached its corner first, which ends the move and leaves it inactive. */
 static bool descend(struct model *model)
 {
-    const struct problem *problem = model->problem;
+    const struct mixture_problem *problem = model->problem;
     int size = model->factor.size;
     for (int a = 0; a < size; a++) {
         size_t i = model->active[a];
@@ -113,7 +113,7 @@ static bool descend(struct model *model)
  * place them exactly. Writes the way to the minimum, and gives the gain that it promises. */
 static double model_minimize(struct model *model, double *step)
 {
-    const struct problem *problem = model->problem;
+    const struct mixture_problem *problem = model->problem;
     memcpy(model->values, problem->current.values, problem->count * sizeof(double));
     memcpy(model->gradient, problem->current.gradient, problem->count * sizeof(double));
     for (int round = 0; round < ROUND_LIMIT; round++) {
@@ -130,7 +130,7 @@ static double model_minimize(struct model *model, double *step)
 
 /* The first Hessians of a long table come from a sample of its rows. Huber's curvature may lie in
  * too few rows for that, and so may the inputs of a matrix. */
-static size_t first_sampling_stride(const struct problem *problem)
+static size_t first_sampling_stride(const struct mixture_problem *problem)
 {
     const struct objective *objective = problem->mixture.objective;
     bool is_dense = problem->mixture.type != MIXTURE_MATRIX;
@@ -140,8 +140,8 @@ static size_t first_sampling_stride(const struct problem *problem)
     return is_dense ? MAX(problem->batch->labels.count / sample, 1) : 1;
 }
 
-static void iterate(struct problem *problem, struct curvature *curvature, struct model *model,
-                    double *step)
+static void iterate(struct mixture_problem *problem, struct curvature *curvature,
+                    struct model *model, double *step)
 {
     size_t stride = first_sampling_stride(problem);
     double caution = LEAST_CAUTION, last_gain = 0; /* no gain asks for a new Hessian */
@@ -168,7 +168,7 @@ static void iterate(struct problem *problem, struct curvature *curvature, struct
     }
 }
 
-adanet_status newton_solve(struct problem *problem, adanet_error *err)
+adanet_status newton_solve(struct mixture_problem *problem, adanet_error *err)
 {
     struct arena arena = {0};
     size_t count = problem->count, square = count * count;

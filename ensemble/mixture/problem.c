@@ -21,14 +21,14 @@ static struct point point_new(struct arena *arena, const struct mixture *mixture
     };
 }
 
-adanet_status problem_init(struct problem *problem, const struct ensembler *ensembler,
+adanet_status problem_init(struct mixture_problem *problem, const struct ensembler *ensembler,
                            const struct mixture *mixture, const struct mixture_batch *batch,
                            struct arena *arena, adanet_error *err)
 {
     size_t weight_count = mixture->bias - mixture->values;
     size_t block = mixture_block_rows(mixture) * mixture->objective->logit_count;
     double *prices = ARENA_NEW(arena, double, mixture->value_count);
-    *problem = (struct problem){
+    *problem = (struct mixture_problem){
         .mixture = *mixture,
         .batch = batch,
         .count = ensembler->use_bias ? mixture->value_count : weight_count,
@@ -61,7 +61,7 @@ adanet_status problem_init(struct problem *problem, const struct ensembler *ense
     return ADANET_OK;
 }
 
-double problem_load(struct problem *problem, double *values, size_t first, size_t rows,
+double problem_load(struct mixture_problem *problem, double *values, size_t first, size_t rows,
                     enum detail detail)
 {
     struct mixture *mixture = &problem->mixture;
@@ -83,7 +83,7 @@ double problem_load(struct problem *problem, double *values, size_t first, size_
                           objective_scale(mixture->objective, all->count), wanted);
 }
 
-static bool evaluate(struct problem *problem, struct point *point)
+static bool evaluate(struct mixture_problem *problem, struct point *point)
 {
     size_t block = mixture_block_rows(&problem->mixture);
     memset(point->gradient, 0, problem->mixture.value_count * sizeof *point->gradient);
@@ -105,7 +105,7 @@ static bool evaluate(struct problem *problem, struct point *point)
     return is_finite && isfinite(point->cost);
 }
 
-static double cost_of_nothing(struct problem *problem)
+static double cost_of_nothing(struct mixture_problem *problem)
 {
     size_t block = mixture_block_rows(&problem->mixture);
     double cost = 0;
@@ -115,7 +115,7 @@ static double cost_of_nothing(struct problem *problem)
     return problem->halted ? INFINITY : cost;
 }
 
-bool problem_start(struct problem *problem)
+bool problem_start(struct mixture_problem *problem)
 {
     if (!evaluate(problem, &problem->current))
         return false;
@@ -129,7 +129,8 @@ bool problem_start(struct problem *problem)
     return true;
 }
 
-double problem_gain(const struct problem *problem, const double *gradient, const double *values)
+double problem_gain(const struct mixture_problem *problem, const double *gradient,
+                    const double *values)
 {
     const double *from = problem->current.values;
     double gain = 0;
@@ -139,18 +140,18 @@ double problem_gain(const struct problem *problem, const double *gradient, const
     return gain;
 }
 
-double problem_tolerance(const struct problem *problem)
+double problem_tolerance(const struct mixture_problem *problem)
 {
     return TOLERANCE * MAX(problem->current.cost, problem->least_cost);
 }
 
-bool problem_has_stalled(const struct problem *problem)
+bool problem_has_stalled(const struct mixture_problem *problem)
 {
     return problem->halted || problem->stalls >= MAX_STALLS;
 }
 
 /* Near the minimum the costs drown in rounding, but the gradients at both ends still tell. */
-static bool trial_pays(const struct problem *problem, double promised)
+static bool trial_pays(const struct mixture_problem *problem, double promised)
 {
     double gain = problem->current.cost - problem->trial.cost;
     if (gain >= SUFFICIENT_GAIN * promised)
@@ -162,7 +163,7 @@ static bool trial_pays(const struct problem *problem, double promised)
            (promised + at_end) / 2 >= SUFFICIENT_GAIN * promised;
 }
 
-static void place_trial(struct problem *problem, const double *step, double share,
+static void place_trial(struct mixture_problem *problem, const double *step, double share,
                         bool stop_at_corners)
 {
     for (size_t i = 0; i < problem->count; i++) {
@@ -172,7 +173,7 @@ static void place_trial(struct problem *problem, const double *step, double shar
     }
 }
 
-double problem_advance(struct problem *problem, const double *step, bool stop_at_corners)
+double problem_advance(struct mixture_problem *problem, const double *step, bool stop_at_corners)
 {
     double share = 1;
     for (int retreat = 0; retreat < MAX_RETREATS && !problem->halted; retreat++) {

@@ -11,7 +11,7 @@ struct point {
     double cost;      /* of both parts */
 };
 
-struct problem {
+struct mixture_problem {
     struct mixture mixture; /* its values are those of the point that was last evaluated */
     const struct mixture_batch *batch;
     size_t count;        /* of unknowns: the mixture's first values, with or without the bias */
@@ -35,48 +35,49 @@ struct problem {
     struct derivatives derivatives;
 };
 
-adanet_status problem_init(struct problem *problem, const struct ensembler *ensembler,
+adanet_status problem_init(struct mixture_problem *problem, const struct ensembler *ensembler,
                            const struct mixture *mixture, const struct mixture_batch *batch,
                            struct arena *arena, adanet_error *err);
 
 /* Evaluates the current point afresh, and moves it to zero if that is better. False if it is not
  * finite, or halted. */
-bool problem_start(struct problem *problem);
+bool problem_start(struct mixture_problem *problem);
 
 enum detail { LOSS_ALONE, WITH_GRADIENT, WITH_CURVATURE };
 
 /* Takes in hand up to `rows` rows from `first` on, with the loss's derivatives by their logits at
  * the given values, and gives their share of the loss. `rows` is at most mixture_block_rows(). */
-double problem_load(struct problem *problem, double *values, size_t first, size_t rows,
+double problem_load(struct mixture_problem *problem, double *values, size_t first, size_t rows,
                     enum detail detail);
 
-static inline bool problem_is_bounded(const struct problem *problem, size_t unknown)
+static inline bool problem_is_bounded(const struct mixture_problem *problem, size_t unknown)
 {
     return problem->non_negative && unknown < problem->weight_count;
 }
 
 /* Whether the cost has a corner or a wall where this unknown is zero. */
-static inline bool problem_has_corner(const struct problem *problem, size_t unknown)
+static inline bool problem_has_corner(const struct mixture_problem *problem, size_t unknown)
 {
     return problem->prices[unknown] > 0 || problem_is_bounded(problem, unknown);
 }
 
 /* The fall in cost on moving to `values`, if the smooth part had this gradient all the way. */
-double problem_gain(const struct problem *problem, const double *gradient, const double *values);
+double problem_gain(const struct mixture_problem *problem, const double *gradient,
+                    const double *values);
 
 /* A gain below this is not worth another step. */
-double problem_tolerance(const struct problem *problem);
+double problem_tolerance(const struct mixture_problem *problem);
 
 /* Moves as far along `step` as pays, and gives the share of it that was taken, or 0. With
  * `stop_at_corners`, an unknown that would cross its corner stays on it. After a move, `trial` is
  * the point that was left. */
-double problem_advance(struct problem *problem, const double *step, bool stop_at_corners);
+double problem_advance(struct mixture_problem *problem, const double *step, bool stop_at_corners);
 
 /* Whether steps have stopped making a difference that can be measured, or must halt. */
-bool problem_has_stalled(const struct problem *problem);
+bool problem_has_stalled(const struct mixture_problem *problem);
 
 enum { MAX_NEWTON_UNKNOWNS = 640 };
 
 /* Each moves the current point, which problem_start() has evaluated, to the minimum. */
-adanet_status newton_solve(struct problem *problem, adanet_error *err);
-adanet_status quasi_newton_solve(struct problem *problem, adanet_error *err);
+adanet_status newton_solve(struct mixture_problem *problem, adanet_error *err);
+adanet_status quasi_newton_solve(struct mixture_problem *problem, adanet_error *err);

@@ -23,7 +23,7 @@ struct lesson {
 };
 
 struct method {
-    struct problem *problem;
+    struct mixture_problem *problem;
     struct lesson lessons[MEMORY]; /* newest first */
     int lesson_count;
     double *diagonal;
@@ -34,7 +34,7 @@ struct method {
 
 static void find_slopes(struct method *method)
 {
-    const struct problem *problem = method->problem;
+    const struct mixture_problem *problem = method->problem;
     method->free_count = 0;
     for (size_t i = 0; i < problem->count; i++) {
         double value = problem->current.values[i];
@@ -81,7 +81,7 @@ static void scale_step(struct method *method, const struct lesson *lesson)
 /* The two-loop recursion, over the free unknowns. Gives the gain that the step promises. */
 static double choose_step(struct method *method)
 {
-    const struct problem *problem = method->problem;
+    const struct mixture_problem *problem = method->problem;
     const struct lesson *newest = NULL;
     find_slopes(method);
     for (size_t i = 0; i < problem->count; i++)
@@ -115,7 +115,7 @@ static double choose_step(struct method *method)
 
 static void learn(struct method *method)
 {
-    const struct problem *problem = method->problem;
+    const struct mixture_problem *problem = method->problem;
     struct lesson lesson = method->lessons[MEMORY - 1];
     for (size_t i = 0; i < problem->count; i++) {
         lesson.move[i] = problem->current.values[i] - problem->trial.values[i];
@@ -128,7 +128,7 @@ static void learn(struct method *method)
 
 static void iterate(struct method *method, struct curvature *curvature)
 {
-    struct problem *problem = method->problem;
+    struct mixture_problem *problem = method->problem;
     int quiet = 0;
     for (int i = 0; i < STEP_LIMIT && quiet < QUIET_STEPS && !problem_has_stalled(problem); i++) {
         if (i % STEPS_PER_DIAGONAL == 0)
@@ -144,7 +144,7 @@ static void iterate(struct method *method, struct curvature *curvature)
     }
 }
 
-adanet_status quasi_newton_solve(struct problem *problem, adanet_error *err)
+adanet_status quasi_newton_solve(struct mixture_problem *problem, adanet_error *err)
 {
     struct arena arena = {0};
     size_t count = problem->count;

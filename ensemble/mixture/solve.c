@@ -9,7 +9,7 @@
 enum { ROUNDING_STAGES = 5 };
 #define LEAST_ROUNDING 1e-12
 
-static adanet_status solve_smooth(struct problem *problem, adanet_error *err)
+static adanet_status solve_smooth(struct mixture_problem *problem, adanet_error *err)
 {
     if (!problem_start(problem))
         return ADANET_OK;
@@ -17,7 +17,7 @@ static adanet_status solve_smooth(struct problem *problem, adanet_error *err)
                                                  : quasi_newton_solve(problem, err);
 }
 
-static double mean_error(struct problem *problem, const struct head *head)
+static double mean_error(struct mixture_problem *problem, const struct head *head)
 {
     const struct objective *objective = problem->mixture.objective;
     size_t rows = problem->batch->labels.count, block = mixture_block_rows(&problem->mixture);
@@ -39,7 +39,7 @@ static double mean_error(struct problem *problem, const struct head *head)
     return error / weight;
 }
 
-static adanet_status solve_in_stages(struct problem *problem, struct arena *arena,
+static adanet_status solve_in_stages(struct mixture_problem *problem, struct arena *arena,
                                      adanet_error *err)
 {
     const struct objective *exact = problem->mixture.objective;
@@ -73,7 +73,7 @@ adanet_status ensembler_solve(const struct ensembler *ensembler, struct mixture 
         has_corner |= head_loss(&mixture->objective->heads[h]) == LOSS_ABSOLUTE;
 
     struct arena arena = {0};
-    struct problem problem;
+    struct mixture_problem problem;
     adanet_status status = problem_init(&problem, ensembler, mixture, batch, &arena, err);
     problem.halt = halt;
     if (status == ADANET_OK && problem.count > 0)

@@ -1,1 +1,10 @@
-sources += files('generator.c', 'host.c', 'locate.c', 'options.c', 'proposals.c', 'values.c')
+sources += files(
+  'generator.c',
+  'host.c',
+  'locate.c',
+  'options.c',
+  'proposals.c',
+  'values.c',
+)
+
+subdir('view')

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "adanet/heads/setup.h"
-#include "search/config.h"
+#include "search/config/config.h"
 #include "tests/fuzz/targets.h"
 
 /* Sixty rows of three classes, enough for a holdout. They last until the program ends. */

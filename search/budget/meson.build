@@ -1,0 +1,5 @@
+sources += files(
+  'budget.c',
+  'events.c',
+  'forecast.c',
+)

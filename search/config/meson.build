@@ -1,0 +1,6 @@
+sources += files(
+  'config.c',
+  'origin.c',
+  'overruled.c',
+  'table_defaults.c',
+)

@@ -1,0 +1,184 @@
+/* The settings that depend on the table, and the combinations that cannot work on it. */
+#include "search/config/config.h"
+
+#include <math.h>
+
+/* Beyond this, work is better spent on more passes of one network than on several networks. */
+enum { MOST_ROWS_FOR_FOLDS = 150000 };
+/* Beyond this, the classes are most of what a row costs. */
+enum { MANY_CLASSES = 100 };
+/* Below this, the rows that a fold keeps say next to nothing about those that it holds out. */
+enum { FEWEST_ROWS_FOR_FOLDS = 10 };
+enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
+
+static bool has_valid_rows(const struct dataset *dataset)
+{
+    return dataset->rows.count > dataset->training_count;
+}
+
+static bool any_ensembler(const struct config *config, enum weighting weighting)
+{
+    for (int i = 0; i < config->ensembler_count; i++) {
+        if (config->ensemblers[i].mixture_weights == weighting)
+            return true;
+    }
+    return false;
+}
+
+bool config_runs_in_lockstep(const struct config *config)
+{
+    return config->evaluator.data == JUDGED_ON_MOVING_AVERAGE ||
+           any_ensembler(config, WEIGHTS_TRAINED);
+}
+
+bool config_has_matrix_weights(const struct config *config)
+{
+    for (int i = 0; i < config->ensembler_count; i++) {
+        if (config->ensemblers[i].mixture_weight_type == MIXTURE_MATRIX)
+            return true;
+    }
+    return false;
+}
+
+static int most_labels(const struct encoder *encoder)
+{
+    int most = 0;
+    for (int i = 0; i < encoder->target_count; i++)
+        most = MAX(most, encoder->targets[i].label_count);
+    return most;
+}
+
+static int default_folds(const struct config *config, const struct dataset *dataset)
+{
+    size_t rows = dataset->training_count;
+    double row_cost = fmax(1, (double)most_labels(dataset->encoder) / MANY_CLASSES);
+    enum judged_on judged_on = config->evaluator.data;
+    if (judged_on == JUDGED_ON_FOLDS)
+        return 5;
+    if (config->preset == PRESET_CLASSIC || !isnan(config->holdout) ||
+        judged_on == JUDGED_ON_HOLDOUT || config_has_matrix_weights(config) ||
+        rows < FEWEST_ROWS_FOR_FOLDS || (double)rows * row_cost > MOST_ROWS_FOR_FOLDS)
+        return 1;
+    if (dataset->is_frequency_table) /* every fold would learn the same rates */
+        return 1;
+    /* On a small table each row that a network misses counts, and networks are cheap. */
+    return rows <= MOST_ROWS_FOR_MORE_FOLDS && config->preset != PRESET_FAST ? 8 : 5;
+}
+
+static double default_holdout(const struct config *config, const struct dataset *dataset)
+{
+    enum judged_on judged_on = config->evaluator.data;
+    double rows = (double)dataset->training_count;
+    bool unwanted = has_valid_rows(dataset) || rows < FEWEST_ROWS_FOR_HOLDOUT ||
+                    judged_on == JUDGED_ON_TRAINING || judged_on == JUDGED_ON_MOVING_AVERAGE;
+    if (config->folds > 1 || (unwanted && judged_on != JUDGED_ON_HOLDOUT))
+        return 0;
+    return fmin(0.2, fmax(0.01, 20000 / rows));
+}
+
+adanet_status config_choose_split(struct config *config, const struct dataset *dataset,
+                                  adanet_error *err)
+{
+    if (config->folds > 1 && config->holdout > 0)
+        return fail(err, ADANET_ERR_USAGE,
+                    "folds and holdout are two ways to split the rows; give one of them");
+    if (config->folds == 0)
+        config->folds = default_folds(config, dataset);
+    if (isnan(config->holdout))
+        config->holdout = default_holdout(config, dataset);
+    return ADANET_OK;
+}
+
+static bool holds_rows_out(const struct folds *folds)
+{
+    return folds->items[0].held_out.count > 0;
+}
+
+static enum judged_on default_judge(const struct config *config, const struct dataset *dataset,
+                                    const struct folds *folds)
+{
+    if (has_valid_rows(dataset))
+        return JUDGED_ON_VALID;
+    if (holds_rows_out(folds))
+        return config->folds > 1 ? JUDGED_ON_FOLDS : JUDGED_ON_HOLDOUT;
+    return config->judging_metric || any_ensembler(config, WEIGHTS_SOLVED)
+               ? JUDGED_ON_TRAINING
+               : JUDGED_ON_MOVING_AVERAGE;
+}
+
+static const char *objection_to_judge(const struct config *config, const struct dataset *dataset,
+                                      const struct folds *folds)
+{
+    switch (config->evaluator.data) {
+    case JUDGED_ON_MOVING_AVERAGE:
+        if (config->judging_metric)
+            return "the moving average follows adanet_loss only; to judge on a metric, set "
+                   "evaluator.data to training, holdout, folds or valid";
+        if (any_ensembler(config, WEIGHTS_SOLVED))
+            return "solved mixture weights exist only after training, so no moving average can "
+                   "judge them; set evaluator.data, or train the weights alongside";
+        return NULL;
+    case JUDGED_ON_HOLDOUT:
+        return config->folds == 1 && holds_rows_out(folds)
+                   ? NULL
+                   : "evaluator.data is holdout, which needs folds of 1 and a holdout of some rows";
+    case JUDGED_ON_FOLDS:
+        return config->folds > 1 && holds_rows_out(folds)
+                   ? NULL
+                   : "evaluator.data is folds, which needs at least 2 folds";
+    case JUDGED_ON_VALID:
+        return has_valid_rows(dataset) ? NULL : "evaluator.data is valid, which needs --valid FILE";
+    default:
+        return NULL;
+    }
+}
+
+/* A member must earn about what one more fitted number would gain by chance: 1 / rows of loss. */
+static void scale_penalty(struct ensembler *ensembler, double rows, enum loss_reduction reduction)
+{
+    double unit = reduction == REDUCTION_SUM ? 1 : 1 / fmax(rows, FEWEST_ROWS_FOR_FOLDS);
+    if (isnan(ensembler->adanet_lambda))
+        ensembler->adanet_lambda = 0.1 * unit;
+    if (isnan(ensembler->adanet_beta))
+        ensembler->adanet_beta = 0.1 * unit;
+    if (isnan(ensembler->ridge))
+        ensembler->ridge = 2 * unit;
+}
+
+/* A bias for each of many classes would fit the luck of the few rows that each has there, and the
+ * solver's work would grow faster than the classes. The members have biases of their own. */
+static void drop_default_biases(struct config *config, const struct encoder *encoder)
+{
+    bool has_many = most_labels(encoder) > MANY_CLASSES;
+    for (int i = 0; has_many && i < config->ensembler_count; i++) {
+        if (!json_is_given(cJSON_GetArrayItem(config->ensembler_list, i), "use_bias"))
+            config->ensemblers[i].use_bias = false;
+    }
+}
+
+adanet_status config_fit_table(struct config *config, const struct dataset *dataset,
+                               const struct folds *folds, const struct objective *objective,
+                               adanet_error *err)
+{
+    if (config->evaluator.data == JUDGED_ON_UNSET)
+        config->evaluator.data = default_judge(config, dataset, folds);
+    const char *objection = objection_to_judge(config, dataset, folds);
+    if (objection)
+        return fail(err, ADANET_ERR_USAGE, "%s", objection);
+    if (folds->count > 1 && config_has_matrix_weights(config))
+        return fail(err, ADANET_ERR_USAGE,
+                    "matrix mixture weights need one network per member, as each network's last "
+                    "layer means something else; they cannot go with folds or a time column");
+
+    if (config->judging_metric)
+        TRY(metric_check(config->judging_metric, objective, err));
+    for (int i = 0; i < config->summary_metrics.count; i++)
+        TRY(metric_check(config->tracked_metrics[i], objective, err));
+    for (int i = 0; i < config->ensembler_count; i++)
+        scale_penalty(&config->ensemblers[i], folds->independent_rows, objective->reduction);
+    drop_default_biases(config, dataset->encoder);
+    /* The best of a few candidates gains about this much by chance. */
+    if (isnan(config->run.min_gain))
+        config->run.min_gain = fmin(fmax(2 / folds->independent_rows, 5e-4), 0.1);
+    return ADANET_OK;
+}

@@ -1,0 +1,6 @@
+sources += files(
+  'announce.c',
+  'dispatch.c',
+  'handshake.c',
+  'message.c',
+)

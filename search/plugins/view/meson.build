@@ -1,0 +1,4 @@
+sources += files(
+  'trend.c',
+  'view.c',
+)

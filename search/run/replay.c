@@ -1,0 +1,167 @@
+#include "search/run/replay.h"
+
+#include <string.h>
+
+#include "results/store/reader.h"
+#include "search/run/state.h"
+
+/* A run that time ended before its first iteration did has one winner all the same. */
+static adanet_status read_states(adanet_results *results, const char *run, cJSON **states,
+                                 adanet_error *err)
+{
+    TRY(results_get_states(results, states, err));
+    if ((*states)->child)
+        return ADANET_OK;
+    cJSON *last_resort;
+    TRY(results_get_fact(results, "last_resort", &last_resort, err));
+    if (!last_resort)
+        return fail(err, ADANET_ERR_DATA, "%s has no finished iteration to replay", run);
+    return json_add(*states, NULL, last_resort) ? ADANET_OK : fail_memory(err);
+}
+
+static double rows_in(const cJSON *description)
+{
+    return json_number(description, "rows", 0) - json_number(description, "rows_without_target", 0);
+}
+
+/* Tells each state how many rows its lengths were chosen for. */
+static adanet_status add_rows(adanet_results *results, cJSON *states, adanet_error *err)
+{
+    cJSON *data, *state;
+    TRY(results_get_fact(results, "data", &data, err));
+    cJSON_ArrayForEach (state, states) {
+        if (cJSON_IsObject(state))
+            json_add_number(state, "rows", rows_in(data));
+    }
+    cJSON_Delete(data);
+    return json_is_whole(states) ? ADANET_OK : fail_memory(err);
+}
+
+/* The stored config spells out the rows that the run used. A replay may have others: no validation
+ * rows, or a split of its own. What would then contradict it is chosen afresh. */
+static void free_choice_of_rows(cJSON *original, const cJSON *given)
+{
+    cJSON *evaluator = json_get(original, "evaluator");
+    const char *judged_on = json_text(evaluator, "data", "");
+    bool resplit = json_is_given(given, "folds") || json_is_given(given, "holdout");
+    bool had_valid = strcmp(judged_on, "valid") == 0;
+    if (resplit)
+        cJSON_DeleteItemFromObjectCaseSensitive(original, "folds");
+    if (resplit || (had_valid && json_number(original, "holdout", 0) == 0))
+        cJSON_DeleteItemFromObjectCaseSensitive(original, "holdout");
+    if (had_valid || strcmp(judged_on, "folds") == 0 || strcmp(judged_on, "holdout") == 0) {
+        cJSON_DeleteItemFromObjectCaseSensitive(evaluator, "data");
+        /* Left alone, it would select the moving average. */
+        cJSON_DeleteItemFromObjectCaseSensitive(original, "adanet_loss_decay");
+    }
+}
+
+adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adanet_error *err)
+{
+    adanet_results *results = NULL;
+    cJSON *original = NULL;
+    adanet_status status = adanet_results_open(run, &results, err);
+    if (status == ADANET_OK)
+        status = read_states(results, run, states, err);
+    if (status == ADANET_OK)
+        status = add_rows(results, *states, err);
+    if (status == ADANET_OK)
+        status = results_get_fact(results, "config", &original, err);
+    if (status == ADANET_OK && !cJSON_IsObject(original))
+        status = fail(err, ADANET_ERR_DATA, "%s holds no config to replay", run);
+    adanet_results_close(results);
+
+    if (status == ADANET_OK) {
+        config_remove_run_settings(original);
+        free_choice_of_rows(original, *config);
+        /* The replayed iterations are the only limit, unless the caller sets one. */
+        json_add_number(original, "max_iterations", cJSON_GetArraySize(*states));
+        json_merge(original, *config);
+    } else {
+        cJSON_Delete(original);
+        original = NULL;
+    }
+    cJSON_Delete(*config);
+    *config = original;
+    return status;
+}
+
+static const cJSON *current_state(const struct search *search)
+{
+    return cJSON_GetArrayItem(search->replay, search->totals.iterations);
+}
+
+static adanet_status fail_damaged(const struct search *search, adanet_error *err)
+{
+    return fail(err, ADANET_ERR_DATA,
+                "iteration %d of the replayed run is damaged, or does not fit these ensemblers",
+                search->totals.iterations);
+}
+
+static void scale_steps(cJSON *steps, double factor)
+{
+    if (cJSON_IsNumber(steps) && steps->valuedouble > 0)
+        cJSON_SetNumberValue(steps, fmin(ceil(steps->valuedouble * factor), MAX_STEPS));
+}
+
+/* Keeps the passes over the rows as they were: the same steps would overfit fewer rows, and leave
+ * more rows half learned. */
+static void suit_lengths(cJSON *spec, double rows_then, double rows_now)
+{
+    if (rows_then <= 0 || json_number(spec, "steps", 0) == 0)
+        return;
+    double batch = json_number(spec, "batch_size", 1); /* a pass takes at least one step */
+    double factor = fmax(rows_now, batch) / fmax(rows_then, batch);
+    cJSON *schedule = json_get(json_get(spec, "optimizer"), "schedule"), *boundary;
+    scale_steps(json_get(spec, "steps"), factor);
+    scale_steps(json_get(schedule, "warmup_steps"), factor);
+    scale_steps(json_get(schedule, "decay_steps"), factor);
+    double previous = -1;
+    cJSON_ArrayForEach (boundary, json_get(schedule, "boundaries")) {
+        if (factor != 1) /* they must still rise */
+            previous = cJSON_SetNumberValue(
+                boundary, fmax(ceil(boundary->valuedouble * factor), previous + 1));
+    }
+}
+
+adanet_status replay_propose(const struct search *search, struct proposals *out, adanet_error *err)
+{
+    cJSON *list = cJSON_CreateArray();
+    const cJSON *state = current_state(search), *spec;
+    cJSON_ArrayForEach (spec, json_get(state, "specs")) {
+        cJSON *copy = json_add(json_add_object(list, NULL), "spec", cJSON_Duplicate(spec, true));
+        suit_lengths(copy, json_number(state, "rows", 0), rows_in(search->dataset->description));
+    }
+    TRY(json_hand_over(list, &out->list, err));
+    return list->child || search_has_leader(search) ? ADANET_OK : fail_damaged(search, err);
+}
+
+static struct member *find_member(const struct search *search, const struct iteration *iteration,
+                                  const char *name)
+{
+    for (int i = 0; i < iteration->trial_count; i++) {
+        if (strcmp(member_name(iteration->trials[i].member), name) == 0)
+            return iteration->trials[i].member;
+    }
+    const struct ensemble *previous = &search->leader.ensemble;
+    int position = member_find(previous->members, previous->count, name);
+    return position < 0 ? NULL : previous->members[position];
+}
+
+adanet_status replay_winner(const struct search *search, const struct iteration *iteration,
+                            struct leader *winner, struct member **members, int *count,
+                            adanet_error *err)
+{
+    const cJSON *state = current_state(search), *name;
+    *count = 0;
+    cJSON_ArrayForEach (name, json_get(json_get(state, "ensemble"), "members")) {
+        struct member *member =
+            cJSON_IsString(name) ? find_member(search, iteration, name->valuestring) : NULL;
+        if (!member || member_position(members, *count, member) >= 0)
+            return fail_damaged(search, err);
+        members[(*count)++] = member;
+    }
+    return *count > 0 && state_read_winner(&search->config, state, winner)
+               ? ADANET_OK
+               : fail_damaged(search, err);
+}

@@ -1,0 +1,39 @@
+/* The outputs of frozen members, each computed once. This is why a late iteration costs what an
+ * early one does. One thread calls it; it spreads its own work over the pool. */
+#pragma once
+
+#include "search/scoring/sample.h"
+
+struct cache;
+
+adanet_status cache_new(const struct member_context *context, const struct rows *rows,
+                        struct pool *pool, struct cache **out, adanet_error *err);
+void cache_free(struct cache *cache);
+
+/* What these give stays valid until cache_trim(). */
+
+/* A layer of one fold of a member, for every row of the table. */
+adanet_status cache_layer(struct cache *cache, struct member *member, int fold, int layer,
+                          const float **out, adanet_error *err);
+
+/* A layer of a member, for a sample's rows. */
+adanet_status cache_sample(struct cache *cache, struct member *member, const struct sample *sample,
+                           int layer, const float **out, adanet_error *err);
+
+/* The rows, links and offset that one fold of a member reads. It need not be frozen itself. */
+adanet_status cache_feed(struct cache *cache, struct member *member, int fold, struct feed *out,
+                         adanet_error *err);
+
+/* One fold of an ensemble's logits for every row of the table, written to `logits`. */
+adanet_status cache_ensemble_logits(struct cache *cache, const struct ensemble *ensemble, int fold,
+                                    float *logits, adanet_error *err);
+
+/* The inputs of an ensemble's mixture on a sample, one per member. */
+adanet_status cache_mixture_inputs(struct cache *cache, const struct ensemble *ensemble,
+                                   const struct sample *sample, const float **inputs,
+                                   adanet_error *err);
+
+/* Forgets the members that the ensemble does not need. Beyond `byte_limit`, it also forgets the
+ * oldest whole-table outputs, which are computed again when they are next wanted. */
+adanet_status cache_trim(struct cache *cache, const struct ensemble *ensemble, double byte_limit,
+                         adanet_error *err);

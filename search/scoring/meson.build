@@ -1,0 +1,6 @@
+sources += files(
+  'cache.c',
+  'sample.c',
+  'score.c',
+  'shrink.c',
+)

@@ -1,0 +1,176 @@
+/* Which members make up each candidate ensemble. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "search/run/replay.h"
+
+/* The members of the candidate being formed. */
+struct group {
+    struct member **members;
+    int count;
+};
+
+static adanet_status start_weights(const struct search *search, struct candidate *candidate,
+                                   adanet_error *err)
+{
+    const struct ensemble *previous = &search->leader.ensemble, *own = &candidate->ensemble;
+    int *origins = NEW(int, (size_t)own->count);
+    if (!origins)
+        return fail_memory(err);
+    for (int i = 0; i < own->count; i++)
+        origins[i] = member_position(previous->members, previous->count, own->members[i]);
+    ensembler_start(candidate->ensembler, own->mixture, previous->mixture, origins);
+    free(origins);
+    return ADANET_OK;
+}
+
+adanet_status candidate_select(struct candidate *candidate, const bool *kept, adanet_error *err)
+{
+    struct ensemble smaller;
+    TRY(ensemble_select(&candidate->ensemble, kept, &smaller, err));
+    ensemble_free(&candidate->ensemble);
+    candidate->ensemble = smaller;
+    return ADANET_OK;
+}
+
+adanet_status candidate_restart(const struct search *search, struct candidate *candidate,
+                                const bool *kept, adanet_error *err)
+{
+    TRY(candidate_select(candidate, kept, err));
+    return start_weights(search, candidate, err);
+}
+
+static struct candidate *next_candidate(struct iteration *iteration, const char *name,
+                                        enum strategy strategy, const struct ensembler *ensembler)
+{
+    struct candidate *candidate = &iteration->candidates[iteration->candidate_count++];
+    *candidate = (struct candidate){name, strategy, ensembler, .score = NO_SCORE};
+    return candidate;
+}
+
+static adanet_status add_candidate(const struct search *search, struct iteration *iteration,
+                                   const char *name, enum strategy strategy,
+                                   const struct ensembler *ensembler, struct group group,
+                                   adanet_error *err)
+{
+    if (!name)
+        return fail_memory(err);
+    for (int i = 0; i < iteration->candidate_count; i++) {
+        if (strcmp(iteration->candidates[i].name, name) == 0)
+            return fail(err, ADANET_ERR_USAGE,
+                        "two candidates would be named %s; rename a subnetwork or an ensembler",
+                        name);
+    }
+    struct candidate *candidate = next_candidate(iteration, name, strategy, ensembler);
+    TRY(ensemble_new(search->objective, ensembler->mixture_weight_type, group.members, group.count,
+                     &candidate->ensemble, err));
+    return start_weights(search, candidate, err);
+}
+
+static bool prunes(const struct trial *trial, const struct member *member)
+{
+    const cJSON *name;
+    cJSON_ArrayForEach (name, trial->prune) {
+        if (strcmp(name->valuestring, member_name(member)) == 0)
+            return true;
+    }
+    return false;
+}
+
+int ensemble_weakest(const struct ensemble *ensemble)
+{
+    int weakest = 0;
+    for (int i = 1; i < ensemble->count; i++) {
+        if (mixture_norm(ensemble->mixture, i) < mixture_norm(ensemble->mixture, weakest))
+            weakest = i;
+    }
+    return weakest;
+}
+
+/* The earlier members that the strategy and these trials keep, then the trials' own. */
+static void gather(const struct search *search, enum strategy strategy, const struct trial *trials,
+                   int trial_count, struct group *group)
+{
+    const struct ensemble *previous = &search->leader.ensemble;
+    int left_out = strategy == STRATEGY_PRUNE ? ensemble_weakest(previous) : -1;
+    group->count = 0;
+    for (int i = 0; strategy != STRATEGY_SOLO && i < previous->count; i++) {
+        bool kept = i != left_out;
+        for (int j = 0; j < trial_count; j++)
+            kept = kept && !prunes(&trials[j], previous->members[i]);
+        if (kept)
+            group->members[group->count++] = previous->members[i];
+    }
+    for (int j = 0; j < trial_count; j++) {
+        if (strategy != STRATEGY_ALL || trial_is_live(&trials[j]))
+            group->members[group->count++] = trials[j].member;
+    }
+}
+
+static adanet_status apply_strategy(const struct search *search, struct iteration *iteration,
+                                    enum strategy strategy, const struct ensembler *ensembler,
+                                    struct group group, adanet_error *err)
+{
+    struct arena *arena = &iteration->arena;
+    if (strategy == STRATEGY_ALL) {
+        if (iteration_live_trials(iteration) == 0)
+            return ADANET_OK;
+        gather(search, strategy, iteration->trials, iteration->trial_count, &group);
+        const char *name =
+            arena_printf(arena, "t%d_all_%s", search->totals.iterations, ensembler->label);
+        return add_candidate(search, iteration, name, strategy, ensembler, group, err);
+    }
+    for (int i = 0; i < iteration->trial_count; i++) {
+        const struct trial *trial = &iteration->trials[i];
+        gather(search, strategy, trial, 1, &group);
+        const char *name = arena_printf(arena, "%s_%s_%s", member_name(trial->member),
+                                        strategy_names[strategy], ensembler->label);
+        TRY(add_candidate(search, iteration, name, strategy, ensembler, group, err));
+    }
+    return ADANET_OK;
+}
+
+static adanet_status add_replayed(const struct search *search, struct iteration *iteration,
+                                  struct group group, adanet_error *err)
+{
+    struct leader winner;
+    TRY(replay_winner(search, iteration, &winner, group.members, &group.count, err));
+    return add_candidate(search, iteration, arena_text(&iteration->arena, winner.name),
+                         winner.strategy, &search->config.ensemblers[winner.ensembler], group, err);
+}
+
+adanet_status iteration_form_candidates(struct search *search, struct iteration *iteration,
+                                        adanet_error *err)
+{
+    const struct config *config = &search->config;
+    const struct leader *leader = &search->leader;
+    size_t trials = (size_t)iteration->trial_count;
+    size_t most = 1 + trials * (size_t)config->ensembler_count * (size_t)config->strategy_count;
+    iteration->candidates = ARENA_NEW(&iteration->arena, struct candidate, most);
+    struct group group = {.members = ARENA_NEW(&iteration->arena, struct member *,
+                                               (size_t)leader->ensemble.count + trials)};
+    const char *leader_name = arena_text(&iteration->arena, leader->name);
+    if (iteration->arena.failed)
+        return fail_memory(err);
+
+    if (search_has_leader(search)) {
+        struct candidate *incumbent = next_candidate(iteration, leader_name, leader->strategy,
+                                                     &config->ensemblers[leader->ensembler]);
+        incumbent->is_incumbent = true;
+        TRY(ensemble_select(&leader->ensemble, NULL, &incumbent->ensemble, err));
+    }
+    if (search->replay)
+        return trials > 0 ? add_replayed(search, iteration, group, err) : ADANET_OK;
+
+    for (int e = 0; e < config->ensembler_count; e++) {
+        for (int s = 0; s < config->strategy_count; s++) {
+            /* With nothing to prune it is the same as growing, which another strategy then does. */
+            if (config->strategies[s] == STRATEGY_PRUNE && !search_has_leader(search) &&
+                config->strategy_count > 1)
+                continue;
+            TRY(apply_strategy(search, iteration, config->strategies[s], &config->ensemblers[e],
+                               group, err));
+        }
+    }
+    return ADANET_OK;
+}

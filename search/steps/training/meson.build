@@ -1,0 +1,5 @@
+sources += files(
+  'abandon.c',
+  'lockstep.c',
+  'stopping.c',
+)

@@ -1,0 +1,145 @@
+#include "search/steps/training/stopping.h"
+
+#include "adanet/base/random.h"
+#include "subnetworks/gather.h"
+
+#define STOPPING_SHARE 0.1
+
+/* Fewer rows say nothing of where to stop, and more say no more. */
+enum { FEWEST_STOPPING_ROWS = 10, MOST_STOPPING_ROWS = 10000 };
+
+static bool stops_early(const struct task_setup *setup)
+{
+    const struct recipe *recipe = &setup->plan->spec->recipe;
+    return (recipe->early_stopping || recipe->patience > 0) && !setup->awaits_step;
+}
+
+/* No fold can wait for another in lockstep, and folds in time differ too much in size. */
+int stopping_guide_count(const struct search *search)
+{
+    if (config_runs_in_lockstep(&search->config))
+        return search->folds.count;
+    int scored = MAX(search->samples.held_out.part_count, 1);
+    return search->dataset->times ? scored : (scored + 4) / 5;
+}
+
+void stopping_prepare(const struct search *search, int fold, struct arena *arena,
+                      struct task_setup *setup)
+{
+    setup->awaits_step = setup->plan->forest && setup->plan->spec->recipe.early_stopping &&
+                         search->samples.held_out.part_count > 1 &&
+                         !config_runs_in_lockstep(&search->config);
+    if (!stops_early(setup) || fold >= stopping_guide_count(search) || setup->scoring.count == 0)
+        return;
+    struct row_list all = setup->training;
+    struct row_list kept = {ARENA_NEW(arena, uint32_t, all.count), 0};
+    struct row_list aside = {ARENA_NEW(arena, uint32_t, all.count), 0};
+    if (arena->failed)
+        return;
+
+    const struct dataset *dataset = search->dataset;
+    size_t most = sample_rows_to_watch(search->objective->logit_count, MOST_STOPPING_ROWS);
+    double share = fmin(STOPPING_SHARE, (double)most / (double)all.count);
+    uint64_t key = random_key(setup->own_key, "stopping");
+    for (size_t i = 0; i < all.count; i++) {
+        uint32_t row = all.items[i], group = dataset->groups ? dataset->groups[row] : row;
+        struct row_list *list = random_uniform(key, group) < share ? &aside : &kept;
+        list->items[list->count++] = row;
+    }
+    if (aside.count < FEWEST_STOPPING_ROWS || aside.count > kept.count)
+        return;
+
+    size_t size = aside.count * (size_t)dataset->rows.target_count;
+    float *targets = ARENA_NEW(arena, float, size);
+    float *weights = ARENA_NEW(arena, float, aside.count);
+    if (arena->failed)
+        return;
+    setup->training = kept;
+    setup->stopping = aside;
+    setup->stopping_labels = gather_labels(&dataset->rows, aside, targets, weights);
+}
+
+bool stopping_is_pending(const struct search *search, const struct trial *trial)
+{
+    int guides = stopping_guide_count(search);
+    return trial_is_live(trial) && guides < search->folds.count &&
+           stops_early(&trial->tasks->setup) && trial->tasks[guides].last_step == 0;
+}
+
+static double best_share(const struct task *guide)
+{
+    const struct scoring_point *lowest = task_lowest_point(&guide->progress);
+    bool goes_back = lowest && guide->setup.plan->spec->recipe.early_stopping;
+    return (double)(goes_back ? lowest->step : guide->progress.step) /
+           (double)guide->setup.step_count;
+}
+
+void stopping_follow_guides(const struct search *search, struct trial *trial)
+{
+    if (!stopping_is_pending(search, trial))
+        return;
+    int guides = stopping_guide_count(search);
+    int first = search->dataset->times ? guides - 1 : 0; /* only the latest is of a like size */
+    double sum = 0;
+    for (int fold = first; fold < guides; fold++)
+        sum += best_share(&trial->tasks[fold]);
+
+    for (int fold = guides; fold < search->folds.count; fold++) {
+        struct task *task = &trial->tasks[fold];
+        double steps = sum / (guides - first) * (double)task->setup.step_count;
+        task_stop_at(task, MAX(llround(steps), 1));
+    }
+}
+
+/* ---- Forests ---- */
+
+/* Beyond its last point, a curve goes on rising as it has since its lowest. */
+static double loss_at(const struct task_progress *progress, int64_t step)
+{
+    const struct scoring_point *point = progress->scoring_points;
+    const struct scoring_point *last = point + progress->scoring_point_count - 1;
+    const struct scoring_point *lowest = task_lowest_point(progress);
+    while (point < last && point->step < step)
+        point++;
+    if (point->step >= step || lowest == last)
+        return point->loss;
+    return last->loss + (last->loss - lowest->loss) * (double)(step - last->step) /
+                            (double)(last->step - lowest->step);
+}
+
+static int64_t step_by_other_folds(const struct search *search, const struct trial *trial, int fold)
+{
+    int64_t step_count = trial->tasks[fold].setup.step_count, step = 0, best_step = 1;
+    double best_loss = INFINITY;
+    while (step < step_count) {
+        step = forest_scoring_step(step_count, step);
+        double loss = 0;
+        for (int other = 0; other < search->samples.held_out.part_count; other++) {
+            const struct task *task = &trial->tasks[other];
+            if (other != fold && task->progress.scoring_point_count > 0)
+                loss += (double)task->setup.scoring.count * loss_at(&task->progress, step);
+        }
+        best_step = loss < best_loss ? step : best_step;
+        best_loss = fmin(loss, best_loss);
+    }
+    return best_step;
+}
+
+static void tell_folds(const struct search *search, struct trial *trial,
+                       void (*tell)(struct task *task, int64_t step))
+{
+    if (!trial_is_live(trial) || !trial->tasks->setup.awaits_step)
+        return;
+    for (int fold = 0; fold < search->folds.count; fold++)
+        tell(&trial->tasks[fold], step_by_other_folds(search, trial, fold));
+}
+
+void stopping_extend_forest(const struct search *search, struct trial *trial)
+{
+    tell_folds(search, trial, task_extend);
+}
+
+void stopping_settle_forest(const struct search *search, struct trial *trial)
+{
+    tell_folds(search, trial, task_use_step);
+}
