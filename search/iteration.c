@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "ensemble/mixture/alongside.h"
+#include "ensemble/mixture/trainer.h"
 
 void verdict_give(struct verdict *verdict, enum outcome outcome, const char *format, ...)
 {

@@ -167,7 +167,7 @@ void ensembler_start(const struct ensembler *ensembler, struct mixture *mixture,
         mixture->bias[k] = keeps_bias ? previous->bias[k] : 0;
 }
 
-double ensembler_price(const struct ensembler *ensembler, const struct mixture_term *term)
+double ensembler_l1(const struct ensembler *ensembler, const struct mixture_term *term)
 {
     double lambda = ensembler->adanet_lambda;
     return (lambda == 0 ? 0 : lambda * term->complexity) + ensembler->adanet_beta;
@@ -177,6 +177,6 @@ double ensembler_penalty(const struct ensembler *ensembler, const struct mixture
 {
     double penalty = 0;
     for (int j = 0; j < mixture->term_count; j++)
-        penalty += ensembler_price(ensembler, &mixture->terms[j]) * mixture_norm(mixture, j);
+        penalty += ensembler_l1(ensembler, &mixture->terms[j]) * mixture_norm(mixture, j);
     return penalty;
 }

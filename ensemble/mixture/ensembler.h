@@ -3,7 +3,6 @@
  *     adanet_loss = loss + sum over terms of (lambda * complexity + beta) * |weights|_1 */
 #pragma once
 
-#include "adanet/base/system/halt.h"
 #include "ensemble/mixture/mixture.h"
 #include "subnetworks/optimizer.h"
 
@@ -43,8 +42,8 @@ cJSON *ensembler_to_json(const struct ensembler *ensembler);
 void ensembler_start(const struct ensembler *ensembler, struct mixture *mixture,
                      const struct mixture *previous, const int *origins);
 
-/* What a unit of the term's weight costs: lambda * complexity + beta. */
-double ensembler_price(const struct ensembler *ensembler, const struct mixture_term *term);
+/* The L1 coefficient of the term's weights: lambda * complexity + beta. */
+double ensembler_l1(const struct ensembler *ensembler, const struct mixture_term *term);
 double ensembler_penalty(const struct ensembler *ensembler, const struct mixture *mixture);
 
 /* Rows to fit or score a mixture on. */
@@ -52,11 +51,3 @@ struct mixture_batch {
     const float *const *inputs; /* as for mixture_apply() */
     struct labels labels;
 };
-
-/* Minimizes adanet_loss, starting from the current values; useless weights become exactly zero.
- * Inputs that are not finite leave the values as they are, for the caller's own score to expose.
- * At the deadline of `halt`, which may be NULL, the best values so far stand; otherwise the result
- * depends on nothing but the arguments. Safe from many threads. */
-adanet_status ensembler_solve(const struct ensembler *ensembler, struct mixture *mixture,
-                              const struct mixture_batch *batch, struct halt *halt,
-                              adanet_error *err);

@@ -9,7 +9,7 @@
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
 #include "adanet/base/storage/sealed_file.h"
-#include "ensemble/mixture/alongside.h"
+#include "ensemble/mixture/trainer.h"
 #include "results/guard.h"
 #include "results/store/store.h"
 

@@ -2,7 +2,8 @@
  * pass first fetches what it will read, and then works in parallel. */
 #include <stdlib.h>
 
-#include "ensemble/mixture/alongside.h"
+#include "ensemble/mixture/solver/solve.h"
+#include "ensemble/mixture/trainer.h"
 #include "search/budget/budget.h"
 #include "search/scoring/shrink.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "adanet/base/text.h"
-#include "ensemble/mixture/alongside.h"
+#include "ensemble/mixture/trainer.h"
 #include "tests/adanet/heads/toy_task.h"
 #include "tests/golden/golden.h"
 

@@ -2,9 +2,10 @@
 #include <string.h>
 
 #include "adanet/base/random.h"
-#include "ensemble/mixture/problem.h"
+#include "ensemble/mixture/solver/newton.h"
 #include "tests/adanet/heads/toy_task.h"
 
+#include "ensemble/mixture/solver/solve.h"
 #include "tests/support/check.h"
 
 enum { MAX_MEMBERS = 40 };

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "ensemble/mixture/alongside.h"
+#include "ensemble/mixture/trainer.h"
 #include "subnetworks/gather.h"
 
 #define SLICE_FLOPS 1e9

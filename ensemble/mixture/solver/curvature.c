@@ -5,13 +5,13 @@
  *
  * where the second part, with v the sum over classes of c x, is for multi-class heads only. The two
  * nearly cancel in a row whose class is sure, so all is summed in double precision. */
-#include "ensemble/mixture/curvature.h"
+#include "ensemble/mixture/solver/curvature.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "adanet/heads/vectorized.h"
-#include "ensemble/mixture/gram.h"
+#include "ensemble/mixture/solver/gram.h"
 
 /* Of many classes, few are likely in any row. The rest are left out: they hold at most this share
  * of their class's curvature, but most of the work. */
@@ -104,8 +104,8 @@ static int list_features(struct curvature *curvature, int head, int logit)
 }
 
 /* A safe step moves a regression's logit to its target, and a classifier's by one. */
-VECTORIZED static void apply_caution(struct mixture_problem *problem, const struct head *head,
-                                     float caution)
+VECTORIZED static void apply_floor(struct mixture_problem *problem, const struct head *head,
+                                   float curvature_floor)
 {
     const struct objective *objective = problem->mixture.objective;
     for (size_t r = 0; r < problem->labels.count; r++) {
@@ -114,24 +114,25 @@ VECTORIZED static void apply_caution(struct mixture_problem *problem, const stru
         float *restrict curvatures = problem->derivatives.curvature + at;
         if (head_rules(head)->response != RESPONSE_IDENTITY) {
             for (int k = 0; k < head->logit_count; k++)
-                curvatures[k] = MAX(curvatures[k], caution * fabsf(slopes[k]));
+                curvatures[k] = MAX(curvatures[k], curvature_floor * fabsf(slopes[k]));
             continue;
         }
         const float *targets =
             problem->labels.targets + r * objective->target_count + head->first_target;
         for (int k = 0; k < head->logit_count; k++)
             if (curvatures[k] == 0 && slopes[k] != 0)
-                curvatures[k] = caution * slopes[k] / (problem->logits[at + k] - targets[k]);
+                curvatures[k] =
+                    curvature_floor * slopes[k] / (problem->logits[at + k] - targets[k]);
     }
 }
 
-static void load_block(struct curvature *curvature, size_t first, double caution)
+static void load_block(struct curvature *curvature, size_t first, double curvature_floor)
 {
     struct mixture_problem *problem = curvature->problem;
     const struct objective *objective = problem->mixture.objective;
     problem_load(problem, problem->current.values, first, curvature->block_rows, WITH_CURVATURE);
     for (int h = 0; h < objective->head_count; h++)
-        apply_caution(problem, &objective->heads[h], (float)caution);
+        apply_floor(problem, &objective->heads[h], (float)curvature_floor);
 }
 
 /* Sets each row's factor to 1 / sqrt(sum(c)). */
@@ -258,7 +259,8 @@ static double ridge_of(const struct mixture_problem *problem, size_t unknown)
     return LEAST_CURVATURE + (unknown < problem->weight_count ? problem->ridge : 0);
 }
 
-void curvature_matrix(struct curvature *curvature, double caution, size_t stride, double *matrix)
+void curvature_matrix(struct curvature *curvature, double curvature_floor, size_t stride,
+                      double *matrix)
 {
     const struct mixture_problem *problem = curvature->problem;
     size_t count = problem->count, rows = problem->batch->labels.count, sampled = 0;
@@ -266,7 +268,7 @@ void curvature_matrix(struct curvature *curvature, double caution, size_t stride
     memset(curvature->first_part, 0, count * sizeof *curvature->first_part);
     for (size_t first = 0; first < rows && !problem->halted;
          first += stride * curvature->block_rows) {
-        load_block(curvature, first, caution);
+        load_block(curvature, first, curvature_floor);
         for (int h = 0; h < problem->mixture.objective->head_count; h++)
             add_head(curvature, h, matrix);
         sampled += problem->labels.count;
@@ -296,7 +298,7 @@ static void add_squares(struct curvature *curvature, int head, int logit, double
     }
 }
 
-void curvature_diagonal(struct curvature *curvature, double caution, double *diagonal)
+void curvature_diagonal(struct curvature *curvature, double curvature_floor, double *diagonal)
 {
     const struct mixture_problem *problem = curvature->problem;
     const struct objective *objective = problem->mixture.objective;
@@ -304,7 +306,7 @@ void curvature_diagonal(struct curvature *curvature, double caution, double *dia
         diagonal[i] = ridge_of(problem, i);
     for (size_t first = 0; first < problem->batch->labels.count && !problem->halted;
          first += curvature->block_rows) {
-        load_block(curvature, first, caution);
+        load_block(curvature, first, curvature_floor);
         for (int h = 0; h < objective->head_count; h++)
             for (int k = 0; k < objective->heads[h].logit_count; k++)
                 add_squares(curvature, h, objective->heads[h].first_logit + k, diagonal);

@@ -1,4 +1,4 @@
-#include "ensemble/mixture/alongside.h"
+#include "ensemble/mixture/trainer.h"
 
 #include <math.h>
 #include <string.h>
@@ -76,9 +76,9 @@ static void differentiate(struct mixture_trainer *trainer, const struct mixture_
                          gradient);
     for (int j = 0; j < mixture->term_count; j++) {
         const struct mixture_term *term = &mixture->terms[j];
-        double price = ensembler_price(trainer->ensembler, term);
+        double coefficient = ensembler_l1(trainer->ensembler, term);
         for (size_t i = term->first; i < term->first + term->count; i++)
-            gradient[i] += price * ((mixture->values[i] > 0) - (mixture->values[i] < 0));
+            gradient[i] += coefficient * ((mixture->values[i] > 0) - (mixture->values[i] < 0));
     }
 }
 

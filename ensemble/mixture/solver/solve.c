@@ -1,8 +1,11 @@
 /* Solved mixture weights: the choice of method, and a way round the corner of the absolute loss. */
+#include "ensemble/mixture/solver/solve.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "ensemble/mixture/problem.h"
+#include "ensemble/mixture/solver/newton.h"
+#include "ensemble/mixture/solver/quasi_newton.h"
 
 /* The absolute loss is approached by Huber losses, whose rounded part is first a tenth of the mean
  * error wide, and a tenth as wide at each later stage. */

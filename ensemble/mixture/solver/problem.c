@@ -1,4 +1,4 @@
-#include "ensemble/mixture/problem.h"
+#include "ensemble/mixture/solver/problem.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,10 +8,10 @@
 #define TOLERANCE 1e-9
 /* Separable rows have no minimum; the descent ends once their cost is this share of the first. */
 #define NEGLIGIBLE_COST 1e-2
-/* The share of its promised gain that a step must deliver. */
-#define SUFFICIENT_GAIN 0.05
+/* The share of its predicted gain that a step must deliver. */
+#define ARMIJO_SHARE 0.05
 
-enum { MAX_RETREATS = 40, MAX_STALLS = 4, LOADS_PER_QUESTION = 32 };
+enum { MAX_BACKTRACKS = 40, MAX_STALLS = 4, LOADS_PER_HALT_CHECK = 32 };
 
 static struct point point_new(struct arena *arena, const struct mixture *mixture)
 {
@@ -27,17 +27,17 @@ adanet_status problem_init(struct mixture_problem *problem, const struct ensembl
 {
     size_t weight_count = mixture->bias - mixture->values;
     size_t block = mixture_block_rows(mixture) * mixture->objective->logit_count;
-    double *prices = ARENA_NEW(arena, double, mixture->value_count);
+    double *l1 = ARENA_NEW(arena, double, mixture->value_count);
     *problem = (struct mixture_problem){
         .mixture = *mixture,
         .batch = batch,
         .count = ensembler->use_bias ? mixture->value_count : weight_count,
         .weight_count = weight_count,
-        .prices = prices,
+        .l1 = l1,
         .ridge = ensembler->ridge,
         .non_negative = ensembler->non_negative,
         .current = point_new(arena, mixture),
-        .trial = point_new(arena, mixture),
+        .next = point_new(arena, mixture),
         .inputs = ARENA_NEW(arena, const float *, mixture->term_count),
         .logits = ARENA_NEW(arena, float, block),
         .derivatives = {ARENA_NEW(arena, float, block), ARENA_NEW(arena, float, block)},
@@ -47,13 +47,13 @@ adanet_status problem_init(struct mixture_problem *problem, const struct ensembl
 
     for (int j = 0; j < mixture->term_count; j++) {
         const struct mixture_term *term = &mixture->terms[j];
-        double price = ensembler_price(ensembler, term);
-        if (!(price >= 0 && ensembler->ridge >= 0))
+        double coefficient = ensembler_l1(ensembler, term);
+        if (!(coefficient >= 0 && ensembler->ridge >= 0))
             return fail(err, ADANET_ERR_USAGE,
                         "mixture weights can be solved only if lambda, beta, ridge and every "
                         "complexity are numbers of at least 0");
         for (size_t i = term->first; i < term->first + term->count; i++) {
-            prices[i] = price;
+            l1[i] = coefficient;
             if (problem->non_negative)
                 problem->current.values[i] = MAX(problem->current.values[i], 0);
         }
@@ -66,7 +66,7 @@ double problem_load(struct mixture_problem *problem, double *values, size_t firs
 {
     struct mixture *mixture = &problem->mixture;
     const struct labels *all = &problem->batch->labels;
-    if (++problem->loads % LOADS_PER_QUESTION == 0 && halt_is_due(problem->halt))
+    if (++problem->loads % LOADS_PER_HALT_CHECK == 0 && halt_is_due(problem->halt))
         problem->halted = true;
     mixture->values = values;
     mixture->bias = values + problem->weight_count;
@@ -98,20 +98,20 @@ static bool evaluate(struct mixture_problem *problem, struct point *point)
     bool is_finite = true;
     for (size_t i = 0; i < problem->weight_count; i++) {
         double weight = point->values[i];
-        point->cost += problem->prices[i] * fabs(weight) + problem->ridge / 2 * weight * weight;
+        point->cost += problem->l1[i] * fabs(weight) + problem->ridge / 2 * weight * weight;
         point->gradient[i] += problem->ridge * weight;
         is_finite &= isfinite(point->gradient[i]) != 0;
     }
     return is_finite && isfinite(point->cost);
 }
 
-static double cost_of_nothing(struct mixture_problem *problem)
+static double cost_at_zero(struct mixture_problem *problem)
 {
     size_t block = mixture_block_rows(&problem->mixture);
     double cost = 0;
-    memset(problem->trial.values, 0, problem->count * sizeof(double));
+    memset(problem->next.values, 0, problem->count * sizeof(double));
     for (size_t first = 0; first < problem->batch->labels.count && !problem->halted; first += block)
-        cost += problem_load(problem, problem->trial.values, first, block, LOSS_ALONE);
+        cost += problem_load(problem, problem->next.values, first, block, LOSS_ALONE);
     return problem->halted ? INFINITY : cost;
 }
 
@@ -119,8 +119,8 @@ bool problem_start(struct mixture_problem *problem)
 {
     if (!evaluate(problem, &problem->current))
         return false;
-    /* Far from the minimum a loss is all but flat-sided, and says little of the way there. */
-    if (cost_of_nothing(problem) < problem->current.cost) {
+    /* Far from the minimum a loss is almost linear, so its curvature gives no useful step. */
+    if (cost_at_zero(problem) < problem->current.cost) {
         memset(problem->current.values, 0, problem->count * sizeof(double));
         evaluate(problem, &problem->current);
     }
@@ -136,7 +136,7 @@ double problem_gain(const struct mixture_problem *problem, const double *gradien
     double gain = 0;
     for (size_t i = 0; i < problem->count; i++)
         gain += gradient[i] * (from[i] - values[i]) +
-                problem->prices[i] * (fabs(from[i]) - fabs(values[i]));
+                problem->l1[i] * (fabs(from[i]) - fabs(values[i]));
     return gain;
 }
 
@@ -150,51 +150,51 @@ bool problem_has_stalled(const struct mixture_problem *problem)
     return problem->halted || problem->stalls >= MAX_STALLS;
 }
 
-/* Near the minimum the costs drown in rounding, but the gradients at both ends still tell. */
-static bool trial_pays(const struct mixture_problem *problem, double promised)
+/* Near the minimum rounding hides the gain in cost, so the gradients at both ends estimate it. */
+static bool gains_enough(const struct mixture_problem *problem, double predicted)
 {
-    double gain = problem->current.cost - problem->trial.cost;
-    if (gain >= SUFFICIENT_GAIN * promised)
+    double gain = problem->current.cost - problem->next.cost;
+    if (gain >= ARMIJO_SHARE * predicted)
         return true;
     if (fabs(gain) > COST_NOISE * problem->current.cost)
         return false;
-    double at_end = problem_gain(problem, problem->trial.gradient, problem->trial.values);
-    return promised <= problem_tolerance(problem) ||
-           (promised + at_end) / 2 >= SUFFICIENT_GAIN * promised;
+    double at_end = problem_gain(problem, problem->next.gradient, problem->next.values);
+    return predicted <= problem_tolerance(problem) ||
+           (predicted + at_end) / 2 >= ARMIJO_SHARE * predicted;
 }
 
-static void place_trial(struct mixture_problem *problem, const double *step, double share,
-                        bool stop_at_corners)
+static void place_next(struct mixture_problem *problem, const double *step, double share,
+                       bool stop_at_corners)
 {
     for (size_t i = 0; i < problem->count; i++) {
         double from = problem->current.values[i], to = from + share * step[i];
         bool crosses = stop_at_corners && from * to < 0 && problem_has_corner(problem, i);
-        problem->trial.values[i] = crosses ? 0 : to;
+        problem->next.values[i] = crosses ? 0 : to;
     }
 }
 
 double problem_advance(struct mixture_problem *problem, const double *step, bool stop_at_corners)
 {
     double share = 1;
-    for (int retreat = 0; retreat < MAX_RETREATS && !problem->halted; retreat++) {
-        place_trial(problem, step, share, stop_at_corners);
-        double promised = problem_gain(problem, problem->current.gradient, problem->trial.values);
-        if (!(promised > 0) || !evaluate(problem, &problem->trial)) {
+    for (int backtrack = 0; backtrack < MAX_BACKTRACKS && !problem->halted; backtrack++) {
+        place_next(problem, step, share, stop_at_corners);
+        double predicted = problem_gain(problem, problem->current.gradient, problem->next.values);
+        if (!(predicted > 0) || !evaluate(problem, &problem->next)) {
             share /= 4;
             continue;
         }
-        double gain = problem->current.cost - problem->trial.cost;
-        if (trial_pays(problem, promised)) {
+        double gain = problem->current.cost - problem->next.cost;
+        if (gains_enough(problem, predicted)) {
             struct point left = problem->current;
-            problem->current = problem->trial;
-            problem->trial = left;
+            problem->current = problem->next;
+            problem->next = left;
             problem->stalls = gain > 0 ? 0 : problem->stalls + 1;
             return share;
         }
-        if (promised <= problem_tolerance(problem))
+        if (predicted <= problem_tolerance(problem))
             break;
         /* To the lowest point of the parabola through what is known. */
-        share *= fmin(fmax(promised / (2 * (promised - gain)), 0.1), 0.5);
+        share *= fmin(fmax(predicted / (2 * (predicted - gain)), 0.1), 0.5);
     }
     return 0;
 }

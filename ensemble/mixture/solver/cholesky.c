@@ -1,9 +1,9 @@
-#include "ensemble/mixture/cholesky.h"
+#include "ensemble/mixture/solver/cholesky.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "ensemble/mixture/gram.h"
+#include "ensemble/mixture/solver/gram.h"
 
 static double *row_at(const struct cholesky *factor, int index)
 {

@@ -1,4 +1,4 @@
-#include "ensemble/mixture/gram.h"
+#include "ensemble/mixture/solver/gram.h"
 
 #include <stddef.h>
 

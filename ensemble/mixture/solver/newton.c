@@ -1,16 +1,18 @@
 /* Proximal Newton, for few unknowns: replace the smooth part by its quadratic model, find that
  * model's exact minimum under the penalty, and search along the way there. */
+#include "ensemble/mixture/solver/newton.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "ensemble/mixture/cholesky.h"
-#include "ensemble/mixture/curvature.h"
-#include "ensemble/mixture/gram.h"
+#include "ensemble/mixture/solver/cholesky.h"
+#include "ensemble/mixture/solver/curvature.h"
+#include "ensemble/mixture/solver/gram.h"
 
 /* A Hessian costs several gradients, and is kept while each gain is at most this share
  * of the last. */
-#define BRISK_PROGRESS 0.1
-#define LEAST_CAUTION 1e-4
+#define HESSIAN_REUSE_RATIO 0.1
+#define LEAST_CURVATURE_FLOOR 1e-4
 
 enum {
     STEP_LIMIT = 200,
@@ -19,7 +21,7 @@ enum {
     LEAST_SAMPLE_ROWS = 4096,
 };
 
-struct model {
+struct quadratic {
     const struct mixture_problem *problem;
     double *hessian;
     double *values, *gradient; /* the model's best point so far, and its gradient there */
@@ -28,7 +30,7 @@ struct model {
     double *move;
 };
 
-static void model_set(struct model *model, size_t unknown, double value)
+static void model_set(struct quadratic *model, size_t unknown, double value)
 {
     size_t count = model->problem->count;
     vector_add(model->hessian + unknown * count, (int)count, value - model->values[unknown],
@@ -42,14 +44,14 @@ static int sign_of(double value)
 }
 
 /* Minimizes along each unknown in turn, and tells whether any entered or left its corner. */
-static bool sweep(struct model *model)
+static bool sweep(struct quadratic *model)
 {
     const struct mixture_problem *problem = model->problem;
     bool signs_changed = false;
     for (size_t i = 0; i < problem->count; i++) {
         double curvature = model->hessian[i * problem->count + i];
         double pull = model->values[i] * curvature - model->gradient[i];
-        double excess = (problem_is_bounded(problem, i) ? pull : fabs(pull)) - problem->prices[i];
+        double excess = (problem_is_bounded(problem, i) ? pull : fabs(pull)) - problem->l1[i];
         double value = excess > 0 ? copysign(excess, pull) / curvature : 0;
         signs_changed |=
             problem_has_corner(problem, i) && sign_of(value) != sign_of(model->values[i]);
@@ -59,7 +61,7 @@ static bool sweep(struct model *model)
 }
 
 /* An unknown that rounding keeps out of the factor is left to the sweeps. */
-static void factor_active(struct model *model)
+static void factor_active(struct quadratic *model)
 {
     const struct mixture_problem *problem = model->problem;
     model->factor.size = 0;
@@ -75,13 +77,13 @@ static void factor_active(struct model *model)
 
 /* Heads for the minimum over the active unknowns, on which the penalty is linear. Tells whether one
  * of them reached its corner first, which ends the move and leaves it inactive. */
-static bool descend(struct model *model)
+static bool descend(struct quadratic *model)
 {
     const struct mixture_problem *problem = model->problem;
     int size = model->factor.size;
     for (int a = 0; a < size; a++) {
         size_t i = model->active[a];
-        model->move[a] = -model->gradient[i] - problem->prices[i] * sign_of(model->values[i]);
+        model->move[a] = -model->gradient[i] - problem->l1[i] * sign_of(model->values[i]);
     }
     cholesky_solve(&model->factor, model->move);
 
@@ -109,9 +111,10 @@ static bool descend(struct model *model)
     return is_blocked;
 }
 
-/* Sweeps choose the unknowns that are not zero, but crawl where members are alike; descents then
- * place them exactly. Writes the way to the minimum, and gives the gain that it promises. */
-static double model_minimize(struct model *model, double *step)
+/* Coordinate descent finds which unknowns are not zero, but is slow where members are alike, so
+ * active-set steps then place them exactly. Writes the step to the minimum, and gives the gain that
+ * it predicts. */
+static double model_minimize(struct quadratic *model, double *step)
 {
     const struct mixture_problem *problem = model->problem;
     memcpy(model->values, problem->current.values, problem->count * sizeof(double));
@@ -141,16 +144,17 @@ static size_t first_sampling_stride(const struct mixture_problem *problem)
 }
 
 static void iterate(struct mixture_problem *problem, struct curvature *curvature,
-                    struct model *model, double *step)
+                    struct quadratic *model, double *step)
 {
     size_t stride = first_sampling_stride(problem);
-    double caution = LEAST_CAUTION, last_gain = 0; /* no gain asks for a new Hessian */
+    double curvature_floor = LEAST_CURVATURE_FLOOR,
+           last_gain = 0; /* no gain asks for a new Hessian */
     for (int i = 0; i < STEP_LIMIT && !problem_has_stalled(problem); i++) {
         double gain = last_gain > 0 ? model_minimize(model, step) : INFINITY;
-        bool is_fresh = gain > MAX(BRISK_PROGRESS * last_gain, problem_tolerance(problem));
+        bool is_fresh = gain > MAX(HESSIAN_REUSE_RATIO * last_gain, problem_tolerance(problem));
         bool is_exact = is_fresh && stride == 1;
         if (is_fresh) {
-            curvature_matrix(curvature, caution, stride, model->hessian);
+            curvature_matrix(curvature, curvature_floor, stride, model->hessian);
             if (problem->halted)
                 return;
             stride = MAX(stride / 2, 1);
@@ -163,7 +167,8 @@ static void iterate(struct mixture_problem *problem, struct curvature *curvature
         if (is_last || (share == 0 && is_exact))
             return;
         if (is_exact)
-            caution = share == 1 ? MAX(caution / 4, LEAST_CAUTION) : MIN(caution * 4, 1);
+            curvature_floor = share == 1 ? MAX(curvature_floor / 4, LEAST_CURVATURE_FLOOR)
+                                         : MIN(curvature_floor * 4, 1);
         last_gain = share == 1 ? gain : 0;
     }
 }
@@ -172,7 +177,7 @@ adanet_status newton_solve(struct mixture_problem *problem, adanet_error *err)
 {
     struct arena arena = {0};
     size_t count = problem->count, square = count * count;
-    struct model model = {
+    struct quadratic model = {
         .problem = problem,
         .hessian = ARENA_NEW(&arena, double, square),
         .values = ARENA_NEW(&arena, double, count),
