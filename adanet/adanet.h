@@ -158,7 +158,13 @@ ADANET_API adanet_status adanet_results_describe(adanet_results *results, char *
 ADANET_API adanet_status adanet_results_leaderboard(adanet_results *results, const char *options,
                                                     char **json, adanet_error *err);
 
-/* Everything recorded of one subnetwork or candidate ensemble. */
+/* The candidates of `count` runs, ranked together where their scores compare, by the same options.
+ */
+ADANET_API adanet_status adanet_results_rank(adanet_results *const *runs, size_t count,
+                                             const char *options, char **json, adanet_error *err);
+
+/* Everything recorded of one subnetwork or candidate ensemble. An ensemble may also be named by its
+ * rank, such as "1". */
 ADANET_API adanet_status adanet_results_candidate(adanet_results *results, const char *name,
                                                   char **json, adanet_error *err);
 

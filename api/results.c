@@ -7,6 +7,7 @@
 #include "adanet/base/system/locale.h"
 #include "api/arguments.h"
 #include "results/guard.h"
+#include "results/ranking.h"
 #include "results/report/report.h"
 #include "results/store/queries.h"
 #include "results/tensorboard/tensorboard.h"
@@ -64,10 +65,12 @@ static adanet_status ask_description(adanet_results *results, const char *unused
 static adanet_status ask_leaderboard(adanet_results *results, const char *options, cJSON **out,
                                      adanet_error *err)
 {
-    cJSON *parsed = NULL;
-    TRY(json_parse_options(options, "leaderboard options", &parsed, err));
-    adanet_status status = query_leaderboard(&results->db, parsed, out, err);
-    cJSON_Delete(parsed);
+    struct arena arena = {0};
+    struct leaderboard_options listing;
+    adanet_status status = leaderboard_options_read(options, &arena, &listing, err);
+    if (status == ADANET_OK)
+        status = query_listing(&results->db, &listing, out, err);
+    arena_free(&arena);
     return status;
 }
 
@@ -87,6 +90,28 @@ adanet_status adanet_results_leaderboard(adanet_results *results, const char *op
                                          adanet_error *err)
 {
     return answer(__func__, results, ask_leaderboard, options, json, err);
+}
+
+adanet_status adanet_results_rank(adanet_results *const *runs, size_t count, const char *options,
+                                  char **json, adanet_error *err)
+{
+    USE_C_LOCALE;
+    if (json)
+        *json = NULL;
+    if (!runs || !json)
+        return fail_null(err, __func__);
+    for (size_t i = 0; i < count; i++) {
+        if (!runs[i])
+            return fail_null(err, __func__);
+    }
+    struct arena arena = {0};
+    struct leaderboard_options listing;
+    cJSON *ranking = NULL;
+    adanet_status status = leaderboard_options_read(options, &arena, &listing, err);
+    if (status == ADANET_OK)
+        status = rank_runs(runs, count, &listing, &ranking, err);
+    arena_free(&arena);
+    return status == ADANET_OK ? json_finish(ranking, json, err) : status;
 }
 
 adanet_status adanet_results_candidate(adanet_results *results, const char *name, char **json,

@@ -1,4 +1,5 @@
-sources += files('diagnostics.c', 'guard.c', 'importance.c', 'report/redact.c', 'report/report.c')
+sources += files('diagnostics.c', 'guard.c', 'importance.c', 'ranking.c')
+sources += files('report/redact.c', 'report/report.c')
 
 subdir('store')
 subdir('tensorboard')

@@ -4,6 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/display/standings.h"
+#include "cli/display/standings_csv.h"
 #include "cli/display/terminal.h"
 #include "cli/flags.h"
 #include "cli/process.h"
@@ -14,21 +15,8 @@ enum {
     FRAME_LINES = 8,  /* on the screen besides rows and runs */
 };
 
-static void warn_of_mismatches(const struct standings *standings)
-{
-    for (size_t i = 1; i < standings->run_count; i++) {
-        if (standings_mismatch(standings, i)) {
-            put_message(YELLOW, "warning",
-                        scratch_printf("%s was scored on %s than %s, so their scores cannot be "
-                                       "compared; it is ranked apart",
-                                       standings->runs[i].path, standings_mismatch(standings, i),
-                                       standings->runs[0].path));
-        }
-    }
-}
-
 /* Without --top, a table on a terminal is cut to one screen, so that the best rows stay in view. */
-static size_t row_limit(const struct arguments *arguments)
+static void limit_rows(const struct arguments *arguments, cJSON *options)
 {
     const char *top = flag_value(arguments, "top");
     double limit = top ? strtod(top, NULL) : 0;
@@ -36,47 +24,73 @@ static size_t row_limit(const struct arguments *arguments)
         double room = terminal_height(stdout) - FRAME_LINES - (double)arguments->operand_count;
         limit = room > 5 ? room : 5;
     }
-    return limit >= 1 && limit < 1e9 ? (size_t)limit : SIZE_MAX;
+    if (limit >= 1 && limit < 1e9)
+        json_add_number(options, "top", limit);
 }
 
-static adanet_status print_once(const struct arguments *arguments, struct standings *standings,
-                                const cJSON *options, adanet_error *err)
+/* In CSV and JSON a row names its run, if there are several. */
+static void name_runs(const struct standings *standings)
 {
-    adanet_status status = standings_read(standings, options, row_limit(arguments), err);
-    if (status != ADANET_OK)
-        return status;
+    cJSON *row;
+    cJSON_ArrayForEach (row, standings->rows) {
+        int run = (int)number_at(row, "run");
+        cJSON_DeleteItemFromObjectCaseSensitive(row, "run");
+        if (standings->run_count > 1) {
+            json_add_text(row, "run", standings->paths[run]);
+            json_add_bool(row, "comparable",
+                          !item_at(cJSON_GetArrayItem(standings->runs, run), "differs_in"));
+        }
+    }
+}
+
+static adanet_status print_ranking(const struct arguments *arguments, const cJSON *options,
+                                   cJSON *ranking, adanet_error *err)
+{
+    const struct standings standings = {
+        .paths = arguments->operands,
+        .run_count = (int)arguments->operand_count,
+        .options = options,
+        .runs = item_at(ranking, "runs"),
+        .rows = item_at(ranking, "rows"),
+        .left_out = number_at(ranking, "left_out"),
+    };
+    bool csv = flag_value(arguments, "csv");
     if (flag_value(arguments, "watch") && is_terminal(stdout))
         fputs("\033[H\033[2J", stdout);
+    if (arguments->json || csv)
+        name_runs(&standings);
     if (arguments->json)
-        print_json(standings->rows);
-    else if (flag_value(arguments, "csv"))
-        standings_print_csv(standings, json_is_true(options, "subnetworks"));
+        print_json(standings.rows);
+    else if (csv)
+        standings_print_csv(standings.rows, json_is_true(options, "subnetworks"),
+                            standings.run_count > 1);
     else
-        standings_print_table(standings, options);
-    status = flush_output(err);
-    warn_of_mismatches(standings);
+        standings_print_table(&standings);
+    adanet_status status = flush_output(err);
+    standings_warn(&standings);
     return status;
 }
 
-static bool any_is_live(const struct standings *standings)
+static bool any_is_live(const cJSON *descriptions)
 {
-    for (size_t i = 0; i < standings->run_count; i++) {
-        if (same_text(text_at(standings->runs[i].about, "state"), "live"))
+    const cJSON *about;
+    cJSON_ArrayForEach (about, descriptions) {
+        if (same_text(text_at(about, "state"), "live"))
             return true;
     }
     return false;
 }
 
-static adanet_status wait_for_change(const struct standings *standings, adanet_error *err)
+static adanet_status wait_for_change(adanet_results *const *runs, const cJSON *descriptions,
+                                     adanet_error *err)
 {
     for (bool changed = false; !changed;) {
         usleep(POLL_MICROSECONDS);
-        for (size_t i = 0; i < standings->run_count; i++) {
+        adanet_results *const *run = runs;
+        for (const cJSON *before = descriptions->child; before; before = before->next) {
             char *json = NULL;
-            adanet_status status = adanet_results_describe(standings->runs[i].results, &json, err);
-            if (status != ADANET_OK)
-                return status;
-            cJSON *now = parse_result(json), *before = standings->runs[i].about;
+            TRY(adanet_results_describe(*run++, &json, err));
+            cJSON *now = parse_result(json);
             changed |= !same_text(text_at(now, "state"), text_at(before, "state")) ||
                        number_at(now, "ensembles") != number_at(before, "ensembles");
             cJSON_Delete(now);
@@ -85,16 +99,34 @@ static adanet_status wait_for_change(const struct standings *standings, adanet_e
     return ADANET_OK;
 }
 
-static adanet_status open_runs(const struct arguments *arguments, struct standings *standings,
-                               adanet_error *err)
+/* Prints once or, with --watch, after each change. */
+static adanet_status follow(const struct arguments *arguments, adanet_results *const *runs,
+                            cJSON *options, adanet_error *err)
+{
+    adanet_status status = ADANET_OK;
+    for (bool again = true; again && status == ADANET_OK;) {
+        size_t mark = scratch_mark();
+        char *json = NULL;
+        limit_rows(arguments, options);
+        TRY(adanet_results_rank(runs, arguments->operand_count, compact(options), &json, err));
+        cJSON *ranking = parse_result(json);
+        status = print_ranking(arguments, options, ranking, err);
+        again = flag_value(arguments, "watch") && any_is_live(item_at(ranking, "runs"));
+        if (again && status == ADANET_OK)
+            status = wait_for_change(runs, item_at(ranking, "runs"), err);
+        cJSON_Delete(ranking);
+        scratch_release(mark);
+    }
+    return status;
+}
+
+static adanet_status open_run(const char *path, bool watch, adanet_results **out, adanet_error *err)
 {
     for (int polls = 0;; polls++) {
-        adanet_status status =
-            standings_open(arguments->operands, arguments->operand_count, standings, err);
+        adanet_status status = adanet_results_open(path, out, err);
         bool starting = status == ADANET_ERR_BUSY || (status != ADANET_OK && polls < START_POLLS);
-        if (!starting || !flag_value(arguments, "watch"))
+        if (!starting || !watch)
             return status;
-        standings_close(standings);
         usleep(POLL_MICROSECONDS);
     }
 }
@@ -116,22 +148,19 @@ static adanet_status run_leaderboard(const struct arguments *arguments, adanet_e
 {
     if (arguments->json && flag_value(arguments, "csv"))
         return misuse(err, "choose one of --json and --csv");
-    struct standings standings = {0};
     cJSON *options = NULL;
-    adanet_status status = arguments_options(arguments, &options, err);
+    TRY(arguments_options(arguments, &options, err));
     spell_out_sort(options);
-    if (status == ADANET_OK)
-        status = open_runs(arguments, &standings, err);
 
-    while (status == ADANET_OK) {
-        size_t mark = scratch_mark();
-        status = print_once(arguments, &standings, options, err);
-        scratch_release(mark);
-        if (status != ADANET_OK || !flag_value(arguments, "watch") || !any_is_live(&standings))
-            break;
-        status = wait_for_change(&standings, err);
-    }
-    standings_close(&standings);
+    adanet_results **runs = must(calloc(arguments->operand_count, sizeof(adanet_results *)));
+    adanet_status status = ADANET_OK;
+    for (size_t i = 0; i < arguments->operand_count && status == ADANET_OK; i++)
+        status = open_run(arguments->operands[i], flag_value(arguments, "watch"), &runs[i], err);
+    if (status == ADANET_OK)
+        status = follow(arguments, runs, options, err);
+    for (size_t i = 0; i < arguments->operand_count; i++)
+        adanet_results_close(runs[i]);
+    free(runs);
     cJSON_Delete(options);
     return forgive_closed_pipe(status, "-");
 }

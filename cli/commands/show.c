@@ -216,35 +216,13 @@ static void print_candidate(const struct arguments *arguments, const cJSON *cand
 
 /* ---- The command ---- */
 
-/* The leaderboard shows an ensemble by its rank and its short name. Any other text stays. */
-static adanet_status spell_out_name(adanet_results *results, const char **name, adanet_error *err)
-{
-    char *json = NULL;
-    adanet_status status = adanet_results_leaderboard(results, NULL, &json, err);
-    if (status != ADANET_OK)
-        return status;
-    cJSON *rows = parse_result(json);
-    const cJSON *row;
-    const char *typed = *name;
-    cJSON_ArrayForEach (row, rows) {
-        if (same_text(typed, words_of(item_at(row, "rank"))) ||
-            same_text(typed, short_name(text_at(row, "name"))))
-            *name = scratch_printf("%s", text_at(row, "name"));
-    }
-    cJSON_Delete(rows);
-    return ADANET_OK;
-}
-
 static adanet_status show_candidate(const struct arguments *arguments, adanet_error *err)
 {
-    const char *name = arguments->operands[1];
     adanet_results *results = NULL;
     char *json = NULL;
     adanet_status status = adanet_results_open(arguments->operands[0], &results, err);
     if (status == ADANET_OK)
-        status = spell_out_name(results, &name, err);
-    if (status == ADANET_OK)
-        status = adanet_results_candidate(results, name, &json, err);
+        status = adanet_results_candidate(results, arguments->operands[1], &json, err);
     adanet_results_close(results);
     if (status != ADANET_OK)
         return status;

@@ -1,203 +1,251 @@
 #include "cli/display/standings.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
+#include "cli/display/grid.h"
+#include "cli/display/scores.h"
 
-/* The library sorts each run. This is what it takes to interleave them. */
-struct order {
-    const char *key;
-    int direction; /* 1 for rising, -1 for falling */
-    bool by_rank;  /* where unfinished candidates come after the rest */
-};
+enum { WIDTH_FOR_NAMES = 110 };
 
-adanet_status standings_open(const char *const *paths, size_t count, struct standings *out,
-                             adanet_error *err)
+static int run_of(const cJSON *row)
 {
-    *out = (struct standings){.runs = must(calloc(count, sizeof *out->runs)), .run_count = count};
-    adanet_status status = ADANET_OK;
-    for (size_t i = 0; i < count && status == ADANET_OK; i++) {
-        out->runs[i].path = paths[i];
-        status = adanet_results_open(paths[i], &out->runs[i].results, err);
+    return (int)number_at(row, "run");
+}
+
+static int group_of(const struct standings *standings, int run)
+{
+    return (int)number_at(cJSON_GetArrayItem(standings->runs, run), "group");
+}
+
+/* A, B and so on, with "!" where the scores do not compare with the first run's. */
+static const char *run_mark(const struct standings *standings, int run)
+{
+    const char *flag = group_of(standings, run) == 0 ? "" : "!";
+    return run < 26 ? scratch_printf("%c%s", 'A' + run, flag)
+                    : scratch_printf("%d%s", run + 1, flag);
+}
+
+/* What a run was scored on, if that is not what the first one was. */
+static const char *mismatch_of(const cJSON *run)
+{
+    static const char *const words[][2] = {
+        {"data", "other data"}, {"split", "other splits"}, {"objective", "another objective"}};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (same_text(text_at(run, "differs_in"), words[i][0]))
+            return words[i][1];
     }
-    return status;
-}
-
-void standings_close(struct standings *standings)
-{
-    for (size_t i = 0; i < standings->run_count; i++) {
-        adanet_results_close(standings->runs[i].results);
-        cJSON_Delete(standings->runs[i].about);
-        cJSON_Delete(standings->runs[i].rows);
-    }
-    cJSON_Delete(standings->rows);
-    free(standings->runs);
-    *standings = (struct standings){0};
-}
-
-static bool same_setting(const cJSON *a, const cJSON *b, const char *key)
-{
-    const cJSON *one = item_at(a, key), *other = item_at(b, key);
-    return one == other || cJSON_Compare(one, other, true);
-}
-
-/* Weights and the targets' scale are part of the data. */
-static bool same_objective(const cJSON *a, const cJSON *b)
-{
-    static const char *const keys[] = {"loss", "huber_delta", "loss_reduction", "class_weights",
-                                       "heads"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        if (!same_setting(a, b, keys[i]))
-            return false;
-    }
-    const cJSON *one = item_at(a, "evaluator"), *other = item_at(b, "evaluator");
-    return same_setting(one, other, "metric_name") && same_setting(one, other, "objective");
-}
-
-static const char *mismatch(const struct contender *a, const struct contender *b)
-{
-    const cJSON *one = item_at(a->about, "identity"), *other = item_at(b->about, "identity");
-    if (!same_text(words_of(item_at(one, "data")), words_of(item_at(other, "data"))))
-        return "other data";
-    if (!same_text(words_of(item_at(one, "split")), words_of(item_at(other, "split"))))
-        return "other splits";
-    if (!same_objective(item_at(a->about, "config"), item_at(b->about, "config")))
-        return "another objective";
     return NULL;
 }
 
-const char *standings_mismatch(const struct standings *standings, size_t run)
+void standings_warn(const struct standings *standings)
 {
-    return mismatch(&standings->runs[0], &standings->runs[run]);
+    for (int i = 1; i < standings->run_count; i++) {
+        const char *mismatch = mismatch_of(cJSON_GetArrayItem(standings->runs, i));
+        if (mismatch) {
+            put_message(YELLOW, "warning",
+                        scratch_printf("%s was scored on %s than %s, so their scores cannot be "
+                                       "compared; it is ranked apart",
+                                       standings->paths[i], mismatch, standings->paths[0]));
+        }
+    }
 }
 
-const cJSON *row_value(const cJSON *row, const char *key)
+static const char *describe_run(const cJSON *about)
+{
+    const cJSON *scoring = item_at(about, "scoring");
+    const char *text = scratch_printf("%s, %s", text_at(about, "state"),
+                                      format_plural(number_at(about, "iterations"), "iteration"));
+    if (!scoring)
+        return text;
+    return scratch_printf("%s. Scores on %s, where a constant gets %s %s", text,
+                          text_at(scoring, "rows"), text_at(scoring, "metric"),
+                          format_score(number_at(item_at(scoring, "constant"), "metric")));
+}
+
+static void print_runs(const struct standings *standings)
+{
+    static const struct grid_column columns[] = {
+        {.title = "run"},
+        {.title = "path", .shortest = 16},
+        {.title = "state"},
+        {.title = "iterations", .right = true, .spare = 2},
+        {.title = "adanet_loss", .right = true},
+        {.title = "metric", .spare = 1},
+        {.title = "! scored on"},
+    };
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns)};
+    for (int i = 0; i < standings->run_count; i++) {
+        const cJSON *about = cJSON_GetArrayItem(standings->runs, i),
+                    *history = item_at(about, "history");
+        const cJSON *last = cJSON_GetArrayItem(history, cJSON_GetArraySize(history) - 1);
+        const char *mismatch = mismatch_of(about);
+        const char *cells[] = {
+            run_mark(standings, i),
+            standings->paths[i],
+            text_at(about, "state"),
+            format_whole(number_at(about, "iterations")),
+            format_score(number_at(last, "adanet_loss")),
+            scratch_printf("%s %s", text_at(item_at(about, "scoring"), "metric"),
+                           format_score(number_at(last, "metric_value"))),
+            mismatch ? mismatch : "",
+        };
+        grid_add(&grid, mismatch ? YELLOW : PLAIN, cells);
+    }
+    grid_print(&grid);
+}
+
+static enum style style_of(const cJSON *row)
+{
+    if (same_text(text_at(row, "outcome"), "final"))
+        return BOLD_GREEN;
+    if (json_is_true(row, "selected"))
+        return GREEN;
+    if (same_text(text_at(row, "status"), "failed"))
+        return RED;
+    return same_text(text_at(row, "status"), "trained") ? PLAIN : FAINT;
+}
+
+/* The metric that was sorted by, or else the search's. */
+static const char *metric_to_show(const cJSON *first_row, const cJSON *options)
+{
+    const char *sort = text_at(options, "sort");
+    bool is_metric = !item_at(first_row, sort) && item_at(item_at(first_row, "metrics"), sort);
+    return is_metric ? sort : text_at(first_row, "metric");
+}
+
+/* "2 + 3x128 relu" is two earlier members and that new one. */
+static const char *shape_of(const cJSON *row)
+{
+    int fresh = (int)number_at(row, "new_members"), kept = (int)number_at(row, "members") - fresh;
+    if (fresh == 0)
+        return kept ? scratch_printf("%d kept", kept) : "constant";
+    const char *added =
+        fresh == 1 ? text_at(row, "new_architecture") : scratch_printf("%d new", fresh);
+    return kept ? scratch_printf("%d + %s", kept, added) : added;
+}
+
+/* The label that tells twins apart becomes an aside, which is the first thing to be clipped. Beside
+ * their names they need none. */
+static const char *ensemble_cell(const cJSON *row, bool named)
+{
+    if (named || number_at(row, "twins") == 0)
+        return shape_of(row);
+    return scratch_printf("%s (%s)", shape_of(row), text_at(row, "label"));
+}
+
+static const char *name_cell(const cJSON *row)
+{
+    return item_at(row, "label")
+               ? scratch_printf("t%.0f_%s", number_at(row, "iteration"), text_at(row, "label"))
+               : text_at(row, "name");
+}
+
+/* A plain defeat is told by its margin, as the row has already shown the score. */
+static const char *reason_cell(const cJSON *row, const cJSON *scoring)
+{
+    if (!same_text(text_at(row, "outcome"), "lost") || !(number_at(row, "margin") > 0))
+        return short_reason(row);
+    bool lower = json_is_true(scoring, "decides") && json_is_true(scoring, "maximized");
+    return scratch_printf("%.2g %s that of %s", number_at(row, "margin"), lower ? "below" : "above",
+                          short_name(text_at(row, "iteration_winner")));
+}
+
+/* A row's value of a column or a metric. */
+static double row_value(const cJSON *row, const char *key)
 {
     if (same_text(key, text_at(row, "metric")))
         key = "metric_value";
-    const cJSON *value = item_at(row, key);
-    return value ? value : item_at(item_at(row, "metrics"), key);
+    return number_at(item_at(row, key) ? row : item_at(row, "metrics"), key);
 }
 
-static int compare_values(const cJSON *a, const cJSON *b)
+/* With as many decimals as the top row's `like` needs. */
+static const char *score_cell(const cJSON *row, const char *key, const cJSON *top, const char *like)
 {
-    if (isnan(number_of(a)) || isnan(number_of(b))) {
-        int difference = strcmp(words_of(a), words_of(b));
-        return (difference > 0) - (difference < 0);
+    return format_score_like(row_value(row, key), row_value(top, like));
+}
+
+/* Prints the rows that rank with `top`, and gives the row after them. */
+static const cJSON *print_group(const struct standings *standings, const cJSON *top)
+{
+    int group = group_of(standings, run_of(top));
+    const cJSON *options = standings->options;
+    const cJSON *scoring = item_at(cJSON_GetArrayItem(standings->runs, group), "scoring");
+    bool single = json_is_true(options, "subnetworks");
+    bool named = single || terminal_width(stdout) >= WIDTH_FOR_NAMES;
+    const char *metric = metric_to_show(top, options);
+    const struct grid_column columns[] = {
+        {.title = "run"},
+        {.title = "#", .right = true},
+        {.title = "it", .right = true},
+        {.title = "name", .shortest = 20},
+        {.title = "architecture", .shortest = named && !single ? 22 : 12, .keeps_end = true},
+        {.title = "adanet_loss", .right = true},
+        {.title = "loss", .right = true},
+        {.title = single ? "complexity" : "penalty", .right = true, .spare = single ? 2 : 0},
+        {.title = metric, .right = true},
+        {.title = "params", .right = true},
+        {.title = "time", .right = true, .spare = 1},
+        {.title = "outcome"},
+        {.title = "reason", .shortest = 24, .spare = 3},
+    };
+    struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns), .tight = true};
+    const cJSON *row = top;
+    for (; row && group_of(standings, run_of(row)) == group; row = row->next) {
+        const char *cells[] = {
+            standings->run_count > 1 ? run_mark(standings, run_of(row)) : "",
+            words_of(item_at(row, "rank")),
+            words_of(item_at(row, "iteration")),
+            named ? name_cell(row) : "",
+            single ? text_at(row, "architecture") : ensemble_cell(row, named),
+            single ? "" : score_cell(row, "adanet_loss", top, "loss"),
+            score_cell(row, "loss", top, "loss"),
+            single ? format_weight(number_at(row, "complexity"))
+                   : score_cell(row, "complexity_regularization", top, "loss"),
+            same_text(metric, "loss") ? "" : score_cell(row, metric, top, metric),
+            format_count(number_at(row, "parameters")),
+            format_duration(number_at(row, "seconds")),
+            scratch_printf("%s%s", json_is_true(row, "selected") ? "* " : "",
+                           text_at(row, "outcome")),
+            named ? reason_cell(row, scoring) : "",
+        };
+        grid_add(&grid, style_of(row), cells);
     }
-    return (number_of(a) > number_of(b)) - (number_of(a) < number_of(b));
+    putchar('\n');
+    grid_print(&grid);
+    return row;
 }
 
-static bool is_finished(const cJSON *row)
+/* Ties, force_grow and the order asked for can all put the model below the top, or out of view. */
+static void point_to_model(const cJSON *model, const cJSON *top)
 {
-    return same_text(text_at(row, "status"), "trained");
-}
-
-static bool comes_before(const cJSON *a, const cJSON *b, const struct order *order)
-{
-    const cJSON *one = row_value(a, order->key), *other = row_value(b, order->key);
-    if (order->by_rank && is_finished(a) != is_finished(b))
-        return is_finished(a);
-    if (!one || !other)
-        return one && !other;
-    return order->direction * compare_values(one, other) < 0;
-}
-
-/* Which way the library has sorted the runs by `key`, or 0 if their rows do not show it. */
-static int direction_in(const struct standings *standings, const char *key)
-{
-    for (size_t i = 0; i < standings->run_count; i++) {
-        for (const cJSON *row = standings->runs[i].rows->child; row && row->next; row = row->next) {
-            const cJSON *value = row_value(row, key), *next = row_value(row->next, key);
-            if (value && next && compare_values(next, value) != 0)
-                return compare_values(next, value);
-        }
-    }
-    return 0;
-}
-
-static struct order order_of(const struct standings *standings, size_t group, const cJSON *options)
-{
-    const cJSON *scoring = item_at(standings->runs[group].about, "scoring");
-    const char *metric = text_at(scoring, "metric");
-    struct order order = {.key = text_at(options, "sort")};
-    if (!*order.key || same_text(order.key, "rank")) {
-        const char *loss = json_is_true(options, "subnetworks") ? "loss" : "adanet_loss";
-        order.key = json_is_true(scoring, "decides") ? metric : loss;
-        order.by_rank = !json_is_true(options, "reverse");
-    } else {
-        order.direction = direction_in(standings, order.key);
-    }
-    if (order.direction == 0) {
-        bool falling = same_text(order.key, metric) && json_is_true(scoring, "maximized");
-        order.direction = falling != json_is_true(options, "reverse") ? -1 : 1;
-    }
-    return order;
-}
-
-static struct contender *next_run(struct standings *standings, size_t group,
-                                  const struct order *order)
-{
-    struct contender *best = NULL;
-    for (size_t i = 0; i < standings->run_count; i++) {
-        struct contender *run = &standings->runs[i];
-        if (run->group == group && run->rows->child &&
-            (!best || comes_before(run->rows->child, best->rows->child, order)))
-            best = run;
-    }
-    return best;
-}
-
-static void merge_group(struct standings *standings, size_t group, const cJSON *options,
-                        size_t limit)
-{
-    struct order order = order_of(standings, group, options);
-    struct contender *run;
-    for (size_t taken = 0; taken < limit && (run = next_run(standings, group, &order)); taken++) {
-        cJSON *row = cJSON_DetachItemViaPointer(run->rows, run->rows->child);
-        if (standings->run_count > 1) {
-            json_add_text(row, "run", run->path);
-            json_add(row, "comparable", cJSON_CreateBool(group == 0));
-        }
-        json_add(standings->rows, NULL, row);
+    if (model && number_at(model, "rank") != number_at(top, "rank")) {
+        put_wrapped(
+            PLAIN, 0,
+            scratch_printf("The model is #%.0f, %s.", number_at(model, "rank"), name_cell(model)));
     }
 }
 
-static adanet_status read_run(struct contender *run, const char *options, adanet_error *err)
+void standings_print_table(const struct standings *standings)
 {
-    char *json = NULL;
-    adanet_status status = adanet_results_describe(run->results, &json, err);
-    if (status != ADANET_OK)
-        return status;
-    cJSON_Delete(run->about);
-    run->about = parse_result(json);
-
-    status = adanet_results_leaderboard(run->results, options, &json, err);
-    if (status != ADANET_OK)
-        return status;
-    cJSON_Delete(run->rows);
-    run->rows = parse_result(json);
-    return ADANET_OK;
-}
-
-adanet_status standings_read(struct standings *standings, const cJSON *options, size_t limit,
-                             adanet_error *err)
-{
-    for (size_t i = 0; i < standings->run_count; i++) {
-        struct contender *run = &standings->runs[i];
-        adanet_status status = read_run(run, compact(options), err);
-        if (status != ADANET_OK)
-            return status;
-        for (run->group = 0; run->group < i && mismatch(&standings->runs[run->group], run);)
-            run->group++;
+    const cJSON *first = standings->runs->child, *options = standings->options;
+    if (standings->run_count > 1)
+        print_runs(standings);
+    else
+        put_wrapped(PLAIN, 0, scratch_printf("%s: %s", standings->paths[0], describe_run(first)));
+    if (!standings->rows->child) {
+        put_heading(item_at(options, "iteration") ? "That iteration has no candidates."
+                                                  : "No candidate has finished yet.");
+        return;
     }
-
-    cJSON_Delete(standings->rows);
-    standings->rows = must(cJSON_CreateArray());
-    standings->left_out = 0;
-    for (size_t i = 0; i < standings->run_count; i++) {
-        merge_group(standings, i, options, limit);
-        standings->left_out += (size_t)cJSON_GetArraySize(standings->runs[i].rows);
+    for (const cJSON *row = standings->rows->child; row;)
+        row = print_group(standings, row);
+    if (standings->left_out > 0)
+        put_wrapped(FAINT, 0, scratch_printf("%.0f more; --top 0 shows all", standings->left_out));
+    if (standings->run_count == 1)
+        point_to_model(item_at(first, "winner_row"), standings->rows->child);
+    if (is_terminal(stdout)) {
+        put_wrapped(
+            FAINT, 0,
+            scratch_printf("* won its iteration. For details: adanet show %s %s",
+                           standings->run_count > 1 ? "RUN" : shell_word(standings->paths[0]),
+                           json_is_true(options, "subnetworks") ? "NAME" : "NUMBER"));
     }
-    return ADANET_OK;
 }

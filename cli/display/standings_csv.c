@@ -1,7 +1,7 @@
-/* The leaderboard as CSV. */
+#include "cli/display/standings_csv.h"
+
 #include <unistd.h>
 
-#include "cli/display/standings.h"
 #include "cli/display/terminal.h"
 
 static const char *const ensemble_fields[] = {"rank",
@@ -49,14 +49,14 @@ static void print_csv_fields(const cJSON *row, const char *const *fields, char l
     }
 }
 
-void standings_print_csv(const struct standings *standings, bool subnetworks)
+void standings_print_csv(const cJSON *rows, bool subnetworks, bool with_runs)
 {
     static const char *const run_fields[] = {"run", "comparable", NULL};
     const cJSON *row = NULL;
     do {
-        if (standings->run_count > 1)
+        if (with_runs)
             print_csv_fields(row, run_fields, ',');
         print_csv_fields(row, subnetworks ? subnetwork_fields : ensemble_fields, '\n');
-        row = row ? row->next : standings->rows->child;
+        row = row ? row->next : rows->child;
     } while (row);
 }

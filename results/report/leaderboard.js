@@ -20,7 +20,7 @@ function leaderboardColumns(ofEnsembles) {
   };
   const name = (row) => [
     ofEnsembles ? shape(row) : row.architecture,
-    html("span", { class: "note" }, row.name.replace("_complexity_regularized", "")),
+    html("span", { class: "note" }, ofEnsembles ? `t${row.iteration}_${row.label}` : row.name),
   ];
   const losses = ofEnsembles
     ? [

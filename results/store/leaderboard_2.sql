@@ -24,7 +24,8 @@ WITH counted AS (
                              ELSE ifnull(new_architecture, label) END
            END AS shape
     FROM counted
-    LEFT JOIN (SELECT iteration, adanet_loss AS winning_loss, metric_value AS winning_metric
+    LEFT JOIN (SELECT iteration, winner AS iteration_winner,
+                      adanet_loss AS winning_loss, metric_value AS winning_metric
                FROM iterations) USING (iteration)
 )
 SELECT row_number() OVER (ORDER BY status IS NOT 'trained',
@@ -59,6 +60,9 @@ SELECT row_number() OVER (ORDER BY status IS NOT 'trained',
        metrics,
        new_members,
        CASE WHEN new_members = 1 THEN new_architecture END AS new_architecture,
-       count(*) OVER (PARTITION BY iteration, shape) - 1 AS twins
+       count(*) OVER (PARTITION BY iteration, shape) - 1 AS twins,
+       iteration_winner,
+       CASE WHEN decides THEN sign * (metric_value - winning_metric)
+            ELSE adanet_loss - winning_loss END AS margin
 FROM shaped, scoring
 ORDER BY rank;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "adanet/base/fields.h"
+#include "adanet/base/json/parse.h"
 #include "adanet/base/text.h"
 #include "adanet/heads/metrics/metrics.h"
 
@@ -174,10 +175,21 @@ static adanet_status list_candidates(struct database *db, const struct leaderboa
                                 " metric_value, parameters, seconds, train_flops, status, selected,"
                                 " outcome, reason, metrics"
                               : "*";
-    struct buffer sql = {0};
-    buffer_printf(&sql, "SELECT %s FROM %s WHERE ?1 IN (-1, iteration) ORDER BY ", columns, view);
-    adanet_status status = add_sort_key(db, view, listing->sort, &sql, err);
-    buffer_printf(&sql, " %s NULLS LAST, rank LIMIT ?2", listing->reverse ? "DESC" : "ASC");
+    struct buffer key = {0}, sql = {0};
+    adanet_status status = add_sort_key(db, view, listing->sort, &key, err);
+    sql.failed = !key.data || key.failed;
+    buffer_printf(&sql, "SELECT %s", columns);
+    if (listing->with_sort_key && strcmp(listing->sort, "rank") == 0)
+        buffer_printf(&sql,
+                      ", (SELECT iif(decides, sign * metric_value, %s) FROM scoring) AS " SORT_KEY,
+                      listing->subnetworks ? "loss" : "adanet_loss");
+    else if (listing->with_sort_key && key.data)
+        buffer_printf(&sql, ", %s AS " SORT_KEY, key.data);
+    if (key.data)
+        buffer_printf(
+            &sql, " FROM %s WHERE ?1 IN (-1, iteration) ORDER BY %s %s NULLS LAST, rank LIMIT ?2",
+            view, key.data, listing->reverse ? "DESC" : "ASC");
+    buffer_free(&key);
     if (status == ADANET_OK && sql.failed)
         status = fail_memory(err);
     if (status == ADANET_OK)
@@ -194,16 +206,14 @@ adanet_status query_listing(struct database *db, const struct leaderboard_option
     return hand_over(list, list_candidates(db, listing, list, err), out, err);
 }
 
-adanet_status query_leaderboard(struct database *db, const cJSON *options, cJSON **out,
-                                adanet_error *err)
+adanet_status leaderboard_options_read(const char *json, struct arena *arena,
+                                       struct leaderboard_options *out, adanet_error *err)
 {
-    struct arena arena = {0};
-    struct leaderboard_options listing = WHOLE_LEADERBOARD;
-    *out = NULL;
-    adanet_status status = fields_read(listing_fields, options, "", &arena, &listing, err);
-    if (status == ADANET_OK)
-        status = query_listing(db, &listing, out, err);
-    arena_free(&arena);
+    cJSON *options = NULL;
+    *out = WHOLE_LEADERBOARD;
+    TRY(json_parse_options(json, "leaderboard options", &options, err));
+    adanet_status status = fields_read(listing_fields, options, "", arena, out, err);
+    cJSON_Delete(options);
     return status;
 }
 
@@ -250,6 +260,19 @@ static adanet_status describe_subnetwork(struct database *db, const char *name, 
         json_add_list(candidate, "ensembles"), err);
 }
 
+static adanet_status refuse_candidate(struct database *db, const char *name, adanet_error *err)
+{
+    cJSON *names = NULL;
+    TRY(query_values(
+        db,
+        PLAIN_SQL("SELECT name FROM subnetwork_records UNION SELECT name FROM ensemble_records"),
+        &names, err));
+    adanet_status status =
+        refuse("the run has no candidate", name, names, "the leaderboard lists them", err);
+    cJSON_Delete(names);
+    return status;
+}
+
 static adanet_status describe_candidate(struct database *db, const char *name, cJSON *candidate,
                                         adanet_error *err)
 {
@@ -265,14 +288,16 @@ static adanet_status describe_candidate(struct database *db, const char *name, c
     if (kind == SUBNETWORK)
         return describe_subnetwork(db, name, candidate, err);
 
-    cJSON *names = NULL;
-    TRY(query_values(
-        db,
-        PLAIN_SQL("SELECT name FROM subnetwork_records UNION SELECT name FROM ensemble_records"),
-        &names, err));
-    adanet_status status =
-        refuse("the run has no candidate", name, names, "the leaderboard lists them", err);
-    cJSON_Delete(names);
+    cJSON *meant = NULL;
+    TRY(query_values(db,
+                     SQL("SELECT name FROM leaderboard"
+                         " WHERE ?1 IN (rank || '', 't' || iteration || '_' || label)",
+                         TEXT(name)),
+                     &meant, err));
+    adanet_status status = cJSON_IsString(meant->child)
+                               ? describe_ensemble(db, meant->child->valuestring, candidate, err)
+                               : refuse_candidate(db, name, err);
+    cJSON_Delete(meant);
     return status;
 }
 

@@ -14,13 +14,18 @@ struct leaderboard_options {
     const char *sort;
     bool reverse;
     int top, iteration; /* -1 for all */
+    bool with_sort_key; /* each row gains SORT_KEY, by which runs can be merged, lowest first */
 };
+#define SORT_KEY "sort_key"
 #define WHOLE_LEADERBOARD ((struct leaderboard_options){.sort = "rank", .top = -1, .iteration = -1})
 
-/* The second reads its listing from `options`, which may be NULL. */
+/* Their text lies in `arena`. */
+adanet_status leaderboard_options_read(const char *json, struct arena *arena,
+                                       struct leaderboard_options *out, adanet_error *err);
+
 adanet_status query_listing(struct database *db, const struct leaderboard_options *listing,
                             cJSON **out, adanet_error *err);
-adanet_status query_leaderboard(struct database *db, const cJSON *options, cJSON **out,
-                                adanet_error *err);
+
+/* `name` may also be an ensemble's rank, or its name without the usual ensembler's. */
 adanet_status query_candidate(struct database *db, const char *name, cJSON **out,
                               adanet_error *err);

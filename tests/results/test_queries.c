@@ -210,9 +210,47 @@ static void every_documented_query_gives_rows(void **unused)
     buffer_free(&page);
 }
 
+static cJSON *ranking_of(adanet_results *const *runs, const char *options)
+{
+    char *json = NULL;
+    assert_ok(adanet_results_rank(runs, 2, quoted("%s", options), &json, &test_error));
+    cJSON *ranking = cJSON_Parse(json);
+    adanet_free(json);
+    return ranking;
+}
+
+static void test_runs_are_ranked_together(void **unused)
+{
+    (void)unused;
+    adanet_results *runs[2] = {NULL, results};
+    assert_ok(fixture_run(scratch_path("short"), 1, SUBNETWORKS));
+    assert_ok(adanet_results_open(scratch_path("short"), &runs[0], &test_error));
+
+    static const char *const orders[] = {"{}", "{'sort': 'loss'}",
+                                         "{'sort': 'loss', 'reverse': true}"};
+    for (int i = 0; i < 3; i++) {
+        cJSON *ranking = ranking_of(runs, orders[i]);
+        const cJSON *rows = json_get(ranking, "rows");
+        assert_int_equal(cJSON_GetArraySize(rows), (1 + ITERATIONS) * SUBNETWORKS);
+        for (const cJSON *row = rows->child; json_is_given(row->next, "loss"); row = row->next) {
+            double rise = json_number(row->next, "loss", 0) - json_number(row, "loss", 0);
+            assert_true(i == 2 ? rise <= 0 : rise >= 0);
+        }
+        cJSON_Delete(ranking);
+    }
+
+    cJSON *ranking = ranking_of(runs, "{'top': 1}");
+    assert_int_equal(json_number(json_get(ranking, "rows")->child, "run", -1), 1);
+    assert_int_equal(json_number(ranking, "left_out", 0), (1 + ITERATIONS) * SUBNETWORKS - 1);
+    assert_int_equal(json_number(json_get(ranking, "runs")->child->next, "group", -1), 0);
+    cJSON_Delete(ranking);
+    adanet_results_close(runs[0]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_runs_are_ranked_together),
         cmocka_unit_test(the_leaderboard_lists_each_candidate_once_best_first),
         cmocka_unit_test(the_leaderboard_sorts_by_columns_and_metrics),
         cmocka_unit_test(wrong_questions_are_refused),
