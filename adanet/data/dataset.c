@@ -24,6 +24,7 @@ struct loader {
     struct binding binding;
     int weight, group, time; /* columns, or -1 */
     double *weights;         /* as the file gives them */
+    enum tabulation tabulation;
     struct lexicon groups;
     uint32_t group_count;
     size_t job_count;
@@ -291,10 +292,11 @@ static uint64_t fingerprint(const struct dataset *dataset)
 
 /* A frequency table's levels and values are common, however few of its rows have them. */
 static adanet_status fit_as_written_out(const struct dataset_request *request,
-                                        struct survey *survey, struct dataset *dataset,
-                                        adanet_error *err)
+                                        struct loader *loader, adanet_error *err)
 {
-    if (!dataset->is_frequency_table)
+    struct survey *survey = &loader->survey;
+    struct dataset *dataset = loader->dataset;
+    if (loader->tabulation == NOT_TABULATED)
         return fit_encoder(survey, request, &dataset->encoder, err);
     survey->extra_copies = FREQUENCY_COPIES - 1;
     TRY(survey_run(survey, true, err));
@@ -304,15 +306,29 @@ static adanet_status fit_as_written_out(const struct dataset_request *request,
 }
 
 /* Whether a row stands for many cases, for one, or for none that another does not. */
-static adanet_status settle_evidence(const struct dataset_request *request, const char *name,
-                                     struct dataset *dataset, adanet_error *err)
+static adanet_status settle_evidence(const struct dataset_request *request, struct loader *loader,
+                                     adanet_error *err)
 {
-    if (dataset->is_frequency_table) {
+    struct dataset *dataset = loader->dataset;
+    const char *name = loader->survey.source.name;
+    if (loader->weights && !request->encoder && loader->survey.options.scale_targets)
+        weights_standardize_targets(dataset->encoder, &dataset->rows);
+    if (loader->tabulation == TABULATED_RATES) {
         observer_tell(request->observer, ADANET_NOTE,
-                      "%s is a frequency table: its rates are taken as exact, and every fold "
-                      "learns from each of its rows",
+                      "%s is a frequency table: its rates are taken as exact, so its score holds "
+                      "only if each cell stands for many cases",
                       name);
-        return frequency_write_out(dataset, err);
+        return frequency_write_out(dataset, loader->tabulation, err);
+    }
+    if (loader->tabulation == TABULATED_CASES) {
+        TRY(frequency_write_out(dataset, loader->tabulation, err));
+        observer_tell(request->observer, ADANET_NOTE,
+                      "%s is a frequency table of %zu cases, each of which counts as a row", name,
+                      dataset->training_count);
+        uint32_t *owners = ARENA_NEW(&loader->survey.arena, uint32_t, dataset->training_count);
+        for (uint32_t row = 0; owners && row < dataset->training_count; row++)
+            owners[row] = row;
+        return owners ? pool_owned_levels(dataset, owners, err) : fail_memory(err);
     }
     if (dataset->rows.weights && count_effective_rows(dataset) < FEWEST_EFFECTIVE_ROWS)
         return fail(err, ADANET_ERR_DATA,
@@ -351,13 +367,13 @@ static adanet_status load(const struct dataset_request *request, struct loader *
         return fail(err, ADANET_ERR_DATA, "%s has %s row with a weight above 0; check --weight",
                     survey->source.name, survey->rows ? "only one" : "no");
     if (!request->encoder)
-        TRY(frequency_recognize(survey, &dataset->is_frequency_table, err));
-    TRY(fit_as_written_out(request, survey, dataset, err));
+        TRY(frequency_recognize(survey, &loader->tabulation, err));
+    TRY(fit_as_written_out(request, loader, err));
     TRY(describe_table(survey, dataset->encoder->targets, &dataset->description, err));
     TRY(prepare(loader, err));
     TRY(encode_training_rows(loader, err));
     TRY(audit_rows(dataset, request->observer, err));
-    TRY(settle_evidence(request, survey->source.name, dataset, err));
+    TRY(settle_evidence(request, loader, err));
     if (request->test && table_can_be_read_again(request->test))
         TRY(check_test_rows(request, dataset, err));
     if (request->valid)

@@ -68,6 +68,27 @@ class Copies(CommandCase):
         for rows in words(draw, 400, 2), words(draw, 400, 5), noise(draw, 400):
             self.assertEqual(self.outcome(rows)[0], 0)
 
+    def test_a_stamp_does_not_hide_copies_of_coarse_rows(self):
+        draw = random.Random(6)
+        rows = [[*draw.choices("abcdef", k=8), draw.choice("ny")] for _ in range(150)]
+        copies, auc = self.outcome([[draw.random(), *row] for row in rows * 4])
+        self.assertAlmostEqual(copies, 450, delta=12)
+        self.assertLess(auc, 0.72)
+
+    def test_visits_to_the_items_of_a_catalogue_are_no_copies(self):
+        draw = random.Random(7)
+        items = [
+            [f"item{i}", f"shelf{i // 8}", draw.random(), draw.choice("ny")] for i in range(80)
+        ]
+        for doubt in 0, 0.3:
+            visits = draw.choices(items, k=800)
+            rows = [
+                [*v[:-1], draw.choice("ny") if draw.random() < doubt else v[-1]] for v in visits
+            ]
+            copies, auc = self.outcome(rows)
+            self.assertEqual(copies, 0, doubt)
+            self.assertGreater(auc, 0.75, doubt)
+
     def test_large_tables_are_searched_where_a_pilot_finds_copies(self):
         draw = random.Random(5)
         rows = noise(draw, 50_000, "n")

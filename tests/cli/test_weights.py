@@ -1,5 +1,6 @@
 """Weights: their scale, rows of weight 0, and frequency tables."""
 
+import collections
 import itertools
 import random
 import unittest
@@ -66,6 +67,12 @@ class Weights(CommandCase):
             write("t.csv", "w,x,city,y", rows)
             self.assert_refused(["search", "t.csv", "-t", "y", *WEIGHED], 1, phrase)
 
+    def test_light_rows_do_not_set_the_scale_of_the_target(self):
+        write("t.csv", "w,x,city,y", [*sample(1, 300), *[[1e-20, 0, "a", 1e5]] * 3])
+        quick = ("--preset", "fast", "--iterations", "1", "--max-flops", "1G")
+        summary = self.json("search", "t.csv", "-t", "y", *WEIGHED, *quick, "-o", "run")
+        self.assertGreater(summary["scores"]["r2"], 0.8)
+
     def test_scoring_without_the_weights_is_warned_of(self):
         write("t.csv", "w,x,city,y", sample(1))
         write("new.csv", "x,city,y", (row[1:] for row in sample(3)))
@@ -93,6 +100,19 @@ class FrequencyTables(CommandCase):
         for rows in counts, means:
             for cell, row in zip(cells, self.predictions(rows, cells), strict=True):
                 self.assertAlmostEqual(float(list(row.values())[-1]), rates[cell], delta=0.05)
+
+    def test_single_observations_are_not_taken_for_exact_rates(self):
+        draw = random.Random(2)
+        cases = [(*draw.choices("klmnopqrstuv", k=2), draw.choice("ny")) for _ in range(400)]
+        tally = [[a, b, n / 400, y] for (a, b, y), n in collections.Counter(cases).items()]
+        grid = itertools.product("klmnopqrstuv", repeat=2)
+        panel = [[*cell, draw.uniform(1, 3), draw.gauss(0, 1)] for cell in grid]
+        for rows, metric, most in (tally, "auc", 0.62), (panel, "r2", 0.15):
+            write("t.csv", "a,b,w,y", rows)
+            quick = ("--preset", "fast", "--iterations", "1", "--max-flops", "1G")
+            summary = self.json("search", "t.csv", "-t", "y", *WEIGHED, *quick, "-o", "run")
+            self.assertEqual(summary["scored_on"], "out-of-fold rows")
+            self.assertLess(summary["scores"][metric], most)
 
     def test_a_weighted_sample_is_none(self):
         draw = random.Random(1)

@@ -12,8 +12,11 @@ enum {
     FEW_ROWS = 16, /* so few different ones are all that are possible */
     FEW_LEVELS = 16,
     PILOT_ROWS = 1 << 14,
-    LARGE_SET = 16,   /* rows enough to show whether their targets vary */
-    FEWEST_COPIES = 3 /* that can move a score */
+    LARGE_SET = 16,    /* rows enough to show whether their targets vary */
+    FEWEST_COPIES = 3, /* that can move a score */
+    USUAL_VISITS = 6,  /* to an item of a catalogue; rows are seldom copied as often */
+    MOST_STAMPS = 3,
+    FEWEST_UNSTAMPED = 5, /* columns, which it takes to know a row without its stamp */
 };
 
 #define NO_ROW UINT32_MAX
@@ -181,6 +184,99 @@ static double tolerance_of(const struct dataset *dataset)
     return sqrt(fmax(variance_of(targets), 0)) / 3;
 }
 
+/* How the equal rows of a table recur. */
+struct recurrence {
+    double repeats; /* the share of the rows that equal an earlier one */
+    double
+        singles; /* the share that equal no other, and so of new rows that are new (Good-Turing) */
+    double varied; /* the share of the repeats that have another target than the first had */
+    bool is_even;  /* every row comes equally often */
+};
+
+static struct recurrence recurrence_of(const struct sets *sets, struct index *index)
+{
+    uint32_t *sizes = ARENA_NEW(&index->arena, uint32_t, index->count);
+    size_t repeats = index->count - index->distinct.count, singles = 0, varied = 0, largest = 0;
+    double jitter = isinf(sets->tolerance) ? 0 : sets->tolerance / 16;
+    for (uint32_t row = 0; sizes && row < index->count; row++) {
+        uint32_t first = first_with(index, index->hashes[row]), size = ++sizes[first];
+        singles = singles + (size == 1) - (size == 2);
+        largest = MAX(largest, size);
+        varied +=
+            fabsf(first_target(sets->dataset, row) - first_target(sets->dataset, first)) > jitter;
+    }
+    return (struct recurrence){
+        (double)repeats / (double)index->count, (double)singles / (double)index->count,
+        (double)varied / (double)MAX(repeats, 1), largest * index->distinct.count == index->count};
+}
+
+/* Whether some category has about a level for each distinct row. */
+static bool has_key(const struct encoder *encoder, const struct index *index)
+{
+    for (int i = 0; i < encoder->input_count; i++) {
+        const struct input_column *input = &encoder->inputs[i];
+        if (input->category >= 0 && (size_t)encoder->categories[input->category].level_count * 4 >=
+                                        index->distinct.count * 3)
+            return true;
+    }
+    return false;
+}
+
+/* Whether new rows will be repeats too. They are if the columns' values make few rows, or if the
+ * columns describe the items of a catalogue. Its items are observed afresh, and come back unevenly
+ * and often, whereas a copy brings its target along. */
+static bool has_few_possible_rows(const struct sets *sets, const struct index *index,
+                                  struct recurrence recurrence)
+{
+    if (recurrence.repeats >= 0.1 && is_natural(index, MIN(2 * recurrence.repeats, 1)))
+        return true;
+    bool are_visits = !recurrence.is_even && index->count >= USUAL_VISITS * index->distinct.count &&
+                      (recurrence.varied > LEAST_SHARE || has_key(sets->dataset->encoder, index));
+    return recurrence.singles < 0.25 && (recurrence.varied > 0.25 || are_visits);
+}
+
+static void join_equal_rows(struct sets *sets, const struct index *index)
+{
+    for (uint32_t row = 0; row < index->count; row++)
+        join(sets, row, first_with(index, index->hashes[row]), DIFFERENT_IN_NOTHING);
+}
+
+/* Whether two rows hardly ever have the same value, as with a time stamp or a serial number. */
+static bool may_be_stamp(const struct index *index, int column)
+{
+    int ties = 0;
+    for (uint64_t i = 0; i < PROBES; i++)
+        ties += compared_key(&index->table, random_below(0, i, (uint32_t)index->count), column) ==
+                compared_key(&index->table, random_below(1, i, (uint32_t)index->count), column);
+    return ties <= PROBES / 64;
+}
+
+/* Joins rows that are equal, targets included, but for a stamp. Beside coarse columns, one stamp
+ * holds enough bits to hide their likeness. False means no memory. */
+static bool join_restamped_rows(struct sets *sets, const struct index *whole)
+{
+    const struct dataset *dataset = sets->dataset;
+    int stamps[MOST_STAMPS + 1], count = 0;
+    if (dataset->times || whole->table.count <= FEWEST_UNSTAMPED)
+        return true;
+    for (int c = 0; c < whole->table.count && count <= MOST_STAMPS; c++)
+        if (may_be_stamp(whole, c))
+            stamps[count++] = dataset->encoder->inputs[c].column;
+    bool has_memory = true;
+    for (int i = 0; i < count && count <= MOST_STAMPS && has_memory; i++) {
+        struct index index;
+        if (index_make(dataset, stamps[i], &index)) {
+            struct recurrence recurrence = recurrence_of(sets, &index);
+            if (recurrence.varied < LEAST_SHARE && !is_natural(&index, recurrence.repeats) &&
+                !has_few_possible_rows(sets, &index, recurrence))
+                join_equal_rows(sets, &index);
+        }
+        has_memory = !index.arena.failed;
+        arena_free(&index.arena);
+    }
+    return has_memory;
+}
+
 /* The first target's label plus 1, or 0 without one. */
 static size_t class_of(const struct dataset *dataset, size_t row)
 {
@@ -307,16 +403,17 @@ static adanet_status find(struct dataset *dataset, struct index *index,
     struct sets sets = {dataset, ARENA_NEW(&index->arena, uint32_t, count),
                         .tolerance = tolerance_of(dataset)};
     struct moments *of_set = ARENA_NEW(&index->arena, struct moments, count);
+    struct recurrence recurrence = recurrence_of(&sets, index);
     if (index->arena.failed)
         return fail_memory(err);
-    double repeats = 1 - (double)index->distinct.count / (double)count;
-    if (index->table.count == 0 || (repeats >= 0.1 && is_natural(index, MIN(2 * repeats, 1))))
+    if (index->table.count == 0 || has_few_possible_rows(&sets, index, recurrence))
         return ADANET_OK;
 
-    for (uint32_t row = 0; row < count; row++) {
+    for (uint32_t row = 0; row < count; row++)
         sets.parents[row] = row;
-        join(&sets, row, first_with(index, index->hashes[row]), DIFFERENT_IN_NOTHING);
-    }
+    join_equal_rows(&sets, index);
+    if (!join_restamped_rows(&sets, index))
+        return fail_memory(err);
     TRY(join_near_copies(&sets, index, observer, err));
     part_common_rows(&sets, of_set);
     size_t copies = count_copies(&sets, &index->arena);

@@ -58,8 +58,13 @@ static bool is_counter(const struct survey *survey, const struct column *column)
     counts |= is_unnamed(column->name) && 2 * column->found.steps > survey->rows;
     if (is_named_like_an_identifier(column))
         return summary->count >= LEAST_ROWS_IF_NAMED && (counts || is_nearly_unique(summary));
+    /* Periods that are counted may carry a trend. */
+    static const char *const periods[] = {"t",      "time",    "period", "step", "second",
+                                          "minute", "hour",    "day",    "days", "week",
+                                          "month",  "quarter", "year",   NULL};
     return survey->rows >= LEAST_ROWS && column_missing(column) == 0 && counts &&
-           summary->least >= 0 && summary->least <= 1;
+           summary->least >= 0 && summary->least <= 1 &&
+           (column->conventions.is_format_1 || !column_is_named(column, periods));
 }
 
 /* Of the rows that have a target: the cells with a value, and how many values there are. */

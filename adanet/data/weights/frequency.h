@@ -6,11 +6,19 @@
 #include "adanet/data/dataset.h"
 #include "adanet/data/survey/survey.h"
 
-/* Each row is written out a multiple of this often, which the usual numbers of folds divide. */
+enum tabulation {
+    NOT_TABULATED,
+    TABULATED_RATES, /* behind each cell are cases enough for its rates to count as exact */
+    TABULATED_CASES, /* the weights show a small sample, which is written out as it was */
+};
+
+/* Each row of rates is written out a multiple of this often, which the usual numbers of folds
+ * divide. */
 enum { FREQUENCY_COPIES = 40 };
 
 /* Takes a pass over a small table with weights, whose columns have been typed. */
-adanet_status frequency_recognize(struct survey *survey, bool *out, adanet_error *err);
+adanet_status frequency_recognize(struct survey *survey, enum tabulation *out, adanet_error *err);
 
 /* Writes the training rows out, each one's copies together. There may be no other rows yet. */
-adanet_status frequency_write_out(struct dataset *dataset, adanet_error *err);
+adanet_status frequency_write_out(struct dataset *dataset, enum tabulation tabulation,
+                                  adanet_error *err);

@@ -1,5 +1,7 @@
 #include "adanet/data/weights/weights.h"
 
+#include <float.h>
+
 /* Of the mean. A lighter row changes no sum, and would bring subnormal numbers into training. */
 #define LEAST_WEIGHT 1e-12
 
@@ -42,6 +44,35 @@ void weights_normalize(const double *weights, size_t count, float *out)
         sum += weights[row] / greatest; /* which cannot overflow */
     for (size_t row = 0; row < count; row++)
         out[row] = (float)MAX(weights[row] / greatest * (double)count / sum, LEAST_WEIGHT);
+}
+
+static void standardize(struct target *target, float *values, const struct rows *rows)
+{
+    size_t stride = (size_t)rows->target_count;
+    double total = 0, mean = 0, squares = 0;
+    for (size_t row = 0; row < rows->count; row++) {
+        double step = values[row * stride] - mean, weight = rows->weights[row];
+        if (isnan(step))
+            continue;
+        total += weight;
+        mean += step * weight / total;
+        squares += weight * step * (values[row * stride] - mean);
+    }
+    double deviation = sqrt(squares / total);
+    /* Below a float's precision nothing is left to scale. */
+    if (!(deviation > FLT_EPSILON * fabs(mean)) || fabs(log2(deviation)) + fabs(mean) < 0.5)
+        return;
+    for (size_t row = 0; row < rows->count; row++)
+        values[row * stride] = (float)((values[row * stride] - mean) / deviation);
+    target->center += mean * target->scale;
+    target->scale *= deviation;
+}
+
+void weights_standardize_targets(struct encoder *encoder, struct rows *rows)
+{
+    for (int t = 0; t < encoder->target_count; t++)
+        if (!target_has_labels(&encoder->targets[t]))
+            standardize(&encoder->targets[t], rows->targets + t, rows);
 }
 
 void weights_copy(const double *weights, size_t count, float *out)
