@@ -43,7 +43,7 @@ void binary_probabilities(const struct head *head, const float *logits, double *
 /* Positive if that is more probable than the threshold. */
 int binary_decide(const struct head *head, const float *logits, const double *thresholds)
 {
-    double pair[2];
+    double pair[2] = {0};
     binary_probabilities(head, logits, pair);
     return pair[1] > threshold_at(thresholds, head->first_logit);
 }

@@ -47,6 +47,7 @@ static double robust_slope(const struct head *head, const struct target_column *
     return slope;
 }
 
+/* The mean, the median, or the Huber estimate between them. */
 static float central_value(const struct head *head, const struct target_column *column)
 {
     double sum = 0, weight = 0;
