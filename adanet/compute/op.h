@@ -18,7 +18,7 @@ enum space {
     SPACE_NONE, /* of an operand that is left out */
     SPACE_CONSTANTS,
     SPACE_PARAMETERS,
-    SPACE_DERIVED,   /* computed from the parameters alone */
+    SPACE_PREPARED,  /* computed from the parameters alone */
     SPACE_GRADIENTS, /* starts as zeros */
     SPACE_STATE,     /* the optimizer's, and the averaged parameters */
     SPACE_SCRATCH,

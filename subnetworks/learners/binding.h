@@ -48,7 +48,7 @@ adanet_status binding_submit(const struct plan_binding *binding, struct job job,
 adanet_status binding_wait(const struct plan_binding *binding, adanet_error *err);
 adanet_status binding_run(const struct plan_binding *binding, struct job job, adanet_error *err);
 
-/* Fills the derived space from the parameters. */
+/* Fills the prepared space from the parameters. */
 adanet_status binding_prepare(const struct plan_binding *binding, adanet_error *err);
 
 /* For that many rows: how many binding_predict() takes at once, and its words of scratch. */

@@ -11,7 +11,7 @@ double learner_bytes(const struct plan *plan)
     const struct plan_code *code = &plan->code;
     double scratch = (double)code->train_width * (double)plan_batch_size(plan);
     return sizeof(float) * (scratch + (double)code->state_size + (double)code->gradient_size +
-                            (double)code->derived_size);
+                            (double)code->prepared_size);
 }
 
 size_t learner_state_size(const struct plan *plan)

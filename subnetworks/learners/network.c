@@ -7,7 +7,7 @@
 struct network {
     const struct plan *plan;
     struct device *device;
-    struct memory *constants, *parameters, *derived;
+    struct memory *constants, *parameters, *prepared;
     const float *trees; /* a forest's parameters, which stay off the device */
 };
 
@@ -64,7 +64,7 @@ static struct plan_binding bind(const struct network *network, struct workspace 
 {
     workspace->regions[SPACE_CONSTANTS].memory = network->constants;
     workspace->regions[SPACE_PARAMETERS].memory = network->parameters;
-    workspace->regions[SPACE_DERIVED].memory = network->derived;
+    workspace->regions[SPACE_PREPARED].memory = network->prepared;
     return (struct plan_binding){network->plan, network->device, workspace->queue,
                                  workspace->regions};
 }
@@ -85,7 +85,7 @@ static adanet_status load(struct network *network, const float *parameters, adan
         return ADANET_OK;
 
     struct workspace *workspace = NULL;
-    TRY(backend->allocate(device, plan->code.derived_size, &network->derived, err));
+    TRY(backend->allocate(device, plan->code.prepared_size, &network->prepared, err));
     TRY(workspace_new(device, &workspace, err));
     struct plan_binding binding = bind(network, workspace);
     adanet_status status = binding_prepare(&binding, err);
@@ -117,7 +117,7 @@ void network_free(struct network *network)
     struct device *device = network->device;
     device->backend->unshare(device, network->constants);
     device->backend->unshare(device, network->parameters);
-    device->backend->release(device, network->derived);
+    device->backend->release(device, network->prepared);
     free(network);
 }
 

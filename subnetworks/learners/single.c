@@ -90,7 +90,7 @@ static adanet_status allocate_group(struct group *group, struct learner *const *
                                     adanet_error *err)
 {
     const struct plan_code *code = &group->plan->code;
-    TRY(allocate(group, SPACE_DERIVED, code->derived_size, err));
+    TRY(allocate(group, SPACE_PREPARED, code->prepared_size, err));
     TRY(allocate(group, SPACE_GRADIENTS, code->gradient_size, err));
     TRY(allocate(group, SPACE_STATE, code->state_size, err));
     TRY(allocate(group, SPACE_SCRATCH, learner_scratch_size(single_binding(learners[0])), err));

@@ -43,7 +43,7 @@ struct plan_code {
     struct program update;   /* the optimizer's step, and then the average's */
     struct operand *values;  /* per layer: where `predict` and `gradient` leave it */
     const uint32_t *constants;
-    size_t constant_size, derived_size, gradient_size;
+    size_t constant_size, prepared_size, gradient_size;
     size_t predict_width, train_width; /* of the scratch space, per row */
     /* The state is the parameters, then those of these three that the recipe needs. An offset of 0
      * stands for none. */

@@ -2,7 +2,7 @@
 
 #include "tests/support/check.h"
 
-static const enum space owned[] = {SPACE_DERIVED, SPACE_GRADIENTS, SPACE_STATE, SPACE_SCRATCH};
+static const enum space owned[] = {SPACE_PREPARED, SPACE_GRADIENTS, SPACE_STATE, SPACE_SCRATCH};
 
 void assert_all_near(const void *got, const void *want, size_t bytes, double tolerance)
 {
@@ -28,7 +28,7 @@ static adanet_status allocate(struct group *group, adanet_error *err)
 {
     const struct plan_code *code = &group->fixture->plan->code;
     struct device *device = group->binding.device;
-    const size_t sizes[] = {code->derived_size, code->gradient_size, code->state_size,
+    const size_t sizes[] = {code->prepared_size, code->gradient_size, code->state_size,
                             code->train_width * BATCH};
     for (size_t i = 0; i < COUNT_OF(owned); i++) {
         struct region *region = &group->regions[owned[i]];

@@ -80,10 +80,10 @@ static void piecewise_prepare(struct compiler *compiler, struct node *node)
         .piecewise.edges = node->edges,
         .piecewise.slopes = tensor_in(compiler, SPACE_PARAMETERS, node, "slopes"),
         .piecewise.bias = tensor_in(compiler, SPACE_PARAMETERS, node, "bias"),
-        .piecewise.sums = {SPACE_DERIVED, .offset = code->derived_size, .stride = units},
+        .piecewise.sums = {SPACE_PREPARED, .offset = code->prepared_size, .stride = units},
         .piecewise.feature_count = node->shape->feature_count,
     };
-    code->derived_size += run_rows(node) * units;
+    code->prepared_size += run_rows(node) * units;
     emit(compiler, node->saved);
 }
 

@@ -14,7 +14,7 @@ struct layer_split {
     struct route training, predicting;
 };
 
-static const enum space owned_spaces[] = {SPACE_DERIVED, SPACE_GRADIENTS, SPACE_STATE,
+static const enum space owned_spaces[] = {SPACE_PREPARED, SPACE_GRADIENTS, SPACE_STATE,
                                           SPACE_SCRATCH};
 
 static struct layer_split *split_of(struct learner *learner)
@@ -188,7 +188,7 @@ static adanet_status add_part(struct layer_split *split, struct device *device,
     *binding = (struct plan_binding){plan, device, NULL, regions};
 
     const size_t sizes[] = {
-        [SPACE_DERIVED] = code->derived_size,
+        [SPACE_PREPARED] = code->prepared_size,
         [SPACE_GRADIENTS] = part->gradient_span + code->gradient_size - plan->parameter_span,
         [SPACE_STATE] = code->state_size / plan->parameter_span * part->span,
         [SPACE_SCRATCH] = learner_scratch_size(binding),

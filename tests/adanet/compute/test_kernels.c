@@ -132,7 +132,7 @@ static void fill_spaces(struct trial *trial)
     const size_t sizes[WRITABLE_END] = {
         [SPACE_CONSTANTS] = code->constant_size,
         [SPACE_PARAMETERS] = span,
-        [SPACE_DERIVED] = code->derived_size,
+        [SPACE_PREPARED] = code->prepared_size,
         [SPACE_GRADIENTS] = code->gradient_size,
         [SPACE_STATE] = code->state_size,
         [SPACE_SCRATCH] = code->train_width * (size_t)trial->step.row_count,
