@@ -46,10 +46,36 @@ static adanet_status compile(const struct member_context *context, struct member
     return plan_compile(spec, context->encoder, context->objective, widths, &member->plan, err);
 }
 
+static int kept_trees(const struct member *member)
+{
+    const struct forest *forest = member->plan->forest;
+    int most = 1;
+    for (int fold = 0; fold < member->fold_count; fold++) {
+        const float *parameters = member->parameters[fold];
+        most =
+            MAX(most, parameters ? forest_tree_count(forest, parameters) : forest->settings.trees);
+    }
+    return most;
+}
+
+size_t member_kept_rows(const struct member *member, int tensor)
+{
+    const struct forest *forest = member->plan->forest;
+    size_t rows = member->plan->tensors[tensor].rows;
+    if (!forest || !forest_tensor_is_per_tree((enum forest_tensor)tensor))
+        return rows;
+    return rows / (size_t)forest->settings.trees * (size_t)kept_trees(member);
+}
+
 cJSON *member_spec_json(const struct member *member)
 {
     struct spec trained = *member->spec;
     trained.initial_weights = NULL;
+    struct layer forest = trained.layers[0];
+    if (member->plan->forest) {
+        forest.forest.trees = kept_trees(member);
+        trained.layers = &forest;
+    }
     return spec_to_json(&trained);
 }
 
@@ -188,13 +214,17 @@ size_t member_width(const struct member *member, int layer)
 
 int64_t member_parameter_count(const struct member *member)
 {
-    return (int64_t)member->plan->parameter_count * member->fold_count;
+    size_t count = 0;
+    for (int i = 0; i < member->plan->tensor_count; i++)
+        count += member_kept_rows(member, i) * member->plan->tensors[i].columns;
+    return (int64_t)count * member->fold_count;
 }
 
 struct member_cost member_cost(const struct member *member)
 {
     const struct plan *plan = member->plan;
-    return (struct member_cost){plan->predict_flops, plan->train_flops, plan_effort(plan)};
+    double share = plan->forest ? (double)kept_trees(member) / plan->forest->settings.trees : 1;
+    return (struct member_cost){share * plan->predict_flops, plan->train_flops, plan_effort(plan)};
 }
 
 struct member_sources member_sources(const struct member *member)

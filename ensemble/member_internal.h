@@ -29,5 +29,9 @@ adanet_status member_new(const struct member_context *context, struct spec *spec
                          struct member *const *known, int known_count, struct member **out,
                          adanet_error *err);
 
-/* Its spec, less the initial weights that training has made pointless. */
+/* The rows of a tensor that a model keeps: all, but for a frozen forest's trees that no fold uses.
+ */
+size_t member_kept_rows(const struct member *member, int tensor);
+
+/* Its spec, less those trees and the initial weights that training has made pointless. */
 cJSON *member_spec_json(const struct member *member);

@@ -75,10 +75,12 @@ static const char *columns(struct onnx *onnx, const struct onnx_table *table,
 
 /* ---- Trees ---- */
 
+enum { REACHED = -1 };
+
 /* Either kind of tree has its branches first, each before its children, and then its leaves. */
 static struct onnx_tree_node branch_of(const struct forest *forest, const float *splits, int node)
 {
-    struct onnx_tree_node branch = {.id = node};
+    struct onnx_tree_node branch = {0};
     const float *split;
     if (forest->settings.growth == GROWTH_SYMMETRIC) {
         int level = ilogb(node + 1);
@@ -97,30 +99,33 @@ static struct onnx_tree_node branch_of(const struct forest *forest, const float 
     return branch;
 }
 
-/* Writes the nodes that a row can reach, and gives their number. */
-static size_t list_nodes(const struct forest *forest, const float *parameters, int tree,
-                         bool *reached, struct onnx_tree_node *out)
+/* Writes the nodes that a row can reach, and gives their number. Runtimes want them numbered
+ * without gaps. `ids` has room for a tree's nodes. */
+static size_t list_nodes(const struct forest *forest, const float *parameters, int tree, int *ids,
+                         struct onnx_tree_node *out)
 {
     const float *splits = parameters + forest_splits_at(forest, tree);
     const float *leaves = parameters + forest_leaves_at(forest, tree);
-    int branches = forest->leaf_count - 1;
-    size_t count = 0;
-    reached[0] = true;
-    for (int id = 0; id < branches + forest->leaf_count; id++) {
-        if (!reached[id])
+    int branches = forest->leaf_count - 1, count = 0;
+    memset(ids, 0, 2 * (size_t)forest->leaf_count * sizeof *ids);
+    for (int at = 0; at < branches + forest->leaf_count; at++) {
+        if (at > 0 && !ids[at])
             continue;
-        struct onnx_tree_node node = {.id = id};
-        if (id < branches) {
-            node = branch_of(forest, splits, id);
-            reached[node.children[0]] = reached[node.children[1]] = true;
+        struct onnx_tree_node node = {0};
+        if (at < branches) {
+            node = branch_of(forest, splits, at);
+            ids[node.children[0]] = ids[node.children[1]] = REACHED;
         } else {
-            node.values = leaves + (ptrdiff_t)(id - branches) * forest->outputs;
+            node.values = leaves + (ptrdiff_t)(at - branches) * forest->outputs;
         }
         node.tree = tree;
+        node.id = ids[at] = count;
         out[count++] = node;
-        reached[id] = false;
     }
-    return count;
+    for (int i = 0; i < count; i++)
+        for (int side = 0; side < 2; side++)
+            out[i].children[side] = ids[out[i].children[side]];
+    return (size_t)count;
 }
 
 const char *onnx_forest(struct onnx *onnx, const struct onnx_table *table,
@@ -129,12 +134,12 @@ const char *onnx_forest(struct onnx *onnx, const struct onnx_table *table,
     int trees = forest_tree_count(forest, parameters);
     size_t per_tree = 2 * (size_t)forest->leaf_count, count = 0;
     struct arena scratch = {0};
-    bool *reached = ARENA_NEW(&scratch, bool, per_tree);
+    int *ids = ARENA_NEW(&scratch, int, per_tree);
     struct onnx_tree_node *nodes =
         ARENA_NEW(&scratch, struct onnx_tree_node, per_tree * (size_t)trees);
     onnx->arena->failed |= scratch.failed;
     for (int tree = 0; tree < trees && !scratch.failed; tree++)
-        count += list_nodes(forest, parameters, tree, reached, nodes + count);
+        count += list_nodes(forest, parameters, tree, ids, nodes + count);
 
     const char *sum = table->zeros;
     if (count > 0)

@@ -64,12 +64,13 @@ static void describe_columns(const struct model *model, cJSON *object)
     }
 }
 
-static size_t layer_parameters(const struct plan *plan, int layer)
+static size_t layer_parameters(const struct member *member, int layer)
 {
+    const struct plan *plan = member->plan;
     size_t count = 0;
     for (int i = 0; i < plan->tensor_count; i++)
         if (plan->tensors[i].layer == layer)
-            count += plan->tensors[i].rows * plan->tensors[i].columns;
+            count += member_kept_rows(member, i) * plan->tensors[i].columns;
     return count;
 }
 
@@ -83,7 +84,7 @@ cJSON *member_layers_json(const struct member *member)
         json_add_text(item, "name", layer->name);
         json_add_text(item, "type", layer_kind_names[layer->kind]);
         json_add_number(item, "width", member->plan->shapes[i].width);
-        json_add_number(item, "parameters", (double)layer_parameters(member->plan, i));
+        json_add_number(item, "parameters", (double)layer_parameters(member, i));
         cJSON *inputs = json_add_list(item, "inputs");
         for (int j = 0; j < layer->input_count; j++)
             json_add_text(inputs, NULL, spec->layers[layer->inputs[j]].name);

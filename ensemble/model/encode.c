@@ -50,29 +50,39 @@ static cJSON *member_to_json(const struct member *member, cJSON *spec)
     return json;
 }
 
-static void add_weights(const struct member *member, struct buffer *out)
+/* A lone member is written whole, so that a resumed search sees the spec that was proposed. */
+typedef size_t row_count(const struct member *member, int tensor);
+
+static size_t all_rows(const struct member *member, int tensor)
+{
+    return member->plan->tensors[tensor].rows;
+}
+
+static void add_weights(const struct member *member, row_count *rows_of, struct buffer *out)
 {
     for (int i = 0; i < member->plan->tensor_count; i++) {
         const struct tensor *tensor = &member->plan->tensors[i];
         for (int fold = 0; fold < member->fold_count; fold++)
             buffer_add(out, member->parameters[fold] + tensor->offset,
-                       tensor->rows * tensor->columns * sizeof(float));
+                       rows_of(member, i) * tensor->columns * sizeof(float));
     }
 }
 
 static adanet_status write_archive(struct archive_draft *draft, const struct member *const *members,
-                                   int count, struct buffer *out, adanet_error *err)
+                                   int count, row_count *rows_of, struct buffer *out,
+                                   adanet_error *err)
 {
     for (int m = 0; m < count; m++) {
         for (int i = 0; i < members[m]->plan->tensor_count; i++) {
             struct archive_tensor tensor = member_tensor(members[m], i);
+            tensor.shape[1] = rows_of(members[m], i);
             archive_declare(draft, &tensor);
         }
     }
     size_t start = out->size;
     TRY(archive_write_header(draft, out, err));
     for (int m = 0; m < count; m++)
-        add_weights(members[m], out);
+        add_weights(members[m], rows_of, out);
     if (out->failed)
         return fail_memory(err);
     archive_seal(out->data + start, out->size - start);
@@ -83,7 +93,7 @@ adanet_status member_encode(const struct member *member, struct buffer *out, ada
 {
     struct archive_draft draft = archive_draft_new(MEMBER_FORMAT);
     archive_put(&draft, "member", member_to_json(member, spec_to_json(member->spec)));
-    return write_archive(&draft, &member, 1, out, err);
+    return write_archive(&draft, &member, 1, all_rows, out, err);
 }
 
 static struct archive_draft draft_model(const struct member_context *context)
@@ -124,8 +134,8 @@ adanet_status model_encode(const struct model *model, struct buffer *out, adanet
     archive_put(&draft, "model", model_to_json(model));
     archive_put(&draft, "members", list);
     archive_put(&draft, "ensemble", ensemble_to_json(&model->ensemble));
-    adanet_status status =
-        write_archive(&draft, (const struct member *const *)members, count, out, err);
+    adanet_status status = write_archive(&draft, (const struct member *const *)members, count,
+                                         member_kept_rows, out, err);
     free(members);
     return status;
 }
@@ -161,7 +171,7 @@ size_t model_member_bytes(const struct member *member)
 {
     const struct plan *plan = member->plan;
     size_t name = strlen(member->name);
-    size_t bytes = plan->parameter_count * (size_t)member->fold_count * sizeof(float);
+    size_t bytes = (size_t)member_parameter_count(member) * sizeof(float);
     bytes += MEMBER_BYTES + name + member->spec_bytes;
     bytes += TERM_BYTES + name + NUMBER_BYTES * (size_t)plan->objective->logit_count;
     for (int i = 0; i < plan->tensor_count; i++)

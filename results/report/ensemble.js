@@ -171,8 +171,8 @@ function drawLinks(lanes) {
     .filter((node) => node.type === "link")
     .map((link) => {
       const source = lanes.find((lane) => lane.name === link.member);
-      const name =
-        link.layer === "last_layer" ? source?.nodes.get("logits")?.inputs[0] : link.layer;
+      const last = source?.nodes.get("logits")?.inputs[0] ?? "logits";
+      const name = link.layer === "last_layer" ? last : link.layer;
       const from = source?.nodes.get(name);
       if (!from) return null;
       const [x, y] = entry(link);

@@ -84,6 +84,11 @@ static inline int forest_tree_count(const struct forest *forest, const float *pa
     return (int)parameters[forest->offsets[FOREST_COUNT]];
 }
 
+static inline bool forest_tensor_is_per_tree(enum forest_tensor tensor)
+{
+    return tensor == FOREST_SPLITS || tensor == FOREST_LEAVES;
+}
+
 /* Where one tree's splits and leaves start among the parameters. */
 static inline size_t forest_splits_at(const struct forest *forest, int tree)
 {

@@ -52,8 +52,9 @@ static void order_rows(const struct fitting *fitting)
         fitting->all_rows[row] = (uint32_t)row;
 }
 
-/* Where outputs outnumber the statistics, several share one, each with a random sign. */
-static void gather_derivatives(struct fitting *fitting, struct derivatives first, int statistic)
+/* Sums the outputs that lie `stride` apart. Those that must share a statistic get random signs. */
+static void gather_derivatives(struct fitting *fitting, struct derivatives first, size_t start,
+                               size_t stride)
 {
     const struct tree_data *data = fitting->data;
     size_t outputs = (size_t)data->forest->outputs, count = data->training.count;
@@ -62,7 +63,7 @@ static void gather_derivatives(struct fitting *fitting, struct derivatives first
     for (size_t i = 0; i < count; i++) {
         size_t at = fitting->visits[i].row * outputs;
         fitting->gradient[i] = fitting->curvature[i] = 0;
-        for (size_t k = (size_t)statistic; k < outputs; k += MAX_STATISTICS) {
+        for (size_t k = start; k < outputs; k += stride) {
             bool is_flipped = k >= MAX_STATISTICS && random_below(key, k, 2);
             fitting->gradient[i] += is_flipped ? -first.gradient[at + k] : first.gradient[at + k];
             fitting->curvature[i] += first.curvature[at + k];
@@ -145,8 +146,8 @@ static void fit_columns(struct fitting *fitting, struct derivatives first, float
     order_rows(fitting);
     for (size_t statistic = 0; statistic < width; statistic++) {
         bool is_frequency = statistic == width - 1;
-        if (!is_frequency)
-            gather_derivatives(fitting, first, (int)statistic);
+        gather_derivatives(fitting, first, is_frequency ? 0 : statistic,
+                           is_frequency ? 1 : MAX_STATISTICS);
         for (int c = 0; c < forest->column_count; c++) {
             const struct forest_column *column = &forest->columns[c];
             if (column->kind != FOREST_STATISTIC || column->first % width != statistic)

@@ -174,6 +174,18 @@ class ClusterTest(CommandCase):
                 self.assertEqual(summaries("ranks"), summaries("alone"))
                 self.assertEqual(importance("ranks"), importance("alone"))
 
+    def test_forests_give_the_bytes_of_one_process(self):
+        forests = [
+            {"forest": {"depth": 3, "learning_rate": 0.3, "max_indicated": 0}},
+            {"forest": {"method": "bagging", "trees": 6, "leaves": 16}, "fit": "residual"},
+        ]
+        config = APART | {"generator": {"name": "pool", "candidates": forests}}
+        config |= {"max_iteration_steps": 300, "checkpoint_steps": 40}
+        for placement in ({}, {"placement": "replicate"}):
+            self.alone(config)
+            self.on_ranks(2, config | placement)
+            self.assertEqual(model("ranks"), model("alone"))
+
     def test_ranks_conclude_a_search_that_they_did_not_train(self):
         self.alone(APART)
         shutil.copytree("alone", "ranks")

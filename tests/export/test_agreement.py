@@ -183,6 +183,46 @@ class Exports(unittest.TestCase):
         self.check_agreement(run_onnx)
         self.check_agreement(run_c)
 
+    def test_forests(self):
+        table = self.cases[0].model.with_name("trees.csv")
+        rows = [
+            f"{i % 17 / 3:.2f},{'' if i % 5 == 0 else i % 11},{'uvw'[i % 3]},c{i % 23},"
+            f"{9 + i % 17 + i % 23 % 2 + (i % 5 == 0)},{'abc'[(i % 3 + (i % 11 > 6)) % 3]}"
+            for i in range(400)
+        ]
+        header = "x,holed,few,many,amount,kind"
+        table.write_text("\n".join([header, *rows]))
+        forests = [
+            {"trees": 30, "depth": 3, "learning_rate": 0.3},
+            {"trees": 9, "growth": "leafwise", "leaves": 6, "columns": ["many", "few"]},
+            {"trees": 5, "method": "bagging", "leaves": 40, "columns": ["x", "holed"]},
+            {"trees": 2, "growth": "leafwise", "min_rows": 1000},
+        ]
+        config = table.with_suffix(".json")
+        settings = {
+            "generator": {
+                "name": "pool",
+                "candidates": [{"forest": forest, "fit": "residual"} for forest in forests],
+            },
+            "ensemblers": [{"name": "mean"}],
+            "strategies": ["all"],
+            "abandon": False,
+            "force_grow": True,
+            "folds": 2,
+        }
+        config.write_text(json.dumps(settings))
+        folder = table.with_suffix(".adanet")
+        run(
+            *(ADANET, "search", table, "-t", "amount", "-t", "kind", "--numeric", "amount"),
+            *("-o", folder, "--iterations", "2", "--threads", "1", "--config", config),
+        )
+        table.write_text("\n".join([header, *rows[:60], ",,,,9,a", "1e9,-4,z,new,9,a"]))
+        case = Case(shutil.copy(folder / "model.safetensors", table.with_name("trees")), table)
+        self.assertEqual(len(case.about["members"]), 2 * len(forests))
+        self.cases = [case]
+        self.check_agreement(run_onnx)
+        self.check_agreement(run_c)
+
     def test_safetensors(self):
         for case in self.cases:
             with self.subTest(case.model.stem), safe_open(case.model, "np") as file:

@@ -129,6 +129,16 @@ static void test_searches_place_layers(void **state)
                    ADANET_ERR_USAGE, "set placement to layers");
 }
 
+static void test_forests_stay_on_the_cpu(void **state)
+{
+    (void)state;
+    const char *keys = "'generator': {'name': 'pool', 'candidates': [{'forest': {'trees': 30, "
+                       "'depth': 2}, 'fit': 'residual'}]}, 'folds': 3, 'max_iterations': 2";
+    uint64_t hash = search_like_the_cpu(keys, "cpu", "'threads': 1");
+    assert_int_equal(search_like_the_cpu(keys, "cuda", "'batch_folds': true"), hash);
+    assert_int_equal(search_like_the_cpu(keys, several_gpus(), "'placement': 'layers'"), hash);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,6 +148,7 @@ int main(void)
         cmocka_unit_test(test_round_robin_gives_the_bytes_of_one_gpu),
         cmocka_unit_test(test_searches_replicate),
         cmocka_unit_test(test_searches_place_layers),
+        cmocka_unit_test(test_forests_stay_on_the_cpu),
     };
     return getenv("ADANET_MODULE_PATH") ? cmocka_run_group_tests(tests, NULL, NULL) : 77;
 }

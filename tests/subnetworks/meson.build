@@ -2,6 +2,11 @@ layer_samples = files('layers/samples.c')
 
 test('specs', executable('test_specs', 'test_specs.c', dependencies: test_dep))
 
+test('tree learner',
+  executable('test_tree_learner', 'trees/test_tree_learner.c', dependencies: test_dep),
+  timeout: 120,
+)
+
 test('plan', executable('test_plan',
   layer_samples,
   'main.c',

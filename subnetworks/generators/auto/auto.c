@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "subnetworks/generators/auto/forests.h"
 #include "subnetworks/generators/auto/moves.h"
 #include "subnetworks/generators/auto/portfolio.h"
 
@@ -101,10 +102,12 @@ static int read_given_portfolio(const struct situation *situation, struct idea i
 }
 
 /* Each design may take an equal part of what the ones before it left. */
-static void explore(const struct situation *situation)
+static void explore(const struct situation *situation, bool with_trees)
 {
     struct idea ideas[MAX_IDEAS];
     int count = read_given_portfolio(situation, ideas);
+    if (count == 0 && with_trees && !situation->is_frequency_table)
+        forests_propose(situation);
     if (count == 0)
         count = portfolio_list(situation, ideas);
     double flops = PORTFOLIO_SHARE * situation->flops;
@@ -126,11 +129,12 @@ static void refine(const struct situation *situation, int count)
 
 static void generate(const adanet_host *host)
 {
-    host->allow_options(host, "portfolio proposals");
+    host->allow_options(host, "portfolio proposals trees");
+    bool with_trees = host->flag_option(host, "trees", true);
     int count = host->integer_option(host, "proposals", USUAL_PROPOSALS, 1, MAX_IDEAS);
     struct situation situation = situation_read(host);
     if (host->count(host->view, "ensemble.members") == 0)
-        explore(&situation);
+        explore(&situation, with_trees);
     else
         refine(&situation, count);
 }

@@ -173,9 +173,12 @@ static const adanet_json *report_of(const adanet_host *host, const adanet_json *
     return NULL;
 }
 
-/* Squared weights favour the strong members; a residual's design says little on its own. */
+/* Squared weights favour the strong members; a residual's design says little on its own, and a
+ * forest has none. */
 static double parent_odds(const adanet_host *host, const adanet_json *member)
 {
+    if (host->get(member, "spec.forest"))
+        return 0;
     double weight = host->number(member, "weight", 0);
     return (weight * weight + 1e-6) *
            (host->number(member, "spec.hparams.residual", 0) > 0 ? 0.2 : 1);
@@ -189,12 +192,13 @@ static struct parent pick_parent(const struct situation *situation)
     for (int i = 0; i < host->count(members, ""); i++) {
         const adanet_json *member = host->item(members, "", i);
         total += parent_odds(host, member);
-        if (host->random(host) * total <= parent_odds(host, member))
+        if (host->random(host) * total < parent_odds(host, member))
             picked = member;
     }
     struct parent parent = {
         design_read(host, host->get(picked, "spec.hparams"), portfolio_base(situation)), 0};
-    parent.underfit = best_step_share(host, report_of(host, picked), parent.design.genes[STEPS]);
+    parent.underfit =
+        best_step_share(host, picked ? report_of(host, picked) : NULL, parent.design.genes[STEPS]);
     return parent;
 }
 

@@ -116,7 +116,7 @@ static adanet_status refuse_in_graph(const struct layer *layer, const char *wher
 
 /* Trees hardly multiply, so their time is told as the effort of a network that takes as long, and
  * their flops as the share of that effort that a network's usually are. */
-#define EFFORT_PER_NANOSECOND 50.0
+#define EFFORT_PER_NANOSECOND 100.0
 #define FLOPS_PER_EFFORT 0.4
 
 static double scored_bins(const struct forest *forest)
@@ -140,18 +140,18 @@ static void add_cost(struct plan *plan, const struct forest *forest)
     bool is_random = settings->cuts == CUTS_RANDOM;
     int groups = (forest->column_count + BIN_LANES - 1) / BIN_LANES;
     double scans = groups * grower_group_share(forest, groups) * forest_sketch_count(forest);
-    double depth = typical_depth(settings) * (is_symmetric ? 1 : 1.4);
+    double depth = typical_depth(settings);
 
-    double per_scan = is_random ? 2.2 * depth : 4 * (0.7 + 0.3 * depth);
-    double per_row = 6 + 5 * forest->outputs + depth * (is_symmetric ? 1.2 : 2.4) +
+    double per_scan = is_symmetric ? 5 + 0.9 * depth : 10 + 0.5 * depth;
+    double per_row = 10 + 8 * forest->outputs + (is_symmetric ? 0 : 8 * depth) +
                      settings->row_share * scans * per_scan;
-    double per_leaf = is_random ? 250 : scored_bins(forest) * (is_symmetric ? 2.5 : 10);
-    double per_tree = forest->leaf_count * (scans * per_leaf + 10 * forest->outputs);
+    double per_leaf = is_random ? 100 : scored_bins(forest) * (is_symmetric ? 2 : 11);
+    double per_tree = forest->leaf_count * (scans * per_leaf + 60 + 20 * forest->outputs);
     plan->fixed_step_rows = per_tree / per_row;
     plan->train_flops = FLOPS_PER_EFFORT * EFFORT_PER_NANOSECOND * per_row;
     plan->overhead_flops = (1 - FLOPS_PER_EFFORT) * EFFORT_PER_NANOSECOND * per_row;
     plan->predict_flops = FLOPS_PER_EFFORT * EFFORT_PER_NANOSECOND * settings->trees *
-                          (depth * (is_symmetric ? 0.15 : 2) + 0.4 * forest->outputs);
+                          (depth * (is_symmetric ? 0.15 : 3) + 0.4 * forest->outputs);
 }
 
 /* ---- Shape ---- */

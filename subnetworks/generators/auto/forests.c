@@ -1,0 +1,70 @@
+#include "subnetworks/generators/auto/forests.h"
+
+#include <math.h>
+
+/* Shares of the whole work budget, if every tree is grown; and the most bytes for one forest. */
+#define BOOSTED_SHARE 0.15
+#define BAGGED_SHARE 0.04
+#define MOST_BYTES 10e6
+
+enum { BOOSTED_TREES = 1000, BAGGED_TREES = 60, FEWEST_TREES = 15 };
+
+/* How many times over the proposal fits its share of the work and of the model. */
+static double room_for(const struct situation *situation, adanet_spec *spec, double share)
+{
+    const adanet_host *host = situation->host;
+    const adanet_json *measured = host->measure(spec);
+    return fmin(share * situation->flops / host->number(measured, "train_flops", 1),
+                fmin(situation->model_bytes / 4, MOST_BYTES) / host->number(measured, "bytes", 1));
+}
+
+static adanet_spec *propose(const struct situation *situation, const char *name, const char *method,
+                            int trees)
+{
+    const adanet_host *host = situation->host;
+    adanet_spec *spec = host->propose(host, NULL, "%s", name);
+    host->set_text(spec, "forest.method", "%s", method);
+    host->set_number(spec, "forest.trees", trees);
+    host->set_text(spec, "fit", "own");
+    host->set_text(spec, "target_transform", "none");
+    host->set_text(spec, "hparams.idea", "%s", name);
+    if (situation->trend_count > 0) /* where they fit alike, what carries a trend on must win */
+        host->set_number(spec, "complexity", 5);
+    return spec;
+}
+
+/* Cuts the trees down to the room that there is, or withdraws the forest if that is too little. */
+static void fit_in(const struct situation *situation, adanet_spec *spec, int trees, double share)
+{
+    double fitting = floor(trees * fmin(room_for(situation, spec, share), 1));
+    if (fitting >= FEWEST_TREES)
+        situation->host->set_number(spec, "forest.trees", fitting);
+    else
+        situation->host->withdraw(spec);
+}
+
+/* Fewer trees take longer strides, and many shallow trees beat a few deep ones. */
+static void propose_boosted(const struct situation *situation)
+{
+    const adanet_host *host = situation->host;
+    adanet_spec *spec = propose(situation, "boosted", "boosting", BOOSTED_TREES);
+    host->set_number(spec, "forest.l2", situation->is_regression ? 6 : 1);
+    if (situation->rows < 1500 || room_for(situation, spec, BOOSTED_SHARE) < 0.15)
+        host->set_number(spec, "forest.depth", 4);
+    double rate = 0.05 / fmin(room_for(situation, spec, BOOSTED_SHARE), 1);
+    host->set_number(spec, "forest.learning_rate", fmin(round(100 * rate) / 100, 0.3));
+    fit_in(situation, spec, BOOSTED_TREES, BOOSTED_SHARE);
+}
+
+static void propose_bagged(const struct situation *situation)
+{
+    adanet_spec *spec = propose(situation, "bagged", "bagging", BAGGED_TREES);
+    situation->host->set_number(spec, "forest.leaves", fmin(ceil(situation->rows / 5) + 1, 1024));
+    fit_in(situation, spec, BAGGED_TREES, BAGGED_SHARE);
+}
+
+void forests_propose(const struct situation *situation)
+{
+    propose_boosted(situation);
+    propose_bagged(situation);
+}
