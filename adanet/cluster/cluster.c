@@ -26,22 +26,7 @@ struct farewell {
     adanet_error error;
 };
 
-/* A message coming in, or going out to `open` ranks. */
-struct parcel {
-    struct parcel *next;
-    struct message message;
-    int open;
-    struct transfer transfers[];
-};
-
-struct peer {
-    int missed_beats; /* counted, not timed, so that a whole job can be suspended */
-    bool has_left;
-};
-
 struct cluster {
-    const struct mpi_module *mpi;
-    struct wire *wire;
     int rank, size;
     pthread_t heart;
     bool has_heart;
@@ -50,8 +35,9 @@ struct cluster {
     pthread_cond_t closing;
     bool is_leaving, is_closing, expects_sums;
     double timeout;
-    struct peer *peers; /* by rank */
-    struct parcel *arriving, *arrived, *outgoing;
+    struct mailbox mailbox;
+    int *missed_beats; /* by rank; counted, not timed, so that a whole job can be suspended */
+    bool *has_left;    /* by rank */
 
     /* Why waits fail. In a broken job MPI may hold bytes that have gone, so it is not called. */
     adanet_status trouble;
@@ -80,7 +66,7 @@ static int end_peer(const struct cluster *cluster)
     return cluster->rank == 0 ? cluster->size : 1;
 }
 
-/* ---- The post. The lock is held. ---- */
+/* ---- Messages and failures. The lock is held. ---- */
 
 static void note_trouble(struct cluster *cluster, adanet_status status, const adanet_error *error,
                          bool breaks)
@@ -92,83 +78,18 @@ static void note_trouble(struct cluster *cluster, adanet_status status, const ad
     }
 }
 
-static struct parcel *parcel_new(struct message message, int transfers)
-{
-    struct parcel *parcel =
-        message.bytes.failed
-            ? NULL
-            : memory_new(1, sizeof *parcel + (size_t)transfers * sizeof(struct transfer));
-    if (parcel)
-        parcel->message = message;
-    else
-        buffer_free(&message.bytes);
-    return parcel;
-}
-
-static void append(struct parcel **list, struct parcel *parcel)
-{
-    while (*list)
-        list = &(*list)->next;
-    parcel->next = NULL;
-    *list = parcel;
-}
-
-static void drop_first(struct parcel **list)
-{
-    struct parcel *parcel = *list;
-    *list = parcel->next;
-    buffer_free(&parcel->message.bytes);
-    free(parcel);
-}
-
 static adanet_status post(struct cluster *cluster, struct message message, adanet_error *err)
 {
     int first = message.rank == EVERY_PEER ? first_peer(cluster) : message.rank;
     int end = message.rank == EVERY_PEER ? end_peer(cluster) : first + 1;
-    struct parcel *parcel = parcel_new(message, end - first);
-    if (!parcel)
-        return fail_memory(err);
-    append(&cluster->outgoing, parcel);
-    for (int rank = first; rank < end; rank++, parcel->open++)
-        TRY(cluster->mpi->send(cluster->wire,
-                               (struct envelope){rank, message.tag, message.bytes.size},
-                               message.bytes.data, &parcel->transfers[parcel->open], err));
-    return ADANET_OK;
-}
-
-static adanet_status follow_up(const struct cluster *cluster, struct parcel *parcel,
-                               adanet_error *err)
-{
-    for (bool done = true; done && parcel->open > 0; parcel->open -= done)
-        TRY(cluster->mpi->test(&parcel->transfers[parcel->open - 1], &done, err));
-    return ADANET_OK;
-}
-
-static adanet_status start_receipts(struct cluster *cluster, adanet_error *err)
-{
-    for (;;) {
-        bool found = false;
-        struct envelope from;
-        TRY(cluster->mpi->probe(cluster->wire, &found, &from, err));
-        if (!found)
-            return ADANET_OK;
-        cluster->peers[from.rank].missed_beats = 0;
-        struct buffer bytes = {NEW(char, from.size + 1), from.size, .capacity = from.size + 1};
-        bytes.failed = !bytes.data;
-        struct parcel *parcel = parcel_new((struct message){from.rank, from.tag, bytes}, 1);
-        if (!parcel)
-            return fail_memory(err);
-        append(&cluster->arriving, parcel);
-        TRY(cluster->mpi->receive(cluster->wire, from, bytes.data, parcel->transfers, err));
-        parcel->open = 1;
-    }
+    return mailbox_send(&cluster->mailbox, message, first, end, err);
 }
 
 static void read_farewell(struct cluster *cluster, const struct message *message)
 {
     struct farewell farewell = {0};
     memcpy(&farewell, message->bytes.data, MIN(message->bytes.size, sizeof farewell));
-    cluster->peers[message->rank].has_left = true;
+    cluster->has_left[message->rank] = true;
     if (message->rank == 0)
         farewell.status = fail(&farewell.error, ADANET_CANCELLED, "rank 0 ended the search");
     else
@@ -176,36 +97,20 @@ static void read_farewell(struct cluster *cluster, const struct message *message
     note_trouble(cluster, farewell.status, &farewell.error, farewell.broken);
 }
 
-static adanet_status move_parcels(struct cluster *cluster, adanet_error *err)
+/* Moves messages along, and deals with those that are the cluster's own. */
+static void advance(struct cluster *cluster)
 {
-    TRY(start_receipts(cluster, err));
-    for (struct parcel *parcel; (parcel = cluster->arriving);) {
-        TRY(follow_up(cluster, parcel, err));
-        if (parcel->open > 0)
-            break;
-        if (parcel->message.tag == TAG_FAREWELL)
-            read_farewell(cluster, &parcel->message);
-        if (parcel->message.tag >= CLUSTER_TAGS) {
-            drop_first(&cluster->arriving);
-        } else {
-            cluster->arriving = parcel->next;
-            append(&cluster->arrived, parcel);
-        }
-    }
-    while (cluster->outgoing) {
-        TRY(follow_up(cluster, cluster->outgoing, err));
-        if (cluster->outgoing->open > 0)
-            break;
-        drop_first(&cluster->outgoing);
-    }
-    return ADANET_OK;
-}
-
-/* Everything that comes is taken in, so two ranks that send at once never wait for each other. */
-static void pump(struct cluster *cluster)
-{
+    if (cluster->is_broken)
+        return;
     adanet_error error;
-    adanet_status status = cluster->is_broken ? ADANET_OK : move_parcels(cluster, &error);
+    adanet_status status = mailbox_advance(&cluster->mailbox, cluster->missed_beats, &error);
+    struct message message;
+    while (mailbox_take(&cluster->mailbox, TAG_BEAT, &message))
+        buffer_free(&message.bytes);
+    while (mailbox_take(&cluster->mailbox, TAG_FAREWELL, &message)) {
+        read_farewell(cluster, &message);
+        buffer_free(&message.bytes);
+    }
     if (status != ADANET_OK)
         note_trouble(cluster, status, &error, true);
 }
@@ -232,10 +137,10 @@ static void post_farewell(struct cluster *cluster, adanet_status status, const a
 
 static void beat(struct cluster *cluster)
 {
-    pump(cluster);
+    advance(cluster);
     for (int rank = first_peer(cluster); rank < end_peer(cluster) && !cluster->is_broken; rank++) {
-        struct peer *peer = &cluster->peers[rank];
-        if (peer->has_left || peer->missed_beats++ * BEAT_SECONDS < cluster->timeout)
+        if (cluster->has_left[rank] ||
+            cluster->missed_beats[rank]++ * BEAT_SECONDS < cluster->timeout)
             continue;
         adanet_error error;
         error_write(&error,
@@ -272,7 +177,7 @@ void cluster_set_timeout(struct cluster *cluster, double seconds)
 /* ---- Waiting ---- */
 
 /* MPI's own waits spin, and cannot time out. This naps for a small share of the wait so far. */
-static void bide(struct cluster *cluster, double since)
+static void wait_briefly(struct cluster *cluster, double since)
 {
     pthread_mutex_unlock(&cluster->lock);
     double waited = clock_seconds() - since;
@@ -281,13 +186,13 @@ static void bide(struct cluster *cluster, double since)
     else
         nanosleep(&(struct timespec){0, (long)(1e9 * MIN(waited / 32, LONGEST_NAP))}, NULL);
     pthread_mutex_lock(&cluster->lock);
-    pump(cluster);
+    advance(cluster);
 }
 
 static double enter(struct cluster *cluster)
 {
     pthread_mutex_lock(&cluster->lock);
-    pump(cluster);
+    advance(cluster);
     return clock_seconds();
 }
 
@@ -317,22 +222,9 @@ adanet_status cluster_send(struct cluster *cluster, struct message message, adan
 
 adanet_status cluster_flush(struct cluster *cluster, adanet_error *err)
 {
-    for (double since = enter(cluster); cluster->outgoing && cluster->trouble == ADANET_OK;)
-        bide(cluster, since);
+    for (double since = enter(cluster); cluster->mailbox.outgoing && cluster->trouble == ADANET_OK;)
+        wait_briefly(cluster, since);
     return finish(cluster, err);
-}
-
-static bool take(struct cluster *cluster, int tag, struct message *out)
-{
-    struct parcel **link = &cluster->arrived;
-    while (*link && tag != ANY_TAG && (*link)->message.tag != tag)
-        link = &(*link)->next;
-    if (!*link)
-        return false;
-    *out = (*link)->message;
-    (*link)->message.bytes = (struct buffer){0};
-    drop_first(link);
-    return true;
 }
 
 adanet_status cluster_receive(struct cluster *cluster, int tag, bool wait, struct message *out,
@@ -340,8 +232,8 @@ adanet_status cluster_receive(struct cluster *cluster, int tag, bool wait, struc
 {
     *out = (struct message){.rank = -1};
     double since = enter(cluster);
-    while (cluster->trouble == ADANET_OK && !take(cluster, tag, out) && wait)
-        bide(cluster, since);
+    while (cluster->trouble == ADANET_OK && !mailbox_take(&cluster->mailbox, tag, out) && wait)
+        wait_briefly(cluster, since);
     return finish(cluster, err);
 }
 
@@ -359,11 +251,11 @@ adanet_status cluster_sum(struct cluster *cluster, float *values, size_t count, 
     adanet_status status = ADANET_OK;
     bool done = false;
     if (sum_can_end(cluster))
-        status = cluster->mpi->sum(cluster->wire, values, count, &transfer, &error);
+        status = cluster->mailbox.mpi->sum(cluster->mailbox.wire, values, count, &transfer, &error);
     while (status == ADANET_OK && !done && sum_can_end(cluster)) {
-        status = cluster->mpi->test(&transfer, &done, &error);
+        status = cluster->mailbox.mpi->test(&transfer, &done, &error);
         if (!done)
-            bide(cluster, since);
+            wait_briefly(cluster, since);
     }
     if (!done && !cluster->is_broken)
         post_farewell(cluster, status == ADANET_OK ? trouble(cluster, &error) : status, &error,
@@ -391,15 +283,16 @@ static adanet_status connect_ranks(struct cluster *cluster, int launched, adanet
     if (status != ADANET_OK)
         error_prefix(err, "cannot search on %d ranks (ADANET_MPI=0 runs them apart)", launched);
     TRY(status);
-    cluster->mpi = (const struct mpi_module *)module;
-    TRY(cluster->mpi->open(&cluster->wire, &cluster->rank, &cluster->size, err));
+    cluster->mailbox.mpi = (const struct mpi_module *)module;
+    TRY(cluster->mailbox.mpi->open(&cluster->mailbox.wire, &cluster->rank, &cluster->size, err));
     if (cluster->size != launched)
         return fail(err, ADANET_ERR_USAGE,
                     "the launcher started %d ranks, but MPI sees %d\nuse this MPI's own mpirun, or "
                     "srun --mpi=pmix; or set ADANET_MPI=0 for separate searches",
                     launched, cluster->size);
-    cluster->peers = NEW(struct peer, (size_t)cluster->size);
-    if (!cluster->peers)
+    cluster->missed_beats = NEW(int, (size_t)cluster->size);
+    cluster->has_left = NEW(bool, (size_t)cluster->size);
+    if (!cluster->missed_beats || !cluster->has_left)
         return fail_memory(err);
     cluster->has_heart = pthread_create(&cluster->heart, NULL, keep_beating, cluster) == 0;
     return cluster->has_heart ? ADANET_OK : fail(err, ADANET_ERR_NOMEM, "cannot start a thread");
@@ -431,10 +324,10 @@ adanet_status cluster_join(struct cluster **out, adanet_error *err)
 static bool all_have_left(const struct cluster *cluster)
 {
     for (int rank = first_peer(cluster); rank < end_peer(cluster); rank++) {
-        if (!cluster->peers[rank].has_left)
+        if (!cluster->has_left[rank])
             return false;
     }
-    return !cluster->outgoing;
+    return !cluster->mailbox.outgoing;
 }
 
 static adanet_status say_farewell(struct cluster *cluster, adanet_status status, adanet_error *err)
@@ -443,7 +336,7 @@ static adanet_status say_farewell(struct cluster *cluster, adanet_status status,
     if (!cluster->is_broken)
         post_farewell(cluster, status, err, cluster->expects_sums);
     while (!cluster->is_broken && !all_have_left(cluster))
-        bide(cluster, since);
+        wait_briefly(cluster, since);
     cluster->is_closing = true;
     pthread_cond_signal(&cluster->closing);
     pthread_mutex_unlock(&cluster->lock);
@@ -460,14 +353,12 @@ adanet_status cluster_leave(struct cluster *cluster, adanet_status status, adane
         return status;
     if (cluster->has_heart)
         status = say_farewell(cluster, status, err);
-    if (cluster->mpi)
-        cluster->mpi->close(cluster->wire, cluster->has_heart && !cluster->is_broken);
-    struct parcel **lists[] = {&cluster->arriving, &cluster->arrived, &cluster->outgoing};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        while (*lists[i])
-            drop_first(lists[i]);
-    }
-    free(cluster->peers);
+    if (cluster->mailbox.mpi)
+        cluster->mailbox.mpi->close(cluster->mailbox.wire,
+                                    cluster->has_heart && !cluster->is_broken);
+    mailbox_clear(&cluster->mailbox);
+    free(cluster->missed_beats);
+    free(cluster->has_left);
     free(cluster);
     return status;
 }

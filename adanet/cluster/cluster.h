@@ -3,7 +3,7 @@
  * silent too long. A busy rank is not silent, as a thread of its own sends heartbeats. */
 #pragma once
 
-#include "adanet/base/text.h"
+#include "adanet/cluster/mailbox.h"
 
 struct cluster;
 
@@ -31,12 +31,7 @@ adanet_status cluster_check(struct cluster *cluster, adanet_error *err);
 
 /* ---- Messages. Any thread may call these. ---- */
 
-enum { EVERY_WORKER = -1, ANY_TAG = -1, CLUSTER_TAGS = 100 };
-
-struct message {
-    int rank, tag;
-    struct buffer bytes;
-};
+enum { EVERY_WORKER = -1, CLUSTER_TAGS = 100 };
 
 /* Takes over the bytes, even on failure, and may return before they have gone. They go on during
  * any wait; cluster_flush() is one for just that. */
