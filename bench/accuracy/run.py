@@ -9,17 +9,16 @@ Arguments after -- go to `adanet search`.
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+from bench.launcher import launch, new_parser
 
 TREES = ("lightgbm", "xgboost", "catboost")
 SHOWN_PEERS = ("trees", "catboost", "autogluon_60s")
-DEFAULT_COMMAND = Path(__file__).resolve().parents[2] / "build" / "cli" / "adanet"
 
 
 @dataclass
@@ -33,26 +32,20 @@ class Result:
 Peers = dict[str, dict[str, float]]
 
 
-def run_json(*command: str | Path) -> Any:
-    done = subprocess.run([*command, "--json", "--quiet"], stdout=subprocess.PIPE, check=True)
-    return json.loads(done.stdout)
-
-
 def search(options: argparse.Namespace, table: dict[str, str], seed: int, runs: Path) -> Result:
     folder = options.suite / table["name"]
     run = runs / f"{table['name']}-{seed}.adanet"
-    started = time.perf_counter()
-    summary = run_json(
+    done = launch(
         options.adanet,
         "search",
         folder / "train.csv",
         *("--target", table["target"], "--seed", str(seed), "--out", run, "--overwrite"),
+        "--json",
         *options.search_arguments,
     )
-    seconds = time.perf_counter() - started
-    scores = run_json(options.adanet, "evaluate", run, folder / "test.csv")
+    scores = launch(options.adanet, "evaluate", run, folder / "test.csv", "--json").result
     error = scores["rmse" if table["task"] == "regression" else "log_loss"]
-    return Result(error, seconds, summary["train_flops"] / 1e12, summary["members"])
+    return Result(error, done.seconds, done.result["train_flops"] / 1e12, done.result["members"])
 
 
 def read_peers(suite: Path, name: str) -> Peers:
@@ -104,12 +97,11 @@ def print_means(results: dict[str, list[Result]], peers: dict[str, Peers]) -> No
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("suite", type=Path)
     parser.add_argument("--seeds", type=int, default=3, help="how many, counted from 0")
     parser.add_argument("--tables", help="names joined by commas; all by default")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the runs")
-    parser.add_argument("--adanet", type=Path, default=DEFAULT_COMMAND)
     own = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     options = parser.parse_args(sys.argv[1:own])
     options.search_arguments = sys.argv[own + 1 :]

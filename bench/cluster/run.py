@@ -6,17 +6,16 @@ process are timed too, to show what the machine and the search allow. The benchm
 model differs, or if the ranks search the pool at less than 0.9 of their number times one's rate.
 """
 
-import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+from bench.launcher import ROOT, launch, new_parser
+
 TABLE = [str(ROOT / "examples/data/ames.csv"), "--target", "Sale_Price"]
 EFFICIENCY = 0.9
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -36,21 +35,15 @@ SEARCHES: dict[str, dict[str, object]] = {
 
 
 def time_search(
-    launcher: list[str], adanet: str, config: Path, threads: int
+    launcher: list[str], adanet: Path, config: Path, threads: int
 ) -> tuple[float, bytes]:
     run = config.with_suffix(".adanet")
-    search = [adanet, "search", *TABLE, "--config", str(config), "--out", str(run), "--overwrite"]
-    started = time.monotonic()
-    subprocess.run(
-        [*launcher, *search, "--threads", str(threads), "--quiet"],
-        env=os.environ | AS_ROOT,
-        stdout=subprocess.DEVNULL,
-        check=True,
-    )
-    return time.monotonic() - started, (run / "model.safetensors").read_bytes()
+    flags = ("--config", str(config), "--out", str(run), "--overwrite", "--threads", str(threads))
+    done = launch(adanet, "search", *TABLE, *flags, under=launcher)
+    return done.seconds, (run / "model.safetensors").read_bytes()
 
 
-def measure(name: str, folder: Path, adanet: str, ranks: int, repeats: int) -> bool:
+def measure(name: str, folder: Path, adanet: Path, ranks: int, repeats: int) -> bool:
     config = folder / f"{name}.json"
     config.write_text(json.dumps(SEARCHES[name]))
     mpirun = ["mpirun", "-n", str(ranks), "--oversubscribe", "--bind-to", "none"]
@@ -71,14 +64,14 @@ def measure(name: str, folder: Path, adanet: str, ranks: int, repeats: int) -> b
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("searches", nargs="*", default=list(SEARCHES), help="pool or default")
-    parser.add_argument("--adanet", default=str(ROOT / "build/cli/adanet"))
     parser.add_argument("--ranks", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=15, help="the median is shown")
     args = parser.parse_args()
     if not set(args.searches) <= set(SEARCHES):
         parser.error(f"the searches are {' and '.join(SEARCHES)}")
+    os.environ.update(AS_ROOT)
     n = args.ranks
     print(f"search   1 thread, s {n} ranks  ratio  in each turn {n} threads  ratio  models")
     with tempfile.TemporaryDirectory() as folder:

@@ -6,17 +6,16 @@ overruns by more than a tenth, or if on new rows its model's log loss is nearer 
 to that of the rule that made the labels.
 """
 
-import argparse
 import json
 import math
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+from bench.launcher import launch, new_parser
+
 NUMBERS, CATEGORY_LEVELS = 16, (3, 12, 50, 1000)
 TEST_ROWS = 50_000
 OVERRUN = 1.1
@@ -51,14 +50,10 @@ def write_table(path: Path, rows: int, seed: int) -> float:
 
 
 def measure(adanet: Path, folder: Path, case: str, limit: float, ideal: float) -> bool:
-    search = [str(adanet), "search", "train.csv", "--target", "y", "--out", case, *CASES[case]]
-    search += ["--time-limit", str(limit), "--json", "--quiet"]
-    started = time.monotonic()
-    summary = json.loads(subprocess.check_output(search, cwd=folder))
-    seconds = time.monotonic() - started
-
-    evaluate = [str(adanet), "evaluate", case, "test.csv", "--json", "--quiet"]
-    scores = json.loads(subprocess.check_output(evaluate, cwd=folder))
+    search = ["search", "train.csv", "--target", "y", "--out", case, *CASES[case]]
+    done = launch(adanet, *search, "--time-limit", str(limit), "--json", folder=folder)
+    summary, seconds = done.result, done.seconds
+    scores = launch(adanet, "evaluate", case, "test.csv", "--json", folder=folder).result
     loss, constant = scores["log_loss"], scores["constant"]["log_loss"]
     faults = ["late"] * (seconds > OVERRUN * limit) + ["weak"] * (loss > (constant + ideal) / 2)
     print(
@@ -70,17 +65,13 @@ def measure(adanet: Path, folder: Path, case: str, limit: float, ideal: float) -
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
-    parser.add_argument("--adanet", type=Path, default=ROOT / "build/cli/adanet")
     parser.add_argument("--rows", type=int, default=500_000)
     parser.add_argument("--time-limit", type=float, default=5)
     options = parser.parse_args()
     if unknown := [case for case in options.cases if case not in CASES]:
         parser.error(f"there is no case {unknown[0]}")
-    adanet = options.adanet.resolve()
-    if not adanet.is_file():
-        parser.error(f"{adanet} does not exist; build it, or give --adanet")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_table(folder / "train.csv", options.rows, seed=1)
@@ -88,7 +79,10 @@ def main() -> int:
             write_table(folder / "large_test.csv", options.rows, seed=3)
         ideal = write_table(folder / "test.csv", TEST_ROWS, seed=2)
         print("case     seconds iterations log loss constant  ideal  stopped by  verdict")
-        kept = [measure(adanet, folder, case, options.time_limit, ideal) for case in options.cases]
+        kept = [
+            measure(options.adanet, folder, case, options.time_limit, ideal)
+            for case in options.cases
+        ]
     return 0 if all(kept) else 1
 
 

@@ -4,22 +4,22 @@
 Run it on an idle machine. The suite folder, laid out as for bench/accuracy, needs adult and letter.
 """
 
-import argparse
 import gzip
 import json
-import os
 import random
 import sqlite3
 import statistics
 import subprocess
+import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+from bench.launcher import ROOT, Outcome, launch, new_parser
+
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 
 NETWORK = {"hidden_units": [128, 128, 128], "activation": "silu", "dropout": 0.1}
@@ -33,13 +33,6 @@ NUMBERS = {
 
 
 @dataclass
-class Outcome:
-    summary: dict[str, Any]
-    seconds: float
-    peak_megabytes: float
-
-
-@dataclass
 class Bench:
     adanet: Path
     suite: Path
@@ -49,23 +42,11 @@ class Bench:
     def run(self) -> Path:
         return self.scratch / "run.adanet"
 
-    def call(self, *arguments: str | Path) -> Outcome:
-        started = time.perf_counter()
-        process = subprocess.Popen([self.adanet, *arguments, "--quiet"], stdout=subprocess.PIPE)
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if status != 0:
-            raise SystemExit(f"adanet {arguments[0]} failed")
-        summary = json.loads(output) if "--json" in arguments else {}
-        return Outcome(summary, seconds, usage.ru_maxrss * 1024 / 1e6)
-
     def search(self, data: Path, target: str, config: dict[str, Any], *flags: str) -> Outcome:
         path = self.scratch / "config.json"
         path.write_text(json.dumps(config))
         fixed = ("--config", path, "--out", self.run, "--overwrite", "--json")
-        return self.call("search", data, "--target", target, *fixed, *flags)
+        return launch(self.adanet, "search", data, "--target", target, *fixed, *flags)
 
     def search_suite(self, name: str, config: dict[str, Any]) -> Outcome:
         tables = json.loads((self.suite / "suite.json").read_text())
@@ -91,7 +72,7 @@ def pool_of(*candidates: dict[str, Any], **settings: Any) -> dict[str, Any]:
 
 def core_peak() -> float:
     speed = subprocess.run(
-        [BUILD / "bench/speed/speed", "peak"], stdout=subprocess.PIPE, check=True
+        [ROOT / "build/bench/speed/speed", "peak"], stdout=subprocess.PIPE, check=True
     )
     return float(speed.stdout)
 
@@ -105,12 +86,12 @@ def fixed_pool(bench: Bench) -> None:
     for name in ("adult", "letter"):
         peak = 2 * core_peak()
         outcome = bench.search_suite(name, config)
-        rate = outcome.summary["train_flops"] / outcome.seconds / 1e9
+        rate = outcome.result["train_flops"] / outcome.seconds / 1e9
         print(f"pool on {name}: {rate:.0f} GFLOP/s, {rate / peak:.0%} of two cores' peak")
 
         one_row = bench.scratch / "row.csv"
         one_row.write_text("".join((bench.suite / name / "test.csv").open().readlines()[:2]))
-        times = [bench.call("predict", bench.run, one_row).seconds for _ in range(21)]
+        times = [launch(bench.adanet, "predict", bench.run, one_row).seconds for _ in range(21)]
         print(f"  predict of one row, start to exit: {statistics.median(times) * 1e3:.1f} ms")
 
 
@@ -121,7 +102,7 @@ def threads(bench: Bench) -> None:
 
 def iterations(bench: Bench) -> None:
     config = pool_of(NETWORK | {"name": "dnn"}, epochs=4, max_iterations=20, force_grow=True)
-    members = bench.search_suite("adult", config | {"strategies": ["grow"]}).summary["members"]
+    members = bench.search_suite("adult", config | {"strategies": ["grow"]}).result["members"]
     ended = bench.query("SELECT ended_at FROM iterations ORDER BY iteration")
     second, last = ended[1] - ended[0], ended[-1] - ended[-2]
     print(f"iteration 20, of {members} members: {last / second:.2f} times iteration 2")
@@ -173,7 +154,9 @@ def fashion(bench: Bench) -> None:
         print("Fashion-MNIST: skipped, as dataset-fashion-mnist is not installed")
         return
     outcome = bench.search(fashion_table(bench, "train"), "label", {}, "--time-limit", "120")
-    scores = bench.call("evaluate", bench.run, fashion_table(bench, "t10k"), "--json").summary
+    scores = launch(
+        bench.adanet, "evaluate", bench.run, fashion_table(bench, "t10k"), "--json"
+    ).result
     print(f"Fashion-MNIST: {scores['accuracy']:.2%} test accuracy after {outcome.seconds:.0f} s")
 
 
@@ -187,10 +170,9 @@ PARTS: dict[str, Callable[[Bench], None]] = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("suite", type=Path)
     parser.add_argument("--only", action="append", choices=PARTS, help="may be repeated")
-    parser.add_argument("--adanet", type=Path, default=BUILD / "cli/adanet")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for part in options.only or PARTS:
