@@ -64,7 +64,7 @@ configure() {
     return 1
 }
 
-# tally DIRECTORY...: prints the totals of the last tests run in each.
+# tally DIRECTORY...: prints the totals of the last tests run in each, and fails unless all passed.
 tally() {
     local directory
     for directory in "$@"; do
@@ -73,5 +73,6 @@ tally() {
 import json, sys
 results = [json.loads(line)["result"] for line in sys.stdin]
 passed, skipped = results.count("OK"), results.count("SKIP")
-print(f"{passed} passed, {len(results) - passed - skipped} failed, {skipped} skipped")'
+print(f"{passed} passed, {len(results) - passed - skipped} failed, {skipped} skipped")
+sys.exit(passed < len(results))'
 }
