@@ -1,5 +1,6 @@
 cli_python = find_program('python3', required: false)
-foreach topic : ['usage', 'search', 'aims', 'review', 'ship', 'examples', 'manual', 'process', 'outputs', 'privacy',
+foreach topic : ['usage', 'search', 'aims', 'leaderboard', 'show', 'terminal', 'predict', 'export',
+                 'plugin', 'examples', 'manual', 'process', 'outputs', 'privacy',
                  'weights', 'copies', 'time']
   test('cli_' + topic,
     cli_python.found() ? cli_python : find_program('sh'),

@@ -23,7 +23,7 @@ test('faults/writes',
   env: faults_env,
   timeout: 300,
 )
-foreach name, suites : {'mishaps': [], 'threads': ['threads']}
+foreach name, suites : {'run_folder': [], 'threads': ['threads']}
   test('faults/' + name,
     executable('test_' + name, 'test_@0@.c'.format(name), dependencies: aftermath_dep),
     env: faults_env,

@@ -1,5 +1,5 @@
 group_dep = declare_dependency(
-  link_with: static_library('gpu_support', 'group.c', 'lesson.c', dependencies: test_dep),
+  link_with: static_library('gpu_support', 'group.c', 'short_training.c', dependencies: test_dep),
   dependencies: [plan_test_dep, search_test_dep],
 )
 

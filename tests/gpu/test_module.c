@@ -6,7 +6,7 @@
 #include "adanet/base/files.h"
 #include "adanet/compute/gpu_module.h"
 #include "adanet/compute/resident.h"
-#include "tests/gpu/lesson.h"
+#include "tests/gpu/short_training.h"
 #include "tests/gpu/stand_in/stand_in.h"
 #include "tests/search/harness.h"
 #include "tests/support/check.h"
@@ -158,10 +158,11 @@ static void test_layers_fit_on_two_devices_that_would_not_on_one(void **state)
         fixture_new("c4", "'layers': [{'type': 'dense', 'units': 9, 'name': 'hidden'}, "
                           "{'type': 'dense', 'units': 100}, {'type': 'dense', 'units': 6000}, "
                           "{'type': 'dense', 'units': 100}], 'batch_size': 12");
-    struct lesson lesson;
-    assert_refused(lesson_take(&lesson, fixture, "cuda", (struct spread){0}), ADANET_ERR_NOMEM,
+    struct short_training training;
+    assert_refused(train_briefly(&training, fixture, "cuda", (struct spread){0}), ADANET_ERR_NOMEM,
                    "cuda:0 is out of memory");
-    assert_ok(lesson_take(&lesson, fixture, "cuda:0,1", (struct spread){.kind = SPREAD_LAYERS}));
+    assert_ok(
+        train_briefly(&training, fixture, "cuda:0,1", (struct spread){.kind = SPREAD_LAYERS}));
     fixture_free(fixture);
 }
 
@@ -248,14 +249,14 @@ static adanet_status train_together(struct fixture *fixture)
 
 static adanet_status train_replicas(struct fixture *fixture)
 {
-    return lesson_take(&(struct lesson){0}, fixture, "cuda:0,1",
-                       (struct spread){.kind = SPREAD_BATCHES});
+    return train_briefly(&(struct short_training){0}, fixture, "cuda:0,1",
+                         (struct spread){.kind = SPREAD_BATCHES});
 }
 
 static adanet_status train_layers(struct fixture *fixture)
 {
-    return lesson_take(&(struct lesson){0}, fixture, "cuda:0,1",
-                       (struct spread){.kind = SPREAD_LAYERS});
+    return train_briefly(&(struct short_training){0}, fixture, "cuda:0,1",
+                         (struct spread){.kind = SPREAD_LAYERS});
 }
 
 static void fail_each_allocation(adanet_status (*train)(struct fixture *), struct fixture *fixture)

@@ -1,7 +1,7 @@
 /* What each placement must do on any GPUs, and so on the stand-in: agree with one device. */
 #include <stdlib.h>
 
-#include "tests/gpu/lesson.h"
+#include "tests/gpu/short_training.h"
 #include "tests/search/harness.h"
 #include "tests/support/check.h"
 
@@ -42,9 +42,9 @@ static void check_spread(struct spread spread)
     const char *gpus = several_gpus();
     struct fixture *fixtures[2] = {group_fixture(), residual_fixture()};
     for (int i = 0; i < 2; i++) {
-        struct lesson want, got;
-        assert_ok(lesson_take(&want, fixtures[i], "cpu", (struct spread){0}));
-        assert_ok(lesson_take(&got, fixtures[i], gpus, spread));
+        struct short_training want, got;
+        assert_ok(train_briefly(&want, fixtures[i], "cpu", (struct spread){0}));
+        assert_ok(train_briefly(&got, fixtures[i], gpus, spread));
         assert_true(want.outcome.losses[STEPS - 1] > 0 && want.predictions[LOGITS] != 0);
         assert_all_near(&got.outcome, &want.outcome, sizeof want.outcome, 1e-4);
         assert_all_near(got.predictions, want.predictions, sizeof want.predictions, 1e-4);

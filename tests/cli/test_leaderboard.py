@@ -1,11 +1,11 @@
-"""leaderboard, show and report."""
+"""leaderboard."""
 
 import json
 import re
 import unittest
 from pathlib import Path
 
-from harness import TINY, CommandCase, rows_of, shop_csv, width_of, without_styles
+from harness import CommandCase, rows_of, shop_csv, without_styles
 
 
 class Leaderboard(CommandCase):
@@ -125,91 +125,6 @@ class Leaderboard(CommandCase):
     def test_watch_ends_with_a_finished_run(self):
         once = self.adanet("leaderboard", "run").stdout
         self.assertEqual(self.adanet("leaderboard", "run", "--watch").stdout, once)
-
-
-class Show(CommandCase):
-    def setUp(self):
-        super().setUp()
-        self.summary = self.search()
-
-    def test_the_tree_has_every_member_and_layer(self):
-        text = self.adanet("show", "run").stdout
-        self.assertEqual(text, self.adanet("show", "run/model.safetensors").stdout)
-        self.assert_fits(text, 80)
-        for member in self.json("show", "run")["members"]:
-            self.assertIn(f"─ {member['weight']:.3f} × {member['name']}", text)
-            for layer in member["layers"]:
-                if layer["width"] > 0:
-                    line = f"─ {layer['name']} +{layer['type']}.* {layer['width']} "
-                    self.assertRegex(text, line)
-                else:
-                    self.assertNotIn(layer["name"], text)
-
-    def test_a_candidate_by_rank_or_name(self):
-        last = self.json("leaderboard", "run")[-1]
-        text = self.adanet("show", "run", last["name"]).stdout
-        reason = last["reason"].removeprefix("lost: ").replace("_complexity_regularized", "")
-        self.assertIn(reason, " ".join(text.split()))
-        self.assertRegex(text, r"fold +loss\n +0 .*\n +1 ")
-        self.assert_fits(text, 80)
-        for name in (str(last["rank"]), last["name"].removesuffix("_complexity_regularized")):
-            self.assertEqual(self.adanet("show", "run", name).stdout, text)
-        self.assertRegex(self.adanet("show", "run", "t0_dnn").stdout, "fold +loss +steps")
-        self.assertEqual(self.json("show", "run", "t0_dnn", "--record")["kind"], "subnetwork")
-        self.assert_refused(["show", "run", "t0_dmm"], 2, "t0_dmm")
-
-    def test_a_member_of_a_model_file(self):
-        name = self.summary["member_list"][0]["name"]
-        spec = self.json("show", "run/model.safetensors", name)
-        self.assertEqual(spec, self.json("show", "run", name))
-        self.assert_refused(["show", "run/model.safetensors", "t9_x"], 2, name)
-
-    def test_json_is_a_spec_that_trains_the_same_network_again(self):
-        spec = self.json("show", "run", "t0_dnn")
-        self.assertEqual(self.json("show", "run", "t0_dnn_grow"), spec)
-        config = TINY | {"generator": {"name": "pool", "candidates": [spec]}, "abandon": False}
-        Path("tiny.json").write_text(json.dumps(config))
-        self.search(run="again")
-        self.assertEqual(self.json("show", "again", "t0_dnn"), spec)
-
-    def test_report(self):
-        self.assertIn("run/report.html", self.adanet("report", "run").stdout)
-        self.assertEqual(self.json("report", "run", "-o", "a.html"), {"files": ["a.html"]})
-        self.assertIn("t0_dnn", Path("a.html").read_text())
-        self.assertTrue(self.adanet("report", "run", "-o", "-").stdout.rstrip().endswith("</html>"))
-
-
-class HostileText(CommandCase):
-    def test_names_from_the_data_cannot_drive_the_terminal(self):
-        codes = "\x1b]0;x\x07\u009b2J\u202e"
-        text = shop_csv().replace("sold", "sold" + codes).replace("yes", "yes" + codes)
-        Path("shop.csv").write_text(text)
-        target, run = "sold" + codes, "run" + codes
-        for words in [
-            ["search", "shop.csv", "-t", target, "--config", "tiny.json", "-o", run],
-            ["inspect", "shop.csv", "-t", target],
-            ["leaderboard", run],
-            ["leaderboard", run, run, "--csv"],
-            ["show", run],
-            ["predict", run, "shop.csv"],
-            ["export", run, "--format", "c", "-o", "model.c"],
-        ]:
-            with self.subTest(words[0]):
-                shown = self.on_terminal(*words, env={"NO_COLOR": "1"}).replace("\x1b[K", "")
-                self.assertNotRegex(shown, "[\x1b\x07\u009b\u202e]")
-        self.assertIn("yes" + codes, self.adanet("predict", run, "shop.csv").stdout)
-        self.assertNotIn("\u009b", self.adanet("show", run, "--json").stdout)
-        self.assertEqual(self.json("show", run)["targets"][0]["name"], target)
-
-    def test_wide_characters_stay_aligned(self):
-        Path("shop.csv").write_text(
-            shop_csv().replace("size", "面積" * 30).replace("price", "価格")
-        )
-        text = self.adanet("inspect", "shop.csv").stdout
-        self.assert_fits(text, 80)
-        starts = re.findall(r"^(\S+ +)(?:numeric|categorical|ignored)", text, re.MULTILINE)
-        self.assertEqual(len(starts), 5)
-        self.assertEqual(len({width_of(start) for start in starts}), 1)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-/* What else may befall a whole search: readers, rivals, damage, moves, and a lack of room. */
+/* What may happen to a search's folder: readers, rivals, damage, moves, and a lack of room. */
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>

@@ -5,12 +5,12 @@
 
 enum { PREDICTED_ROWS = 20 };
 
-struct lesson {
+struct short_training {
     struct outcome outcome;
     float predictions[PREDICTED_ROWS * LOGITS];
     float *state;
 };
 
 /* The fixture is like group_fixture(). `spread` needs only its kind and first layers. */
-adanet_status lesson_take(struct lesson *lesson, struct fixture *fixture, const char *devices,
-                          struct spread spread);
+adanet_status train_briefly(struct short_training *training, struct fixture *fixture,
+                            const char *devices, struct spread spread);

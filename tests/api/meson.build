@@ -1,0 +1,1 @@
+test('api/table', executable('test_table', 'test_table.c', dependencies: test_dep))
