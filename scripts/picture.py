@@ -71,7 +71,7 @@ def draw_terminal(lines: list[str]) -> str:
 
 def photograph_report(page: Path) -> bytes:
     """The top of the page, down to the drawing of the ensemble."""
-    with runpy.run_path(str(ROOT / "tests/results/browser.py"))["Browser"]() as browser:
+    with runpy.run_path(str(ROOT / "tests/results/report/browser.py"))["Browser"]() as browser:
         browser.open(page, width=REPORT_WIDTH)
         height = round(browser.evaluate(ENSEMBLE_BOTTOM)) + 10
         browser.resize(REPORT_WIDTH, height)

@@ -11,8 +11,8 @@ allocations_dep = declare_dependency(
 
 subdir('gpu/stand_in')
 
-foreach folder : ['adanet/base', 'adanet/data', 'fuzz', 'adanet/heads', 'adanet/compute', 'subnetworks', 'mixture',
-                  'model', 'export', 'results', 'plugins', 'search', 'golden', 'cli', 'faults',
+foreach folder : ['adanet/base', 'adanet/data', 'fuzz', 'adanet/heads', 'adanet/compute', 'subnetworks', 'ensemble',
+                  'results', 'plugins', 'search', 'golden', 'cli', 'faults',
                   'fixtures', 'gpu', 'cluster', 'api']
   subdir(folder)
 endforeach

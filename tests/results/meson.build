@@ -3,16 +3,18 @@ fixture_dep = declare_dependency(
   dependencies: test_dep,
 )
 
-foreach name : ['store', 'queries', 'diagnostics']
-  test('results_' + name,
-    executable('test_' + name, 'test_@0@.c'.format(name), dependencies: fixture_dep))
+foreach folder, names : {'store': ['store', 'queries'], 'analysis': ['diagnostics']}
+  foreach name : names
+    test('results' / name,
+      executable('test_' + name, folder / 'test_' + name + '.c', dependencies: fixture_dep))
+  endforeach
 endforeach
 
 # Through env, so that it is the python3 on the path when the tests run, not when they were built.
 make_run = executable('make_run', 'make_run.c', dependencies: fixture_dep)
 foreach name : ['report', 'tensorboard']
-  test('results_' + name, find_program('env'),
-    args: ['python3', '-B', files('test_@0@.py'.format(name)), adanet_exe, make_run],
+  test('results' / name, find_program('env'),
+    args: ['python3', '-B', files('@0@/test_@0@.py'.format(name)), adanet_exe, make_run],
     suite: 'tools',
     timeout: 300,
   )

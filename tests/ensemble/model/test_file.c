@@ -5,7 +5,7 @@
 
 #include "adanet/base/files.h"
 #include "ensemble/model/archive.h"
-#include "tests/model/sample.h"
+#include "tests/ensemble/model/sample.h"
 
 #include "tests/support/check.h"
 

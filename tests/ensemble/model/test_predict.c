@@ -7,7 +7,7 @@
 
 #include "adanet/base/files.h"
 #include "ensemble/model/outputs.h"
-#include "tests/model/sample.h"
+#include "tests/ensemble/model/sample.h"
 
 #include "adanet/base/json/parse.h"
 #include "adanet/base/storage/output.h"

@@ -528,8 +528,8 @@ static void a_run_of_format_1_opens_and_goes_on(void **journal)
     (void)journal;
     const char *run = new_run();
     assert_ok(directory_make(run, &test_error));
-    assert_ok(
-        file_copy(SOURCE_DIR "/tests/results/format_1.db", in(run, STORE_FILE_NAME), &test_error));
+    assert_ok(file_copy(SOURCE_DIR "/tests/results/store/format_1.db", in(run, STORE_FILE_NAME),
+                        &test_error));
     assert_run(run, "finished", 2);
     char *before = leaderboard_of(run);
     assert_contains(before, "twins");

@@ -4,7 +4,7 @@
 
 #include "adanet/base/files.h"
 #include "tests/adanet/heads/coverage.h"
-#include "tests/model/sample.h"
+#include "tests/ensemble/model/sample.h"
 #include "tests/subnetworks/layers/samples.h"
 
 #include "adanet/base/storage/output.h"

@@ -1,5 +1,5 @@
 /* What happens as allocations are counted, or fail. */
-#include "tests/model/sample.h"
+#include "tests/ensemble/model/sample.h"
 #include "tests/support/allocations.h"
 
 #include "tests/support/check.h"

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "adanet/base/files.h"
-#include "tests/model/sample.h"
+#include "tests/ensemble/model/sample.h"
 
 #include "tests/support/check.h"
 

@@ -1,4 +1,4 @@
-#include "tests/model/sample.h"
+#include "tests/ensemble/model/sample.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,0 +1,3 @@
+subdir('mixture')
+subdir('model')
+subdir('export')

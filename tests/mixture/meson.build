@@ -1,3 +1,0 @@
-foreach name : ['ensembler', 'solver']
-  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: task_dep))
-endforeach
