@@ -57,6 +57,13 @@ class Metrics(AimsCase):
         self.assertGreater(statistics.mean(recalls), 0.55)
         scores = self.json("evaluate", "run", "b.csv")
         self.assertAlmostEqual(scores["balanced_accuracy"], statistics.mean(recalls))
+        self.fit("--metric", "recall", run="recall")
+        self.assertGreater(self.json("evaluate", "recall", "b.csv")["recall"], 0.55)
+
+    def test_a_counted_day_carries_its_trend(self):
+        write("a.csv", "day,x,y", [(i, i * 37 % 11, 50 + 3 * i + i % 2) for i in range(1, 101)])
+        columns = self.json("inspect", "a.csv", "-t", "y")["columns"]
+        self.assertEqual(columns[0]["role"], "input")
 
     def test_under_f1_the_constant_answers_yes(self):
         write("a.csv", "x,y", [(i % 7, "no" if i % 4 else "yes") for i in range(100)])

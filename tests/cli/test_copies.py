@@ -89,6 +89,15 @@ class Copies(CommandCase):
             self.assertEqual(copies, 0, doubt)
             self.assertGreater(auc, 0.75, doubt)
 
+    def test_a_subjects_rows_with_outcomes_of_their_own_are_no_copies(self):
+        draw = random.Random(8)
+        stores = [[f"store{i}", *noise(draw, 1)[0][:7]] for i in range(100)]
+        days = [(store, draw.gauss(0, 1)) for store in draw.choices(stores, k=600)]
+        rows = [[*store[:-1], x, "ny"[store[-1] + 0.3 * x > 0]] for store, x in days]
+        copies, auc = self.outcome(rows)
+        self.assertEqual(copies, 0)
+        self.assertGreater(auc, 0.8)
+
     def test_large_tables_are_searched_where_a_pilot_finds_copies(self):
         draw = random.Random(5)
         rows = noise(draw, 50_000, "n")

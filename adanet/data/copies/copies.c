@@ -184,61 +184,78 @@ static double tolerance_of(const struct dataset *dataset)
     return sqrt(fmax(variance_of(targets), 0)) / 3;
 }
 
-/* How the equal rows of a table recur. */
-struct recurrence {
-    double repeats; /* the share of the rows that equal an earlier one */
-    double
-        singles; /* the share that equal no other, and so of new rows that are new (Good-Turing) */
-    double varied; /* the share of the repeats that have another target than the first had */
-    bool is_even;  /* every row comes equally often */
-};
-
-static struct recurrence recurrence_of(const struct sets *sets, struct index *index)
+/* Starts the sets afresh, with equal rows in one. */
+static void begin_with_equal_rows(struct sets *sets, const struct index *index)
 {
-    uint32_t *sizes = ARENA_NEW(&index->arena, uint32_t, index->count);
-    size_t repeats = index->count - index->distinct.count, singles = 0, varied = 0, largest = 0;
-    double jitter = isinf(sets->tolerance) ? 0 : sets->tolerance / 16;
-    for (uint32_t row = 0; sizes && row < index->count; row++) {
-        uint32_t first = first_with(index, index->hashes[row]), size = ++sizes[first];
-        singles = singles + (size == 1) - (size == 2);
-        largest = MAX(largest, size);
-        varied +=
-            fabsf(first_target(sets->dataset, row) - first_target(sets->dataset, first)) > jitter;
+    for (uint32_t row = 0; row < index->count; row++) {
+        sets->parents[row] = row;
+        join(sets, row, first_with(index, index->hashes[row]), DIFFERENT_IN_NOTHING);
     }
-    return (struct recurrence){
-        (double)repeats / (double)index->count, (double)singles / (double)index->count,
-        (double)varied / (double)MAX(repeats, 1), largest * index->distinct.count == index->count};
 }
 
-/* Whether some category has about a level for each distinct row. */
-static bool has_key(const struct encoder *encoder, const struct index *index)
+/* Whether some category has about a level for each of `count` things. */
+static bool has_key(const struct encoder *encoder, double count)
 {
     for (int i = 0; i < encoder->input_count; i++) {
-        const struct input_column *input = &encoder->inputs[i];
-        if (input->category >= 0 && (size_t)encoder->categories[input->category].level_count * 4 >=
-                                        index->distinct.count * 3)
+        int category = encoder->inputs[i].category;
+        if (category >= 0 && encoder->categories[category].level_count >= 0.75 * count)
             return true;
     }
     return false;
 }
 
-/* Whether new rows will be repeats too. They are if the columns' values make few rows, or if the
- * columns describe the items of a catalogue. Its items are observed afresh, and come back unevenly
- * and often, whereas a copy brings its target along. */
-static bool has_few_possible_rows(const struct sets *sets, const struct index *index,
-                                  struct recurrence recurrence)
+/* Whether some number differs by more than any jitter. */
+static bool differ_widely(const struct rows *rows, size_t row, size_t other)
 {
-    if (recurrence.repeats >= 0.1 && is_natural(index, MIN(2 * recurrence.repeats, 1)))
-        return true;
-    bool are_visits = !recurrence.is_even && index->count >= USUAL_VISITS * index->distinct.count &&
-                      (recurrence.varied > LEAST_SHARE || has_key(sets->dataset->encoder, index));
-    return recurrence.singles < 0.25 && (recurrence.varied > 0.25 || are_visits);
+    size_t width = (size_t)rows->number_count;
+    for (size_t n = 0; n < width; n++)
+        if (fabsf(rows->numbers[row * width + n] - rows->numbers[other * width + n]) > 0.5F)
+            return true;
+    return false;
 }
 
-static void join_equal_rows(struct sets *sets, const struct index *index)
+/* Whether the sets are the items of a catalogue, such as products or stores, and their rows visits
+ * to them. New rows are then visits too, unless most items were seen once (Good and Turing).
+ * A copy brings its target along, while a visit has an outcome of its own; failing that, items that
+ * have names and come often and unevenly are taken for visited. */
+static bool are_visits(const struct sets *sets, struct index *index)
 {
-    for (uint32_t row = 0; row < index->count; row++)
-        join(sets, row, first_with(index, index->hashes[row]), DIFFERENT_IN_NOTHING);
+    const struct dataset *dataset = sets->dataset;
+    uint32_t *sizes = ARENA_NEW(&index->arena, uint32_t, index->count);
+    double jitter = isinf(sets->tolerance) ? 0 : sets->tolerance / 16;
+    double singles = 0, repeated = 0, moved = 0; /* the last two with another outcome */
+    struct moments items = {0};
+    if (!sizes)
+        return false;
+    for (uint32_t row = 0; row < index->count; row++) {
+        uint32_t first = root_of(sets, row);
+        sizes[first]++;
+        if (fabsf(first_target(dataset, row) - first_target(dataset, first)) > jitter) {
+            repeated += index->hashes[row] == index->hashes[first];
+            moved += differ_widely(&dataset->rows, row, first);
+        }
+    }
+    for (size_t row = 0; row < index->count; row++) {
+        singles += sizes[row] == 1;
+        moments_add(&items, sizes[row] ? (double)sizes[row] : NAN);
+    }
+    double repeats = items.sum - items.count, visits = items.sum / items.count;
+    if (repeated > repeats / 4 || moved > repeats / 20)
+        return singles < 0.6 * items.sum;
+    return visits >= USUAL_VISITS && variance_of(items) > visits / 3 &&
+           (repeated > LEAST_SHARE * repeats || has_key(dataset->encoder, items.count));
+}
+
+static double share_repeated(const struct index *index)
+{
+    return 1 - (double)index->distinct.count / (double)index->count;
+}
+
+/* Whether the columns' values make so few rows that these repeats are natural. */
+static bool has_few_possible_rows(const struct index *index)
+{
+    double repeats = share_repeated(index);
+    return repeats >= 0.1 && is_natural(index, MIN(2 * repeats, 1));
 }
 
 /* Whether two rows hardly ever have the same value, as with a time stamp or a serial number. */
@@ -248,10 +265,10 @@ static bool may_be_stamp(const struct index *index, int column)
     for (uint64_t i = 0; i < PROBES; i++)
         ties += compared_key(&index->table, random_below(0, i, (uint32_t)index->count), column) ==
                 compared_key(&index->table, random_below(1, i, (uint32_t)index->count), column);
-    return ties <= PROBES / 64;
+    return ties <= PROBES / 64 && !index->table.has_codes[column];
 }
 
-/* Joins rows that are equal, targets included, but for a stamp. Beside coarse columns, one stamp
+/* Joins rows that are equal but for a stamp. Beside coarse columns, one stamp
  * holds enough bits to hide their likeness. False means no memory. */
 static bool join_restamped_rows(struct sets *sets, const struct index *whole)
 {
@@ -265,12 +282,11 @@ static bool join_restamped_rows(struct sets *sets, const struct index *whole)
     bool has_memory = true;
     for (int i = 0; i < count && count <= MOST_STAMPS && has_memory; i++) {
         struct index index;
-        if (index_make(dataset, stamps[i], &index)) {
-            struct recurrence recurrence = recurrence_of(sets, &index);
-            if (recurrence.varied < LEAST_SHARE && !is_natural(&index, recurrence.repeats) &&
-                !has_few_possible_rows(sets, &index, recurrence))
-                join_equal_rows(sets, &index);
-        }
+        bool are_copies = index_make(dataset, stamps[i], &index) &&
+                          !is_natural(&index, share_repeated(&index)) &&
+                          !has_few_possible_rows(&index);
+        for (uint32_t row = 0; are_copies && row < index.count; row++)
+            join(sets, row, first_with(&index, index.hashes[row]), DIFFERENT_IN_NOISE);
         has_memory = !index.arena.failed;
         arena_free(&index.arena);
     }
@@ -403,18 +419,17 @@ static adanet_status find(struct dataset *dataset, struct index *index,
     struct sets sets = {dataset, ARENA_NEW(&index->arena, uint32_t, count),
                         .tolerance = tolerance_of(dataset)};
     struct moments *of_set = ARENA_NEW(&index->arena, struct moments, count);
-    struct recurrence recurrence = recurrence_of(&sets, index);
     if (index->arena.failed)
         return fail_memory(err);
-    if (index->table.count == 0 || has_few_possible_rows(&sets, index, recurrence))
-        return ADANET_OK;
+    begin_with_equal_rows(&sets, index);
+    if (index->table.count == 0 || has_few_possible_rows(index) || are_visits(&sets, index))
+        return index->arena.failed ? fail_memory(err) : ADANET_OK;
 
-    for (uint32_t row = 0; row < count; row++)
-        sets.parents[row] = row;
-    join_equal_rows(&sets, index);
     if (!join_restamped_rows(&sets, index))
         return fail_memory(err);
     TRY(join_near_copies(&sets, index, observer, err));
+    if (are_visits(&sets, index))
+        begin_with_equal_rows(&sets, index);
     part_common_rows(&sets, of_set);
     size_t copies = count_copies(&sets, &index->arena);
     if (copies == 0 || (dataset->times && rows_recur(&sets, &index->arena)))

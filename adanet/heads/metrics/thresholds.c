@@ -181,19 +181,31 @@ static void find_shares(const struct choice *choice, struct powers *powers)
         powers->log_shares[k] = log(fmax(ratio(powers->masses[k], all), LEAST_SHARE));
 }
 
+static int decide_at(const struct powers *powers, const float *logits, int count, double power)
+{
+    int decision = 0;
+    double top = -INFINITY;
+    for (int k = 0; k < count; k++) {
+        double value = logits[k] - power * powers->log_shares[k];
+        if (value > top) {
+            decision = k;
+            top = value;
+        }
+    }
+    return decision;
+}
+
 static void tally_powers(const struct choice *choice, struct powers *powers, size_t row)
 {
     const struct predictions *predictions = choice->predictions;
     const float *logits = predictions_logits(predictions, row) + choice->head.first_logit;
     double weight = load_row(choice, powers, row);
+    int count = choice->head.logit_count, decision = -1;
+    int last = decide_at(powers, logits, count, power_at(POWERS - 1));
     for (int i = 0; i < POWERS && weight > 0; i++) {
-        int decision = 0;
-        double top = -INFINITY;
-        for (int k = 0; k < choice->head.logit_count; k++) {
-            double value = logits[k] - power_at(i) * powers->log_shares[k];
-            decision = value > top ? k : decision;
-            top = MAX(top, value);
-        }
+        /* A label that wins at two powers wins at all between. */
+        if (decision != last)
+            decision = decide_at(powers, logits, count, power_at(i));
         struct confusion *expected = &powers->classes[i][EXPECTED][decision];
         expected->hits += weight * powers->probabilities[decision];
         expected->false_alarms += weight * (1 - powers->probabilities[decision]);
@@ -257,6 +269,9 @@ adanet_status thresholds_choose(const struct metric *metric, const struct predic
     thresholds_of_constant(NULL, objective, thresholds);
     for (int h = 0; h < objective->head_count && metric->uses_threshold; h++) {
         const struct head *head = &objective->heads[h];
+        /* The recall of one label is best at an extreme; the mean over many is not. */
+        if (metric_id_of(metric) == METRIC_RECALL && !head_is_softmax(head))
+            continue;
         for (int t = 0; t < head->target_count && head_has_metric(head, metric); t++)
             TRY(choose_for_target(metric, predictions, head_of_target(head, t), thresholds, err));
     }
