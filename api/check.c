@@ -1,6 +1,7 @@
 /* A generator's dry run: the real loop's first steps, with made-up scores in place of training. */
 #include <string.h>
 
+#include "adanet/base/json/parse.h"
 #include "adanet/base/random.h"
 #include "adanet/base/system/locale.h"
 #include "api/arguments.h"

@@ -15,8 +15,6 @@
             return tried_;             \
     } while (0)
 
-#define STRUCT_HAS(pointer, member) ((pointer) && (pointer)->member)
-
 void error_write(adanet_error *err, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Writes the message and gives `status`. A macro, so that analysers see which status it gives. */

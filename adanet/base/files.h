@@ -39,5 +39,3 @@ bool path_sync(const char *path);
 
 /* Makes the directory and its missing parents. */
 adanet_status directory_make(const char *path, adanet_error *err);
-
-#include "adanet/base/storage/output.h"

@@ -47,5 +47,3 @@ double json_number(const cJSON *object, const char *key, double otherwise);
 const char *json_text(const cJSON *object, const char *key, const char *otherwise);
 bool json_is_true(const cJSON *object, const char *key);
 bool json_is_given(const cJSON *object, const char *key); /* present, and not null */
-
-#include "adanet/base/json/parse.h"

@@ -6,7 +6,6 @@
 #include <stdint.h>
 
 #include "adanet/base/portable.h"
-#include "adanet/base/storage/hash.h"
 
 /* The 64 random bits at `position` of the stream `key` (SplitMix64). Also derives a child key. */
 PORTABLE uint64_t random_bits(uint64_t key, uint64_t position)

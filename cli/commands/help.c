@@ -223,12 +223,9 @@ static adanet_status run_help(const struct arguments *arguments, adanet_error *e
 {
     const struct command *command = NULL;
     size_t used = 0;
-    adanet_status status = ADANET_OK;
     bool of_plugins = arguments->operand_count == 1 && same_text(arguments->operands[0], "plugin");
     if (arguments->operand_count > 0 && !of_plugins)
-        status = find_command(arguments->operands, arguments->operand_count, &command, &used, err);
-    if (status != ADANET_OK)
-        return status;
+        TRY(find_command(arguments->operands, arguments->operand_count, &command, &used, err));
 
     if (flag_value(arguments, "man"))
         print_man_page();

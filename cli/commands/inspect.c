@@ -118,13 +118,10 @@ static adanet_status run_inspect(const struct arguments *arguments, adanet_error
     adanet_table *table = NULL;
     const char *options = NULL;
     char *json = NULL;
-    adanet_status status = arguments_options_text(arguments, &options, err);
-    if (status == ADANET_OK)
-        status =
-            adanet_table_from_files(arguments->operands, arguments->operand_count, &table, err);
+    TRY(arguments_options_text(arguments, &options, err));
+    TRY(adanet_table_from_files(arguments->operands, arguments->operand_count, &table, err));
     const adanet_observer *observer = watcher_start(&watcher, arguments->quiet);
-    if (status == ADANET_OK)
-        status = adanet_table_inspect(table, options, observer, &json, err);
+    adanet_status status = adanet_table_inspect(table, options, observer, &json, err);
     watcher_wipe(&watcher);
     if (status == ADANET_OK)
         print_result(arguments, json, print_table);

@@ -9,8 +9,8 @@ adanet_status load_model(const char *path, adanet_model **out, adanet_error *err
 
     const char *bytes = NULL;
     size_t size = 0;
-    adanet_status status = read_input(path, SIZE_MAX, &bytes, &size, err);
-    return status == ADANET_OK ? adanet_model_from_bytes(bytes, size, out, err) : status;
+    TRY(read_input(path, SIZE_MAX, &bytes, &size, err));
+    return adanet_model_from_bytes(bytes, size, out, err);
 }
 
 adanet_status model_job_open(const struct arguments *arguments, struct model_job *job,
@@ -18,11 +18,8 @@ adanet_status model_job_open(const struct arguments *arguments, struct model_job
 {
     *job = (struct model_job){0};
     watcher_start(&job->watcher, arguments->quiet);
-    adanet_status status = arguments_options(arguments, &job->options, err);
-    if (status == ADANET_OK)
-        status = load_model(arguments->operands[0], &job->model, err);
-    if (status != ADANET_OK)
-        return status;
+    TRY(arguments_options(arguments, &job->options, err));
+    TRY(load_model(arguments->operands[0], &job->model, err));
     return adanet_table_from_files(arguments->operands + 1, arguments->operand_count - 1,
                                    &job->table, err);
 }

@@ -88,16 +88,13 @@ static adanet_status run_new(const struct arguments *arguments, adanet_error *er
         name[strlen(name) - strlen(".c")] = '\0';
     const char *path = scratch_printf("%s.c", name);
 
-    adanet_status status = check_name(name, err);
-    if (status == ADANET_OK)
-        status = write_plugin(name, path, err);
-    if (status == ADANET_OK) {
-        print_written(arguments, path,
-                      scratch_printf("cc -shared -fPIC %s %s -o %s.so\n"
-                                     "adanet plugin check ./%s.so",
-                                     include_flag(), path, name, name));
-    }
-    return status;
+    TRY(check_name(name, err));
+    TRY(write_plugin(name, path, err));
+    print_written(arguments, path,
+                  scratch_printf("cc -shared -fPIC %s %s -o %s.so\n"
+                                 "adanet plugin check ./%s.so",
+                                 include_flag(), path, name, name));
+    return ADANET_OK;
 }
 
 static void print_proposals(const cJSON *iteration)

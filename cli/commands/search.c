@@ -144,9 +144,7 @@ static adanet_status search(const struct arguments *arguments, adanet_search_opt
 static adanet_status run_search(const struct arguments *arguments, adanet_error *err)
 {
     cJSON *config = NULL;
-    adanet_status status = arguments_options(arguments, &config, err);
-    if (status != ADANET_OK)
-        return status;
+    TRY(arguments_options(arguments, &config, err));
     adanet_search_options options = {
         .size = sizeof options,
         .run = flag_value(arguments, "out"),
@@ -163,7 +161,8 @@ static adanet_status run_search(const struct arguments *arguments, adanet_error 
         return misuse(err, "--out names a directory, so it cannot be standard output (-)");
 
     adanet_table *data = NULL, *valid = NULL, *test = NULL;
-    status = adanet_table_from_files(arguments->operands, arguments->operand_count, &data, err);
+    adanet_status status =
+        adanet_table_from_files(arguments->operands, arguments->operand_count, &data, err);
     if (status == ADANET_OK)
         status = table_of_flag(arguments, "valid", &valid, err);
     if (status == ADANET_OK)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/json/parse.h"
 
 static bool is_too_long(const char *path)
 {

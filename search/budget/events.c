@@ -64,7 +64,7 @@ static double iteration_fraction(const struct search *search, const struct itera
 
 void progress_tell_training(struct search *search, const struct iteration *iteration)
 {
-    if (!STRUCT_HAS(search->observer, on_progress) ||
+    if (!observer_wants_progress(search->observer) ||
         clock_seconds() < search->timing.last_progress + PROGRESS_INTERVAL)
         return;
     cJSON *event = new_event(search, "training", search->totals.iterations, iteration->trial_count);
@@ -76,7 +76,7 @@ void progress_tell_training(struct search *search, const struct iteration *itera
 
 void progress_tell_iteration(struct search *search, const struct iteration *iteration)
 {
-    if (!STRUCT_HAS(search->observer, on_progress))
+    if (!observer_wants_progress(search->observer))
         return;
     const struct leader *leader = &search->leader;
     cJSON *event =

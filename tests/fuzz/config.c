@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/base/json/parse.h"
 #include "adanet/heads/setup.h"
 #include "search/config/config.h"
 #include "tests/fuzz/targets.h"

@@ -1,6 +1,7 @@
 /* Messages between ranks, as archives. All ranks run one build, so raw structs will do. */
 #include <stdlib.h>
 
+#include "adanet/base/json/parse.h"
 #include "search/placement/private.h"
 
 adanet_status letter_send(struct placement *placement, struct letter *letter, adanet_status status,
