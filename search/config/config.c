@@ -191,7 +191,7 @@ static adanet_status read_ensemblers(struct config *config, adanet_error *err)
     if (!config->ensemblers)
         return fail_memory(err);
     if (!list)
-        return read_ensembler(config, &(cJSON){.type = cJSON_Object}, err);
+        return read_ensembler(config, NULL, err);
     for (const cJSON *item = list->child; item; item = item->next)
         TRY(read_ensembler(config, item, err));
     return ADANET_OK;
