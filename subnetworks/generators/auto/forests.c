@@ -33,14 +33,18 @@ static adanet_spec *propose(const struct situation *situation, const char *name,
     return spec;
 }
 
-/* Cuts the trees down to the room that there is, or withdraws the forest if that is too little. */
-static void fit_in(const struct situation *situation, adanet_spec *spec, int trees, double share)
+/* Cuts the trees down to the room that there is, or withdraws the forest if that is too little.
+ * Target statistics take room whatever the trees, so one cut may not do. */
+static void fit_in(const struct situation *situation, adanet_spec *spec, double trees, double share)
 {
-    double fitting = floor(trees * fmin(room_for(situation, spec, share), 1));
-    if (fitting >= FEWEST_TREES)
-        situation->host->set_number(spec, "forest.trees", fitting);
-    else
-        situation->host->withdraw(spec);
+    for (double room; (room = room_for(situation, spec, share)) < 1;) {
+        trees = floor(trees * room);
+        if (trees < FEWEST_TREES) {
+            situation->host->withdraw(spec);
+            return;
+        }
+        situation->host->set_number(spec, "forest.trees", trees);
+    }
 }
 
 /* Fewer trees take longer strides, and many shallow trees beat a few deep ones. */
