@@ -13,7 +13,10 @@
 #include "adanet/data/dataset.h"
 #include "api/arguments.h"
 #include "ensemble/export/export.h"
-#include "ensemble/model/file.h"
+#include "ensemble/model/describe.h"
+#include "ensemble/model/evaluate.h"
+#include "ensemble/model/file/decode.h"
+#include "ensemble/model/file/encode.h"
 #include "ensemble/model/predict.h"
 #include "ensemble/model/view.h"
 #include "results/guard.h"
@@ -41,10 +44,10 @@ static adanet_status peek(const char *path, adanet_error *err)
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return ADANET_OK;
-    char start[ARCHIVE_SNIFF_SIZE];
+    char start[SAFETENSORS_SNIFF_SIZE];
     ssize_t size = pread(descriptor, start, sizeof start, 0);
     close(descriptor);
-    return size < 0 ? ADANET_OK : archive_sniff(start, (size_t)size, err);
+    return size < 0 ? ADANET_OK : safetensors_sniff(start, (size_t)size, err);
 }
 
 static adanet_status remember_path(adanet_model *model, const char *path, adanet_error *err)
@@ -107,7 +110,7 @@ adanet_status adanet_model_describe(const adanet_model *model, char **json, adan
     if (!model || !json)
         return fail_null(err, __func__);
     cJSON *object = cJSON_CreateObject();
-    json_add_number(object, "format_version", ARCHIVE_VERSION);
+    json_add_number(object, "format_version", MODEL_FORMAT_VERSION);
     json_add_number(object, "bytes", (double)model->file_size);
     cJSON *outputs = json_add_list(object, "outputs");
     for (size_t i = 0; i < model->outputs.count; i++)

@@ -1,4 +1,4 @@
-sources += files('ensemble.c', 'member.c', 'untrained.c')
+sources += files('ensemble.c', 'explain/importance.c', 'graph.c', 'member.c', 'untrained.c')
 
 subdir('mixture')
 subdir('model')

@@ -1,4 +1,4 @@
-sources += files('diagnostics.c', 'guard.c', 'importance.c', 'ranking.c')
+sources += files('analysis/diagnostics.c', 'guard.c', 'ranking.c')
 sources += files('report/redact.c', 'report/report.c')
 
 subdir('store')

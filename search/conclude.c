@@ -4,8 +4,9 @@
 #include <sys/stat.h>
 
 #include "adanet/base/clock.h"
+#include "ensemble/model/evaluate.h"
 #include "ensemble/model/outputs.h"
-#include "results/diagnostics.h"
+#include "results/analysis/diagnostics.h"
 #include "search/placement/placement.h"
 #include "search/plugins/view/view.h"
 #include "search/run/publish.h"
@@ -30,7 +31,7 @@ static void add_members(const struct ensemble *ensemble, struct arena *arena, cJ
         const struct member *member = ensemble->members[i];
         cJSON *item = json_add_object(list, NULL);
         json_add_text(item, "name", member_name(member));
-        json_add_number(item, "weight", model_mean_weight(ensemble->mixture, i));
+        json_add_number(item, "weight", mixture_mean_weight(ensemble->mixture, i));
         json_add_text(item, "architecture", spec_summarize(member_spec(member), arena));
         json_add_number(item, "parameters", (double)member_parameter_count(member));
     }

@@ -8,6 +8,7 @@
 #include "adanet/base/clock.h"
 #include "adanet/base/files.h"
 #include "adanet/base/json/parse.h"
+#include "ensemble/model/file/encode.h"
 #include "search/budget/forecast.h"
 #include "search/config/origin.h"
 #include "search/placement/placement.h"

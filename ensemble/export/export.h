@@ -1,7 +1,7 @@
 /* A model in a form that runs without this library. */
 #pragma once
 
-#include "ensemble/model/graph.h"
+#include "ensemble/graph.h"
 #include "ensemble/model/model.h"
 
 struct export_file {

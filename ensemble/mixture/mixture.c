@@ -81,6 +81,15 @@ void mixture_free(struct mixture *mixture)
     free(mixture);
 }
 
+double mixture_mean_weight(const struct mixture *mixture, int term)
+{
+    const struct mixture_term *weights = &mixture->terms[term];
+    double sum = 0;
+    for (size_t i = 0; i < weights->count; i++)
+        sum += mixture->values[weights->first + i];
+    return weights->count ? sum / (double)weights->count : 0;
+}
+
 double mixture_norm(const struct mixture *mixture, int term)
 {
     const double *weights = mixture->values + mixture->terms[term].first;

@@ -51,6 +51,7 @@ size_t mixture_block_rows(const struct mixture *mixture);
 
 /* The sum of the absolute values of a term's weights. */
 double mixture_norm(const struct mixture *mixture, int term);
+double mixture_mean_weight(const struct mixture *mixture, int term);
 
 /* {"type", "weights": [[...] per term], "bias": [...]}, exactly. Reading fills a mixture that
  * already has the right shape, and gives ADANET_ERR_DATA for anything that does not fit it. */

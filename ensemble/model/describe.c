@@ -1,7 +1,10 @@
+#include "ensemble/model/describe.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "ensemble/member_internal.h"
+#include "ensemble/model/file/encode.h"
 #include "ensemble/model/outputs.h"
 
 const char *model_task_name(const struct objective *objective)
@@ -12,27 +15,11 @@ const char *model_task_name(const struct objective *objective)
     return task_kind_names[objective->heads[0].kind];
 }
 
-double model_mean_weight(const struct mixture *mixture, int term)
-{
-    const struct mixture_term *weights = &mixture->terms[term];
-    double sum = 0;
-    for (size_t i = 0; i < weights->count; i++)
-        sum += mixture->values[weights->first + i];
-    return weights->count ? sum / (double)weights->count : 0;
-}
-
 static void add_numbers(cJSON *object, const char *key, const double *values, size_t count)
 {
     cJSON *list = json_add_list(object, key);
     for (size_t i = 0; i < count; i++)
         json_add_number(list, NULL, values[i]);
-}
-
-static void add_thresholds(const double *thresholds, int count, cJSON *object)
-{
-    cJSON *list = json_add_list(object, "thresholds");
-    for (int i = 0; i < count; i++)
-        json_add_number(list, NULL, thresholds[i]);
 }
 
 static void describe_columns(const struct model *model, cJSON *object)
@@ -60,7 +47,7 @@ static void describe_columns(const struct model *model, cJSON *object)
         if (head_rules(&head)->response == RESPONSE_SIGMOID)
             json_add_number(item, "threshold", threshold_at(model->thresholds, first));
         else if (thresholds_differ(model->thresholds, first, target->label_count))
-            add_thresholds(model->thresholds + first, target->label_count, item);
+            add_numbers(item, "thresholds", model->thresholds + first, (size_t)target->label_count);
     }
 }
 
@@ -106,7 +93,7 @@ static void describe_weights(const struct ensemble *ensemble, const struct membe
 {
     const struct mixture *mixture = ensemble->mixture;
     int term = member_find(ensemble->members, ensemble->count, member->name);
-    json_add_number(item, "weight", term < 0 ? NAN : model_mean_weight(mixture, term));
+    json_add_number(item, "weight", term < 0 ? NAN : mixture_mean_weight(mixture, term));
     json_add_number(item, "norm", term < 0 ? NAN : mixture_norm(mixture, term));
     if (term < 0 || mixture->type == MIXTURE_MATRIX)
         json_add_copy(item, "weights", NULL);
@@ -130,7 +117,7 @@ static void describe_member(const struct model *model, const struct member *memb
     for (int i = 0; i < member->offset.count; i++) {
         cJSON *term = json_add_object(offset, NULL);
         json_add_text(term, "name", member->offset.members[i]->name);
-        json_add_number(term, "weight", model_mean_weight(member->offset.mixture, i));
+        json_add_number(term, "weight", mixture_mean_weight(member->offset.mixture, i));
     }
     json_add(item, "layers", member_layers_json(member));
     json_add(item, "spec", member_spec_json(member));

@@ -1,10 +1,12 @@
+#include "ensemble/model/evaluate.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "adanet/data/encode/encode.h"
 #include "adanet/data/scan.h"
 #include "adanet/heads/metrics/metrics.h"
-#include "ensemble/model/crew.h"
+#include "ensemble/model/runner_pool.h"
 
 /* Ranking metrics need every row at once, so logits and targets are kept; inputs are not. */
 struct scored_rows {
@@ -12,7 +14,7 @@ struct scored_rows {
     size_t count, logit_capacity, target_capacity;
 };
 
-static adanet_status score_batch(const struct objective *objective, struct crew *crew,
+static adanet_status score_batch(const struct objective *objective, struct runner_pool *runners,
                                  const struct rows *batch, struct scored_rows *scored,
                                  adanet_error *err)
 {
@@ -25,10 +27,10 @@ static adanet_status score_batch(const struct objective *objective, struct crew 
         return fail_memory(err);
     memcpy(scored->targets + first * targets, batch->targets,
            batch->count * targets * sizeof(float));
-    return crew_logits(crew, batch, scored->logits + first * logits, err);
+    return runner_pool_logits(runners, batch, scored->logits + first * logits, err);
 }
 
-static adanet_status score_rows(const struct objective *objective, struct crew *crew,
+static adanet_status score_rows(const struct objective *objective, struct runner_pool *runners,
                                 struct scan *scan, const adanet_observer *observer,
                                 struct scored_rows *scored, adanet_error *err)
 {
@@ -37,7 +39,7 @@ static adanet_status score_rows(const struct objective *objective, struct crew *
         TRY(scan_next(scan, &batch, err));
         if (batch.rows.count == 0)
             return ADANET_OK;
-        TRY(score_batch(objective, crew, &batch.rows, scored, err));
+        TRY(score_batch(objective, runners, &batch.rows, scored, err));
     }
     return fail(err, ADANET_CANCELLED, "the evaluation was stopped");
 }
@@ -109,14 +111,14 @@ adanet_status model_evaluate(const struct model *model, const adanet_table *tabl
         .observer = observer,
     };
     struct scan *scan = NULL;
-    struct crew *crew = NULL;
+    struct runner_pool *runners = NULL;
     struct scored_rows scored = {0};
 
     adanet_status status = scan_open(&request, &scan, err);
     if (status == ADANET_OK)
-        status = crew_new(model, pool, &crew, err);
+        status = runner_pool_new(model, pool, &runners, err);
     if (status == ADANET_OK)
-        status = score_rows(model->context.objective, crew, scan, observer, &scored, err);
+        status = score_rows(model->context.objective, runners, scan, observer, &scored, err);
     if (status == ADANET_OK && encoder_find_role(request.encoder, ROLE_WEIGHT) >= 0)
         status = weigh_rows(scan, &scored, err);
     if (status == ADANET_OK)
@@ -125,7 +127,7 @@ adanet_status model_evaluate(const struct model *model, const adanet_table *tabl
     free(scored.logits);
     free(scored.targets);
     free(scored.weights);
-    crew_free(crew);
+    runner_pool_free(runners);
     scan_close(scan);
     return status;
 }

@@ -1,13 +1,11 @@
 sources += files(
-  'archive.c',
-  'crew.c',
-  'decode.c',
   'describe.c',
-  'encode.c',
   'evaluate.c',
-  'graph.c',
   'outputs.c',
   'predict.c',
   'runner.c',
+  'runner_pool.c',
   'view.c',
 )
+
+subdir('file')

@@ -6,7 +6,7 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/storage/output.h"
-#include "ensemble/model/crew.h"
+#include "ensemble/model/runner_pool.h"
 
 struct writer {
     const struct predict_request *request;
@@ -14,7 +14,7 @@ struct writer {
     struct output_layout layout;
     struct scan *scan;
     struct pool *pool;
-    struct crew *crew;
+    struct runner_pool *runners;
     double *row_values; /* per thread, the layout's room */
     size_t rows_written;
 
@@ -136,7 +136,7 @@ static adanet_status write_batch(struct writer *writer, struct output *output, a
     if (!RESERVE(writer->logits, writer->logit_capacity, rows->count * width) ||
         !RESERVE(writer->texts, writer->text_capacity, blocks))
         return fail_memory(err);
-    TRY(crew_logits(writer->crew, rows, writer->logits, err));
+    TRY(runner_pool_logits(writer->runners, rows, writer->logits, err));
     pool_run(writer->pool, blocks, format_block, writer);
     for (size_t i = 0; i < blocks; i++)
         TRY(write_text(output, &writer->texts[i], err));
@@ -188,7 +188,7 @@ static adanet_status prepare(struct writer *writer, adanet_error *err)
         ARENA_NEW(&writer->arena, double, (size_t)pool_threads(writer->pool) * writer->layout.room);
     if (!writer->row_values)
         return fail_memory(err);
-    return crew_new(request->model, writer->pool, &writer->crew, err);
+    return runner_pool_new(request->model, writer->pool, &writer->runners, err);
 }
 
 adanet_status model_predict_file(const struct predict_request *request, const char *path,
@@ -206,7 +206,7 @@ adanet_status model_predict_file(const struct predict_request *request, const ch
         buffer_free(&writer.texts[i]);
     free(writer.texts);
     free(writer.logits);
-    crew_free(writer.crew);
+    runner_pool_free(writer.runners);
     pool_free(writer.pool);
     scan_close(writer.scan);
     arena_free(&writer.arena);

@@ -1,7 +1,8 @@
+#include "ensemble/model/runner.h"
+
 #include <stdlib.h>
 
-#include "ensemble/model/graph.h"
-#include "ensemble/model/model.h"
+#include "ensemble/graph.h"
 
 /* One member's run, with its pointers worked out beforehand. */
 struct stage {

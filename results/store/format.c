@@ -9,7 +9,7 @@
 #include "adanet/base/files.h"
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
-#include "ensemble/model/file.h"
+#include "ensemble/model/file/decode.h"
 #include "results/embedded.h"
 #include "results/store/run_files.h"
 

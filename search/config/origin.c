@@ -1,7 +1,7 @@
 #include "search/config/origin.h"
 
 #include "adanet/base/files.h"
-#include "ensemble/model/model.h"
+#include "ensemble/model/file/decode.h"
 #include "results/store/reader.h"
 #include "results/store/store.h"
 #include "search/run/checkpoint.h"
@@ -31,7 +31,7 @@ static adanet_status read_from_model(const char *run, cJSON **out, adanet_error 
     TRY(path_join(path, run, MODEL_FILE_NAME, err));
     if (adanet_model_load(path, &model, NULL) == ADANET_ERR_NOMEM)
         return fail_memory(err);
-    cJSON *encoder = model ? encoder_to_json(model_of(model)->context.encoder) : cJSON_CreateNull();
+    cJSON *encoder = model ? encoder_to_json(model->model.context.encoder) : cJSON_CreateNull();
     adanet_model_free(model);
     return json_hand_over(encoder, out, err);
 }

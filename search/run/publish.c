@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "ensemble/model/file/encode.h"
 #include "search/run/run.h"
 #include "search/run/state.h"
 

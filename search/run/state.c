@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ensemble/model/file/decode.h"
+#include "ensemble/model/file/encode.h"
 #include "search/plugins/view/view.h"
 
 void state_add_winner(const struct config *config, const struct leader *winner, int iteration,

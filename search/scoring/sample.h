@@ -1,7 +1,7 @@
 /* The rows that weights are fitted on, or candidates judged on. */
 #pragma once
 
-#include "results/importance.h"
+#include "ensemble/explain/importance.h"
 
 /* Each part is predicted by the fold that held it out, or by the mean of ALL_FOLDS. */
 struct sample {

@@ -134,7 +134,7 @@ static void explain_trial(const struct iteration *iteration, struct trial *trial
     int position = member_position(winner->ensemble.members, winner->ensemble.count, trial->member);
     if (position >= 0)
         verdict_give(&trial->verdict, OUTCOME_TRAINED, "joined the ensemble with weight %.3g",
-                     model_mean_weight(winner->ensemble.mixture, position));
+                     mixture_mean_weight(winner->ensemble.mixture, position));
     else if (winner->strategy == STRATEGY_ALL && !winner->is_incumbent)
         verdict_give(&trial->verdict, OUTCOME_TRAINED, "earned no weight beside the others");
     else

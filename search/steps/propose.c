@@ -1,6 +1,7 @@
 /* From a generator's proposals to compiled, untrained members. */
 #include <stdlib.h>
 
+#include "ensemble/model/file/encode.h"
 #include "search/budget/budget.h"
 #include "search/config/overruled.h"
 #include "search/plugins/view/view.h"

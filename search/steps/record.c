@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "adanet/base/clock.h"
+#include "ensemble/model/describe.h"
+#include "ensemble/model/file/encode.h"
 #include "search/plugins/view/view.h"
 #include "search/run/state.h"
 #include "search/run/summaries.h"
@@ -54,7 +56,7 @@ static void add_members(const struct ensemble *ensemble, struct ensemble_member_
     for (int i = 0; i < ensemble->count; i++) {
         const struct member *member = ensemble->members[i];
         members[i] = (struct ensemble_member_record){member_name(member),
-                                                     model_mean_weight(ensemble->mixture, i),
+                                                     mixture_mean_weight(ensemble->mixture, i),
                                                      mixture_norm(ensemble->mixture, i)};
         buffer_printf(architecture, " %s |", member_spec(member)->name);
     }

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "ensemble/export/export.h"
-#include "ensemble/model/archive.h"
+#include "ensemble/model/file/decode.h"
+#include "ensemble/model/file/safetensors.h"
 #include "tests/fuzz/targets.h"
 
 /* Mends the header's size and the checksum, so that a mutation reaches the checks behind them. */
@@ -18,7 +19,7 @@ static void mend(char *bytes, size_t size)
         uint64_t length = (uint64_t)(end - bytes) - sizeof length;
         memcpy(bytes, &length, sizeof length);
     }
-    archive_seal(bytes, size);
+    safetensors_seal(bytes, size);
 }
 
 static void check_prediction(const adanet_model *model)
@@ -41,7 +42,7 @@ static void check_export(const adanet_model *model, const char *format)
 {
     cJSON *options = cJSON_CreateObject();
     struct export export;
-    REQUIRE(export_make(model_of(model), format, options, "unwritten", &export, NULL) == ADANET_OK);
+    REQUIRE(export_make(&model->model, format, options, "unwritten", &export, NULL) == ADANET_OK);
     export_free(&export);
     cJSON_Delete(options);
 }

@@ -12,11 +12,12 @@
 #include <string.h>
 
 #include "adanet/plugin.h"
-#include "ensemble/model/model.h"
 #include "tests/golden/golden.h"
 
 #include "adanet/base/json/parse.h"
 #include "ensemble/member_internal.h"
+#include "ensemble/model/file/decode.h"
+#include "ensemble/model/runner.h"
 #include "tests/support/check.h"
 
 enum { MAX_ITERATIONS = 4, MAX_LOGITS = 3, FEATURES = 2 };
@@ -361,7 +362,7 @@ static void check_predictions(const cJSON *trajectory, const adanet_model *model
     struct numbers x = numbers_of(json_get(trajectory, "x")), logits = {0};
     size_t logit_count = (size_t)json_number(trajectory, "logits_dim", 0);
     struct model_runner *runner;
-    assert_ok(model_runner_new(model_of(model), &runner, &test_error));
+    assert_ok(model_runner_new(&model->model, &runner, &test_error));
     for (size_t at = 0; at < x.count; at += FEATURES) {
         float row[FEATURES] = {(float)x.values[at], (float)x.values[at + 1]}, outputs[MAX_LOGITS];
         struct rows rows = {1, FEATURES, .numbers = row};
@@ -400,7 +401,7 @@ static void test_winners(void **state)
             search(&replica);
             adanet_model_free(model);
             assert_ok(adanet_model_load(replica.run, &model, &test_error));
-            check_winner(&replica, &model_of(model)->ensemble);
+            check_winner(&replica, &model->model.ensemble);
         }
         check_predictions(trajectory, model);
         adanet_model_free(model);

@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "adanet/base/files.h"
-#include "ensemble/model/file.h"
+#include "ensemble/model/file/decode.h"
 #include "tests/search/harness.h"
 
+#include "ensemble/model/file/safetensors.h"
 #include "tests/support/check.h"
 
 #define POOL(specs) "'generator': {'name': 'pool', 'candidates': [" specs "]}"
@@ -118,8 +119,8 @@ static void test_a_replay_grows_the_same_forests(void **state)
     (void)state;
     const char *keys = "'folds': 3, 'max_iterations': 2";
     assert_ok(try_search((struct attempt){.run = "first"}, EVERY_KIND ", %s", keys));
-    assert_ok(try_search((struct attempt){.run = "again", .replay = "first"},
-                         EVERY_KIND ", %s", keys));
+    assert_ok(
+        try_search((struct attempt){.run = "again", .replay = "first"}, EVERY_KIND ", %s", keys));
     const char *data = toy_file(TOY_BINARY, 300, 9);
     assert_near(model_score("again", data, "log_loss"), model_score("first", data, "log_loss"),
                 1e-3);
@@ -142,7 +143,7 @@ static void test_a_model_holds_only_trees_in_use_and_checks_them(void **state)
     memcpy(&header, file.data, sizeof header);
     assert_true(file.size - sizeof header - header == (size_t)parameters * sizeof(float));
     memcpy(file.data + sizeof header + header, &(float){(float)trees + 1}, sizeof(float));
-    archive_seal(file.data, file.size);
+    safetensors_seal(file.data, file.size);
     adanet_model *model;
     assert_refused(model_decode(file.data, file.size, "cpu", &model, &test_error), ADANET_ERR_DATA,
                    "count of trees");

@@ -2,6 +2,8 @@
  * those each makes the tasks that rank 0 has. */
 #include <stdlib.h>
 
+#include "ensemble/model/file/decode.h"
+#include "ensemble/model/file/encode.h"
 #include "ensemble/model/model.h"
 #include "search/budget/budget.h"
 #include "search/placement/private.h"

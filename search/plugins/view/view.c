@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "ensemble/model/describe.h"
 #include "search/budget/budget.h"
 #include "search/plugins/view/trend.h"
 
@@ -103,7 +104,7 @@ static void add_ensemble(const struct search *search, cJSON *object)
         cJSON *item = json_add_object(members, NULL);
         json_add_text(item, "name", member_name(member));
         json_add_number(item, "iteration", member_iteration(member));
-        json_add_number(item, "weight", model_mean_weight(leader->ensemble.mixture, i));
+        json_add_number(item, "weight", mixture_mean_weight(leader->ensemble.mixture, i));
         add_weights(leader->ensemble.mixture, i, json_add_list(item, "weights"));
         json_add_number(item, "complexity", member_spec(member)->complexity);
         json_add_number(item, "parameters", (double)member_parameter_count(member));

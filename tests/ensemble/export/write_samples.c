@@ -8,6 +8,7 @@
 #include "tests/subnetworks/layers/samples.h"
 
 #include "adanet/base/storage/output.h"
+#include "ensemble/model/file/encode.h"
 #include "tests/support/check.h"
 
 static void write_into(const char *folder, const char *name, const struct buffer *contents)

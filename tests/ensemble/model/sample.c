@@ -7,6 +7,7 @@
 #include "adanet/base/random.h"
 #include "adanet/heads/setup.h"
 
+#include "ensemble/model/file/encode.h"
 #include "tests/support/check.h"
 
 const struct blueprint blueprints[BLUEPRINT_COUNT] = {

@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "adanet/base/files.h"
-#include "ensemble/model/archive.h"
+#include "ensemble/model/file/safetensors.h"
 #include "tests/ensemble/model/sample.h"
 
+#include "ensemble/model/file/decode.h"
+#include "ensemble/model/file/encode.h"
+#include "ensemble/model/runner.h"
 #include "tests/support/check.h"
 
 enum { MOST_VALUES = 128 };
@@ -231,10 +234,10 @@ static void test_a_loaded_model_is_the_saved_one(void **state)
         adanet_model *loaded;
         assert_ok(
             adanet_model_from_bytes(sample->file.data, sample->file.size, &loaded, &test_error));
-        assert_encodes_to(model_of(loaded), &sample->file);
+        assert_encodes_to(&loaded->model, &sample->file);
         const struct rows *rows = &sample->dataset->rows;
         float *want = run(&sample->model, rows, ALL_FOLDS);
-        float *got = run(model_of(loaded), rows, ALL_FOLDS);
+        float *got = run(&loaded->model, rows, ALL_FOLDS);
         assert_memory_equal(got, want, rows->count * sample->objective->logit_count * sizeof *got);
         check_size_bound(sample);
         free(want);
@@ -258,7 +261,7 @@ static void assert_not_a_model(const char *bytes, size_t size, const char *words
 static void test_truncated_and_altered_files_are_refused(void **state)
 {
     struct buffer *file = &((struct sample *)*state)->file;
-    for (size_t size = ARCHIVE_SNIFF_SIZE; size < file->size; size += 397)
+    for (size_t size = SAFETENSORS_SNIFF_SIZE; size < file->size; size += 397)
         assert_not_a_model(file->data, size, "truncated");
     assert_not_a_model(file->data, file->size - 1, "truncated");
     assert_not_a_model(file->data, file->size + 1, "checksum");
@@ -316,7 +319,7 @@ static struct buffer forge(const struct buffer *file, const char *old, const cha
     memcpy(&length, forged.data, sizeof length);
     length += forged.size - file->size;
     memcpy(forged.data, &length, sizeof length);
-    archive_seal(forged.data, forged.size);
+    safetensors_seal(forged.data, forged.size);
     buffer_free(&texts[0]);
     buffer_free(&texts[1]);
     return forged;
@@ -350,11 +353,11 @@ static void test_a_true_checksum_earns_no_trust(void **state)
     }
     struct buffer forged = forge(&sample->file, "'dtype'", "'dtype'");
     buffer_add(&forged, &(float){1}, sizeof(float));
-    archive_seal(forged.data, forged.size);
+    safetensors_seal(forged.data, forged.size);
     assert_not_a_model(forged.data, forged.size, "no member uses");
     forged.size -= sizeof(float);
     memcpy(forged.data + forged.size - sizeof(float), &(float){NAN}, sizeof(float));
-    archive_seal(forged.data, forged.size);
+    safetensors_seal(forged.data, forged.size);
     assert_not_a_model(forged.data, forged.size, "not a finite number");
     buffer_free(&forged);
 }

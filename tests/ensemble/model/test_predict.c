@@ -11,6 +11,8 @@
 
 #include "adanet/base/json/parse.h"
 #include "adanet/base/storage/output.h"
+#include "ensemble/model/file/decode.h"
+#include "ensemble/model/runner.h"
 #include "tests/support/check.h"
 
 #define FAIR "fair, or \"so\""
@@ -146,7 +148,7 @@ static void test_probabilities_logits_and_ranks_agree(void **state)
             shares[i] = share->valuedouble;
         }
         int best = 0, worst = 0, named = 0;
-        const double *thresholds = model_of(models[MULTICLASS])->thresholds;
+        const double *thresholds = models[MULTICLASS]->model.thresholds;
         for (int i = 0; i < 3; i++) {
             assert_near(shares[i], powers[i] / (powers[0] + powers[1] + powers[2]), 1e-6);
             best = shares[i] > shares[best] ? i : best;
@@ -190,7 +192,7 @@ static void test_thresholds(void **state)
 static void test_members_add_up_to_the_ensemble(void **state)
 {
     (void)state;
-    const struct ensemble *ensemble = &model_of(models[REGRESSION])->ensemble;
+    const struct ensemble *ensemble = &models[REGRESSION]->model.ensemble;
     double sum = ensemble->mixture->bias[0];
     for (int i = 0; i < ensemble->count; i++) {
         cJSON *rows = predict_json(
@@ -199,7 +201,7 @@ static void test_members_add_up_to_the_ensemble(void **state)
         cJSON_Delete(rows);
     }
     cJSON *rows = predict_json(REGRESSION, ", 'logits': true");
-    const struct target *price = model_of(models[REGRESSION])->context.encoder->targets;
+    const struct target *price = models[REGRESSION]->model.context.encoder->targets;
     assert_near(json_number(rows->child, "logit", NAN), sum, 1e-5);
     assert_near(json_number(rows->child, "prediction", NAN), price->center + price->scale * sum,
                 1e-5);
@@ -262,7 +264,7 @@ static void test_scores_follow_from_the_predictions(void **state)
 {
     (void)state;
     cJSON *rows = predict_json(REGRESSION, ", 'keep': 'price'");
-    double mean = model_of(models[REGRESSION])->context.encoder->targets[0].center;
+    double mean = models[REGRESSION]->model.context.encoder->targets[0].center;
     double squares = 0, constant_squares = 0;
     for (const cJSON *row = rows->child; row; row = row->next) {
         double price = strtod(json_text(row, "price", ""), NULL);

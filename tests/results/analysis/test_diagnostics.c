@@ -5,8 +5,8 @@
 
 #include "adanet/base/random.h"
 #include "adanet/heads/setup.h"
-#include "results/diagnostics.h"
-#include "results/importance.h"
+#include "ensemble/explain/importance.h"
+#include "results/analysis/diagnostics.h"
 
 #include "ensemble/member_internal.h"
 #include "tests/support/check.h"

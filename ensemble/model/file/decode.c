@@ -1,3 +1,5 @@
+#include "ensemble/model/file/decode.h"
+
 #include <float.h>
 #include <limits.h>
 #include <math.h>
@@ -6,7 +8,8 @@
 
 #include "adanet/data/folds.h"
 #include "adanet/heads/setup.h"
-#include "ensemble/model/file.h"
+#include "ensemble/member_internal.h"
+#include "ensemble/model/file/encode.h"
 
 /* A time column adds one fold. */
 enum { MAX_MODEL_FOLDS = MAX_FOLDS + 1 };
@@ -77,7 +80,7 @@ adanet_status ensemble_from_json(const struct objective *objective, const cJSON 
 
 struct member_source {
     const struct member_context *context;
-    struct archive *archive;
+    struct safetensors *file;
     struct member *const *known;
     int known_count;
 };
@@ -138,10 +141,10 @@ static adanet_status freeze_folds(const struct member_context *context, struct m
 static adanet_status read_weights(const struct member_source *source, struct member *member,
                                   adanet_error *err)
 {
-    const char *data = archive_position(source->archive);
+    const char *data = safetensors_position(source->file);
     for (int i = 0; i < member->plan->tensor_count; i++) {
-        struct archive_tensor tensor = member_tensor(member, i);
-        TRY(archive_take(source->archive, &tensor, err));
+        struct safetensors_tensor tensor = member_tensor(member, i);
+        TRY(safetensors_take(source->file, &tensor, err));
     }
     float *parameters = NEW(float, member->plan->parameter_span);
     if (!parameters)
@@ -209,7 +212,7 @@ static adanet_status read_lone_member(const struct member_source *source, struct
                                       adanet_error *err)
 {
     cJSON *json;
-    TRY(archive_get(source->archive, "member", &json, err));
+    TRY(safetensors_get(source->file, "member", &json, err));
     adanet_status status = read_member(source, json, out, err);
     cJSON_Delete(json);
     return status;
@@ -220,12 +223,12 @@ adanet_status member_decode(const struct member_context *context, const void *by
                             adanet_error *err)
 {
     *out = NULL;
-    struct archive archive;
-    struct member_source source = {context, &archive, known, known_count};
-    adanet_status status = archive_open(bytes, size, MEMBER_FORMAT, &archive, err);
+    struct safetensors file;
+    struct member_source source = {context, &file, known, known_count};
+    adanet_status status = safetensors_open(bytes, size, MEMBER_FORMAT, &file, err);
     if (status == ADANET_OK)
         status = blame_file(read_lone_member(&source, out, err), err);
-    archive_close(&archive);
+    safetensors_close(&file);
     return status;
 }
 
@@ -301,7 +304,7 @@ struct parts {
     int known_count;
 };
 
-static adanet_status read_members(struct archive *archive, const struct member_context *context,
+static adanet_status read_members(struct safetensors *file, const struct member_context *context,
                                   struct parts *parts, adanet_error *err)
 {
     parts->known = NEW(struct member *, cJSON_GetArraySize(parts->members));
@@ -310,26 +313,26 @@ static adanet_status read_members(struct archive *archive, const struct member_c
     const cJSON *item;
     cJSON_ArrayForEach (item, parts->members) {
         /* No name can come twice, because no tensor's name can. */
-        struct member_source source = {context, archive, parts->known, parts->known_count};
+        struct member_source source = {context, file, parts->known, parts->known_count};
         TRY(read_member(&source, item, &parts->known[parts->known_count], err));
         parts->known_count++;
     }
-    return archive_finish(archive, err);
+    return safetensors_finish(file, err);
 }
 
-static adanet_status read_parts(struct archive *archive, struct parts *parts, adanet_model *loaded,
+static adanet_status read_parts(struct safetensors *file, struct parts *parts, adanet_model *loaded,
                                 adanet_error *err)
 {
     struct model *model = &loaded->model;
-    TRY(archive_get(archive, "encoder", &parts->encoder, err));
+    TRY(safetensors_get(file, "encoder", &parts->encoder, err));
     TRY(encoder_from_json(parts->encoder, &loaded->encoder, err));
-    TRY(archive_get(archive, "objective", &parts->objective, err));
+    TRY(safetensors_get(file, "objective", &parts->objective, err));
     TRY(objective_from_json(parts->objective, loaded->encoder, &loaded->objective, err));
-    TRY(archive_get(archive, "model", &parts->model, err));
+    TRY(safetensors_get(file, "model", &parts->model, err));
     TRY(read_settings(parts->model, loaded, err));
-    TRY(archive_get(archive, "members", &parts->members, err));
-    TRY(read_members(archive, &model->context, parts, err));
-    TRY(archive_get(archive, "ensemble", &parts->ensemble, err));
+    TRY(safetensors_get(file, "members", &parts->members, err));
+    TRY(read_members(file, &model->context, parts, err));
+    TRY(safetensors_get(file, "ensemble", &parts->ensemble, err));
     TRY(ensemble_from_json(loaded->objective, parts->ensemble, parts->known, parts->known_count,
                            &model->ensemble, err));
     if (!model->ensemble.mixture)
@@ -338,12 +341,12 @@ static adanet_status read_parts(struct archive *archive, struct parts *parts, ad
                              &loaded->outputs, err);
 }
 
-static adanet_status read_model(struct archive *archive, const char *device, adanet_model *loaded,
+static adanet_status read_model(struct safetensors *file, const char *device, adanet_model *loaded,
                                 adanet_error *err)
 {
     TRY(device_open(device, NULL, NULL, &loaded->model.context.device, err));
     struct parts parts = {0};
-    adanet_status status = read_parts(archive, &parts, loaded, err);
+    adanet_status status = read_parts(file, &parts, loaded, err);
     for (int i = 0; i < parts.known_count; i++)
         member_release(parts.known[i]);
     free(parts.known);
@@ -363,11 +366,11 @@ adanet_status model_decode(const void *bytes, size_t size, const char *device, a
     if (!loaded)
         return fail_memory(err);
     loaded->file_size = size;
-    struct archive archive;
-    adanet_status status = archive_open(bytes, size, MODEL_FORMAT, &archive, err);
+    struct safetensors file;
+    adanet_status status = safetensors_open(bytes, size, MODEL_FORMAT, &file, err);
     if (status == ADANET_OK)
-        status = read_model(&archive, device, loaded, err);
-    archive_close(&archive);
+        status = read_model(&file, device, loaded, err);
+    safetensors_close(&file);
     if (status == ADANET_OK)
         *out = loaded;
     else
@@ -385,9 +388,4 @@ void model_unload(adanet_model *loaded)
     encoder_free(loaded->encoder);
     arena_free(&loaded->arena);
     free(loaded);
-}
-
-const struct model *model_of(const adanet_model *loaded)
-{
-    return &loaded->model;
 }

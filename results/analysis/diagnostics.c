@@ -1,4 +1,4 @@
-#include "results/diagnostics.h"
+#include "results/analysis/diagnostics.h"
 
 #include <math.h>
 #include <stdlib.h>

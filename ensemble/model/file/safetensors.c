@@ -1,4 +1,4 @@
-#include "ensemble/model/archive.h"
+#include "ensemble/model/file/safetensors.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -38,17 +38,17 @@ static void checksum(const char *bytes, size_t size, char out[CHECKSUM_DIGITS + 
 
 /* ---- Writing ---- */
 
-struct archive_draft archive_draft_new(const char *format)
+struct safetensors_draft safetensors_draft_new(const char *format)
 {
-    struct archive_draft draft = {.header = cJSON_CreateObject()};
+    struct safetensors_draft draft = {.header = cJSON_CreateObject()};
     draft.metadata = json_add_object(draft.header, "__metadata__");
     json_add_text(draft.metadata, "checksum", "0000000000000000");
     json_add_text(draft.metadata, "format", format);
-    archive_put(&draft, "format_version", cJSON_CreateNumber(ARCHIVE_VERSION));
+    safetensors_put(&draft, "format_version", cJSON_CreateNumber(MODEL_FORMAT_VERSION));
     return draft;
 }
 
-void archive_put(struct archive_draft *draft, const char *key, cJSON *value)
+void safetensors_put(struct safetensors_draft *draft, const char *key, cJSON *value)
 {
     char *text;
     if (json_finish(value, &text, NULL) != ADANET_OK) {
@@ -59,7 +59,7 @@ void archive_put(struct archive_draft *draft, const char *key, cJSON *value)
     free(text);
 }
 
-void archive_declare(struct archive_draft *draft, const struct archive_tensor *tensor)
+void safetensors_declare(struct safetensors_draft *draft, const struct safetensors_tensor *tensor)
 {
     struct buffer key = {0};
     buffer_printf(&key, "%s/%s", tensor->owner, tensor->name);
@@ -80,8 +80,8 @@ void archive_declare(struct archive_draft *draft, const struct archive_tensor *t
     json_add_number(offsets, NULL, (double)draft->data_size);
 }
 
-adanet_status archive_write_header(struct archive_draft *draft, struct buffer *out,
-                                   adanet_error *err)
+adanet_status safetensors_write_header(struct safetensors_draft *draft, struct buffer *out,
+                                       adanet_error *err)
 {
     char *text;
     TRY(json_finish(draft->header, &text, err));
@@ -100,7 +100,7 @@ adanet_status archive_write_header(struct archive_draft *draft, struct buffer *o
     return ADANET_OK;
 }
 
-void archive_seal(char *bytes, size_t size)
+void safetensors_seal(char *bytes, size_t size)
 {
     if (size < CHECKED_FROM)
         return;
@@ -123,9 +123,9 @@ static adanet_status fail_altered(adanet_error *err)
                 "copy it again");
 }
 
-adanet_status archive_sniff(const char *bytes, size_t size, adanet_error *err)
+adanet_status safetensors_sniff(const char *bytes, size_t size, adanet_error *err)
 {
-    if (size < ARCHIVE_SNIFF_SIZE || header_size(bytes) > MAX_HEADER_SIZE ||
+    if (size < SAFETENSORS_SNIFF_SIZE || header_size(bytes) > MAX_HEADER_SIZE ||
         bytes[LENGTH_SIZE] != '{')
         return fail(
             err, ADANET_ERR_DATA,
@@ -139,11 +139,11 @@ static adanet_status check_format(const cJSON *metadata, const char *format, ada
     if (strcmp(json_text(metadata, "format", ""), format) != 0)
         return fail(err, ADANET_ERR_DATA, "this safetensors file is not an adanet model");
     long version = strtol(json_text(metadata, "format_version", ""), NULL, 10);
-    if (version > ARCHIVE_VERSION)
+    if (version > MODEL_FORMAT_VERSION)
         return fail(err, ADANET_ERR_DATA,
                     "the model is of a newer format (version %ld; this adanet reads up to %d); "
                     "upgrade adanet",
-                    version, ARCHIVE_VERSION);
+                    version, MODEL_FORMAT_VERSION);
     if (version < 1)
         return fail(err, ADANET_ERR_DATA, "the model is damaged: it has no format version");
     return ADANET_OK;
@@ -155,11 +155,11 @@ static double number_at(const cJSON *object, const char *key, int index)
     return cJSON_GetNumberValue(cJSON_GetArrayItem(json_get(object, key), index));
 }
 
-static bool is_cut_short(const struct archive *archive)
+static bool is_cut_short(const struct safetensors *file)
 {
     const cJSON *entry;
-    cJSON_ArrayForEach (entry, archive->header)
-        if (number_at(entry, "data_offsets", 1) > (double)archive->data_size)
+    cJSON_ArrayForEach (entry, file->header)
+        if (number_at(entry, "data_offsets", 1) > (double)file->data_size)
             return true;
     return false;
 }
@@ -173,11 +173,11 @@ static bool is_sealed(const char *bytes, size_t size)
     return memcmp(bytes + CHECKSUM_AT, digits, CHECKSUM_DIGITS) == 0;
 }
 
-adanet_status archive_open(const char *bytes, size_t size, const char *format, struct archive *out,
-                           adanet_error *err)
+adanet_status safetensors_open(const char *bytes, size_t size, const char *format,
+                               struct safetensors *out, adanet_error *err)
 {
-    *out = (struct archive){0};
-    TRY(archive_sniff(bytes, size, err));
+    *out = (struct safetensors){0};
+    TRY(safetensors_sniff(bytes, size, err));
     size_t length = header_size(bytes);
     if (length > size - LENGTH_SIZE)
         return fail_truncated(err);
@@ -198,37 +198,37 @@ adanet_status archive_open(const char *bytes, size_t size, const char *format, s
     return ADANET_OK;
 }
 
-void archive_close(struct archive *archive)
+void safetensors_close(struct safetensors *file)
 {
-    cJSON_Delete(archive->header);
+    cJSON_Delete(file->header);
 }
 
-adanet_status archive_get(const struct archive *archive, const char *key, cJSON **out,
-                          adanet_error *err)
+adanet_status safetensors_get(const struct safetensors *file, const char *key, cJSON **out,
+                              adanet_error *err)
 {
     *out = NULL;
-    const char *text = json_text(archive->metadata, key, NULL);
+    const char *text = json_text(file->metadata, key, NULL);
     if (!text)
         return fail(err, ADANET_ERR_DATA, "it has no '%s'", key);
     return json_parse(text, strlen(text), key, ADANET_ERR_DATA, out, err);
 }
 
-const char *archive_position(const struct archive *archive)
+const char *safetensors_position(const struct safetensors *file)
 {
-    return archive->data + archive->data_taken;
+    return file->data + file->data_taken;
 }
 
-static bool is_named(const cJSON *entry, const struct archive_tensor *tensor)
+static bool is_named(const cJSON *entry, const struct safetensors_tensor *tensor)
 {
     size_t length = strlen(tensor->owner);
     return strncmp(entry->string, tensor->owner, length) == 0 && entry->string[length] == '/' &&
            strcmp(entry->string + length + 1, tensor->name) == 0;
 }
 
-adanet_status archive_take(struct archive *archive, const struct archive_tensor *tensor,
-                           adanet_error *err)
+adanet_status safetensors_take(struct safetensors *file, const struct safetensors_tensor *tensor,
+                               adanet_error *err)
 {
-    const cJSON *entry = archive->next_tensor;
+    const cJSON *entry = file->next_tensor;
     if (!entry || !is_named(entry, tensor))
         return fail(err, ADANET_ERR_DATA, "tensor '%s/%s' is missing", tensor->owner, tensor->name);
 
@@ -238,21 +238,21 @@ adanet_status archive_take(struct archive *archive, const struct archive_tensor 
     for (int i = 0; fits && i < (int)COUNT_OF(tensor->shape); i++)
         fits = number_at(entry, "shape", i) == (double)tensor->shape[i] &&
                !__builtin_mul_overflow(size, tensor->shape[i], &size);
-    size_t start = archive->data_taken;
-    if (!fits || size > archive->data_size - start ||
+    size_t start = file->data_taken;
+    if (!fits || size > file->data_size - start ||
         number_at(entry, "data_offsets", 0) != (double)start ||
         number_at(entry, "data_offsets", 1) != (double)(start + size))
         return fail(err, ADANET_ERR_DATA, "tensor '%s' is not %zu x %zu x %zu floats",
                     entry->string, tensor->shape[0], tensor->shape[1], tensor->shape[2]);
 
-    archive->data_taken += size;
-    archive->next_tensor = entry->next;
+    file->data_taken += size;
+    file->next_tensor = entry->next;
     return ADANET_OK;
 }
 
-adanet_status archive_finish(const struct archive *archive, adanet_error *err)
+adanet_status safetensors_finish(const struct safetensors *file, adanet_error *err)
 {
-    if (archive->next_tensor || archive->data_taken != archive->data_size)
+    if (file->next_tensor || file->data_taken != file->data_size)
         return fail(err, ADANET_ERR_DATA, "it holds weights that no member uses");
     return ADANET_OK;
 }

@@ -1,9 +1,11 @@
+#include "ensemble/model/file/encode.h"
+
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "adanet/heads/setup.h"
-#include "ensemble/model/file.h"
+#include "ensemble/member_internal.h"
 
 const struct field log_transform_fields[] = {
     {FIELD(struct log_transform, shift, NUMBER), -DBL_MAX, DBL_MAX},
@@ -24,10 +26,10 @@ cJSON *ensemble_to_json(const struct ensemble *ensemble)
     return json;
 }
 
-struct archive_tensor member_tensor(const struct member *member, int tensor)
+struct safetensors_tensor member_tensor(const struct member *member, int tensor)
 {
     const struct tensor *planned = &member->plan->tensors[tensor];
-    return (struct archive_tensor){
+    return (struct safetensors_tensor){
         .owner = member->name,
         .name = planned->name,
         .shape = {(size_t)member->fold_count, planned->rows, planned->columns},
@@ -68,39 +70,39 @@ static void add_weights(const struct member *member, row_count *rows_of, struct 
     }
 }
 
-static adanet_status write_archive(struct archive_draft *draft, const struct member *const *members,
-                                   int count, row_count *rows_of, struct buffer *out,
-                                   adanet_error *err)
+static adanet_status write_file(struct safetensors_draft *draft,
+                                const struct member *const *members, int count, row_count *rows_of,
+                                struct buffer *out, adanet_error *err)
 {
     for (int m = 0; m < count; m++) {
         for (int i = 0; i < members[m]->plan->tensor_count; i++) {
-            struct archive_tensor tensor = member_tensor(members[m], i);
+            struct safetensors_tensor tensor = member_tensor(members[m], i);
             tensor.shape[1] = rows_of(members[m], i);
-            archive_declare(draft, &tensor);
+            safetensors_declare(draft, &tensor);
         }
     }
     size_t start = out->size;
-    TRY(archive_write_header(draft, out, err));
+    TRY(safetensors_write_header(draft, out, err));
     for (int m = 0; m < count; m++)
         add_weights(members[m], rows_of, out);
     if (out->failed)
         return fail_memory(err);
-    archive_seal(out->data + start, out->size - start);
+    safetensors_seal(out->data + start, out->size - start);
     return ADANET_OK;
 }
 
 adanet_status member_encode(const struct member *member, struct buffer *out, adanet_error *err)
 {
-    struct archive_draft draft = archive_draft_new(MEMBER_FORMAT);
-    archive_put(&draft, "member", member_to_json(member, spec_to_json(member->spec)));
-    return write_archive(&draft, &member, 1, all_rows, out, err);
+    struct safetensors_draft draft = safetensors_draft_new(MEMBER_FORMAT);
+    safetensors_put(&draft, "member", member_to_json(member, spec_to_json(member->spec)));
+    return write_file(&draft, &member, 1, all_rows, out, err);
 }
 
-static struct archive_draft draft_model(const struct member_context *context)
+static struct safetensors_draft draft_model(const struct member_context *context)
 {
-    struct archive_draft draft = archive_draft_new(MODEL_FORMAT);
-    archive_put(&draft, "encoder", encoder_to_json(context->encoder));
-    archive_put(&draft, "objective", objective_to_json(context->objective));
+    struct safetensors_draft draft = safetensors_draft_new(MODEL_FORMAT);
+    safetensors_put(&draft, "encoder", encoder_to_json(context->encoder));
+    safetensors_put(&draft, "objective", objective_to_json(context->objective));
     return draft;
 }
 
@@ -130,12 +132,12 @@ adanet_status model_encode(const struct model *model, struct buffer *out, adanet
     for (int i = 0; i < count; i++)
         json_add(list, NULL, member_to_json(members[i], member_spec_json(members[i])));
 
-    struct archive_draft draft = draft_model(&model->context);
-    archive_put(&draft, "model", model_to_json(model));
-    archive_put(&draft, "members", list);
-    archive_put(&draft, "ensemble", ensemble_to_json(&model->ensemble));
-    adanet_status status = write_archive(&draft, (const struct member *const *)members, count,
-                                         member_kept_rows, out, err);
+    struct safetensors_draft draft = draft_model(&model->context);
+    safetensors_put(&draft, "model", model_to_json(model));
+    safetensors_put(&draft, "members", list);
+    safetensors_put(&draft, "ensemble", ensemble_to_json(&model->ensemble));
+    adanet_status status = write_file(&draft, (const struct member *const *)members, count,
+                                      member_kept_rows, out, err);
     free(members);
     return status;
 }
@@ -192,9 +194,9 @@ size_t model_matrix_bytes(const struct member *member)
 
 adanet_status model_base_bytes(const struct member_context *context, size_t *out, adanet_error *err)
 {
-    struct archive_draft draft = draft_model(context);
+    struct safetensors_draft draft = draft_model(context);
     struct buffer header = {0};
-    adanet_status status = archive_write_header(&draft, &header, err);
+    adanet_status status = safetensors_write_header(&draft, &header, err);
     /* A threshold, a constant and a bias per logit, and room for the metric's name. */
     size_t numbers = 3 * (size_t)context->objective->logit_count + 2;
     *out = header.size + MODEL_BYTES + ENSEMBLE_BYTES + NUMBER_BYTES * numbers;

@@ -1,12 +1,7 @@
-/* What the writer and the reader of model files agree on, and a model as loaded from one. */
+/* Reading a model, or one member, from bytes. */
 #pragma once
 
-#include "ensemble/member_internal.h"
-#include "ensemble/model/archive.h"
 #include "ensemble/model/outputs.h"
-
-#define MODEL_FORMAT "adanet"
-#define MEMBER_FORMAT "adanet-member"
 
 struct adanet_model {
     struct model model;
@@ -18,13 +13,16 @@ struct adanet_model {
     const char *path; /* absolute; NULL if it came from no file */
 };
 
-extern const struct field log_transform_fields[];
-
-/* One of the member's tensors, for all its folds. */
-struct archive_tensor member_tensor(const struct member *member, int tensor);
-
 /* Trusts nothing. Its networks go on the named device. Release the model with model_unload(), which
  * accepts NULL. */
 adanet_status model_decode(const void *bytes, size_t size, const char *device, adanet_model **out,
                            adanet_error *err);
 void model_unload(adanet_model *loaded);
+
+/* These undo member_encode() and ensemble_to_json(), and find the members named in `known`. */
+adanet_status member_decode(const struct member_context *context, const void *bytes, size_t size,
+                            struct member *const *known, int known_count, struct member **out,
+                            adanet_error *err);
+adanet_status ensemble_from_json(const struct objective *objective, const cJSON *json,
+                                 struct member *const *known, int known_count, struct ensemble *out,
+                                 adanet_error *err);

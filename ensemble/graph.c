@@ -1,4 +1,4 @@
-#include "ensemble/model/graph.h"
+#include "ensemble/graph.h"
 
 #include <stdlib.h>
 

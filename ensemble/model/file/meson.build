@@ -1,0 +1,5 @@
+sources += files(
+  'decode.c',
+  'encode.c',
+  'safetensors.c',
+)
