@@ -162,8 +162,6 @@ void suggestion_offer(struct suggestion *suggestion, const char *choice)
     const char *word = suggestion->word;
     size_t word_length = strnlen(word, LONGEST_WORD), length = strnlen(choice, LONGEST_WORD);
     size_t distance = edit_distance(word, word_length, choice, length);
-    if (word_length >= 3 && strncmp(choice, word, word_length) == 0)
-        distance = MIN(distance, 1); /* an abbreviation */
     bool is_part = MIN(word_length, length) >= 3 && (strstr(choice, word) || strstr(word, choice));
     bool close = distance <= MAX(1, MAX(word_length, length) / 3) || is_part;
     if (close && (!suggestion->best || distance < suggestion->distance)) {
