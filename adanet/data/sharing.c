@@ -26,8 +26,7 @@ double blur_number(double value, double width)
     return (round(value / step - M_SQRT1_2) + M_SQRT1_2) * step;
 }
 
-/* A point in the middle half of a gap, too coarse for one end to be worked out from the other. */
-static double point_between(double low, double high)
+double point_between(double low, double high)
 {
     return blur_number(low / 2 + high / 2, high / 2 - low / 2);
 }

@@ -16,6 +16,9 @@ static inline bool is_shared(size_t owners)
 /* The nearest point of a grid whose step is over half of `width`, and at most that. */
 double blur_number(double value, double width);
 
+/* A point in the middle half of a gap, too coarse for one end to be worked out from the other. */
+double point_between(double low, double high);
+
 /* A number, and how many rows have it. */
 struct value_count {
     double value;

@@ -68,6 +68,15 @@ class Privacy(CommandCase):
         for number in stored:
             self.assertGreater(min(abs(number - value) for value in values), 0.02, number)
 
+    def test_copies_do_not_make_a_number_common(self):
+        draw = random.Random(9)
+        salaries = draw.sample(range(30_000, 200_000), 41)
+        rows = [{"salary": s, "x": draw.random(), "y": draw.random()} for s in salaries]
+        self.fit(rows * 6)
+        stored = stored_numbers("salary")
+        self.assertGreater(len(stored), 30)
+        self.assertGreater(min(abs(n - s) for n in stored for s in salaries), 0.5)
+
     def test_no_text_of_one_row(self):
         rows = [
             {

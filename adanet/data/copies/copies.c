@@ -6,6 +6,7 @@
 #include "adanet/base/random.h"
 #include "adanet/data/copies/independence.h"
 #include "adanet/data/copies/likeness.h"
+#include "adanet/data/fit/fit.h"
 
 enum {
     PROBES = 256,  /* per column */
@@ -440,7 +441,7 @@ static adanet_status find(struct dataset *dataset, struct index *index,
                   "%zu of %zu rows are copies or near copies of others; no network is scored on a "
                   "copy of a row that it trained on",
                   copies, count);
-    return ADANET_OK;
+    return blur_owned_numbers(dataset, err);
 }
 
 adanet_status copies_group(struct dataset *dataset, const adanet_observer *observer,

@@ -1,8 +1,9 @@
-/* Levels that are one group's, or one row's and its copies'. They name their owner, and no other
- * row has them, so they are as good as seen once. */
+/* Levels and numbers that are one group's, or one row's and its copies'. They name their owner, and
+ * no other row has them, so they are as good as seen once. */
 #include <stdlib.h>
 
 #include "adanet/data/fit/fit.h"
+#include "adanet/data/sharing.h"
 
 struct tenure {
     uint32_t last_owner, new_code;
@@ -10,6 +11,12 @@ struct tenure {
     bool is_spelled;
 };
 _Static_assert(FEWEST_OWNERS <= 2, "changes of owner tell only one from more");
+
+static void tenure_add(struct tenure *tenure, uint32_t owner)
+{
+    tenure->owners += tenure->owners == 0 || tenure->last_owner != owner;
+    tenure->last_owner = owner;
+}
 
 /* Numbers the codes that stay, and gives the next, which is the pool's. */
 static uint32_t renumber(const struct category_feature *category, struct tenure *tenures)
@@ -31,11 +38,8 @@ static void pool_category(struct dataset *dataset, int position, const uint32_t 
     struct category_feature *category = &dataset->encoder->categories[position];
     uint32_t *codes = dataset->rows.codes + position;
     size_t stride = (size_t)dataset->rows.category_count;
-    for (size_t row = 0; row < dataset->training_count; row++) {
-        struct tenure *tenure = &tenures[codes[row * stride]];
-        tenure->owners += tenure->owners == 0 || tenure->last_owner != owners[row];
-        tenure->last_owner = owners[row];
-    }
+    for (size_t row = 0; row < dataset->training_count; row++)
+        tenure_add(&tenures[codes[row * stride]], owners[row]);
     bool any_owned = false;
     for (size_t i = 0; i < category->spelling_count; i++) {
         struct tenure *tenure = &tenures[category->levels[i].code];
@@ -77,4 +81,61 @@ adanet_status pool_owned_levels(struct dataset *dataset, const uint32_t *owners,
         encoder->columns[c].lexicon = (struct lexicon){0};
     }
     return encoder_link(encoder, err);
+}
+
+static int by_value(const void *a, const void *b)
+{
+    float left = *(const float *)a, right = *(const float *)b;
+    return (left > right) - (left < right);
+}
+
+/* Moves each owned knot into the gap above it, and an owned centre to the next knot. */
+static void blur_number_feature(struct dataset *dataset, int position, float *knots)
+{
+    struct number_feature *number = &dataset->encoder->numbers[position];
+    float *values = dataset->rows.numbers + position;
+    size_t stride = (size_t)dataset->rows.number_count;
+    const float *old = number->knots;
+    struct tenure tenures[MAX_KNOTS] = {{0}}, center = {0};
+    for (size_t row = 0; row < dataset->training_count; row++) {
+        const float *value = &values[row * stride];
+        const float *knot = bsearch(value, old, (size_t)number->knot_count, sizeof *old, by_value);
+        if (knot && !isnan(*value))
+            tenure_add(&tenures[knot - old], dataset->groups[row]);
+        if (*value == 0)
+            tenure_add(&center, dataset->groups[row]);
+    }
+    int count = 0;
+    for (int k = 0; k < number->knot_count; k++) {
+        if (tenures[k].owners == 0 || is_shared(tenures[k].owners))
+            knots[count++] = old[k];
+        else if (k + 1 < number->knot_count)
+            knots[count++] = (float)point_between(old[k], old[k + 1]);
+    }
+    float shift = 0;
+    if (center.owners > 0 && !is_shared(center.owners) && number->center != 0)
+        for (int k = 0; k < count && shift <= 0; k++)
+            shift = knots[k];
+    number->center += shift * number->scale;
+    for (size_t row = 0; row < dataset->training_count && shift != 0; row++)
+        values[row * stride] -= shift;
+    number->knots = knots;
+    number->knot_count = 0;
+    for (int k = 0; k < count; k++)
+        if (k == 0 || knots[k] - shift > knots[number->knot_count - 1])
+            knots[number->knot_count++] = knots[k] - shift;
+}
+
+adanet_status blur_owned_numbers(struct dataset *dataset, adanet_error *err)
+{
+    struct encoder *encoder = dataset->encoder;
+    for (int n = 0; n < encoder->number_count; n++) {
+        if (encoder->numbers[n].knot_count <= 2) /* a flag tells nothing of any row */
+            continue;
+        float *knots = ARENA_NEW(&encoder->arena, float, (size_t)encoder->numbers[n].knot_count);
+        if (!knots)
+            return fail_memory(err);
+        blur_number_feature(dataset, n, knots);
+    }
+    return ADANET_OK;
 }

@@ -23,3 +23,8 @@ adanet_status describe_table(const struct survey *survey, const struct target *t
 /* Warns of inputs that give a target away. */
 adanet_status audit_rows(const struct dataset *dataset, const adanet_observer *observer,
                          adanet_error *err);
+
+/* Takes out of the encoder the knots and centres that only one of the dataset's groups has, whose
+ * rows were counted as many when it was fitted. There may be no other rows than the training ones.
+ */
+adanet_status blur_owned_numbers(struct dataset *dataset, adanet_error *err);
