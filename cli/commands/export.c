@@ -13,8 +13,10 @@ static void print_export(const cJSON *result)
     const cJSON *duty, *input;
     const char *inputs = "";
     cJSON_ArrayForEach (input, item_at(result, "inputs")) {
-        inputs = list_with(
-            inputs, scratch_printf("%s (%s)", text_at(input, "name"), text_at(input, "type")));
+        const char *unit = text_at(input, "unit");
+        inputs =
+            list_with(inputs, scratch_printf("%s (%s%s%s)", text_at(input, "name"),
+                                             text_at(input, "type"), *unit ? " in " : "", unit));
     }
     put_field("Wrote", MARGIN, words_of(item_at(result, "files")));
     put_field("Inputs", MARGIN, inputs);

@@ -31,6 +31,10 @@ static void document_columns(struct buffer *out, const struct job *job)
     cJSON_ArrayForEach (item, json_get(report, "inputs")) {
         buffer_printf(out, " * %5d  %-8s ", index++, json_text(item, "type", ""));
         c_text(out, json_text(item, "name", ""));
+        if (json_get(item, "unit")) {
+            buffer_add_text(out, " in ");
+            c_text(out, json_text(item, "unit", ""));
+        }
         buffer_add_text(out, "\n");
     }
     buffer_add_text(out, " *\n * Outputs:\n");

@@ -55,25 +55,48 @@ static const struct {
     [COLUMN_CATEGORICAL] =
         {"text",
          "Spell categories as in training, or as predict --strict accepts; pass \"\" if missing."},
-    [COLUMN_DATETIME] =
-        {"seconds",
-         "Parse dates into seconds since 1970 UTC (a time alone: since midnight), or NaN."},
+    [COLUMN_DATETIME] = {"seconds",
+                         "Parse dates into seconds since 1970 on the clock as written, with any "
+                         "zone left off (a time alone: since midnight), or NaN."},
 };
+
+#define FORMAT_1_DATES \
+    "Parse dates into seconds since 1970 UTC (a time alone: since midnight), or NaN."
+
+/* NULL unless the input is numeric and its training cells carried one. */
+static const char *unit_of(const struct encoder *encoder, const struct input_column *input)
+{
+    const struct table_column *column = &encoder->columns[input->column];
+    if (input->type != COLUMN_NUMERIC)
+        return NULL;
+    if (*column->conventions.unit)
+        return column->conventions.unit;
+    return column->has_percentages ? "%" : NULL;
+}
 
 static void report_inputs(const struct encoder *encoder, cJSON *report)
 {
-    bool present[COUNT_OF(input_types)] = {0};
+    bool present[COUNT_OF(input_types)] = {0}, has_units = false;
     cJSON *inputs = json_add_list(report, "inputs");
     for (int i = 0; i < encoder->input_count; i++) {
-        cJSON *input = json_add_object(inputs, NULL);
-        json_add_text(input, "name", encoder->inputs[i].name);
-        json_add_text(input, "type", input_types[encoder->inputs[i].type].type);
-        present[encoder->inputs[i].type] = true;
+        const struct input_column *input = &encoder->inputs[i];
+        const char *unit = unit_of(encoder, input);
+        cJSON *item = json_add_object(inputs, NULL);
+        json_add_text(item, "name", input->name);
+        json_add_text(item, "type", input_types[input->type].type);
+        if (unit)
+            json_add_text(item, "unit", unit);
+        present[input->type] = true;
+        has_units |= unit != NULL;
     }
-    cJSON *tasks = json_add_list(report, "left_to_caller");
-    for (size_t type = 0; type < COUNT_OF(input_types); type++)
+    cJSON *duties = json_add_list(report, "left_to_caller");
+    for (size_t type = 0; type < COUNT_OF(input_types); type++) {
+        bool is_utc = type == COLUMN_DATETIME && encoder->is_format_1;
         if (present[type])
-            json_add_text(tasks, NULL, input_types[type].left_to_caller);
+            json_add_text(duties, NULL, is_utc ? FORMAT_1_DATES : input_types[type].left_to_caller);
+    }
+    if (has_units)
+        json_add_text(duties, NULL, "Where an input has a unit, pass a number of it: 24 for 24%.");
 }
 
 adanet_status export_make(const struct model *model, const char *format, const cJSON *options,

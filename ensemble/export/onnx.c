@@ -239,10 +239,15 @@ static char *private_prefix(const struct encoder *encoder, struct arena *arena)
 
 static char *documentation(struct export *export)
 {
-    char *text = arena_text(&export->arena, "An adanet ensemble. Left to the caller:");
-    const cJSON *task;
-    cJSON_ArrayForEach (task, json_get(export->report, "left_to_caller"))
-        text = text ? arena_printf(&export->arena, "%s\n- %s", text, task->valuestring) : NULL;
+    struct arena *arena = &export->arena;
+    char *text = arena_text(arena, "An adanet ensemble. Left to the caller:");
+    const cJSON *item;
+    cJSON_ArrayForEach (item, json_get(export->report, "left_to_caller"))
+        text = text ? arena_printf(arena, "%s\n- %s", text, item->valuestring) : NULL;
+    cJSON_ArrayForEach (item, json_get(export->report, "inputs"))
+        if (text && json_get(item, "unit"))
+            text = arena_printf(arena, "%s\n  - '%s' is in %s", text, json_text(item, "name", ""),
+                                json_text(item, "unit", ""));
     return text;
 }
 
