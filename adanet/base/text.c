@@ -164,8 +164,11 @@ void suggestion_offer(struct suggestion *suggestion, const char *choice)
     size_t distance = edit_distance(word, word_length, choice, length);
     bool is_part = MIN(word_length, length) >= 3 && (strstr(choice, word) || strstr(word, choice));
     bool close = distance <= MAX(1, MAX(word_length, length) / 3) || is_part;
-    if (close && (!suggestion->best || distance < suggestion->distance)) {
+    /* An abbreviation ranks behind one edit and ahead of two, the shortest first. */
+    bool abbreviates = is_part && distance > 1 && strncmp(choice, word, word_length) == 0;
+    size_t rank = abbreviates ? LONGEST_WORD + distance : LONGEST_WORD * distance;
+    if (close && (!suggestion->best || rank < suggestion->rank)) {
         suggestion->best = choice;
-        suggestion->distance = distance;
+        suggestion->rank = rank;
     }
 }

@@ -36,6 +36,6 @@ double shortest_decimal(float value);
  * stays NULL if none is close. Start with {.word = ...}. */
 struct suggestion {
     const char *word, *best;
-    size_t distance;
+    size_t rank;
 };
 void suggestion_offer(struct suggestion *suggestion, const char *choice);
