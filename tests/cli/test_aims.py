@@ -65,6 +65,12 @@ class Metrics(AimsCase):
         columns = self.json("inspect", "a.csv", "-t", "y")["columns"]
         self.assertEqual(columns[0]["role"], "input")
 
+    def test_a_target_may_count_from_minus_one(self):
+        write("a.csv", "x,y", [(i / 7, i % 26 - 1) for i in range(260)])
+        self.assertEqual(self.json("inspect", "a.csv", "-t", "y")["task"], "regression")
+        write("b.csv", "x,y", [(i / 7, i % 26 if i % 3 else -1) for i in range(260)])
+        self.assert_refused(["inspect", "b.csv", "-t", "y"], 1, "--missing=-1")
+
     def test_under_f1_the_constant_answers_yes(self):
         write("a.csv", "x,y", [(i % 7, "no" if i % 4 else "yes") for i in range(100)])
         summary = self.fit("--metric", "f1")

@@ -57,11 +57,21 @@ static adanet_status check_censoring(const struct survey *survey, const struct c
     return ADANET_OK;
 }
 
+/* Whether -1 merely ends a run of whole numbers, no commoner than its neighbours. */
+static bool counts_from_minus_one(const struct summary *values)
+{
+    const struct value_count *first = values->shares;
+    return !values->has_fractions && first[0].value == -1 && first[1].value == 0 &&
+           first[0].count <= first[1].count + first[2].count;
+}
+
 /* Beside two classes, too few values are left to judge a gap by, and only the surest count. */
 static double sentinel_of(const struct summary *values)
 {
-    if (values->share_count != 3)
-        return summary_sentinel(values);
+    if (values->share_count != 3) {
+        double sentinel = summary_sentinel(values);
+        return sentinel == -1 && counts_from_minus_one(values) ? NAN : sentinel;
+    }
     double digits = log10(1 - values->least);
     return digits >= 2 && digits == round(digits) && values->shares[1].value >= -1 ? values->least
                                                                                    : NAN;
