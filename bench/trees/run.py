@@ -1,14 +1,14 @@
 """Times eight folds of boosted trees beside CatBoost and LightGBM, with equal settings.
 
 Our time is the whole command's, from reading the file to writing the model. A peer's is that of
-its eight fits, on a table already in memory. The loss is that of the folds' mean logits on new rows.
+its eight fits, on a table already in memory. The loss is that of the folds' mean logits
+on new rows.
 """
 
 import argparse
 import json
-import os
 import resource
-import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,6 +20,9 @@ import lightgbm
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+from bench.launcher import launch, new_parser
 
 FOLDS, RATE, L2, BINS, ROW_SHARE, DEPTH, LEAVES, MIN_ROWS = 8, 0.1, 3, 128, 0.8, 6, 31, 20
 Floats = NDArray[np.float64]
@@ -100,13 +103,18 @@ def ours(table: Table, growth: str, options: argparse.Namespace, watch: Stopwatc
         table.train.to_csv(Path(folder, "train.csv"), index=False)
         table.test.to_csv(Path(folder, "test.csv"), index=False)
         Path(folder, "config.json").write_text(json.dumps(config))
-
-        def adanet(*words: str) -> bytes:
-            return subprocess.check_output([options.adanet, *words, "--quiet"], cwd=folder)
-
         with watch:
-            adanet("search", "train.csv", "-t", "y", "--config", "config.json", "-o", "run")
-        adanet("predict", "run", "test.csv", "-o", "predictions.csv")
+            words = ("search", "train.csv", "-t", "y", "--config", "config.json", "-o", "run")
+            launch(options.adanet, *words, folder=Path(folder))
+        launch(
+            options.adanet,
+            "predict",
+            "run",
+            "test.csv",
+            "-o",
+            "predictions.csv",
+            folder=Path(folder),
+        )
         predictions = pd.read_csv(Path(folder, "predictions.csv"))
     if table.is_binary:
         return table.loss(np.log(predictions["prob_1"] / predictions["prob_0"]).to_numpy())
@@ -185,8 +193,7 @@ def compare(table: Table, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--adanet", type=os.path.abspath, default="build/cli/adanet")
+    parser = new_parser(__doc__)
     parser.add_argument("--rows", type=int, default=20000)
     parser.add_argument("--trees", type=int, default=200)
     parser.add_argument("--threads", type=int, default=1)

@@ -56,7 +56,8 @@ function memberRemarks({ name, fit, term }) {
   return remarks.join(" · ");
 }
 
-const layerWord = (node) => (node.name === "logits" ? "logits" : node.type);
+const layerWord = (node) =>
+  node.name === "logits" && node.type === "dense" ? "logits" : node.type;
 const layerClass = (node) => (LAYERS_WITHOUT_WEIGHTS.includes(node.type) ? "layer plain" : "layer");
 
 // ---- On a narrow screen: a list, whose layers wrap like words ----

@@ -212,6 +212,17 @@ static void test_the_auto_generator(void **state)
     sweep(&job);
 }
 
+static void test_a_forest(void **state)
+{
+    (void)state;
+    struct job job = search_job(
+        toy_file(TOY_CLASSES, 60, 1), NULL,
+        "'generator': {'name': 'pool', 'candidates': [{'forest': {'trees': 30, 'depth': 2, "
+        "'learning_rate': 1, 'max_indicated': 0}}]}, 'folds': 2, 'threads': 1, "
+        "'max_iterations': 1, 'checkpoint_steps': 5");
+    sweep(&job);
+}
+
 #define LINKED_IN_LOCKSTEP                                                     \
     TINY_STEPS                                                                 \
     ", 'preset': 'classic', 'generator': {'name': 'linked', 'layer_size': 2}," \
@@ -373,6 +384,7 @@ int main(int count, char **words)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_smallest_search),
         cmocka_unit_test(test_the_auto_generator),
+        cmocka_unit_test(test_a_forest),
         cmocka_unit_test(test_resuming_in_lockstep),
         cmocka_unit_test(test_a_network_that_failed_stays_out_of_a_resumed_lockstep),
         cmocka_unit_test(test_replaying),
