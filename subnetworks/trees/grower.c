@@ -271,10 +271,11 @@ VECTORIZED static void rule_out_small_sides(const struct scan *scan, const struc
         all * ((float)scan->grower->forest->settings.min_rows - 0.5f) / (float)leaf->rows.count;
     for (int bin = 0; bin < bins - 1; bin++) {
         float left[BIN_LANES] = {0}, *restrict scores = scan->scores[bin];
-        for (int s = 0; s < sketches; s++)
+        for (int s = 0; s < sketches; s++) {
 #pragma GCC unroll 1
             for (int lane = 0; lane < BIN_LANES; lane++)
                 left[lane] += histograms[s * bins + bin].curvature[lane];
+        }
 #pragma GCC unroll 1
         for (int lane = 0; lane < BIN_LANES; lane++) {
             int32_t fits = -((left[lane] > least) & (all - left[lane] > least));
