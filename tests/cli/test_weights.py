@@ -73,6 +73,12 @@ class Weights(CommandCase):
         summary = self.json("search", "t.csv", "-t", "y", *WEIGHED, *quick, "-o", "run")
         self.assertGreater(summary["scores"]["r2"], 0.8)
 
+    def test_the_rarer_class_is_the_lighter(self):
+        for rare, common in ("churn", "stay"), ("stay", "churn"), (2, 4):
+            write("t.csv", "a,w,y", [["p", 90, common], *([a, 5, rare] for a in "pqr")])
+            target = self.json("inspect", "t.csv", "-t", "y", "--weight", "w")["targets"][0]
+            self.assertEqual(target["positive"], str(rare))
+
     def test_scoring_without_the_weights_is_warned_of(self):
         write("t.csv", "w,x,city,y", sample(1))
         write("new.csv", "x,city,y", (row[1:] for row in sample(3)))

@@ -137,6 +137,16 @@ static int affirmation(const struct merged_level *label, const struct merged_lev
     return has_word(label->text, yes) || span_equals(text, "+");
 }
 
+/* The weight of a label's rows, where that is known, and else their number. */
+static double frequency_of(const struct fitting *fitting, const struct merged_level *label)
+{
+    const struct findings *found = &fitting->column->found;
+    int text = tally_find_text(&found->texts, span_of(label->text));
+    bool is_weighed = fitting->survey->weight >= 0 && found->texts.count <= WEIGHED_TEXTS &&
+                      !fitting->column->conventions.is_format_1;
+    return is_weighed && text >= 0 ? found->text_weights[text] : (double)label->count;
+}
+
 /* Gives the position of the positive class among the two, and why it is that. */
 static int choose_positive(const struct fitting *fitting, const struct merged_level labels[2],
                            const char **why)
@@ -152,9 +162,10 @@ static int choose_positive(const struct fitting *fitting, const struct merged_le
     int lead = affirmation(&labels[1], &labels[0]) - affirmation(&labels[0], &labels[1]);
     if (lead != 0)
         return lead > 0;
-    *why = labels[0].count == labels[1].count ? " (--positive changes it)"
-                                              : " (the rarer; --positive changes it)";
-    return labels[0].count < labels[1].count ? 0 : 1;
+    double ratio = frequency_of(fitting, &labels[0]) / frequency_of(fitting, &labels[1]);
+    bool is_tie = fabs(ratio - 1) < 1e-12; /* but for the rounding of weights */
+    *why = is_tie ? " (--positive changes it)" : " (the rarer; --positive changes it)";
+    return !is_tie && ratio < 1 ? 0 : 1;
 }
 
 static void settle_binary(const struct fitting *fitting, const struct merged_level labels[2],

@@ -236,6 +236,20 @@ static struct cells cells_of(const struct survey *survey, int column)
     return reader_column(survey->source.reader, survey->source.positions[column]);
 }
 
+/* Only as much as it takes to tell the rarer of two labels. */
+static void weigh_texts(const struct survey *survey, struct findings *found, struct cells cells)
+{
+    struct cells weights = cells_of(survey, survey->weight);
+    for (size_t row = 0; row < survey->source.reader->block.rows; row++) {
+        char scratch[NUMBER_TEXT_SIZE];
+        int text = tally_find_text(&found->texts, cell_text(cell_at(cells, row), scratch));
+        if (text >= 0)
+            found->text_weights[text] +=
+                cell_read(cell_at(weights, row), &survey->columns[survey->weight].conventions)
+                    .value;
+    }
+}
+
 /* One thread takes each column's rows in order, so the number of threads changes nothing. */
 static void survey_columns(void *context, size_t index, int thread)
 {
@@ -248,6 +262,9 @@ static void survey_columns(void *context, size_t index, int thread)
             survey_texts(survey, column, cells_of(survey, c));
         else
             survey_values(survey, column, cells_of(survey, c));
+        if (column->role == ROLE_TARGET && survey->weight >= 0 &&
+            column->found.texts.count <= WEIGHED_TEXTS)
+            weigh_texts(survey, &column->found, cells_of(survey, c));
         limit_texts(column);
     }
 }

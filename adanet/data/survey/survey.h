@@ -6,7 +6,7 @@
 #include "adanet/data/survey/summary.h"
 #include "adanet/data/values/plain.h"
 
-enum { EXAMPLE_COUNT = 3, REASON_SIZE = 160 };
+enum { EXAMPLE_COUNT = 3, WEIGHED_TEXTS = 8, REASON_SIZE = 160 };
 
 struct example {
     char text[EXCERPT_SIZE];
@@ -40,7 +40,8 @@ struct findings {
     struct summary *parts; /* one if numeric, PART_COUNT for dates */
     int part_count;
     size_t infinities;
-    struct extreme extremes[2]; /* a numeric target's least and greatest */
+    struct extreme extremes[2];         /* a numeric target's least and greatest */
+    double text_weights[WEIGHED_TEXTS]; /* under --weight, of a target's first `texts` */
 };
 
 /* A column's decimal mark and date order, as far as they are settled. */
