@@ -14,8 +14,9 @@ static double room_for(const struct situation *situation, adanet_spec *spec, dou
 {
     const adanet_host *host = situation->host;
     const adanet_json *measured = host->measure(spec);
+    double bytes = fmin(fmax(situation->model_bytes, 0) / 4, MOST_BYTES);
     return fmin(share * situation->flops / host->number(measured, "train_flops", 1),
-                fmin(situation->model_bytes / 4, MOST_BYTES) / host->number(measured, "bytes", 1));
+                bytes / host->number(measured, "bytes", 1));
 }
 
 static adanet_spec *propose(const struct situation *situation, const char *name, const char *method,

@@ -84,7 +84,7 @@ class Report(unittest.TestCase):
         self.assertEqual(set(self.browser.texts(".confusion tbody th")), set(LABELS))
         self.assertEqual(sum(map(int, self.browser.texts(".confusion td"))), 150)
         self.assert_charts("Progress", "Learning curves", "Mixture weights", "ROC", "Calibration")
-        self.assertIn("logits 3", self.browser.texts(".layer text"))
+        self.assertTrue({"logits 3", "forest 3"} & set(self.browser.texts(".layer text")))
         self.assertEqual(json.loads(self.browser.texts("pre")[0])["preset"], "fast")
 
         self.browser.click("th[data-key=parameters]")
