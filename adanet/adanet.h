@@ -93,6 +93,31 @@ ADANET_API adanet_status adanet_table_add_numbers(adanet_table *table, const cha
 ADANET_API adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
                                                 const char *const *values, adanet_error *err);
 
+/* The structs of Arrow's C data interface, which any Arrow library defines. */
+struct ArrowSchema;
+struct ArrowArray;
+struct ArrowArrayStream;
+
+/* Adds columns to a table from adanet_table_new(): a struct's fields, the positions of a list of
+ * fixed size (a matrix), or any other array as one column. `names` is NULL for the schema's own, or
+ * has one for each column. A table of no rows and no columns takes on the array's length.
+ *
+ * Nothing is copied. The table takes the array over, even on failure, and releases it when it is
+ * freed; the schema is borrowed. Each column's type is binding: see docs/library.md. */
+ADANET_API adanet_status adanet_table_add_arrow(adanet_table *table,
+                                                const struct ArrowSchema *schema,
+                                                struct ArrowArray *array, const char *const *names,
+                                                size_t name_count, adanet_error *err);
+
+/* The same for all the arrays that are left in a stream. The caller releases the stream itself. */
+ADANET_API adanet_status adanet_table_add_arrow_stream(adanet_table *table,
+                                                       struct ArrowArrayStream *stream,
+                                                       const char *const *names, size_t name_count,
+                                                       adanet_error *err);
+
+/* The rows of a table from adanet_table_new(); 0 for any other. */
+ADANET_API size_t adanet_table_row_count(const adanet_table *table);
+
 /* Tells how a search would read the table. `options` is a config's "data" section. */
 ADANET_API adanet_status adanet_table_inspect(const adanet_table *table, const char *options,
                                               const adanet_observer *observer, char **json,
@@ -189,6 +214,14 @@ ADANET_API adanet_status adanet_model_load(const char *path, adanet_model **out,
 ADANET_API adanet_status adanet_model_from_bytes(const void *bytes, size_t size, adanet_model **out,
                                                  adanet_error *err);
 
+/* The model's file. Release the bytes with adanet_free(). */
+ADANET_API adanet_status adanet_model_to_bytes(const adanet_model *model, void **bytes,
+                                               size_t *size, adanet_error *err);
+
+/* Writes that file, whole or not at all. */
+ADANET_API adanet_status adanet_model_save(const adanet_model *model, const char *path,
+                                           adanet_error *err);
+
 /* The model's inputs, outputs, members and weights. */
 ADANET_API adanet_status adanet_model_describe(const adanet_model *model, char **json,
                                                adanet_error *err);
@@ -205,6 +238,14 @@ ADANET_API adanet_status adanet_model_predict_file(const adanet_model *model,
                                                    const char *path,
                                                    const adanet_observer *observer,
                                                    adanet_error *err);
+
+/* Gives `rows` x adanet_model_output_count() numbers, row by row, as adanet_predict() would.
+ * Release them with adanet_free(). */
+ADANET_API adanet_status adanet_model_predict_table(const adanet_model *model,
+                                                    const adanet_table *table, const char *options,
+                                                    const adanet_observer *observer,
+                                                    double **outputs, size_t *rows,
+                                                    adanet_error *err);
 
 /* Writes the model as "onnx" or "c", and tells which files were written and what they leave to
  * their caller. */

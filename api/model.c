@@ -9,6 +9,7 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/json/parse.h"
+#include "adanet/base/storage/output.h"
 #include "adanet/base/system/locale.h"
 #include "adanet/data/dataset.h"
 #include "api/arguments.h"
@@ -21,7 +22,7 @@
 #include "ensemble/model/view.h"
 #include "results/guard.h"
 
-/* ---- Loading ---- */
+/* ---- Loading and saving ---- */
 
 adanet_status adanet_model_from_bytes(const void *bytes, size_t size, adanet_model **out,
                                       adanet_error *err)
@@ -102,6 +103,46 @@ void adanet_model_free(adanet_model *model)
     model_unload(model);
 }
 
+adanet_status adanet_model_to_bytes(const adanet_model *model, void **bytes, size_t *size,
+                                    adanet_error *err)
+{
+    USE_C_LOCALE;
+    if (bytes)
+        *bytes = NULL;
+    if (!model || !bytes || !size)
+        return fail_null(err, __func__);
+    struct buffer file = {0};
+    adanet_status status = model_encode(&model->model, &file, err);
+    if (status != ADANET_OK)
+        buffer_free(&file);
+    *bytes = file.data;
+    *size = file.size;
+    return status;
+}
+
+adanet_status adanet_model_save(const adanet_model *model, const char *path, adanet_error *err)
+{
+    USE_C_LOCALE;
+    if (!model || !path)
+        return fail_null(err, __func__);
+    TRY(guard_output(&(struct inputs){0}, path, FILE_NAMED, err));
+    struct buffer file = {0};
+    adanet_status status = model_encode(&model->model, &file, err);
+    if (status == ADANET_OK)
+        status = file_write(path, &file, err);
+    buffer_free(&file);
+    return status;
+}
+
+static void describe_columns(const struct encoder *encoder, cJSON *list)
+{
+    for (int c = 0; c < encoder->column_count; c++) {
+        cJSON *column = json_add_object(list, NULL);
+        json_add_text(column, "name", encoder->columns[c].name);
+        json_add_text(column, "role", column_role_names[encoder->columns[c].role]);
+    }
+}
+
 adanet_status adanet_model_describe(const adanet_model *model, char **json, adanet_error *err)
 {
     USE_C_LOCALE;
@@ -115,6 +156,7 @@ adanet_status adanet_model_describe(const adanet_model *model, char **json, adan
     cJSON *outputs = json_add_list(object, "outputs");
     for (size_t i = 0; i < model->outputs.count; i++)
         json_add_text(outputs, NULL, model->outputs.columns[i].name);
+    describe_columns(model->encoder, json_add_list(object, "columns"));
     adanet_status status = model_describe(&model->model, object, err);
     if (status == ADANET_OK)
         status = json_print(object, json, err);
@@ -240,15 +282,13 @@ static adanet_status check_style(const struct encoder *encoder, struct output_st
     return fail(err, ADANET_ERR_USAGE, "top_k needs classes, and the model predicts a number");
 }
 
-static adanet_status predict_table(const struct call *call, const adanet_table *table,
-                                   const char *path, const adanet_observer *observer,
-                                   adanet_error *err)
+static struct predict_request request_of(const struct call *call, const adanet_table *table,
+                                         const adanet_observer *observer)
 {
-    const struct encoder *encoder = call->view.model.context.encoder;
-    struct predict_request request = {
+    return (struct predict_request){
         .model = &call->view.model,
         .scan = {.table = table,
-                 .encoder = encoder,
+                 .encoder = call->view.model.context.encoder,
                  .options = call->data,
                  .keep = call->keep,
                  .strict = call->strict,
@@ -257,8 +297,6 @@ static adanet_status predict_table(const struct call *call, const adanet_table *
         .format = call->format,
         .threads = call->threads,
     };
-    TRY(check_style(encoder, request.style, err));
-    return model_predict_file(&request, path, err);
 }
 
 adanet_status adanet_model_predict_file(const adanet_model *model, const adanet_table *table,
@@ -272,8 +310,30 @@ adanet_status adanet_model_predict_file(const adanet_model *model, const adanet_
     TRY(guard_output(&inputs, path, FILE_NAMED, err));
     struct call call;
     adanet_status status = call_begin(model, options, predict_fields, &call, err);
+    struct predict_request request = request_of(&call, table, observer);
     if (status == ADANET_OK)
-        status = predict_table(&call, table, path, observer, err);
+        status = check_style(model->encoder, request.style, err);
+    if (status == ADANET_OK)
+        status = model_predict_file(&request, path, err);
+    call_end(&call);
+    return status;
+}
+
+adanet_status adanet_model_predict_table(const adanet_model *model, const adanet_table *table,
+                                         const char *options, const adanet_observer *observer,
+                                         double **outputs, size_t *rows, adanet_error *err)
+{
+    USE_C_LOCALE;
+    if (outputs)
+        *outputs = NULL;
+    if (!model || !table || !outputs || !rows)
+        return fail_null(err, __func__);
+    *rows = 0;
+    struct call call;
+    adanet_status status = call_begin(model, options, evaluate_fields, &call, err);
+    struct predict_request request = request_of(&call, table, observer);
+    if (status == ADANET_OK)
+        status = model_predict_memory(&request, outputs, rows, err);
     call_end(&call);
     return status;
 }

@@ -32,6 +32,8 @@ adanet_status adanet_results_open(const char *run, adanet_results **out, adanet_
 
 void adanet_results_close(adanet_results *results)
 {
+    if (results && results->is_temporary)
+        directory_remove_temporary(results->run);
     free(results);
 }
 

@@ -7,6 +7,8 @@
 #include "adanet/base/json/parse.h"
 #include "adanet/base/system/locale.h"
 #include "adanet/data/dataset.h"
+#include "adanet/data/read/arrow/batches.h"
+#include "api/arguments.h"
 
 /* Makes a table whose files or other contents have these names. */
 static adanet_status new_table(enum table_kind kind, const char *const *names, size_t count,
@@ -80,32 +82,41 @@ adanet_status adanet_table_new(size_t rows, adanet_table **out, adanet_error *er
     return ADANET_OK;
 }
 
-/* Readies the next column, which counts once end_column() succeeds. */
-static adanet_status begin_column(adanet_table *table, const char *name, const void *values,
-                                  adanet_error *err)
+size_t adanet_table_row_count(const adanet_table *table)
+{
+    return table ? table->rows : 0;
+}
+
+static adanet_status check_open(const adanet_table *table, adanet_error *err)
 {
     if (!table || table->kind != TABLE_COLUMNS)
         return fail(err, ADANET_ERR_USAGE, "columns can be added only after adanet_table_new()");
-    if (!name || (!values && table->rows > 0))
-        return fail(err, ADANET_ERR_USAGE, "a column needs a name and values");
-    if (tally_find_text(&table->column_names, (struct span){name, strlen(name)}) >= 0)
-        return fail(err, ADANET_ERR_USAGE, "the table already has a column '%s'", name);
-    if (!RESERVE(table->columns, table->column_capacity, table->column_count + 1))
-        return fail_memory(err);
-    table->arena.failed = false;
-    table->columns[table->column_count] = (struct memory_column){0};
     return ADANET_OK;
 }
 
-static adanet_status end_column(adanet_table *table, const char *name, adanet_error *err)
+static adanet_status add_column(adanet_table *table, struct memory_column column, adanet_error *err)
 {
+    struct span name = span_of(column.name);
+    if (tally_find_text(&table->column_names, name) >= 0)
+        return fail(err, ADANET_ERR_USAGE, "the table already has a column '%s'", column.name);
     const struct tally_entry *entry =
-        table->arena.failed
-            ? NULL
-            : tally_add_text(&table->column_names, (struct span){name, strlen(name)});
+        RESERVE(table->columns, table->column_capacity, table->column_count + 1)
+            ? tally_add_text(&table->column_names, name)
+            : NULL;
     if (!entry)
         return fail_memory(err);
-    table->columns[table->column_count++].name = entry->text;
+    column.name = entry->text;
+    table->columns[table->column_count++] = column;
+    return ADANET_OK;
+}
+
+static adanet_status begin_copy(adanet_table *table, const char *name, const void *values,
+                                adanet_error *err)
+{
+    TRY(check_open(table, err));
+    if (!name || (!values && table->rows > 0))
+        return fail(err, ADANET_ERR_USAGE, "a column needs a name and values");
+    table->arena.failed = false;
     return ADANET_OK;
 }
 
@@ -113,22 +124,88 @@ adanet_status adanet_table_add_numbers(adanet_table *table, const char *name, co
                                        adanet_error *err)
 {
     USE_C_LOCALE;
-    TRY(begin_column(table, name, values, err));
-    table->columns[table->column_count].numbers =
-        arena_copy(&table->arena, values, table->rows, sizeof *values);
-    return end_column(table, name, err);
+    TRY(begin_copy(table, name, values, err));
+    const double *numbers = arena_copy(&table->arena, values, table->rows, sizeof *values);
+    if (table->arena.failed)
+        return fail_memory(err);
+    return add_column(table, (struct memory_column){name, .numbers = numbers}, err);
 }
 
 adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
                                      const char *const *values, adanet_error *err)
 {
     USE_C_LOCALE;
-    TRY(begin_column(table, name, (const void *)values, err));
+    TRY(begin_copy(table, name, (const void *)values, err));
     const char **texts = ARENA_NEW(&table->arena, const char *, table->rows);
     for (size_t row = 0; texts && row < table->rows; row++)
         texts[row] = values[row] ? arena_text(&table->arena, values[row]) : NULL;
-    table->columns[table->column_count].texts = texts;
-    return end_column(table, name, err);
+    if (table->arena.failed)
+        return fail_memory(err);
+    return add_column(table, (struct memory_column){name, .texts = texts}, err);
+}
+
+static adanet_status add_arrow_columns(adanet_table *table, const struct arrow_batches *batches,
+                                       adanet_error *err)
+{
+    if (batches->rows != table->rows && (table->rows > 0 || table->column_count > 0))
+        return fail(err, ADANET_ERR_USAGE, "column '%s' has %zu rows, but the table has %zu",
+                    batches->column_count > 0 ? batches->columns->name : "", batches->rows,
+                    table->rows);
+    for (size_t i = 0; i < batches->column_count; i++)
+        TRY(add_column(
+            table,
+            (struct memory_column){batches->columns[i].name, .arrow = batches, .arrow_column = i},
+            err));
+    return ADANET_OK;
+}
+
+/* Takes over batches that were made with this status, and adds all their columns or none. */
+static adanet_status add_batches(adanet_table *table, struct arrow_batches *batches,
+                                 adanet_status status, adanet_error *err)
+{
+    size_t known = table->column_count;
+    if (status == ADANET_OK)
+        status = add_arrow_columns(table, batches, err);
+    if (status != ADANET_OK) {
+        tally_truncate(&table->column_names, table->column_count = known);
+        arrow_batches_free(batches);
+        return status;
+    }
+    table->rows = batches->rows;
+    batches->next = table->arrow;
+    table->arrow = batches;
+    return ADANET_OK;
+}
+
+adanet_status adanet_table_add_arrow(adanet_table *table, const struct ArrowSchema *schema,
+                                     struct ArrowArray *array, const char *const *names,
+                                     size_t name_count, adanet_error *err)
+{
+    USE_C_LOCALE;
+    struct arrow_batches *batches = NULL;
+    adanet_status status = schema && array ? check_open(table, err) : fail_null(err, __func__);
+    if (status == ADANET_OK) {
+        status = arrow_batches_new(schema, names, name_count, &batches, err);
+        if (status == ADANET_OK)
+            status = arrow_batches_add(batches, array, err);
+        status = add_batches(table, batches, status, err);
+    }
+    if (array && array->release)
+        array->release(array);
+    return status;
+}
+
+adanet_status adanet_table_add_arrow_stream(adanet_table *table, struct ArrowArrayStream *stream,
+                                            const char *const *names, size_t name_count,
+                                            adanet_error *err)
+{
+    USE_C_LOCALE;
+    if (!stream)
+        return fail_null(err, __func__);
+    TRY(check_open(table, err));
+    struct arrow_batches *batches = NULL;
+    adanet_status status = arrow_batches_drain(stream, names, name_count, &batches, err);
+    return add_batches(table, batches, status, err);
 }
 
 adanet_status adanet_table_inspect(const adanet_table *table, const char *options,
@@ -154,6 +231,7 @@ void adanet_table_free(adanet_table *table)
 {
     if (!table)
         return;
+    arrow_batches_free(table->arrow);
     free(table->columns);
     tally_free(&table->column_names);
     arena_free(&table->arena);

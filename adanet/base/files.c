@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -155,4 +156,27 @@ adanet_status directory_make(const char *path, adanet_error *err)
         part[end] = path[end];
     }
     return ADANET_OK;
+}
+
+adanet_status directory_make_temporary(char out[PATH_MAX], adanet_error *err)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    char path[PATH_MAX];
+    *out = '\0';
+    TRY(path_join(path, folder && *folder ? folder : P_tmpdir, "adanet-XXXXXX", err));
+    return mkdtemp(path) ? path_copy(out, path, err) : fail_errno(err, "make", path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+void directory_remove_temporary(char path[PATH_MAX])
+{
+    if (*path)
+        (void)nftw(path, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+    *path = '\0';
 }

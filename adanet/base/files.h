@@ -39,3 +39,9 @@ bool path_sync(const char *path);
 
 /* Makes the directory and its missing parents. */
 adanet_status directory_make(const char *path, adanet_error *err);
+
+/* Makes a private directory in $TMPDIR. `out` is empty on failure. */
+adanet_status directory_make_temporary(char out[PATH_MAX], adanet_error *err);
+
+/* Removes such a directory with its files, unless `path` is empty, and leaves `path` empty. */
+void directory_remove_temporary(char path[PATH_MAX]);

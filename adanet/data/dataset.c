@@ -74,11 +74,14 @@ static adanet_status prepare(struct loader *loader, adanet_error *err)
                                   .target_count = encoder->target_count};
     struct conventions *conventions =
         ARENA_NEW(&survey->arena, struct conventions, (size_t)survey->column_count);
+    bool has_origins =
+        survey->source.readers->format == &memory_format && loader->tabulation == NOT_TABULATED;
     if (!conventions || !rows_reserve(&dataset->rows, count, loader->weight >= 0) ||
         (loader->weight >= 0 && !(loader->weights = ARENA_NEW(&survey->arena, double, count))) ||
         (loader->group >= 0 &&
          !(number_groups(loader) && (dataset->groups = NEW(uint32_t, count)))) ||
-        (loader->time >= 0 && !(dataset->times = NEW(double, count))))
+        (loader->time >= 0 && !(dataset->times = NEW(double, count))) ||
+        (has_origins && !(dataset->origins = NEW(size_t, count))))
         return fail_memory(err);
     loader->binding = (struct binding){encoder, NULL, survey->source.positions, conventions};
     survey_forget(survey);
@@ -102,11 +105,13 @@ static adanet_status read_time(const struct loader *loader, size_t row, double *
                 cell_excerpt(cell, text));
 }
 
-/* Stores the weight, group and time of a row of the block as those of training row `place`. */
+/* Stores all else about a row of the block, which is training row `place`. */
 static adanet_status read_extras(struct loader *loader, size_t row, size_t place, adanet_error *err)
 {
     const struct binding *binding = &loader->binding;
     struct dataset *dataset = loader->dataset;
+    if (dataset->origins)
+        dataset->origins[place] = binding->reader->block.lines[row] - 1;
     if (loader->weight >= 0)
         TRY(weights_read(binding, loader->weight, row, &loader->weights[place], err));
     if (loader->time >= 0)
@@ -420,6 +425,7 @@ void dataset_free(struct dataset *dataset)
     rows_free(&dataset->rows);
     free(dataset->groups);
     free(dataset->times);
+    free(dataset->origins);
     cJSON_Delete(dataset->description);
     free(dataset);
 }

@@ -8,10 +8,13 @@
 
 struct dataset {
     struct encoder *encoder;
-    struct rows rows;        /* the training rows that have a target, then the validation rows */
-    size_t training_count;   /* at least 1 */
-    uint32_t *groups;        /* per training row, from 0; NULL without a group column or copies */
-    double *times;           /* per training row; NULL without a time column */
+    struct rows rows;      /* the training rows that have a target, then the validation rows */
+    size_t training_count; /* at least 1 */
+    uint32_t *groups;      /* per training row, from 0; NULL without a group column or copies */
+    double *times;         /* per training row; NULL without a time column */
+    /* Per training row, its place from 0 in a table of columns; else NULL, as for rows that have
+     * been written out. */
+    size_t *origins;
     int time_column;         /* of the encoder, or -1 */
     bool is_frequency_table; /* and its rows have been written out: see fit/frequency.h */
     enum task_kind task;     /* as the options give it */

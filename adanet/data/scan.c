@@ -72,8 +72,7 @@ static adanet_status open_file(struct scan *scan, adanet_error *err)
         struct conventions *conventions = &scan->binding.conventions[c];
         *conventions = encoder->columns[c].conventions;
         conventions->missing = scan->missing;
-        int position = scan->binding.positions[c];
-        conventions->are_labels = reader_declared(&scan->reader, position) == DECLARED_LABELS;
+        reader_declare(&scan->reader, scan->binding.positions[c], conventions);
         conventions->decimal_given = given->decimal_given;
         conventions->order_given = given->order_given;
         if (given->decimal_given)

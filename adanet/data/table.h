@@ -4,11 +4,13 @@
 #include "adanet/base/fields.h"
 #include "adanet/data/values/tally.h"
 
-/* Has either numbers or texts. */
+/* Has numbers, texts, or a place in Arrow arrays. */
 struct memory_column {
     const char *name;
     const double *numbers;
     const char *const *texts;
+    const struct arrow_batches *arrow;
+    size_t arrow_column;
 };
 
 enum table_kind { TABLE_FILES, TABLE_BYTES, TABLE_COLUMNS };
@@ -20,5 +22,6 @@ struct adanet_table {
     struct span bytes;
     struct memory_column *columns;
     struct tally column_names;
+    struct arrow_batches *arrow; /* a list of all that the columns lie in */
     size_t column_count, column_capacity, rows;
 };

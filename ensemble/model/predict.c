@@ -23,7 +23,31 @@ struct writer {
     float *logits;
     struct buffer *texts;
     size_t logit_capacity, text_capacity;
+
+    double *outputs; /* of all rows, where they go to memory */
+    size_t output_capacity;
 };
+
+static adanet_status run_batch(struct writer *writer, adanet_error *err)
+{
+    const struct rows *rows = &writer->batch.rows;
+    size_t width = (size_t)writer->request->model->context.objective->logit_count;
+    if (observer_stops(writer->request->scan.observer))
+        return fail(err, ADANET_CANCELLED, "the prediction was stopped");
+    if (!RESERVE(writer->logits, writer->logit_capacity, rows->count * width))
+        return fail_memory(err);
+    return runner_pool_logits(writer->runners, rows, writer->logits, err);
+}
+
+/* A row of the batch. They last until the thread's next row. */
+static const double *outputs_of(const struct writer *writer, size_t row, int thread)
+{
+    const struct model *model = writer->request->model;
+    size_t width = (size_t)model->context.objective->logit_count;
+    double *values = writer->row_values + (size_t)thread * writer->layout.room;
+    outputs_compute(model, &writer->layout, writer->logits + row * width, values);
+    return values;
+}
 
 /* ---- Cells ---- */
 
@@ -92,17 +116,12 @@ static void add_row(const struct writer *writer, struct buffer *out, size_t row,
 static void format_block(void *context, size_t block, int thread)
 {
     const struct writer *writer = context;
-    const struct model *model = writer->request->model;
-    size_t width = (size_t)model->context.objective->logit_count;
-    double *values = writer->row_values + (size_t)thread * writer->layout.room;
     size_t end = MIN(writer->batch.rows.count, (block + 1) * MODEL_BLOCK_ROWS);
 
     struct buffer text = writer->texts[block]; /* a copy, as its neighbours share its cache line */
     text.size = 0;
-    for (size_t row = block * MODEL_BLOCK_ROWS; row < end; row++) {
-        outputs_compute(model, &writer->layout, writer->logits + row * width, values);
-        add_row(writer, &text, row, values);
-    }
+    for (size_t row = block * MODEL_BLOCK_ROWS; row < end; row++)
+        add_row(writer, &text, row, outputs_of(writer, row, thread));
     writer->texts[block] = text;
 }
 
@@ -132,11 +151,9 @@ static adanet_status write_batch(struct writer *writer, struct output *output, a
 {
     const struct rows *rows = &writer->batch.rows;
     size_t blocks = model_block_count(rows->count);
-    size_t width = (size_t)writer->request->model->context.objective->logit_count;
-    if (!RESERVE(writer->logits, writer->logit_capacity, rows->count * width) ||
-        !RESERVE(writer->texts, writer->text_capacity, blocks))
+    if (!RESERVE(writer->texts, writer->text_capacity, blocks))
         return fail_memory(err);
-    TRY(runner_pool_logits(writer->runners, rows, writer->logits, err));
+    TRY(run_batch(writer, err));
     pool_run(writer->pool, blocks, format_block, writer);
     for (size_t i = 0; i < blocks; i++)
         TRY(write_text(output, &writer->texts[i], err));
@@ -148,8 +165,6 @@ static adanet_status write_all(struct writer *writer, struct output *output, ada
 {
     TRY(write_header(writer, output, err));
     while (writer->batch.rows.count > 0) {
-        if (observer_stops(writer->request->scan.observer))
-            return fail(err, ADANET_CANCELLED, "the prediction was stopped");
         TRY(write_batch(writer, output, err));
         TRY(scan_next(writer->scan, &writer->batch, err));
     }
@@ -157,6 +172,33 @@ static adanet_status write_all(struct writer *writer, struct output *output, ada
         return output_write(output, "\n]\n", 3, err);
     return ADANET_OK;
 }
+
+/* ---- Memory ---- */
+
+static void store_block(void *context, size_t block, int thread)
+{
+    const struct writer *writer = context;
+    size_t width = writer->layout.count;
+    size_t end = MIN(writer->batch.rows.count, (block + 1) * MODEL_BLOCK_ROWS);
+    for (size_t row = block * MODEL_BLOCK_ROWS; row < end; row++)
+        memcpy(writer->outputs + (writer->rows_written + row) * width,
+               outputs_of(writer, row, thread), width * sizeof(double));
+}
+
+static adanet_status store_all(struct writer *writer, adanet_error *err)
+{
+    for (size_t rows; (rows = writer->batch.rows.count) > 0; writer->rows_written += rows) {
+        size_t count = (writer->rows_written + rows) * writer->layout.count;
+        if (!RESERVE(writer->outputs, writer->output_capacity, count))
+            return fail_memory(err);
+        TRY(run_batch(writer, err));
+        pool_run(writer->pool, model_block_count(rows), store_block, writer);
+        TRY(scan_next(writer->scan, &writer->batch, err));
+    }
+    return ADANET_OK;
+}
+
+/* ---- Both ---- */
 
 static adanet_status check_names(const struct writer *writer, adanet_error *err)
 {
@@ -191,6 +233,19 @@ static adanet_status prepare(struct writer *writer, adanet_error *err)
     return runner_pool_new(request->model, writer->pool, &writer->runners, err);
 }
 
+static void release(struct writer *writer)
+{
+    for (size_t i = 0; i < writer->text_capacity; i++)
+        buffer_free(&writer->texts[i]);
+    free(writer->texts);
+    free(writer->logits);
+    free(writer->outputs);
+    runner_pool_free(writer->runners);
+    pool_free(writer->pool);
+    scan_close(writer->scan);
+    arena_free(&writer->arena);
+}
+
 adanet_status model_predict_file(const struct predict_request *request, const char *path,
                                  adanet_error *err)
 {
@@ -201,14 +256,22 @@ adanet_status model_predict_file(const struct predict_request *request, const ch
         status = output_open(&output, path, err);
     if (status == ADANET_OK)
         status = output_close(&output, write_all(&writer, &output, err), err);
+    release(&writer);
+    return status;
+}
 
-    for (size_t i = 0; i < writer.text_capacity; i++)
-        buffer_free(&writer.texts[i]);
-    free(writer.texts);
-    free(writer.logits);
-    runner_pool_free(writer.runners);
-    pool_free(writer.pool);
-    scan_close(writer.scan);
-    arena_free(&writer.arena);
+adanet_status model_predict_memory(const struct predict_request *request, double **outputs,
+                                   size_t *rows, adanet_error *err)
+{
+    struct writer writer = {.request = request};
+    adanet_status status = prepare(&writer, err);
+    if (status == ADANET_OK)
+        status = store_all(&writer, err);
+    if (status == ADANET_OK) {
+        *outputs = writer.outputs;
+        *rows = writer.rows_written;
+        writer.outputs = NULL;
+    }
+    release(&writer);
     return status;
 }

@@ -1,4 +1,4 @@
-/* A file of predictions for a table, in bounded memory. */
+/* Predictions for a table: to a file, in bounded memory, or into memory. */
 #pragma once
 
 #include "adanet/data/scan.h"
@@ -16,3 +16,7 @@ struct predict_request {
 
 adanet_status model_predict_file(const struct predict_request *request, const char *path,
                                  adanet_error *err);
+
+/* Gives `rows` of the style's outputs; release them with free(). */
+adanet_status model_predict_memory(const struct predict_request *request, double **outputs,
+                                   size_t *rows, adanet_error *err);

@@ -38,12 +38,8 @@ static const char *copy_path(char out[SUFFIXED_SIZE], const struct adanet_result
 static adanet_status begin_on_copy(struct adanet_results *reader, adanet_error *err)
 {
     database_close(&reader->db);
-    const char *temporary = secure_getenv("TMPDIR");
     char path[PATH_MAX], from[SUFFIXED_SIZE], to[SUFFIXED_SIZE];
-    TRY(path_join(path, temporary && *temporary ? temporary : P_tmpdir, "adanet-XXXXXX", err));
-    if (!mkdtemp(path))
-        return fail_errno(err, "make", path);
-    TRY(path_copy(reader->scratch, path, err));
+    TRY(directory_make_temporary(reader->scratch, err));
     TRY(path_follow(path, reader->path, err));
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         (void)snprintf(from, sizeof from, "%s%s", path, suffixes[i]);
@@ -67,13 +63,7 @@ adanet_status results_begin(struct adanet_results *reader, adanet_error *err)
 void results_end(struct adanet_results *reader)
 {
     database_close(&reader->db);
-    char copy[SUFFIXED_SIZE];
-    if (!reader->scratch[0])
-        return;
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        unlink(copy_path(copy, reader, suffixes[i]));
-    rmdir(reader->scratch);
-    reader->scratch[0] = '\0';
+    directory_remove_temporary(reader->scratch);
 }
 
 adanet_status results_locate(struct adanet_results *reader, const char *run, adanet_error *err)

@@ -7,6 +7,7 @@ struct adanet_results {
     char run[PATH_MAX];
     char path[PATH_MAX];
     bool opened_by_file; /* and not by its directory */
+    bool is_temporary;   /* the run goes when this is closed */
 
     /* Between results_begin() and results_end(): */
     struct database db;

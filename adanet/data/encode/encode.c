@@ -95,8 +95,15 @@ static struct trouble encode_dates(const struct job *job)
     const struct number_feature *features = &job->encoder->numbers[job->input->first_number];
     struct trouble trouble = {0};
     for (size_t row = job->begin; row < job->end; row++) {
+        /* A number that the caller passes is seconds since 1970, unless its column is declared to
+         * hold numbers: those are dates as a file has them, such as 20180304. */
+        char scratch[NUMBER_TEXT_SIZE];
         const adanet_value *cell = cell_at(job->cells, row);
-        /* A number that the caller passes as a number is seconds since 1970. */
+        adanet_value spelled = {NULL, NAN};
+        if (!cell->text && job->conventions->are_numbers) {
+            spelled.text = cell_text(cell, scratch).text;
+            cell = &spelled;
+        }
         struct reading reading = cell_read(cell, job->conventions);
         if (!cell->text && !job->conventions->is_format_1)
             reading.value = missing_has_date(job->conventions, cell->number) ? NAN : cell->number;

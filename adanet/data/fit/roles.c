@@ -75,11 +75,13 @@ static void give_implied_types(struct survey *survey)
         enum declared_type declared =
             column->type_given ? DECLARED_NOTHING : reader_declared(survey->source.readers, c);
         bool is_target = column->role == ROLE_TARGET;
+        bool is_nominal =
+            declared == DECLARED_LABELS || (declared == DECLARED_DICTIONARY && is_target);
         if (column->role == ROLE_WEIGHT)
             fix_type(column, COLUMN_NUMERIC, "the rows' weights");
         else if (column->role == ROLE_GROUP)
             fix_type(column, COLUMN_CATEGORICAL, "the rows' groups");
-        else if (declared == DECLARED_LABELS && column->role != ROLE_TIME &&
+        else if (is_nominal && column->role != ROLE_TIME &&
                  (!is_target || !task_takes_numbers(survey->options.task)))
             fix_type(column, COLUMN_CATEGORICAL, "declared nominal");
         else if (declared == DECLARED_NUMBER && is_target)

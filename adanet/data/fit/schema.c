@@ -146,9 +146,9 @@ static enum column_type heed_declaration(const struct survey *survey, int c,
         return COLUMN_DATETIME;
     bool needs_numbers =
         role == ROLE_TIME || (role == ROLE_TARGET && task_takes_numbers(survey->options.task));
-    return declared == DECLARED_TEXT && inferred == COLUMN_NUMERIC && !needs_numbers
-               ? COLUMN_CATEGORICAL
-               : inferred;
+    bool is_category = declared == DECLARED_DICTIONARY ||
+                       (declared == DECLARED_TEXT && inferred == COLUMN_NUMERIC);
+    return is_category && !needs_numbers ? COLUMN_CATEGORICAL : inferred;
 }
 
 static bool is_logical_target(const struct column *column)
@@ -239,6 +239,8 @@ static void explain_type(struct column *column, enum declared_type declared)
         return;
     else if (column->type == COLUMN_CATEGORICAL && declared == DECLARED_TEXT)
         column_explain(column, "declared text");
+    else if (column->type == COLUMN_CATEGORICAL && declared == DECLARED_DICTIONARY)
+        column_explain(column, "declared categories");
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_NUMBER] + kinds[CELL_DATE] == 0)
         column_explain(column, "words");
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_WORD] > 0)
@@ -280,8 +282,7 @@ static adanet_status make_columns(struct survey *survey, adanet_error *err)
     for (size_t c = 0; c < names->count; c++) {
         survey->columns[c].name = names->entries[c].text;
         survey->columns[c].conventions = *given;
-        survey->columns[c].conventions.are_labels =
-            reader_declared(survey->source.readers, (int)c) == DECLARED_LABELS;
+        reader_declare(survey->source.readers, (int)c, &survey->columns[c].conventions);
         survey->columns[c].marks = (struct marks){given->decimal, (uint8_t)given->order, true};
     }
     return schema_apply_options(survey, err);

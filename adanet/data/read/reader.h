@@ -26,9 +26,11 @@ struct block {
 enum declared_type {
     DECLARED_NOTHING,
     DECLARED_NUMBER,
+    DECLARED_WHOLE, /* numbers, which may be codes or classes */
     DECLARED_DATE,
-    DECLARED_TEXT,   /* categories or dates, but never numbers */
-    DECLARED_LABELS, /* categories, each as it is spelled; a missing one has no text */
+    DECLARED_TEXT,       /* categories or dates, but never numbers */
+    DECLARED_LABELS,     /* categories, each as it is spelled; a missing one has no text */
+    DECLARED_DICTIONARY, /* the same, unless they are identifiers */
 };
 
 /* What a file itself says of a column. No inference overrules it. */
@@ -98,6 +100,15 @@ struct cells reader_column(const struct reader *reader, int column);
 
 /* What the file declares of a column, which may be one that it lacks. */
 enum declared_type reader_declared(const struct reader *reader, int column);
+
+/* Sets those of a column's conventions that follow from that. */
+static inline void reader_declare(const struct reader *reader, int column,
+                                  struct conventions *conventions)
+{
+    enum declared_type type = reader_declared(reader, column);
+    conventions->are_labels = type == DECLARED_LABELS || type == DECLARED_DICTIONARY;
+    conventions->are_numbers = type == DECLARED_NUMBER || type == DECLARED_WHOLE;
+}
 
 /* A cell's text byte for byte, where the cell itself has every line end as \n. */
 const char *reader_verbatim(const struct reader *reader, const adanet_value *cell);

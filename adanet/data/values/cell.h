@@ -33,6 +33,7 @@ struct conventions {
     int first_year;         /* see date_read() */
     bool numbers_are_dates; /* see date_of_number() */
     bool are_labels;        /* the file declares them, so each spelling is one, even ? or N/A */
+    bool are_numbers;       /* the file declares them, so none is a date's seconds */
     /* As such a model reads: times in UTC, ASCII digits, 007 as 7, missing dates by their text. */
     bool is_format_1;
 };

@@ -122,6 +122,14 @@ int tally_find_number(const struct tally *tally, double number)
     return find(tally, number_key(number));
 }
 
+void tally_truncate(struct tally *tally, size_t count)
+{
+    for (size_t i = 0; i < tally->slot_count; i++)
+        if (tally->slots[i] > count)
+            tally->slots[i] = 0;
+    tally->count = count;
+}
+
 void tally_free(struct tally *tally)
 {
     free(tally->entries);

@@ -27,4 +27,6 @@ struct tally_entry *tally_add_number(struct tally *tally, double number);
 int tally_find_text(const struct tally *tally, struct span text);
 int tally_find_number(const struct tally *tally, double number);
 
+/* Forgets all but the first `count` entries. */
+void tally_truncate(struct tally *tally, size_t count);
 void tally_free(struct tally *tally);
