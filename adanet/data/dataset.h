@@ -16,7 +16,7 @@ struct dataset {
      * been written out. */
     size_t *origins;
     int time_column;         /* of the encoder, or -1 */
-    bool is_frequency_table; /* and its rows have been written out: see fit/frequency.h */
+    bool is_frequency_table; /* and its rows have been written out: see weights/frequency.h */
     enum task_kind task;     /* as the options give it */
     uint64_t fingerprint;    /* of the encoder and all values above, not of the files' spelling */
     cJSON *description;      /* what adanet_table_inspect() gives */

@@ -105,6 +105,21 @@ bool encoder_lists(const struct encoder *encoder, const struct table_column *col
             tally_find_text(&encoder->marks, bare) >= 0);
 }
 
+int encoder_find_role(const struct encoder *encoder, enum column_role role)
+{
+    for (int c = 0; c < encoder->column_count; c++)
+        if (encoder->columns[c].role == role)
+            return c;
+    return -1;
+}
+
+struct rows encoder_empty_rows(const struct encoder *encoder, bool with_targets)
+{
+    return (struct rows){.number_count = encoder->number_count,
+                         .category_count = encoder->category_count,
+                         .target_count = with_targets ? encoder->target_count : 0};
+}
+
 void encoder_free(struct encoder *encoder)
 {
     if (!encoder)

@@ -8,6 +8,7 @@
 #include "adanet/base/memory.h"
 #include "adanet/data/encode/lexicon.h"
 #include "adanet/data/encode/variants.h"
+#include "adanet/data/rows.h"
 #include "adanet/data/task_kind.h"
 
 enum column_type { COLUMN_NUMERIC, COLUMN_CATEGORICAL, COLUMN_DATETIME, COLUMN_IGNORED };
@@ -117,6 +118,12 @@ adanet_status encoder_link(struct encoder *encoder, adanet_error *err);
  * or one of the marks, within the column's padding. */
 bool encoder_lists(const struct encoder *encoder, const struct table_column *column,
                    const char *text);
+
+/* The column of that role, or -1. */
+int encoder_find_role(const struct encoder *encoder, enum column_role role);
+
+/* No rows, of the encoder's widths. */
+struct rows encoder_empty_rows(const struct encoder *encoder, bool with_targets);
 
 /* NULL or not whole when memory ran out. */
 cJSON *encoder_to_json(const struct encoder *encoder);

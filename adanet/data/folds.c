@@ -4,7 +4,6 @@
 
 #include "adanet/base/random.h"
 #include "adanet/data/copies/independence.h"
-#include "adanet/data/encode/encode.h"
 
 enum { NEVER_HELD = UINT8_MAX, REGRESSION_STRATA = 10 };
 

@@ -31,7 +31,7 @@ static size_t add_numbers(struct drift *drift, const struct binding *binding,
         float x = rows->numbers[row * (size_t)rows->number_count + input->first_number];
         absent += isnan(x) != 0;
         if ((x < least - width || x > greatest + width) && drift->far++ == 0)
-            cell_excerpt(cell_at(binding_cells(binding, input->column), row), drift->first_far);
+            cell_excerpt(binding_cell(binding, input->column, row), drift->first_far);
     }
     return absent;
 }
@@ -58,7 +58,7 @@ static const adanet_value *first_filled(const struct binding *binding, int colum
 {
     const adanet_value *first = NULL;
     for (size_t row = 0; row < binding->reader->block.rows; row++) {
-        const adanet_value *cell = cell_at(binding_cells(binding, column), row);
+        const adanet_value *cell = binding_cell(binding, column, row);
         if (!cell->text || cell_read(cell, &binding->conventions[column]).kind >= CELL_NA)
             continue;
         first = first ? first : cell;
@@ -76,12 +76,10 @@ static adanet_status refuse(const struct binding *binding, const struct input_co
     const char *advice = "mend them, check --delimiter and --header, or name them with --missing";
     if (cell_read(cell, &lenient).kind == (is_date ? CELL_DATE : CELL_NUMBER))
         advice = is_date ? "check --date-order" : "check --decimal";
-    char name[EXCERPT_SIZE];
-    char text[EXCERPT_SIZE];
     return fail(err, ADANET_ERR_DATA,
                 "%s: column '%s' held %s in training, but here only cells such as '%s'; %s",
-                binding->reader->input.name, span_excerpt(span_of(input->name), name),
-                is_date ? "dates or times" : "numbers", cell_excerpt(cell, text), advice);
+                binding->reader->input.name, SHOWN(input), is_date ? "dates or times" : "numbers",
+                CELL_EXCERPT(cell), advice);
 }
 
 adanet_status drift_check(const struct drift *drifts, const struct binding *binding,
@@ -113,8 +111,7 @@ void drift_warn(const struct drift *drifts, const struct encoder *encoder,
         size_t blank = was_never_missing(encoder, &encoder->inputs[i]) ? drift->blank : 0;
         if (blank + drift->far == 0 || ++columns > MOST_WARNINGS)
             continue;
-        char name[EXCERPT_SIZE];
-        span_excerpt(span_of(encoder->inputs[i].name), name);
+        const char *name = EXCERPT(encoder->inputs[i].name);
         if (drift->far > 0)
             observer_tell(observer, ADANET_WARNING,
                           "column '%s' is far outside its training range in %zu of the rows, as "

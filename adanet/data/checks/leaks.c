@@ -1,8 +1,8 @@
-/* Inputs that give a target away, as seen on a sample of the rows. */
+#include "adanet/data/checks/leaks.h"
+
 #include <stdlib.h>
 
 #include "adanet/base/random.h"
-#include "adanet/data/fit/fit.h"
 #include "adanet/data/survey/sort.h"
 
 enum {
@@ -77,8 +77,11 @@ static void warn_of_leaks(const struct leak_check *check, const adanet_observer 
     }
 }
 
-static bool check_leaks(const struct dataset *dataset, const adanet_observer *observer)
+adanet_status leaks_warn(const struct dataset *dataset, const adanet_observer *observer,
+                         adanet_error *err)
 {
+    if (!observer || dataset->training_count < LEAST_ROWS)
+        return ADANET_OK;
     const struct encoder *encoder = dataset->encoder;
     size_t rows = dataset->training_count;
     size_t count = MIN(MIN(rows, LEAK_SAMPLE), MAX(LEAK_CELLS / (size_t)encoder->input_count, 200));
@@ -91,19 +94,11 @@ static bool check_leaks(const struct dataset *dataset, const adanet_observer *ob
     random_shuffle(0, sample, count);
     struct leak_check check = {dataset, 0, sample, NEW(uint64_t, 2 * count), count};
     if (!check.keys)
-        return false;
+        return fail_memory(err);
     size_t cells = count * (size_t)encoder->input_count;
     int targets = (int)MIN((size_t)encoder->target_count, 1 + LEAK_CELLS / cells);
     for (int told = 0; check.target < targets; check.target++)
         warn_of_leaks(&check, observer, &told);
     free(check.keys);
-    return true;
-}
-
-adanet_status audit_rows(const struct dataset *dataset, const adanet_observer *observer,
-                         adanet_error *err)
-{
-    if (!observer || dataset->training_count < LEAST_ROWS)
-        return ADANET_OK;
-    return check_leaks(dataset, observer) ? ADANET_OK : fail_memory(err);
+    return ADANET_OK;
 }

@@ -1,9 +1,5 @@
 #include "adanet/data/checks/target_checks.h"
 
-#include <string.h>
-
-#include "adanet/data/fit/schema.h"
-
 enum {
     MOST_CODES = 100,
     LEAST_ROWS_PER_CODE = 5,
@@ -30,12 +26,10 @@ static adanet_status check_words(const struct survey *survey, const struct colum
     if (survey->options.task != TASK_AUTO || found->evidence.kinds[CELL_WORD] == 0 ||
         numbers <= MOST_NUMBERED_CLASSES || 2 * numbers <= found->texts.count)
         return ADANET_OK;
-    char words[EXAMPLE_WORDS_SIZE];
     return fail(err, ADANET_ERR_DATA,
                 "%s: target '%s' mixes numbers with cells such as %s; put numbers in their place, "
                 "leave them out with --numeric, or give --task multiclass if all are labels",
-                survey->source.name, SHOWN(column),
-                example_words(survey, found->examples[CELL_WORD], words));
+                survey->source.name, SHOWN(column), EXAMPLE(found->examples[CELL_WORD]));
 }
 
 /* Leaving out the many rows at one end would shift every prediction away from it. */
@@ -46,13 +40,11 @@ static adanet_status check_censoring(const struct survey *survey, const struct c
     if (20 * found->evidence.kinds[CELL_WORD] < found->evidence.kinds[CELL_NUMBER])
         return ADANET_OK;
     for (size_t i = 0; i < found->texts.count; i++) {
-        char text[EXCERPT_SIZE];
         if (is_censored(&found->texts.entries[i]))
             return fail(err, ADANET_ERR_DATA,
                         "%s: target '%s' has limits such as '%s' among its numbers; put numbers in "
                         "their place, or leave them out with --numeric, which biases the model",
-                        survey->source.name, SHOWN(column),
-                        span_excerpt(span_of(found->texts.entries[i].text), text));
+                        survey->source.name, SHOWN(column), EXCERPT(found->texts.entries[i].text));
     }
     return ADANET_OK;
 }
@@ -84,14 +76,14 @@ static adanet_status check_sentinel(const struct survey *survey, const struct co
     double sentinel = sentinel_of(found->parts);
     if (isnan(sentinel))
         return ADANET_OK;
-    char words[EXAMPLE_WORDS_SIZE], text[NUMBER_TEXT_SIZE];
+    char text[NUMBER_TEXT_SIZE];
     bool has_classes = found->parts->share_count <= MOST_NUMBERED_CLASSES &&
                        !task_takes_numbers(survey->options.task);
     return fail(err, ADANET_ERR_DATA,
                 "%s: in target '%s', %s stands far from the other values; give --missing=%s if it "
                 "means that the value is missing, or name the target with %s if it is real",
                 survey->source.name, SHOWN(column),
-                example_words(survey, &found->extremes[sentinel > found->parts->least].cell, words),
+                EXAMPLE(&found->extremes[sentinel > found->parts->least].cell),
                 text_of_double(sentinel, text), has_classes ? "--categorical" : "--numeric");
 }
 
@@ -104,14 +96,13 @@ static bool has_values(const struct survey *survey, const struct column *column)
 adanet_status target_check(const struct survey *survey, const struct column *column,
                            adanet_error *err)
 {
-    char words[EXAMPLE_WORDS_SIZE];
     if (!has_values(survey, column))
         return fail(err, ADANET_ERR_DATA, "%s: no row has a value for target '%s'; check --target",
                     survey->source.name, SHOWN(column));
     if (column->found.first_infinity.reader)
         observer_tell(survey->observer, ADANET_WARNING,
                       "target '%s' has infinite values, which are read as missing: the first is %s",
-                      SHOWN(column), example_words(survey, &column->found.first_infinity, words));
+                      SHOWN(column), EXAMPLE(&column->found.first_infinity));
     if (column->type_given)
         return ADANET_OK;
     if (column->type != COLUMN_NUMERIC)
@@ -136,20 +127,13 @@ static bool is_evenly_spread(const struct summary *values)
     return 3 * least * values->share_count >= values->count;
 }
 
-static bool is_named_like_codes(const char *name)
-{
-    static const char *const hints[] = {"class", "categor", "label", "type", "code", "cluster"};
-    for (size_t i = 0; i < COUNT_OF(hints); i++)
-        if (strcasestr(name, hints[i]))
-            return true;
-    return false;
-}
-
 void target_warn_of_codes(const struct survey *survey, const struct column *column)
 {
+    static const char *const hints[] = {"class", "category", "label", "type",
+                                        "code",  "cluster",  NULL};
     const struct summary *values = column->found.parts;
     if (survey->options.task == TASK_AUTO && !column->type_given && target_may_be_codes(column) &&
-        (is_evenly_spread(values) || is_named_like_codes(column->name)))
+        (is_evenly_spread(values) || column_is_named(column, hints)))
         observer_tell(
             survey->observer, ADANET_WARNING,
             "target '%s' holds %zu whole numbers, read as amounts; give --task multiclass "
@@ -157,33 +141,18 @@ void target_warn_of_codes(const struct survey *survey, const struct column *colu
             SHOWN(column), values->share_count);
 }
 
-/* The value that about one row in a hundred lies beyond, at the low end or the high one. */
-static double inner_end(const struct summary *values, bool high)
-{
-    size_t total = 0, passed = 0, i = 0, last = values->share_count - 1;
-    for (size_t k = 0; k <= last; k++)
-        total += values->shares[k].count;
-    for (; i < last; i++) {
-        passed += values->shares[high ? last - i : i].count;
-        if (passed > 1 + total / 100)
-            break;
-    }
-    return values->shares[high ? last - i : i].value;
-}
-
 void target_warn_of_outliers(const struct survey *survey, const struct column *column)
 {
     const struct summary *values = column->found.parts;
-    const double inner[] = {inner_end(values, false), inner_end(values, true)};
+    size_t last = values->share_total - 1, beyond = MIN(1 + values->share_total / 100, last);
+    const double inner[] = {summary_at(values, beyond), summary_at(values, last - beyond)};
     double range = inner[1] - inner[0];
     for (int end = 0; end < 2 && values->count >= LEAST_ROWS_FOR_OUTLIERS && range > 0; end++) {
         const struct extreme *extreme = &column->found.extremes[end];
-        char words[EXAMPLE_WORDS_SIZE];
         if (fabs(extreme->value - inner[end]) > OUTLIER_RANGES * range)
             observer_tell(survey->observer, ADANET_WARNING,
                           "target '%s' has %s, though nearly all its values lie from %g to %g; one "
                           "such row can rule the model, so check it, or give --metric mae",
-                          SHOWN(column), example_words(survey, &extreme->cell, words), inner[0],
-                          inner[1]);
+                          SHOWN(column), EXAMPLE(&extreme->cell), inner[0], inner[1]);
     }
 }

@@ -6,7 +6,7 @@
 #include "adanet/base/random.h"
 #include "adanet/data/copies/independence.h"
 #include "adanet/data/copies/likeness.h"
-#include "adanet/data/fit/fit.h"
+#include "adanet/data/copies/owners.h"
 
 enum {
     PROBES = 256,  /* per column */

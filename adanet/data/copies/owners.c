@@ -1,65 +1,65 @@
-/* Levels and numbers that are one group's, or one row's and its copies'. They name their owner, and
- * no other row has them, so they are as good as seen once. */
+#include "adanet/data/copies/owners.h"
+
 #include <stdlib.h>
 
-#include "adanet/data/fit/fit.h"
 #include "adanet/data/sharing.h"
 
-struct tenure {
+/* Who has a level or a number. */
+struct ownership {
     uint32_t last_owner, new_code;
     size_t owners; /* exact only up to 2 */
     bool is_spelled;
 };
 _Static_assert(FEWEST_OWNERS <= 2, "changes of owner tell only one from more");
 
-static void tenure_add(struct tenure *tenure, uint32_t owner)
+static void use_add(struct ownership *use, uint32_t owner)
 {
-    tenure->owners += tenure->owners == 0 || tenure->last_owner != owner;
-    tenure->last_owner = owner;
+    use->owners += use->owners == 0 || use->last_owner != owner;
+    use->last_owner = owner;
 }
 
 /* Numbers the codes that stay, and gives the next, which is the pool's. */
-static uint32_t renumber(const struct category_feature *category, struct tenure *tenures)
+static uint32_t renumber(const struct category_feature *category, struct ownership *uses)
 {
     uint32_t last = (uint32_t)category->level_count - 1, next = 0;
     for (uint32_t code = 0; code <= last; code++) {
-        struct tenure *tenure = &tenures[code];
-        bool is_pool = code == last && code == category->unknown_code && !tenure->is_spelled;
-        tenure->new_code = is_shared(tenure->owners) && !is_pool ? next++ : UINT32_MAX;
+        struct ownership *use = &uses[code];
+        bool is_pool = code == last && code == category->unknown_code && !use->is_spelled;
+        use->new_code = is_shared(use->owners) && !is_pool ? next++ : UINT32_MAX;
     }
     for (uint32_t code = 0; code <= last; code++)
-        tenures[code].new_code = MIN(tenures[code].new_code, next);
+        uses[code].new_code = MIN(uses[code].new_code, next);
     return next;
 }
 
 static void pool_category(struct dataset *dataset, int position, const uint32_t *owners,
-                          struct tenure *tenures)
+                          struct ownership *uses)
 {
     struct category_feature *category = &dataset->encoder->categories[position];
     uint32_t *codes = dataset->rows.codes + position;
     size_t stride = (size_t)dataset->rows.category_count;
     for (size_t row = 0; row < dataset->training_count; row++)
-        tenure_add(&tenures[codes[row * stride]], owners[row]);
+        use_add(&uses[codes[row * stride]], owners ? owners[row] : (uint32_t)row);
     bool any_owned = false;
     for (size_t i = 0; i < category->spelling_count; i++) {
-        struct tenure *tenure = &tenures[category->levels[i].code];
-        tenure->is_spelled = true;
-        any_owned |= !is_shared(tenure->owners);
+        struct ownership *use = &uses[category->levels[i].code];
+        use->is_spelled = true;
+        any_owned |= !is_shared(use->owners);
     }
     if (!any_owned)
         return;
 
-    uint32_t pool = renumber(category, tenures);
+    uint32_t pool = renumber(category, uses);
     for (size_t row = 0; row < dataset->rows.count; row++)
-        codes[row * stride] = tenures[codes[row * stride]].new_code;
+        codes[row * stride] = uses[codes[row * stride]].new_code;
     size_t kept = 0;
     for (size_t i = 0; i < category->spelling_count; i++) {
         struct level level = category->levels[i];
-        level.code = tenures[level.code].new_code;
+        level.code = uses[level.code].new_code;
         if (level.code != pool)
             category->levels[kept++] = level;
     }
-    const struct tenure *missing = &tenures[category->missing_code];
+    const struct ownership *missing = &uses[category->missing_code];
     category->spelling_count = kept;
     category->level_count = (int)pool + 1;
     category->missing_code = missing->is_spelled ? pool : missing->new_code;
@@ -70,11 +70,11 @@ adanet_status pool_owned_levels(struct dataset *dataset, const uint32_t *owners,
 {
     struct encoder *encoder = dataset->encoder;
     for (int c = 0; c < encoder->category_count; c++) {
-        struct tenure *tenures = NEW(struct tenure, (size_t)encoder->categories[c].level_count);
-        if (!tenures)
+        struct ownership *uses = NEW(struct ownership, (size_t)encoder->categories[c].level_count);
+        if (!uses)
             return fail_memory(err);
-        pool_category(dataset, c, owners, tenures);
-        free(tenures);
+        pool_category(dataset, c, owners, uses);
+        free(uses);
     }
     for (int c = 0; c < encoder->column_count; c++) {
         lexicon_free(&encoder->columns[c].lexicon);
@@ -96,18 +96,18 @@ static void blur_number_feature(struct dataset *dataset, int position, float *kn
     float *values = dataset->rows.numbers + position;
     size_t stride = (size_t)dataset->rows.number_count;
     const float *old = number->knots;
-    struct tenure tenures[MAX_KNOTS] = {{0}}, center = {0};
+    struct ownership uses[MAX_KNOTS] = {{0}}, center = {0};
     for (size_t row = 0; row < dataset->training_count; row++) {
         const float *value = &values[row * stride];
         const float *knot = bsearch(value, old, (size_t)number->knot_count, sizeof *old, by_value);
         if (knot && !isnan(*value))
-            tenure_add(&tenures[knot - old], dataset->groups[row]);
+            use_add(&uses[knot - old], dataset->groups[row]);
         if (*value == 0)
-            tenure_add(&center, dataset->groups[row]);
+            use_add(&center, dataset->groups[row]);
     }
     int count = 0;
     for (int k = 0; k < number->knot_count; k++) {
-        if (tenures[k].owners == 0 || is_shared(tenures[k].owners))
+        if (uses[k].owners == 0 || is_shared(uses[k].owners))
             knots[count++] = old[k];
         else if (k + 1 < number->knot_count)
             knots[count++] = (float)point_between(old[k], old[k + 1]);

@@ -167,17 +167,14 @@ adanet_status encode_refuse(const struct table_column *column, const adanet_valu
         [COLUMN_IGNORED] = "cannot be read",
     };
     bool has_labels = column->role == ROLE_TARGET && column->lexicon.keys.count > 0;
-    char text[EXCERPT_SIZE];
-    char name[EXCERPT_SIZE];
     if (column->role == ROLE_INPUT && column->type == COLUMN_CATEGORICAL && cell->text &&
         is_known(column, cell))
         return fail(err, ADANET_ERR_DATA,
                     "column '%s': '%s' is not spelled and spaced as in training, so an export "
                     "might not know it; mend it, or leave out --strict",
-                    span_excerpt(span_of(column->name), name),
-                    span_excerpt(span_of(cell->text), text));
+                    SHOWN(column), EXCERPT(cell->text));
     return fail(err, ADANET_ERR_DATA, "column '%s': '%s' %s; mend it, or leave out --strict",
-                span_excerpt(span_of(column->name), name), cell_excerpt(cell, text),
+                SHOWN(column), CELL_EXCERPT(cell),
                 faults[has_labels ? COLUMN_CATEGORICAL : column->type]);
 }
 
@@ -201,42 +198,4 @@ adanet_status encode_values(const struct encoder *encoder, const adanet_value *v
         }
     }
     return ADANET_OK;
-}
-
-enum label_state encode_target(const struct binding *binding, const struct target *target,
-                               size_t row, float *out)
-{
-    const adanet_value *cell = cell_at(binding_cells(binding, target->column), row);
-    const struct conventions *conventions = &binding->conventions[target->column];
-    *out = NAN;
-    if (target_has_labels(target)) {
-        const struct lexicon *labels = &binding->encoder->columns[target->column].lexicon;
-        int found = lexicon_find(labels, cell, conventions);
-        if (found < 0)
-            return found == CODE_MISSING ? LABEL_BLANK : LABEL_UNSEEN;
-        *out = (float)found;
-        return LABEL_READ;
-    }
-    struct reading reading = cell_read(cell, conventions);
-    if (reading.kind != CELL_NUMBER || !isfinite(reading.value))
-        return reading.kind >= CELL_NA ? LABEL_BLANK : LABEL_UNREADABLE;
-    *out = encode_number(reading.value, target->center, target->scale);
-    return LABEL_READ;
-}
-
-bool encode_targets(const struct binding *binding, size_t row, float *out)
-{
-    bool has_any = false;
-    for (int t = 0; t < binding->encoder->target_count; t++)
-        has_any |=
-            encode_target(binding, &binding->encoder->targets[t], row, &out[t]) == LABEL_READ;
-    return has_any;
-}
-
-int encoder_find_role(const struct encoder *encoder, enum column_role role)
-{
-    for (int c = 0; c < encoder->column_count; c++)
-        if (encoder->columns[c].role == role)
-            return c;
-    return -1;
 }

@@ -1,4 +1,4 @@
-/* Cells into encoded rows. Training and prediction both come through here. */
+/* One input's cells into its numbers and codes. */
 #pragma once
 
 #include "adanet/data/encoder.h"
@@ -43,14 +43,8 @@ static inline struct cells binding_cells(const struct binding *binding, int colu
     return reader_column(binding->reader, binding->positions[column]);
 }
 
-enum label_state { LABEL_READ, LABEL_BLANK, LABEL_UNSEEN, LABEL_UNREADABLE };
-
-/* Encodes one target of one row of the block, as NaN unless it is read. */
-enum label_state encode_target(const struct binding *binding, const struct target *target,
-                               size_t row, float *out);
-
-/* All of the row's targets; false if none is read. */
-bool encode_targets(const struct binding *binding, size_t row, float *out);
-
-/* The encoder's column of that role, or -1. */
-int encoder_find_role(const struct encoder *encoder, enum column_role role);
+static inline const adanet_value *binding_cell(const struct binding *binding, int column,
+                                               size_t row)
+{
+    return cell_at(binding_cells(binding, column), row);
+}

@@ -27,18 +27,11 @@ static adanet_status match_positions(const struct binding *binding, bool with_ta
                            match_by_position(binding, ~ROLE(ROLE_INPUT)))) ||
         match_by_position(binding, unread))
         return ADANET_OK;
-    if (with_targets)
-        return fail(
-            err, ADANET_ERR_DATA,
-            "%s has %zu columns, matched by position for want of a header, but needs the %d "
-            "that the model was trained on, with the target",
-            reader->input.name, reader->names.count, encoder->column_count);
-    return fail(
-        err, ADANET_ERR_DATA,
-        "%s has %zu columns, matched by position for want of a header, but needs the %d that "
-        "the model was trained on, or %d without the target",
-        reader->input.name, reader->names.count, encoder->column_count,
-        encoder->column_count - encoder->target_count);
+    return fail(err, ADANET_ERR_DATA,
+                "%s has %zu columns, matched by position for want of a header, but needs the %d "
+                "that the model was trained on, with %sthe target",
+                reader->input.name, reader->names.count, encoder->column_count,
+                with_targets ? "" : "or without ");
 }
 
 static bool fits_another(const struct encoder *encoder, const struct table_column *column,
@@ -98,7 +91,7 @@ static adanet_status match_names(const struct binding *binding, bool with_target
         return names_fail(&reader->names, true, reader->input.name, absent, ADANET_ERR_DATA, err);
     observer_tell(reader->input.observer, ADANET_WARNING,
                   "%s: inputs that no record has, such as '%s', are taken as missing",
-                  reader->input.name, span_excerpt(span_of(absent), (char[EXCERPT_SIZE]){0}));
+                  reader->input.name, EXCERPT(absent));
     return ADANET_OK;
 }
 

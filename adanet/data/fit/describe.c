@@ -1,25 +1,19 @@
-/* The JSON of `adanet inspect`. */
-#include "adanet/data/fit/fit.h"
-#include "adanet/data/survey/levels.h"
+#include "adanet/data/fit/describe.h"
 
 enum { TOP_LEVELS = 5 };
 
-static bool describe_levels(const struct survey *survey, const struct column *column, cJSON *out)
+static void describe_levels(const struct level_list *levels, cJSON *out)
 {
-    struct levels levels;
-    bool enough_memory = levels_of(column, survey->labelled_rows, &levels);
     size_t count = 0;
     cJSON *top = json_add_list(out, "top");
-    for (size_t i = 0; enough_memory && i < levels.count; i++) {
-        if (!levels.items[i].text || count++ >= TOP_LEVELS)
+    for (size_t i = 0; i < levels->count; i++) {
+        if (!levels->items[i].text || count++ >= TOP_LEVELS)
             continue;
         cJSON *level = json_add_object(top, NULL);
-        json_add_text(level, "level", levels.items[i].text);
-        json_add_number(level, "count", (double)levels.items[i].count);
+        json_add_text(level, "level", levels->items[i].text);
+        json_add_number(level, "count", (double)levels->items[i].count);
     }
     json_add_number(out, "levels", (double)count);
-    levels_free(&levels);
-    return enough_memory;
 }
 
 static void describe_range(const struct column *column, cJSON *out)
@@ -40,7 +34,7 @@ static void describe_range(const struct column *column, cJSON *out)
         json_add_text(out, "date_order", date_order_names[column->conventions.order]);
 }
 
-static bool describe_column(const struct survey *survey, const struct column *column, cJSON *out)
+static void describe_column(const struct column *column, cJSON *out)
 {
     bool ignored = column->role == ROLE_NONE;
     json_add_text(out, "name", column->name);
@@ -48,13 +42,10 @@ static bool describe_column(const struct survey *survey, const struct column *co
     json_add_text(out, "role", column_role_names[column->role]);
     json_add_number(out, "missing", (double)column_missing(column));
     json_add_text(out, "reason", column->reason);
-    if (ignored)
-        return true;
-    if (column->type == COLUMN_CATEGORICAL)
-        return describe_levels(survey, column, out);
-    if (column->found.parts->count > 0)
+    if (!ignored && column->type == COLUMN_CATEGORICAL)
+        describe_levels(&column->found.levels, out);
+    else if (!ignored && column->found.parts->count > 0)
         describe_range(column, out);
-    return true;
 }
 
 static const char *name_task(const struct survey *survey, const struct target *targets)
@@ -91,10 +82,9 @@ adanet_status describe_table(const struct survey *survey, const struct target *t
         describe_target(&targets[t], json_add_object(list, NULL));
     reader_describe(survey->source.readers, json_add_object(json, "dialect"));
     list = json_add_list(json, "columns");
-    bool enough_memory = true;
-    for (int c = 0; c < survey->column_count && enough_memory; c++)
-        enough_memory = describe_column(survey, &survey->columns[c], json_add_object(list, NULL));
-    if (!enough_memory || !json_is_whole(json)) {
+    for (int c = 0; c < survey->column_count; c++)
+        describe_column(&survey->columns[c], json_add_object(list, NULL));
+    if (!json_is_whole(json)) {
         cJSON_Delete(json);
         return fail_memory(err);
     }

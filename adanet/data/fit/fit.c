@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "adanet/data/survey/levels.h"
+#include "adanet/data/fit/targets.h"
 
 enum {
     FEW_VALUES = 16,         /* knots already tell this many apart */
@@ -59,47 +59,39 @@ static void fit_numbers(const struct survey *survey, const struct column *column
     }
 }
 
-static bool fit_category(const struct survey *survey, const struct column *column,
+static bool fit_category(const struct survey *survey, struct column *column,
                          struct encoder *encoder)
 {
-    struct levels levels;
+    bool from_numbers = column->type == COLUMN_NUMERIC;
+    if (from_numbers && !levels_find(column, survey->labelled_rows))
+        return false;
     struct category_feature *category = &encoder->categories[encoder->category_count++];
     category->input = encoder->input_count;
-    bool enough_memory = levels_of(column, survey->labelled_rows, &levels);
-    if (enough_memory)
-        levels_fit(&levels, column->type == COLUMN_NUMERIC, encoder->is_format_1, &encoder->arena,
-                   category);
-    levels_free(&levels);
-    return enough_memory;
+    levels_fit(&column->found.levels, from_numbers, encoder->is_format_1, &encoder->arena,
+               category);
+    return true;
 }
 
-/* False means no memory. */
-static bool find_largest_group(const struct survey *survey, size_t *rows)
+static size_t largest_group(const struct survey *survey)
 {
-    bool enough_memory = true;
-    for (int c = 0; c < survey->column_count; c++) {
-        if (survey->columns[c].role != ROLE_GROUP)
-            continue;
-        struct levels groups;
-        enough_memory = levels_of(&survey->columns[c], survey->labelled_rows, &groups);
-        for (size_t i = 0; enough_memory && i < groups.count; i++)
-            if (groups.items[i].text)
-                *rows = MAX(*rows, groups.items[i].count);
-        levels_free(&groups);
-    }
-    return enough_memory;
+    if (survey->group < 0)
+        return 1;
+    const struct level_list *groups = &survey->columns[survey->group].found.levels;
+    for (size_t i = 0; i < groups->count; i++)
+        if (groups->items[i].text)
+            return groups->items[i].count;
+    return 1;
 }
 
 static adanet_status fit_columns(const struct survey *survey, struct encoder *encoder,
                                  adanet_error *err)
 {
     bool as_format_1 = encoder->is_format_1;
-    struct number_fitting fitting = {survey->options.scale_numbers, !as_format_1, 1};
-    if (!find_largest_group(survey, &fitting.largest_group))
-        return fail_memory(err);
+    struct number_fitting fitting = {survey->options.scale_numbers, !as_format_1,
+                                     largest_group(survey)};
     size_t views = count_second_views(survey);
     for (int c = 0; c < survey->column_count; c++) {
-        const struct column *column = &survey->columns[c];
+        struct column *column = &survey->columns[c];
         enum column_role role = column->also_input && !as_format_1 ? ROLE_INPUT : column->role;
         encoder->columns[encoder->column_count++] = (struct table_column){
             .name = arena_text(&encoder->arena, column->name),
@@ -149,13 +141,11 @@ static adanet_status fit(const struct survey *survey, const struct dataset_reque
     encoder->missing = missing_values_join(survey->options.conventions.missing.texts,
                                            (struct text_list){0}, arena);
     encoder->has_header = survey->source.readers->has_header;
-    encoder->is_format_1 = request->encoder != NULL;
+    encoder->is_format_1 = survey_is_format_1(survey);
     encoder->target_count = survey->target_count;
     if (arena->failed)
         return fail_memory(err);
     TRY(fit_targets(survey, request->prefer_regression, arena, &encoder->targets, err));
-    for (int t = 0; t < encoder->target_count; t++)
-        encoder->targets[t].never_negative &= !encoder->is_format_1;
     TRY(fit_columns(survey, encoder, err));
     return encoder_link(encoder, err);
 }

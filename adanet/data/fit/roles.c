@@ -1,18 +1,16 @@
-/* What the user said about columns. */
-#include "adanet/data/fit/schema.h"
+#include "adanet/data/fit/roles.h"
+
 #include "adanet/data/read/names.h"
 
-static struct column *find_column(const struct survey *survey, const char *name)
-{
-    int found = names_find(&survey->source.names, name);
-    return found < 0 ? NULL : &survey->columns[found];
-}
-
-static adanet_status fail_unknown(const struct survey *survey, const char *name, adanet_error *err)
+static adanet_status find_column(const struct survey *survey, const char *name, struct column **out,
+                                 adanet_error *err)
 {
     const struct source *source = &survey->source;
-    return names_fail(&source->names, source->readers->has_header, source->name, name,
-                      ADANET_ERR_USAGE, err);
+    int found = names_find(&source->names, name);
+    *out = &survey->columns[MAX(found, 0)];
+    return found >= 0 ? ADANET_OK
+                      : names_fail(&source->names, source->readers->has_header, source->name, name,
+                                   ADANET_ERR_USAGE, err);
 }
 
 static adanet_status give_role(struct survey *survey, const char *name, enum column_role role,
@@ -22,9 +20,8 @@ static adanet_status give_role(struct survey *survey, const char *name, enum col
                                         "--group", "--time",   "--ignore"};
     if (!name)
         return ADANET_OK;
-    struct column *column = find_column(survey, name);
-    if (!column)
-        return fail_unknown(survey, name, err);
+    struct column *column = NULL;
+    TRY(find_column(survey, name, &column, err));
     column->also_input = role == ROLE_TIME;
     /* Such a column keeps its role, and is no input. */
     if (role == ROLE_NONE && column->role > ROLE_TARGET)
@@ -38,6 +35,8 @@ static adanet_status give_role(struct survey *survey, const char *name, enum col
         survey->targets[survey->target_count++] = position;
     else if (role == ROLE_WEIGHT)
         survey->weight = position;
+    else if (role == ROLE_GROUP)
+        survey->group = position;
     else if (role == ROLE_TIME)
         survey->time = position;
     return ADANET_OK;
@@ -54,9 +53,8 @@ static adanet_status give_types(struct survey *survey, struct text_list names,
                                 enum column_type type, adanet_error *err)
 {
     for (int i = 0; i < names.count; i++) {
-        struct column *column = find_column(survey, names.items[i]);
-        if (!column)
-            return fail_unknown(survey, names.items[i], err);
+        struct column *column = NULL;
+        TRY(find_column(survey, names.items[i], &column, err));
         if (column->type_given && column->type != type)
             return fail(err, ADANET_ERR_USAGE,
                         "column '%s' is given to both --categorical and --numeric; drop one",
@@ -89,10 +87,10 @@ static void give_implied_types(struct survey *survey)
     }
 }
 
-adanet_status schema_apply_options(struct survey *survey, adanet_error *err)
+adanet_status roles_assign(struct survey *survey, adanet_error *err)
 {
     const struct data_options *options = &survey->options;
-    survey->weight = survey->time = -1;
+    survey->weight = survey->group = survey->time = -1;
     for (int i = 0; i < options->target.count; i++)
         TRY(give_role(survey, options->target.items[i], ROLE_TARGET, err));
     if (options->target.count == 0 && survey->source.readers->format == &libsvm_format)

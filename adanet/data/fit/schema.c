@@ -1,39 +1,9 @@
 #include "adanet/data/fit/schema.h"
 
-#include <stdio.h>
-
+#include "adanet/data/fit/roles.h"
+#include "adanet/data/fit/useless.h"
+#include "adanet/data/fit/warnings.h"
 #include "adanet/data/survey/conventions.h"
-
-void column_explain(struct column *column, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    (void)vsnprintf(column->reason, sizeof column->reason, format, args);
-    va_end(args);
-}
-
-bool column_is_named(const struct column *column, const char *const *words)
-{
-    for (struct span rest = span_of(column->name); rest.size > 0;)
-        if (span_is_one_of(span_take_word(&rest), words))
-            return true;
-    return false;
-}
-
-size_t column_strays(const struct column *column)
-{
-    const size_t *kinds = column->found.evidence.kinds;
-    if (column->type == COLUMN_CATEGORICAL)
-        return 0;
-    return kinds[CELL_WORD] + kinds[column->type == COLUMN_NUMERIC ? CELL_DATE : CELL_NUMBER];
-}
-
-size_t column_missing(const struct column *column)
-{
-    const size_t *kinds = column->found.evidence.kinds;
-    bool is_na_a_level = column->type == COLUMN_CATEGORICAL && !column->is_logical;
-    return kinds[CELL_MISSING] + (is_na_a_level ? 0 : kinds[CELL_NA]) + column_strays(column);
-}
 
 /* How many different values of one kind, and how many different words, a column holds. */
 struct variety {
@@ -135,7 +105,7 @@ static enum column_type choose_type(const struct survey *survey, const struct co
     return COLUMN_CATEGORICAL;
 }
 
-static enum column_type heed_declaration(const struct survey *survey, int c,
+static enum column_type declared_type_or(const struct survey *survey, int c,
                                          enum column_type inferred)
 {
     enum declared_type declared = reader_declared(survey->source.readers, c);
@@ -192,17 +162,17 @@ static bool holds_dates_as_numbers(const struct column *column)
 static enum column_type infer_type(const struct survey *survey, int c, bool *changed)
 {
     struct column *column = &survey->columns[c];
-    bool looks_further = !column->conventions.is_format_1;
-    bool is_open = looks_further && !column->type_given &&
+    bool may_change = !column->conventions.is_format_1;
+    bool is_open = may_change && !column->type_given &&
                    reader_declared(survey->source.readers, c) == DECLARED_NOTHING;
-    if (looks_further && (is_open || column->type == COLUMN_NUMERIC) &&
+    if (may_change && (is_open || column->type == COLUMN_NUMERIC) &&
         conventions_adopt_unit(column)) {
         *changed = true;
         return COLUMN_NUMERIC;
     }
     if (column->type_given)
         return column->type;
-    enum column_type type = heed_declaration(survey, c, choose_type(survey, column));
+    enum column_type type = declared_type_or(survey, c, choose_type(survey, column));
     if (column->was_tried_as_dates && column->type == COLUMN_DATETIME && type != COLUMN_DATETIME)
         return COLUMN_NUMERIC;
     if (!is_open || type != COLUMN_NUMERIC || column->was_tried_as_dates ||
@@ -285,7 +255,7 @@ static adanet_status make_columns(struct survey *survey, adanet_error *err)
         reader_declare(survey->source.readers, (int)c, &survey->columns[c].conventions);
         survey->columns[c].marks = (struct marks){given->decimal, (uint8_t)given->order, true};
     }
-    return schema_apply_options(survey, err);
+    return roles_assign(survey, err);
 }
 
 adanet_status schema_open(const struct dataset_request *request, struct survey *survey,
@@ -294,6 +264,8 @@ adanet_status schema_open(const struct dataset_request *request, struct survey *
     *survey = (struct survey){.pool = request->pool, .observer = request->observer};
     TRY(data_options_read(request->options, &survey->arena, &survey->options, err));
     TRY(source_open(&survey->source, request->table, &survey->options, request->observer, err));
+    /* A run of format 1 goes on with the rows that it began with, read as they were. */
+    survey->options.conventions.is_format_1 = request->encoder != NULL;
     return make_columns(survey, err);
 }
 
@@ -309,6 +281,6 @@ adanet_status schema_infer(struct survey *survey, adanet_error *err)
 
     for (int c = 0; c < survey->column_count; c++)
         explain_type(&survey->columns[c], reader_declared(survey->source.readers, c));
-    schema_drop_useless(survey);
-    return schema_warn(survey) ? ADANET_OK : fail_memory(err);
+    useless_columns_drop(survey);
+    return warnings_tell(survey) ? ADANET_OK : fail_memory(err);
 }

@@ -1,19 +1,18 @@
-/* The task, the labels and the positive class of each target. */
+#include "adanet/data/fit/targets.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "adanet/data/checks/target_checks.h"
-#include "adanet/data/fit/fit.h"
 #include "adanet/data/limits.h"
-#include "adanet/data/survey/levels.h"
 
 enum { TOLD_ONE_BY_ONE = 8 };
 
 /* One target being fitted. */
 struct fitting {
     const struct survey *survey;
-    const struct column *column;
+    struct column *column;
     const adanet_observer *observer;
     struct arena *arena;
     struct target *target;
@@ -44,12 +43,10 @@ static bool is_regression(const struct fitting *fitting)
 static adanet_status fail_one_value(const struct fitting *fitting, const char *kind,
                                     const char *value, adanet_error *err)
 {
-    char excerpt[EXCERPT_SIZE];
     return fail(err, ADANET_ERR_DATA,
                 "%s: target '%s' has only one %s, '%s', so there is nothing to learn; add other "
                 "rows, or check --target",
-                fitting->survey->source.name, SHOWN(fitting->column), kind,
-                span_excerpt(span_of(value), excerpt));
+                fitting->survey->source.name, SHOWN(fitting->column), kind, EXCERPT(value));
 }
 
 static adanet_status fit_regression(const struct fitting *fitting, adanet_error *err)
@@ -69,7 +66,7 @@ static adanet_status fit_regression(const struct fitting *fitting, adanet_error 
         fitting->target->center = summary_mean(values);
         fitting->target->scale = deviation > 0 ? deviation : values->greatest - values->least;
     }
-    fitting->target->never_negative = values->least >= 0;
+    fitting->target->never_negative = values->least >= 0 && !survey_is_format_1(fitting->survey);
     observer_tell(fitting->observer, ADANET_NOTE, "target '%s': regression, from %g to %g",
                   SHOWN(column), values->least, values->greatest);
     target_warn_of_outliers(fitting->survey, column);
@@ -99,20 +96,6 @@ static bool is_named(const struct fitting *fitting, const struct merged_level *l
            (span_truth(text) >= 0 && span_truth(text) == span_truth(span_of(label->text)));
 }
 
-/* Whether one of the text's runs of letters is among `words`. */
-static bool has_word(const char *text, const char *const *words)
-{
-    while (*text) {
-        struct span word = {text, 0};
-        while (is_letter(text[word.size]))
-            word.size++;
-        if (word.size > 0 && span_is_one_of(word, words))
-            return true;
-        text += MAX(word.size, 1);
-    }
-    return false;
-}
-
 /* As nonspam does spam, or NotFraud does Fraud. */
 static bool negates(const char *text, const char *other)
 {
@@ -132,9 +115,9 @@ static int affirmation(const struct merged_level *label, const struct merged_lev
     if (label->number == 1 || span_is_one_of(text, truths) ||
         (span_truth(text) == 1 && span_truth(span_of(other->text)) == 0))
         return 2;
-    if (has_word(label->text, no) || span_equals(text, "-") || negates(label->text, other->text))
+    if (span_has_word(text, no) || span_equals(text, "-") || negates(label->text, other->text))
         return -1;
-    return has_word(label->text, yes) || span_equals(text, "+");
+    return span_has_word(text, yes) || span_equals(text, "+");
 }
 
 /* The weight of a label's rows, where that is known, and else their number. */
@@ -172,80 +155,74 @@ static void settle_binary(const struct fitting *fitting, const struct merged_lev
                           const char **texts)
 {
     const char *why = NULL;
-    char excerpt[EXCERPT_SIZE];
     int positive = choose_positive(fitting, labels, &why);
     const char *negative = texts[1 - positive];
     texts[1] = texts[positive];
     texts[0] = negative;
     observer_tell(fitting->observer, ADANET_NOTE,
                   "target '%s': binary classification; the positive class is '%s'%s",
-                  SHOWN(fitting->column), span_excerpt(span_of(texts[1]), excerpt), why);
+                  SHOWN(fitting->column), EXCERPT(texts[1]), why);
 }
 
-/* They come of rows that have only other targets. Counts the labels that are left. */
-static size_t drop_blanks(const struct column *column, struct levels *levels)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < levels->count; i++) {
-        const char *text = levels->items[i].text;
-        if (text && !(column->is_logical && span_truth(span_of(text)) < 0))
-            levels->items[kept++] = levels->items[i];
-    }
-    return levels->count = kept;
-}
-
-static adanet_status fit_labels(const struct fitting *fitting, struct levels *levels,
-                                adanet_error *err)
+static adanet_status fit_labels(const struct fitting *fitting, struct merged_level *labels,
+                                size_t count, adanet_error *err)
 {
     const struct column *column = fitting->column;
     enum task_kind task = fitting->survey->options.task;
-    if (levels->count == 1)
-        return fail_one_value(fitting, "class", levels->items->text, err);
-    if (levels->count > 2 && (task == TASK_BINARY || task == TASK_MULTILABEL))
+    if (count == 1)
+        return fail_one_value(fitting, "class", labels->text, err);
+    if (count > 2 && (task == TASK_BINARY || task == TASK_MULTILABEL))
         return fail(
             err, ADANET_ERR_DATA,
             "%s: a %s task needs two classes, but target '%s' has %zu; try --task multiclass",
-            fitting->survey->source.name, task_kind_names[task], SHOWN(column), levels->count);
-    qsort(levels->items, levels->count, sizeof *levels->items, by_label);
-    const char **texts = ARENA_NEW(fitting->arena, const char *, levels->count);
-    for (size_t i = 0; texts && i < levels->count; i++)
-        texts[i] = arena_text(fitting->arena, levels->items[i].text);
+            fitting->survey->source.name, task_kind_names[task], SHOWN(column), count);
+    qsort(labels, count, sizeof *labels, by_label);
+    const char **texts = ARENA_NEW(fitting->arena, const char *, count);
+    for (size_t i = 0; texts && i < count; i++)
+        texts[i] = arena_text(fitting->arena, labels[i].text);
     if (!texts || fitting->arena->failed)
         return fail_memory(err);
 
     struct target *target = fitting->target;
     target->labels = texts;
-    target->label_count = (int)levels->count;
-    target->kind = levels->count == 2 && task != TASK_MULTICLASS ? TASK_BINARY : TASK_MULTICLASS;
+    target->label_count = (int)count;
+    target->kind = count == 2 && task != TASK_MULTICLASS ? TASK_BINARY : TASK_MULTICLASS;
     bool could_regress = task == TASK_AUTO && column->type == COLUMN_NUMERIC;
     if (target->kind == TASK_BINARY)
-        settle_binary(fitting, levels->items, texts);
+        settle_binary(fitting, labels, texts);
     else
         observer_tell(fitting->observer, ADANET_NOTE,
                       "target '%s': multiclass classification with %zu classes%s", SHOWN(column),
-                      levels->count, could_regress ? " (--task regression changes it)" : "");
+                      count, could_regress ? " (--task regression changes it)" : "");
     return ADANET_OK;
 }
 
 static adanet_status fit_classes(const struct fitting *fitting, adanet_error *err)
 {
-    const struct findings *found = &fitting->column->found;
-    struct levels levels = {0};
+    struct column *column = fitting->column;
+    const struct findings *found = &column->found;
     bool too_many = found->parts
                         ? found->parts->is_sampled || found->parts->share_count > MAX_CLASSES
                         : found->gave_up_on_texts;
-    adanet_status status = ADANET_OK;
-    if (!too_many && !levels_of(fitting->column, fitting->survey->labelled_rows, &levels))
-        status = fail_memory(err);
-    else if (too_many || drop_blanks(fitting->column, &levels) > MAX_CLASSES)
-        status = fail(err, ADANET_ERR_DATA,
-                      "%s: target '%s' has over %d classes, which is the limit; check --target and "
-                      "--task",
-                      fitting->survey->source.name, SHOWN(fitting->column), MAX_CLASSES);
-    else
-        status = fit_labels(fitting, &levels, err);
-    levels_free(&levels);
-    return status;
+    if (!too_many && found->parts && !levels_find(column, fitting->survey->labelled_rows))
+        return fail_memory(err);
+    struct merged_level *labels =
+        ARENA_NEW(&column->found.levels.arena, struct merged_level, found->levels.count);
+    if (!labels)
+        return fail_memory(err);
+    size_t count = 0;
+    /* Blanks come from rows that have only other targets. */
+    for (size_t i = 0; i < found->levels.count; i++) {
+        const char *text = found->levels.items[i].text;
+        if (text && !(column->is_logical && span_truth(span_of(text)) < 0))
+            labels[count++] = found->levels.items[i];
+    }
+    if (too_many || count > MAX_CLASSES)
+        return fail(err, ADANET_ERR_DATA,
+                    "%s: target '%s' has over %d classes, which is the limit; check --target and "
+                    "--task",
+                    fitting->survey->source.name, SHOWN(column), MAX_CLASSES);
+    return fit_labels(fitting, labels, count, err);
 }
 
 static adanet_status fail_positive(const struct survey *survey, const struct target *target,
@@ -269,7 +246,7 @@ adanet_status fit_targets(const struct survey *survey, bool prefer_regression, s
     if (survey->target_count > 0 && survey->rows == 0)
         return fail(err, ADANET_ERR_DATA, "%s has a header but no rows", survey->source.name);
     for (int t = 0; t < survey->target_count; t++) {
-        const struct column *column = &survey->columns[survey->targets[t]];
+        struct column *column = &survey->columns[survey->targets[t]];
         TRY(target_check(survey, column, err));
         targets[t] =
             (struct target){.name = column->name, .scale = 1, .column = survey->targets[t]};

@@ -1,5 +1,4 @@
-/* Columns that can teach nothing: empty, constant, row counters and identifiers. */
-#include "adanet/data/fit/schema.h"
+#include "adanet/data/fit/useless.h"
 
 enum {
     LEAST_ROWS = 20, /* in fewer, any column may happen to count or to be all different */
@@ -34,15 +33,6 @@ static bool is_named_like_an_identifier(const struct column *column)
            values->least >= 1e4 && floor(log10(values->least)) == floor(log10(values->greatest));
 }
 
-/* A few repeats are the same row entered twice. */
-static bool is_nearly_unique(const struct summary *summary)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < summary->share_count; i++)
-        count += summary->shares[i].count;
-    return summary->share_count * 10 >= count * 9;
-}
-
 static bool is_counter(const struct survey *survey, const struct column *column)
 {
     const struct summary *summary = column->found.parts;
@@ -56,8 +46,10 @@ static bool is_counter(const struct survey *survey, const struct column *column)
                   2 * column->found.steps > survey->rows;
     /* Joined data frames restart their index any number of times. */
     counts |= is_unnamed(column->name) && 2 * column->found.steps > survey->rows;
+    /* A few repeats are the same row entered twice. */
+    bool is_nearly_unique = summary->share_count * 10 >= summary->share_total * 9;
     if (is_named_like_an_identifier(column))
-        return summary->count >= LEAST_ROWS_IF_NAMED && (counts || is_nearly_unique(summary));
+        return summary->count >= LEAST_ROWS_IF_NAMED && (counts || is_nearly_unique);
     /* Periods that are counted may carry a trend. */
     static const char *const periods[] = {"t",      "time",    "period", "step", "second",
                                           "minute", "hour",    "day",    "days", "week",
@@ -127,7 +119,7 @@ static void drop(const struct survey *survey, struct column *column, size_t *dro
                       column->reason);
 }
 
-void schema_drop_useless(struct survey *survey)
+void useless_columns_drop(struct survey *survey)
 {
     size_t dropped = 0;
     bool has_other_inputs = false;

@@ -1,48 +1,43 @@
-/* Warnings about what may have been read otherwise than the user meant. */
-#include "adanet/data/fit/schema.h"
+#include "adanet/data/fit/warnings.h"
+
 #include "adanet/data/survey/conventions.h"
-#include "adanet/data/survey/levels.h"
 
 enum { TOLD_ONE_BY_ONE = 10 };
 
-static void list_examples(const struct survey *survey, const struct column *column,
-                          enum cell_kind kind, struct buffer *out)
-{
-    for (size_t i = 0; i < MIN(column->found.evidence.kinds[kind], EXAMPLE_COUNT); i++) {
-        char words[EXAMPLE_WORDS_SIZE];
-        buffer_printf(out, "%s%s", out->size ? ", " : "",
-                      example_words(survey, &column->found.examples[kind][i], words));
-    }
-}
-
-/* Lists the cells that do not fit, and tells whether there is a warning to give. */
-static bool list_strays(const struct survey *survey, const struct column *column,
-                        struct buffer *list)
+/* Whether it has cells that do not fit, or would be numbers but for such cells. */
+static bool has_strays(const struct column *column)
 {
     const size_t *kinds = column->found.evidence.kinds;
-    if (column->type == COLUMN_CATEGORICAL &&
-        (column->type_given || kinds[CELL_NUMBER] <= kinds[CELL_WORD] + kinds[CELL_DATE]))
-        return false;
-    list_examples(survey, column, CELL_WORD, list);
-    list_examples(survey, column, column->type == COLUMN_DATETIME ? CELL_NUMBER : CELL_DATE, list);
-    return list->size > 0 && !list->failed;
+    size_t others = kinds[CELL_WORD] + kinds[CELL_DATE];
+    if (column->type != COLUMN_CATEGORICAL)
+        return column_strays(column) > 0;
+    return !column->type_given && others > 0 && kinds[CELL_NUMBER] > others;
 }
 
-static void warn_of_strays(const struct survey *survey, const struct column *column,
-                           const char *list)
+static bool warn_of_strays(const struct survey *survey, const struct column *column)
 {
+    const enum cell_kind kinds[] = {CELL_WORD,
+                                    column->type == COLUMN_DATETIME ? CELL_NUMBER : CELL_DATE};
+    struct buffer list = {0};
+    for (size_t k = 0; k < COUNT_OF(kinds); k++)
+        for (size_t i = 0; i < MIN(column->found.evidence.kinds[kinds[k]], EXAMPLE_COUNT); i++)
+            buffer_printf(&list, "%s%s", list.size ? ", " : "",
+                          EXAMPLE(&column->found.examples[kinds[k]][i]));
     size_t strays = column_strays(column);
-    if (column->type == COLUMN_CATEGORICAL)
+    bool enough_memory = !list.failed;
+    if (enough_memory && column->type == COLUMN_CATEGORICAL)
         observer_tell(survey->observer, ADANET_WARNING,
                       "column '%s' is mostly numbers, but is read as categories because of %s; "
                       "--numeric reads such cells as missing",
-                      SHOWN(column), list);
-    else
+                      SHOWN(column), list.data);
+    else if (enough_memory)
         observer_tell(survey->observer, ADANET_WARNING,
                       "column '%s' has %zu cell%s that %s no %s and read as missing: %s; --missing "
                       "accepts a spelling, and --categorical keeps it as a level",
                       SHOWN(column), strays, strays == 1 ? "" : "s", strays == 1 ? "is" : "are",
-                      column->type == COLUMN_NUMERIC ? "number" : "date", list);
+                      column->type == COLUMN_NUMERIC ? "number" : "date", list.data);
+    buffer_free(&list);
+    return enough_memory;
 }
 
 static bool mixes_units(const struct column *column)
@@ -61,7 +56,7 @@ static void warn_of_units(const struct survey *survey, const struct column *colu
 }
 
 /* Numbers that are not read as such. */
-static bool is_reread(const struct column *column)
+static bool was_retyped(const struct column *column)
 {
     const size_t *kinds = column->found.evidence.kinds;
     if (column->type == COLUMN_DATETIME)
@@ -84,30 +79,25 @@ static void warn_of_percentages(const struct survey *survey, const struct column
                       SHOWN(column));
 }
 
-/* That 1.0 is 1, or TRUE is true, goes without saying; AaBb may well not be AABB. */
-static bool tell_of_look_alikes(const struct survey *survey, const struct column *column,
-                                size_t *told)
+/* Tells of the first that was merged, if any. That 1.0 is 1, or TRUE is true, goes without saying.
+ */
+static bool tell_of_look_alike(const struct survey *survey, const struct column *column)
 {
-    if (column->type != COLUMN_CATEGORICAL || column->type_given || *told == TOLD_ONE_BY_ONE ||
-        column->found.texts.count >= MOST_FOLDED)
-        return true;
-    struct levels levels;
-    bool enough_memory = levels_of(column, survey->labelled_rows, &levels);
-    for (size_t i = 0; enough_memory && i < levels.spelling_count; i++) {
-        struct span text = span_of(levels.spellings[i].text);
-        const char *usual = levels.items[levels.spellings[i].code].text;
-        if (span_equals(text, usual) || !isnan(levels.spellings[i].number) || span_truth(text) >= 0)
+    const struct level_list *levels = &column->found.levels;
+    if (column->type_given || column->found.texts.count >= MOST_FOLDED)
+        return false;
+    for (size_t i = 0; i < levels->spelling_count; i++) {
+        const struct level *spelling = &levels->spellings[i];
+        const char *usual = levels->items[spelling->code].text;
+        if (spelling->text == usual || !isnan(spelling->number) ||
+            span_truth(span_of(spelling->text)) >= 0)
             continue;
-        char excerpts[2][EXCERPT_SIZE];
         observer_tell(survey->observer, ADANET_NOTE,
                       "column '%s': '%s' is read as '%s'; --categorical keeps look-alikes apart",
-                      SHOWN(column), span_excerpt(text, excerpts[0]),
-                      span_excerpt(span_of(usual), excerpts[1]));
-        ++*told;
-        break;
+                      SHOWN(column), EXCERPT(spelling->text), EXCERPT(usual));
+        return true;
     }
-    levels_free(&levels);
-    return enough_memory;
+    return false;
 }
 
 static double sentinel_of(const struct column *column)
@@ -139,27 +129,26 @@ static bool warn_of_sentinels(const struct survey *survey)
     return enough_memory;
 }
 
-bool schema_warn(const struct survey *survey)
+bool warnings_tell(const struct survey *survey)
 {
-    size_t reread_columns = 0;
+    size_t retyped_columns = 0;
     size_t stray_columns = 0;
     size_t look_alike_columns = 0;
-    bool enough_memory = true;
-    struct buffer list = {0};
     for (int c = 0; c < survey->column_count; c++) {
         const struct column *column = &survey->columns[c];
         if (mixes_units(column))
             warn_of_units(survey, column);
         if (column->role == ROLE_NONE || mixes_units(column))
             continue;
-        if (is_reread(column) && ++reread_columns <= TOLD_ONE_BY_ONE)
+        if (was_retyped(column) && ++retyped_columns <= TOLD_ONE_BY_ONE)
             observer_tell(survey->observer, ADANET_NOTE, "column '%s': %s", SHOWN(column),
                           column->reason);
-        list.size = 0;
-        if (list_strays(survey, column, &list) && ++stray_columns <= TOLD_ONE_BY_ONE)
-            warn_of_strays(survey, column, list.data);
+        if (has_strays(column) && ++stray_columns <= TOLD_ONE_BY_ONE &&
+            !warn_of_strays(survey, column))
+            return false;
         warn_of_percentages(survey, column);
-        enough_memory &= tell_of_look_alikes(survey, column, &look_alike_columns);
+        if (look_alike_columns < TOLD_ONE_BY_ONE)
+            look_alike_columns += tell_of_look_alike(survey, column);
     }
     if (stray_columns > TOLD_ONE_BY_ONE)
         observer_tell(survey->observer, ADANET_WARNING,
@@ -171,7 +160,5 @@ bool schema_warn(const struct survey *survey)
         observer_tell(survey->observer, ADANET_WARNING,
                       "%zu of %zu rows have no target, and are left out of training", unlabelled,
                       survey->rows);
-    enough_memory &= !list.failed;
-    buffer_free(&list);
-    return enough_memory && warn_of_sentinels(survey);
+    return warn_of_sentinels(survey);
 }

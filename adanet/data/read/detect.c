@@ -82,15 +82,6 @@ static bool is_libsvm(struct span line)
     return pairs > 0;
 }
 
-/* An object that another follows, or that stands alone and holds no list or object of values. */
-static bool is_json_lines(struct span line, struct span rest)
-{
-    struct span next;
-    if (!span_take(&line, "{\"") && !span_take(&line, "{ \""))
-        return false;
-    return take_line(&rest, &next) ? *next.text == '{' : !strpbrk(line.text, "[{");
-}
-
 adanet_status detect_text(struct span head, const char *name, enum file_format *format,
                           adanet_error *err)
 {
@@ -101,11 +92,13 @@ adanet_status detect_text(struct span head, const char *name, enum file_format *
     struct span start = line;
     if (span_take(&start, "@relation") || span_take(&start, "@attribute"))
         *format = FORMAT_ARFF;
-    else if (is_json_lines(line, head))
-        return refuse(name, "JSON Lines", WITH_PANDAS("read_json('FILE', lines=True)"), err);
-    else if (span_take(&start, "{\"") || span_take(&start, "[{") || span_equals(line, "[") ||
-             span_equals(line, "{"))
-        return refuse(name, "JSON", WITH_PANDAS("read_json('FILE')"), err);
+    else if (span_take(&start, "{\"") || span_take(&start, "{ \"") || span_take(&start, "[{") ||
+             span_equals(line, "[") || span_equals(line, "{"))
+        return refuse(
+            name, "JSON",
+            WITH_PANDAS(
+                "read_json('FILE')") "; for JSON Lines, write read_json('FILE', lines=True)",
+            err);
     else if (span_take(&start, "<!doctype") || span_take(&start, "<html") ||
              span_take(&start, "<?xml"))
         return refuse(name, "a web page or XML", "download the raw table, or save it as CSV", err);

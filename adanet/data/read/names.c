@@ -44,7 +44,6 @@ int names_find(const struct tally *names, const char *name)
 static void advise(const struct tally *names, bool has_header, const char *name,
                    struct buffer *advice)
 {
-    char excerpt[EXCERPT_SIZE];
     if (!has_header) {
         buffer_printf(
             advice, "it has no header, so its columns are 0 to %zu (--header says that it has one)",
@@ -55,12 +54,11 @@ static void advise(const struct tally *names, bool has_header, const char *name,
     for (size_t i = 0; i < names->count; i++)
         suggestion_offer(&nearest, names->entries[i].text);
     if (nearest.best && !is_digit(*name)) {
-        buffer_printf(advice, "did you mean '%s'?", span_excerpt(span_of(nearest.best), excerpt));
+        buffer_printf(advice, "did you mean '%s'?", EXCERPT(nearest.best));
         return;
     }
     for (size_t i = 0; i < MIN(names->count, LISTED_NAMES); i++)
-        buffer_printf(advice, "%s'%s'", i == 0 ? "it has " : ", ",
-                      span_excerpt(span_of(names->entries[i].text), excerpt));
+        buffer_printf(advice, "%s'%s'", i == 0 ? "it has " : ", ", EXCERPT(names->entries[i].text));
     if (names->count > LISTED_NAMES)
         buffer_printf(advice, " and %zu more", names->count - LISTED_NAMES);
     if (names->count == 1)
@@ -72,12 +70,11 @@ static void advise(const struct tally *names, bool has_header, const char *name,
 adanet_status names_fail(const struct tally *names, bool has_header, const char *table,
                          const char *name, adanet_status status, adanet_error *err)
 {
-    char excerpt[EXCERPT_SIZE];
     struct buffer advice = {0};
     advise(names, has_header, name, &advice);
     status = advice.failed ? fail_memory(err)
-                           : fail(err, status, "%s has no column '%s'; %s", table,
-                                  span_excerpt(span_of(name), excerpt), advice.data);
+                           : fail(err, status, "%s has no column '%s'; %s", table, EXCERPT(name),
+                                  advice.data);
     buffer_free(&advice);
     return status;
 }

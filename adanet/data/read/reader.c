@@ -200,9 +200,8 @@ adanet_status reader_check_number(const struct reader *reader, const char *text,
     enum cell_kind kind = cell_read(&(adanet_value){text, NAN}, &conventions).kind;
     if (kind != CELL_WORD && kind != CELL_DATE)
         return ADANET_OK;
-    char excerpt[EXCERPT_SIZE];
     return reader_fail(reader, err, "'%s' stands where a number must; mend it, or give --missing",
-                       span_excerpt(span_of(text), excerpt));
+                       EXCERPT(text));
 }
 
 void reader_describe(const struct reader *reader, cJSON *object)
@@ -215,7 +214,7 @@ void reader_describe(const struct reader *reader, cJSON *object)
         return;
     const struct syntax *syntax = &reader->tokenizer.syntax;
     json_add_text(object, "delimiter", (const char[]){syntax->delimiter, '\0'});
-    json_add_text(object, "quote", syntax->quotes);
+    json_add_text(object, "quote", (const char[]){syntax->quote, '\0'});
     json_add_bool(object, "backslash_escapes", syntax->backslash_escapes);
     json_add_bool(object, "header", reader->has_header);
     json_add_number(object, "skip_lines", (double)reader->skipped_lines);

@@ -119,6 +119,7 @@ void reader_move_row(struct reader *reader, size_t from, size_t to);
 /* "train.csv, line 12", for a row of the block. */
 enum { PLACE_SIZE = 320 };
 const char *reader_place(const struct reader *reader, size_t row, char out[PLACE_SIZE]);
+#define PLACE(reader, row) reader_place(reader, row, (char[PLACE_SIZE]){0})
 
 /* Adds what was found out about the file to `object`. */
 void reader_describe(const struct reader *reader, cJSON *object);

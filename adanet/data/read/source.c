@@ -48,13 +48,12 @@ static adanet_status check_columns(const struct source *source, const struct rea
                     "the same columns",
                     reader->input.name, reader->names.count, source->names.count);
     for (size_t i = 0; i < source->names.count; i++) {
-        char excerpt[EXCERPT_SIZE];
         struct span name = span_of(source->names.entries[i].text);
         if (tally_find_text(&reader->names, name) < 0)
             return fail(err, ADANET_ERR_DATA,
                         "%s has no column '%s', which another file has; the files of one table "
                         "need the same columns",
-                        reader->input.name, span_excerpt(name, excerpt));
+                        reader->input.name, EXCERPT(name.text));
     }
     return ADANET_OK;
 }

@@ -51,7 +51,7 @@ adanet_status stream_open(struct stream *stream, struct input *input, const char
                           adanet_error *err)
 {
     struct decoder *decoder = NEW(struct decoder, 1);
-    *stream = (struct stream){.data = "", .encoding = encoding, .decoder = decoder};
+    *stream = (struct stream){.data = "", .decoder = decoder};
     if (!decoder)
         return fail_memory(err);
     decoder->input = input;

@@ -8,12 +8,12 @@ struct stream {
     size_t size;
     bool ended; /* nothing follows the window */
     bool is_gzip;
-    bool is_garbled;      /* the text ends early, in a zero byte that stands for an invalid one */
-    const char *encoding; /* NULL if it is not text */
+    bool is_garbled; /* the text ends early, in a zero byte that stands for an invalid one */
     struct decoder *decoder;
 };
 
-/* Starts with an empty window at the input's first byte. Close it even after a failure. */
+/* Starts with an empty window at the input's first byte. A NULL `encoding` is no text. Close it
+ * even after a failure. */
 adanet_status stream_open(struct stream *stream, struct input *input, const char *encoding,
                           adanet_error *err);
 

@@ -68,13 +68,6 @@ static struct marks marks_shown(struct conventions given, const struct evidence 
     return (struct marks){one.decimal, (uint8_t)one.order, one.order == other.order};
 }
 
-static bool reads_otherwise(const struct conventions *before, const struct column *column,
-                            const struct evidence *own)
-{
-    return (before->decimal != column->conventions.decimal && evidence_lone_marks(own) > 0) ||
-           (before->order != column->conventions.order && own->ordered_dates > 0);
-}
-
 void conventions_end_file(struct survey *survey, const struct reader *reader)
 {
     const struct evidence file = evidence_of_table(survey, true);
@@ -91,7 +84,8 @@ void conventions_end_file(struct survey *survey, const struct reader *reader)
                 marks->decimal = ',';
         }
         follow(column, *marks);
-        found->was_misread |= reads_otherwise(&used, column, &found->in_file);
+        found->was_misread |=
+            evidence_reads_otherwise(&found->in_file, &used, &column->conventions);
         found->doubts_decimal |= is_decimal_in_doubt(&found->in_file, &file, reader);
         found->doubts_order |=
             evidence_leaves_order_open(&found->in_file, &file, &column->conventions);
@@ -186,7 +180,7 @@ bool conventions_decide(struct survey *survey)
         follow(column, column->marks);
         column->conventions.numbers_are_dates = column->type == COLUMN_DATETIME;
         changed |= settle_century(column) || column->found.was_misread ||
-                   reads_otherwise(&used, column, &column->found.evidence);
+                   evidence_reads_otherwise(&column->found.evidence, &used, &column->conventions);
     }
     return changed;
 }

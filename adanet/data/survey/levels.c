@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
-static uint32_t add_level(struct levels *levels, const char *text, double number)
+#include "adanet/data/survey/column.h"
+
+static uint32_t add_level(struct level_list *levels, const char *text, double number)
 {
     uint32_t position = (uint32_t)levels->count++;
     levels->items[position] =
@@ -10,7 +12,7 @@ static uint32_t add_level(struct levels *levels, const char *text, double number
     return position;
 }
 
-static void add_spelling(struct levels *levels, struct level spelling, size_t count)
+static void add_spelling(struct level_list *levels, struct level spelling, size_t count)
 {
     struct merged_level *level = &levels->items[spelling.code];
     level->count += count;
@@ -54,7 +56,7 @@ struct merging {
     bool are_labels;   /* of the file's own, which only missing values lack */
     bool holds_codes;  /* declared, or so many that look-alikes may well be different */
     struct tally keys; /* in the order of the families */
-    struct family *families, **family_of; /* the latter per text; NULL for one without kin */
+    struct family *families, **family_of; /* the latter per text; NULL for one in no family */
 };
 
 static double number_of(const struct tally_entry *entry)
@@ -92,13 +94,13 @@ static bool join_family(struct merging *merging, size_t index)
     return true;
 }
 
-/* A slip of the pen is rare beside the right spelling: up to 5 rows to its 100, or 50 to 10,000. */
+/* A typing mistake is rare beside the right spelling: up to 5 rows to its 100, or 50 to 10,000. */
 static bool stands_apart(const struct merging *merging, const struct tally_entry *entry,
                          const struct tally_entry *commonest)
 {
-    bool is_slip = entry->count == 1 || entry->count <= sqrt(commonest->count) / 2;
+    bool is_mistake = entry->count == 1 || entry->count <= sqrt(commonest->count) / 2;
     return entry != commonest && isnan(meaning_of(merging, entry)) &&
-           (merging->holds_codes || !is_slip) && !lexicon_are_same(entry->text, commonest->text);
+           (merging->holds_codes || !is_mistake) && !lexicon_are_same(entry->text, commonest->text);
 }
 
 static bool find_families(struct merging *merging)
@@ -115,19 +117,20 @@ static bool find_families(struct merging *merging)
     return true;
 }
 
-static bool merge_texts(const struct column *column, struct levels *levels)
+static bool merge_texts(const struct column *column, struct level_list *levels)
 {
     const struct tally *texts = &column->found.texts;
+    struct arena scratch = {0};
     struct merging merging = {
         .texts = texts,
         .only_truths = holds_both_truths(texts),
         .are_labels = column->conventions.are_labels,
         .holds_codes =
             (column->type_given && column->role != ROLE_GROUP) || texts->count >= MOST_FOLDED,
-        .families = ARENA_NEW(&levels->arena, struct family, texts->count),
-        .family_of = ARENA_NEW(&levels->arena, struct family *, texts->count),
+        .families = ARENA_NEW(&scratch, struct family, texts->count),
+        .family_of = ARENA_NEW(&scratch, struct family *, texts->count),
     };
-    bool enough_memory = !levels->arena.failed && find_families(&merging);
+    bool enough_memory = !scratch.failed && find_families(&merging);
     tally_free(&merging.keys);
     for (size_t i = 0; i < texts->count && enough_memory; i++) {
         const struct tally_entry *entry = &texts->entries[i];
@@ -142,10 +145,11 @@ static bool merge_texts(const struct column *column, struct levels *levels)
         add_spelling(levels, (struct level){text, number_of(entry), family->level - 1},
                      entry->count);
     }
+    arena_free(&scratch);
     return enough_memory;
 }
 
-static void list_numbers(const struct column *column, size_t rows, struct levels *levels)
+static void list_numbers(const struct column *column, size_t rows, struct level_list *levels)
 {
     const struct findings *found = &column->found;
     for (size_t i = 0; i < found->parts->share_count; i++) {
@@ -172,11 +176,11 @@ static int commonest_first(const void *a, const void *b)
     return left->first < right->first ? -1 : 1;
 }
 
-bool levels_of(const struct column *column, size_t rows, struct levels *out)
+bool levels_find(struct column *column, size_t rows)
 {
+    struct level_list *out = &column->found.levels;
     const struct findings *found = &column->found;
     size_t room = 1 + (found->parts ? found->parts->share_count : found->texts.count);
-    *out = (struct levels){0};
     out->items = ARENA_NEW(&out->arena, struct merged_level, room);
     out->spellings = ARENA_NEW(&out->arena, struct level, room);
     out->spelling_rows = ARENA_NEW(&out->arena, size_t, room);
@@ -193,13 +197,8 @@ bool levels_of(const struct column *column, size_t rows, struct levels *out)
     return !out->arena.failed;
 }
 
-void levels_free(struct levels *levels)
-{
-    arena_free(&levels->arena);
-}
-
 /* The level of the missing values or, failing that, of a word such as NA; else `count`. */
-static size_t find_missing(const struct levels *levels)
+static size_t find_missing(const struct level_list *levels)
 {
     static const struct conventions usual = {.decimal = '.'};
     size_t found = levels->count;
@@ -214,7 +213,7 @@ static size_t find_missing(const struct levels *levels)
     return found;
 }
 
-void levels_fit(const struct levels *levels, bool from_numbers, bool keeps_rare,
+void levels_fit(const struct level_list *levels, bool from_numbers, bool keeps_rare,
                 struct arena *arena, struct category_feature *category)
 {
     /* Levels seen once share the last code, which thereby learns what a new level is like. */

@@ -1,7 +1,9 @@
 /* A surveyed column's values as levels: spellings of one number, truth or word are merged. */
 #pragma once
 
-#include "adanet/data/survey/survey.h"
+#include "adanet/data/encoder.h"
+
+struct column;
 
 struct merged_level {
     const char *text; /* its commonest spelling; NULL for the missing values */
@@ -11,7 +13,7 @@ struct merged_level {
     uint32_t first; /* its rank by first appearance or, for a numeric column, by value */
 };
 
-struct levels {
+struct level_list {
     struct merged_level *items; /* the commonest first */
     size_t count;
     struct level *spellings; /* each with its level's position as its code */
@@ -20,12 +22,11 @@ struct levels {
     struct arena arena;
 };
 
-/* Texts are borrowed from the column. A numeric column must not be sampled. False means no memory;
- * free the levels either way. */
-bool levels_of(const struct column *column, size_t rows, struct levels *out);
-void levels_free(struct levels *levels);
+/* Fills the column's findings with its levels, once. A numeric column must not be sampled. False
+ * means no memory. */
+bool levels_find(struct column *column, size_t rows);
 
 /* Gives codes to the levels, and copies the spellings that rows share to `arena`, which tells of a
  * failure. Format 1 kept the others too, as `keeps_rare` does. */
-void levels_fit(const struct levels *levels, bool from_numbers, bool keeps_rare,
+void levels_fit(const struct level_list *levels, bool from_numbers, bool keeps_rare,
                 struct arena *arena, struct category_feature *category);

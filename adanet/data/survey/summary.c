@@ -81,7 +81,7 @@ static bool add_beyond_sample(struct summary *summary, const double *values, siz
         return false;
     for (size_t i = 0; i < count; i++) {
         size_t slot = random_below(0, seen + i, (uint32_t)(seen + i + 1));
-        summary->sample[MIN(slot, size)] = values[i]; /* the last place is a bin */
+        summary->sample[MIN(slot, size)] = values[i]; /* the last place is never read */
     }
     summary->count += count;
     return true;
@@ -145,7 +145,9 @@ static bool make_shares(struct summary *summary, const uint64_t *sorted, size_t 
         summary->share_count += i == 0 || sorted[i] != sorted[i - 1];
         struct value_count *share = &summary->shares[summary->share_count - 1];
         share->value = sort_key_number(sorted[i]);
-        share->count += count_of(summary, share->value);
+        size_t rows = count_of(summary, share->value);
+        share->count += rows;
+        summary->share_total += rows;
     }
     return summary->shares != NULL;
 }
@@ -196,16 +198,8 @@ double summary_deviation(const struct summary *summary)
 /* Walks up the sorted values, of which each counts at most `most` times. */
 struct ranks {
     const struct value_count *share;
-    size_t most, below, total;
+    size_t most, below;
 };
-
-static struct ranks ranks_of(const struct summary *summary, size_t most)
-{
-    struct ranks ranks = {summary->shares, most, 0, 0};
-    for (size_t i = 0; i < summary->share_count; i++)
-        ranks.total += MIN(summary->shares[i].count, most);
-    return ranks;
-}
 
 static double value_at(struct ranks *ranks, size_t rank)
 {
@@ -216,12 +210,16 @@ static double value_at(struct ranks *ranks, size_t rank)
     return ranks->share->value;
 }
 
+double summary_at(const struct summary *summary, size_t rank)
+{
+    return value_at(&(struct ranks){.share = summary->shares, .most = SIZE_MAX}, rank);
+}
+
 static double quantile(const struct summary *summary, double share)
 {
-    struct ranks ranks = ranks_of(summary, SIZE_MAX);
-    double rank = share * (double)(ranks.total - 1);
-    double low = value_at(&ranks, (size_t)rank);
-    return low + (rank - floor(rank)) * (value_at(&ranks, (size_t)ceil(rank)) - low);
+    double rank = share * (double)(summary->share_total - 1);
+    double low = summary_at(summary, (size_t)rank);
+    return low + (rank - floor(rank)) * (summary_at(summary, (size_t)ceil(rank)) - low);
 }
 
 /* `range` is that of the values before blurring, of which only the size may show. */
@@ -240,12 +238,16 @@ static double fit_scale(const struct summary *summary, double range)
 static void fit_knots(const struct summary *summary, struct arena *arena,
                       struct number_feature *feature)
 {
-    struct ranks ranks = ranks_of(summary, summary->share_count <= MAX_KNOTS ? 1 : MOST_PER_KNOT);
-    size_t wanted = MIN(ranks.total, MAX_KNOTS);
+    struct ranks ranks = {summary->shares, summary->share_count <= MAX_KNOTS ? 1 : MOST_PER_KNOT,
+                          0};
+    size_t total = 0;
+    for (size_t i = 0; i < summary->share_count; i++)
+        total += MIN(summary->shares[i].count, ranks.most);
+    size_t wanted = MIN(total, MAX_KNOTS);
     float knots[MAX_KNOTS];
     int count = 0;
     for (size_t k = 0; k < wanted; k++) {
-        double value = value_at(&ranks, k * (ranks.total - 1) / MAX(wanted - 1, 1));
+        double value = value_at(&ranks, k * (total - 1) / MAX(wanted - 1, 1));
         float knot = encode_number(value, feature->center, feature->scale);
         if (count == 0 || knot > knots[count - 1])
             knots[count++] = knot;

@@ -23,8 +23,8 @@ struct summary {
     uint32_t small_counts[SMALL_VALUES]; /* of the whole numbers from 0 */
     struct tally other_counts;
 
-    struct value_count *shares; /* rising; made by summary_finish() */
-    size_t share_count;
+    struct value_count *shares;      /* rising; made by summary_finish() */
+    size_t share_count, share_total; /* how many there are, and the sum of their counts */
 };
 
 /* False means no memory. */
@@ -35,6 +35,9 @@ void summary_free(struct summary *summary);
 /* The rest need a finished summary of at least one value. */
 double summary_mean(const struct summary *summary);
 double summary_deviation(const struct summary *summary);
+
+/* The value at that place, from 0 and below share_total, in rising order. */
+double summary_at(const struct summary *summary, size_t rank);
 
 /* Sets the center, scale and knots from the blurred values; see blur_values(). Format 1 took them
  * from the values themselves, as `blurs` being false does. The arena tells of a failure. */

@@ -1,10 +1,10 @@
 #include "adanet/data/survey/survey.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "adanet/data/limits.h"
 #include "adanet/data/survey/conventions.h"
+#include "adanet/data/values/plain.h"
 #include "adanet/data/weights/weights.h"
 
 enum {
@@ -22,6 +22,7 @@ static void clear_findings(struct findings *found)
     tally_free(&found->texts);
     tally_free(&found->labels);
     tally_free(&found->units);
+    arena_free(&found->levels.arena);
     for (int i = 0; i < found->part_count; i++)
         summary_free(&found->parts[i]);
     free(found->parts);
@@ -53,23 +54,13 @@ static void take_example(const struct reader *reader, size_t row, const adanet_v
     example->line = reader->block.lines[row];
 }
 
-const char *example_words(const struct survey *survey, const struct example *example,
-                          char out[EXAMPLE_WORDS_SIZE])
-{
-    bool several = survey->source.reader_count > 1;
-    (void)snprintf(out, EXAMPLE_WORDS_SIZE, "'%s' on %s %zu%s%s", example->text,
-                   example->reader->format->unit, example->line, several ? " of " : "",
-                   several ? example->reader->input.name : "");
-    return out;
-}
-
 static size_t cells_so_far(const struct findings *found, enum cell_kind kind)
 {
     return found->evidence.kinds[kind] + found->in_file.kinds[kind];
 }
 
-static inline void witness(const struct reader *reader, size_t row, const adanet_value *cell,
-                           struct reading reading, struct findings *found)
+static inline void note_cell(const struct reader *reader, size_t row, const adanet_value *cell,
+                             struct reading reading, struct findings *found)
 {
     size_t seen = cells_so_far(found, reading.kind);
     if (seen < EXAMPLE_COUNT && reading.kind <= CELL_WORD)
@@ -147,8 +138,8 @@ static void survey_texts(const struct survey *survey, struct column *column, str
     for (size_t row = 0; row < reader->block.rows; row++) {
         const adanet_value *cell = cell_at(cells, row);
         struct tally_entry *entry = add_text(column, cell);
-        witness(reader, row, cell, entry ? entry->reading : cell_read(cell, &column->conventions),
-                &column->found);
+        note_cell(reader, row, cell, entry ? entry->reading : cell_read(cell, &column->conventions),
+                  &column->found);
         if (entry)
             entry->count += survey->is_labelled[row];
     }
@@ -194,7 +185,7 @@ static void survey_cell(const struct survey *survey, struct column *column, stru
     struct findings *found = &column->found;
     const adanet_value *cell = cell_at(cells, row);
     struct reading reading = cell_read(cell, &column->conventions);
-    witness(survey->source.reader, row, cell, reading, found);
+    note_cell(survey->source.reader, row, cell, reading, found);
     if (reading.kind == CELL_WORD)
         add_text(column, cell);
     else
@@ -226,20 +217,15 @@ static void survey_values(const struct survey *survey, struct column *column, st
             survey_cell(survey, column, cells, row);
             continue;
         }
-        plain_witness(&run, &column->found.in_file);
+        plain_add_evidence(&run, &column->found.in_file);
         add_values(survey, column, cells, row, run.values, run.count);
     }
-}
-
-static struct cells cells_of(const struct survey *survey, int column)
-{
-    return reader_column(survey->source.reader, survey->source.positions[column]);
 }
 
 /* Only as much as it takes to tell the rarer of two labels. */
 static void weigh_texts(const struct survey *survey, struct findings *found, struct cells cells)
 {
-    struct cells weights = cells_of(survey, survey->weight);
+    struct cells weights = survey_cells(survey, survey->weight);
     for (size_t row = 0; row < survey->source.reader->block.rows; row++) {
         char scratch[NUMBER_TEXT_SIZE];
         int text = tally_find_text(&found->texts, cell_text(cell_at(cells, row), scratch));
@@ -259,12 +245,12 @@ static void survey_columns(void *context, size_t index, int thread)
     for (int c = first; c < MIN(first + COLUMNS_PER_JOB, survey->column_count); c++) {
         struct column *column = &survey->columns[c];
         if (column->type == COLUMN_CATEGORICAL)
-            survey_texts(survey, column, cells_of(survey, c));
+            survey_texts(survey, column, survey_cells(survey, c));
         else
-            survey_values(survey, column, cells_of(survey, c));
+            survey_values(survey, column, survey_cells(survey, c));
         if (column->role == ROLE_TARGET && survey->weight >= 0 &&
             column->found.texts.count <= WEIGHED_TEXTS)
-            weigh_texts(survey, &column->found, cells_of(survey, c));
+            weigh_texts(survey, &column->found, survey_cells(survey, c));
         limit_texts(column);
     }
 }
@@ -272,15 +258,19 @@ static void survey_columns(void *context, size_t index, int thread)
 static void finish_column(void *context, size_t index, int thread)
 {
     (void)thread;
-    struct column *column = &((struct survey *)context)->columns[index];
+    const struct survey *survey = context;
+    struct column *column = &survey->columns[index];
     for (int part = 0; part < column->found.part_count; part++)
         column->failed |= !summary_finish(&column->found.parts[part]);
+    if (column->type == COLUMN_CATEGORICAL && column->role != ROLE_NONE &&
+        !column->found.gave_up_on_texts)
+        column->failed |= !levels_find(column, survey->labelled_rows);
 }
 
 static bool has_target(const struct survey *survey, int target, size_t row)
 {
     const struct column *column = &survey->columns[target];
-    struct cells cells = cells_of(survey, target);
+    struct cells cells = survey_cells(survey, target);
     struct plain_run run;
     plain_read(cells, row, row + 1, &column->conventions, &run);
     if (run.count > 0)
@@ -348,7 +338,7 @@ adanet_status survey_next(struct survey *survey, adanet_error *err)
     do {
         TRY(source_next(source, err));
         conventions_follow_file(survey);
-        if (source->reader && survey->weight >= 0 && !survey->options.conventions.is_format_1)
+        if (source->reader && survey->weight >= 0 && !survey_is_format_1(survey))
             survey->weightless_rows +=
                 weights_drop_zeros(source->reader, source->positions[survey->weight],
                                    &survey->columns[survey->weight].conventions);

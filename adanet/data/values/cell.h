@@ -70,6 +70,7 @@ struct reading cell_read(const adanet_value *cell, const struct conventions *con
 /* Its trimmed text. That of a cell which holds a number is written to `scratch`. */
 struct span cell_text(const adanet_value *cell, char scratch[NUMBER_TEXT_SIZE]);
 const char *cell_excerpt(const adanet_value *cell, char out[EXCERPT_SIZE]);
+#define CELL_EXCERPT(cell) cell_excerpt(cell, (char[EXCERPT_SIZE]){0})
 
 enum { CELL_PADDING = 8 };
 

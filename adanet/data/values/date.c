@@ -4,41 +4,31 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "adanet/base/memory.h"
+#include <time.h>
 
 const char *const date_order_names[] = {"mdy", "dmy", "ymd", "hms", NULL};
 const char *const date_part_names[] = {"value", "month", "day", "weekday", "hour", NULL};
 
-enum {
-    DAY = SECONDS_PER_DAY,
-    HOUR = 3600,
-    DAYS_PER_ERA = 146097,      /* 400 years */
-    DAYS_BEFORE_EPOCH = 719468, /* from 1 March of year 0 */
-};
+enum { DAY = SECONDS_PER_DAY, HOUR = 3600, TM_FIRST_YEAR = 1900 };
 
-struct civil {
-    int year, month, day;
-};
-
-/* Both conversions count years from March, which puts the leap day last. */
-static int days_of(struct civil date)
+/* Both conversions ask about noon, so that a system which counts leap seconds gives the same day.
+ */
+static struct tm calendar_day(double seconds)
 {
-    int year = date.year - (date.month <= 2);
-    int day_of_year = (153 * ((date.month + 9) % 12) + 2) / 5 + date.day - 1;
-    return year * 365 + year / 4 - year / 100 + year / 400 + day_of_year - DAYS_BEFORE_EPOCH;
+    struct tm day = {0};
+    gmtime_r(&(time_t){(time_t)floor(seconds / DAY) * DAY + DAY / 2}, &day);
+    return day;
 }
 
-static struct civil civil_of(int days)
+/* NaN if there is no such day. */
+static double midnight_of(int year, int month, int day)
 {
-    int era = (days + DAYS_BEFORE_EPOCH) / DAYS_PER_ERA;
-    int day = (days + DAYS_BEFORE_EPOCH) % DAYS_PER_ERA;
-    int year = (day - day / 1460 + day / 36524 - day / (DAYS_PER_ERA - 1)) / 365;
-    day -= 365 * year + year / 4 - year / 100;
-    int from_march = (5 * day + 2) / 153;
-    int month = (from_march + 2) % 12 + 1;
-    return (struct civil){era * 400 + year + (month <= 2), month,
-                          day - (153 * from_march + 2) / 5 + 1};
+    if (month < 1 || month > 12 || day > 31)
+        return NAN;
+    struct tm noon = {
+        .tm_year = year - TM_FIRST_YEAR, .tm_mon = month - 1, .tm_mday = day, .tm_hour = 12};
+    double seconds = (double)timegm(&noon);
+    return noon.tm_mday == day ? floor(seconds / DAY) * DAY : NAN;
 }
 
 /* A run of digits, or a month's name, which has no digits. */
@@ -202,15 +192,13 @@ static bool spell(struct span span, struct spelling *out)
 static bool make_date(const struct spelling *spelling, struct piece year, struct piece month,
                       struct piece day, struct date *out)
 {
-    struct civil date = {year.value, month.value, day.value};
     if (year.digits == 2)
-        date.year = spelling->first_year + (year.value + 100 - spelling->first_year % 100) % 100;
-    if (date.year < 1000 || month.digits > 2 || date.month < 1 || date.month > 12 ||
-        day.digits < 1 || day.digits > 2)
+        year.value = spelling->first_year + (year.value + 100 - spelling->first_year % 100) % 100;
+    if (year.value < 1000 || month.digits > 2 || day.digits < 1 || day.digits > 2)
         return false;
-    int days = days_of(date);
-    *out = (struct date){(double)days * DAY + spelling->time, spelling->zone, year.digits == 2};
-    return civil_of(days).day == date.day;
+    *out = (struct date){midnight_of(year.value, month.value, day.value) + spelling->time,
+                         spelling->zone, year.digits == 2};
+    return !isnan(out->seconds);
 }
 
 /* The spellings that leave no doubt: a month's name, or the year first. */
@@ -296,45 +284,42 @@ double date_of_number(double number)
     while (digits < INT64_C(1000000000000))
         digits *= 100;
     int time = (int)(digits % 1000000), day = (int)(digits / 1000000);
-    struct civil date = {day / 10000, day / 100 % 100, day % 100};
-    if (date.year < 1900 || date.year >= 2100 || date.month < 1 || date.month > 12 ||
-        civil_of(days_of(date)).day != date.day || time >= 240000 || time % 10000 >= 6000 ||
+    if (day < 19000000 || day >= 21000000 || time >= 240000 || time % 10000 >= 6000 ||
         time % 100 >= 60)
         return NAN;
     int seconds = time / 10000 * HOUR + time / 100 % 100 * 60 + time % 100;
-    return (double)days_of(date) * DAY + seconds;
+    return midnight_of(day / 10000, day / 100 % 100, day % 100) + seconds;
 }
 
 int date_year(double seconds)
 {
-    return civil_of((int)floor(seconds / DAY)).year;
+    return calendar_day(seconds).tm_year + TM_FIRST_YEAR;
 }
 
 double date_part_of(double seconds, enum date_part part)
 {
+    enum { MARCH_OF_YEAR_0 = -719468 }; /* in days; a Wednesday */
     if (part == PART_VALUE)
         return seconds;
     double days = floor(seconds / DAY);
-    if (!(days >= -DAYS_BEFORE_EPOCH && days < 1e8))
+    if (!(days >= MARCH_OF_YEAR_0 && days < 1e8))
         return NAN;
     if (part == PART_HOUR)
         return (seconds - days * DAY) / HOUR;
     if (part == PART_WEEKDAY)
-        return ((int)days + DAYS_BEFORE_EPOCH + 2) % 7;
-    struct civil date = civil_of((int)days);
-    return part == PART_MONTH ? date.month : date.day;
+        return ((int)days - MARCH_OF_YEAR_0 + 2) % 7;
+    struct tm day = calendar_day(seconds);
+    return part == PART_MONTH ? day.tm_mon + 1 : day.tm_mday;
 }
 
 const char *date_text(double seconds, bool time_alone, char out[DATE_TEXT_SIZE])
 {
     double days = time_alone ? 0 : floor(seconds / DAY); /* a day ends at 24:00 */
     int time = (int)(seconds - days * DAY);
-    struct civil date = civil_of((int)days);
-    int size = 0;
-    if (!time_alone)
-        size = snprintf(out, DATE_TEXT_SIZE, "%04d-%02d-%02d", date.year, date.month, date.day);
+    struct tm day = calendar_day(seconds);
+    size_t size = time_alone ? 0 : strftime(out, DATE_TEXT_SIZE, "%F", &day);
     if (time_alone || time > 0)
-        (void)snprintf(out + size, DATE_TEXT_SIZE - (size_t)size, "%s%02d:%02d:%02d",
-                       time_alone ? "" : " ", time / HOUR, time / 60 % 60, time % 60);
+        (void)snprintf(out + size, DATE_TEXT_SIZE - size, "%s%02d:%02d:%02d", time_alone ? "" : " ",
+                       time / HOUR, time / 60 % 60, time % 60);
     return out;
 }

@@ -23,15 +23,6 @@ char evidence_decimal(const struct evidence *evidence, char otherwise)
     return evidence->forms[FORM_POINT] > evidence->forms[FORM_COMMA] ? '.' : ',';
 }
 
-enum date_order evidence_order(const struct evidence *evidence, enum date_order otherwise)
-{
-    enum date_order best = otherwise;
-    for (int order = 0; order < ORDER_COUNT; order++)
-        if (evidence->orders[order] > evidence->orders[best])
-            best = (enum date_order)order;
-    return best;
-}
-
 void conventions_settle(struct conventions *conventions, const struct evidence *column,
                         const struct evidence *table)
 {
@@ -44,7 +35,16 @@ void conventions_settle(struct conventions *conventions, const struct evidence *
     const size_t *orders = table->orders;
     if (conventions->order <= ORDER_DMY && orders[ORDER_MDY] != orders[ORDER_DMY])
         conventions->order = orders[ORDER_MDY] > orders[ORDER_DMY] ? ORDER_MDY : ORDER_DMY;
-    conventions->order = evidence_order(column, conventions->order);
+    for (int order = 0; order < ORDER_COUNT; order++)
+        if (column->orders[order] > column->orders[conventions->order])
+            conventions->order = (enum date_order)order;
+}
+
+bool evidence_reads_otherwise(const struct evidence *cells, const struct conventions *before,
+                              const struct conventions *after)
+{
+    return (before->decimal != after->decimal && evidence_lone_marks(cells) > 0) ||
+           (before->order != after->order && cells->ordered_dates > 0);
 }
 
 bool evidence_leaves_order_open(const struct evidence *column, const struct evidence *table,

@@ -31,13 +31,16 @@ static inline void evidence_add(struct evidence *evidence, struct reading readin
 
 void evidence_merge(struct evidence *evidence, const struct evidence *more);
 
-/* The convention that reads the most cells, or `otherwise` if none reads more than it does. */
+/* The mark that reads the most cells, or `otherwise` if neither does. */
 char evidence_decimal(const struct evidence *evidence, char otherwise);
-enum date_order evidence_order(const struct evidence *evidence, enum date_order otherwise);
 
 /* Follows the column's own evidence, then that of its table; what neither settles stays. */
 void conventions_settle(struct conventions *conventions, const struct evidence *column,
                         const struct evidence *table);
+
+/* Whether some of the cells have another value under `after` than under `before`. */
+bool evidence_reads_otherwise(const struct evidence *cells, const struct conventions *before,
+                              const struct conventions *after);
 
 /* Whether the settled order of day and month is only a guess, or fails some of the dates. */
 bool evidence_leaves_order_open(const struct evidence *column, const struct evidence *table,

@@ -181,7 +181,7 @@ void plain_read(struct cells cells, size_t begin, size_t end, const struct conve
         run->forms[form] = forms >> 9 * form & 0x1ff;
 }
 
-void plain_witness(const struct plain_run *run, struct evidence *evidence)
+void plain_add_evidence(const struct plain_run *run, struct evidence *evidence)
 {
     evidence->kinds[CELL_NUMBER] += run->count;
     for (int form = 0; form < FORM_COUNT; form++)

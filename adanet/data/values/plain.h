@@ -18,4 +18,4 @@ void plain_read(struct cells cells, size_t begin, size_t end, const struct conve
                 struct plain_run *run);
 
 /* Adds a run's cells, as evidence_add() would one by one. */
-void plain_witness(const struct plain_run *run, struct evidence *evidence);
+void plain_add_evidence(const struct plain_run *run, struct evidence *evidence);

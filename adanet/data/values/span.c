@@ -82,6 +82,14 @@ struct span span_take_word(struct span *span)
     return (struct span){start, (size_t)(at - start)};
 }
 
+bool span_has_word(struct span span, const char *const *words)
+{
+    while (span.size > 0)
+        if (span_is_one_of(span_take_word(&span), words))
+            return true;
+    return false;
+}
+
 const char *const *const truth_words[2] = {
     (const char *const[]){"false", "f", "no", "n", "off", "0", "0.0", NULL},
     (const char *const[]){"true", "t", "yes", "y", "on", "1", "1.0", NULL},

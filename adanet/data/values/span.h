@@ -43,6 +43,9 @@ bool span_is_one_of(struct span span, const char *const *words);
  */
 struct span span_take_word(struct span *span);
 
+/* Whether one of those words, such as the Date of OrderDate, is among `words`. */
+bool span_has_word(struct span span, const char *const *words);
+
 /* The usual spellings of false and of true. span_truth() gives 0 or 1 for them, and else -1. */
 extern const char *const *const truth_words[2];
 int span_truth(struct span span);
@@ -50,3 +53,7 @@ int span_truth(struct span span);
 /* The start of the text, on one line, for a message. */
 enum { EXCERPT_SIZE = 48 };
 const char *span_excerpt(struct span span, char out[EXCERPT_SIZE]);
+
+/* The same for a string, and for anything that has a name. Each lasts to the end of its block. */
+#define EXCERPT(text) span_excerpt(span_of(text), (char[EXCERPT_SIZE]){0})
+#define SHOWN(named) EXCERPT((named)->name)

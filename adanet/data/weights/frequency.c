@@ -4,6 +4,7 @@
 
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
+#include "adanet/data/copies/owners.h"
 
 enum {
     FEWEST_ROWS = 4,
@@ -58,8 +59,7 @@ static void hash_block(const struct survey *survey, struct census *census)
         for (int c = 0; c < survey->column_count; c++) {
             enum column_role role = survey->columns[c].role;
             char scratch[NUMBER_TEXT_SIZE];
-            const adanet_value *cell =
-                cell_at(reader_column(source->reader, source->positions[c]), row);
+            const adanet_value *cell = cell_at(survey_cells(survey, c), row);
             struct span text = cell_text(cell, scratch);
             uint64_t *hash = role == ROLE_INPUT ? &census->cells[at] : &census->outcomes[at];
             if (role <= ROLE_TARGET)
@@ -151,13 +151,11 @@ static size_t copies_of(const struct rows *rows, size_t row, float case_weight)
     return FREQUENCY_COPIES * (size_t)ceil(share * WRITTEN_ROWS / FREQUENCY_COPIES);
 }
 
-adanet_status frequency_write_out(struct dataset *dataset, enum tabulation tabulation,
-                                  adanet_error *err)
+static adanet_status write_out(struct dataset *dataset, enum tabulation tabulation,
+                               adanet_error *err)
 {
     struct rows *stated = &dataset->rows;
-    struct rows written = {.number_count = stated->number_count,
-                           .category_count = stated->category_count,
-                           .target_count = stated->target_count};
+    struct rows written = encoder_empty_rows(dataset->encoder, true);
     float case_weight = tabulation == TABULATED_CASES ? INFINITY : 0;
     for (size_t row = 0; row < stated->count; row++)
         case_weight = fminf(case_weight, stated->weights[row]);
@@ -182,4 +180,21 @@ adanet_status frequency_write_out(struct dataset *dataset, enum tabulation tabul
     dataset->training_count = total;
     dataset->is_frequency_table = tabulation == TABULATED_RATES;
     return ADANET_OK;
+}
+
+adanet_status frequency_write_out(const struct survey *survey, enum tabulation tabulation,
+                                  struct dataset *dataset, adanet_error *err)
+{
+    TRY(write_out(dataset, tabulation, err));
+    if (tabulation == TABULATED_RATES) {
+        observer_tell(survey->observer, ADANET_NOTE,
+                      "%s is a frequency table: its rates are taken as exact, so its score holds "
+                      "only if each cell stands for many cases",
+                      survey->source.name);
+        return ADANET_OK;
+    }
+    observer_tell(survey->observer, ADANET_NOTE,
+                  "%s is a frequency table of %zu cases, each of which counts as a row",
+                  survey->source.name, dataset->training_count);
+    return pool_owned_levels(dataset, NULL, err);
 }

@@ -20,5 +20,5 @@ enum { FREQUENCY_COPIES = 40 };
 adanet_status frequency_recognize(struct survey *survey, enum tabulation *out, adanet_error *err);
 
 /* Writes the training rows out, each one's copies together. There may be no other rows yet. */
-adanet_status frequency_write_out(struct dataset *dataset, enum tabulation tabulation,
-                                  adanet_error *err);
+adanet_status frequency_write_out(const struct survey *survey, enum tabulation tabulation,
+                                  struct dataset *dataset, adanet_error *err);

@@ -22,17 +22,18 @@ size_t weights_drop_zeros(struct reader *reader, int position,
 adanet_status weights_read(const struct binding *binding, int column, size_t row, double *out,
                            adanet_error *err)
 {
-    const adanet_value *cell = cell_at(binding_cells(binding, column), row);
+    *out = 1;
+    if (binding->positions[column] < 0)
+        return ADANET_OK;
+    const adanet_value *cell = binding_cell(binding, column, row);
     struct reading reading = cell_read(cell, &binding->conventions[column]);
     *out = reading.value;
     if (reading.kind == CELL_NUMBER && *out >= 0 && isfinite(*out))
         return ADANET_OK;
-    char place[PLACE_SIZE];
-    char text[EXCERPT_SIZE];
     return fail(err, ADANET_ERR_DATA,
                 "%s, column '%s': a weight must be a number from 0 to 1e140, not '%s'",
-                reader_place(binding->reader, row, place), binding->encoder->columns[column].name,
-                cell_excerpt(cell, text));
+                PLACE(binding->reader, row), binding->encoder->columns[column].name,
+                CELL_EXCERPT(cell));
 }
 
 void weights_normalize(const double *weights, size_t count, float *out)

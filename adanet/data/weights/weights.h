@@ -7,7 +7,7 @@
 size_t weights_drop_zeros(struct reader *reader, int position,
                           const struct conventions *conventions);
 
-/* The weight of a row of the block, as the file gives it. */
+/* The weight of a row of the block, as the file gives it; 1 if it lacks the column. */
 adanet_status weights_read(const struct binding *binding, int column, size_t row, double *out,
                            adanet_error *err);
 

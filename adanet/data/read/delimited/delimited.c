@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "adanet/data/read/delimited/dialect.h"
+#include "adanet/data/read/delimited/header.h"
+#include "adanet/data/read/delimited/margins.h"
 
 enum {
     SAMPLE_BYTES = 1 << 15,
@@ -199,19 +200,19 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
     struct data_options options = *reader->expected->options;
     TRY(skip_preamble(reader, &options, err));
     TRY(take_sample(reader, &options, sample, err));
-    if (dialect_is_one_column(sample, reader->expected)) {
+    if (header_is_of_one_column(sample, reader->expected)) {
         options.delimiter = ';';
         TRY(take_sample(reader, &options, sample, err));
     }
     if (sample->count == 0)
         return ADANET_OK;
-    size_t start = options.skip_lines < 0 ? dialect_find_start(sample, reader->expected) : 0;
+    size_t start = options.skip_lines < 0 ? header_find_start(sample, reader->expected) : 0;
     reader->skipped_lines = sample->records[start].line - 1;
-    reader->has_header = dialect_is_header(sample, start, reader->expected);
+    reader->has_header = header_is_at(sample, start, reader->expected);
     TRY(reader->has_header ? read_header(reader, sample, start, err)
                            : reader_number_columns(reader, sample->width, err));
     bool is_doubtful = reader->has_header && options.header == ANSWER_AUTO &&
-                       dialect_may_be_row(sample, start, reader->expected);
+                       header_may_be_row(sample, start, reader->expected);
     reader->least_fields = count_least_fields(reader, sample, start);
 
     const adanet_observer *observer = reader->input.observer;
@@ -283,7 +284,7 @@ static adanet_status check_quotes(struct reader *reader, struct span text, size_
                                   adanet_error *err)
 {
     const struct tokenizer *own = &reader->tokenizer;
-    struct tokenizer plain = {.syntax = {own->syntax.delimiter, "", false}};
+    struct tokenizer plain = {.syntax = {own->syntax.delimiter, 0, false}};
     size_t width = reader->names.count;
     size_t lines = 0;
     size_t rows = 0;
@@ -300,8 +301,8 @@ static adanet_status check_quotes(struct reader *reader, struct span text, size_
         return ADANET_OK;
     return reader_fail(reader, err,
                        "a quote makes one cell of %zu lines that look like rows; give --quote none "
-                       "if quotes are plain text in this file, or --quote '%s' if it is one cell",
-                       lines, own->syntax.quotes);
+                       "if quotes are plain text in this file, or --quote '%c' if it is one cell",
+                       lines, own->syntax.quote);
 }
 
 static adanet_status fail_width(const struct reader *reader, size_t count, adanet_error *err)

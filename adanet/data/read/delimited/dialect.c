@@ -35,7 +35,7 @@ static void find_width(struct record_sample *sample)
     }
 }
 
-struct head {
+struct opening {
     struct span text;
     bool is_final;
     size_t line;
@@ -65,14 +65,15 @@ static bool take_record(struct record_sample *sample, const char *origin, struct
     return true;
 }
 
-static bool fill_sample(struct record_sample *sample, struct syntax syntax, const struct head *head)
+static bool fill_sample(struct record_sample *sample, struct syntax syntax,
+                        const struct opening *opening)
 {
     sample->tokenizer->syntax = syntax;
-    if (!tokenizer_start(sample->tokenizer, head->text, head->is_final, head->line))
+    if (!tokenizer_start(sample->tokenizer, opening->text, opening->is_final, opening->line))
         return false;
     sample->count = 0;
     while (sample->count < SAMPLE_RECORDS &&
-           take_record(sample, head->text.text, &sample->records[sample->count]))
+           take_record(sample, opening->text.text, &sample->records[sample->count]))
         sample->count++;
     find_width(sample);
     return sample->end != TOKEN_NO_MEMORY;
@@ -142,40 +143,40 @@ static bool uses_single_quotes(struct span text, char delimiter)
 }
 
 /* Fills the sample with the quoting that suits this delimiter best. */
-static bool try_delimiter(struct record_sample *sample, char delimiter, const struct head *head,
-                          const struct data_options *options)
+static bool try_delimiter(struct record_sample *sample, char delimiter,
+                          const struct opening *opening, const struct data_options *options)
 {
-    struct syntax usual = {delimiter, options->quote ? options->quote : "\"",
+    struct syntax usual = {delimiter, (char)(options->quote ? *options->quote : '"'),
                            options->backslash_escapes == ANSWER_YES};
     struct syntax other = usual;
     size_t handicap = 0;
-    if (!options->quote && uses_single_quotes(head->text, delimiter)) {
-        other.quotes = "'";
-    } else if (options->backslash_escapes == ANSWER_AUTO && strstr(head->text.text, "\\\"")) {
+    if (!options->quote && uses_single_quotes(opening->text, delimiter)) {
+        other.quote = '\'';
+    } else if (options->backslash_escapes == ANSWER_AUTO && strstr(opening->text.text, "\\\"")) {
         other.backslash_escapes = true;
         handicap = 1;
     } else {
-        return fill_sample(sample, usual, head);
+        return fill_sample(sample, usual, opening);
     }
-    if (!fill_sample(sample, other, head))
+    if (!fill_sample(sample, other, opening))
         return false;
     size_t irregularities = count_irregularities(sample) + handicap;
-    if (!fill_sample(sample, usual, head))
+    if (!fill_sample(sample, usual, opening))
         return false;
-    return irregularities > count_irregularities(sample) || fill_sample(sample, other, head);
+    return irregularities > count_irregularities(sample) || fill_sample(sample, other, opening);
 }
 
 bool dialect_find_syntax(struct record_sample *sample, struct span text, bool is_final, size_t line,
                          const struct data_options *options)
 {
-    const struct head head = {text, is_final, line};
+    const struct opening opening = {text, is_final, line};
     char best = (char)(options->delimiter ? options->delimiter : ',');
     double best_score = 0;
     /* Among equals the first wins: a comma may as well be a decimal mark. */
     for (const char *next = options->delimiter ? "" : "\t;| ,"; *next; next++) {
         if (!memchr(text.text, *next, text.size) && (*next != ' ' || best != '\t'))
             continue;
-        if (!try_delimiter(sample, *next, &head, options))
+        if (!try_delimiter(sample, *next, &opening, options))
             return false;
         double score = judge(sample);
         if (score > best_score) {
@@ -183,5 +184,5 @@ bool dialect_find_syntax(struct record_sample *sample, struct span text, bool is
             best_score = score;
         }
     }
-    return try_delimiter(sample, best, &head, options);
+    return try_delimiter(sample, best, &opening, options);
 }

@@ -45,34 +45,3 @@ bool dialect_find_syntax(struct record_sample *sample, struct span text, bool is
 
 /* Fills the sample from the end of the text, by its tokenizer's syntax. False means no memory. */
 bool sample_last_records(struct record_sample *sample, struct span text, size_t line);
-
-/* Whether what split into two columns is one, of decimal commas under an expected name. */
-bool dialect_is_one_column(const struct record_sample *sample, const struct expectations *expected);
-
-/* The first record that is no title or comment. */
-size_t dialect_find_start(const struct record_sample *sample, const struct expectations *expected);
-
-bool dialect_is_header(const struct record_sample *sample, size_t record,
-                       const struct expectations *expected);
-
-/* Whether a record that was taken for a header could be data after all. */
-bool dialect_may_be_row(const struct record_sample *sample, size_t record,
-                        const struct expectations *expected);
-
-enum verdict {
-    VERDICT_ROW,
-    VERDICT_REMARK, /* a few words, which are a row unless what lies further in is not */
-    VERDICT_DOUBTFUL,
-    VERDICT_NO_ROW,
-    VERDICT_SUBTOTAL, /* others lie among the rows */
-};
-
-/* The records from `first` inwards that are not rows: a second header, units, totals or notes. */
-struct margin {
-    size_t count;
-    enum verdict verdict; /* on the inmost */
-};
-
-/* `is_whole` says that the sample reaches the table's other end. */
-struct margin margin_find(const struct reader *reader, const struct record_sample *sample,
-                          size_t first, bool is_whole);

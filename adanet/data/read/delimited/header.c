@@ -1,12 +1,13 @@
-/* Finds where a table starts, and whether its first record is a header. */
+#include "adanet/data/read/delimited/header.h"
+
 #include <string.h>
 
-#include "adanet/data/read/delimited/dialect.h"
 #include "adanet/data/read/names.h"
 
 enum { MOST_PREAMBLE_LINES = 30 };
 
-bool dialect_is_one_column(const struct record_sample *sample, const struct expectations *expected)
+bool header_is_of_one_column(const struct record_sample *sample,
+                             const struct expectations *expected)
 {
     if (sample->count < 2 || sample->records->count > 1 || sample->width != 2 ||
         sample->tokenizer->syntax.delimiter != ',' || expected->options->delimiter)
@@ -151,8 +152,8 @@ static enum answer looks_like_header(const struct record_sample *sample, size_t 
     return votes.data > 0 ? ANSWER_NO : ANSWER_AUTO;
 }
 
-bool dialect_is_header(const struct record_sample *sample, size_t record,
-                       const struct expectations *expected)
+bool header_is_at(const struct record_sample *sample, size_t record,
+                  const struct expectations *expected)
 {
     enum answer answer = expected->options->header;
     if (answer == ANSWER_AUTO)
@@ -160,8 +161,8 @@ bool dialect_is_header(const struct record_sample *sample, size_t record,
     return answer == ANSWER_AUTO ? !expected->no_header : answer == ANSWER_YES;
 }
 
-bool dialect_may_be_row(const struct record_sample *sample, size_t record,
-                        const struct expectations *expected)
+bool header_may_be_row(const struct record_sample *sample, size_t record,
+                       const struct expectations *expected)
 {
     if (holds_expected_name(sample, record, expected))
         return false;
@@ -204,7 +205,7 @@ static size_t pass_wide_preamble(const struct record_sample *sample, size_t reco
     return 0;
 }
 
-size_t dialect_find_start(const struct record_sample *sample, const struct expectations *expected)
+size_t header_find_start(const struct record_sample *sample, const struct expectations *expected)
 {
     size_t full = 0;
     while (full < sample->count && may_be_title(sample, full))

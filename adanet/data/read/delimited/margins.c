@@ -1,8 +1,6 @@
-/* Finds the records at either end of a table that are not rows. Each is set against the records
- * further in: a row has cells that fit their columns, and does not add the other rows up. */
-#include <string.h>
+#include "adanet/data/read/delimited/margins.h"
 
-#include "adanet/data/read/delimited/dialect.h"
+#include <string.h>
 
 enum { FEW_LEVELS = 12 };
 

@@ -139,8 +139,7 @@ static enum token copy_field(struct tokenizer *t, const char **text)
 {
     *text = t->out;
     const char *start = after_padding(t, t->at);
-    const char *quotes = t->syntax.quotes;
-    if (!*start || !*quotes || (*start != quotes[0] && *start != quotes[1])) {
+    if (!*start || *start != t->syntax.quote) {
         copy_bare(t);
         return TOKEN_RECORD;
     }
@@ -208,9 +207,7 @@ enum token tokenizer_next(struct tokenizer *tokenizer)
     if (tokenizer->at == tokenizer->end)
         return TOKEN_END;
     const struct tokenizer before = *tokenizer;
-    const char *quotes = before.syntax.quotes;
-    const char stops[] = {'\n', '\r', quotes[0], (char)(quotes[0] ? quotes[1] : 0), '\0'};
-    size_t size = strcspn(before.at, stops);
+    size_t size = strcspn(before.at, (const char[]){'\n', '\r', before.syntax.quote, '\0'});
     enum token token = is_line_end(before.at[size]) && before.syntax.delimiter != ' '
                            ? split_plain(tokenizer, size)
                            : split_carefully(tokenizer);

@@ -4,8 +4,8 @@
 #include "adanet/data/values/cell.h"
 
 struct syntax {
-    char delimiter;     /* ' ' is runs of spaces and tabs */
-    const char *quotes; /* the characters that may enclose a field: none, one or two */
+    char delimiter; /* ' ' is runs of spaces and tabs */
+    char quote;     /* that may enclose a field, or 0 */
     bool backslash_escapes;
 };
 

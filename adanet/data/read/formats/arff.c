@@ -170,10 +170,8 @@ static adanet_status take_cell(struct reader *reader, struct span *line, const c
                       declared->label_count, sizeof out->text, reader_by_text) != NULL
             : !declared->date_format || read_date(declared->date_format, arena, &out->text))
         return arena->failed ? fail_memory(err) : ADANET_OK;
-    char excerpts[2][EXCERPT_SIZE];
     return reader_fail(reader, err, "'%s' is not as attribute '%s' declares; mend one or the other",
-                       span_excerpt(span_of(out->text), excerpts[0]),
-                       span_excerpt(span_of(reader->names.entries[column].text), excerpts[1]));
+                       EXCERPT(out->text), EXCERPT(reader->names.entries[column].text));
 }
 
 static adanet_status read_sparse(struct reader *reader, struct span *line, adanet_value *row,

@@ -42,14 +42,13 @@ static adanet_status take_row(struct reader *reader, const char **label, char **
 static adanet_status split_pair(const struct reader *reader, const char *pair, long *index,
                                 const char **value, adanet_error *err)
 {
-    char excerpt[EXCERPT_SIZE];
     bool is_query = strncmp(pair, "qid:", 4) == 0;
     size_t digits = is_query ? 3 : strspn(pair, "0123456789");
     if (digits == 0 || pair[digits] != ':' || pair[digits + 1] == '\0')
         return reader_fail(reader, err,
                            "'%s' is not index:value; if this is no LibSVM file, give "
                            "--format csv",
-                           span_excerpt(span_of(pair), excerpt));
+                           EXCERPT(pair));
     *index = is_query ? INDEX_QUERY : strtol(pair, NULL, 10);
     *value = pair + digits + 1;
     if (*index >= MAX_COLUMNS)

@@ -1,0 +1,7 @@
+/* Inputs that give a target away, as seen on a sample of the rows. */
+#pragma once
+
+#include "adanet/data/dataset.h"
+
+adanet_status leaks_warn(const struct dataset *dataset, const adanet_observer *observer,
+                         adanet_error *err);
