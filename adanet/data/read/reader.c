@@ -25,6 +25,7 @@ static adanet_status start(struct reader *reader, adanet_error *err)
     stream_close(stream);
     reader->line = reader->data_line;
     reader->empty_rows = 0;
+    reader->is_in_header = false;
     TRY(stream_open(stream, &reader->input, reader->encoding, err));
     TRY(stream_fill(stream, reader->data_offset + 4, err));
     struct span text = {stream->data, stream->size};
@@ -118,6 +119,7 @@ void reader_close(struct reader *reader)
     reader_stop(reader);
     input_close(&reader->input);
     tally_free(&reader->names);
+    tally_free(&reader->header_lines);
     tally_free(&reader->lists);
     free(reader->declared);
     arena_free(&reader->arena);

@@ -54,10 +54,11 @@ struct reader {
     size_t declared_capacity;
     const char *encoding; /* NULL if it is not text */
     size_t data_offset, data_line;
-    size_t skipped_lines; /* above the header */
-    size_t least_fields;  /* a row may lack the others, which have no names or values */
-    size_t footer_line;   /* where the rows end; 0 until that is known */
-    struct tally lists;   /* TFRecord: each key, counted by its longest list */
+    size_t skipped_lines;      /* above the header */
+    size_t least_fields;       /* a row may lack the others, which have no names or values */
+    size_t footer_line;        /* where the rows end; 0 until that is known */
+    struct tally header_lines; /* its second and later ones, such as units */
+    struct tally lists;        /* TFRecord: each key, counted by its longest list */
     struct arena arena;
 
     /* The current pass. */
@@ -65,6 +66,7 @@ struct reader {
     struct tokenizer tokenizer;
     struct block block;
     size_t line;           /* the next line or record, from 1 */
+    bool is_in_header;     /* of a file that was joined on */
     bool keeps_empty_rows; /* a row of nothing but delimiters is a row of missing values */
     size_t empty_rows;     /* how many of those were left out */
 };

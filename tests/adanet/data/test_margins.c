@@ -104,16 +104,46 @@ static void test_a_doubtful_row_is_refused_and_a_flag_settles_it(void **state)
                    ADANET_ERR_DATA, "--footer-rows 2 leaves it out");
     assert_refused(load(table(HEADER, 60, "End of report,,\n"), TARGET), ADANET_ERR_DATA,
                    "--footer-rows 1 leaves it out");
-    const char *groups = rows_of(HEADER, 20, "u,2,1\nv,3,1\nw{} total,5,2");
-    assert_refused(load(groups, TARGET), ADANET_ERR_DATA,
-                   "line 61: this is one of several subtotals");
-    assert_ok(load(groups, TARGET ", 'footer_rows': 0"));
     assert_refused(load(table(HEADER, 5, ""), TARGET ", 'footer_rows': 6"), ADANET_ERR_DATA,
                    "--footer-rows 6 is too many");
     assert_refused(load("Hilltop\n41.2 99.1 812\n1 2 3 4\n5 6 7 8\n2 4 6 8\n3 5 7 9\n1 3 5 7\n"
                         "2 3 5 7\n",
                         "'target': 3"),
                    ADANET_ERR_DATA, "--skip-lines");
+}
+
+static void test_subtotals_are_refused_wherever_they_stand(void **state)
+{
+    (void)state;
+    static const char *const endings[] = {"", "u,7,1\n", "u,7,1\nv,1,2\n\nSource: us\n"};
+    for (size_t i = 0; i < 2 * COUNT_OF(endings); i++) {
+        struct buffer text = {0};
+        int rows = 0;
+        buffer_add_text(&text, HEADER "\n");
+        for (int group = 1; group <= (i % 2 ? 3 : 400); group++, rows += 3)
+            buffer_printf(&text, "u,%d,1\nv,3,%d\nw%d total,%d,%d\n", 9 * group, group, group,
+                          9 * group + 3, group + 1);
+        buffer_add_text(&text, endings[i / 2]);
+        assert_refused(load(text.data, TARGET), ADANET_ERR_DATA, "this is a subtotal");
+        if (i / 2 < 2) {
+            assert_ok(load(text.data, TARGET ", 'footer_rows': 0"));
+            assert_int_equal(loaded->rows.count, rows + i / 2);
+        }
+        buffer_free(&text);
+    }
+    assert_refused(load(table(HEADER, 60, "Total,270,120\nr1,2,3\n"), TARGET), ADANET_ERR_DATA,
+                   "line 62: this is a subtotal");
+}
+
+static void test_joined_files_may_repeat_their_units(void **state)
+{
+    (void)state;
+    uint64_t want = fingerprint_of(table(HEADER, 60, "r1,2,3\nr2,4,1\n"), TARGET);
+    assert_true(
+        fingerprint_of(table(HEADER "\n,kg,m/s", 60, HEADER "\r\n,kg,m/s\r\nr1,2,3\r\nr2,4,1\r\n"),
+                       TARGET) == want);
+    assert_true(
+        fingerprint_of(table(HEADER "\n,kg,m/s", 60, HEADER "\nr1,2,3\nr2,4,1\n"), TARGET) == want);
 }
 
 static void test_odd_rows_stay(void **state)
@@ -193,6 +223,8 @@ int run_margin_tests(void)
         cmocka_unit_test(test_what_is_no_row_is_left_out_with_a_note),
         cmocka_unit_test(test_totals_end_a_long_table),
         cmocka_unit_test(test_a_doubtful_row_is_refused_and_a_flag_settles_it),
+        cmocka_unit_test(test_subtotals_are_refused_wherever_they_stand),
+        cmocka_unit_test(test_joined_files_may_repeat_their_units),
         cmocka_unit_test(test_odd_rows_stay),
         cmocka_unit_test(test_random_rows_are_never_left_out),
         cmocka_unit_test(test_a_blank_line_is_a_row_of_one_column),

@@ -133,35 +133,42 @@ static adanet_status count_margin(struct reader *reader, struct record_sample *s
                                   bool is_whole, struct edge edge, size_t *count, adanet_error *err)
 {
     sample->width = reader->least_fields;
-    if (edge.given >= 0) {
-        *count = (size_t)(edge.given - edge.least);
-        if (first + *count <= sample->count)
-            return ADANET_OK;
+    struct margin margin = edge.given < 0
+                               ? margin_find(reader, sample, first, is_whole)
+                               : (struct margin){(size_t)(edge.given - edge.least), VERDICT_ROW};
+    *count = margin.count;
+    if (first + margin.count > sample->count)
         return fail(err, ADANET_ERR_DATA, "%s: %s %d is too many for this file", reader->input.name,
                     edge.flag, edge.given);
+    bool keeps_all = edge.given == edge.least || reader->expected->options->footer_rows == 0;
+    const struct record *subtotal =
+        keeps_all ? NULL : margin_find_subtotal(reader, sample, first + margin.count, is_whole);
+    if (subtotal) {
+        reader->line = subtotal->line;
+        return reader_fail(
+            reader, err,
+            "this is a subtotal; remove all such rows, or give --footer-rows 0 to keep them");
     }
-    struct margin margin = margin_find(reader, sample, first, is_whole);
-    *count = margin.count;
-    if (margin.count == 0)
+    if (margin.verdict == VERDICT_ROW)
         return ADANET_OK;
     const struct record *inmost = &sample->records[first + margin.count - 1];
-    if (margin.verdict != VERDICT_NO_ROW)
+    if (margin.verdict == VERDICT_DOUBTFUL) {
         reader->line = inmost->line;
-    if (margin.verdict == VERDICT_SUBTOTAL)
-        return reader_fail(reader, err,
-                           "this is one of several subtotals; remove them all, or give %s %d to "
-                           "keep them as rows",
-                           edge.flag, edge.least);
-    if (margin.verdict == VERDICT_DOUBTFUL)
         return reader_fail(
             reader, err, "this may be %s and not a row; %s %zu leaves it out, and %s %d keeps it",
             edge.suspects, edge.flag, margin.count + (size_t)edge.least, edge.flag, edge.least);
+    }
     observer_tell(reader->input.observer, ADANET_NOTE,
                   "%s: %zu row%s from line %zu %s left out as %s; %s %d keeps every row",
                   reader->input.name, margin.count, margin.count == 1 ? "" : "s",
                   MIN(sample->records[first].line, inmost->line), margin.count == 1 ? "is" : "are",
                   edge.suspects, edge.flag, edge.least);
     return ADANET_OK;
+}
+
+static struct span first_line(const char *text)
+{
+    return (struct span){text, strcspn(text, "\r\n")};
 }
 
 /* Moves the start of the data past the header, and past the records under it that are not rows. */
@@ -173,6 +180,10 @@ static adanet_status pass_header(struct reader *reader, struct record_sample *sa
     bool is_whole = sample->end == TOKEN_END && reader->stream.ended;
     size_t more = 0;
     TRY(count_margin(reader, sample, header + 1, is_whole, edge, &more, err));
+    for (size_t r = header + 1; r <= header + more; r++)
+        if (!tally_add_text(&reader->header_lines,
+                            first_line(reader->stream.data + sample->records[r].offset)))
+            return fail_memory(err);
     reader->data_offset += sample->records[header + more].next_offset;
     reader->data_line = sample->records[header + more].next_line;
     return ADANET_OK;
@@ -337,8 +348,13 @@ static adanet_status check_record(struct reader *reader, const char *start, size
         reader->empty_rows += has_fields && !*is_row;
         return ADANET_OK;
     }
-    *is_row = fits && !repeats_header(reader, cells, MIN(count, width));
-    return fits || is_comment(reader, start, count) ? ADANET_OK : fail_width(reader, count, err);
+    reader->is_in_header =
+        (fits && repeats_header(reader, cells, MIN(count, width))) ||
+        (reader->is_in_header && tally_find_text(&reader->header_lines, first_line(start)) >= 0);
+    *is_row = fits && !reader->is_in_header;
+    return fits || reader->is_in_header || is_comment(reader, start, count)
+               ? ADANET_OK
+               : fail_width(reader, count, err);
 }
 
 /* Adds the window's whole records to the block, and consumes them. Those in the last `reserve`

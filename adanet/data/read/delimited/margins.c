@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { FEW_LEVELS = 12 };
+enum { FEW_LEVELS = 12, LABEL_COLUMNS = 8 /* a subtotal is labelled in one of the first */ };
 
 static const char *const MEAN_WORDS[] = {"average", "mean", NULL};
 static const char *const TOTAL_WORDS[] = {"total", "total:", "totals", "grand total", "sum",
@@ -149,8 +149,6 @@ static enum verdict judge_totals(const struct judge *judge)
 {
     const struct signs *signs = &judge->signs;
     bool adds_up = 2 * signs->sums > signs->values;
-    if (adds_up && signs->end < judge->sample->count)
-        return VERDICT_SUBTOTAL;
     if (signs->fitting > 0)
         return adds_up && signs->mentions_total ? VERDICT_DOUBTFUL : VERDICT_ROW;
     if (signs->mentions_total ? signs->sums > 0 && signs->end == judge->sample->count
@@ -186,12 +184,19 @@ static enum verdict judge_words(const struct judge *judge)
     return is_remark ? VERDICT_REMARK : VERDICT_ROW;
 }
 
-struct margin margin_find(const struct reader *reader, const struct record_sample *sample,
-                          size_t first, bool is_whole)
+static struct judge judge_from(const struct reader *reader, const struct record_sample *sample,
+                               size_t first, bool is_whole)
 {
     struct judge judge = {sample, first, is_whole, reader->expected->options->conventions, {0}};
     if (!judge.conventions.decimal_given && sample->tokenizer->syntax.delimiter == ';')
         judge.conventions.decimal = ',';
+    return judge;
+}
+
+struct margin margin_find(const struct reader *reader, const struct record_sample *sample,
+                          size_t first, bool is_whole)
+{
+    struct judge judge = judge_from(reader, sample, first, is_whole);
     struct margin margin = {0};
     bool has_values = false; /* among the remarks so far, which could then be sparse rows */
     for (; judge.record < MIN(sample->count, first + MOST_MARGIN_ROWS - 1); judge.record++) {
@@ -212,4 +217,27 @@ struct margin margin_find(const struct reader *reader, const struct record_sampl
             margin = (struct margin){judge.record + 1 - first, verdict};
     }
     return margin;
+}
+
+const struct record *margin_find_subtotal(const struct reader *reader,
+                                          const struct record_sample *sample, size_t first,
+                                          bool is_whole)
+{
+    struct judge judge = judge_from(reader, sample, first, is_whole);
+    const struct record *found = NULL;
+    int lead = 0; /* of the labelled records that add up over those that do not */
+    for (; judge.record < sample->count; judge.record++) {
+        bool is_labelled = false;
+        for (size_t i = 0; i < MIN(sample->records[judge.record].count, LABEL_COLUMNS); i++)
+            is_labelled |= mentions_total(cell_of(sample, judge.record, i));
+        /* To outweigh a few rows shows nothing. */
+        if (!is_labelled || (!is_whole && judge.record + TELLING_ROWS >= sample->count))
+            continue;
+        gather_signs(&judge);
+        bool adds_up = 2 * judge.signs.sums > judge.signs.values;
+        lead += adds_up ? 1 : -1;
+        if (adds_up && !found)
+            found = &sample->records[judge.record];
+    }
+    return lead > 0 ? found : NULL;
 }

@@ -9,7 +9,6 @@ enum verdict {
     VERDICT_REMARK, /* a few words, which are a row unless what lies further in is not */
     VERDICT_DOUBTFUL,
     VERDICT_NO_ROW,
-    VERDICT_SUBTOTAL, /* others lie among the rows */
 };
 
 /* The records from `first` inwards that are not rows: a second header, units, totals or notes. */
@@ -21,3 +20,9 @@ struct margin {
 /* `is_whole` says that the sample reaches the table's other end. */
 struct margin margin_find(const struct reader *reader, const struct record_sample *sample,
                           size_t first, bool is_whole);
+
+/* The first record from `first` inwards that adds up the rows next to it, if most of those that are
+ * labelled as totals do; else NULL. */
+const struct record *margin_find_subtotal(const struct reader *reader,
+                                          const struct record_sample *sample, size_t first,
+                                          bool is_whole);
