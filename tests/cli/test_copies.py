@@ -68,6 +68,13 @@ class Copies(CommandCase):
         for rows in words(draw, 400, 2), words(draw, 400, 5), noise(draw, 400):
             self.assertEqual(self.outcome(rows)[0], 0)
 
+    def test_jitter_in_the_target_does_not_hide_copies(self):
+        draw = random.Random(9)
+        rows = [[draw.gauss(0, 1) for _ in range(11)] for _ in range(150)]
+        write("t.csv", [[x + draw.gauss(0, 0.2) for x in row] for row in rows * 4])
+        done = self.adanet("search", "t.csv", "-t", "y", "--config", "tiny.json", "-o", "run")
+        self.assertGreater(int(re.search(r"(\d+) of 600 rows are copies", done.stderr)[1]), 300)
+
     def test_a_stamp_does_not_hide_copies_of_coarse_rows(self):
         draw = random.Random(6)
         rows = [[*draw.choices("abcdef", k=8), draw.choice("ny")] for _ in range(150)]

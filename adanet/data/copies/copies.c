@@ -205,14 +205,17 @@ static bool has_key(const struct encoder *encoder, double count)
     return false;
 }
 
-/* Whether some number differs by more than any jitter. */
-static bool differ_widely(const struct rows *rows, size_t row, size_t other)
+/* Whether a third of the columns are equal, while some number differs by more than a jitter. */
+static bool share_a_subject(const struct compared *table, size_t row, size_t other)
 {
-    size_t width = (size_t)rows->number_count;
+    size_t width = (size_t)table->rows->number_count;
+    const float *numbers = table->rows->numbers;
+    int equal = 0, wide = 0;
+    for (int c = 0; c < table->count; c++)
+        equal += compared_key(table, row, c) == compared_key(table, other, c);
     for (size_t n = 0; n < width; n++)
-        if (fabsf(rows->numbers[row * width + n] - rows->numbers[other * width + n]) > 0.5F)
-            return true;
-    return false;
+        wide += fabsf(numbers[row * width + n] - numbers[other * width + n]) > 0.5F;
+    return wide > 0 && 3 * equal >= table->count;
 }
 
 /* Whether the sets are the items of a catalogue, such as products or stores, and their rows visits
@@ -233,7 +236,7 @@ static bool are_visits(const struct sets *sets, struct index *index)
         sizes[first]++;
         if (fabsf(first_target(dataset, row) - first_target(dataset, first)) > jitter) {
             repeated += index->hashes[row] == index->hashes[first];
-            moved += differ_widely(&dataset->rows, row, first);
+            moved += share_a_subject(&index->table, row, first);
         }
     }
     for (size_t row = 0; row < index->count; row++) {
