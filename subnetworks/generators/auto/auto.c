@@ -19,11 +19,16 @@ struct room {
     double flops, bytes;
 };
 
+static bool is_narrowest(const double *gene)
+{
+    return gene[WIDTH] <= 8 && gene[BINS] <= 4 && gene[NUMBER_UNITS] <= 1 &&
+           gene[EMBEDDING_UNITS] <= 1;
+}
+
 /* Returns false once there is nothing left to give up. */
 static bool shrink(double *gene)
 {
-    if (gene[WIDTH] <= 8 && gene[BINS] <= 4 && gene[NUMBER_UNITS] <= 1 &&
-        gene[EMBEDDING_UNITS] <= 1) {
+    if (is_narrowest(gene)) {
         bool could = gene[DEPTH] + gene[BINS] + gene[SPREAD] + gene[CODES] > 0;
         gene[DEPTH] -= gene[BINS] + gene[SPREAD] + gene[CODES] == 0;
         gene[BINS] = gene[SPREAD] = gene[CODES] = 0;
@@ -53,7 +58,11 @@ static double propose_within(const struct situation *situation, struct idea idea
         double flops =
             fmax(host->number(measured, "train_flops", 0), host->number(measured, "effort", 0) / 3);
         double share = room.flops / flops;
-        bool too_large = host->number(measured, "bytes", 0) > room.bytes;
+        /* The last hidden layer goes only if the whole model has no room for it. */
+        bool is_last_layer =
+            is_narrowest(gene) && gene[DEPTH] == 1 && gene[BINS] + gene[SPREAD] + gene[CODES] == 0;
+        bool too_large = host->number(measured, "bytes", 0) >
+                         (is_last_layer ? situation->model_bytes : room.bytes);
         bool too_slow = share < 0.67 && (gene[WIDTH] > 64 || share * gene[STEPS] < FEWEST_STEPS);
 
         if (may_shrink && (too_large || too_slow)) {
