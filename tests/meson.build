@@ -12,7 +12,7 @@ allocations_dep = declare_dependency(
 subdir('gpu/stand_in')
 
 foreach folder : ['adanet/base', 'adanet/data', 'fuzz', 'adanet/heads', 'adanet/compute', 'subnetworks', 'ensemble',
-                  'results', 'plugins', 'search', 'golden', 'cli', 'faults',
-                  'fixtures', 'gpu', 'cluster', 'api']
+                  'results', 'search', 'cli', 'faults',
+                  'fixtures', 'gpu', 'search/placement', 'api']
   subdir(folder)
 endforeach

@@ -1,4 +1,4 @@
-#include "tests/golden/golden.h"
+#include "tests/search/golden/golden.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,7 +11,7 @@
 
 int golden_load(void **state)
 {
-    const char *path = SOURCE_DIR "/tests/golden/adanet-golden.json";
+    const char *path = SOURCE_DIR "/tests/search/golden/adanet-golden.json";
     struct buffer text = {0};
     cJSON *json;
     assert_ok(file_read(path, &text, &test_error));

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tests/plugins/dist.sh BUILD
+# Usage: tests/search/plugins/dist.sh BUILD
 # Makes the source archive of the last commit, which holds what a fresh clone does, builds it
 # unoptimized and without tests, and runs its own install.sh.
 set -euo pipefail
@@ -16,4 +16,4 @@ cd "$scratch"
 meson setup build --buildtype=plain --prefix=/opt/adanet --libdir=lib64 -Dtests=disabled \
     -Dcuda=disabled -Dmpi=disabled >/dev/null
 ninja -C build
-tests/plugins/install.sh build
+tests/search/plugins/install.sh build

@@ -1,9 +1,9 @@
 plugins = []
 foreach name, recipe : {
-  'minimal': {'sources': '../../examples/plugins/minimal.c'},
-  'evolution': {'sources': '../../examples/plugins/evolution.c'},
-  'residual': {'sources': '../../examples/plugins/residual.c'},
-  'simple_dnn': {'sources': ['simple_dnn_plugin.c', '../../subnetworks/generators/simple_dnn.c']},
+  'minimal': {'sources': '../../../examples/plugins/minimal.c'},
+  'evolution': {'sources': '../../../examples/plugins/evolution.c'},
+  'residual': {'sources': '../../../examples/plugins/residual.c'},
+  'simple_dnn': {'sources': ['simple_dnn_plugin.c', '../../../subnetworks/generators/simple_dnn.c']},
   'faulty': {'sources': 'faulty.c'},
   'no_entry': {'sources': 'faulty.c', 'args': '-DNO_ENTRY'},
   'newer_abi': {'sources': 'faulty.c', 'args': '-DNEWER_ABI'},

@@ -12,7 +12,7 @@
 #include <string.h>
 
 #include "adanet/plugin.h"
-#include "tests/golden/golden.h"
+#include "tests/search/golden/golden.h"
 
 #include "adanet/base/json/parse.h"
 #include "ensemble/member_internal.h"

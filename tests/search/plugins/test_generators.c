@@ -6,7 +6,7 @@
 #include "adanet/base/files.h"
 #include "adanet/base/storage/output.h"
 #include "subnetworks/spec.h"
-#include "tests/plugins/harness.h"
+#include "tests/search/plugins/harness.h"
 
 static struct spec *parse_proposed(int position)
 {
@@ -188,7 +188,7 @@ static void test_unusable_files_are_refused(void **state)
         {scratch_path("."), "not a file"},
         {scratch_file("source.so", "int main(void);"), "cannot load it"},
         {copy_plugin("empty.so", 0), "cannot load it"},
-        {copy_plugin("half.so", 5000), "the file is cut short"},
+        {copy_plugin("part.so", 1000), "the file is cut short"},
         {PLUGIN_DIR "/no_entry.so", "it does not export adanet_plugin"},
         {PLUGIN_DIR "/newer_abi.so", "built for plugin ABI 2, but this library knows only up to 1"},
     };

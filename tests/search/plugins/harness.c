@@ -1,4 +1,4 @@
-#include "tests/plugins/harness.h"
+#include "tests/search/plugins/harness.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -260,7 +260,7 @@ class ClusterTest(CommandCase):
             self.assertEqual(model("ranks"), model("alone"))
 
     def test_every_rank_reads_a_run_of_format_1_as_it_began(self):
-        fixtures = Path(__file__).resolve().parents[1] / "fixtures/v1"
+        fixtures = Path(__file__).resolve().parents[2] / "fixtures/v1"
         config = json.loads((fixtures.parent / "layers.json").read_text()) | {"max_iterations": 3}
         Path("config.json").write_text(json.dumps(config))
         words = ["search", str(fixtures / "table.csv"), "--config", "config.json", "--threads", "1"]

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/plugins/harness.h"
+#include "tests/search/plugins/harness.h"
 
 static const char view[] =
     "{'iteration': 3, 'preset': 'fast', 'budget': {'flops': null}, 'a.b': {'7': 1},"

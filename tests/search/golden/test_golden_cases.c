@@ -5,7 +5,7 @@
 #include "adanet/base/text.h"
 #include "ensemble/mixture/trainer.h"
 #include "tests/adanet/heads/toy_task.h"
-#include "tests/golden/golden.h"
+#include "tests/search/golden/golden.h"
 
 #include "tests/support/check.h"
 

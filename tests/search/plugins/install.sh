@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Usage: tests/plugins/install.sh BUILD
+# Usage: tests/search/plugins/install.sh BUILD
 # Installs a finished build, moves the tree, and uses it from another folder as a stranger would:
 # with pkg-config alone.
 set -euo pipefail
 trap 'echo "install.sh: line $LINENO failed: $BASH_COMMAND" >&2' ERR
 
-source_dir=$(realpath "$(dirname "$0")/../..")
+source_dir=$(realpath "$(dirname "$0")/../../..")
 build=$(realpath "$1")
 scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
