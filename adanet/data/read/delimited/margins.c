@@ -2,7 +2,10 @@
 
 #include <string.h>
 
-enum { FEW_LEVELS = 12, LABEL_COLUMNS = 8 /* a subtotal is labelled in one of the first */ };
+enum {
+    FEW_LEVELS = 12,
+    LABEL_COLUMNS = 8, /* a subtotal has its label in one of the first */
+};
 
 static const char *const MEAN_WORDS[] = {"average", "mean", NULL};
 static const char *const TOTAL_WORDS[] = {"total", "total:", "totals", "grand total", "sum",
@@ -145,7 +148,7 @@ static bool has_gap(const struct record_sample *sample, size_t record)
            MAX(own[0].line, own[1].line) > MIN(own[0].next_line, own[1].next_line);
 }
 
-static enum verdict judge_totals(const struct judge *judge)
+static enum row_verdict judge_totals(const struct judge *judge)
 {
     const struct signs *signs = &judge->signs;
     bool adds_up = 2 * signs->sums > signs->values;
@@ -159,7 +162,7 @@ static enum verdict judge_totals(const struct judge *judge)
                                                                     : VERDICT_ROW;
 }
 
-static enum verdict judge_words(const struct judge *judge)
+static enum row_verdict judge_words(const struct judge *judge)
 {
     const struct record_sample *sample = judge->sample;
     const struct record *own = &sample->records[judge->record];
@@ -204,7 +207,7 @@ struct margin margin_find(const struct reader *reader, const struct record_sampl
             sample_is_comment(sample, judge.record))
             continue;
         gather_signs(&judge);
-        enum verdict verdict = judge_totals(&judge);
+        enum row_verdict verdict = judge_totals(&judge);
         if (verdict == VERDICT_ROW) {
             verdict = judge_words(&judge);
             has_values |= judge.signs.values > 0;
@@ -225,12 +228,12 @@ const struct record *margin_find_subtotal(const struct reader *reader,
 {
     struct judge judge = judge_from(reader, sample, first, is_whole);
     const struct record *found = NULL;
-    int lead = 0; /* of the labelled records that add up over those that do not */
+    int lead = 0; /* labelled records that add up, less those that do not */
     for (; judge.record < sample->count; judge.record++) {
         bool is_labelled = false;
         for (size_t i = 0; i < MIN(sample->records[judge.record].count, LABEL_COLUMNS); i++)
             is_labelled |= mentions_total(cell_of(sample, judge.record, i));
-        /* To outweigh a few rows shows nothing. */
+        /* Near the inner end too few rows are in sight to judge a sum by. */
         if (!is_labelled || (!is_whole && judge.record + TELLING_ROWS >= sample->count))
             continue;
         gather_signs(&judge);

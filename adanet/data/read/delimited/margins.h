@@ -4,7 +4,7 @@
 
 #include "adanet/data/read/delimited/dialect.h"
 
-enum verdict {
+enum row_verdict {
     VERDICT_ROW,
     VERDICT_REMARK, /* a few words, which are a row unless what lies further in is not */
     VERDICT_DOUBTFUL,
@@ -14,7 +14,7 @@ enum verdict {
 /* The records from `first` inwards that are not rows: a second header, units, totals or notes. */
 struct margin {
     size_t count;
-    enum verdict verdict; /* on the inmost */
+    enum row_verdict verdict; /* on the inmost */
 };
 
 /* `is_whole` says that the sample reaches the table's other end. */
