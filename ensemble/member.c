@@ -62,7 +62,9 @@ size_t member_kept_rows(const struct member *member, int tensor)
 {
     const struct forest *forest = member->plan->forest;
     size_t rows = member->plan->tensors[tensor].rows;
-    if (!forest || !forest_tensor_is_per_tree((enum forest_tensor)tensor))
+    int own =
+        tensor - (member->plan->tensor_count - FOREST_TENSOR_COUNT); /* a forest's come last */
+    if (!forest || own < 0 || !forest_tensor_is_per_tree((enum forest_tensor)own))
         return rows;
     return rows / (size_t)forest->settings.trees * (size_t)kept_trees(member);
 }
@@ -71,10 +73,11 @@ cJSON *member_spec_json(const struct member *member)
 {
     struct spec trained = *member->spec;
     trained.initial_weights = NULL;
-    struct layer forest = trained.layers[0];
+    struct layer layers[MAX_FOREST_LAYERS];
     if (member->plan->forest) {
-        forest.forest.trees = kept_trees(member);
-        trained.layers = &forest;
+        trained.layers =
+            memcpy(layers, trained.layers, (size_t)trained.layer_count * sizeof *layers);
+        layers[trained.layer_count - 1].forest.trees = kept_trees(member);
     }
     return spec_to_json(&trained);
 }

@@ -56,7 +56,15 @@ double member_planned_flops(const struct member *member)
     for (int fold = 0; fold < member->fold_count; fold++)
         rows += (double)member_step_count(member, fold) *
                 plan_step_rows(member->plan, member->folds->items[fold].training.count);
-    return rows * member->plan->train_flops;
+    return member_start_flops(member) + rows * member->plan->train_flops;
+}
+
+double member_start_flops(const struct member *member)
+{
+    double flops = 0;
+    for (int fold = 0; fold < member->fold_count; fold++)
+        flops += plan_start_flops(member->plan, member->folds->items[fold].training.count);
+    return flops;
 }
 
 void member_shorten(struct member *member, int64_t steps)
@@ -74,6 +82,8 @@ struct member_memory member_memory(const struct member *member, size_t table_row
         read_per_row += (double)member_width(member->links[i].member, member->links[i].layer);
     if (member->offset.count > 0) /* the logits of each of its members, and their mixture */
         read_per_row += (member->offset.count + 1.0) * plan->objective->logit_count;
+    if (plan->derived) /* the ensemble's logits */
+        read_per_row += plan->objective->logit_count;
     double floats =
         COPIES_OF_WEIGHTS * (double)plan->parameter_span + read_per_row * (double)table_rows;
     double bins = plan->forest ? (double)plan->forest->column_count * (double)table_rows : 0;

@@ -25,6 +25,9 @@ adanet_status member_from_spec(const struct member_setting *setting, const cJSON
 int64_t member_step_count(const struct member *member, int fold);
 double member_planned_flops(const struct member *member);
 
+/* The part of that work that comes before the first step. */
+double member_start_flops(const struct member *member);
+
 /* Lets no fold train for longer. The spec then says so, so that a replay does the same. */
 void member_shorten(struct member *member, int64_t steps);
 

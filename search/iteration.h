@@ -58,7 +58,7 @@ struct iteration {
     int64_t lockstep_step;
     int64_t unsaved_steps; /* since the last checkpoint */
     bool has_stopgap;
-    struct halt halt; /* from judging on */
+    struct halt halt; /* it has a deadline from judging on */
 };
 
 void iteration_release_tasks(const struct search *search, struct iteration *iteration);

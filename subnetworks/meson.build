@@ -12,5 +12,6 @@ sources += files(
 subdir('layers')
 subdir('plan')
 subdir('trees')
+subdir('derived')
 subdir('learners')
 subdir('generators')

@@ -30,6 +30,7 @@ struct form {
 static const struct field common_fields[] = {
     {FIELD(struct form, name, TEXT)},
     {FIELD(struct form, forest, JSON)},
+    {FIELD(struct form, inputs, JSON)},
     {FIELD(struct form, complexity, NUMBER), 0, MAX_SETTING},
     {FIELD(struct form, hparams, JSON)},
     {FIELD(struct form, attributes, JSON)},
@@ -44,7 +45,6 @@ static const struct field forest_fields[] = {
 
 static const struct field network_fields[] = {
     {.type = FIELD_INLINE, .fields = common_fields},
-    {FIELD(struct form, inputs, JSON)},
     {FIELD(struct form, input_gain, BOOL)},
     {FIELD(struct form, input_dropout, NUMBER), 0, 0.99},
     {FIELD(struct form, hidden_units, NUMBERS), 1, MAX_UNITS},
@@ -169,8 +169,6 @@ static bool names_input(const cJSON *value)
 /* A graph that starts from its own sources, and defines "input" or never reads it, stands alone. */
 static bool needs_input(const struct form *form)
 {
-    if (form->forest)
-        return false;
     const cJSON *first = cJSON_IsArray(form->layers) ? cJSON_GetArrayItem(form->layers, 0) : NULL;
     if (!first || form->inputs || form->input_gain || form->input_dropout > 0)
         return true;
@@ -187,16 +185,33 @@ static bool needs_input(const struct form *form)
     return reads_input || !(layer_json_is_source(first) || json_is_given(first, "inputs"));
 }
 
+static adanet_status append_forest(struct spec *spec, const struct form *form, adanet_error *err)
+{
+    struct layer forest = form->logits;
+    if (form->inputs) {
+        TRY(append_listed(spec, form->inputs, "inputs", err));
+        if (spec->layer_count != 1 || spec->layers[0].kind != LAYER_DERIVED)
+            return fail(err, ADANET_ERR_USAGE, "a forest's inputs may only be one derived layer");
+        const char *name = spec->layers[0].name;
+        forest.input_names = (struct text_list){arena_copy(&spec->arena, &name, 1, sizeof name), 1};
+    }
+    return append_next(spec, forest, err);
+}
+
+static adanet_status append_network(struct spec *spec, const struct form *form, adanet_error *err)
+{
+    if (needs_input(form))
+        TRY(append_input(spec, form, err));
+    TRY(form->layers ? append_listed(spec, form->layers, "layers", err)
+                     : append_hidden(spec, form, err));
+    return append_next(spec, form->logits, err);
+}
+
 static adanet_status build_graph(struct spec *spec, const struct form *form, adanet_error *err)
 {
     struct layer listed[MAX_LAYERS];
     spec->layers = listed;
-    adanet_status status = needs_input(form) ? append_input(spec, form, err) : ADANET_OK;
-    if (status == ADANET_OK)
-        status = form->layers ? append_listed(spec, form->layers, "layers", err)
-                              : append_hidden(spec, form, err);
-    if (status == ADANET_OK)
-        status = append_next(spec, form->logits, err);
+    adanet_status status = (form->forest ? append_forest : append_network)(spec, form, err);
     if (status == ADANET_OK)
         status = spec_connect(spec, err);
     if (status != ADANET_OK)

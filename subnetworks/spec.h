@@ -4,13 +4,13 @@
 #include "subnetworks/layers/layer.h"
 #include "subnetworks/recipe.h"
 
-enum { MAX_LAYERS = 256 };
+enum { MAX_LAYERS = 256, MAX_FOREST_LAYERS = 2 };
 
 struct spec {
     struct arena arena;
     const char *name;
     /* Each after its inputs, and each needed by the last, which is the dense layer "logits". That
-     * one's input is the subnetwork's last layer. A forest is "logits" alone. */
+     * one's input is the subnetwork's last layer. A forest is "logits", after any derived layer. */
     struct layer *layers;
     int layer_count;
     struct recipe recipe;

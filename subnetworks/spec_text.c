@@ -25,6 +25,8 @@ static void write_forest(const struct spec *spec, cJSON *json)
     const struct layer *layer = &spec->layers[spec->layer_count - 1];
     struct recipe recipe = spec->recipe;
     recipe.steps = recipe.steps < layer->forest.trees ? recipe.steps : 0;
+    if (layer->input_count > 0)
+        layer_write(&spec->layers[0], json_add_object(json_add_list(json, "inputs"), NULL));
     fields_write(rules_of(layer)->keys, layer, json_add_object(json, "forest"));
     json_add_number(json, "complexity", spec->complexity);
     fields_write(forest_recipe_fields, &recipe, json);

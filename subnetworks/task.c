@@ -5,6 +5,8 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/random.h"
+#include "subnetworks/derived/fit.h"
+#include "subnetworks/derived/screen.h"
 #include "subnetworks/learners/trees.h"
 
 enum { FEWEST_SCORINGS = 8, USUAL_TRAINING_POINTS = 20, AVERAGING_INTERVAL = 8 };
@@ -12,6 +14,8 @@ enum { FEWEST_SCORINGS = 8, USUAL_TRAINING_POINTS = 20, AVERAGING_INTERVAL = 8 }
 /* What a task needs only while it is under way. */
 struct task_training {
     struct arena arena;
+    struct rows rows; /* the setup's, with its derived columns */
+    struct feed feed; /* of those rows */
     struct learner *learner;
     struct batches batches;
     int64_t summary_interval, scoring_interval;
@@ -89,10 +93,10 @@ static adanet_status start_network(struct task *task, adanet_error *err)
         return fail_memory(err);
 
     uint64_t key = random_key(setup->own_key, "dropout");
-    return setup->spread ? learner_spread(setup->plan, setup->spread, &setup->feed,
+    return setup->spread ? learner_spread(setup->plan, setup->spread, &training->feed,
                                           task->parameters, key, &training->learner, err)
-                         : learner_new(setup->plan, setup->device, &setup->feed, task->parameters,
-                                       key, &training->learner, err);
+                         : learner_new(setup->plan, setup->device, &training->feed,
+                                       task->parameters, key, &training->learner, err);
 }
 
 static adanet_status start_forest(struct task *task, adanet_error *err)
@@ -101,7 +105,7 @@ static adanet_status start_forest(struct task *task, adanet_error *err)
     struct tree_data data = {
         .forest = setup->plan->forest,
         .objective = setup->plan->objective,
-        .table = setup->feed.rows,
+        .table = &task->training->rows,
         .bins = setup->bins,
         .targets = setup->feed.targets,
         .offset = setup->feed.offset,
@@ -114,7 +118,35 @@ static adanet_status start_forest(struct task *task, adanet_error *err)
                             &task->training->learner, err);
 }
 
-/* Only a forest that has been extended has its parameters already. */
+static adanet_status derive_columns(struct task *task, bool is_fresh, adanet_error *err)
+{
+    const struct task_setup *setup = &task->setup;
+    struct task_training *training = task->training;
+    bool is_long = derived_nanoseconds(setup->plan->derived, setup->training.count) > 2e7;
+    struct fold_data data = {
+        .derived = setup->plan->derived,
+        .objective = setup->plan->objective,
+        .table = setup->feed.rows,
+        .targets = setup->feed.targets,
+        .offset = setup->feed.offset,
+        .ensemble = setup->ensemble_logits,
+        .owners = setup->owners,
+        .training = setup->training,
+        .halt = is_fresh && is_long ? setup->halt : NULL,
+        .key = random_key(setup->own_key, "derived"),
+    };
+    float *values = arena_new(&training->arena, data.table->count,
+                              (size_t)data.derived->width * sizeof *values);
+    if (!values)
+        return fail_memory(err);
+    training->rows.derived = values;
+    training->rows.derived_count = data.derived->width;
+    TRY(is_fresh ? derived_screen(&data, task->parameters, err)
+                 : derived_check(data.derived, task->parameters, err));
+    return derived_fit(&data, task->parameters, values, err);
+}
+
+/* A task that has been restored or extended has its parameters already. */
 static adanet_status start(struct task *task, adanet_error *err)
 {
     const struct task_setup *setup = &task->setup;
@@ -127,10 +159,16 @@ static adanet_status start(struct task *task, adanet_error *err)
                                              setup->scoring.count, setup->stopping.count));
     if (training->arena.failed)
         return fail_memory(err);
-    if (!task->parameters) {
+    bool is_fresh = !task->parameters;
+    if (is_fresh) {
         TRY(allocate_parameters(task, err));
         initialize_parameters(task);
     }
+    training->rows = *setup->feed.rows;
+    training->feed = setup->feed;
+    training->feed.rows = &training->rows;
+    if (setup->plan->derived)
+        TRY(derive_columns(task, is_fresh, err));
     return setup->plan->forest ? start_forest(task, err) : start_network(task, err);
 }
 
@@ -386,7 +424,8 @@ static int64_t steps_to_pause(const struct task *task)
                    next_scoring(task, step) - step));
 }
 
-/* Lists the tasks that are running, and starts those that have yet to. */
+/* Lists the tasks that are running, and starts those that have yet to. If that is cancelled, none
+ * may go on. */
 static int list_running(struct task *tasks, int count, struct task **running)
 {
     int found = 0;
@@ -394,6 +433,10 @@ static int list_running(struct task *tasks, int count, struct task **running)
         if (task->progress.state != TASK_RUNNING)
             continue;
         adanet_status status = task->training ? ADANET_OK : start(task, &task->error);
+        if (status == ADANET_CANCELLED) {
+            task_release(task);
+            return 0;
+        }
         if (status == ADANET_OK)
             running[found++] = task;
         else
@@ -528,13 +571,16 @@ void task_finish_now(struct task *task)
 double task_flops(const struct task *task)
 {
     const struct plan *plan = task->setup.plan;
-    return (double)task->progress.step * plan_step_rows(plan, task->setup.training.count) *
-           plan->train_flops;
+    size_t rows = task->setup.training.count;
+    return (task->progress.step > 0 ? plan_start_flops(plan, rows) : 0) +
+           (double)task->progress.step * plan_step_rows(plan, rows) * plan->train_flops;
 }
 
 double task_bytes(const struct plan *plan, size_t rows)
 {
-    return learner_bytes(plan) + (plan->forest ? tree_learner_bytes(plan->forest, rows) : 0);
+    double derived = plan->derived ? derived_bytes(plan->derived, rows) : 0;
+    return learner_bytes(plan) + derived +
+           (plan->forest ? tree_learner_bytes(plan->forest, rows) : 0);
 }
 
 static adanet_status archive_learner(struct task *task, struct archive *archive, adanet_error *err)
@@ -562,11 +608,11 @@ adanet_status task_archive(struct task *task, struct archive *archive, adanet_er
     bool under_way = progress->state == TASK_RUNNING && progress->step > 0;
     if (!under_way && progress->state != TASK_FINISHED)
         return ADANET_OK;
-    if (under_way && !task->training)
-        TRY(start(task, err));
-    else if (archive->restoring)
+    if (!task->parameters)
         TRY(allocate_parameters(task, err));
     ARCHIVE(archive, task->parameters, task->setup.plan->parameter_span);
+    if (under_way && !task->training)
+        TRY(start(task, err));
     if (archive->restoring && !under_way)
         use_lowest_point(task);
     return under_way ? archive_learner(task, archive, err) : ADANET_OK;

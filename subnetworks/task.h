@@ -3,6 +3,7 @@
 #pragma once
 
 #include "adanet/base/storage/archive.h"
+#include "adanet/base/system/halt.h"
 #include "adanet/heads/metrics/metrics.h"
 #include "subnetworks/batches.h"
 #include "subnetworks/learners/learner.h"
@@ -36,9 +37,14 @@ struct task_setup {
     int64_t step_count;    /* the length of the schedule */
     int64_t summary_steps; /* 0 chooses */
 
+    const uint32_t *owners; /* of the training rows; NULL if each has its own */
+
+    /* Only for derived columns. Either may be NULL. */
+    const float *ensemble_logits; /* of this fold of the ensemble, for every row */
+    struct halt *halt;            /* once it is cancelled, a task that has yet to start does not */
+
     /* Only for a forest. */
     const struct bin_table *bins;
-    const uint32_t *owners; /* of the training rows; NULL if each has its own */
     struct pool *pool;
     /* It keeps every tree until its scoring rows tire of them, and is then told how many to use. */
     bool awaits_step;

@@ -16,6 +16,9 @@ struct rows {
      * other targets. Outside training, each label that training never saw is a negative number. */
     float *targets;
     float *weights; /* NULL when every row weighs 1 */
+    /* Only in the view that one fold of a subnetwork has of the rows: its derived columns. */
+    const float *derived;
+    int derived_count;
 };
 
 /* Positions in a struct rows. */

@@ -25,7 +25,7 @@ static void add_trees(struct buffer *out, const struct member *member, int node,
 
 static void add_whole(struct buffer *out, const struct member *member, int node, const char *role)
 {
-    const struct tensor *tensor = plan_tensor(member->plan, 0, role);
+    const struct tensor *tensor = plan_tensor(member->plan, member->spec->layer_count - 1, role);
     size_t count = tensor->rows * tensor->columns;
     buffer_printf(out, "static const float %s_%d[FOLDS][%zu] = {\n", role, node, MAX(count, 1));
     for (int fold = 0; fold < member->fold_count; fold++) {
@@ -58,6 +58,8 @@ static const char forest_code[] =
     "        x[c] = row->missing[i] != 0 ? columns[c].fill : row->numbers[i];\n"
     "    else if (columns[c].kind == LEVEL)\n"
     "        x[c] = row->codes[i] == columns[c].index;\n"
+    "    else if (columns[c].kind == DERIVED)\n"
+    "        x[c] = derived[i];\n"
     "    else\n"
     "        x[c] = statistics[columns[c].index + row->codes[i] * STATISTICS];\n"
     "}\n"
@@ -74,16 +76,18 @@ static const char forest_code[] =
     "        } while (leaf < 0);\n"
     "    }\n"
     "    for (int j = 0; j < LOGITS; j++)\n"
-    "        layer_0[j] += leaves[(tree * LEAVES + leaf) * LOGITS + j];\n"
+    "        out[j] += leaves[(tree * LEAVES + leaf) * LOGITS + j];\n"
     "}\n"
     "float scale = BAGGED && end > first ? 1 / (float)(end - first) : 1;\n"
     "for (int j = 0; j < LOGITS; j++)\n"
-    "    layer_0[j] = bias[j] + scale * layer_0[j];";
+    "    out[j] = bias[j] + scale * out[j];";
 
 static void declare_columns(struct buffer *out, const struct forest *forest)
 {
-    static const char *const kinds[] = {
-        [FOREST_NUMBER] = "NUMBER", [FOREST_LEVEL] = "LEVEL", [FOREST_STATISTIC] = "STATISTIC"};
+    static const char *const kinds[] = {[FOREST_NUMBER] = "NUMBER",
+                                        [FOREST_LEVEL] = "LEVEL",
+                                        [FOREST_STATISTIC] = "STATISTIC",
+                                        [FOREST_DERIVED] = "DERIVED"};
     c_lines(out,
             "static const struct {\n"
             "    int kind;\n"
@@ -103,21 +107,23 @@ static void declare_columns(struct buffer *out, const struct forest *forest)
 void c_forest(struct buffer *out, const struct member *member, int node)
 {
     const struct forest *forest = member->plan->forest;
-    buffer_printf(out,
-                  "    {\n"
-                  "        enum { NUMBER, LEVEL, STATISTIC, COLUMNS = %d, STATISTICS = %d };\n"
-                  "        enum { SYMMETRIC = %d, BAGGED = %d, SPLITS = %d, SPLIT_WIDTH = %d, "
-                  "LEAVES = %d };\n",
-                  forest->column_count, forest->statistic_width,
-                  forest->settings.growth == GROWTH_SYMMETRIC,
-                  forest->settings.method == FOREST_BAGGING, forest->split_count,
-                  forest->split_width, forest->leaf_count);
+    buffer_printf(
+        out,
+        "    {\n"
+        "        enum { NUMBER, LEVEL, STATISTIC, DERIVED, COLUMNS = %d, STATISTICS = %d };\n"
+        "        enum { SYMMETRIC = %d, BAGGED = %d, SPLITS = %d, SPLIT_WIDTH = %d, "
+        "LEAVES = %d };\n",
+        forest->column_count, forest->statistic_width, forest->settings.growth == GROWTH_SYMMETRIC,
+        forest->settings.method == FOREST_BAGGING, forest->split_count, forest->split_width,
+        forest->leaf_count);
     declare_columns(out, forest);
     buffer_printf(out,
                   "        const float *bias = bias_%d[fold], *statistics = statistics_%d[fold];\n"
                   "        const float *splits = splits_%d, *leaves = leaves_%d;\n"
                   "        long first = first_tree_%d[fold], end = first_tree_%d[fold + 1];\n",
                   node, node, node, node, node, node);
+    buffer_printf(out, "        float *derived = layer_0, *out = layer_%d;\n",
+                  member->spec->layer_count - 1);
     c_lines(out, forest_code, BODY);
     buffer_add_text(out, "    }\n");
 }

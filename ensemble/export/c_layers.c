@@ -1,3 +1,4 @@
+#include "ensemble/export/c_derived.h"
 #include "ensemble/export/c_forest.h"
 
 /* A layer's code runs once for each of its inputs, or once if it has none, and fills `out`, which
@@ -67,7 +68,8 @@ static const char *layer_code(enum layer_kind kind)
     case LAYER_ADD:
         return "for (int j = 0; j < WIDTH; j++)\n"
                "    out[j] += in[j];";
-    case LAYER_FOREST: /* has a file of its own */
+    case LAYER_DERIVED: /* this and the next have files of their own */
+    case LAYER_FOREST:
     case LAYER_LINK:
     case LAYER_ACTIVATION:
     case LAYER_DROPOUT:
@@ -100,6 +102,8 @@ enum { BODY = 8 }; /* the indent of a layer's code */
 void c_layer_weights(struct buffer *out, const struct member *member, int node, int layer)
 {
     const struct plan *plan = member->plan;
+    if (member->spec->layers[layer].kind == LAYER_DERIVED)
+        return;
     if (plan->forest) {
         c_forest_weights(out, member, node);
         return;
@@ -189,6 +193,10 @@ void c_layer(struct buffer *out, const struct graph *graph, int node, int layer)
 
     if (spec->kind == LAYER_FOREST) {
         c_forest(out, member, node);
+        return;
+    }
+    if (spec->kind == LAYER_DERIVED) {
+        c_derived(out, member, layer);
     } else if (spec->kind == LAYER_LINK) {
         int value = graph->nodes[node].links[shapes[layer].link];
         add_block(out, member, node, layer, (struct source){"values->value", value, width, 0});

@@ -1,5 +1,6 @@
 sources += files(
   'c.c',
+  'c_derived.c',
   'c_encoder.c',
   'c_ensemble.c',
   'c_forest.c',
@@ -8,6 +9,7 @@ sources += files(
   'export.c',
   'onnx.c',
   'onnx_builder.c',
+  'onnx_derived.c',
   'onnx_encoder.c',
   'onnx_forest.c',
   'onnx_layers.c',

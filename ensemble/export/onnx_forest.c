@@ -56,10 +56,10 @@ static const char *statistics(struct onnx *onnx, const struct onnx_table *table,
     return onnx_gather(onnx, all, at, 0);
 }
 
-static const char *columns(struct onnx *onnx, const struct onnx_table *table,
+static const char *columns(struct onnx *onnx, const struct onnx_table *table, const char *derived,
                            const struct forest *forest, const float *parameters)
 {
-    const char *parts[3];
+    const char *parts[4];
     size_t count = 0;
     struct run run = run_of(onnx->arena, forest, FOREST_NUMBER);
     if (run.count > 0)
@@ -70,6 +70,8 @@ static const char *columns(struct onnx *onnx, const struct onnx_table *table,
     run = run_of(onnx->arena, forest, FOREST_STATISTIC);
     if (run.count > 0)
         parts[count++] = statistics(onnx, table, run, forest, parameters);
+    if (derived)
+        parts[count++] = derived;
     return onnx_concat(onnx, parts, count);
 }
 
@@ -128,7 +130,7 @@ static size_t list_nodes(const struct forest *forest, const float *parameters, i
     return (size_t)count;
 }
 
-const char *onnx_forest(struct onnx *onnx, const struct onnx_table *table,
+const char *onnx_forest(struct onnx *onnx, const struct onnx_table *table, const char *derived,
                         const struct forest *forest, const float *parameters)
 {
     int trees = forest_tree_count(forest, parameters);
@@ -143,7 +145,7 @@ const char *onnx_forest(struct onnx *onnx, const struct onnx_table *table,
 
     const char *sum = table->zeros;
     if (count > 0)
-        sum = onnx_trees(onnx, columns(onnx, table, forest, parameters), nodes, count,
+        sum = onnx_trees(onnx, columns(onnx, table, derived, forest, parameters), nodes, count,
                          forest->outputs);
     arena_free(&scratch);
     sum = OP(onnx, "Mul", sum, onnx_float(onnx, forest_scale(forest, trees)));

@@ -3,5 +3,6 @@
 
 #include "ensemble/export/onnx_parts.h"
 
-const char *onnx_forest(struct onnx *onnx, const struct onnx_table *table,
+/* `derived` is NULL if it reads no derived columns. */
+const char *onnx_forest(struct onnx *onnx, const struct onnx_table *table, const char *derived,
                         const struct forest *forest, const float *parameters);

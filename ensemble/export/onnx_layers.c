@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ensemble/export/onnx_derived.h"
 #include "ensemble/export/onnx_forest.h"
 
 /* The layer being written. */
@@ -190,8 +191,11 @@ static const char *before_activation(const struct site *site)
         return piecewise(site);
     case LAYER_PERIODIC:
         return periodic(site);
+    case LAYER_DERIVED:
+        return onnx_derived(site->onnx, site->table, site->plan->derived, site->parameters);
     case LAYER_FOREST:
-        return onnx_forest(site->onnx, site->table, site->plan->forest, site->parameters);
+        return onnx_forest(site->onnx, site->table, site->input_count ? site->inputs[0] : NULL,
+                           site->plan->forest, site->parameters);
     case LAYER_DENSE:
         return dense(site);
     case LAYER_GAIN:

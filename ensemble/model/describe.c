@@ -61,6 +61,33 @@ static size_t layer_parameters(const struct member *member, int layer)
     return count;
 }
 
+/* The formulas of a frozen member, each with the number of folds that chose it, and those that come
+ * first in their folds first. */
+static void describe_derived(const struct member *member, cJSON *item)
+{
+    const struct derived *derived = member->plan->derived;
+    struct arena arena = {0};
+    cJSON *list = json_add_list(item, "derived"), *entry;
+    for (int c = 0; c < derived->width; c++) {
+        for (int fold = 0; fold < member->fold_count && member->parameters[fold]; fold++) {
+            struct formula formula =
+                derived_column_at(derived, member->parameters[fold], c).formula;
+            if (formula.kind == FORMULA_NONE || formula.sketch > 0)
+                continue;
+            const char *name = formula_name(derived->encoder, formula, &arena);
+            cJSON_ArrayForEach (entry, list)
+                if (name && strcmp(json_text(entry, "name", ""), name) == 0)
+                    break;
+            entry = entry ? entry : json_add_object(list, NULL);
+            json_add_text(entry, "name", name);
+            json_add_number(entry, "folds", json_number(entry, "folds", 0) + 1);
+        }
+    }
+    if (arena.failed)
+        json_add(item, "derived", NULL);
+    arena_free(&arena);
+}
+
 cJSON *member_layers_json(const struct member *member)
 {
     const struct spec *spec = member->spec;
@@ -80,6 +107,8 @@ cJSON *member_layers_json(const struct member *member)
             json_add_text(item, "member", link->member->name);
             json_add_text(item, "layer", link->member->spec->layers[link->layer].name);
         }
+        if (layer->kind == LAYER_DERIVED)
+            describe_derived(member, item);
         if (layer->activation != ACTIVATION_IDENTITY)
             json_add_text(item, "activation", activation_names[layer->activation]);
         if (layer->dropout > 0)

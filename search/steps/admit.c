@@ -68,8 +68,10 @@ static void check_budgets(struct search *search, struct trial *trial, bool may_s
     }
     double flops = member_planned_flops(member);
     if (flops > *flops_left && may_shorten) {
-        double steps = (double)member_step_count(member, 0) * *flops_left / flops;
-        member_shorten(member, MAX((int64_t)steps, 1));
+        double fixed = member_start_flops(member);
+        double steps =
+            (double)member_step_count(member, 0) * (*flops_left - fixed) / (flops - fixed);
+        member_shorten(member, (int64_t)fmax(steps, 1));
         flops = member_planned_flops(member);
     }
     if (flops > *flops_left) {
@@ -169,6 +171,9 @@ static adanet_status make_tasks(struct search *search, struct iteration *iterati
         TRY(cache_feed(search->cache, member, fold, &setup->feed, err));
         TRY(find_teacher(search, arena, fit, fold, teachers, &setup->feed.teacher, err));
         setup->feed.targets = targets;
+        if (setup->plan->derived && setup->plan->derived->settings.gradients == GRADIENTS_ENSEMBLE)
+            TRY(find_teacher(search, arena, FIT_ADAPTIVE, fold, teachers, &setup->ensemble_logits,
+                             err));
     }
     if (arena->failed)
         return fail_memory(err);
@@ -195,6 +200,17 @@ uint64_t trial_shuffle_key(const struct search *search, const struct member *mem
                : key;
 }
 
+/* Only where tasks advance on their own can one be left unstarted. */
+static void let_tasks_halt(const struct search *search, struct iteration *iteration)
+{
+    iteration->halt = halt_for(search->observer);
+    for (int i = 0; i < iteration->trial_count && !config_runs_in_lockstep(&search->config); i++) {
+        struct task *tasks = iteration->trials[i].tasks;
+        for (int fold = 0; tasks && fold < search->folds.count; fold++)
+            tasks[fold].setup.halt = tasks[fold].setup.spread ? NULL : &iteration->halt;
+    }
+}
+
 adanet_status iteration_admit(struct search *search, struct iteration *iteration, adanet_error *err)
 {
     const struct run_settings *run = &search->config.run;
@@ -214,5 +230,7 @@ adanet_status iteration_admit(struct search *search, struct iteration *iteration
     if (admitted == 0 && limit && search_has_leader(search))
         search_stop(search, limit, "%s leaves room for no further subnetwork", limit);
     TRY(placement_begin(search, iteration, err));
-    return iteration_make_tasks(search, iteration, err);
+    TRY(iteration_make_tasks(search, iteration, err));
+    let_tasks_halt(search, iteration);
+    return ADANET_OK;
 }

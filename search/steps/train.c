@@ -86,7 +86,7 @@ static adanet_status between_rounds(struct search *search, struct iteration *ite
                                     adanet_error *err)
 {
     progress_tell_training(search, iteration);
-    if (observer_stops(search->observer)) {
+    if (halt_is_cancelled(&iteration->halt)) {
         TRY(iteration_suspend(search, iteration, err));
         return fail_interrupted(err);
     }

@@ -3,6 +3,7 @@
 
 #include "adanet/base/fields.h"
 #include "adanet/compute/kinds.h"
+#include "subnetworks/derived/derived.h"
 #include "subnetworks/trees/forest.h"
 
 enum { MAX_UNITS = 1 << 24, MAX_NAME_LENGTH = 100 };
@@ -32,6 +33,7 @@ struct layer {
     double spread;              /* periodic: of the first frequencies; embedding: of the table */
 
     const char *member, *layer; /* link */
+    struct derived_settings derived;
     struct forest_settings forest;
 
     int units; /* 0 for the logits layer, whose width the heads decide */

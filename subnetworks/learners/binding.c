@@ -18,6 +18,8 @@ struct words feed_words(const struct plan *plan, const struct feed *feed, int sp
         return (struct words){rows->numbers, rows->count * rows->number_count};
     case SPACE_CODES:
         return (struct words){rows->codes, rows->count * rows->category_count};
+    case SPACE_DERIVED:
+        return (struct words){rows->derived, rows->count * rows->derived_count};
     case SPACE_TARGETS:
         return (struct words){feed->targets, rows->count * plan->objective->target_count};
     case SPACE_WEIGHTS:

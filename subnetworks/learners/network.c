@@ -2,13 +2,17 @@
 
 #include <stdlib.h>
 
+#include "subnetworks/gather.h"
 #include "subnetworks/learners/binding.h"
+
+/* The most words of input that are gathered beside derived columns at once. */
+enum { GATHERED_WORDS = 1 << 20 };
 
 struct network {
     const struct plan *plan;
     struct device *device;
     struct memory *constants, *parameters, *prepared;
-    const float *trees; /* a forest's parameters, which stay off the device */
+    const float *host_parameters; /* for a forest and derived columns, which stay off the device */
 };
 
 struct workspace {
@@ -17,8 +21,8 @@ struct workspace {
     struct memory *scratch;
     size_t scratch_size;
     struct region regions[MAX_REGIONS];
-    float *forest_scratch;
-    size_t forest_capacity;
+    float *forest_scratch, *gathered;
+    size_t forest_capacity, gathered_capacity;
 };
 
 adanet_status workspace_new(struct device *device, struct workspace **out, adanet_error *err)
@@ -43,6 +47,7 @@ void workspace_free(struct workspace *workspace)
     workspace->device->backend->queue_free(workspace->queue);
     workspace->device->backend->release(workspace->device, workspace->scratch);
     free(workspace->forest_scratch);
+    free(workspace->gathered);
     free(workspace);
 }
 
@@ -74,10 +79,11 @@ static adanet_status load(struct network *network, const float *parameters, adan
     const struct plan *plan = network->plan;
     struct device *device = network->device;
     const struct backend *backend = device->backend;
-    if (plan->forest) {
-        network->trees = parameters;
+    network->host_parameters = parameters;
+    if (plan->derived)
+        TRY(derived_check(plan->derived, parameters, err));
+    if (plan->forest)
         return forest_check(plan->forest, parameters, err);
-    }
     TRY(backend->share(device, plan->code.constants, plan->code.constant_size, &network->constants,
                        err));
     TRY(backend->share(device, parameters, plan->parameter_span, &network->parameters, err));
@@ -122,24 +128,30 @@ void network_free(struct network *network)
 }
 
 static adanet_status run_forest(const struct network *network, struct workspace *workspace,
-                                const struct feed *feed, struct row_list rows, float *out,
+                                const struct feed *feed, struct row_list rows, struct tap tap,
                                 adanet_error *err)
 {
-    const struct forest *forest = network->plan->forest;
+    const struct plan *plan = network->plan;
+    const struct forest *forest = plan->forest;
+    if (plan->spec->layers[tap.layer].kind == LAYER_DERIVED) {
+        derived_values(plan->derived, network->host_parameters, feed->rows, rows, tap.values);
+        return ADANET_OK;
+    }
     if (!RESERVE(workspace->forest_scratch, workspace->forest_capacity,
                  forest_scratch_size(forest)))
         return fail_memory(err);
-    forest_predict(forest, network->trees, feed->rows, rows, workspace->forest_scratch, out);
+    forest_predict(forest, network->host_parameters, feed->rows, rows, workspace->forest_scratch,
+                   tap.values);
     return ADANET_OK;
 }
 
-adanet_status network_run(const struct network *network, struct workspace *workspace,
-                          const struct feed *feed, struct row_list rows, const struct tap *taps,
-                          int tap_count, adanet_error *err)
+static adanet_status run(const struct network *network, struct workspace *workspace,
+                         const struct feed *feed, struct row_list rows, const struct tap *taps,
+                         int tap_count, adanet_error *err)
 {
     if (network->plan->forest) {
         for (int i = 0; i < tap_count; i++)
-            TRY(run_forest(network, workspace, feed, rows, taps[i].values, err));
+            TRY(run_forest(network, workspace, feed, rows, taps[i], err));
         return ADANET_OK;
     }
     struct plan_binding binding = bind(network, workspace);
@@ -149,4 +161,74 @@ adanet_status network_run(const struct network *network, struct workspace *works
         status = binding_predict(&binding, rows, taps, tap_count, err);
     binding_unshare_feed(&binding);
     return status;
+}
+
+/* Copies the rows of one of the feed's arrays to `*room`, and moves that on. */
+static void *gather(const struct plan *plan, const struct feed *feed, int space,
+                    struct row_list rows, float **room)
+{
+    struct words words = feed_words(plan, feed, space);
+    size_t width = words.size / feed->rows->count;
+    float *copy = *room;
+    if (width > 0)
+        gather_rows(words.start, (int)width, rows, copy);
+    *room += width * rows.count;
+    return copy;
+}
+
+/* A device finds a row at the same place in every array. So that derived columns need be made only
+ * for the rows that are run, those rows become a table of their own. */
+static adanet_status run_gathered(const struct network *network, struct workspace *workspace,
+                                  const struct feed *feed, struct row_list rows,
+                                  const struct tap *taps, int tap_count, adanet_error *err)
+{
+    const struct plan *plan = network->plan;
+    float *room = workspace->gathered;
+    struct rows table = {
+        .count = rows.count,
+        .number_count = feed->rows->number_count,
+        .category_count = feed->rows->category_count,
+        .derived_count = plan->derived->width,
+    };
+    table.numbers = gather(plan, feed, SPACE_NUMBERS, rows, &room);
+    table.codes = gather(plan, feed, SPACE_CODES, rows, &room);
+    const float *links[MAX_LAYERS];
+    for (int i = 0; i < plan->link_count; i++)
+        links[i] = gather(plan, feed, SPACE_LINKS + i, rows, &room);
+    struct row_list all = {NULL, rows.count};
+    derived_values(plan->derived, network->host_parameters, &table, all, room);
+    table.derived = room;
+    return run(network, workspace, &(struct feed){&table, .links = links}, all, taps, tap_count,
+               err);
+}
+
+adanet_status network_run(const struct network *network, struct workspace *workspace,
+                          const struct feed *feed, struct row_list rows, const struct tap *taps,
+                          int tap_count, adanet_error *err)
+{
+    enum { MOST_ROWS = 2048 };
+    const struct plan *plan = network->plan;
+    if (!plan->derived || rows.count == 0 || tap_count > MAX_LAYERS)
+        return run(network, workspace, feed, rows, taps, tap_count, err);
+
+    size_t width = (size_t)plan->derived->width + (size_t)feed->rows->number_count +
+                   (size_t)feed->rows->category_count;
+    for (int i = 0; i < plan->link_count; i++)
+        width += feed_words(plan, feed, SPACE_LINKS + i).size / feed->rows->count;
+    size_t most = MIN(rows.count, MIN(GATHERED_WORDS / width + 1, MOST_ROWS));
+    if (!RESERVE(workspace->gathered, workspace->gathered_capacity, most * width))
+        return fail_memory(err);
+    for (size_t first = 0; first < rows.count; first += most) {
+        uint32_t items[MOST_ROWS];
+        struct row_list some = {items, MIN(rows.count - first, most)};
+        for (size_t i = 0; i < some.count; i++)
+            items[i] = rows.items ? rows.items[first + i] : (uint32_t)(first + i);
+        struct tap moved[MAX_LAYERS];
+        for (int i = 0; i < tap_count; i++) {
+            moved[i] = taps[i];
+            moved[i].values += first * (size_t)plan->shapes[taps[i].layer].width;
+        }
+        TRY(run_gathered(network, workspace, feed, some, moved, tap_count, err));
+    }
+    return ADANET_OK;
 }

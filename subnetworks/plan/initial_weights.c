@@ -46,6 +46,10 @@ static adanet_status check_tensor(const struct plan *plan, const cJSON *given, a
             suggestion_offer(&suggestion, tensor->name);
             continue;
         }
+        if (!(tensor->flags & TENSOR_TRAINED))
+            return fail(err, ADANET_ERR_USAGE,
+                        "initial_weights: '%s' is not trained; each fold fits its own",
+                        tensor->name);
         if (read_tensor(given, tensor, NULL))
             return ADANET_OK;
         return fail(err, ADANET_ERR_USAGE,

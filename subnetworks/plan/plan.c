@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "subnetworks/derived/screen.h"
 #include "subnetworks/layers/rules.h"
 #include "subnetworks/plan/initial_weights.h"
 #include "subnetworks/plan/programs.h"
@@ -93,6 +94,14 @@ void plan_free(struct plan *plan)
 double plan_effort(const struct plan *plan)
 {
     return plan->train_flops + plan->overhead_flops;
+}
+
+double plan_start_flops(const struct plan *plan, size_t training_rows)
+{
+    if (!plan->derived)
+        return 0;
+    return EFFORT_PER_NANOSECOND * plan->train_flops / plan_effort(plan) *
+           derived_nanoseconds(plan->derived, training_rows);
 }
 
 double plan_step_rows(const struct plan *plan, size_t training_rows)

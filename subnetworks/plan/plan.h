@@ -50,6 +50,9 @@ struct plan_code {
     size_t average_offset, momenta_offset, squares_offset, state_size;
 };
 
+/* For work that hardly multiplies: the effort of a network that takes as long on one core. */
+#define EFFORT_PER_NANOSECOND 100.0
+
 struct plan {
     struct arena arena;
     const struct spec *spec;
@@ -60,9 +63,10 @@ struct plan {
     size_t parameter_count;            /* in the tensors */
     size_t parameter_span;             /* floats in the flat array, whose gaps hold zeros */
     double predict_flops, train_flops; /* per row: 2 for each multiply-add of the dense layers */
-    double overhead_flops;       /* per row: what the other work in a step is worth, roughly */
-    double fixed_step_rows;      /* the work of a step that takes no rows, in rows */
-    const struct forest *forest; /* NULL for a network; a forest has no programs */
+    double overhead_flops;         /* per row: what the other work in a step is worth, roughly */
+    double fixed_step_rows;        /* the work of a step that takes no rows, in rows */
+    const struct forest *forest;   /* NULL for a network; a forest has no programs */
+    const struct derived *derived; /* NULL without a derived layer */
     struct plan_code code;
 };
 
@@ -77,6 +81,9 @@ void plan_free(struct plan *plan);
 /* train_flops, plus an allowance for the work around the products. It follows training time far
  * more closely, as a narrow network spends most of that outside them. */
 double plan_effort(const struct plan *plan);
+
+/* The work of a fold before its first step, as the train_flops that would take as long. */
+double plan_start_flops(const struct plan *plan, size_t training_rows);
 
 /* What the figures per row are multiplied by for one step. */
 double plan_step_rows(const struct plan *plan, size_t training_rows);

@@ -62,6 +62,7 @@ static int shared_edges(const struct forest *forest, const struct rows *table,
         edges[0] = 0.5f;
         return 1;
     case FOREST_STATISTIC:
+    case FOREST_DERIVED:
         break;
     }
     return 0;

@@ -47,7 +47,7 @@ static void add_statistics(struct forest *forest, int feature)
 }
 
 static void add_columns(struct forest *forest, struct feature_list numbers,
-                        struct feature_list categories)
+                        struct feature_list categories, int derived)
 {
     forest->column_count = 0;
     forest->statistic_rows = 0;
@@ -57,11 +57,13 @@ static void add_columns(struct forest *forest, struct feature_list numbers,
         add_levels(forest, categories.items[i]);
     for (int i = 0; i < categories.count; i++)
         add_statistics(forest, categories.items[i]);
+    for (int i = 0; i < derived; i++)
+        add_column(forest, (struct forest_column){FOREST_DERIVED, .feature = i});
 }
 
 adanet_status forest_shape(const struct forest_settings *settings, const struct encoder *encoder,
-                           struct feature_list numbers, struct feature_list categories, int outputs,
-                           struct arena *arena, struct forest *out, adanet_error *err)
+                           struct feature_list numbers, struct feature_list categories, int derived,
+                           int outputs, struct arena *arena, struct forest *out, adanet_error *err)
 {
     bool is_symmetric = settings->growth == GROWTH_SYMMETRIC;
     *out = (struct forest){
@@ -73,14 +75,14 @@ adanet_status forest_shape(const struct forest_settings *settings, const struct 
         .leaf_count = is_symmetric ? 1 << settings->depth : settings->leaves,
         .statistic_width = MIN(outputs, MAX_STATISTICS) + 1,
     };
-    add_columns(out, numbers, categories);
+    add_columns(out, numbers, categories, derived);
     if (out->column_count == 0)
         return fail(err, ADANET_ERR_USAGE, "no column of the table suits its settings");
     if (out->column_count > MAX_FOREST_COLUMNS)
         return fail(err, ADANET_ERR_USAGE, "it would split on over %d columns; lower max_indicated",
                     MAX_FOREST_COLUMNS);
     out->columns = ARENA_NEW(arena, struct forest_column, out->column_count);
-    add_columns(out, numbers, categories);
+    add_columns(out, numbers, categories, derived);
     return out->columns ? ADANET_OK : fail_memory(err);
 }
 
@@ -134,6 +136,10 @@ void forest_column_values(const struct forest *forest, const float *parameters, 
     case FOREST_LEVEL:
         for (size_t i = 0; i < count; i++)
             out[i] = (float)(table->codes[rows[i] * categories + feature] == source.level);
+        break;
+    case FOREST_DERIVED:
+        for (size_t i = 0; i < count; i++)
+            out[i] = table->derived[rows[i] * (size_t)table->derived_count + feature];
         break;
     case FOREST_STATISTIC:
         parameters += forest->offsets[FOREST_STATISTICS] + source.first;

@@ -20,6 +20,7 @@ struct forest_settings {
     enum tree_growth growth;
     enum tree_cuts cuts;
     int trees, depth, leaves, min_rows, bins, max_indicated;
+    bool table; /* it reads the table's columns, and not only derived ones */
     double learning_rate, l2, row_share, column_share, score_noise;
 };
 
@@ -27,13 +28,14 @@ enum forest_column_kind {
     FOREST_NUMBER,    /* an encoded number, or `fill` where it is missing */
     FOREST_LEVEL,     /* 1 if a category has this `level`, else 0 */
     FOREST_STATISTIC, /* the entry of "statistics" at `first`, plus the code times its width */
+    FOREST_DERIVED,   /* one of the rows' derived columns */
 };
 
 /* Never NaN. A number that training rows lack makes two columns, with the missing values below all
  * others in the first and above them in the second, so a split needs no direction for them. */
 struct forest_column {
     enum forest_column_kind kind;
-    int feature; /* among the encoder's numbers or categories */
+    int feature; /* among the encoder's numbers or categories, or the derived columns */
     float fill;
     uint32_t level;
     size_t first;
@@ -74,10 +76,10 @@ struct feature_list {
     int count;
 };
 
-/* Fills in all but the offsets. */
+/* Fills in all but the offsets. `derived` counts those columns. */
 adanet_status forest_shape(const struct forest_settings *settings, const struct encoder *encoder,
-                           struct feature_list numbers, struct feature_list categories, int outputs,
-                           struct arena *arena, struct forest *out, adanet_error *err);
+                           struct feature_list numbers, struct feature_list categories, int derived,
+                           int outputs, struct arena *arena, struct forest *out, adanet_error *err);
 
 static inline int forest_tree_count(const struct forest *forest, const float *parameters)
 {

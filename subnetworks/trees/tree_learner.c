@@ -292,7 +292,8 @@ double tree_learner_bytes(const struct forest *forest, size_t rows)
     double per_row = 4.0 * sizeof(float) * forest->outputs + 5 * sizeof(uint32_t) +
                      sizeof(struct gradient_pair) * (double)forest_sketch_count(forest);
     for (int c = 0; c < forest->column_count; c++)
-        per_row += forest->columns[c].kind == FOREST_STATISTIC;
+        per_row += forest->columns[c].kind == FOREST_STATISTIC ||
+                   forest->columns[c].kind == FOREST_DERIVED;
     return per_row * (double)rows + grower_bytes(forest) +
            sizeof(struct leaf_sums) * (double)forest->leaf_count * forest->outputs;
 }
@@ -313,12 +314,29 @@ static void weigh_rows(struct tree_learner *learner, float *weights)
     learner->scale = rows * heads > 0 ? 1 / (rows * heads) : 1;
 }
 
+static void bin_derived_columns(struct tree_learner *learner, struct arena *arena)
+{
+    const struct tree_data *data = &learner->data;
+    const struct forest *forest = data->forest;
+    size_t width = (size_t)data->table->derived_count;
+    float *values = width > 0 ? ARENA_NEW(arena, float, learner->rows) : NULL;
+    for (int c = 0; values && c < forest->column_count && !arena->failed; c++) {
+        if (forest->columns[c].kind != FOREST_DERIVED)
+            continue;
+        for (size_t row = 0; row < learner->rows; row++)
+            values[row] = data->table->derived[row * width + (size_t)forest->columns[c].feature];
+        bins_add(&learner->bins, c, values, learner->rows, data->training, forest->settings.bins,
+                 arena);
+    }
+}
+
 static void catch_up(struct tree_learner *learner, int trees, struct arena *arena)
 {
     const struct tree_data *data = &learner->data;
     write_logits(learner, learner->outputs);
     take_derivatives(learner, learner->derivatives);
     statistics_fit(data, learner->derivatives, learner->parameters, &learner->bins, arena);
+    bin_derived_columns(learner, arena);
     learner->grower = grower_new(data->forest, &learner->bins, learner->rows, data->pool, arena);
     while (learner->grower && learner->trees < trees) {
         grower_route(learner->grower, next_splits(learner), learner->leaves);

@@ -24,6 +24,7 @@ static const struct field setting_keys[] = {
     {SETTING(min_rows, INT), 2, 1e9},
     {SETTING(bins, INT), 3, MAX_TREE_BINS},
     {SETTING(max_indicated, INT), 0, 256},
+    {SETTING(table, BOOL)},
     {SETTING(learning_rate, NUMBER), 1e-6, 1},
     {SETTING(l2, NUMBER), 0, 1e9},
     {SETTING(row_share, NUMBER), 1e-3, 1},
@@ -52,6 +53,7 @@ static struct forest_settings default_settings(enum forest_method method, enum t
         .min_rows = is_bagged ? 2 : 20,
         .bins = 128,
         .max_indicated = 10,
+        .table = true,
         .learning_rate = 0.05,
         .l2 = is_bagged ? 1 : 2,
         .row_share = is_bagged ? 0.65 : 0.8,
@@ -114,9 +116,8 @@ static adanet_status refuse_in_graph(const struct layer *layer, const char *wher
 
 /* ---- Cost ---- */
 
-/* Trees hardly multiply, so their time is told as the effort of a network that takes as long, and
- * their flops as the share of that effort that a network's usually are. */
-#define EFFORT_PER_NANOSECOND 100.0
+/* Trees hardly multiply, so their flops are the share of their effort that a network's usually are.
+ */
 #define FLOPS_PER_EFFORT 0.4
 
 static double scored_bins(const struct forest *forest)
@@ -126,7 +127,8 @@ static double scored_bins(const struct forest *forest)
         const struct forest_column *column = &forest->columns[c];
         int most = column->kind == FOREST_NUMBER
                        ? forest->encoder->numbers[column->feature].knot_count
-                       : 16;
+                   : column->kind == FOREST_DERIVED ? MAX_TREE_BINS
+                                                    : 16;
         bins += MIN(most, forest->settings.bins);
     }
     return bins / forest->column_count;
@@ -185,11 +187,14 @@ static adanet_status forest_layer_shape(struct compiler *compiler, struct node *
     struct feature_list numbers = {node->shape->features, node->shape->feature_count};
     TRY(select_categories(compiler, node, err));
     struct feature_list categories = {node->shape->features, node->shape->feature_count};
+    if (!node->layer->forest.table)
+        numbers.count = categories.count = 0;
     struct forest *forest = ARENA_NEW(&plan->arena, struct forest, 1);
     if (!forest)
         return fail_memory(err);
     TRY(forest_shape(&node->layer->forest, compiler->encoder, numbers, categories,
-                     plan->objective->logit_count, &plan->arena, forest, err));
+                     plan->derived ? plan->derived->width : 0, plan->objective->logit_count,
+                     &plan->arena, forest, err));
     *node->shape = (struct layer_shape){.width = forest->outputs};
     declare_tensors(compiler, node, forest);
     add_cost(plan, forest);

@@ -1,4 +1,4 @@
-/* A forest is the only layer of its spec, which gives its keys under "forest". */
+/* A forest is the last layer of its spec, which gives its keys under "forest". */
 #pragma once
 
 #include "adanet/base/text.h"

@@ -30,7 +30,7 @@ static int count_of(const char *const *names)
 
 int layer_sample_count(void)
 {
-    return count_of(layer_kind_names) - 1 + count_of(activation_names);
+    return count_of(layer_kind_names) - 2 + count_of(activation_names);
 }
 
 /* The dense layers' gradients pass through the sample's layer, and so test its backward pass. */
@@ -48,7 +48,9 @@ static const char *spec_around(enum layer_kind kind, const char *own_keys)
 
 const char *layer_sample(int index)
 {
-    index += index >= LAYER_FOREST; /* which has no gradient, and is exported once it has grown */
+    /* These have no gradient, and are exported once a search has fitted them. */
+    index += index >= LAYER_DERIVED;
+    index += index >= LAYER_FOREST;
     int activation = index - count_of(layer_kind_names);
     if (activation >= 0)
         return spec_around(LAYER_ACTIVATION,

@@ -1,0 +1,1 @@
+sources += files('derived.c', 'evidence.c', 'fit.c', 'formula.c', 'screen.c', 'sketches.c')
