@@ -56,3 +56,16 @@ adanet_status graph_new(const struct ensemble *ensemble, struct arena *arena, st
     connect_terms(out, ensemble, out->terms);
     return ADANET_OK;
 }
+
+void graph_needed_layers(const struct graph_node *node, bool needed[MAX_LAYERS])
+{
+    const struct spec *spec = node->member->spec;
+    for (int i = 0; i < spec->layer_count; i++)
+        needed[i] = node->values[i] >= 0;
+    for (int i = spec->layer_count - 1; i >= 0; i--) {
+        if (!needed[i] || node->member->plan->shapes[i].width == 0)
+            continue;
+        for (int j = 0; j < spec->layers[i].input_count; j++)
+            needed[spec->layers[i].inputs[j]] = true;
+    }
+}

@@ -20,3 +20,6 @@ struct graph {
 
 adanet_status graph_new(const struct ensemble *ensemble, struct arena *arena, struct graph *out,
                         adanet_error *err);
+
+/* Marks the layers that the node's values depend on. */
+void graph_needed_layers(const struct graph_node *node, bool needed[MAX_LAYERS]);

@@ -4,49 +4,8 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/storage/output.h"
-
-void export_needed_layers(const struct graph_node *node, bool needed[MAX_LAYERS])
-{
-    const struct spec *spec = node->member->spec;
-    for (int i = 0; i < spec->layer_count; i++)
-        needed[i] = node->values[i] >= 0;
-    for (int i = spec->layer_count - 1; i >= 0; i--) {
-        if (!needed[i] || node->member->plan->shapes[i].width == 0)
-            continue;
-        for (int j = 0; j < spec->layers[i].input_count; j++)
-            needed[spec->layers[i].inputs[j]] = true;
-    }
-}
-
-static float *as_floats(struct export *export, const double *values, size_t count)
-{
-    float *floats = ARENA_NEW(&export->arena, float, count);
-    for (size_t i = 0; floats && i < count; i++)
-        floats[i] = (float)values[i];
-    return floats;
-}
-
-const float *export_term_weights(struct export *export, const struct mixture *mixture, int term,
-                                 size_t *count)
-{
-    const double *weights = mixture->values + mixture->terms[term].first;
-    *count = mixture->terms[term].count;
-    if (mixture->type != MIXTURE_SCALAR)
-        return as_floats(export, weights, *count);
-
-    const struct objective *objective = mixture->objective;
-    *count = (size_t)objective->logit_count;
-    float *per_logit = ARENA_NEW(&export->arena, float, *count);
-    for (int h = 0; per_logit && h < objective->head_count; h++)
-        for (int i = 0; i < objective->heads[h].logit_count; i++)
-            per_logit[objective->heads[h].first_logit + i] = (float)weights[h];
-    return per_logit;
-}
-
-const float *export_bias(struct export *export, const struct mixture *mixture)
-{
-    return as_floats(export, mixture->bias, (size_t)mixture->objective->logit_count);
-}
+#include "ensemble/export/c/c.h"
+#include "ensemble/export/onnx/onnx.h"
 
 static const struct {
     const char *type, *left_to_caller;

@@ -27,20 +27,3 @@ adanet_status export_make(const struct model *model, const char *format, const c
 /* Puts no file in place until all are written. */
 adanet_status export_write(const struct export *export, adanet_error *err);
 void export_free(struct export *export);
-
-/* ---- For the formats ---- */
-
-/* Each adds its files, and "outputs" to the report. */
-adanet_status export_onnx(struct export *export, const cJSON *options, const char *path,
-                          adanet_error *err);
-adanet_status export_c(struct export *export, const cJSON *options, const char *path,
-                       adanet_error *err);
-
-/* Marks the layers that the node's values depend on. */
-void export_needed_layers(const struct graph_node *node, bool needed[MAX_LAYERS]);
-
-/* A term's weights: its matrix, or else one per logit. NULL when memory runs out,
- * as for the next. */
-const float *export_term_weights(struct export *export, const struct mixture *mixture, int term,
-                                 size_t *count);
-const float *export_bias(struct export *export, const struct mixture *mixture);

@@ -1,4 +1,4 @@
-#include "ensemble/export/onnx_derived.h"
+#include "ensemble/export/onnx/derived.h"
 
 #include <math.h>
 

@@ -1,5 +1,8 @@
-#include "ensemble/export/c_derived.h"
-#include "ensemble/export/c_forest.h"
+#include "ensemble/export/c/layers.h"
+
+#include "ensemble/export/c/derived.h"
+#include "ensemble/export/c/forest.h"
+#include "ensemble/export/c/literals.h"
 
 /* A layer's code runs once for each of its inputs, or once if it has none, and fills `out`, which
  * starts as WIDTH zeros. It may use:

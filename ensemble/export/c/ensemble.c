@@ -1,4 +1,8 @@
-#include "ensemble/export/c_parts.h"
+#include "ensemble/export/c/ensemble.h"
+
+#include "ensemble/export/c/layers.h"
+#include "ensemble/export/c/literals.h"
+#include "ensemble/export/weights.h"
 
 static void declare_values(struct buffer *out, const struct graph *graph)
 {
@@ -26,7 +30,8 @@ static void open_weights(struct buffer *out, const float *weights, size_t count)
 static void add_mixture(struct buffer *out, struct export *export, const struct mixture *mixture,
                         const int *terms, const char *sum)
 {
-    open_weights(out, export_bias(export, mixture), (size_t)mixture->objective->logit_count);
+    open_weights(out, export_bias(&export->arena, mixture),
+                 (size_t)mixture->objective->logit_count);
     buffer_printf(out,
                   "        for (int j = 0; j < LOGITS; j++)\n"
                   "            %s[j] += weights[j];\n"
@@ -36,7 +41,7 @@ static void add_mixture(struct buffer *out, struct export *export, const struct 
         if (mixture_norm(mixture, i) == 0)
             continue;
         size_t count;
-        const float *weights = export_term_weights(export, mixture, i, &count);
+        const float *weights = export_term_weights(&export->arena, mixture, i, &count);
         open_weights(out, weights, count);
         buffer_printf(out,
                       "        for (long j = 0; j < %zu; j++)\n"
@@ -68,7 +73,7 @@ static void add_member(struct buffer *out, struct export *export, int index)
     const struct graph_node *node = &export->graph.nodes[index];
     int layer_count = node->member->spec->layer_count;
     bool needed[MAX_LAYERS];
-    export_needed_layers(node, needed);
+    graph_needed_layers(node, needed);
 
     buffer_add_text(out, "\n/* ---- Member ");
     c_text(out, node->member->name);

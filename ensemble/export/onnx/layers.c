@@ -1,8 +1,10 @@
+#include "ensemble/export/onnx/layers.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "ensemble/export/onnx_derived.h"
-#include "ensemble/export/onnx_forest.h"
+#include "ensemble/export/onnx/derived.h"
+#include "ensemble/export/onnx/forest.h"
 
 /* The layer being written. */
 struct site {

@@ -1,7 +1,8 @@
 /* The encoder as ONNX operators. Numbers stay doubles until they are centred. */
+#include "ensemble/export/onnx/encoder.h"
+
 #include <math.h>
 
-#include "ensemble/export/onnx_parts.h"
 #include "ensemble/export/spellings.h"
 
 /* ---- Dates ---- */

@@ -1,4 +1,4 @@
-#include "ensemble/export/onnx_builder.h"
+#include "ensemble/export/onnx/builder.h"
 
 #include <stdlib.h>
 #include <string.h>

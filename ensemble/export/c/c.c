@@ -1,8 +1,12 @@
 /* A model as a C99 header and source file. */
+#include "ensemble/export/c/c.h"
+
 #include <string.h>
 
 #include "adanet/base/files.h"
-#include "ensemble/export/c_parts.h"
+#include "ensemble/export/c/encoder.h"
+#include "ensemble/export/c/ensemble.h"
+#include "ensemble/export/c/literals.h"
 #include "ensemble/model/outputs.h"
 
 struct job {

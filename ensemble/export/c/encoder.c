@@ -1,7 +1,9 @@
 /* The encoder as C. Only what the table needs is written, so that nothing goes unused. */
+#include "ensemble/export/c/encoder.h"
+
 #include <math.h>
 
-#include "ensemble/export/c_parts.h"
+#include "ensemble/export/c/literals.h"
 #include "ensemble/export/spellings.h"
 
 /* ---- Numbers ---- */

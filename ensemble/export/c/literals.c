@@ -1,9 +1,9 @@
+#include "ensemble/export/c/literals.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "ensemble/export/c_parts.h"
 
 void c_text(struct buffer *out, const char *text)
 {

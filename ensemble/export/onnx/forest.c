@@ -1,4 +1,4 @@
-#include "ensemble/export/onnx_forest.h"
+#include "ensemble/export/onnx/forest.h"
 
 /* ---- Columns ---- */
 

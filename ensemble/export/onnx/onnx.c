@@ -1,10 +1,13 @@
 /* The whole ONNX model: the encoders, then the ensemble once per fold, then the predictions. */
+#include "ensemble/export/onnx/onnx.h"
+
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "ensemble/export/onnx_parts.h"
+#include "ensemble/export/onnx/layers.h"
+#include "ensemble/export/weights.h"
 #include "ensemble/model/outputs.h"
 
 enum { IR_VERSION = 8, OPERATOR_SET = 17, ML_OPERATOR_SET = 2 };
@@ -24,13 +27,13 @@ static const char *mix(struct job *job, const struct mixture *mixture, const int
 {
     struct onnx *onnx = &job->onnx;
     int logits = mixture->objective->logit_count;
-    const char *bias = onnx_floats(onnx, export_bias(job->export, mixture), DIMS(logits));
+    const char *bias = onnx_floats(onnx, export_bias(&job->export->arena, mixture), DIMS(logits));
     const char *sum = OP(onnx, "Add", job->table.zeros, bias);
     for (int i = 0; i < mixture->term_count; i++) {
         if (mixture_norm(mixture, i) == 0)
             continue;
         size_t count;
-        const float *values = export_term_weights(job->export, mixture, i, &count);
+        const float *values = export_term_weights(&job->export->arena, mixture, i, &count);
         const char *weights = onnx_floats(onnx, values, DIMS(count / (size_t)logits, logits));
         const char *product = mixture->type == MIXTURE_MATRIX ? "MatMul" : "Mul";
         sum = OP(onnx, "Add", sum, OP(onnx, product, job->values[terms[i]], weights));
@@ -72,7 +75,7 @@ static void add_member(struct job *job, const struct graph_node *node, int fold)
 {
     const struct member *member = node->member;
     bool needed[MAX_LAYERS];
-    export_needed_layers(node, needed);
+    graph_needed_layers(node, needed);
     const char *layers[MAX_LAYERS] = {0};
     for (int i = 0; i < member->spec->layer_count; i++) {
         if (!needed[i])

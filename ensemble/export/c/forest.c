@@ -1,4 +1,6 @@
-#include "ensemble/export/c_forest.h"
+#include "ensemble/export/c/forest.h"
+
+#include "ensemble/export/c/literals.h"
 
 enum { BODY = 8, PER_LINE = 8 };
 

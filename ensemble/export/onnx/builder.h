@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "adanet/base/memory.h"
-#include "ensemble/export/onnx.pb-c.h"
+#include "ensemble/export/onnx/onnx.pb-c.h"
 
 #define ONNX_ML_DOMAIN "ai.onnx.ml"
 

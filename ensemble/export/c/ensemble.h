@@ -1,0 +1,7 @@
+/* A model's members and mixture as C source. */
+#pragma once
+
+#include "ensemble/export/export.h"
+
+/* add_fold(), which adds one fold's logits for a row to a sum, and all that it calls. */
+void c_ensemble(struct buffer *out, struct export *export);

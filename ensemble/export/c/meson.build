@@ -1,0 +1,9 @@
+sources += files(
+  'c.c',
+  'derived.c',
+  'encoder.c',
+  'ensemble.c',
+  'forest.c',
+  'layers.c',
+  'literals.c',
+)
