@@ -96,11 +96,9 @@ static adanet_status pretend_to_train(struct search *search, struct iteration *i
     search->config.force_grow = true;
     TRY(iteration_choose(search, iteration, err));
 
-    cJSON *state;
+    OWNED(cJSON_Delete) cJSON *state = NULL;
     TRY(state_after(search, iteration, &state, err));
-    adanet_status status = state_adopt(search, state, &iteration->winner->ensemble, err);
-    cJSON_Delete(state);
-    return status;
+    return state_adopt(search, state, &iteration->winner->ensemble, err);
 }
 
 static bool has_work_left(const struct search *search)
@@ -145,37 +143,27 @@ static adanet_status complete_config(const char *config, const char *generator, 
 
 static adanet_status check(const adanet_search_options *options, char **json, adanet_error *err)
 {
-    struct search search;
-    cJSON *result = cJSON_CreateObject();
-    adanet_status status = search_prepare(&search, options, NULL, err);
-    if (status == ADANET_OK)
-        status = run_dry(&search, result, err);
-    if (status == ADANET_OK)
-        status = json_print(result, json, err);
-    cJSON_Delete(result);
-    search_close(&search);
-    return status;
+    SCOPED(search_close) struct search search = {0};
+    OWNED(cJSON_Delete) cJSON *result = cJSON_CreateObject();
+    TRY(search_prepare(&search, options, NULL, err));
+    TRY(run_dry(&search, result, err));
+    return json_print(result, json, err);
 }
+
+OWNABLE(adanet_table_free)
 
 adanet_status adanet_generator_check(const char *generator, const char *config,
                                      const adanet_table *data, const adanet_observer *observer,
                                      char **json, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (json)
-        *json = NULL;
-    if (!generator || !json)
-        return fail_null(err, __func__);
-    adanet_table *made_up = NULL;
-    char *whole_config = NULL;
-    adanet_status status = complete_config(config, generator, !data, observer, &whole_config, err);
-    if (status == ADANET_OK && !data)
-        status = make_up_table(&made_up, err);
+    TRY(check_call(__func__, generator, json, err));
+    OWNED(adanet_table_free) adanet_table *made_up = NULL;
+    OWNED(free) char *whole_config = NULL;
+    TRY(complete_config(config, generator, !data, observer, &whole_config, err));
+    if (!data)
+        TRY(make_up_table(&made_up, err));
     adanet_search_options options = {
         .config = whole_config, .data = data ? data : made_up, .observer = observer};
-    if (status == ADANET_OK)
-        status = check(&options, json, err);
-    adanet_table_free(made_up);
-    adanet_free(whole_config);
-    return status;
+    return check(&options, json, err);
 }

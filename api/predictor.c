@@ -80,24 +80,19 @@ static adanet_status prepare(adanet_predictor *predictor, const adanet_model *mo
     return model_runner_new(&predictor->view.model, &predictor->runner, err);
 }
 
+OWNABLE(adanet_predictor_free)
+
 adanet_status adanet_predictor_new(const adanet_model *model, const char *options,
                                    adanet_predictor **out, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (out)
-        *out = NULL;
-    if (!model || !out)
-        return fail_null(err, __func__);
-    cJSON *json;
+    TRY(check_call(__func__, model, out, err));
+    OWNED(cJSON_Delete) cJSON *json = NULL;
     TRY(json_parse_options(options, "options", &json, err));
-    adanet_predictor *predictor = NEW(adanet_predictor, 1);
-    adanet_status status = predictor ? prepare(predictor, model, json, err) : fail_memory(err);
-    if (status == ADANET_OK)
-        *out = predictor;
-    else
-        adanet_predictor_free(predictor);
-    cJSON_Delete(json);
-    return status;
+    OWNED(adanet_predictor_free) adanet_predictor *predictor = NEW(adanet_predictor, 1);
+    TRY(predictor ? prepare(predictor, model, json, err) : fail_memory(err));
+    *out = TAKE(predictor);
+    return ADANET_OK;
 }
 
 static adanet_status predict_block(adanet_predictor *predictor, const adanet_value *values,

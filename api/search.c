@@ -49,10 +49,7 @@ static adanet_status check_options(const adanet_search_options *given, adanet_er
 adanet_status adanet_search(const adanet_search_options *options, char **summary, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (summary)
-        *summary = NULL;
-    if (!options || !summary)
-        return fail_null(err, __func__);
+    TRY(check_call(__func__, options, summary, err));
     TRY(check_options(options, err));
     return search_on_every_rank(options, summary, err);
 }

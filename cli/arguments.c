@@ -199,11 +199,11 @@ adanet_status arguments_parse(const struct command *command, int argc, char **ar
     out->help = flag_value(out, "help");
     if (out->help)
         return ADANET_OK;
-    for (size_t i = 0; i < out->given_count && status == ADANET_OK; i++)
-        status = check_value(&out->given[i], err);
-    if (status == ADANET_OK)
-        status = check_standard_input(out, err);
-    return status == ADANET_OK ? check_operands(out, err) : status;
+    TRY(status);
+    for (size_t i = 0; i < out->given_count; i++)
+        TRY(check_value(&out->given[i], err));
+    TRY(check_standard_input(out, err));
+    return check_operands(out, err);
 }
 
 void arguments_free(struct arguments *arguments)
@@ -262,37 +262,24 @@ static cJSON *value_for(const struct arguments *arguments, const struct given_fl
 adanet_status arguments_options(const struct arguments *arguments, cJSON **out, adanet_error *err)
 {
     const char *file = flag_value(arguments, "config");
-    adanet_status status = ADANET_OK;
+    OWNED(cJSON_Delete) cJSON *options = NULL;
     if (file)
-        status = config_read(file, out, err);
+        TRY(config_read(file, &options, err));
     else
-        *out = must(cJSON_CreateObject());
+        options = must(cJSON_CreateObject());
 
-    for (size_t i = 0; i < arguments->given_count && status == ADANET_OK; i++) {
+    for (size_t i = 0; i < arguments->given_count; i++) {
         const struct given_flag *given = &arguments->given[i];
         const char *key = given->flag->key;
         if (key && given->section)
             key = scratch_printf("%s.%s", given->section, key);
         if (key)
-            status = config_put(*out, key, value_for(arguments, given), err);
+            TRY(config_put(options, key, value_for(arguments, given), err));
     }
-    for (size_t i = 0; i < arguments->given_count && status == ADANET_OK; i++) {
+    for (size_t i = 0; i < arguments->given_count; i++) {
         if (same_text(arguments->given[i].flag->name, "set"))
-            status = config_assign(*out, arguments->given[i].text, err);
+            TRY(config_assign(options, arguments->given[i].text, err));
     }
-    if (status != ADANET_OK) {
-        cJSON_Delete(*out);
-        *out = NULL;
-    }
-    return status;
-}
-
-adanet_status arguments_options_text(const struct arguments *arguments, const char **out,
-                                     adanet_error *err)
-{
-    cJSON *options = NULL;
-    adanet_status status = arguments_options(arguments, &options, err);
-    *out = options ? compact(options) : NULL;
-    cJSON_Delete(options);
-    return status;
+    *out = TAKE(options);
+    return ADANET_OK;
 }

@@ -27,7 +27,3 @@ const char *flag_value(const struct arguments *arguments, const char *name);
 
 /* The options for the library: the --config file, then the flags that have keys, then --set. */
 adanet_status arguments_options(const struct arguments *arguments, cJSON **out, adanet_error *err);
-
-/* The same as scratch text. */
-adanet_status arguments_options_text(const struct arguments *arguments, const char **out,
-                                     adanet_error *err);

@@ -12,15 +12,12 @@ adanet_status config_read(const char *path, cJSON **out, adanet_error *err)
 {
     const char *name = is_standard_stream(path) ? "standard input" : path, *text = NULL;
     size_t size = 0, limit = (size_t)MAX_CONFIG_MIB << 20;
-    *out = NULL;
     TRY(read_input(path, limit, &text, &size, err));
     if (size > limit)
         return misuse(err, "%s is larger than a config may be (%d MiB)", name, MAX_CONFIG_MIB);
     TRY(json_parse_written(text, size, name, out, err));
     if (cJSON_IsObject(*out))
         return ADANET_OK;
-    cJSON_Delete(*out);
-    *out = NULL;
     return misuse(err, "%s: a config is a JSON object, such as {\"seed\": 1}", name);
 }
 

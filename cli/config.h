@@ -3,7 +3,7 @@
 
 #include "cli/json.h"
 
-/* Reads a JSON object from a file, or from standard input for "-". */
+/* Reads a JSON object from a file, or from standard input for "-". Delete it even on failure. */
 adanet_status config_read(const char *path, cJSON **out, adanet_error *err);
 
 /* Puts `value`, which it takes, at a path such as "ensemblers.0.adanet_lambda". */

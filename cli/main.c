@@ -33,18 +33,14 @@ static adanet_status run(int count, char **words, adanet_error *err)
     }
 
     const struct command *command = NULL;
-    struct arguments arguments = {0};
+    SCOPED(arguments_free) struct arguments arguments = {0};
     size_t used = 0;
-    adanet_status status =
-        find_command((const char *const *)words, (size_t)count, &command, &used, err);
-    if (status == ADANET_OK)
-        status = arguments_parse(command, count - (int)used + 1, words + used - 1, &arguments, err);
-    if (status == ADANET_OK && arguments.help)
-        print_help(command);
-    else if (status == ADANET_OK)
-        status = command->run(&arguments, err);
-    arguments_free(&arguments);
-    return status;
+    TRY(find_command((const char *const *)words, (size_t)count, &command, &used, err));
+    TRY(arguments_parse(command, count - (int)used + 1, words + used - 1, &arguments, err));
+    if (!arguments.help)
+        return command->run(&arguments, err);
+    print_help(command);
+    return ADANET_OK;
 }
 
 /* Under a launcher, the first rank to fail gets the others ended. So rank 1 holds back for

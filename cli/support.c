@@ -24,10 +24,8 @@ void *must(void *allocation)
 
 char *scratch_keep(char *text)
 {
-    if (scratch.count == scratch.room) {
-        scratch.room = 2 * scratch.room + 64;
-        scratch.texts = must(reallocarray(scratch.texts, scratch.room, sizeof *scratch.texts));
-    }
+    if (!RESERVE(scratch.texts, scratch.room, scratch.count + 1))
+        out_of_memory();
     return scratch.texts[scratch.count++] = must(text);
 }
 

@@ -8,6 +8,10 @@
 #include "adanet/base/memory.h"
 #include "adanet/base/text.h"
 
+OWNABLE(adanet_table_free)
+OWNABLE(adanet_model_free)
+OWNABLE(adanet_results_close)
+
 #define misuse(err, ...) fail((err), ADANET_ERR_USAGE, __VA_ARGS__)
 
 /* The command's own allocations are small and come before or after the library's work, so running

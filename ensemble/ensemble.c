@@ -22,16 +22,15 @@ adanet_status ensemble_new(const struct objective *objective, enum mixture_type 
                            adanet_error *err)
 {
     *out = (struct ensemble){0};
-    struct mixture_term *terms = NEW(struct mixture_term, count);
+    OWNED(free) struct mixture_term *terms = NEW(struct mixture_term, count);
     if (!terms)
         return fail_memory(err);
     for (int i = 0; i < count; i++) {
         terms[i].width = (int)member_width(members[i], member_output_layer(members[i], type));
         terms[i].complexity = member_spec(members[i])->complexity;
     }
-    adanet_status status = mixture_new(objective, type, terms, count, &out->mixture, err);
-    free(terms);
-    return status == ADANET_OK ? take_members(out, members, count, NULL, err) : status;
+    TRY(mixture_new(objective, type, terms, count, &out->mixture, err));
+    return take_members(out, members, count, NULL, err);
 }
 
 adanet_status ensemble_select(const struct ensemble *ensemble, const bool *kept,

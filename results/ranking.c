@@ -122,7 +122,8 @@ adanet_status rank_runs(struct adanet_results *const *readers, size_t count,
     struct run *runs = NEW(struct run, count);
     if (!runs)
         return fail_memory(err);
-    cJSON *ranking = cJSON_CreateObject(), *descriptions = json_add_list(ranking, "runs");
+    OWNED(cJSON_Delete) cJSON *ranking = cJSON_CreateObject();
+    cJSON *descriptions = json_add_list(ranking, "runs");
     adanet_status status = ADANET_OK;
     for (size_t i = 0; i < count && status == ADANET_OK; i++) {
         struct run *run = &runs[i];
@@ -138,5 +139,5 @@ adanet_status rank_runs(struct adanet_results *const *readers, size_t count,
     for (size_t i = 0; i < count; i++)
         cJSON_Delete(runs[i].rows);
     free(runs);
-    return hand_over(ranking, status, out, err);
+    return status == ADANET_OK ? json_hand_over(TAKE(ranking), out, err) : status;
 }

@@ -7,7 +7,7 @@
 
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 
-/* Returns from the calling function if `call` fails. For functions with nothing to release. */
+/* Returns from the calling function if `call` fails. What it must release is SCOPED or OWNED. */
 #define TRY(call)                      \
     do {                               \
         adanet_status tried_ = (call); \

@@ -71,15 +71,10 @@ void json_write(struct buffer *out, const cJSON *value, int indent)
 
 adanet_status json_print(const cJSON *value, char **out, adanet_error *err)
 {
-    *out = NULL;
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     json_write(&text, value, JSON_COMPACT);
-    if (text.failed) {
-        buffer_free(&text);
-        return fail_memory(err);
-    }
-    *out = text.data;
-    return ADANET_OK;
+    *out = text.failed ? NULL : TAKE(text.data);
+    return *out ? ADANET_OK : fail_memory(err);
 }
 
 adanet_status json_finish(cJSON *value, char **out, adanet_error *err)

@@ -5,7 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "adanet/base/memory.h"
 #include "adanet/base/text.h"
+
+OWNABLE(cJSON_Delete)
 
 /* Compact text whose numbers read back exactly; release it with free(). Fails unless the tree is
  * whole. json_finish() also deletes the tree. */

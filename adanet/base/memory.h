@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -20,6 +22,27 @@ void *memory_new(size_t count, size_t size);
 bool memory_reserve(void *array_address, size_t *capacity, size_t count, size_t size);
 #define RESERVE(array, capacity, count) \
     memory_reserve(&(array), &(capacity), (count), sizeof *(array))
+
+/* A local variable that is released as its block ends, so that TRY() may leave at any point.
+ * SCOPED's function takes the variable's address. OWNED is for a pointer, and its function, which
+ * must accept NULL, is first declared OWNABLE. TAKE() hands the pointer on and leaves NULL. */
+#define SCOPED(release) __attribute__((cleanup(release)))
+#define OWNED(release) SCOPED(release##_at)
+#define OWNABLE(release)                           \
+    static inline void release##_at(void *address) \
+    {                                              \
+        release(memory_take(address));             \
+    }
+#define TAKE(pointer) ((__typeof__(pointer))memory_take(&(pointer)))
+
+static inline void *memory_take(void *address)
+{
+    void *pointer;
+    memcpy(&pointer, address, sizeof pointer);
+    memset(address, 0, sizeof pointer);
+    return pointer;
+}
+OWNABLE(free)
 
 /* The bytes that this process may use: physical memory, or a lower cgroup or address limit. */
 size_t memory_limit(void);

@@ -16,6 +16,7 @@ struct objective {
 };
 
 void objective_free(struct objective *objective);
+OWNABLE(objective_free)
 
 /* One of the encoder's targets, as a head of its own. */
 struct head objective_head_of(const struct objective *objective, int target);

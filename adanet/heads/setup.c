@@ -57,19 +57,6 @@ static adanet_status objective_allocate(const struct encoder *encoder, struct ob
     return ADANET_OK;
 }
 
-/* Hands over a whole objective, and frees any other. */
-static adanet_status objective_finish(struct objective *objective, adanet_status status,
-                                      struct objective **out, adanet_error *err)
-{
-    if (status == ADANET_OK && objective->arena.failed)
-        status = fail_memory(err);
-    if (status == ADANET_OK)
-        *out = objective;
-    else
-        objective_free(objective);
-    return status;
-}
-
 /* Gives a head the next targets and logits. */
 static struct head *objective_add(struct objective *objective, const struct encoder *encoder,
                                   struct head head)
@@ -299,14 +286,15 @@ adanet_status objective_new(const struct encoder *encoder, const struct rows *tr
                             enum task_kind task, const struct objective_options *options,
                             struct objective **out, adanet_error *err)
 {
-    struct objective *objective = NULL;
+    OWNED(objective_free) struct objective *objective = NULL;
     *out = NULL;
     if (encoder->target_count == 0)
         return fail(err, ADANET_ERR_USAGE, "there is nothing to predict; name a target column");
     TRY(objective_allocate(encoder, &objective, err));
     objective->reduction = options->loss_reduction;
-    adanet_status status = add_heads(objective, encoder, training, task, options, err);
-    return objective_finish(objective, status, out, err);
+    TRY(add_heads(objective, encoder, training, task, options, err));
+    *out = objective->arena.failed ? NULL : TAKE(objective);
+    return *out ? ADANET_OK : fail_memory(err);
 }
 
 /* A head as a model stores it. Its name and positions follow from the encoder. */
@@ -394,10 +382,11 @@ static adanet_status read_heads(struct objective *objective, const cJSON *json,
 adanet_status objective_from_json(const cJSON *json, const struct encoder *encoder,
                                   struct objective **out, adanet_error *err)
 {
-    struct objective *objective = NULL;
+    OWNED(objective_free) struct objective *objective = NULL;
     *out = NULL;
     TRY(objective_allocate(encoder, &objective, err));
     adanet_status status = read_heads(objective, json, encoder, err);
-    return objective_finish(objective, status == ADANET_ERR_USAGE ? ADANET_ERR_DATA : status, out,
-                            err);
+    TRY(status == ADANET_ERR_USAGE ? ADANET_ERR_DATA : status);
+    *out = objective->arena.failed ? NULL : TAKE(objective);
+    return *out ? ADANET_OK : fail_memory(err);
 }

@@ -11,17 +11,14 @@ static void print_result_of_table(const cJSON *evaluation)
 
 static adanet_status run_evaluate(const struct arguments *arguments, adanet_error *err)
 {
-    struct model_job job;
+    SCOPED(model_job_close) struct model_job job;
     char *json = NULL;
-    adanet_status status = model_job_open(arguments, &job, err);
-    if (status == ADANET_OK)
-        status = adanet_model_evaluate(job.model, job.table, compact(job.options),
-                                       &job.watcher.observer, &json, err);
+    TRY(model_job_open(arguments, &job, err));
+    TRY(adanet_model_evaluate(job.model, job.table, compact(job.options), &job.watcher.observer,
+                              &json, err));
     watcher_wipe(&job.watcher);
-    if (status == ADANET_OK)
-        print_result(arguments, json, print_result_of_table);
-    model_job_close(&job);
-    return status;
+    print_result(arguments, json, print_result_of_table);
+    return ADANET_OK;
 }
 
 const struct command evaluate_command = {

@@ -31,36 +31,30 @@ static void print_export(const cJSON *result)
 static adanet_status export_model(const struct arguments *arguments, const char *format,
                                   const char *path, adanet_error *err)
 {
-    adanet_model *model = NULL;
-    const char *options = NULL;
+    OWNED(adanet_model_free) adanet_model *model = NULL;
+    OWNED(cJSON_Delete) cJSON *options = NULL;
     char *json = NULL;
-    adanet_status status = arguments_options_text(arguments, &options, err);
-    if (status == ADANET_OK)
-        status = load_model(arguments->operands[0], &model, err);
+    TRY(arguments_options(arguments, &options, err));
+    TRY(load_model(arguments->operands[0], &model, err));
     process_catch_signals(NULL);
-    if (status == ADANET_OK)
-        status = adanet_model_export(model, format, options, path, &json, err);
+    adanet_status status = adanet_model_export(model, format, compact(options), path, &json, err);
     if (status == ADANET_OK && !is_standard_stream(path) && (arguments->json || !arguments->quiet))
         print_result(arguments, json, print_export);
     else
         adanet_free(json);
-    adanet_model_free(model);
     return forgive_closed_pipe(status, path);
 }
 
 static adanet_status export_events(const struct arguments *arguments, const char *directory,
                                    adanet_error *err)
 {
-    adanet_results *results = NULL;
-    adanet_status status = adanet_results_open(arguments->operands[0], &results, err);
+    OWNED(adanet_results_close) adanet_results *results = NULL;
+    TRY(adanet_results_open(arguments->operands[0], &results, err));
     process_catch_signals(NULL);
-    if (status == ADANET_OK)
-        status = adanet_results_tensorboard(results, directory, err);
-    if (status == ADANET_OK)
-        print_written(arguments, directory,
-                      scratch_printf("tensorboard --logdir %s", shell_word(directory)));
-    adanet_results_close(results);
-    return status;
+    TRY(adanet_results_tensorboard(results, directory, err));
+    print_written(arguments, directory,
+                  scratch_printf("tensorboard --logdir %s", shell_word(directory)));
+    return ADANET_OK;
 }
 
 static adanet_status run_export(const struct arguments *arguments, adanet_error *err)

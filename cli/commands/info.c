@@ -36,10 +36,9 @@ static void print_info(const cJSON *info)
 static adanet_status run_info(const struct arguments *arguments, adanet_error *err)
 {
     char *json = NULL;
-    adanet_status status = adanet_info(&json, err);
-    if (status == ADANET_OK)
-        print_result(arguments, json, print_info);
-    return status;
+    TRY(adanet_info(&json, err));
+    print_result(arguments, json, print_info);
+    return ADANET_OK;
 }
 
 const struct command info_command = {

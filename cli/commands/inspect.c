@@ -114,19 +114,17 @@ static void print_table(const cJSON *table)
 
 static adanet_status run_inspect(const struct arguments *arguments, adanet_error *err)
 {
-    struct watcher watcher;
-    adanet_table *table = NULL;
-    const char *options = NULL;
-    char *json = NULL;
-    TRY(arguments_options_text(arguments, &options, err));
-    TRY(adanet_table_from_files(arguments->operands, arguments->operand_count, &table, err));
+    SCOPED(watcher_wipe) struct watcher watcher;
     const adanet_observer *observer = watcher_start(&watcher, arguments->quiet);
-    adanet_status status = adanet_table_inspect(table, options, observer, &json, err);
+    OWNED(adanet_table_free) adanet_table *table = NULL;
+    OWNED(cJSON_Delete) cJSON *options = NULL;
+    char *json = NULL;
+    TRY(arguments_options(arguments, &options, err));
+    TRY(adanet_table_from_files(arguments->operands, arguments->operand_count, &table, err));
+    TRY(adanet_table_inspect(table, compact(options), observer, &json, err));
     watcher_wipe(&watcher);
-    if (status == ADANET_OK)
-        print_result(arguments, json, print_table);
-    adanet_table_free(table);
-    return status;
+    print_result(arguments, json, print_table);
+    return ADANET_OK;
 }
 
 const struct command inspect_command = {

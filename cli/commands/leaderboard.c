@@ -103,21 +103,16 @@ static adanet_status wait_for_change(adanet_results *const *runs, const cJSON *d
 static adanet_status follow(const struct arguments *arguments, adanet_results *const *runs,
                             cJSON *options, adanet_error *err)
 {
-    adanet_status status = ADANET_OK;
-    for (bool again = true; again && status == ADANET_OK;) {
-        size_t mark = scratch_mark();
+    for (size_t mark = scratch_mark();; scratch_release(mark)) {
         char *json = NULL;
         limit_rows(arguments, options);
         TRY(adanet_results_rank(runs, arguments->operand_count, compact(options), &json, err));
-        cJSON *ranking = parse_result(json);
-        status = print_ranking(arguments, options, ranking, err);
-        again = flag_value(arguments, "watch") && any_is_live(item_at(ranking, "runs"));
-        if (again && status == ADANET_OK)
-            status = wait_for_change(runs, item_at(ranking, "runs"), err);
-        cJSON_Delete(ranking);
-        scratch_release(mark);
+        OWNED(cJSON_Delete) cJSON *ranking = parse_result(json);
+        TRY(print_ranking(arguments, options, ranking, err));
+        if (!flag_value(arguments, "watch") || !any_is_live(item_at(ranking, "runs")))
+            return ADANET_OK;
+        TRY(wait_for_change(runs, item_at(ranking, "runs"), err));
     }
-    return status;
 }
 
 static adanet_status open_run(const char *path, bool watch, adanet_results **out, adanet_error *err)

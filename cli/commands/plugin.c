@@ -33,17 +33,14 @@ static adanet_status check_name(const char *name, adanet_error *err)
                       name, LONGEST_NAME);
 
     char *json = NULL;
-    adanet_status status = adanet_info(&json, err);
-    if (status != ADANET_OK)
-        return status;
-    cJSON *info = parse_result(json);
+    TRY(adanet_info(&json, err));
+    OWNED(cJSON_Delete) cJSON *info = parse_result(json);
     const cJSON *generator;
     cJSON_ArrayForEach (generator, item_at(info, "generators")) {
         if (same_text(words_of(generator), name))
-            status = misuse(err, "a built-in generator is named %s; choose another name", name);
+            return misuse(err, "a built-in generator is named %s; choose another name", name);
     }
-    cJSON_Delete(info);
-    return status;
+    return ADANET_OK;
 }
 
 static adanet_status write_plugin(const char *name, const char *path, adanet_error *err)
@@ -132,20 +129,17 @@ static void print_check(const cJSON *check)
 static adanet_status run_check(const struct arguments *arguments, adanet_error *err)
 {
     struct watcher watcher;
-    adanet_table *table = NULL;
-    const char *config = NULL;
+    OWNED(adanet_table_free) adanet_table *table = NULL;
+    OWNED(cJSON_Delete) cJSON *config = NULL;
     char *json = NULL;
-    adanet_status status = arguments_options_text(arguments, &config, err);
-    if (status == ADANET_OK && arguments->operand_count > 1)
-        status = adanet_table_from_files(arguments->operands + 1, arguments->operand_count - 1,
-                                         &table, err);
-    if (status == ADANET_OK)
-        status = adanet_generator_check(arguments->operands[0], config, table,
-                                        watcher_start(&watcher, arguments->quiet), &json, err);
-    if (status == ADANET_OK)
-        print_result(arguments, json, print_check);
-    adanet_table_free(table);
-    return status;
+    TRY(arguments_options(arguments, &config, err));
+    if (arguments->operand_count > 1)
+        TRY(adanet_table_from_files(arguments->operands + 1, arguments->operand_count - 1, &table,
+                                    err));
+    TRY(adanet_generator_check(arguments->operands[0], compact(config), table,
+                               watcher_start(&watcher, arguments->quiet), &json, err));
+    print_result(arguments, json, print_check);
+    return ADANET_OK;
 }
 
 const struct command plugin_new_command = {

@@ -64,14 +64,11 @@ static adanet_status predict(struct model_job *job, const char *path, adanet_err
 static adanet_status run_predict(const struct arguments *arguments, adanet_error *err)
 {
     const char *path = flag_value(arguments, "out") ? flag_value(arguments, "out") : "-";
-    struct model_job job;
-    adanet_status status = model_job_open(arguments, &job, err);
-    if (status == ADANET_OK && arguments->json)
+    SCOPED(model_job_close) struct model_job job = {0};
+    TRY(model_job_open(arguments, &job, err));
+    if (arguments->json)
         json_add_text(job.options, "format", "json");
-    if (status == ADANET_OK)
-        status = predict(&job, path, err);
-    model_job_close(&job);
-    return status;
+    return predict(&job, path, err);
 }
 
 static const struct flag output_flags[] = {

@@ -14,16 +14,14 @@ static adanet_status run_report(const struct arguments *arguments, adanet_error 
                    ? scratch_printf("%s%sreport.html", run, ends_with(run, "/") ? "" : "/")
                    : "report.html";
 
-    adanet_results *results = NULL;
-    adanet_status status = adanet_results_open(run, &results, err);
-    if (!is_standard_stream(path))
-        process_catch_signals(NULL);
-    if (status == ADANET_OK)
-        status = forgive_closed_pipe(adanet_results_report(results, named, err), path);
-    if (status == ADANET_OK && !is_standard_stream(path))
-        print_written(arguments, path, NULL);
-    adanet_results_close(results);
-    return status;
+    OWNED(adanet_results_close) adanet_results *results = NULL;
+    TRY(adanet_results_open(run, &results, err));
+    if (is_standard_stream(path))
+        return forgive_closed_pipe(adanet_results_report(results, named, err), path);
+    process_catch_signals(NULL);
+    TRY(adanet_results_report(results, named, err));
+    print_written(arguments, path, NULL);
+    return ADANET_OK;
 }
 
 static const struct flag report_flags[] = {

@@ -143,7 +143,7 @@ static adanet_status search(const struct arguments *arguments, adanet_search_opt
 
 static adanet_status run_search(const struct arguments *arguments, adanet_error *err)
 {
-    cJSON *config = NULL;
+    OWNED(cJSON_Delete) cJSON *config = NULL;
     TRY(arguments_options(arguments, &config, err));
     adanet_search_options options = {
         .size = sizeof options,
@@ -155,27 +155,18 @@ static adanet_status run_search(const struct arguments *arguments, adanet_error 
     if (!options.run)
         options.run =
             default_run(arguments->operands[0], item_at(item_at(config, "data"), "target"));
-    cJSON_Delete(config);
 
     if (is_standard_stream(options.run))
         return misuse(err, "--out names a directory, so it cannot be standard output (-)");
 
-    adanet_table *data = NULL, *valid = NULL, *test = NULL;
-    adanet_status status =
-        adanet_table_from_files(arguments->operands, arguments->operand_count, &data, err);
-    if (status == ADANET_OK)
-        status = table_of_flag(arguments, "valid", &valid, err);
-    if (status == ADANET_OK)
-        status = table_of_flag(arguments, "test", &test, err);
+    OWNED(adanet_table_free) adanet_table *data = NULL, *valid = NULL, *test = NULL;
+    TRY(adanet_table_from_files(arguments->operands, arguments->operand_count, &data, err));
+    TRY(table_of_flag(arguments, "valid", &valid, err));
+    TRY(table_of_flag(arguments, "test", &test, err));
     options.data = data;
     options.valid = valid;
     options.test = test;
-    if (status == ADANET_OK)
-        status = search(arguments, options, err);
-    adanet_table_free(test);
-    adanet_table_free(valid);
-    adanet_table_free(data);
-    return status;
+    return search(arguments, options, err);
 }
 
 static const struct flag run_flags[] = {

@@ -218,17 +218,12 @@ static void print_candidate(const struct arguments *arguments, const cJSON *cand
 
 static adanet_status show_candidate(const struct arguments *arguments, adanet_error *err)
 {
-    adanet_results *results = NULL;
+    OWNED(adanet_results_close) adanet_results *results = NULL;
     char *json = NULL;
-    adanet_status status = adanet_results_open(arguments->operands[0], &results, err);
-    if (status == ADANET_OK)
-        status = adanet_results_candidate(results, arguments->operands[1], &json, err);
-    adanet_results_close(results);
-    if (status != ADANET_OK)
-        return status;
-    cJSON *candidate = parse_result(json);
+    TRY(adanet_results_open(arguments->operands[0], &results, err));
+    TRY(adanet_results_candidate(results, arguments->operands[1], &json, err));
+    OWNED(cJSON_Delete) cJSON *candidate = parse_result(json);
     print_candidate(arguments, candidate);
-    cJSON_Delete(candidate);
     return ADANET_OK;
 }
 
@@ -255,23 +250,16 @@ static adanet_status run_show(const struct arguments *arguments, adanet_error *e
     if (of_candidate && (path_is_directory(path) || ends_with(path, ".db")))
         return show_candidate(arguments, err);
 
-    adanet_model *model = NULL;
+    OWNED(adanet_model_free) adanet_model *model = NULL;
     char *json = NULL;
-    adanet_status status = load_model(path, &model, err);
-    if (status == ADANET_OK)
-        status = adanet_model_describe(model, &json, err);
-    adanet_model_free(model);
-    if (status != ADANET_OK)
-        return status;
+    TRY(load_model(path, &model, err));
+    TRY(adanet_model_describe(model, &json, err));
 
-    cJSON *description = parse_result(json);
+    OWNED(cJSON_Delete) cJSON *description = parse_result(json);
     if (of_candidate)
-        status = show_member(arguments, item_at(description, "members"), err);
-    else
-        (arguments->json || flag_value(arguments, "record") ? print_json
-                                                            : print_model)(description);
-    cJSON_Delete(description);
-    return status;
+        return show_member(arguments, item_at(description, "members"), err);
+    (arguments->json || flag_value(arguments, "record") ? print_json : print_model)(description);
+    return ADANET_OK;
 }
 
 static const struct flag show_flags[] = {

@@ -110,14 +110,12 @@ adanet_status ensembler_read(const cJSON *json, const char *where, struct arena 
                              struct ensembler *ensembler, adanet_error *err)
 {
     bool is_name = cJSON_IsString(json);
+    OWNED(cJSON_Delete)
     cJSON *copy = json && !is_name ? cJSON_Duplicate(json, true) : cJSON_CreateObject();
     if (is_name)
         json_add_copy(copy, "name", json);
     ensembler->label = NULL;
-    adanet_status status =
-        json_is_whole(copy) ? read_fields(copy, where, arena, ensembler, err) : fail_memory(err);
-    cJSON_Delete(copy);
-    TRY(status);
+    TRY(json_is_whole(copy) ? read_fields(copy, where, arena, ensembler, err) : fail_memory(err));
 
     if (!ensembler->label)
         ensembler->label = kind_names[ensembler->name];

@@ -168,15 +168,12 @@ adanet_status model_describe(const struct model *model, cJSON *object, adanet_er
     json_add_text(weights, "type", mixture_type_names[mixture->type]);
     add_numbers(weights, "bias", mixture->bias, (size_t)mixture->objective->logit_count);
 
-    struct member **members;
+    OWNED(free) struct member **members = NULL;
     int count;
     TRY(ensemble_closure(&model->ensemble, &members, &count, err));
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     cJSON *list = json_add_list(object, "members");
     for (int i = 0; i < count; i++)
         describe_member(model, members[i], &arena, json_add_object(list, NULL));
-    adanet_status status = arena.failed ? fail_memory(err) : ADANET_OK;
-    arena_free(&arena);
-    free(members);
-    return status;
+    return arena.failed ? fail_memory(err) : ADANET_OK;
 }

@@ -59,16 +59,14 @@ static adanet_status add_constant(const struct model *model, struct predictions 
                                   float *logits, cJSON *object, adanet_error *err)
 {
     size_t width = (size_t)predictions.objective->logit_count;
-    double *thresholds = NEW(double, width);
+    OWNED(free) double *thresholds = NEW(double, width);
     if (!thresholds)
         return fail_memory(err);
     for (size_t row = 0; row < predictions.labels.count; row++)
         memcpy(logits + row * width, model->constant_logits, width * sizeof *logits);
     thresholds_of_constant(model->metric, predictions.objective, thresholds);
     predictions.thresholds = thresholds;
-    adanet_status status = metrics_compute_all(&predictions, object, err);
-    free(thresholds);
-    return status;
+    return metrics_compute_all(&predictions, object, err);
 }
 
 /* Overwrites the logits. */

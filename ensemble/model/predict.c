@@ -137,14 +137,12 @@ static adanet_status write_header(const struct writer *writer, struct output *ou
 {
     if (writer->request->format == PREDICT_JSON)
         return output_write(output, "[", 1, err);
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     for (size_t i = 0; i < column_count(writer); i++) {
         buffer_add_csv(&text, column_name(writer, i));
         buffer_add_text(&text, i + 1 < column_count(writer) ? "," : "\n");
     }
-    adanet_status status = write_text(output, &text, err);
-    buffer_free(&text);
-    return status;
+    return write_text(output, &text, err);
 }
 
 static adanet_status write_batch(struct writer *writer, struct output *output, adanet_error *err)

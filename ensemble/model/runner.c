@@ -82,16 +82,13 @@ adanet_status model_runner_new(const struct model *model, struct model_runner **
                                adanet_error *err)
 {
     *out = NULL;
-    struct model_runner *runner = NEW(struct model_runner, 1);
+    OWNED(model_runner_free) struct model_runner *runner = NEW(struct model_runner, 1);
     if (!runner)
         return fail_memory(err);
     runner->model = model;
-    adanet_status status = prepare(runner, err);
-    if (status == ADANET_OK)
-        *out = runner;
-    else
-        model_runner_free(runner);
-    return status;
+    TRY(prepare(runner, err));
+    *out = TAKE(runner);
+    return ADANET_OK;
 }
 
 void model_runner_free(struct model_runner *runner)

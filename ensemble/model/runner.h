@@ -22,6 +22,7 @@ struct rows model_block(const struct rows *rows, size_t block);
 adanet_status model_runner_new(const struct model *model, struct model_runner **out,
                                adanet_error *err);
 void model_runner_free(struct model_runner *runner);
+OWNABLE(model_runner_free)
 
 /* Writes rows->count x logit_count logits: those of one fold, or the mean of ALL_FOLDS. */
 adanet_status model_runner_logits(struct model_runner *runner, const struct rows *rows, int fold,

@@ -25,14 +25,12 @@ static adanet_status fail_member(const char *name, struct member *const *members
 static adanet_status find_member(const struct ensemble *ensemble, const char *name,
                                  struct member **out, adanet_error *err)
 {
-    struct member **members;
+    OWNED(free) struct member **members = NULL;
     int count;
     TRY(ensemble_closure(ensemble, &members, &count, err));
     int position = member_find(members, count, name);
     *out = position >= 0 ? members[position] : NULL;
-    adanet_status status = *out ? ADANET_OK : fail_member(name, members, count, err);
-    free(members);
-    return status;
+    return *out ? ADANET_OK : fail_member(name, members, count, err);
 }
 
 static adanet_status select_member(struct model_view *view, const char *name, adanet_error *err)

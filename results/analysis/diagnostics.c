@@ -5,7 +5,6 @@
 
 #include "adanet/base/random.h"
 #include "adanet/data/sharing.h"
-#include "results/store/database.h"
 
 enum {
     MAX_TARGETS = 12,
@@ -51,12 +50,6 @@ static float target_of(const struct subject *subject, size_t row)
 static bool has_target(const struct subject *subject, size_t row)
 {
     return head_can_learn(&subject->head, target_of(subject, row));
-}
-
-static double weight_of(const struct subject *subject, size_t row)
-{
-    const float *weights = subject->request->labels.weights;
-    return weights ? weights[row] : 1;
 }
 
 static int compare(double a, double b)
@@ -165,7 +158,7 @@ static void describe_regression(const struct subject *subject, cJSON *object)
             .predicted =
                 target_prediction(target, head_value(&subject->head, logits_of(subject, row))),
             .actual = target->center + target->scale * target_of(subject, row),
-            .weight = weight_of(subject, row),
+            .weight = labels_weight(&subject->request->labels, row),
         };
     }
     add_groups(subject, json_add_list(object, "calibration"));
@@ -198,7 +191,7 @@ static int *place_labels(const struct subject *subject, int most)
         return NULL;
     for (size_t row = 0; row < subject->request->labels.count; row++)
         if (has_target(subject, row))
-            weights[(int)target_of(subject, row)] += weight_of(subject, row);
+            weights[(int)target_of(subject, row)] += labels_weight(&subject->request->labels, row);
     for (int taken = 0; taken < MIN(most, label_count); taken++) {
         int commonest = 0;
         for (int label = 1; label < label_count; label++)
@@ -220,7 +213,7 @@ static void add_confusion(const struct subject *subject, const int *places, cJSO
             continue;
         int predicted = decide(subject, row);
         int actual = places[(int)target_of(subject, row)];
-        cells[actual][places[predicted]] += weight_of(subject, row);
+        cells[actual][places[predicted]] += labels_weight(&subject->request->labels, row);
         label_rows[actual]++;
     }
     cJSON *labels = json_add_list(object, "labels");
@@ -251,7 +244,7 @@ static void fill_outcomes(const struct subject *subject, int label)
         subject->outcomes[i] = (struct outcome){
             .predicted = probabilities[claimed],
             .actual = (int)target_of(subject, row) == claimed,
-            .weight = weight_of(subject, row),
+            .weight = labels_weight(&subject->request->labels, row),
         };
     }
 }
@@ -330,23 +323,28 @@ static adanet_status describe_target(const struct subject *subject, cJSON *objec
     return ADANET_OK;
 }
 
-static adanet_status describe_targets(const struct diagnostics_request *request,
-                                      struct arena *arena, cJSON *list, adanet_error *err)
+adanet_status diagnostics_compute(const struct diagnostics_request *request, cJSON **out,
+                                  adanet_error *err)
 {
+    SCOPED(arena_free) struct arena arena = {0};
     const struct member_context *context = &request->model->context;
     size_t most = MIN(request->labels.count, (size_t)MAX_CURVE_ROWS);
-    uint32_t *drawn = ARENA_NEW(arena, uint32_t, most);
+    uint32_t *drawn = ARENA_NEW(&arena, uint32_t, most);
     struct subject subject = {
         .request = request,
-        .sample = ARENA_NEW(arena, uint32_t, most),
-        .outcomes = ARENA_NEW(arena, struct outcome, most),
-        .probabilities = ARENA_NEW(arena, double, 2 * (size_t)context->objective->logit_count),
-        .arena = arena,
+        .sample = ARENA_NEW(&arena, uint32_t, most),
+        .outcomes = ARENA_NEW(&arena, struct outcome, most),
+        .probabilities = ARENA_NEW(&arena, double, 2 * (size_t)context->objective->logit_count),
+        .arena = &arena,
     };
-    if (arena->failed)
+    if (arena.failed)
         return fail_memory(err);
     random_subset(SAMPLE_KEY, request->labels.count, most, drawn);
 
+    OWNED(cJSON_Delete) cJSON *diagnostics = cJSON_CreateObject();
+    json_add_number(diagnostics, "rows", (double)request->labels.count);
+    json_add_number(diagnostics, "target_count", context->encoder->target_count);
+    cJSON *list = json_add_list(diagnostics, "targets");
     for (int t = 0; t < MIN(context->encoder->target_count, MAX_TARGETS); t++) {
         subject.head = objective_head_of(context->objective, t);
         subject.target = &context->encoder->targets[t];
@@ -357,18 +355,5 @@ static adanet_status describe_targets(const struct diagnostics_request *request,
         if (subject.count > 0)
             TRY(describe_target(&subject, json_add_object(list, NULL), err));
     }
-    return ADANET_OK;
-}
-
-adanet_status diagnostics_compute(const struct diagnostics_request *request, cJSON **out,
-                                  adanet_error *err)
-{
-    struct arena arena = {0};
-    cJSON *diagnostics = cJSON_CreateObject();
-    json_add_number(diagnostics, "rows", (double)request->labels.count);
-    json_add_number(diagnostics, "target_count", request->model->context.encoder->target_count);
-    adanet_status status =
-        describe_targets(request, &arena, json_add_list(diagnostics, "targets"), err);
-    arena_free(&arena);
-    return hand_over(diagnostics, status, out, err);
+    return json_hand_over(TAKE(diagnostics), out, err);
 }

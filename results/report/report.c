@@ -96,7 +96,7 @@ static void add_base64(struct buffer *out, const unsigned char *bytes, size_t si
 
 static adanet_status add_image(void *images, sqlite3_stmt *row, adanet_error *err)
 {
-    struct buffer address = {0};
+    SCOPED(buffer_free) struct buffer address = {0};
     const unsigned char *png = sqlite3_column_blob(row, 2);
     buffer_add_text(&address, "data:image/png;base64,");
     add_base64(&address, png, (size_t)sqlite3_column_bytes(row, 2));
@@ -104,9 +104,7 @@ static adanet_status add_image(void *images, sqlite3_stmt *row, adanet_error *er
     json_add_text(image, "tag", (const char *)sqlite3_column_text(row, 0));
     json_add_number(image, "iteration", sqlite3_column_int(row, 1));
     json_add_text(image, "address", address.data);
-    bool failed = address.failed;
-    buffer_free(&address);
-    return failed ? fail_memory(err) : ADANET_OK;
+    return address.failed ? fail_memory(err) : ADANET_OK;
 }
 
 /* Where there are too many, the newest are kept. */
@@ -127,18 +125,6 @@ static adanet_status add_generator_summaries(struct database *db, cJSON *data, a
                               " WHERE total <= ?1 ORDER BY id",
                               INTEGER(MAX_IMAGE_BYTES)),
                           add_image, json_add_list(data, "images"), err);
-}
-
-static adanet_status gather(struct adanet_results *reader, cJSON *data, adanet_error *err)
-{
-    struct database *db = &reader->db;
-    redact_description(data);
-    json_add_text(data, "version", ADANET_VERSION);
-    TRY(add_listing(db, data, "ensemble_list", false, err));
-    TRY(add_listing(db, data, "subnetwork_list", true, err));
-    TRY(add_winners(db, data, err));
-    TRY(add_curves(db, json_add_list(data, "curves"), err));
-    return add_generator_summaries(db, data, err);
 }
 
 /* ---- The page ---- */
@@ -181,12 +167,18 @@ static void assemble(const char *json, struct buffer *out)
 
 adanet_status report_render(struct adanet_results *reader, struct buffer *out, adanet_error *err)
 {
-    cJSON *data = NULL;
-    char *json = NULL;
+    struct database *db = &reader->db;
+    OWNED(cJSON_Delete) cJSON *data = NULL;
+    OWNED(free) char *json = NULL;
     TRY(query_description(reader, &data, err));
-    TRY(hand_over(data, gather(reader, data, err), &data, err));
-    TRY(json_finish(data, &json, err));
+    redact_description(data);
+    json_add_text(data, "version", ADANET_VERSION);
+    TRY(add_listing(db, data, "ensemble_list", false, err));
+    TRY(add_listing(db, data, "subnetwork_list", true, err));
+    TRY(add_winners(db, data, err));
+    TRY(add_curves(db, json_add_list(data, "curves"), err));
+    TRY(add_generator_summaries(db, data, err));
+    TRY(json_print(data, &json, err));
     assemble(json, out);
-    free(json);
     return out->failed ? fail_memory(err) : ADANET_OK;
 }

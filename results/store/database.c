@@ -284,13 +284,3 @@ adanet_status database_row(struct database *db, struct sql sql, cJSON *object, a
 {
     return database_visit(db, sql, add_columns, object, err);
 }
-
-adanet_status hand_over(cJSON *tree, adanet_status status, cJSON **out, adanet_error *err)
-{
-    if (status == ADANET_OK && !json_is_whole(tree))
-        status = fail_memory(err);
-    *out = status == ADANET_OK ? tree : NULL;
-    if (status != ADANET_OK)
-        cJSON_Delete(tree);
-    return status;
-}

@@ -79,6 +79,3 @@ adanet_status database_integer(struct database *db, struct sql sql, int64_t *out
 adanet_status database_rows(struct database *db, struct sql sql, cJSON *list, adanet_error *err);
 adanet_status database_values(struct database *db, struct sql sql, cJSON *list, adanet_error *err);
 adanet_status database_row(struct database *db, struct sql sql, cJSON *object, adanet_error *err);
-
-/* Hands `tree` over if `status` is ADANET_OK and the tree is whole; deletes it otherwise. */
-adanet_status hand_over(cJSON *tree, adanet_status status, cJSON **out, adanet_error *err);

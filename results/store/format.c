@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/memory.h"
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
 #include "ensemble/model/file/decode.h"
@@ -186,15 +187,13 @@ static adanet_status is_behind_model(struct database *db, const char *run, bool 
     TRY(path_join(path, run, MODEL_FILE_NAME, err));
     TRY(database_integer(db, PLAIN_SQL("SELECT count(*) FROM iteration_records"), &iterations,
                          err));
-    struct buffer bytes = {0};
-    adanet_model *model = NULL;
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    OWNED(model_unload) adanet_model *model = NULL;
     adanet_status status = file_read(path, &bytes, NULL);
     if (status == ADANET_OK)
         status = model_decode(bytes.data, bytes.size, "cpu", &model, NULL);
     for (int i = 0; status == ADANET_OK && i < model->model.ensemble.count; i++)
         *behind |= member_iteration(model->model.ensemble.members[i]) >= MAX(iterations, 1);
-    model_unload(model);
-    buffer_free(&bytes);
     return status == ADANET_ERR_NOMEM ? fail_memory(err) : ADANET_OK;
 }
 
@@ -258,11 +257,9 @@ adanet_status format_verify(struct database *db, const char *run, int64_t commit
 
 static adanet_status make_leaderboard(struct database *db, const char *schema, adanet_error *err)
 {
-    struct buffer script = {0};
+    SCOPED(buffer_free) struct buffer script = {0};
     buffer_printf(&script, "CREATE VIEW %s.leaderboard AS\n%s", schema, embedded_leaderboard_2_sql);
-    adanet_status status = script.failed ? fail_memory(err) : database_script(db, script.data, err);
-    buffer_free(&script);
-    return status;
+    return script.failed ? fail_memory(err) : database_script(db, script.data, err);
 }
 
 adanet_status format_adapt(struct database *db, adanet_error *err)

@@ -1,5 +1,6 @@
--- Format 1 of results.db. Once released this file never changes: a later format is another file
--- that alters what this one makes. docs/results.md describes the views, which are the public part.
+-- Format 1 of results.db, less the views that format 2 replaces. What is here never changes: a
+-- later format is another file that alters what this one makes. docs/results.md describes the
+-- views, which are the public part.
 
 CREATE TABLE facts (
     key TEXT PRIMARY KEY,
@@ -105,74 +106,6 @@ CREATE TABLE seals (
     last_id INTEGER NOT NULL,
     checksum INTEGER NOT NULL
 );
-
--- One row. `sign` times a metric's value is lowest for the best.
-CREATE VIEW scoring AS
-SELECT json_extract(value, '$.metric') AS metric,
-       CASE WHEN json_extract(value, '$.maximized') THEN -1 ELSE 1 END AS sign,
-       ifnull(json_extract(value, '$.decides'), 0) AS decides
-FROM (SELECT (SELECT value FROM facts WHERE key = 'scoring') AS value);
-
-CREATE VIEW leaderboard AS
-WITH counted AS (
-    SELECT e.*,
-           e.loss + e.complexity_regularization AS adanet_loss,
-           count(m.id) AS members,
-           count(s.id) AS new_members,
-           min(s.architecture) AS new_architecture,
-           replace(CASE WHEN e.name GLOB 't' || e.iteration || '_*'
-                        THEN substr(e.name, length(e.iteration) + 3) ELSE e.name END,
-                   '_complexity_regularized', '') AS label
-    FROM ensemble_records e
-    LEFT JOIN member_records m ON m.ensemble = e.id
-    LEFT JOIN subnetwork_records s ON s.name = m.name AND s.iteration = e.iteration
-    WHERE NOT e.incumbent
-    GROUP BY e.id
-), shaped AS (
-    SELECT *,
-           name IS (SELECT winner FROM iteration_records ORDER BY iteration DESC LIMIT 1) AS final,
-           CASE WHEN members = 0 THEN 'constant'
-                WHEN new_members = 0 THEN members || ' kept'
-                ELSE CASE WHEN members > new_members THEN (members - new_members) || ' + ' ELSE '' END
-                     || CASE WHEN new_members > 1 THEN new_members || ' new'
-                             ELSE ifnull(new_architecture, label) END
-           END AS shape
-    FROM counted
-    LEFT JOIN (SELECT iteration, adanet_loss AS winning_loss, metric_value AS winning_metric
-               FROM iterations) USING (iteration)
-)
-SELECT row_number() OVER (ORDER BY status IS NOT 'trained',
-                                   CASE WHEN decides THEN sign * metric_value END NULLS LAST,
-                                   adanet_loss NULLS LAST, selected DESC, id) AS rank,
-       name,
-       iteration,
-       CASE WHEN count(*) OVER (PARTITION BY iteration, shape) > 1
-            THEN label || ': ' || shape ELSE shape END AS architecture,
-       adanet_loss,
-       loss,
-       complexity_regularization,
-       metric,
-       metric_value,
-       members,
-       parameters,
-       seconds,
-       status,
-       selected,
-       CASE WHEN final THEN 'final'
-            WHEN selected THEN 'won'
-            WHEN status IS NOT 'trained' THEN status
-            WHEN CASE WHEN decides
-                      THEN abs(metric_value - winning_metric) <= 1e-6 * abs(winning_metric)
-                      ELSE abs(adanet_loss - winning_loss) <= 1e-6 * abs(winning_loss) END
-            THEN 'tied'
-            ELSE 'lost' END AS outcome,
-       reason,
-       label,
-       strategy,
-       ensembler,
-       metrics
-FROM shaped, scoring
-ORDER BY rank;
 
 CREATE VIEW subnetworks AS
 SELECT row_number() OVER (ORDER BY status IS NOT 'trained',

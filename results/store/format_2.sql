@@ -1,8 +1,8 @@
 -- Format 2 of results.db. Its views call no JSON function, which SQLite 3.40 refuses to a client
 -- that sets trusted_schema=OFF. leaderboard_2.sql follows this script.
 
-DROP VIEW leaderboard;
-DROP VIEW scoring;
+DROP VIEW IF EXISTS leaderboard;
+DROP VIEW IF EXISTS scoring;
 
 -- One row, which every commit takes from the fact of that name. `sign` times a metric's value is
 -- lowest for the best.

@@ -11,8 +11,9 @@
 static adanet_status query_values(struct database *db, struct sql sql, cJSON **out,
                                   adanet_error *err)
 {
-    cJSON *list = cJSON_CreateArray();
-    return hand_over(list, database_values(db, sql, list, err), out, err);
+    OWNED(cJSON_Delete) cJSON *list = cJSON_CreateArray();
+    TRY(database_values(db, sql, list, err));
+    return json_hand_over(TAKE(list), out, err);
 }
 
 adanet_status query_fact(struct database *db, const char *key, cJSON **out, adanet_error *err)
@@ -48,11 +49,12 @@ static adanet_status refuse(const char *complaint, const char *word, const cJSON
 
 /* ---- The run ---- */
 
-static adanet_status describe(struct adanet_results *reader, cJSON *run, adanet_error *err)
+adanet_status query_description(struct adanet_results *reader, cJSON **out, adanet_error *err)
 {
     static const char *const facts[] = {"config",  "data",    "identity",
                                         "scoring", "summary", "diagnostics"};
     struct database *db = &reader->db;
+    OWNED(cJSON_Delete) cJSON *run = cJSON_CreateObject();
     int64_t finished = 0;
     TRY(database_integer(db, PLAIN_SQL("SELECT count(*) FROM facts WHERE key = 'summary'"),
                          &finished, err));
@@ -75,13 +77,7 @@ static adanet_status describe(struct adanet_results *reader, cJSON *run, adanet_
         TRY(query_fact(db, facts[i], &fact, err));
         json_add(run, facts[i], fact ? fact : cJSON_CreateNull());
     }
-    return ADANET_OK;
-}
-
-adanet_status query_description(struct adanet_results *reader, cJSON **out, adanet_error *err)
-{
-    cJSON *run = cJSON_CreateObject();
-    return hand_over(run, describe(reader, run, err), out, err);
+    return json_hand_over(TAKE(run), out, err);
 }
 
 /* ---- The leaderboard ---- */
@@ -106,16 +102,13 @@ static bool list_holds(const cJSON *list, const char *word)
 
 static adanet_status fail_sort(const char *word, const cJSON *columns, adanet_error *err)
 {
-    struct buffer advice = {0};
+    SCOPED(buffer_free) struct buffer advice = {0};
     const cJSON *column;
     cJSON_ArrayForEach (column, columns)
         buffer_printf(&advice, "%s%s", advice.size ? ", " : "choose a metric or one of ",
                       column->valuestring);
-    adanet_status status = advice.failed
-                               ? fail_memory(err)
-                               : refuse("cannot sort by", word, columns, advice.data, err);
-    buffer_free(&advice);
-    return status;
+    return advice.failed ? fail_memory(err)
+                         : refuse("cannot sort by", word, columns, advice.data, err);
 }
 
 static adanet_status check_metric(struct database *db, const struct metric *metric,
@@ -145,29 +138,27 @@ static adanet_status add_sort_key(struct database *db, const char *view, const c
         buffer_add_text(sql, "metric_value * (SELECT sign FROM scoring)");
         return ADANET_OK;
     }
-    cJSON *columns = NULL;
+    OWNED(cJSON_Delete) cJSON *columns = NULL;
     TRY(query_values(
         db, SQL("SELECT name FROM pragma_table_info(?) WHERE type NOT LIKE 'JSON%'", TEXT(view)),
         &columns, err));
     const struct metric *metric = NULL;
-    adanet_status status = ADANET_OK;
     if (list_holds(columns, word)) {
         buffer_printf(sql, "%s%s", strcmp(word, "selected") == 0 ? "-" : "", word);
     } else if (metric_find(word, &metric, NULL) == ADANET_OK) {
-        status = check_metric(db, metric, err);
+        TRY(check_metric(db, metric, err));
         buffer_printf(sql,
                       "%d * CASE metric WHEN '%s' THEN metric_value"
                       " ELSE json_extract(metrics, '$.%s') END",
                       metric->maximized ? -1 : 1, metric->name, metric->name);
     } else {
-        status = fail_sort(word, columns, err);
+        return fail_sort(word, columns, err);
     }
-    cJSON_Delete(columns);
-    return status;
+    return ADANET_OK;
 }
 
-static adanet_status list_candidates(struct database *db, const struct leaderboard_options *listing,
-                                     cJSON *list, adanet_error *err)
+adanet_status query_listing(struct database *db, const struct leaderboard_options *listing,
+                            cJSON **out, adanet_error *err)
 {
     const char *view = listing->subnetworks ? "subnetworks" : "leaderboard";
     const char *columns = listing->subnetworks
@@ -175,46 +166,35 @@ static adanet_status list_candidates(struct database *db, const struct leaderboa
                                 " metric_value, parameters, seconds, train_flops, status, selected,"
                                 " outcome, reason, metrics"
                               : "*";
-    struct buffer key = {0}, sql = {0};
-    adanet_status status = add_sort_key(db, view, listing->sort, &key, err);
-    sql.failed = !key.data || key.failed;
+    SCOPED(buffer_free) struct buffer key = {0}, sql = {0};
+    TRY(add_sort_key(db, view, listing->sort, &key, err));
+    if (key.failed)
+        return fail_memory(err);
     buffer_printf(&sql, "SELECT %s", columns);
     if (listing->with_sort_key && strcmp(listing->sort, "rank") == 0)
         buffer_printf(&sql,
                       ", (SELECT iif(decides, sign * metric_value, %s) FROM scoring) AS " SORT_KEY,
                       listing->subnetworks ? "loss" : "adanet_loss");
-    else if (listing->with_sort_key && key.data)
+    else if (listing->with_sort_key)
         buffer_printf(&sql, ", %s AS " SORT_KEY, key.data);
-    if (key.data)
-        buffer_printf(
-            &sql, " FROM %s WHERE ?1 IN (-1, iteration) ORDER BY %s %s NULLS LAST, rank LIMIT ?2",
-            view, key.data, listing->reverse ? "DESC" : "ASC");
-    buffer_free(&key);
-    if (status == ADANET_OK && sql.failed)
-        status = fail_memory(err);
-    if (status == ADANET_OK)
-        status = database_rows(
-            db, SQL(sql.data, INTEGER(listing->iteration), INTEGER(listing->top)), list, err);
-    buffer_free(&sql);
-    return status;
-}
-
-adanet_status query_listing(struct database *db, const struct leaderboard_options *listing,
-                            cJSON **out, adanet_error *err)
-{
-    cJSON *list = cJSON_CreateArray();
-    return hand_over(list, list_candidates(db, listing, list, err), out, err);
+    buffer_printf(&sql,
+                  " FROM %s WHERE ?1 IN (-1, iteration) ORDER BY %s %s NULLS LAST, rank LIMIT ?2",
+                  view, key.data, listing->reverse ? "DESC" : "ASC");
+    if (sql.failed)
+        return fail_memory(err);
+    OWNED(cJSON_Delete) cJSON *list = cJSON_CreateArray();
+    TRY(database_rows(db, SQL(sql.data, INTEGER(listing->iteration), INTEGER(listing->top)), list,
+                      err));
+    return json_hand_over(TAKE(list), out, err);
 }
 
 adanet_status leaderboard_options_read(const char *json, struct arena *arena,
                                        struct leaderboard_options *out, adanet_error *err)
 {
-    cJSON *options = NULL;
+    OWNED(cJSON_Delete) cJSON *options = NULL;
     *out = WHOLE_LEADERBOARD;
     TRY(json_parse_options(json, "leaderboard options", &options, err));
-    adanet_status status = fields_read(listing_fields, options, "", arena, out, err);
-    cJSON_Delete(options);
-    return status;
+    return fields_read(listing_fields, options, "", arena, out, err);
 }
 
 /* ---- One candidate ---- */
@@ -262,19 +242,16 @@ static adanet_status describe_subnetwork(struct database *db, const char *name, 
 
 static adanet_status refuse_candidate(struct database *db, const char *name, adanet_error *err)
 {
-    cJSON *names = NULL;
+    OWNED(cJSON_Delete) cJSON *names = NULL;
     TRY(query_values(
         db,
         PLAIN_SQL("SELECT name FROM subnetwork_records UNION SELECT name FROM ensemble_records"),
         &names, err));
-    adanet_status status =
-        refuse("the run has no candidate", name, names, "the leaderboard lists them", err);
-    cJSON_Delete(names);
-    return status;
+    return refuse("the run has no candidate", name, names, "the leaderboard lists them", err);
 }
 
-static adanet_status describe_candidate(struct database *db, const char *name, cJSON *candidate,
-                                        adanet_error *err)
+adanet_status query_candidate(struct database *db, const char *name, cJSON *candidate,
+                              adanet_error *err)
 {
     enum { NEITHER, ENSEMBLE, SUBNETWORK };
     int64_t kind = NEITHER;
@@ -288,21 +265,13 @@ static adanet_status describe_candidate(struct database *db, const char *name, c
     if (kind == SUBNETWORK)
         return describe_subnetwork(db, name, candidate, err);
 
-    cJSON *meant = NULL;
+    OWNED(cJSON_Delete) cJSON *meant = NULL;
     TRY(query_values(db,
                      SQL("SELECT name FROM leaderboard"
                          " WHERE ?1 IN (rank || '', 't' || iteration || '_' || label)",
                          TEXT(name)),
                      &meant, err));
-    adanet_status status = cJSON_IsString(meant->child)
-                               ? describe_ensemble(db, meant->child->valuestring, candidate, err)
-                               : refuse_candidate(db, name, err);
-    cJSON_Delete(meant);
-    return status;
-}
-
-adanet_status query_candidate(struct database *db, const char *name, cJSON **out, adanet_error *err)
-{
-    cJSON *candidate = cJSON_CreateObject();
-    return hand_over(candidate, describe_candidate(db, name, candidate, err), out, err);
+    return cJSON_IsString(meant->child)
+               ? describe_ensemble(db, meant->child->valuestring, candidate, err)
+               : refuse_candidate(db, name, err);
 }

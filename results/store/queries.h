@@ -26,6 +26,7 @@ adanet_status leaderboard_options_read(const char *json, struct arena *arena,
 adanet_status query_listing(struct database *db, const struct leaderboard_options *listing,
                             cJSON **out, adanet_error *err);
 
-/* `name` may also be an ensemble's rank, or its name without the usual ensembler's. */
-adanet_status query_candidate(struct database *db, const char *name, cJSON **out,
+/* Fills an object. `name` may also be an ensemble's rank, or its name without the usual
+ * ensembler's. */
+adanet_status query_candidate(struct database *db, const char *name, cJSON *candidate,
                               adanet_error *err);

@@ -136,19 +136,16 @@ adanet_status store_add_summary(struct store *store, const struct summary_record
     int64_t series = 0;
     TRY(find_series(store_database(store), record, &series, err));
 
-    void *png = NULL;
+    OWNED(free) void *png = NULL;
     size_t size = 0;
-    adanet_status status = record->pixels ? encode_png(record, &png, &size, err) : ADANET_OK;
+    TRY(record->pixels ? encode_png(record, &png, &size, err) : ADANET_OK);
     double value = record->text || record->pixels ? NAN : record->value;
-    if (status == ADANET_OK)
-        status = database_run(
-            store_database(store),
-            SQL("INSERT INTO points (series, step, value, text, png) VALUES (?,?,?,?,?)",
-                INTEGER(series), INTEGER(record->step), REAL(value), TEXT(record->text),
-                BYTES(png, size)),
-            err);
-    free(png);
-    return status;
+    return database_run(
+        store_database(store),
+        SQL("INSERT INTO points (series, step, value, text, png) VALUES (?,?,?,?,?)",
+            INTEGER(series), INTEGER(record->step), REAL(value), TEXT(record->text),
+            BYTES(png, size)),
+        err);
 }
 
 /* ---- Networks ---- */

@@ -87,15 +87,12 @@ adanet_status store_open(const char *run, bool overwrite, struct store **out, ad
 {
     *out = NULL;
     TRY(directory_make(run, err));
-    struct store *store = NEW(struct store, 1);
+    OWNED(store_close) struct store *store = NEW(struct store, 1);
     if (!store)
         return fail_memory(err);
-    adanet_status status = open_run(store, run, overwrite, err);
-    if (status == ADANET_OK)
-        *out = store;
-    else
-        store_close(store);
-    return status;
+    TRY(open_run(store, run, overwrite, err));
+    *out = TAKE(store);
+    return ADANET_OK;
 }
 
 /* ---- The journal ---- */

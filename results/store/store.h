@@ -1,6 +1,7 @@
 /* A run's database, open for writing: its lock and its transactions. */
 #pragma once
 
+#include "adanet/base/memory.h"
 #include "results/store/run_files.h"
 
 struct store;
@@ -13,6 +14,7 @@ adanet_status store_open(const char *run, bool overwrite, struct store **out, ad
 
 /* Rolls back what is not committed. Unless a client has it open, it leaves one file. */
 void store_close(struct store *store);
+OWNABLE(store_close)
 
 /* Whether nothing was ever committed. */
 bool store_is_new(const struct store *store);

@@ -28,32 +28,12 @@ static adanet_status write_copy(struct learner *learner, size_t offset, const fl
 static adanet_status start_adagrad(struct learner *learner, adanet_error *err)
 {
     const struct plan *plan = learner->plan;
-    float *squares = NEW(float, plan->parameter_span);
+    OWNED(free) float *squares = NEW(float, plan->parameter_span);
     if (!squares)
         return fail_memory(err);
     for (size_t i = 0; i < plan->parameter_span; i++)
         squares[i] = (float)plan->spec->recipe.optimizer.initial_accumulator;
-    adanet_status status = write_copy(learner, plan->code.squares_offset, squares, err);
-    free(squares);
-    return status;
-}
-
-static adanet_status start(const struct plan *plan, const struct spread *spread,
-                           const struct feed *feed, const float *parameters, uint64_t key,
-                           struct learner **out, adanet_error *err)
-{
-    if (learner_bytes(plan) >= (double)PTRDIFF_MAX)
-        return fail_memory(err);
-    TRY(spread->kind == SPREAD_BATCHES ? replicated_new(plan, spread, feed, key, out, err)
-        : spread->kind == SPREAD_LAYERS
-            ? layer_split_new(plan, spread, feed, key, out, err)
-            : single_new(plan, spread->devices[0], feed, key, out, err));
-    TRY(write_copy(*out, 0, parameters, err));
-    if (plan->code.average_offset)
-        TRY(write_copy(*out, plan->code.average_offset, parameters, err));
-    if (plan->spec->recipe.optimizer.name == OPTIMIZER_ADAGRAD)
-        TRY(start_adagrad(*out, err));
-    return ADANET_OK;
+    return write_copy(learner, plan->code.squares_offset, squares, err);
 }
 
 adanet_status learner_spread(const struct plan *plan, const struct spread *spread,
@@ -61,13 +41,20 @@ adanet_status learner_spread(const struct plan *plan, const struct spread *sprea
                              struct learner **out, adanet_error *err)
 {
     *out = NULL;
-    struct learner *learner = NULL;
-    adanet_status status = start(plan, spread, feed, parameters, key, &learner, err);
-    if (status == ADANET_OK)
-        *out = learner;
-    else
-        learner_free(learner);
-    return status;
+    if (learner_bytes(plan) >= (double)PTRDIFF_MAX)
+        return fail_memory(err);
+    OWNED(learner_free) struct learner *learner = NULL;
+    TRY(spread->kind == SPREAD_BATCHES ? replicated_new(plan, spread, feed, key, &learner, err)
+        : spread->kind == SPREAD_LAYERS
+            ? layer_split_new(plan, spread, feed, key, &learner, err)
+            : single_new(plan, spread->devices[0], feed, key, &learner, err));
+    TRY(write_copy(learner, 0, parameters, err));
+    if (plan->code.average_offset)
+        TRY(write_copy(learner, plan->code.average_offset, parameters, err));
+    if (plan->spec->recipe.optimizer.name == OPTIMIZER_ADAGRAD)
+        TRY(start_adagrad(learner, err));
+    *out = TAKE(learner);
+    return ADANET_OK;
 }
 
 adanet_status learner_new(const struct plan *plan, struct device *device, const struct feed *feed,

@@ -24,6 +24,7 @@ adanet_status learner_new(const struct plan *plan, struct device *device, const 
                           const float *parameters, uint64_t key, struct learner **out,
                           adanet_error *err);
 void learner_free(struct learner *learner);
+OWNABLE(learner_free)
 
 enum spread_kind {
     SPREAD_NONE,    /* all on the first device */

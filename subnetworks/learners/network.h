@@ -30,9 +30,11 @@ struct workspace;
 adanet_status network_new(const struct plan *plan, struct device *device, const float *parameters,
                           struct network **out, adanet_error *err);
 void network_free(struct network *network);
+OWNABLE(network_free)
 
 adanet_status workspace_new(struct device *device, struct workspace **out, adanet_error *err);
 void workspace_free(struct workspace *workspace);
+OWNABLE(workspace_free)
 
 /* Runs any number of rows without dropout: `rows.items` picks them, or is NULL for the first
  * `rows.count`. Many threads may run one network, each in its own workspace. */

@@ -37,6 +37,7 @@ static void group_release(struct group *group)
     }
     free(group);
 }
+OWNABLE(group_release)
 
 static adanet_status allocate(struct group *group, int space, size_t size, adanet_error *err)
 {
@@ -75,15 +76,12 @@ static adanet_status move_state(struct learner *learner, const struct group *gro
 {
     const struct region *to = &group->regions[SPACE_STATE];
     size_t size = learner->plan->code.state_size;
-    float *state = NEW(float, size);
-    adanet_status status =
-        state ? binding_download(single_binding(learner), SPACE_STATE, 0, state, size, err)
-              : fail_memory(err);
-    if (status == ADANET_OK)
-        status = group->device->backend->upload(single_of(learner)->binding.queue, to->memory,
-                                                (size_t)lane * to->stride, state, size, err);
-    free(state);
-    return status;
+    OWNED(free) float *state = NEW(float, size);
+    if (!state)
+        return fail_memory(err);
+    TRY(binding_download(single_binding(learner), SPACE_STATE, 0, state, size, err));
+    return group->device->backend->upload(single_of(learner)->binding.queue, to->memory,
+                                          (size_t)lane * to->stride, state, size, err);
 }
 
 static adanet_status allocate_group(struct group *group, struct learner *const *learners,
@@ -121,18 +119,17 @@ static void take_lane(struct single *single, struct group *group, int lane)
 /* A failure leaves each learner in its old group. */
 static adanet_status form_group(struct learner *const *learners, int count, adanet_error *err)
 {
-    struct group *group = NEW(struct group, 1);
+    OWNED(group_release) struct group *group = NEW(struct group, 1);
     if (!group)
         return fail_memory(err);
     group->plan = learners[0]->plan;
     group->device = single_binding(learners[0])->device;
     group->lane_count = count;
     group->holders = 1;
-    adanet_status status = allocate_group(group, learners, err);
-    for (int i = 0; i < count && status == ADANET_OK; i++)
+    TRY(allocate_group(group, learners, err));
+    for (int i = 0; i < count; i++)
         take_lane(single_of(learners[i]), group, i);
-    group_release(group);
-    return status;
+    return ADANET_OK;
 }
 
 static bool are_adjacent(struct learner *const *learners, int count)

@@ -129,18 +129,16 @@ static adanet_status check_tree(const struct source *source, const cJSON *value,
 
     struct key few[32];
     size_t count = cJSON_IsObject(value) ? (size_t)cJSON_GetArraySize(value) : 0, next = 0;
-    struct key *keys = count <= COUNT_OF(few) ? few : NEW(struct key, count);
-    adanet_status status = keys ? ADANET_OK : fail_memory(err);
-    for (const cJSON *item = value->child; item && status == ADANET_OK; item = item->next) {
+    OWNED(free) struct key *many = count > COUNT_OF(few) ? NEW(struct key, count) : NULL;
+    struct key *keys = count > COUNT_OF(few) ? many : few;
+    if (!keys)
+        return fail_memory(err);
+    for (const cJSON *item = value->child; item; item = item->next) {
         if (next < count)
             keys[next++] = (struct key){item->string, (*strings)++};
-        status = check_tree(source, item, strings, err);
+        TRY(check_tree(source, item, strings, err));
     }
-    if (status == ADANET_OK && next > 1)
-        status = refuse_repeats(source, keys, next, err);
-    if (keys != few)
-        free(keys);
-    return status;
+    return next > 1 ? refuse_repeats(source, keys, next, err) : ADANET_OK;
 }
 
 /* ---- Parsing ---- */

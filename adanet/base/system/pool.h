@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "adanet/base/memory.h"
 #include "adanet/base/system/halt.h"
 
 struct pool;
@@ -17,6 +18,7 @@ int pool_default_threads(void);
 /* `threads` counts the caller; 0 means pool_default_threads(). */
 adanet_status pool_new(int threads, struct pool **out, adanet_error *err);
 void pool_free(struct pool *pool);
+OWNABLE(pool_free)
 
 /* A NULL pool is the calling thread alone. */
 int pool_threads(const struct pool *pool);

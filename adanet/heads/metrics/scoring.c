@@ -165,16 +165,13 @@ static adanet_status score_classes(struct scoring *scoring, adanet_error *err)
     for (size_t r = 0; r < scoring->predictions->labels.count; r++)
         if (target_at(scoring, r) < 0)
             count = MAX(count, class_of(&scoring->head, target_at(scoring, r)) + 1);
-    struct confusion *classes = NEW(struct confusion, count);
-    double *probabilities = NEW(double, count);
-    bool allocated = classes && probabilities;
-    if (allocated) {
-        tally_classes(scoring, classes, probabilities);
-        score_decisions(scoring, classes, count);
-    }
-    free(classes);
-    free(probabilities);
-    return allocated ? ADANET_OK : fail_memory(err);
+    OWNED(free) struct confusion *classes = NEW(struct confusion, count);
+    OWNED(free) double *probabilities = NEW(double, count);
+    if (!classes || !probabilities)
+        return fail_memory(err);
+    tally_classes(scoring, classes, probabilities);
+    score_decisions(scoring, classes, count);
+    return ADANET_OK;
 }
 
 adanet_status scoring_run(struct scoring *scoring, adanet_error *err)

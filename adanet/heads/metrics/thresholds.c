@@ -250,16 +250,15 @@ static adanet_status choose_for_target(const struct metric *metric,
                                        const struct predictions *predictions, struct head head,
                                        double *thresholds, adanet_error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct choice choice = {predictions, head, decision_score_of(metric_id_of(metric), &head),
                             .arena = &arena};
     thresholds += head.first_logit;
-    adanet_status status = head_is_softmax(&head) ? choose_for_many(&choice, thresholds, err)
-                                                  : choose_for_two(&choice, thresholds, err);
-    if (status == ADANET_OK && arena.failed)
-        status = fail_memory(err);
-    arena_free(&arena);
-    return status;
+    TRY(head_is_softmax(&head) ? choose_for_many(&choice, thresholds, err)
+                               : choose_for_two(&choice, thresholds, err));
+    if (arena.failed)
+        return fail_memory(err);
+    return ADANET_OK;
 }
 
 adanet_status thresholds_choose(const struct metric *metric, const struct predictions *predictions,

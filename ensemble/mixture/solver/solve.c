@@ -75,16 +75,14 @@ adanet_status ensembler_solve(const struct ensembler *ensembler, struct mixture 
     for (int h = 0; h < mixture->objective->head_count; h++)
         has_corner |= head_loss(&mixture->objective->heads[h]) == LOSS_ABSOLUTE;
 
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct mixture_problem problem;
-    adanet_status status = problem_init(&problem, ensembler, mixture, batch, &arena, err);
+    TRY(problem_init(&problem, ensembler, mixture, batch, &arena, err));
     problem.halt = halt;
-    if (status == ADANET_OK && problem.count > 0)
-        status = has_corner ? solve_in_stages(&problem, &arena, err) : solve_smooth(&problem, err);
-    if (status == ADANET_OK && problem.halted)
-        status = halt_check(halt, err);
-    if (status == ADANET_OK)
-        memcpy(mixture->values, problem.current.values, problem.count * sizeof *mixture->values);
-    arena_free(&arena);
-    return status;
+    if (problem.count > 0)
+        TRY(has_corner ? solve_in_stages(&problem, &arena, err) : solve_smooth(&problem, err));
+    if (problem.halted)
+        TRY(halt_check(halt, err));
+    memcpy(mixture->values, problem.current.values, problem.count * sizeof *mixture->values);
+    return ADANET_OK;
 }

@@ -61,7 +61,7 @@ adanet_status ensemble_from_json(const struct objective *objective, const cJSON 
                                  adanet_error *err)
 {
     *out = (struct ensemble){0};
-    struct member **members = NEW(struct member *, known_count);
+    OWNED(free) struct member **members = NEW(struct member *, known_count);
     if (!members)
         return fail_memory(err);
     int count = 0;
@@ -72,7 +72,6 @@ adanet_status ensemble_from_json(const struct objective *objective, const cJSON 
         status = read_mixture(objective, mixture, members, count, out, err);
     if (status != ADANET_OK)
         ensemble_free(out);
-    free(members);
     return status;
 }
 
@@ -118,10 +117,19 @@ static bool all_finite(const float *values, size_t count)
     return !spoilt;
 }
 
-static adanet_status freeze_folds(const struct member_context *context, struct member *member,
-                                  const char *data, float *parameters, adanet_error *err)
+/* Allocates only once the file is known to hold every weight that the spec calls for. */
+static adanet_status read_weights(const struct member_source *source, struct member *member,
+                                  adanet_error *err)
 {
     const struct plan *plan = member->plan;
+    const char *data = safetensors_position(source->file);
+    for (int i = 0; i < plan->tensor_count; i++) {
+        struct safetensors_tensor tensor = member_tensor(member, i);
+        TRY(safetensors_take(source->file, &tensor, err));
+    }
+    OWNED(free) float *parameters = NEW(float, plan->parameter_span);
+    if (!parameters)
+        return fail_memory(err);
     for (int fold = 0; fold < member->fold_count; fold++) {
         const char *folds = data;
         for (int i = 0; i < plan->tensor_count; i++) {
@@ -132,26 +140,9 @@ static adanet_status freeze_folds(const struct member_context *context, struct m
         }
         if (!all_finite(parameters, plan->parameter_span))
             return fail(err, ADANET_ERR_DATA, "a weight is not a finite number");
-        TRY(member_freeze(context, member, fold, parameters, err));
+        TRY(member_freeze(source->context, member, fold, parameters, err));
     }
     return ADANET_OK;
-}
-
-/* Allocates only once the file is known to hold every weight that the spec calls for. */
-static adanet_status read_weights(const struct member_source *source, struct member *member,
-                                  adanet_error *err)
-{
-    const char *data = safetensors_position(source->file);
-    for (int i = 0; i < member->plan->tensor_count; i++) {
-        struct safetensors_tensor tensor = member_tensor(member, i);
-        TRY(safetensors_take(source->file, &tensor, err));
-    }
-    float *parameters = NEW(float, member->plan->parameter_span);
-    if (!parameters)
-        return fail_memory(err);
-    adanet_status status = freeze_folds(source->context, member, data, parameters, err);
-    free(parameters);
-    return status;
 }
 
 struct member_record {
@@ -192,7 +183,7 @@ static adanet_status build_member(const struct member_source *source,
 static adanet_status read_member(const struct member_source *source, const cJSON *json,
                                  struct member **out, adanet_error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct member_record record = {.name = ""};
     struct member *member = NULL;
     adanet_status status = fields_read(member_fields, json, "", &arena, &record, err);
@@ -204,17 +195,6 @@ static adanet_status read_member(const struct member_source *source, const cJSON
         error_prefix(err, "member '%s'", json_text(json, "name", ""));
         member_release(member);
     }
-    arena_free(&arena);
-    return status;
-}
-
-static adanet_status read_lone_member(const struct member_source *source, struct member **out,
-                                      adanet_error *err)
-{
-    cJSON *json;
-    TRY(safetensors_get(source->file, "member", &json, err));
-    adanet_status status = read_member(source, json, out, err);
-    cJSON_Delete(json);
     return status;
 }
 
@@ -223,13 +203,12 @@ adanet_status member_decode(const struct member_context *context, const void *by
                             adanet_error *err)
 {
     *out = NULL;
-    struct safetensors file;
+    SCOPED(safetensors_close) struct safetensors file;
     struct member_source source = {context, &file, known, known_count};
-    adanet_status status = safetensors_open(bytes, size, MEMBER_FORMAT, &file, err);
-    if (status == ADANET_OK)
-        status = blame_file(read_lone_member(&source, out, err), err);
-    safetensors_close(&file);
-    return status;
+    OWNED(cJSON_Delete) cJSON *json = NULL;
+    TRY(safetensors_open(bytes, size, MEMBER_FORMAT, &file, err));
+    TRY(blame_file(safetensors_get(&file, "member", &json, err), err));
+    return blame_file(read_member(&source, json, out, err), err);
 }
 
 /* ---- Models ---- */
@@ -297,85 +276,59 @@ static adanet_status read_settings(const cJSON *json, adanet_model *loaded, adan
     return read_thresholds(record.thresholds, loaded, err);
 }
 
-/* The metadata's entries as JSON, and the members read so far. */
-struct parts {
-    cJSON *encoder, *objective, *model, *members, *ensemble;
-    struct member **known;
-    int known_count;
-};
-
-static adanet_status read_members(struct safetensors *file, const struct member_context *context,
-                                  struct parts *parts, adanet_error *err)
+static adanet_status read_ensemble(struct safetensors *file, struct model *model, adanet_error *err)
 {
-    parts->known = NEW(struct member *, cJSON_GetArraySize(parts->members));
-    if (!parts->known)
+    OWNED(cJSON_Delete) cJSON *members = NULL, *ensemble = NULL;
+    TRY(safetensors_get(file, "members", &members, err));
+    /* It has no mixture, and only holds the members that have been read. */
+    SCOPED(ensemble_free)
+    struct ensemble known = {.members = NEW(struct member *, cJSON_GetArraySize(members))};
+    if (!known.members)
         return fail_memory(err);
     const cJSON *item;
-    cJSON_ArrayForEach (item, parts->members) {
+    cJSON_ArrayForEach (item, members) {
         /* No name can come twice, because no tensor's name can. */
-        struct member_source source = {context, file, parts->known, parts->known_count};
-        TRY(read_member(&source, item, &parts->known[parts->known_count], err));
-        parts->known_count++;
+        struct member_source source = {&model->context, file, known.members, known.count};
+        TRY(read_member(&source, item, &known.members[known.count], err));
+        known.count++;
     }
-    return safetensors_finish(file, err);
+    TRY(safetensors_finish(file, err));
+    TRY(safetensors_get(file, "ensemble", &ensemble, err));
+    return ensemble_from_json(model->context.objective, ensemble, known.members, known.count,
+                              &model->ensemble, err);
 }
 
-static adanet_status read_parts(struct safetensors *file, struct parts *parts, adanet_model *loaded,
-                                adanet_error *err)
+static adanet_status read_model(struct safetensors *file, adanet_model *loaded, adanet_error *err)
 {
     struct model *model = &loaded->model;
-    TRY(safetensors_get(file, "encoder", &parts->encoder, err));
-    TRY(encoder_from_json(parts->encoder, &loaded->encoder, err));
-    TRY(safetensors_get(file, "objective", &parts->objective, err));
-    TRY(objective_from_json(parts->objective, loaded->encoder, &loaded->objective, err));
-    TRY(safetensors_get(file, "model", &parts->model, err));
-    TRY(read_settings(parts->model, loaded, err));
-    TRY(safetensors_get(file, "members", &parts->members, err));
-    TRY(read_members(file, &model->context, parts, err));
-    TRY(safetensors_get(file, "ensemble", &parts->ensemble, err));
-    TRY(ensemble_from_json(loaded->objective, parts->ensemble, parts->known, parts->known_count,
-                           &model->ensemble, err));
+    OWNED(cJSON_Delete) cJSON *encoder = NULL, *objective = NULL, *settings = NULL;
+    TRY(safetensors_get(file, "encoder", &encoder, err));
+    TRY(encoder_from_json(encoder, &loaded->encoder, err));
+    TRY(safetensors_get(file, "objective", &objective, err));
+    TRY(objective_from_json(objective, loaded->encoder, &loaded->objective, err));
+    TRY(safetensors_get(file, "model", &settings, err));
+    TRY(read_settings(settings, loaded, err));
+    TRY(read_ensemble(file, model, err));
     if (!model->ensemble.mixture)
         return fail(err, ADANET_ERR_DATA, "it has no mixture weights");
-    return output_layout_new(&loaded->model, (struct output_style){0}, &loaded->arena,
-                             &loaded->outputs, err);
-}
-
-static adanet_status read_model(struct safetensors *file, const char *device, adanet_model *loaded,
-                                adanet_error *err)
-{
-    TRY(device_open(device, NULL, NULL, &loaded->model.context.device, err));
-    struct parts parts = {0};
-    adanet_status status = read_parts(file, &parts, loaded, err);
-    for (int i = 0; i < parts.known_count; i++)
-        member_release(parts.known[i]);
-    free(parts.known);
-    cJSON_Delete(parts.encoder);
-    cJSON_Delete(parts.objective);
-    cJSON_Delete(parts.model);
-    cJSON_Delete(parts.members);
-    cJSON_Delete(parts.ensemble);
-    return blame_file(status, err);
+    return output_layout_new(model, (struct output_style){0}, &loaded->arena, &loaded->outputs,
+                             err);
 }
 
 adanet_status model_decode(const void *bytes, size_t size, const char *device, adanet_model **out,
                            adanet_error *err)
 {
     *out = NULL;
-    adanet_model *loaded = NEW(adanet_model, 1);
+    OWNED(model_unload) adanet_model *loaded = NEW(adanet_model, 1);
     if (!loaded)
         return fail_memory(err);
     loaded->file_size = size;
-    struct safetensors file;
-    adanet_status status = safetensors_open(bytes, size, MODEL_FORMAT, &file, err);
-    if (status == ADANET_OK)
-        status = read_model(&file, device, loaded, err);
-    safetensors_close(&file);
-    if (status == ADANET_OK)
-        *out = loaded;
-    else
-        model_unload(loaded);
-    return status;
+    SCOPED(safetensors_close) struct safetensors file;
+    TRY(safetensors_open(bytes, size, MODEL_FORMAT, &file, err));
+    TRY(device_open(device, NULL, NULL, &loaded->model.context.device, err));
+    TRY(blame_file(read_model(&file, loaded, err), err));
+    *out = TAKE(loaded);
+    return ADANET_OK;
 }
 
 void model_unload(adanet_model *loaded)

@@ -18,6 +18,7 @@ struct adanet_model {
 adanet_status model_decode(const void *bytes, size_t size, const char *device, adanet_model **out,
                            adanet_error *err);
 void model_unload(adanet_model *loaded);
+OWNABLE(model_unload)
 
 /* These undo member_encode() and ensemble_to_json(), and find the members named in `known`. */
 adanet_status member_decode(const struct member_context *context, const void *bytes, size_t size,

@@ -125,7 +125,7 @@ static cJSON *model_to_json(const struct model *model)
 
 adanet_status model_encode(const struct model *model, struct buffer *out, adanet_error *err)
 {
-    struct member **members;
+    OWNED(free) struct member **members = NULL;
     int count;
     TRY(ensemble_closure(&model->ensemble, &members, &count, err));
     cJSON *list = cJSON_CreateArray();
@@ -136,10 +136,8 @@ adanet_status model_encode(const struct model *model, struct buffer *out, adanet
     safetensors_put(&draft, "model", model_to_json(model));
     safetensors_put(&draft, "members", list);
     safetensors_put(&draft, "ensemble", ensemble_to_json(&model->ensemble));
-    adanet_status status = write_file(&draft, (const struct member *const *)members, count,
-                                      member_kept_rows, out, err);
-    free(members);
-    return status;
+    return write_file(&draft, (const struct member *const *)members, count, member_kept_rows, out,
+                      err);
 }
 
 /* The most that each piece of the header takes, with its keys and punctuation. */

@@ -43,24 +43,21 @@ static adanet_status mark_named(const struct compiler *compiler, struct text_lis
         return ADANET_OK;
 
     size_t count = (size_t)encoder->input_count;
-    struct named_input *sorted = NEW(struct named_input, count);
+    OWNED(free) struct named_input *sorted = NEW(struct named_input, count);
     if (!sorted)
         return fail_memory(err);
     for (int i = 0; i < encoder->input_count; i++)
         sorted[i] = (struct named_input){encoder->inputs[i].name, i};
     qsort(sorted, count, sizeof *sorted, compare_names);
 
-    adanet_status status = ADANET_OK;
-    for (int i = 0; i < names.count && status == ADANET_OK; i++) {
+    for (int i = 0; i < names.count; i++) {
         struct named_input key = {.name = names.items[i]};
         const struct named_input *found = bsearch(&key, sorted, count, sizeof key, compare_names);
-        if (found)
-            named[found->input] = true;
-        else
-            status = unknown_column(encoder, key.name, err);
+        if (!found)
+            return unknown_column(encoder, key.name, err);
+        named[found->input] = true;
     }
-    free(sorted);
-    return status;
+    return ADANET_OK;
 }
 
 static bool category_suits(const struct layer *layer, const struct category_feature *category)
