@@ -28,10 +28,7 @@ adanet_status adanet_model_from_bytes(const void *bytes, size_t size, adanet_mod
                                       adanet_error *err)
 {
     USE_C_LOCALE;
-    if (out)
-        *out = NULL;
-    if (!out || (!bytes && size > 0))
-        return fail_null(err, __func__);
+    TRY(check_call(__func__, bytes || size == 0, out, err));
     return model_decode(bytes, size, "cpu", out, err);
 }
 
@@ -60,32 +57,25 @@ static adanet_status remember_path(adanet_model *model, const char *path, adanet
 
 static adanet_status load_file(const char *path, adanet_model **out, adanet_error *err)
 {
-    struct buffer bytes = {0};
-    adanet_model *model = NULL;
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    OWNED(model_unload) adanet_model *model = NULL;
     adanet_status status = peek(path, err);
     if (status == ADANET_OK)
         status = file_read(path, &bytes, err);
     if (status == ADANET_OK)
         status = model_decode(bytes.data, bytes.size, "cpu", &model, err);
-    if (status == ADANET_OK)
-        status = remember_path(model, path, err);
     if (status == ADANET_ERR_DATA)
         error_prefix(err, "%s", path);
-    if (status == ADANET_OK)
-        *out = model;
-    else
-        model_unload(model);
-    buffer_free(&bytes);
-    return status;
+    TRY(status);
+    TRY(remember_path(model, path, err));
+    *out = TAKE(model);
+    return ADANET_OK;
 }
 
 adanet_status adanet_model_load(const char *path, adanet_model **out, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (out)
-        *out = NULL;
-    if (!path || !out)
-        return fail_null(err, __func__);
+    TRY(check_call(__func__, path, out, err));
     if (!path_is_directory(path))
         return load_file(path, out, err);
     char file[PATH_MAX];
@@ -126,12 +116,9 @@ adanet_status adanet_model_save(const adanet_model *model, const char *path, ada
     if (!model || !path)
         return fail_null(err, __func__);
     TRY(guard_output(&(struct inputs){0}, path, FILE_NAMED, err));
-    struct buffer file = {0};
-    adanet_status status = model_encode(&model->model, &file, err);
-    if (status == ADANET_OK)
-        status = file_write(path, &file, err);
-    buffer_free(&file);
-    return status;
+    SCOPED(buffer_free) struct buffer file = {0};
+    TRY(model_encode(&model->model, &file, err));
+    return file_write(path, &file, err);
 }
 
 static void describe_columns(const struct encoder *encoder, cJSON *list)
@@ -146,22 +133,16 @@ static void describe_columns(const struct encoder *encoder, cJSON *list)
 adanet_status adanet_model_describe(const adanet_model *model, char **json, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (json)
-        *json = NULL;
-    if (!model || !json)
-        return fail_null(err, __func__);
-    cJSON *object = cJSON_CreateObject();
+    TRY(check_call(__func__, model, json, err));
+    OWNED(cJSON_Delete) cJSON *object = cJSON_CreateObject();
     json_add_number(object, "format_version", MODEL_FORMAT_VERSION);
     json_add_number(object, "bytes", (double)model->file_size);
     cJSON *outputs = json_add_list(object, "outputs");
     for (size_t i = 0; i < model->outputs.count; i++)
         json_add_text(outputs, NULL, model->outputs.columns[i].name);
     describe_columns(model->encoder, json_add_list(object, "columns"));
-    adanet_status status = model_describe(&model->model, object, err);
-    if (status == ADANET_OK)
-        status = json_print(object, json, err);
-    cJSON_Delete(object);
-    return status;
+    TRY(model_describe(&model->model, object, err));
+    return json_print(object, json, err);
 }
 
 /* ---- Calls on tables ---- */
@@ -207,12 +188,9 @@ static const struct field predict_fields[] = {
 static adanet_status copy_to_device(const adanet_model *model, const char *device,
                                     adanet_model **out, adanet_error *err)
 {
-    struct buffer bytes = {0};
-    adanet_status status = model_encode(&model->model, &bytes, err);
-    if (status == ADANET_OK)
-        status = model_decode(bytes.data, bytes.size, device, out, err);
-    buffer_free(&bytes);
-    return status;
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    TRY(model_encode(&model->model, &bytes, err));
+    return model_decode(bytes.data, bytes.size, device, out, err);
 }
 
 /* End the call even on failure. */
@@ -242,25 +220,15 @@ adanet_status adanet_model_evaluate(const adanet_model *model, const adanet_tabl
                                     char **json, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (json)
-        *json = NULL;
-    if (!model || !table || !json)
-        return fail_null(err, __func__);
-    struct call call;
-    struct pool *pool = NULL;
-    cJSON *scores = cJSON_CreateObject();
-    adanet_status status = call_begin(model, options, evaluate_fields, &call, err);
-    if (status == ADANET_OK)
-        status = pool_new(call.threads, &pool, err);
-    if (status == ADANET_OK)
-        status = model_evaluate(&call.view.model, table, call.data, call.strict, pool, observer,
-                                scores, err);
-    if (status == ADANET_OK)
-        status = json_print(scores, json, err);
-    cJSON_Delete(scores);
-    pool_free(pool);
-    call_end(&call);
-    return status;
+    TRY(check_call(__func__, model && table, json, err));
+    SCOPED(call_end) struct call call;
+    OWNED(pool_free) struct pool *pool = NULL;
+    OWNED(cJSON_Delete) cJSON *scores = cJSON_CreateObject();
+    TRY(call_begin(model, options, evaluate_fields, &call, err));
+    TRY(pool_new(call.threads, &pool, err));
+    TRY(model_evaluate(&call.view.model, table, call.data, call.strict, pool, observer, scores,
+                       err));
+    return json_print(scores, json, err);
 }
 
 /* A model that came as bytes may have been read from standard input. */
@@ -308,15 +276,11 @@ adanet_status adanet_model_predict_file(const adanet_model *model, const adanet_
         return fail_null(err, __func__);
     struct inputs inputs = inputs_of(model, table);
     TRY(guard_output(&inputs, path, FILE_NAMED, err));
-    struct call call;
-    adanet_status status = call_begin(model, options, predict_fields, &call, err);
+    SCOPED(call_end) struct call call;
+    TRY(call_begin(model, options, predict_fields, &call, err));
     struct predict_request request = request_of(&call, table, observer);
-    if (status == ADANET_OK)
-        status = check_style(model->encoder, request.style, err);
-    if (status == ADANET_OK)
-        status = model_predict_file(&request, path, err);
-    call_end(&call);
-    return status;
+    TRY(check_style(model->encoder, request.style, err));
+    return model_predict_file(&request, path, err);
 }
 
 adanet_status adanet_model_predict_table(const adanet_model *model, const adanet_table *table,
@@ -329,13 +293,10 @@ adanet_status adanet_model_predict_table(const adanet_model *model, const adanet
     if (!model || !table || !outputs || !rows)
         return fail_null(err, __func__);
     *rows = 0;
-    struct call call;
-    adanet_status status = call_begin(model, options, evaluate_fields, &call, err);
+    SCOPED(call_end) struct call call;
+    TRY(call_begin(model, options, evaluate_fields, &call, err));
     struct predict_request request = request_of(&call, table, observer);
-    if (status == ADANET_OK)
-        status = model_predict_memory(&request, outputs, rows, err);
-    call_end(&call);
-    return status;
+    return model_predict_memory(&request, outputs, rows, err);
 }
 
 /* ---- Exports ---- */
@@ -345,30 +306,19 @@ adanet_status adanet_model_export(const adanet_model *model, const char *format,
                                   adanet_error *err)
 {
     USE_C_LOCALE;
-    if (json)
-        *json = NULL;
-    if (!model || !format || !path || !json)
-        return fail_null(err, __func__);
-    cJSON *settings;
+    TRY(check_call(__func__, model && format && path, json, err));
+    OWNED(cJSON_Delete) cJSON *settings = NULL;
     TRY(json_parse_options(options, "options", &settings, err));
-    struct export export;
-    char *report = NULL;
-    adanet_status status = export_make(&model->model, format, settings, path, &export, err);
+    SCOPED(export_free) struct export export = {0};
+    OWNED(free) char *report = NULL;
+    TRY(export_make(&model->model, format, settings, path, &export, err));
     struct inputs inputs = inputs_of(model, NULL);
-    for (int i = 0; status == ADANET_OK && i < export.file_count; i++) {
+    for (int i = 0; i < export.file_count; i++) {
         const char *file = export.files[i].path;
-        status =
-            guard_output(&inputs, file, strcmp(file, path) == 0 ? FILE_NAMED : FILE_C_EXPORT, err);
+        TRY(guard_output(&inputs, file, strcmp(file, path) == 0 ? FILE_NAMED : FILE_C_EXPORT, err));
     }
-    if (status == ADANET_OK)
-        status = json_print(export.report, &report, err);
-    if (status == ADANET_OK)
-        status = export_write(&export, err);
-    if (status == ADANET_OK)
-        *json = report;
-    else
-        free(report);
-    export_free(&export);
-    cJSON_Delete(settings);
-    return status;
+    TRY(json_print(export.report, &report, err));
+    TRY(export_write(&export, err));
+    *json = TAKE(report);
+    return ADANET_OK;
 }

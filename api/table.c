@@ -216,14 +216,12 @@ adanet_status adanet_table_inspect(const adanet_table *table, const char *option
         *json = NULL;
     if (!table || !json)
         return fail(err, ADANET_ERR_USAGE, "inspecting needs a table and a place for the result");
-    cJSON *parsed = NULL;
+    OWNED(cJSON_Delete) cJSON *parsed = NULL;
     cJSON *description = NULL;
     TRY(json_parse_options(options, "data", &parsed, err));
     const struct dataset_request request = {
         .table = table, .options = parsed, .observer = observer};
-    adanet_status status = dataset_inspect(&request, &description, err);
-    cJSON_Delete(parsed);
-    TRY(status);
+    TRY(dataset_inspect(&request, &description, err));
     return json_finish(description, json, err);
 }
 

@@ -141,19 +141,15 @@ static void thaw(struct member *member, int fold)
 adanet_status member_freeze(const struct member_context *context, struct member *member, int fold,
                             const float *parameters, adanet_error *err)
 {
-    float *copy = NEW(float, member->plan->parameter_span);
+    OWNED(free) float *copy = NEW(float, member->plan->parameter_span);
     if (!copy)
         return fail_memory(err);
     memcpy(copy, parameters, member->plan->parameter_span * sizeof *copy);
 
     struct network *network;
-    adanet_status status = network_new(member->plan, context->device, copy, &network, err);
-    if (status != ADANET_OK) {
-        free(copy);
-        return status;
-    }
+    TRY(network_new(member->plan, context->device, copy, &network, err));
     thaw(member, fold);
-    member->parameters[fold] = copy;
+    member->parameters[fold] = TAKE(copy);
     member->networks[fold] = network;
     return ADANET_OK;
 }

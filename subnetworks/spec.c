@@ -316,19 +316,18 @@ static adanet_status read_spec(const cJSON *json, const struct recipe *defaults,
     return spec->arena.failed ? fail_memory(err) : ADANET_OK;
 }
 
+OWNABLE(spec_free)
+
 adanet_status spec_parse(const cJSON *json, const struct recipe *defaults, struct spec **out,
                          adanet_error *err)
 {
     *out = NULL;
-    struct spec *spec = NEW(struct spec, 1);
+    OWNED(spec_free) struct spec *spec = NEW(struct spec, 1);
     if (!spec)
         return fail_memory(err);
-    adanet_status status = read_spec(json, defaults, spec, err);
-    if (status == ADANET_OK)
-        *out = spec;
-    else
-        spec_free(spec);
-    return status;
+    TRY(read_spec(json, defaults, spec, err));
+    *out = TAKE(spec);
+    return ADANET_OK;
 }
 
 void spec_free(struct spec *spec)

@@ -28,16 +28,13 @@ struct workspace {
 adanet_status workspace_new(struct device *device, struct workspace **out, adanet_error *err)
 {
     *out = NULL;
-    struct workspace *workspace = NEW(struct workspace, 1);
+    OWNED(workspace_free) struct workspace *workspace = NEW(struct workspace, 1);
     if (!workspace)
         return fail_memory(err);
     workspace->device = device;
-    adanet_status status = device->backend->queue_new(device, &workspace->queue, err);
-    if (status == ADANET_OK)
-        *out = workspace;
-    else
-        workspace_free(workspace);
-    return status;
+    TRY(device->backend->queue_new(device, &workspace->queue, err));
+    *out = TAKE(workspace);
+    return ADANET_OK;
 }
 
 void workspace_free(struct workspace *workspace)
@@ -90,30 +87,25 @@ static adanet_status load(struct network *network, const float *parameters, adan
     if (plan->code.prepare.count == 0)
         return ADANET_OK;
 
-    struct workspace *workspace = NULL;
+    OWNED(workspace_free) struct workspace *workspace = NULL;
     TRY(backend->allocate(device, plan->code.prepared_size, &network->prepared, err));
     TRY(workspace_new(device, &workspace, err));
     struct plan_binding binding = bind(network, workspace);
-    adanet_status status = binding_prepare(&binding, err);
-    workspace_free(workspace);
-    return status;
+    return binding_prepare(&binding, err);
 }
 
 adanet_status network_new(const struct plan *plan, struct device *device, const float *parameters,
                           struct network **out, adanet_error *err)
 {
     *out = NULL;
-    struct network *network = NEW(struct network, 1);
+    OWNED(network_free) struct network *network = NEW(struct network, 1);
     if (!network)
         return fail_memory(err);
     network->plan = plan;
     network->device = device;
-    adanet_status status = load(network, parameters, err);
-    if (status == ADANET_OK)
-        *out = network;
-    else
-        network_free(network);
-    return status;
+    TRY(load(network, parameters, err));
+    *out = TAKE(network);
+    return ADANET_OK;
 }
 
 void network_free(struct network *network)
