@@ -5,9 +5,12 @@
 #include "adanet/base/random.h"
 #include "adanet/base/system/locale.h"
 #include "api/arguments.h"
-#include "search/budget/budget.h"
-#include "search/plugins/view/view.h"
+#include "search/prepare.h"
 #include "search/run/state.h"
+#include "search/steps/admit.h"
+#include "search/steps/candidates.h"
+#include "search/steps/choose.h"
+#include "search/steps/propose.h"
 
 enum { DRY_ITERATIONS = 3, MADE_UP_ROWS = 1000 };
 
@@ -29,9 +32,9 @@ static adanet_status make_up_table(adanet_table **out, adanet_error *err)
     return adanet_table_add_texts(*out, "label", label, err);
 }
 
-static void describe(struct iteration *iteration, int number, cJSON *object)
+static void describe(struct iteration *iteration, cJSON *object)
 {
-    json_add_number(object, "iteration", number);
+    json_add_number(object, "iteration", iteration->number);
     cJSON *proposals = json_add_list(object, "proposals");
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
@@ -41,34 +44,37 @@ static void describe(struct iteration *iteration, int number, cJSON *object)
         json_add_text(item, "architecture", spec_summarize(spec, &iteration->arena));
         json_add_number(item, "parameters", (double)member_parameter_count(trial->member));
         json_add_number(item, "complexity", spec->complexity);
-        json_add_copy(item, "prune", trial->prune);
+        cJSON *prune = json_add_list(item, "prune");
+        for (int j = 0; j < trial->prune.count; j++)
+            json_add_text(prune, NULL, trial->prune.items[j]);
         json_add(item, "spec", spec_to_json(spec));
     }
     json_add_text(object, "finished", iteration->proposals.finish_reason);
 }
 
-static struct score made_up_score(const struct search *search, int position)
+static struct score made_up_score(const struct iteration *iteration, int position)
 {
-    double constant = json_number(search->table_view, "constant_loss", 1);
-    double luck = random_uniform(search_key(search, "dry run"), (uint64_t)position);
-    double loss = constant * (0.5 + 0.2 * luck) / (1 + 0.1 * search->totals.iterations);
+    double constant = json_number(iteration->problem->table_view, "constant_loss", 1);
+    double luck = random_uniform(iteration_key(iteration, "dry run"), (uint64_t)position);
+    double loss = constant * (0.5 + 0.2 * luck) / (1 + 0.1 * iteration->number);
     return (struct score){.loss = loss, .metric = loss};
 }
 
 /* Gives a trial all that training would, so that its report lacks nothing and the budget falls. */
-static adanet_status make_up_training(const struct search *search, struct iteration *iteration,
-                                      int position, adanet_error *err)
+static adanet_status make_up_training(struct iteration *iteration, int position, adanet_error *err)
 {
+    const struct problem *problem = iteration->problem;
     struct trial *trial = &iteration->trials[position];
     struct score constant;
-    TRY(score_constant(search, search->judging, &constant, err));
-    trial->score = made_up_score(search, position);
+    TRY(score_constant(problem, problem->judging, &constant, err));
+    trial->score = made_up_score(iteration, position);
     trial->score.metrics = constant.metrics;
-    json_add_number(trial->score.metrics, search->shown_metric->name, trial->score.metric);
-    trial->tasks = ARENA_NEW(&iteration->arena, struct task, (size_t)search->folds.count);
+    json_add_number(trial->score.metrics, problem->shown_metric->name, trial->score.metric);
+    trial->tasks = ARENA_NEW(&iteration->arena, struct task, (size_t)problem->folds.count);
     if (!trial->tasks || !json_is_whole(trial->score.metrics))
         return fail_memory(err);
-    for (int fold = 0; fold < search->folds.count; fold++) {
+    trial->task_count = problem->folds.count;
+    for (int fold = 0; fold < trial->task_count; fold++) {
         struct task *task = &trial->tasks[fold];
         task->setup = member_task_setup(trial->member, fold, NULL);
         task->progress.step = task->setup.step_count;
@@ -78,48 +84,51 @@ static adanet_status make_up_training(const struct search *search, struct iterat
     return ADANET_OK;
 }
 
-static adanet_status pretend_to_train(struct search *search, struct iteration *iteration,
+static adanet_status pretend_to_train(struct iteration *iteration, struct progress *progress,
                                       adanet_error *err)
 {
+    const struct problem *problem = iteration->problem;
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
-        trial_check_memory(search, iteration, trial);
+        trial_check_memory(iteration, trial);
         if (!trial_is_live(trial))
-            return fail(err, generator_fault(search->generator), "%s, candidate '%s': %s",
-                        search_proposer(search), member_spec(trial->member)->name,
+            return fail(err, generator_fault(problem->generator), "%s, candidate '%s': %s",
+                        problem_proposer(problem), member_spec(trial->member)->name,
                         trial->verdict.reason);
-        TRY(make_up_training(search, iteration, i, err));
+        TRY(make_up_training(iteration, i, err));
     }
-    TRY(iteration_form_candidates(search, iteration, err));
+    TRY(iteration_form_candidates(iteration, err));
     for (int i = 0; i < iteration->candidate_count; i++)
-        iteration->candidates[i].score = made_up_score(search, i);
-    search->config.force_grow = true;
-    TRY(iteration_choose(search, iteration, err));
+        iteration->candidates[i].score = made_up_score(iteration, i);
+    TRY(iteration_choose(iteration, err));
 
     OWNED(cJSON_Delete) cJSON *state = NULL;
-    TRY(state_after(search, iteration, &state, err));
-    return state_adopt(search, state, &iteration->winner->ensemble, err);
+    TRY(state_after(iteration, &state, err));
+    return state_adopt(progress, iteration, state, err);
 }
 
 static bool has_work_left(const struct search *search)
 {
-    return !search->stop.reason && budget_allowance(search).flops_left > 0;
+    return !search->budget.stop.reason && !search->progress.generator_finished &&
+           budget_allowance(&search->budget).flops_left > 0;
 }
 
 static adanet_status run_dry(struct search *search, cJSON *result, adanet_error *err)
 {
-    json_add_text(result, "generator", generator_name(search->generator));
+    struct problem *problem = &search->problem;
+    problem->config.force_grow = true;
+    json_add_text(result, "generator", problem->generator->entry.name);
     cJSON *iterations = json_add_list(result, "iterations");
     for (int number = 0; number < DRY_ITERATIONS && has_work_left(search); number++) {
-        if (observer_stops(search->observer))
+        if (observer_stops(problem->observer))
             return fail(err, ADANET_CANCELLED, "the check was interrupted");
-        struct iteration iteration = {0};
-        adanet_status status = iteration_propose(search, &iteration, err);
+        struct iteration iteration = iteration_new(problem, &search->progress);
+        adanet_status status = iteration_propose(&iteration, &search->budget, &search->run, err);
         if (status == ADANET_OK)
-            describe(&iteration, number, json_add_object(iterations, NULL));
+            describe(&iteration, json_add_object(iterations, NULL));
         if (status == ADANET_OK && iteration.trial_count > 0)
-            status = pretend_to_train(search, &iteration, err);
-        iteration_free(search, &iteration);
+            status = pretend_to_train(&iteration, &search->progress, err);
+        iteration_free(&iteration);
         TRY(status);
     }
     return ADANET_OK;

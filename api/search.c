@@ -1,16 +1,17 @@
 #include "adanet/base/system/locale.h"
 #include "api/arguments.h"
 #include "search/conclude.h"
-#include "search/placement/placement.h"
-#include "search/run/run.h"
+#include "search/prepare.h"
+#include "search/run/enter.h"
+#include "search/worker.h"
 
 static adanet_status search_to_the_end(struct search *search, const adanet_search_options *options,
                                        struct cluster *cluster, char **summary, adanet_error *err)
 {
     TRY(search_prepare(search, options, cluster, err));
     if (cluster_rank(cluster) > 0)
-        return placement_serve(search, err);
-    TRY(run_enter(search, options, err));
+        return worker_serve(&search->problem, search->placement, err);
+    TRY(run_enter(&search->run, &search->problem, options, &search->progress, err));
     TRY(search_run(search, err));
     return search_conclude(search, options->test, summary, err);
 }
@@ -25,7 +26,6 @@ static adanet_status search_on_every_rank(const adanet_search_options *options, 
     if (status == ADANET_OK) {
         struct search search;
         status = search_to_the_end(&search, options, cluster, summary, &error);
-        run_leave(&search);
         search_close(&search);
     }
     status = cluster_leave(cluster, status, &error);

@@ -3,7 +3,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "adanet/base/clock.h"
+#include "adanet/base/random.h"
 #include "ensemble/mixture/trainer.h"
+
+const char *const outcome_names[] = {"trained", "abandoned", "failed"};
 
 void verdict_give(struct verdict *verdict, enum outcome outcome, const char *format, ...)
 {
@@ -14,18 +18,24 @@ void verdict_give(struct verdict *verdict, enum outcome outcome, const char *for
     va_end(args);
 }
 
-void iteration_release_tasks(const struct search *search, struct iteration *iteration)
+struct iteration iteration_new(const struct problem *problem, const struct progress *progress)
+{
+    return (struct iteration){problem, progress, progress->totals.iterations,
+                              .started = clock_seconds(), .halt = halt_for(problem->observer)};
+}
+
+void iteration_release_tasks(struct iteration *iteration)
 {
     for (int i = 0; i < iteration->trial_count; i++) {
         struct task *tasks = iteration->trials[i].tasks;
-        for (int fold = 0; tasks && fold < search->folds.count; fold++)
+        for (int fold = 0; fold < iteration->trials[i].task_count; fold++)
             task_release(&tasks[fold]);
     }
 }
 
-void iteration_free(struct search *search, struct iteration *iteration)
+void iteration_free(struct iteration *iteration)
 {
-    iteration_release_tasks(search, iteration);
+    iteration_release_tasks(iteration);
     for (int i = 0; i < iteration->candidate_count; i++) {
         struct candidate *candidate = &iteration->candidates[i];
         mixture_trainer_free(candidate->trainer);
@@ -39,6 +49,28 @@ void iteration_free(struct search *search, struct iteration *iteration)
     }
     proposals_free(&iteration->proposals);
     arena_free(&iteration->arena);
+}
+
+uint64_t iteration_key(const struct iteration *iteration, const char *purpose)
+{
+    uint64_t key = random_key((uint64_t)iteration->problem->config.seed, purpose);
+    return random_bits(key, (uint64_t)iteration->number);
+}
+
+adanet_status iteration_build_member(const struct iteration *iteration, const cJSON *spec,
+                                     struct member **out, adanet_error *err)
+{
+    const struct problem *problem = iteration->problem;
+    struct member_setting setting = {
+        .context = &problem->context,
+        .dataset = problem->dataset,
+        .folds = &problem->folds,
+        .previous = &iteration->progress->leader.ensemble,
+        .defaults = &problem->config.recipe,
+        .step_limit = problem->config.max_iteration_steps,
+        .iteration = iteration->number,
+    };
+    return member_from_spec(&setting, spec, out, err);
 }
 
 struct trial *iteration_trial(const struct iteration *iteration, const struct member *member)
@@ -58,36 +90,51 @@ int iteration_live_trials(const struct iteration *iteration)
     return live;
 }
 
-double trial_flops(const struct search *search, const struct trial *trial)
+bool trial_awaits_guides(const struct trial *trial)
+{
+    return trial_is_live(trial) && trial->guide_count > 0 &&
+           trial->tasks[trial->guide_count].last_step == 0;
+}
+
+bool trial_is_finished(const struct trial *trial)
+{
+    for (int fold = 0; fold < trial->task_count; fold++) {
+        if (trial->tasks[fold].progress.state != TASK_FINISHED)
+            return false;
+    }
+    return trial_is_live(trial) && !trial_awaits_guides(trial);
+}
+
+double trial_flops(const struct trial *trial)
 {
     double flops = 0;
-    for (int fold = 0; trial->tasks && fold < search->folds.count; fold++)
+    for (int fold = 0; fold < trial->task_count; fold++)
         flops += task_flops(&trial->tasks[fold]);
     return flops;
 }
 
-double trial_seconds(const struct search *search, const struct trial *trial)
+double trial_seconds(const struct trial *trial)
 {
     double seconds = 0;
-    for (int fold = 0; trial->tasks && fold < search->folds.count; fold++)
+    for (int fold = 0; fold < trial->task_count; fold++)
         seconds += trial->tasks[fold].progress.seconds;
     return seconds;
 }
 
-double iteration_flops(const struct search *search, const struct iteration *iteration)
+double iteration_flops(const struct iteration *iteration)
 {
     double flops = 0;
     for (int i = 0; i < iteration->trial_count; i++)
-        flops += trial_flops(search, &iteration->trials[i]);
+        flops += trial_flops(&iteration->trials[i]);
     return flops;
 }
 
-double iteration_effort(const struct search *search, const struct iteration *iteration)
+double iteration_effort(const struct iteration *iteration)
 {
     double effort = 0;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
-        double flops = trial_flops(search, trial);
+        double flops = trial_flops(trial);
         if (flops > 0) {
             struct member_cost cost = member_cost(trial->member);
             effort += flops * cost.train_effort / cost.train_flops;
@@ -96,21 +143,21 @@ double iteration_effort(const struct search *search, const struct iteration *ite
     return effort;
 }
 
-int64_t trial_steps(const struct search *search, const struct trial *trial)
+int64_t trial_steps(const struct trial *trial)
 {
     int64_t steps = 0;
-    for (int fold = 0; trial->tasks && fold < search->folds.count; fold++)
+    for (int fold = 0; fold < trial->task_count; fold++)
         steps = MAX(steps, trial->tasks[fold].progress.step);
     return steps;
 }
 
-int64_t iteration_steps(const struct search *search, const struct iteration *iteration)
+int64_t iteration_steps(const struct iteration *iteration)
 {
     int64_t sum = 0, count = 0;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
         bool counts = trial->tasks && trial->verdict.outcome != OUTCOME_FAILED;
-        sum += counts ? trial_steps(search, trial) : 0;
+        sum += counts ? trial_steps(trial) : 0;
         count += counts;
     }
     return count > 0 ? sum / count : 0;

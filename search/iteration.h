@@ -1,11 +1,13 @@
-/* One iteration: the subnetworks on trial, and the candidate ensembles that they form. Each step
- * declared here has a file of its own; search.c calls them in order. */
+/* One iteration: the subnetworks on trial, and the candidate ensembles that they form. */
 #pragma once
 
 #include "ensemble/untrained.h"
+#include "search/plugins/proposals.h"
+#include "search/progress.h"
 #include "search/scoring/score.h"
 
 enum outcome { OUTCOME_TRAINED, OUTCOME_ABANDONED, OUTCOME_FAILED };
+extern const char *const outcome_names[];
 
 /* Whether a subnetwork or candidate is still in the running, and in the end why it won or lost. */
 struct verdict {
@@ -18,8 +20,10 @@ void verdict_give(struct verdict *verdict, enum outcome outcome, const char *for
 
 struct trial {
     struct member *member;
-    const cJSON *prune;
-    struct task *tasks; /* per fold; NULL if it never starts */
+    struct text_list prune; /* members that its candidates leave out */
+    struct task *tasks;     /* one per fold, or none if it never starts */
+    int task_count;
+    int guide_count; /* the first folds, if they tell the others where to stop */
     struct verdict verdict;
     struct score score;
 };
@@ -47,8 +51,11 @@ struct allowance {
 };
 
 struct iteration {
+    const struct problem *problem;
+    const struct progress *progress; /* of the iterations before it, until it is recorded */
+    int number;
     struct arena arena;
-    double started, trained;
+    double started, trained; /* on clock_seconds() */
     struct allowance allowance;
     struct proposals proposals;
     struct trial *trials;
@@ -56,13 +63,28 @@ struct iteration {
     int trial_count, candidate_count;
     struct candidate *winner;
     int64_t lockstep_step;
-    int64_t unsaved_steps; /* since the last checkpoint */
-    bool has_stopgap;
-    struct halt halt; /* it has a deadline from judging on */
+
+    /* If this is cancelled, or time ran out with nothing to judge, the step gives ADANET_CANCELLED
+     * and the loop saves the tasks. The halt has a deadline from judging on. */
+    struct halt halt;
+    bool is_out_of_time;
 };
 
-void iteration_release_tasks(const struct search *search, struct iteration *iteration);
-void iteration_free(struct search *search, struct iteration *iteration);
+/* The one that follows `progress`. */
+struct iteration iteration_new(const struct problem *problem, const struct progress *progress);
+void iteration_release_tasks(struct iteration *iteration);
+void iteration_free(struct iteration *iteration);
+
+/* The key of its random numbers for one purpose. */
+uint64_t iteration_key(const struct iteration *iteration, const char *purpose);
+
+/* An untrained member. Release *out, which starts as NULL, whatever the result. */
+adanet_status iteration_build_member(const struct iteration *iteration, const cJSON *spec,
+                                     struct member **out, adanet_error *err);
+
+/* The trial of this member, or NULL for a member of an earlier iteration. */
+struct trial *iteration_trial(const struct iteration *iteration, const struct member *member);
+int iteration_live_trials(const struct iteration *iteration);
 
 static inline bool trial_is_live(const struct trial *trial)
 {
@@ -74,111 +96,18 @@ static inline bool candidate_is_live(const struct candidate *candidate)
     return candidate->verdict.outcome == OUTCOME_TRAINED;
 }
 
-/* The trial of this member, or NULL for a member of an earlier iteration. */
-struct trial *iteration_trial(const struct iteration *iteration, const struct member *member);
-int iteration_live_trials(const struct iteration *iteration);
-
-/* The work that its tasks have done so far. */
-double trial_flops(const struct search *search, const struct trial *trial);
-double trial_seconds(const struct search *search, const struct trial *trial);
-double iteration_flops(const struct search *search, const struct iteration *iteration);
-double iteration_effort(const struct search *search, const struct iteration *iteration);
-
-/* The steps of its longest fold; and their mean over the trials, which the global step gains. */
-int64_t trial_steps(const struct search *search, const struct trial *trial);
-int64_t iteration_steps(const struct search *search, const struct iteration *iteration);
-
-/* ---- propose.c ---- */
-
-/* Asks the generator, or the replayed run, and turns each proposal into a trial. */
-adanet_status iteration_propose(struct search *search, struct iteration *iteration,
-                                adanet_error *err);
-
-/* An untrained member of this iteration. Release *out, which starts as NULL,
- * whatever the result. */
-adanet_status member_build(const struct search *search, const cJSON *json, struct member **out,
-                           adanet_error *err);
-
-/* At least what a member adds to the model file. */
-size_t member_file_bytes(const struct search *search, const struct member *member);
-
-/* Likewise for an ensemble's members and all that they read. */
-adanet_status ensemble_file_bytes(const struct search *search, const struct ensemble *ensemble,
-                                  double *bytes, adanet_error *err);
-
-/* ---- admit.c ---- */
-
-/* Gives tasks to the trials that fit the memory and the budgets. Stops the search if the budgets
- * leave room for none. */
-adanet_status iteration_admit(struct search *search, struct iteration *iteration,
-                              adanet_error *err);
-
-/* The last part of that, which a worker repeats. */
-adanet_status iteration_make_tasks(struct search *search, struct iteration *iteration,
-                                   adanet_error *err);
-
-/* Fails a trial that could not fit in memory, alone or beside the live ones before it. */
-void trial_check_memory(const struct search *search, const struct iteration *iteration,
-                        struct trial *trial);
-
-/* In lockstep every member, and with NULL the mixtures, take the same batches. */
-uint64_t trial_shuffle_key(const struct search *search, const struct member *member, int fold);
-
-/* ---- strategies.c ---- */
-
-adanet_status iteration_form_candidates(struct search *search, struct iteration *iteration,
-                                        adanet_error *err);
-
-/* The position of the oldest of the members whose weights are least. */
-int ensemble_weakest(const struct ensemble *ensemble);
-
-/* Each leaves a candidate with the members for which `kept` is true: the first with their weights
- * as they are, the second with their first weights. */
-adanet_status candidate_select(struct candidate *candidate, const bool *kept, adanet_error *err);
-adanet_status candidate_restart(const struct search *search, struct candidate *candidate,
-                                const bool *kept, adanet_error *err);
-
-/* ---- train.c ---- */
+/* Whether it is live, and has folds that have yet to be told where to stop. */
+bool trial_awaits_guides(const struct trial *trial);
 
 /* Whether it is live, and all its folds have done their training. */
-bool trial_is_finished(const struct search *search, const struct trial *trial);
+bool trial_is_finished(const struct trial *trial);
 
-/* Trains until every trial has ended, or time is up, or the observer cancels. If time is up before
- * any has finished, it saves a checkpoint and leaves no trial live. */
-adanet_status iteration_train(struct search *search, struct iteration *iteration,
-                              adanet_error *err);
+/* The work that the tasks have done so far. */
+double trial_flops(const struct trial *trial);
+double trial_seconds(const struct trial *trial);
+double iteration_flops(const struct iteration *iteration);
+double iteration_effort(const struct iteration *iteration);
 
-/* Saves the work, so that running again goes on from here, and leaves some model behind. It may be
- * called until the tasks are released. */
-adanet_status iteration_suspend(struct search *search, struct iteration *iteration,
-                                adanet_error *err);
-
-/* ---- judge.c ---- */
-
-/* Freezes the trials, fits the candidates' weights, and scores them all. When time is up, the
- * solver keeps the weights that it has reached. */
-adanet_status iteration_judge(struct search *search, struct iteration *iteration,
-                              adanet_error *err);
-
-/* Solves the winner's weights once more without the members that got none. */
-adanet_status candidate_settle(struct search *search, struct iteration *iteration,
-                               struct candidate *candidate, adanet_error *err);
-
-/* Leaves a loser too with just the members that it would ship. Its weights and score stand. */
-adanet_status candidate_trim(const struct search *search, struct iteration *iteration,
-                             struct candidate *candidate, adanet_error *err);
-
-/* ---- choose.c ---- */
-
-/* What the evaluator makes of a score: lower is better. */
-double score_cost(const struct search *search, const struct score *score);
-
-/* Picks the winner, and tells each candidate and trial why. */
-adanet_status iteration_choose(struct search *search, struct iteration *iteration,
-                               adanet_error *err);
-
-/* ---- record.c ---- */
-
-/* Makes the winner the leader, and commits the iteration in one transaction. */
-adanet_status iteration_record(struct search *search, struct iteration *iteration,
-                               adanet_error *err);
+/* The steps of its longest fold; and their mean over the trials, which the global step gains. */
+int64_t trial_steps(const struct trial *trial);
+int64_t iteration_steps(const struct iteration *iteration);

@@ -2,7 +2,9 @@ sources += files(
   'conclude.c',
   'iteration.c',
   'prepare.c',
+  'problem.c',
   'search.c',
+  'worker.c',
 )
 
 subdir('budget')

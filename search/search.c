@@ -1,81 +1,70 @@
 /* The AdaNet loop. */
 #include "search/search.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-#include "adanet/base/clock.h"
-#include "adanet/base/random.h"
-#include "search/budget/budget.h"
 #include "search/budget/events.h"
 #include "search/budget/forecast.h"
+#include "search/placement/ranks/dispatch.h"
 #include "search/run/checkpoint.h"
 #include "search/run/publish.h"
-
-/* An interruption leaves the trained networks saved, to be judged afresh. */
-static adanet_status decide(struct search *search, struct iteration *iteration, adanet_error *err)
-{
-    adanet_status status = iteration_judge(search, iteration, err);
-    if (status == ADANET_OK)
-        status = iteration_choose(search, iteration, err);
-    if (iteration->halt.cancelled) {
-        TRY(iteration_suspend(search, iteration, err));
-        return fail_interrupted(err);
-    }
-    iteration_release_tasks(search, iteration);
-    return status;
-}
+#include "search/steps/admit.h"
+#include "search/steps/candidates.h"
+#include "search/steps/choose.h"
+#include "search/steps/judge.h"
+#include "search/steps/propose.h"
+#include "search/steps/record.h"
+#include "search/steps/train.h"
 
 static adanet_status grow(struct search *search, struct iteration *iteration, adanet_error *err)
 {
-    TRY(iteration_propose(search, iteration, err));
-    TRY(iteration_admit(search, iteration, err));
-    if (search->stop.reason)
+    struct budget *budget = &search->budget;
+    struct run *run = &search->run;
+
+    TRY(iteration_propose(iteration, budget, run, err));
+    iteration_admit(iteration, budget);
+    if (budget->stop.reason)
         return ADANET_OK;
 
-    TRY(iteration_form_candidates(search, iteration, err));
-    TRY(iteration_train(search, iteration, err));
-    if (search->stop.reason && iteration_live_trials(iteration) == 0)
-        return ADANET_OK;
+    TRY(iteration_form_candidates(iteration, err));
+    TRY(iteration_train(iteration, budget, search->placement, run, err));
+    TRY(iteration_judge(iteration, budget_solving_deadline(budget), err));
+    TRY(iteration_choose(iteration, err));
+    iteration_release_tasks(iteration);
 
-    TRY(decide(search, iteration, err));
-    TRY(iteration_record(search, iteration, err));
+    TRY(iteration_record(iteration, run, &search->progress, err));
     if (!iteration->winner->is_incumbent)
-        TRY(publish_leader(search, err));
+        TRY(publish_leader(run, &search->problem, &search->progress.leader, err));
 
-    checkpoint_remove(search);
-    closing_learn(search, iteration);
-    progress_tell_iteration(search, iteration);
+    checkpoint_remove(run);
+    forecast_learn(budget, iteration);
+    events_tell_iteration(budget, iteration);
     return ADANET_OK;
+}
+
+/* Saves the training, so that running again goes on from here, and leaves some model behind. */
+static adanet_status suspend(struct search *search, struct iteration *iteration, adanet_error *err)
+{
+    TRY(placement_gather(search->placement, err));
+    TRY(checkpoint_save(iteration, &search->run, err));
+    /* An interruption is no reason to give up an earlier run's model for a last resort. */
+    bool keeps_earlier_model = store_is_replacing(search->run.store) && !search->budget.stop.reason;
+    if (!progress_has_leader(&search->progress) && !keeps_earlier_model)
+        TRY(publish_last_resort(&search->run, iteration, &search->progress, err));
+    return iteration->halt.cancelled ? fail_interrupted(err) : ADANET_OK;
 }
 
 adanet_status search_run(struct search *search, adanet_error *err)
 {
-    TRY(closing_time_scoring(search, err));
-    budget_start(search);
-    while (!budget_is_spent(search)) {
-        struct iteration iteration = {.started = clock_seconds()};
+    const struct problem *problem = &search->problem;
+    TRY(forecast_time_scoring(&search->budget, err));
+    budget_start_training(&search->budget);
+    while (!budget_is_spent(&search->budget)) {
+        struct iteration iteration = iteration_new(problem, &search->progress);
         adanet_status status = grow(search, &iteration, err);
-        iteration_free(search, &iteration);
+        if (status == ADANET_CANCELLED && (iteration.halt.cancelled || iteration.is_out_of_time))
+            status = suspend(search, &iteration, err);
+        iteration_free(&iteration);
         TRY(status);
-        TRY(cache_trim(search->cache, &search->leader.ensemble, budget_cache_bytes(search), err));
+        TRY(cache_trim(problem->cache, &search->progress.leader.ensemble, err));
     }
     return ADANET_OK;
-}
-
-void search_stop(struct search *search, const char *reason, const char *format, ...)
-{
-    if (search->stop.reason)
-        return;
-    search->stop.reason = reason;
-    va_list args;
-    va_start(args, format);
-    (void)vsnprintf(search->stop.message, sizeof search->stop.message, format, args);
-    va_end(args);
-}
-
-uint64_t search_key(const struct search *search, const char *purpose)
-{
-    uint64_t key = random_key((uint64_t)search->config.seed, purpose);
-    return random_bits(key, (uint64_t)search->totals.iterations);
 }

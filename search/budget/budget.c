@@ -1,6 +1,8 @@
 #include "search/budget/budget.h"
 
 #include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 #include "adanet/base/clock.h"
 
@@ -18,14 +20,14 @@ static double or_infinity(double limit)
 /* The effort that a preset spends if it is given no other measure: it grows with the table, and
  * levels off at what two cores do in a few seconds (fast) or under a minute (default). A table too
  * large to be seen a few times within that gets more. */
-static double preset_effort(const struct search *search)
+static double preset_effort(const struct problem *problem)
 {
-    const struct rows *rows = &search->dataset->rows;
-    double count = (double)search->dataset->training_count;
+    const struct rows *rows = &problem->dataset->rows;
+    double count = (double)problem->dataset->training_count;
     double width = rows->number_count + rows->category_count;
     double usual = fmin(8e12, 5.5e10 * sqrt(count));
     double passes = count * 6 * 128 * (256 + 8 * width) * 40;
-    switch (search->config.preset) {
+    switch (problem->config.preset) {
     case PRESET_FAST:
         return fmax(usual, passes) / 6;
     case PRESET_DEFAULT:
@@ -38,135 +40,169 @@ static double preset_effort(const struct search *search)
 }
 
 /* Generators plan in flops, so that effort is exchanged at the rate of the networks so far. */
-static double preset_flops(const struct search *search)
+static double preset_flops(const struct budget *budget)
 {
-    const struct totals *totals = &search->totals;
+    const struct totals *totals = &budget->progress->totals;
     double rate =
         totals->effort > 0 ? totals->train_flops / totals->effort : USUAL_FLOPS_PER_EFFORT;
-    return rate * preset_effort(search);
+    return rate * preset_effort(budget->problem);
 }
 
 /* A count of iterations or steps, a work limit, or under `best` a time limit, takes its place. */
-static bool preset_ends_search(const struct search *search)
+static bool preset_ends_search(const struct problem *problem)
 {
-    const struct run_settings *run = &search->config.run;
-    return !search->replay && run->max_iterations == 0 && run->max_steps == 0 &&
-           run->max_flops == 0 && !(search->config.preset == PRESET_BEST && run->time_limit > 0);
+    const struct run_settings *run = &problem->config.run;
+    return !problem->replay && run->max_iterations == 0 && run->max_steps == 0 &&
+           run->max_flops == 0 && !(problem->config.preset == PRESET_BEST && run->time_limit > 0);
 }
 
-void budget_start(struct search *search)
+struct budget budget_new(const struct problem *problem, const struct progress *progress)
 {
-    struct timing *timing = &search->timing;
-    timing->training_started = timing->last_checkpoint = clock_seconds();
-    timing->earlier_flops = search->totals.train_flops;
-    timing->deadline = timing->started + or_infinity(search->config.run.time_limit);
+    return (struct budget){problem, progress, .started = clock_seconds(), .deadline = INFINITY,
+                           .first_fraction = NAN};
+}
+
+void budget_start_training(struct budget *budget)
+{
+    budget->training_started = budget->last_checkpoint = clock_seconds();
+    budget->earlier_flops = budget->progress->totals.train_flops;
+    budget->deadline = budget->started + or_infinity(budget->problem->config.run.time_limit);
+}
+
+void budget_note_restored(struct budget *budget, double flops)
+{
+    budget->earlier_flops += flops;
+}
+
+bool budget_wants_checkpoint(const struct budget *budget)
+{
+    double interval = or_infinity(budget->problem->config.run.checkpoint_seconds);
+    return clock_seconds() >= budget->last_checkpoint + interval;
+}
+
+void budget_note_checkpoint(struct budget *budget)
+{
+    budget->last_checkpoint = clock_seconds();
+}
+
+void budget_stop(struct budget *budget, const char *reason, const char *format, ...)
+{
+    if (budget->stop.reason)
+        return;
+    budget->stop.reason = reason;
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(budget->stop.message, sizeof budget->stop.message, format, args);
+    va_end(args);
+}
+
+void budget_stop_for_generator(struct budget *budget, const char *finish_reason)
+{
+    budget_stop(budget, "generator_finished", "the generator finished: %s", finish_reason);
 }
 
 /* When a step must end for `seconds` of work to follow it, with room for a wrong forecast. */
-static double deadline_before(const struct search *search, double seconds)
+static double deadline_before(const struct budget *budget, double seconds)
 {
-    return search->timing.deadline - fmin(0.04 * search->config.run.time_limit, 3) - 1.5 * seconds;
+    return budget->deadline - fmin(0.04 * budget->problem->config.run.time_limit, 3) -
+           1.5 * seconds;
 }
 
-static double training_seconds_left(const struct search *search)
+static double training_seconds_left(const struct budget *budget)
 {
-    return deadline_before(search, search->timing.closing_seconds) - clock_seconds();
+    return deadline_before(budget, budget->forecast.finish_seconds) - clock_seconds();
 }
 
-double budget_solving_deadline(const struct search *search)
+double budget_solving_deadline(const struct budget *budget)
 {
-    return deadline_before(search, search->timing.concluding_seconds);
+    return deadline_before(budget, budget->forecast.concluding_seconds);
 }
 
-bool budget_is_out_of_time(struct search *search)
+bool budget_is_out_of_time(struct budget *budget)
 {
-    if (training_seconds_left(search) > 0)
+    if (training_seconds_left(budget) > 0)
         return false;
-    search_stop(search, "time_limit", "the time limit of %g s was reached",
-                search->config.run.time_limit);
+    budget_stop(budget, "time_limit", "the time limit of %g s was reached",
+                budget->problem->config.run.time_limit);
     return true;
 }
 
-static void stop_at_counts(struct search *search)
+static void stop_at_counts(struct budget *budget)
 {
-    const struct run_settings *run = &search->config.run;
-    const struct totals *totals = &search->totals;
+    const struct run_settings *run = &budget->problem->config.run;
+    const struct totals *totals = &budget->progress->totals;
     if (run->max_iterations > 0 && totals->iterations >= run->max_iterations)
-        search_stop(search, "max_iterations", "the limit of %d iteration%s was reached",
+        budget_stop(budget, "max_iterations", "the limit of %d iteration%s was reached",
                     run->max_iterations, run->max_iterations == 1 ? "" : "s");
     if (run->max_steps > 0 && totals->global_step >= run->max_steps)
-        search_stop(search, "max_steps", "the limit of %lld steps was reached",
+        budget_stop(budget, "max_steps", "the limit of %lld steps was reached",
                     (long long)run->max_steps);
     if (run->max_stale_iterations > 0 && totals->stale >= run->max_stale_iterations)
-        search_stop(search, "no_progress", "%d iterations in a row brought no real gain",
+        budget_stop(budget, "no_progress", "%d iterations in a row brought no real gain",
                     totals->stale);
     if (totals->failures >= MAX_FAILED_ITERATIONS)
-        search_stop(search, "failures", "every subnetwork failed in %d iterations in a row",
+        budget_stop(budget, "failures", "every subnetwork failed in %d iterations in a row",
                     totals->failures);
 }
 
-bool budget_is_spent(struct search *search)
+bool budget_is_spent(struct budget *budget)
 {
-    if (search->replay && search->totals.iterations >= cJSON_GetArraySize(search->replay))
-        search_stop(search, "replayed", "every iteration of the replayed run was rebuilt");
-    if (!search_has_leader(search))
-        return search->stop.reason != NULL;
+    if (budget->progress->generator_finished)
+        budget_stop_for_generator(budget, budget->progress->finish_reason);
+    if (budget->problem->replay &&
+        budget->progress->totals.iterations >= cJSON_GetArraySize(budget->problem->replay))
+        budget_stop(budget, "replayed", "every iteration of the replayed run was rebuilt");
+    if (!progress_has_leader(budget->progress))
+        return budget->stop.reason != NULL;
 
-    stop_at_counts(search);
-    if (preset_ends_search(search) && search->totals.train_flops >= 0.95 * preset_flops(search))
-        search_stop(search, "work_budget", "the %s preset's work budget was spent",
-                    preset_names[search->config.preset]);
-    return budget_is_out_of_time(search) || search->stop.reason;
+    stop_at_counts(budget);
+    if (preset_ends_search(budget->problem) &&
+        budget->progress->totals.train_flops >= 0.95 * preset_flops(budget))
+        budget_stop(budget, "work_budget", "the %s preset's work budget was spent",
+                    preset_names[budget->problem->config.preset]);
+    return budget_is_out_of_time(budget) || budget->stop.reason;
 }
 
-static double flops_per_second(const struct search *search)
+static double flops_per_second(const struct budget *budget)
 {
-    double done = search->totals.train_flops - search->timing.earlier_flops;
-    return done > 0 ? done / (clock_seconds() - search->timing.training_started)
-                    : CAUTIOUS_FLOPS_PER_SECOND * pool_threads(search->pool);
+    double done = budget->progress->totals.train_flops - budget->earlier_flops;
+    return done > 0 ? done / (clock_seconds() - budget->training_started)
+                    : CAUTIOUS_FLOPS_PER_SECOND * pool_threads(budget->problem->pool);
 }
 
-struct allowance budget_allowance(const struct search *search)
+struct allowance budget_allowance(const struct budget *budget)
 {
-    const struct run_settings *run = &search->config.run;
-    double done = search->totals.train_flops;
-    struct allowance allowance = {run->max_flops > 0 ? run->max_flops : preset_flops(search),
+    const struct run_settings *run = &budget->problem->config.run;
+    double done = budget->progress->totals.train_flops;
+    struct allowance allowance = {run->max_flops > 0 ? run->max_flops : preset_flops(budget),
                                   INFINITY};
-    if (run->max_flops > 0 || preset_ends_search(search))
+    if (run->max_flops > 0 || preset_ends_search(budget->problem))
         allowance.flops_left = allowance.flops - done;
     if (run->time_limit > 0) {
-        double in_time = fmax(training_seconds_left(search), 0) * flops_per_second(search);
-        bool fills_time = search->config.preset == PRESET_BEST && run->max_flops == 0;
+        double in_time = fmax(training_seconds_left(budget), 0) * flops_per_second(budget);
+        bool fills_time = budget->problem->config.preset == PRESET_BEST && run->max_flops == 0;
         allowance.flops = fills_time ? done + in_time : fmin(allowance.flops, done + in_time);
         allowance.flops_left = fmin(allowance.flops_left, in_time);
     }
     return allowance;
 }
 
-double budget_flops_left(const struct search *search)
+double budget_flops_left(const struct budget *budget)
 {
-    return or_infinity(search->config.run.max_flops) - search->totals.train_flops;
+    return or_infinity(budget->problem->config.run.max_flops) -
+           budget->progress->totals.train_flops;
 }
 
-double budget_member_bytes(const struct search *search)
-{
-    return or_infinity(search->config.run.max_model_bytes) - (double)search->base_bytes;
-}
-
-double budget_cache_bytes(const struct search *search)
-{
-    double given = search->config.run.cache_bytes;
-    return given > 0 ? given : (double)memory_limit() / 4;
-}
-
-double budget_fraction(const struct search *search, double iteration_fraction,
+double budget_fraction(const struct budget *budget, double iteration_fraction,
                        double iteration_flops)
 {
-    const struct run_settings *run = &search->config.run;
-    const struct totals *totals = &search->totals;
+    const struct run_settings *run = &budget->problem->config.run;
+    const struct totals *totals = &budget->progress->totals;
     double iterations = totals->iterations + iteration_fraction;
-    double last = search->replay ? cJSON_GetArraySize(search->replay) : run->max_iterations;
-    double flops = preset_ends_search(search) ? preset_flops(search) : or_infinity(run->max_flops);
+    double last =
+        budget->problem->replay ? cJSON_GetArraySize(budget->problem->replay) : run->max_iterations;
+    double flops =
+        preset_ends_search(budget->problem) ? preset_flops(budget) : or_infinity(run->max_flops);
     double steps = (double)totals->global_step * iterations / MAX(totals->iterations, 1);
 
     double fraction = iterations / or_infinity(last);

@@ -4,53 +4,51 @@
 #include <stdlib.h>
 
 #include "adanet/base/clock.h"
-#include "search/budget/budget.h"
 
-#define PROGRESS_INTERVAL 0.1
+#define EVENT_INTERVAL 0.1
 
-static void add_timing(struct search *search, double fraction, cJSON *event)
+static void add_timing(struct budget *budget, double fraction, cJSON *event)
 {
-    struct timing *timing = &search->timing;
-    double now = timing->last_progress = clock_seconds(), elapsed = now - timing->started;
-    if (isnan(timing->first_fraction))
-        timing->first_fraction = timing->earlier_flops > 0 ? fraction : 0;
+    double now = budget->last_event = clock_seconds(), elapsed = now - budget->started;
+    if (isnan(budget->first_fraction))
+        budget->first_fraction = budget->earlier_flops > 0 ? fraction : 0;
 
-    double gained = fraction - timing->first_fraction;
+    double gained = fraction - budget->first_fraction;
     double left =
-        gained > 0 ? (now - timing->training_started) * (1 - fraction) / gained : INFINITY;
-    left = fmin(left, fmax(timing->deadline - now, 0));
+        gained > 0 ? (now - budget->training_started) * (1 - fraction) / gained : INFINITY;
+    left = fmin(left, fmax(budget->deadline - now, 0));
     json_add_number(event, "fraction",
-                    fmax(fraction, elapsed / (timing->deadline - timing->started)));
+                    fmax(fraction, elapsed / (budget->deadline - budget->started)));
     json_add_number(event, "seconds", elapsed);
     json_add_number(event, "seconds_left", left);
 }
 
-static cJSON *new_event(const struct search *search, const char *kind, int number, int subnetworks)
+static cJSON *new_event(const struct budget *budget, const char *kind, int number, int subnetworks)
 {
     cJSON *event = cJSON_CreateObject();
     json_add_text(event, "event", kind);
     json_add_number(event, "iteration", number);
     json_add_number(event, "subnetworks", subnetworks);
-    json_add_text(event, "metric", search->shown_metric->name);
-    json_add_number(event, "metric_value", search->leader.metric);
+    json_add_text(event, "metric", budget->problem->shown_metric->name);
+    json_add_number(event, "metric_value", budget->progress->leader.metric);
     return event;
 }
 
 /* Progress that memory ran out on is simply not told. */
-static void tell(const struct search *search, cJSON *event)
+static void tell(const struct budget *budget, cJSON *event)
 {
     char *text;
     if (json_finish(event, &text, NULL) == ADANET_OK)
-        observer_progress(search->observer, text);
+        observer_progress(budget->problem->observer, text);
     free(text);
 }
 
-static double iteration_fraction(const struct search *search, const struct iteration *iteration)
+static double iteration_fraction(const struct iteration *iteration)
 {
     double planned = 0, left = 0;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
-        for (int fold = 0; trial->tasks && fold < search->folds.count; fold++) {
+        for (int fold = 0; fold < trial->task_count; fold++) {
             const struct task *task = &trial->tasks[fold];
             double cost = task->setup.plan->train_flops *
                           plan_step_rows(task->setup.plan, task->setup.training.count);
@@ -62,29 +60,28 @@ static double iteration_fraction(const struct search *search, const struct itera
     return planned > 0 ? 1 - left / planned : 1;
 }
 
-void progress_tell_training(struct search *search, const struct iteration *iteration)
+void events_tell_training(struct budget *budget, const struct iteration *iteration)
 {
-    if (!observer_wants_progress(search->observer) ||
-        clock_seconds() < search->timing.last_progress + PROGRESS_INTERVAL)
+    if (!observer_wants_progress(budget->problem->observer) ||
+        clock_seconds() < budget->last_event + EVENT_INTERVAL)
         return;
-    cJSON *event = new_event(search, "training", search->totals.iterations, iteration->trial_count);
-    double fraction = budget_fraction(search, iteration_fraction(search, iteration),
-                                      iteration_flops(search, iteration));
-    add_timing(search, fraction, event);
-    tell(search, event);
+    cJSON *event = new_event(budget, "training", iteration->number, iteration->trial_count);
+    double fraction =
+        budget_fraction(budget, iteration_fraction(iteration), iteration_flops(iteration));
+    add_timing(budget, fraction, event);
+    tell(budget, event);
 }
 
-void progress_tell_iteration(struct search *search, const struct iteration *iteration)
+void events_tell_iteration(struct budget *budget, const struct iteration *iteration)
 {
-    if (!observer_wants_progress(search->observer))
+    if (!observer_wants_progress(budget->problem->observer))
         return;
-    const struct leader *leader = &search->leader;
-    cJSON *event =
-        new_event(search, "iteration", search->totals.iterations - 1, iteration->trial_count);
+    const struct leader *leader = &budget->progress->leader;
+    cJSON *event = new_event(budget, "iteration", iteration->number, iteration->trial_count);
     json_add_text(event, "winner", leader->name);
     json_add_bool(event, "improved", !iteration->winner->is_incumbent);
     json_add_number(event, "members", leader->ensemble.count);
     json_add_number(event, "adanet_loss", leader->loss + leader->penalty);
-    add_timing(search, budget_fraction(search, 0, 0), event);
-    tell(search, event);
+    add_timing(budget, budget_fraction(budget, 0, 0), event);
+    tell(budget, event);
 }

@@ -1,10 +1,10 @@
 /* Telling the observer how the search is going. */
 #pragma once
 
-#include "search/iteration.h"
+#include "search/budget/budget.h"
 
 /* Tells nothing if it did so a moment ago. */
-void progress_tell_training(struct search *search, const struct iteration *iteration);
+void events_tell_training(struct budget *budget, const struct iteration *iteration);
 
 /* Once the iteration has been recorded. */
-void progress_tell_iteration(struct search *search, const struct iteration *iteration);
+void events_tell_iteration(struct budget *budget, const struct iteration *iteration);

@@ -2,4 +2,5 @@ sources += files(
   'budget.c',
   'events.c',
   'forecast.c',
+  'size.c',
 )

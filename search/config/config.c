@@ -282,6 +282,30 @@ void config_free(struct config *config)
     *config = (struct config){0};
 }
 
+bool config_has_weighting(const struct config *config, enum weighting weighting)
+{
+    for (int i = 0; i < config->ensembler_count; i++) {
+        if (config->ensemblers[i].mixture_weights == weighting)
+            return true;
+    }
+    return false;
+}
+
+bool config_runs_in_lockstep(const struct config *config)
+{
+    return config->evaluator.data == JUDGED_ON_MOVING_AVERAGE ||
+           config_has_weighting(config, WEIGHTS_TRAINED);
+}
+
+bool config_has_matrix_weights(const struct config *config)
+{
+    for (int i = 0; i < config->ensembler_count; i++) {
+        if (config->ensemblers[i].mixture_weight_type == MIXTURE_MATRIX)
+            return true;
+    }
+    return false;
+}
+
 /* A limit of none is written by leaving it out, as it is given. */
 static void remove_unset(const struct field *fields, cJSON *json)
 {

@@ -84,13 +84,8 @@ struct config {
 adanet_status config_read(cJSON *json, struct config *config, adanet_error *err);
 void config_free(struct config *config);
 
-/* Two steps settle what the config leaves to the table, and refuse what cannot work on it: the
- * first before the rows are split, the second after. */
-adanet_status config_choose_split(struct config *config, const struct dataset *dataset,
-                                  adanet_error *err);
-adanet_status config_fit_table(struct config *config, const struct dataset *dataset,
-                               const struct folds *folds, const struct objective *objective,
-                               adanet_error *err);
+/* Whether any ensembler finds its weights in this way. */
+bool config_has_weighting(const struct config *config, enum weighting weighting);
 
 /* Whether mixtures follow the subnetworks' batches, and whether any reads last layers. */
 bool config_runs_in_lockstep(const struct config *config);

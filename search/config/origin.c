@@ -3,8 +3,8 @@
 #include "adanet/base/files.h"
 #include "ensemble/model/file/decode.h"
 #include "results/store/reader.h"
+#include "results/store/run_files.h"
 #include "results/store/store.h"
-#include "search/run/checkpoint.h"
 
 static adanet_status goes_on_from_earlier(adanet_results *results, const char *run, bool *out,
                                           adanet_error *err)

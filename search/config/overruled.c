@@ -28,12 +28,11 @@ static bool spec_overrules(const cJSON *spec, const struct key_path *path)
 }
 
 /* Forests have no say, as most keys are not for them. */
-static bool all_overrule(const cJSON *proposals, const struct key_path *path)
+static bool all_overrule(const struct proposals *proposals, const struct key_path *path)
 {
     int networks = 0;
-    const cJSON *proposal;
-    cJSON_ArrayForEach (proposal, proposals) {
-        const cJSON *spec = json_get(proposal, "spec");
+    for (int i = 0; i < proposals->count; i++) {
+        const cJSON *spec = proposals->items[i].spec;
         if (json_is_given(spec, "forest"))
             continue;
         if (!spec_overrules(spec, path))
@@ -43,8 +42,9 @@ static bool all_overrule(const cJSON *proposals, const struct key_path *path)
     return networks > 0;
 }
 
-static void list_overruled(const cJSON *chosen, const cJSON *preset, const cJSON *proposals,
-                           const struct key_path *parent, struct buffer *list)
+static void list_overruled(const cJSON *chosen, const cJSON *preset,
+                           const struct proposals *proposals, const struct key_path *parent,
+                           struct buffer *list)
 {
     const cJSON *value;
     cJSON_ArrayForEach (value, chosen) {
@@ -66,20 +66,21 @@ static cJSON *recipe_to_json(struct recipe recipe)
     return json;
 }
 
-adanet_status warn_of_overruled_keys(const struct search *search, const cJSON *proposals,
+adanet_status warn_of_overruled_keys(const struct config *config, const struct proposals *proposals,
+                                     const char *proposer, const adanet_observer *observer,
                                      adanet_error *err)
 {
-    cJSON *chosen = recipe_to_json(search->config.recipe);
-    cJSON *preset = recipe_to_json(preset_recipe(search->config.preset));
+    cJSON *chosen = recipe_to_json(config->recipe);
+    cJSON *preset = recipe_to_json(preset_recipe(config->preset));
     struct buffer list = {.failed = !json_is_whole(chosen) || !json_is_whole(preset)};
     if (!list.failed)
         list_overruled(chosen, preset, proposals, NULL, &list);
     adanet_status status = list.failed ? fail_memory(err) : ADANET_OK;
     if (status == ADANET_OK && list.size > 0)
-        observer_tell(search->observer, ADANET_WARNING,
+        observer_tell(observer, ADANET_WARNING,
                       "the subnetworks ignore the config's %s, because %s chooses for each of "
                       "them; --generator simple_dnn leaves training to the config",
-                      list.data, generator_label(search->generator));
+                      list.data, proposer);
     buffer_free(&list);
     cJSON_Delete(preset);
     cJSON_Delete(chosen);

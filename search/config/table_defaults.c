@@ -1,5 +1,4 @@
-/* The settings that depend on the table, and the combinations that cannot work on it. */
-#include "search/config/config.h"
+#include "search/config/table_defaults.h"
 
 #include <math.h>
 
@@ -14,30 +13,6 @@ enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
 static bool has_valid_rows(const struct dataset *dataset)
 {
     return dataset->rows.count > dataset->training_count;
-}
-
-static bool any_ensembler(const struct config *config, enum weighting weighting)
-{
-    for (int i = 0; i < config->ensembler_count; i++) {
-        if (config->ensemblers[i].mixture_weights == weighting)
-            return true;
-    }
-    return false;
-}
-
-bool config_runs_in_lockstep(const struct config *config)
-{
-    return config->evaluator.data == JUDGED_ON_MOVING_AVERAGE ||
-           any_ensembler(config, WEIGHTS_TRAINED);
-}
-
-bool config_has_matrix_weights(const struct config *config)
-{
-    for (int i = 0; i < config->ensembler_count; i++) {
-        if (config->ensemblers[i].mixture_weight_type == MIXTURE_MATRIX)
-            return true;
-    }
-    return false;
 }
 
 static int most_labels(const struct encoder *encoder)
@@ -101,7 +76,7 @@ static enum judged_on default_judge(const struct config *config, const struct da
         return JUDGED_ON_VALID;
     if (holds_rows_out(folds))
         return config->folds > 1 ? JUDGED_ON_FOLDS : JUDGED_ON_HOLDOUT;
-    return config->judging_metric || any_ensembler(config, WEIGHTS_SOLVED)
+    return config->judging_metric || config_has_weighting(config, WEIGHTS_SOLVED)
                ? JUDGED_ON_TRAINING
                : JUDGED_ON_MOVING_AVERAGE;
 }
@@ -114,7 +89,7 @@ static const char *objection_to_judge(const struct config *config, const struct 
         if (config->judging_metric)
             return "the moving average follows adanet_loss only; to judge on a metric, set "
                    "evaluator.data to training, holdout, folds or valid";
-        if (any_ensembler(config, WEIGHTS_SOLVED))
+        if (config_has_weighting(config, WEIGHTS_SOLVED))
             return "solved mixture weights exist only after training, so no moving average can "
                    "judge them; set evaluator.data, or train the weights alongside";
         return NULL;

@@ -1,7 +1,6 @@
-/* A stage's tasks, bundled, and which of this rank's devices each bundle trains on. */
-#include <math.h>
+#include "search/placement/bundles.h"
 
-#include "search/placement/private.h"
+#include <math.h>
 
 /* A few milliseconds of work. */
 #define CPU_SLICE_FLOPS 1e8
@@ -13,8 +12,6 @@ static bool is_gpu(const struct device *device)
 {
     return strcmp(device_name(device), "cpu") != 0;
 }
-
-/* ---- Bundles ---- */
 
 bool bundle_is_running(const struct bundle *bundle)
 {
@@ -123,98 +120,10 @@ struct bundle *bundle_longest(const struct placement *placement)
 
 bool bundles_move_freely(const struct placement *placement)
 {
-    return !placement->cluster && !is_gpu(placement->devices[0]);
+    return !placement->cluster && !placement_has_gpus(placement);
 }
 
-/* ---- Stages ---- */
-
-static void add_spare_bundles(struct placement *placement)
+bool placement_has_gpus(const struct placement *placement)
 {
-    const struct iteration *iteration = placement->iteration;
-    const struct stage *stage = &placement->stage;
-    for (int i = 0; i < iteration->trial_count; i++) {
-        const struct trial *trial = &iteration->trials[i];
-        for (int k = 0; trial_is_live(trial) && k < stage->spare_folds; k++)
-            placement->bundles[placement->bundle_count++] = (struct bundle){
-                &trial->tasks[stage->end_fold + k], 1, NULL, NOBODY, NOBODY, .is_spare = true};
-    }
-}
-
-/* Trial by trial, so that the first is finished early. A failed trial's other folds still run:
- * stopping them would make the work done depend on timing. Nor does a bundle depend on the number
- * of devices, as a batched product's rounding may depend on its size. */
-static adanet_status make_bundles(struct placement *placement, adanet_error *err)
-{
-    struct iteration *iteration = placement->iteration;
-    const struct stage *stage = &placement->stage;
-    bool batches = placement->search->config.run.batch_folds && is_gpu(placement->devices[0]) &&
-                   placement->spread.kind == SPREAD_NONE;
-    size_t most = (size_t)iteration->trial_count * (size_t)placement->search->folds.count;
-    placement->bundle_count = 0;
-    placement->bundles = ARENA_NEW(&iteration->arena, struct bundle, most);
-    if (!placement->bundles)
-        return fail_memory(err);
-    for (int i = 0; i < iteration->trial_count; i++) {
-        const struct trial *trial = &iteration->trials[i];
-        for (int fold = stage->first_fold; trial_is_live(trial) && fold < stage->end_fold;) {
-            const struct taps *taps = stage->taps && fold == 0 ? &stage->taps[i] : NULL;
-            int count =
-                batches && !taps && !trial->tasks->setup.plan->forest ? stage->end_fold - fold : 1;
-            placement->bundles[placement->bundle_count++] =
-                (struct bundle){&trial->tasks[fold], count, taps, NOBODY, NOBODY, false};
-            fold += count;
-        }
-    }
-    if (bundles_move_freely(placement))
-        add_spare_bundles(placement);
-    return ADANET_OK;
-}
-
-static void archive_stage(struct placement *placement, struct archive *archive)
-{
-    struct iteration *iteration = placement->iteration;
-    ARCHIVE(archive, &placement->stage, 1);
-    for (int i = 0; i < iteration->trial_count; i++)
-        ARCHIVE(archive, &iteration->trials[i].verdict.outcome, 1);
-}
-
-adanet_status placement_stage(struct placement *placement, struct stage stage, adanet_error *err)
-{
-    placement->stage = stage;
-    TRY(make_bundles(placement, err));
-    if (!placement->cluster)
-        return ADANET_OK;
-    struct letter letter = {LETTER_STAGE, .rank = EVERY_WORKER};
-    archive_stage(placement, &letter.archive);
-    if (stage.taps)
-        ARCHIVE(&letter.archive, stage.taps, (size_t)placement->iteration->trial_count);
-    return letter_send(placement, &letter, ADANET_OK, err);
-}
-
-/* The letter's pointers are rank 0's, and each gives way to room of this rank's own. */
-adanet_status stage_follow(struct placement *placement, struct letter *letter, adanet_error *err)
-{
-    struct iteration *iteration = placement->iteration;
-    struct stage *stage = &placement->stage;
-    archive_stage(placement, &letter->archive);
-    if (stage->taps)
-        stage->taps = ARENA_NEW(&iteration->arena, struct taps, (size_t)iteration->trial_count);
-    for (int i = 0; stage->taps && i < iteration->trial_count; i++) {
-        struct taps *taps = &stage->taps[i];
-        ARCHIVE(&letter->archive, taps, 1);
-        for (struct tap *tap = taps->items; tap < taps->items + taps->count; tap++) {
-            size_t width = member_width(iteration->trials[i].member, tap->layer);
-            tap->values = ARENA_NEW(&iteration->arena, float, width * stage->slice_rows);
-        }
-    }
-    return iteration->arena.failed ? fail_memory(err) : make_bundles(placement, err);
-}
-
-bool placement_has_work(const struct placement *placement)
-{
-    for (int b = 0; b < placement->bundle_count; b++) {
-        if (!placement->bundles[b].is_spare && bundle_is_running(&placement->bundles[b]))
-            return true;
-    }
-    return false;
+    return is_gpu(placement->devices[0]);
 }

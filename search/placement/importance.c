@@ -1,28 +1,28 @@
-/* The columns' importance costs a fixed share of a search's work, so the more ranks did that work,
- * the longer they would wait for rank 0 to measure it alone. */
-#include "adanet/base/clock.h"
-#include "search/placement/private.h"
+#include "search/placement/importance.h"
 
-struct study_order {
+#include "adanet/base/clock.h"
+#include "search/placement/ranks/announce.h"
+
+struct importance_order {
     double max_flops, seconds;
     struct thread_share share;
 };
 
-static adanet_status measure(const struct search *search, struct study_order order,
+static adanet_status measure(const struct problem *problem, const struct ensemble *leader,
+                             const struct sample *sample, struct importance_order order,
                              struct arena *arena, struct importance *out, adanet_error *err)
 {
-    const struct sample *sample = search_reported_sample(search);
-    struct halt halt = halt_for(search->observer);
+    struct halt halt = halt_for(problem->observer);
     halt.deadline = clock_seconds() + order.seconds;
     struct importance_request request = {
-        .model = &(struct model){search->context, .ensemble = search->leader.ensemble},
-        .rows = &search->dataset->rows,
+        .model = &(struct model){problem->context, .ensemble = *leader},
+        .rows = &problem->dataset->rows,
         .parts = sample->parts,
         .part_count = sample->part_count,
         .labels = sample->labels,
         .max_flops = order.max_flops,
         .halt = &halt,
-        .pool = search->pool,
+        .pool = problem->pool,
         .share = order.share,
     };
     TRY(importance_measure(&request, arena, out, err));
@@ -30,7 +30,7 @@ static adanet_status measure(const struct search *search, struct study_order ord
 }
 
 /* Restoring adds a worker's share to rank 0's. One that was late may have no columns. */
-static void archive_findings(struct importance *importance, struct archive *archive)
+static void archive_share(struct importance *importance, struct archive *archive)
 {
     bool late = importance->late;
     ARCHIVE(archive, &late, 1);
@@ -48,14 +48,10 @@ static void archive_findings(struct importance *importance, struct archive *arch
     }
 }
 
-static double seconds_left(const struct search *search)
+static struct importance_order order_for(const struct placement *placement, int rank,
+                                         double max_flops, double deadline)
 {
-    return search->timing.deadline - clock_seconds();
-}
-
-static struct study_order order_for(const struct placement *placement, int rank, double max_flops)
-{
-    struct study_order order = {max_flops, .seconds = seconds_left(placement->search)};
+    struct importance_order order = {max_flops, .seconds = deadline - clock_seconds()};
     for (int other = 0; other <= worker_count(placement); other++) {
         order.share.first += other < rank ? placement->ranks[other].threads : 0;
         order.share.total += placement->ranks[other].threads;
@@ -63,14 +59,14 @@ static struct study_order order_for(const struct placement *placement, int rank,
     return order;
 }
 
-static adanet_status order_shares(struct placement *placement, double max_flops, adanet_error *err)
+static adanet_status order_shares(struct placement *placement, double max_flops, double deadline,
+                                  adanet_error *err)
 {
-    TRY(workers_brief(placement, &(struct iteration){0}, err));
     for (int rank = 1; rank <= worker_count(placement); rank++) {
-        struct study_order order = order_for(placement, rank, max_flops);
-        struct letter letter = {LETTER_STUDY, .rank = rank};
-        ARCHIVE(&letter.archive, &order, 1);
-        TRY(letter_send(placement, &letter, ADANET_OK, err));
+        struct importance_order order = order_for(placement, rank, max_flops, deadline);
+        struct rank_message message = {MESSAGE_IMPORTANCE_REQUEST, .rank = rank};
+        ARCHIVE(&message.archive, &order, 1);
+        TRY(message_send(placement->cluster, &message, ADANET_OK, err));
     }
     return cluster_flush(placement->cluster, err);
 }
@@ -80,47 +76,57 @@ static adanet_status add_shares(struct placement *placement, struct importance *
 {
     *complete = true;
     for (int heard = 0; heard < worker_count(placement); heard++) {
-        struct letter letter;
-        TRY(letter_receive(placement, LETTER_FINDINGS, true, &letter, err));
-        archive_findings(importance, &letter.archive);
-        *complete &= !letter.archive.too_short;
-        letter_free(&letter);
+        struct rank_message message;
+        TRY(message_receive(placement->cluster, MESSAGE_IMPORTANCE_SHARE, true, &message, err));
+        archive_share(importance, &message.archive);
+        *complete &= !message.archive.too_short;
+        message_free(&message);
     }
     return ADANET_OK;
 }
 
-adanet_status placement_importance(struct placement *placement, double max_flops,
+adanet_status placement_importance(struct placement *placement, const struct progress *progress,
+                                   const struct sample *sample, double max_flops, double deadline,
                                    struct arena *arena, struct importance *out, adanet_error *err)
 {
-    const struct search *search = placement->search;
-    /* A last resort is reported on fewer rows than the workers know of. */
-    bool is_last_resort = search->totals.iterations == 0;
-    if (placement->cluster && !is_last_resort && seconds_left(search) > 0) {
+    const struct problem *problem = placement->problem;
+    const struct ensemble *leader = &progress->leader.ensemble;
+    bool workers_have_sample = placement->cluster && sample == problem_reported_sample(problem);
+    if (workers_have_sample && clock_seconds() < deadline) {
         bool complete = false;
-        TRY(order_shares(placement, max_flops, err));
-        TRY(measure(search, order_for(placement, 0, max_flops), arena, out, err));
+        struct iteration no_trials = iteration_new(problem, progress);
+        TRY(announce_iteration(placement, &no_trials, err));
+        TRY(order_shares(placement, max_flops, deadline, err));
+        TRY(measure(problem, leader, sample, order_for(placement, 0, max_flops, deadline), arena,
+                    out, err));
         TRY(add_shares(placement, out, &complete, err));
         if (complete)
             return ADANET_OK;
     }
-    struct study_order whole = {max_flops, seconds_left(search), {0, pool_threads(search->pool)}};
-    return measure(search, whole, arena, out, err);
+    struct importance_order whole = {
+        max_flops, deadline - clock_seconds(), {0, pool_threads(placement->pool)}};
+    return measure(problem, leader, sample, whole, arena, out, err);
 }
 
 adanet_status importance_decline(struct placement *placement, adanet_error *err)
 {
-    return letter_send(placement, &(struct letter){.kind = LETTER_FINDINGS}, ADANET_OK, err);
+    return message_send(placement->cluster,
+                        &(struct rank_message){.kind = MESSAGE_IMPORTANCE_SHARE}, ADANET_OK, err);
 }
 
-adanet_status importance_follow(struct placement *placement, struct letter *letter,
-                                adanet_error *err)
+adanet_status importance_follow(struct placement *placement, const struct ensemble *leader,
+                                struct rank_message *message, adanet_error *err)
 {
-    struct study_order order = {0};
-    ARCHIVE(&letter->archive, &order, 1);
+    const struct problem *problem = placement->problem;
+    struct importance_order order = {0};
+    ARCHIVE(&message->archive, &order, 1);
+    struct arena arena = {0};
     struct importance share;
-    if (measure(placement->search, order, &placement->iteration->arena, &share, err) != ADANET_OK)
-        return importance_decline(placement, err);
-    struct letter findings = {.kind = LETTER_FINDINGS};
-    archive_findings(&share, &findings.archive);
-    return letter_send(placement, &findings, ADANET_OK, err);
+    struct rank_message reply = {
+        .kind = MESSAGE_IMPORTANCE_SHARE}; /* which declines, if it stays empty */
+    if (measure(problem, leader, problem_reported_sample(problem), order, &arena, &share, err) ==
+        ADANET_OK)
+        archive_share(&share, &reply.archive);
+    arena_free(&arena);
+    return message_send(placement->cluster, &reply, ADANET_OK, err);
 }

@@ -1,10 +1,10 @@
 sources += files(
   'bundles.c',
   'importance.c',
-  'open.c',
+  'placement.c',
   'round.c',
   'slice.c',
-  'worker.c',
+  'stage.c',
 )
 
 subdir('ranks')

@@ -1,11 +1,12 @@
-/* A round of training. Each thread of each rank trains a bundle that its rank holds, and when that
- * ends claims the next. Rank 0 answers its workers' claims between its own slices. */
+#include "search/placement/round.h"
+
 #include <limits.h>
 #include <math.h>
 #include <stdatomic.h>
 
 #include "adanet/base/clock.h"
-#include "search/placement/private.h"
+#include "search/placement/ranks/dispatch.h"
+#include "search/placement/slice.h"
 
 #define TURN_SECONDS 0.04
 
@@ -52,11 +53,11 @@ static adanet_status claim(struct round *round, struct bundle **out, adanet_erro
             bundle_hold(placement, *out);
         return ADANET_OK;
     }
-    struct letter letter = {.kind = LETTER_CLAIM};
-    TRY(letter_send(placement, &letter, ADANET_OK, err));
-    TRY(letter_receive(placement, LETTER_GRANT, true, &letter, err));
-    adanet_status status = bundle_accept(placement, &letter, out, err);
-    letter_free(&letter);
+    struct rank_message message = {.kind = MESSAGE_CLAIM};
+    TRY(message_send(placement->cluster, &message, ADANET_OK, err));
+    TRY(message_receive(placement->cluster, MESSAGE_GRANT, true, &message, err));
+    adanet_status status = bundle_accept(placement, &message, out, err);
+    message_free(&message);
     return status;
 }
 
@@ -75,7 +76,7 @@ static adanet_status take(struct round *round, struct bundle **bundle)
     return ADANET_OK;
 }
 
-static adanet_status put_down(struct round *round, struct bundle **bundle)
+static adanet_status release(struct round *round, struct bundle **bundle)
 {
     TRY(bundle_check(*bundle, round->err));
     if (own_rank(round->placement) > 0)
@@ -85,12 +86,12 @@ static adanet_status put_down(struct round *round, struct bundle **bundle)
     return ADANET_OK;
 }
 
-static adanet_status keep_in_touch(struct round *round, struct bundle **bundle)
+static adanet_status poll_ranks(struct round *round, struct bundle **bundle)
 {
     (void)bundle;
     return own_rank(round->placement) > 0
                ? cluster_check(round->placement->cluster, round->err)
-               : replies_attend(round->placement, &round->replies, false, round->err);
+               : replies_handle(round->placement, &round->replies, false, round->err);
 }
 
 static bool locked(struct round *round, adanet_status (*step)(struct round *, struct bundle **),
@@ -116,11 +117,11 @@ static void work(void *context, size_t index, int thread)
             return;
         round->steps += bundle_advance(bundle, slice_for(round, bundle));
         if (!bundle_is_running(bundle)) {
-            locked(round, put_down, &bundle);
+            locked(round, release, &bundle);
             bundle = NULL;
         }
         if (round->placement->cluster)
-            locked(round, keep_in_touch, NULL);
+            locked(round, poll_ranks, NULL);
     }
 }
 
@@ -142,7 +143,7 @@ static void start(struct round *round, struct placement *placement, struct round
 static void plan_ending(struct round *round)
 {
     struct placement *placement = round->placement;
-    int awaited = 0, threads = pool_threads(placement->search->pool);
+    int awaited = 0, threads = pool_threads(placement->pool);
     for (int b = 0; b < placement->bundle_count; b++)
         awaited += !placement->bundles[b].is_spare && bundle_is_running(&placement->bundles[b]);
     round->awaited = awaited;
@@ -156,7 +157,7 @@ static void plan_ending(struct round *round)
 
 static adanet_status work_on_all_threads(struct round *round)
 {
-    struct pool *pool = round->placement->search->pool;
+    struct pool *pool = round->placement->pool;
     pool_run(pool, (size_t)pool_threads(pool), work, round);
     return round->status;
 }
@@ -181,9 +182,9 @@ static adanet_status order_round(struct placement *placement, struct round_order
                                  adanet_error *err)
 {
     TRY(bundles_deal(placement, false, err));
-    struct letter letter = {LETTER_ROUND, .rank = EVERY_WORKER};
-    ARCHIVE(&letter.archive, &order, 1);
-    TRY(letter_send(placement, &letter, ADANET_OK, err));
+    struct rank_message message = {MESSAGE_ROUND, .rank = EVERY_WORKER};
+    ARCHIVE(&message.archive, &order, 1);
+    TRY(message_send(placement->cluster, &message, ADANET_OK, err));
     return cluster_flush(placement->cluster, err);
 }
 
@@ -201,16 +202,17 @@ adanet_status placement_round(struct placement *placement, double seconds, int64
     if (bundles_move_freely(placement))
         plan_ending(&round);
     TRY(work_on_all_threads(&round));
-    TRY(replies_attend(placement, &round.replies, true, err));
+    TRY(replies_handle(placement, &round.replies, true, err));
     count_steps(placement, 0, round.steps);
     *steps = round.steps + round.replies.steps;
     return ADANET_OK;
 }
 
-adanet_status round_follow(struct placement *placement, struct letter *letter, adanet_error *err)
+adanet_status round_follow(struct placement *placement, struct rank_message *message,
+                           adanet_error *err)
 {
     struct round_order order = {0};
-    ARCHIVE(&letter->archive, &order, 1);
+    ARCHIVE(&message->archive, &order, 1);
     struct round round;
     start(&round, placement, order, err);
     TRY(work_on_all_threads(&round));

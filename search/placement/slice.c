@@ -1,9 +1,9 @@
-/* A set number of steps, taken by several ranks at once: of every bundle in lockstep, or of one
- * bundle by all its replicas. */
+#include "search/placement/slice.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "search/placement/private.h"
+#include "search/placement/ranks/dispatch.h"
 
 enum { EVERY_BUNDLE = -1 };
 
@@ -15,12 +15,12 @@ struct slice_order {
 static adanet_status order_slice(struct placement *placement, int bundle, struct slice slice,
                                  adanet_error *err)
 {
-    struct letter letter = {LETTER_SLICE, .rank = EVERY_WORKER};
+    struct rank_message message = {MESSAGE_SLICE, .rank = EVERY_WORKER};
     struct slice_order order = {bundle, slice.steps, slice.rows.count};
-    ARCHIVE(&letter.archive, &order, 1);
+    ARCHIVE(&message.archive, &order, 1);
     if (order.rows > 0)
-        ARCHIVE(&letter.archive, slice.rows.items, order.rows);
-    TRY(letter_send(placement, &letter, ADANET_OK, err));
+        ARCHIVE(&message.archive, slice.rows.items, order.rows);
+    TRY(message_send(placement->cluster, &message, ADANET_OK, err));
     return cluster_flush(placement->cluster, err);
 }
 
@@ -89,7 +89,7 @@ static adanet_status advance_all_here(const struct placement *placement, struct 
                                       int64_t *steps, adanet_error *err)
 {
     struct sweep sweep = {placement, slice, 0};
-    pool_run(placement->search->pool, (size_t)placement->bundle_count, advance_if_here, &sweep);
+    pool_run(placement->pool, (size_t)placement->bundle_count, advance_if_here, &sweep);
     *steps = sweep.steps;
     for (int b = 0; b < placement->bundle_count; b++)
         TRY(bundle_check(&placement->bundles[b], err));
@@ -122,18 +122,19 @@ adanet_status placement_slice(struct placement *placement, int steps, struct row
     int64_t taken;
     TRY(advance_all_here(placement, slice, &taken, err));
     count_steps(placement, 0, taken);
-    return replies_attend(placement, &(struct replies){.awaited = worker_count(placement)}, true,
+    return replies_handle(placement, &(struct replies){.awaited = worker_count(placement)}, true,
                           err);
 }
 
-adanet_status slice_follow(struct placement *placement, struct letter *letter, adanet_error *err)
+adanet_status slice_follow(struct placement *placement, struct rank_message *message,
+                           adanet_error *err)
 {
     struct slice_order order = {0};
-    ARCHIVE(&letter->archive, &order, 1);
+    ARCHIVE(&message->archive, &order, 1);
     struct slice slice = {order.steps, {NEW(uint32_t, order.rows), order.rows}};
     if (!slice.rows.items)
         return fail_memory(err);
-    ARCHIVE(&letter->archive, slice.rows.items, order.rows);
+    ARCHIVE(&message->archive, slice.rows.items, order.rows);
     adanet_status status =
         order.bundle == EVERY_BUNDLE
             ? follow_in_lockstep(placement, slice, err)

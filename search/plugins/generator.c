@@ -1,4 +1,5 @@
-/* Opening a generator: built in, passed in directly, or loaded from a plugin's file. */
+#include "search/plugins/generator.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fenv.h>
@@ -9,7 +10,6 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/storage/hash.h"
-#include "search/plugins/call.h"
 #include "search/plugins/locate.h"
 #include "subnetworks/generators/builtin.h"
 #include "subnetworks/layers/layer.h"
@@ -166,21 +166,6 @@ void generator_close(struct generator *generator)
         dlclose(generator->library);
     arena_free(&generator->arena);
     free(generator);
-}
-
-const char *generator_name(const struct generator *generator)
-{
-    return generator->entry.name;
-}
-
-const char *generator_label(const struct generator *generator)
-{
-    return generator->label;
-}
-
-uint64_t generator_file_hash(const struct generator *generator)
-{
-    return generator->file_hash;
 }
 
 adanet_status generator_fault(const struct generator *generator)

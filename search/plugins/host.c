@@ -1,54 +1,20 @@
-/* Calling a generator, and the parts of the host table that concern the call as a whole. */
+#include "search/plugins/host.h"
+
 #include <fenv.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "adanet/base/random.h"
-#include "search/plugins/call.h"
+#include "search/plugins/options.h"
+#include "search/plugins/values.h"
 
 /* What one call may record, which keeps a run's size bounded. */
 enum { MAX_SUMMARIES = 1000, MAX_TAG_BYTES = 200, MAX_TEXT_BYTES = 1 << 16, MAX_IMAGE_SIDE = 1024 };
 
-void call_fail(struct call *call, adanet_status status, const char *format, ...)
-{
-    if (call->status != ADANET_OK)
-        return;
-    call->status = status;
-    va_list args;
-    va_start(args, format);
-    (void)vsnprintf(call->error.message, sizeof call->error.message, format, args);
-    va_end(args);
-}
-
-void call_fail_memory(struct call *call)
-{
-    if (call->status == ADANET_OK)
-        call->status = fail_memory(&call->error);
-}
-
-const char *call_format(struct call *call, const char *what, const char *format, va_list args)
-{
-    if (!format) {
-        call_misuse(call, "%s is NULL", what);
-        return NULL;
-    }
-    struct buffer buffer = {0};
-    buffer_vprintf(&buffer, format, args);
-    const char *text =
-        buffer.failed ? NULL : arena_text(&call->arena, buffer.data ? buffer.data : "");
-    buffer_free(&buffer);
-    if (!text)
-        call_fail_memory(call);
-    else if (!is_utf8(text))
-        call_misuse(call, "%s is not UTF-8", what);
-    return call->status == ADANET_OK ? text : NULL;
-}
-
 static double host_random(const adanet_host *host)
 {
-    struct call *call = call_of(host);
+    struct generator_call *call = call_of(host);
     return random_uniform(call->request->random_key, call->draws++);
 }
 
@@ -62,16 +28,16 @@ static void *host_allocate(const adanet_host *host, size_t count, size_t size)
 
 PRINTF_LIKE(2, 3) static void host_log(const adanet_host *host, const char *format, ...)
 {
-    struct call *call = call_of(host);
+    struct generator_call *call = call_of(host);
     const char *text;
     CALL_FORMAT(text, call, "a message to log", format);
     if (text)
-        observer_tell(call->request->observer, ADANET_NOTE, "%s: %s",
-                      generator_name(call->generator), text);
+        observer_tell(call->request->observer, ADANET_NOTE, "%s: %s", call->generator->entry.name,
+                      text);
 }
 
 /* A new summary without a value, or NULL. */
-static struct summary_record *add_summary(struct call *call, const char *tag)
+static struct summary_record *add_summary(struct generator_call *call, const char *tag)
 {
     struct proposals *out = call->out;
     if (!tag || !*tag || strlen(tag) > MAX_TAG_BYTES || !is_utf8(tag)) {
@@ -96,7 +62,7 @@ static struct summary_record *add_summary(struct call *call, const char *tag)
     }
     out->summaries[out->summary_count] = (struct summary_record){
         .scope = SCOPE_GENERATOR,
-        .name = generator_name(call->generator),
+        .name = call->generator->entry.name,
         .iteration = call->request->iteration,
         .fold = -1,
         .tag = kept,
@@ -116,7 +82,7 @@ static void host_record_scalar(const adanet_host *host, const char *tag, double 
 PRINTF_LIKE(3, 4)
 static void host_record_text(const adanet_host *host, const char *tag, const char *format, ...)
 {
-    struct call *call = call_of(host);
+    struct generator_call *call = call_of(host);
     const char *text;
     CALL_FORMAT(text, call, "a summary's text", format);
     struct summary_record *summary = text ? add_summary(call, tag) : NULL;
@@ -131,7 +97,7 @@ static void host_record_text(const adanet_host *host, const char *tag, const cha
 static void host_record_image(const adanet_host *host, const char *tag, const unsigned char *pixels,
                               int width, int height, int channels)
 {
-    struct call *call = call_of(host);
+    struct generator_call *call = call_of(host);
     struct summary_record *summary = add_summary(call, tag);
     if (!summary)
         return;
@@ -152,7 +118,7 @@ static void host_record_image(const adanet_host *host, const char *tag, const un
 
 PRINTF_LIKE(2, 3) static void host_fail(const adanet_host *host, const char *format, ...)
 {
-    struct call *call = call_of(host);
+    struct generator_call *call = call_of(host);
     const char *reason;
     CALL_FORMAT(reason, call, "the reason for failing", format);
     if (reason)
@@ -161,14 +127,14 @@ PRINTF_LIKE(2, 3) static void host_fail(const adanet_host *host, const char *for
 
 PRINTF_LIKE(2, 3) static void host_finish(const adanet_host *host, const char *format, ...)
 {
-    struct call *call = call_of(host);
+    struct generator_call *call = call_of(host);
     const char *reason;
     CALL_FORMAT(reason, call, "the reason for finishing", format);
     if (reason)
         call->out->finish_reason = arena_text(&call->out->arena, reason);
 }
 
-static void fill_table(struct call *call)
+static void fill_table(struct generator_call *call)
 {
     call->host = (adanet_host){
         .size = sizeof call->host,
@@ -188,7 +154,7 @@ static void fill_table(struct call *call)
     proposals_serve(&call->host);
 }
 
-static void generate(struct call *call)
+static void generate(struct generator_call *call)
 {
     fenv_t floating_point;
     fegetenv(&floating_point);
@@ -197,7 +163,7 @@ static void generate(struct call *call)
 }
 
 /* The two events let a program say whose fault a crash is. */
-static void generate_observed(struct call *call, const adanet_observer *observer)
+static void generate_observed(struct generator_call *call, const adanet_observer *observer)
 {
     char *text;
     cJSON *event = cJSON_CreateObject();
@@ -214,36 +180,28 @@ static void generate_observed(struct call *call, const adanet_observer *observer
 }
 
 adanet_status generator_propose(const struct generator *generator,
-                                const struct generator_call *call, struct proposals *out,
+                                const struct generator_request *request, struct proposals *out,
                                 adanet_error *err)
 {
-    *out = (struct proposals){.list = cJSON_CreateArray()};
-    struct call state = {.generator = generator, .request = call, .out = out};
-    fill_table(&state);
-    if (!out->list || !state.host.view || !json_is_whole(call->view))
-        call_fail_memory(&state);
-    else if (generator->path && observer_wants_progress(call->observer))
-        generate_observed(&state, call->observer);
+    *out = (struct proposals){0};
+    struct generator_call call = {.generator = generator, .request = request, .out = out};
+    fill_table(&call);
+    if (!call.host.view || !json_is_whole(request->view))
+        call_fail_memory(&call);
+    else if (generator->path && observer_wants_progress(request->observer))
+        generate_observed(&call, request->observer);
     else
-        generate(&state);
+        generate(&call);
 
-    proposals_collect(&state);
-    if (state.arena.failed || out->arena.failed || !json_is_whole(out->list))
-        call_fail_memory(&state);
-    else if (cJSON_GetArraySize(out->list) == 0 && !out->finish_reason)
-        call_misuse(&state, "it proposed nothing in iteration %d; call finish() to end the search",
-                    call->iteration);
-    arena_free(&state.arena);
+    proposals_collect(&call.host);
+    if (call.arena.failed || out->arena.failed)
+        call_fail_memory(&call);
+    else if (out->count == 0 && !out->finish_reason)
+        call_misuse(&call, "it proposed nothing in iteration %d; call finish() to end the search",
+                    request->iteration);
+    arena_free(&call.arena);
 
-    if (state.status == ADANET_OK)
+    if (call.status == ADANET_OK)
         return ADANET_OK;
-    return fail(err, state.status, "%s: %s", generator->label, state.error.message);
-}
-
-void proposals_free(struct proposals *proposals)
-{
-    cJSON_Delete(proposals->list);
-    free(proposals->summaries);
-    arena_free(&proposals->arena);
-    *proposals = (struct proposals){0};
+    return fail(err, call.status, "%s: %s", generator->label, call.error.message);
 }

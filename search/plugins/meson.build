@@ -1,4 +1,5 @@
 sources += files(
+  'call.c',
   'generator.c',
   'host.c',
   'locate.c',

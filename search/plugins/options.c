@@ -1,10 +1,11 @@
-/* The host table's functions for a generator's own options. */
+#include "search/plugins/options.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "search/plugins/call.h"
+#include "search/plugins/values.h"
 
-static void check_allowed(struct call *call, const char *option, const char *names)
+static void check_allowed(struct generator_call *call, const char *option, const char *names)
 {
     char *words = arena_text(&call->arena, names);
     if (!words) {
@@ -28,7 +29,7 @@ static void check_allowed(struct call *call, const char *option, const char *nam
 
 static void host_allow_options(const adanet_host *host, const char *names)
 {
-    struct call *call = call_of(host);
+    struct generator_call *call = call_of(host);
     const cJSON *options = json_get(call->request->view, "options");
     const cJSON *option;
     cJSON_ArrayForEach (option, options) {
@@ -39,7 +40,7 @@ static void host_allow_options(const adanet_host *host, const char *names)
 
 static const cJSON *find_option(const adanet_host *host, const char *name)
 {
-    struct call *call = call_of(host);
+    struct generator_call *call = call_of(host);
     if (!name) {
         call_misuse(call, "an option's name is NULL");
         return NULL;

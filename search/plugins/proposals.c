@@ -1,19 +1,23 @@
-/* The host table's functions for writing specs. */
+#include "search/plugins/proposals.h"
+
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "adanet/base/json/parse.h"
 #include "adanet/base/json/path.h"
-#include "search/plugins/call.h"
+#include "search/plugins/values.h"
 #include "subnetworks/layers/layer.h"
 
 /* A spec is stored within other documents, which must stay readable. */
 enum { MAX_SPEC_DEPTH = JSON_MAX_DEPTH / 2 };
 
 struct adanet_spec {
-    struct call *call;
+    struct generator_call *call;
     const char *name;
-    cJSON *json, *prune;
+    cJSON *json;
+    struct text_list prune;
+    size_t prune_capacity;
     bool withdrawn;
     adanet_spec *next;
 };
@@ -33,7 +37,7 @@ PRINTF_LIKE(3, 4)
 static adanet_spec *host_propose(const adanet_host *host, const adanet_json *base,
                                  const char *format, ...)
 {
-    struct call *call = call_of(host);
+    struct generator_call *call = call_of(host);
     const char *name;
     CALL_FORMAT(name, call, "a candidate's name", format);
     if (name && name_check(name, "the candidate's name", &call->error) != ADANET_OK)
@@ -48,12 +52,11 @@ static adanet_spec *host_propose(const adanet_host *host, const adanet_json *bas
         .call = call,
         .name = name,
         .json = base ? cJSON_Duplicate(base->json, true) : cJSON_CreateObject(),
-        .prune = cJSON_CreateArray(),
     };
     *(call->last_spec ? &call->last_spec->next : &call->first_spec) = spec;
     call->last_spec = spec;
     json_add_text(spec->json, "name", name);
-    if (!json_is_whole(spec->json) || !spec->prune)
+    if (!json_is_whole(spec->json))
         call_fail_memory(call);
     return spec;
 }
@@ -118,7 +121,7 @@ static void host_set_json(adanet_spec *spec, const char *path, const char *forma
 {
     if (!is_open(spec))
         return;
-    struct call *call = spec->call;
+    struct generator_call *call = spec->call;
     const char *text;
     CALL_FORMAT(text, call, "the text for set_json()", format);
     if (!text)
@@ -144,7 +147,7 @@ static const adanet_json *host_measure(adanet_spec *spec)
 {
     if (!is_open(spec))
         return NULL;
-    struct call *call = spec->call;
+    struct generator_call *call = spec->call;
     if (!call->measurements)
         call->measurements = cJSON_CreateArray();
     cJSON *figures = json_add_object(call->measurements, NULL);
@@ -167,6 +170,15 @@ static void host_withdraw(adanet_spec *spec)
         spec->withdrawn = true;
 }
 
+static void add_pruned(adanet_spec *spec, const char *name)
+{
+    const char *kept = arena_text(&spec->call->out->arena, name);
+    if (kept && RESERVE(spec->prune.items, spec->prune_capacity, (size_t)spec->prune.count + 1))
+        spec->prune.items[spec->prune.count++] = kept;
+    else
+        call_fail_memory(spec->call);
+}
+
 static void host_prune(adanet_spec *spec, const char *name)
 {
     if (!is_open(spec))
@@ -175,7 +187,7 @@ static void host_prune(adanet_spec *spec, const char *name)
     const cJSON *member;
     cJSON_ArrayForEach (member, members) {
         if (name && strcmp(json_text(member, "name", ""), name) == 0) {
-            json_add_text(spec->prune, NULL, name);
+            add_pruned(spec, name);
             return;
         }
     }
@@ -213,18 +225,45 @@ static void check_proposal(const adanet_spec *spec)
         spec_misuse(spec, "a spec may nest at most %d deep", MAX_SPEC_DEPTH);
 }
 
-void proposals_collect(struct call *call)
+static void proposal_free(struct proposal proposal)
 {
+    cJSON_Delete(proposal.spec);
+    free(proposal.prune.items);
+}
+
+bool proposals_add(struct proposals *proposals, struct proposal proposal)
+{
+    if (!json_is_whole(proposal.spec) ||
+        !RESERVE(proposals->items, proposals->capacity, (size_t)proposals->count + 1)) {
+        proposal_free(proposal);
+        return false;
+    }
+    proposals->items[proposals->count++] = proposal;
+    return true;
+}
+
+void proposals_free(struct proposals *proposals)
+{
+    for (int i = 0; i < proposals->count; i++)
+        proposal_free(proposals->items[i]);
+    free(proposals->items);
+    free(proposals->summaries);
+    arena_free(&proposals->arena);
+    *proposals = (struct proposals){0};
+}
+
+void proposals_collect(const adanet_host *host)
+{
+    struct generator_call *call = call_of(host);
     for (adanet_spec *spec = call->first_spec; spec; spec = spec->next) {
+        struct proposal proposal = {spec->json, spec->prune};
         if (spec->withdrawn || call->status != ADANET_OK) {
-            cJSON_Delete(spec->json);
-            cJSON_Delete(spec->prune);
+            proposal_free(proposal);
             continue;
         }
         check_proposal(spec);
-        cJSON *proposal = json_add_object(call->out->list, NULL);
-        json_add(proposal, "spec", spec->json);
-        json_add(proposal, "prune", spec->prune);
+        if (!proposals_add(call->out, proposal))
+            call_fail_memory(call);
     }
     cJSON_Delete(call->measurements);
 }

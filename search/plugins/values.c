@@ -1,50 +1,58 @@
-/* The host table's functions for reading. */
+#include "search/plugins/values.h"
+
 #include <string.h>
 
 #include "adanet/base/json/path.h"
-#include "search/plugins/call.h"
 
 enum { LONGEST_WALK = 64 };
 
+/* The items of a long list or object that the generator reads. cJSON would walk to each. */
+struct item_index {
+    struct item_index *next;
+    const cJSON *parent;
+    int count;
+    const cJSON *items[];
+};
+
 /* NULL if `parent` is short enough to walk, or memory has run out. */
-static const struct listing *listing_of(struct call *call, const cJSON *parent)
+static const struct item_index *index_of(struct generator_call *call, const cJSON *parent)
 {
     const cJSON *item = parent ? parent->child : NULL;
     for (int i = 0; item && i < LONGEST_WALK; i++)
         item = item->next;
     if (!item)
         return NULL;
-    for (const struct listing *known = call->listings; known; known = known->next) {
+    for (const struct item_index *known = call->indexes; known; known = known->next) {
         if (known->parent == parent)
             return known;
     }
     size_t count = (size_t)cJSON_GetArraySize(parent);
-    struct listing *listing = arena_new(&call->arena, 1, sizeof *listing + count * sizeof(cJSON *));
-    if (!listing)
+    struct item_index *index = arena_new(&call->arena, 1, sizeof *index + count * sizeof(cJSON *));
+    if (!index)
         return NULL;
-    *listing = (struct listing){.next = call->listings, .parent = parent};
+    *index = (struct item_index){.next = call->indexes, .parent = parent};
     cJSON_ArrayForEach (item, parent)
-        listing->items[listing->count++] = item;
-    return call->listings = listing;
+        index->items[index->count++] = item;
+    return call->indexes = index;
 }
 
-static int child_count(struct call *call, const cJSON *parent)
+static int child_count(struct generator_call *call, const cJSON *parent)
 {
-    const struct listing *listing = listing_of(call, parent);
-    return listing ? listing->count : cJSON_GetArraySize(parent);
+    const struct item_index *index = index_of(call, parent);
+    return index ? index->count : cJSON_GetArraySize(parent);
 }
 
-static const cJSON *child_at(struct call *call, const cJSON *parent, int position)
+static const cJSON *child_at(struct generator_call *call, const cJSON *parent, int position)
 {
-    const struct listing *listing = listing_of(call, parent);
+    const struct item_index *index = index_of(call, parent);
     if (position < 0)
         position += child_count(call, parent);
-    if (!listing)
+    if (!index)
         return cJSON_GetArrayItem(parent, position);
-    return position >= 0 && position < listing->count ? listing->items[position] : NULL;
+    return position >= 0 && position < index->count ? index->items[position] : NULL;
 }
 
-const adanet_json *value_new(struct call *call, const cJSON *json, const char *path)
+const adanet_json *value_new(struct generator_call *call, const cJSON *json, const char *path)
 {
     if (!json || cJSON_IsNull(json))
         return NULL;
@@ -77,7 +85,7 @@ static const char *describe(const cJSON *json, struct arena *arena)
 void value_refuse(const adanet_json *from, const char *path, const cJSON *found, const char *wanted)
 {
     static const char options[] = "options.";
-    struct call *call = from->call;
+    struct generator_call *call = from->call;
     const char *where = full_path(from, path);
     const char *what = describe(found, &call->arena);
     if (!where || !what || !wanted)

@@ -4,14 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "adanet/base/clock.h"
 #include "adanet/base/files.h"
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
 #include "adanet/base/storage/sealed_file.h"
 #include "ensemble/mixture/trainer.h"
 #include "results/guard.h"
-#include "results/store/store.h"
 
 struct header {
     char mark[sizeof CHECKPOINT_MARK - 1];
@@ -21,15 +19,15 @@ struct header {
 };
 
 /* The allowance is read ahead of the rest, so it cannot wait for the checksum. */
-static uint64_t place_of(const struct search *search, int iteration, struct allowance allowance)
+static uint64_t place_of(const struct run *run, int iteration, struct allowance allowance)
 {
     uint64_t build = random_key(sizeof(struct task_progress), ADANET_VERSION);
-    uint64_t place = random_bits(build ^ search->identity, (uint64_t)iteration);
+    uint64_t place = random_bits(build ^ run->identity, (uint64_t)iteration);
     return hash_bytes(place, &allowance, sizeof allowance);
 }
 
-static adanet_status hash_trials(const struct search *search, const struct iteration *iteration,
-                                 uint64_t *hash, adanet_error *err)
+static adanet_status hash_trials(const struct iteration *iteration, uint64_t *hash,
+                                 adanet_error *err)
 {
     *hash = (uint64_t)iteration->candidate_count;
     for (int i = 0; i < iteration->trial_count; i++) {
@@ -38,7 +36,7 @@ static adanet_status hash_trials(const struct search *search, const struct itera
         TRY(json_finish(spec_to_json(member_spec(trial->member)), &text, err));
         *hash = random_key(*hash, text);
         free(text);
-        for (int fold = 0; trial->tasks && fold < search->folds.count; fold++)
+        for (int fold = 0; fold < trial->task_count; fold++)
             *hash = random_bits(*hash, (uint64_t)trial->tasks[fold].setup.step_count);
     }
     for (int i = 0; i < iteration->candidate_count; i++) {
@@ -72,13 +70,13 @@ static void fail_if_left_behind(const struct iteration *iteration, struct task *
 }
 
 /* Verdicts are left out: they follow from the tasks, and are reached again. */
-static adanet_status archive_iteration(const struct search *search, struct iteration *iteration,
-                                       struct archive *archive, adanet_error *err)
+static adanet_status archive_iteration(struct iteration *iteration, struct archive *archive,
+                                       adanet_error *err)
 {
     ARCHIVE(archive, &iteration->lockstep_step, 1);
     for (int i = 0; i < iteration->trial_count; i++) {
         struct task *tasks = iteration->trials[i].tasks;
-        for (int fold = 0; tasks && fold < search->folds.count; fold++) {
+        for (int fold = 0; fold < iteration->trials[i].task_count; fold++) {
             TRY(task_archive(&tasks[fold], archive, err));
             if (archive->restoring)
                 fail_if_left_behind(iteration, &tasks[fold]);
@@ -91,72 +89,59 @@ static adanet_status archive_iteration(const struct search *search, struct itera
     return ADANET_OK;
 }
 
-adanet_status checkpoint_save(struct search *search, struct iteration *iteration, adanet_error *err)
+adanet_status checkpoint_save(struct iteration *iteration, const struct run *run, adanet_error *err)
 {
     struct header header = {
-        .place = place_of(search, search->totals.iterations, iteration->allowance),
+        .place = place_of(run, iteration->number, iteration->allowance),
         .allowance = iteration->allowance,
     };
     memcpy(header.mark, CHECKPOINT_MARK, sizeof header.mark);
-    TRY(hash_trials(search, iteration, &header.trials, err));
+    TRY(hash_trials(iteration, &header.trials, err));
 
     struct sealed_writer writer;
-    TRY(store_check_held(search->store, err));
-    TRY(sealed_writer_open(&writer, search->checkpoint_path, err));
+    TRY(store_check_held(run->store, err));
+    TRY(sealed_writer_open(&writer, run->checkpoint_path, err));
     ARCHIVE(&writer.archive, &header, 1);
-    adanet_status status = archive_iteration(search, iteration, &writer.archive, err);
+    adanet_status status = archive_iteration(iteration, &writer.archive, err);
     if (status == ADANET_OK)
-        status = store_check_held(search->store, err);
+        status = store_check_held(run->store, err);
     return sealed_writer_close(&writer, status);
 }
 
-adanet_status checkpoint_renew(struct search *search, struct iteration *iteration,
-                               adanet_error *err)
-{
-    adanet_status status = checkpoint_save(search, iteration, err);
-    iteration->unsaved_steps = 0;
-    search->timing.last_checkpoint = clock_seconds();
-    if (status != ADANET_ERR_NOMEM)
-        return status;
-    observer_tell(search->observer, ADANET_WARNING,
-                  "memory is too short to save a checkpoint, so the search goes on without it");
-    return ADANET_OK;
-}
-
-static bool read_header_at(const struct search *search, const char *path, int iteration,
+static bool read_header_at(const struct run *run, const char *path, int iteration,
                            struct header *header)
 {
     return file_read_start(path, header, sizeof *header) == sizeof *header &&
-           header->place == place_of(search, iteration, header->allowance);
+           header->place == place_of(run, iteration, header->allowance);
 }
 
-static bool read_header(const struct search *search, int iteration, struct header *header)
+static bool read_header(const struct run *run, int iteration, struct header *header)
 {
-    return read_header_at(search, search->checkpoint_path, iteration, header);
+    return read_header_at(run, run->checkpoint_path, iteration, header);
 }
 
-bool checkpoint_begins_search(const struct search *search, const char *path)
-{
-    struct header header;
-    return read_header_at(search, path, 0, &header);
-}
-
-bool checkpoint_allowance(const struct search *search, struct allowance *out)
+bool checkpoint_begins_search(const struct run *run, const char *path)
 {
     struct header header;
-    if (!read_header(search, search->totals.iterations, &header) || !(header.allowance.flops > 0))
+    return read_header_at(run, path, 0, &header);
+}
+
+bool checkpoint_allowance(const struct run *run, int iteration, struct allowance *out)
+{
+    struct header header;
+    if (!read_header(run, iteration, &header) || !(header.allowance.flops > 0))
         return false;
     *out = header.allowance;
     return true;
 }
 
-static void tell_resumption(const struct search *search, const struct iteration *iteration)
+static void tell_resumption(const struct iteration *iteration)
 {
     long long steps = 0;
     int under_way = 0;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct task *tasks = iteration->trials[i].tasks;
-        for (int fold = 0; tasks && fold < search->folds.count; fold++) {
+        for (int fold = 0; fold < iteration->trials[i].task_count; fold++) {
             steps += tasks[fold].progress.step;
             under_way += tasks[fold].training != NULL;
         }
@@ -165,53 +150,52 @@ static void tell_resumption(const struct search *search, const struct iteration 
     if (under_way > 0)
         (void)snprintf(unfinished, sizeof unfinished, ", with %d network%s in mid-training",
                        under_way, under_way == 1 ? "" : "s");
-    observer_tell(search->observer, ADANET_NOTE,
+    observer_tell(iteration->problem->observer, ADANET_NOTE,
                   "iteration %d goes on from its checkpoint: %lld steps are done%s",
-                  search->totals.iterations, steps, unfinished);
+                  iteration->number, steps, unfinished);
 }
 
-adanet_status checkpoint_restore(struct search *search, struct iteration *iteration,
+adanet_status checkpoint_restore(struct iteration *iteration, const struct run *run,
                                  adanet_error *err)
 {
     struct header header;
     uint64_t trials;
-    if (!path_exists(search->checkpoint_path))
+    if (!path_exists(run->checkpoint_path))
         return ADANET_OK;
-    TRY(hash_trials(search, iteration, &trials, err));
+    TRY(hash_trials(iteration, &trials, err));
 
     struct sealed_reader reader;
-    TRY(sealed_reader_open(&reader, search->checkpoint_path, err));
-    bool usable = reader.is_intact && read_header(search, search->totals.iterations, &header) &&
-                  header.trials == trials;
+    TRY(sealed_reader_open(&reader, run->checkpoint_path, err));
+    bool usable =
+        reader.is_intact && read_header(run, iteration->number, &header) && header.trials == trials;
     adanet_status status = ADANET_OK;
     if (usable) {
         ARCHIVE(&reader.archive, &header, 1);
-        status = archive_iteration(search, iteration, &reader.archive, err);
+        status = archive_iteration(iteration, &reader.archive, err);
     }
     if (!sealed_reader_close(&reader) && usable && status == ADANET_OK)
         status = fail(err, ADANET_ERR_DATA, "%s is from another build; remove it and run again",
-                      search->checkpoint_path);
+                      run->checkpoint_path);
 
-    search->timing.earlier_flops += iteration_flops(search, iteration);
     if (status == ADANET_OK && usable)
-        tell_resumption(search, iteration);
+        tell_resumption(iteration);
     else if (status == ADANET_OK)
-        observer_tell(search->observer, ADANET_WARNING,
+        observer_tell(iteration->problem->observer, ADANET_WARNING,
                       "iteration %d starts again: its checkpoint is damaged, or of other proposals "
                       "or another release",
-                      search->totals.iterations);
+                      iteration->number);
     return status;
 }
 
-void checkpoint_remove(const struct search *search)
+void checkpoint_remove(const struct run *run)
 {
-    if (store_check_held(search->store, NULL) == ADANET_OK)
-        guard_remove(search->checkpoint_path, FILE_CHECKPOINT);
+    if (store_check_held(run->store, NULL) == ADANET_OK)
+        guard_remove(run->checkpoint_path, FILE_CHECKPOINT);
 }
 
-void checkpoint_remove_spent(const struct search *search)
+void checkpoint_remove_spent(const struct run *run, int recorded_count)
 {
     struct header header;
-    if (read_header(search, search->totals.iterations - 1, &header))
-        checkpoint_remove(search);
+    if (read_header(run, recorded_count - 1, &header))
+        checkpoint_remove(run);
 }

@@ -3,25 +3,22 @@
 #pragma once
 
 #include "search/iteration.h"
+#include "search/run/run.h"
 
-adanet_status checkpoint_save(struct search *search, struct iteration *iteration,
+adanet_status checkpoint_save(struct iteration *iteration, const struct run *run,
                               adanet_error *err);
 
-/* Saves in passing. Were a lack of memory to end the search here, it would do so on every try. */
-adanet_status checkpoint_renew(struct search *search, struct iteration *iteration,
-                               adanet_error *err);
-
-/* What the generator was told when the saved iteration began; false if there is none. */
-bool checkpoint_allowance(const struct search *search, struct allowance *out);
-
-/* Whether the file at `path` holds the first iteration of this very search. */
-bool checkpoint_begins_search(const struct search *search, const char *path);
-
-/* Puts the fresh tasks and mixtures of `iteration` where the saved ones were. */
-adanet_status checkpoint_restore(struct search *search, struct iteration *iteration,
+/* Puts the iteration's fresh tasks and mixtures where the saved ones were. */
+adanet_status checkpoint_restore(struct iteration *iteration, const struct run *run,
                                  adanet_error *err);
 
-void checkpoint_remove(const struct search *search);
+/* What the generator was told when this iteration first began; false if it was not saved. */
+bool checkpoint_allowance(const struct run *run, int iteration, struct allowance *out);
 
-/* Removes it if its iteration has been recorded: a search may die between the two. */
-void checkpoint_remove_spent(const struct search *search);
+/* Whether the file at `path` holds the first iteration of this very search. */
+bool checkpoint_begins_search(const struct run *run, const char *path);
+
+void checkpoint_remove(const struct run *run);
+
+/* Removes it if it is of the last recorded iteration: a search may die between the two steps. */
+void checkpoint_remove_spent(const struct run *run, int recorded_count);

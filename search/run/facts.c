@@ -26,11 +26,11 @@ static adanet_status hash_json(const cJSON *json, uint64_t *hash, adanet_error *
     return ADANET_OK;
 }
 
-static uint64_t hash_split(const struct search *search)
+static uint64_t hash_split(const struct problem *problem)
 {
-    uint64_t hash = (uint64_t)search->config.evaluator.data;
-    for (int i = 0; i < search->judging->part_count; i++) {
-        struct row_list rows = search->judging->parts[i].rows;
+    uint64_t hash = (uint64_t)problem->config.evaluator.data;
+    for (int i = 0; i < problem->judging->part_count; i++) {
+        struct row_list rows = problem->judging->parts[i].rows;
         hash = hash_bytes(hash, rows.items, rows.count * sizeof *rows.items);
     }
     return hash;
@@ -47,14 +47,14 @@ static cJSON *settings_of(const struct config *config)
 }
 
 /* A generator counts by its own name, not by its path. */
-static adanet_status add_settings(const struct search *search, cJSON *facts, adanet_error *err)
+static adanet_status add_settings(const struct problem *problem, cJSON *facts, adanet_error *err)
 {
-    cJSON *settings = json_add(facts, "settings", settings_of(&search->config));
-    if (search->generator)
-        json_add_text(json_get(settings, "generator"), "name", generator_name(search->generator));
+    cJSON *settings = json_add(facts, "settings", settings_of(&problem->config));
+    if (problem->generator)
+        json_add_text(json_get(settings, "generator"), "name", problem->generator->entry.name);
     uint64_t replayed = 0;
-    if (search->replay) {
-        TRY(hash_json(search->replay, &replayed, err));
+    if (problem->replay) {
+        TRY(hash_json(problem->replay, &replayed, err));
         add_hash(settings, "replay", replayed);
     }
     return ADANET_OK;
@@ -75,34 +75,34 @@ static adanet_status update_settings(cJSON *stored, adanet_error *err)
     return status == ADANET_OK && !json_is_whole(stored) ? fail_memory(err) : status;
 }
 
-static adanet_status add_scoring(const struct search *search, cJSON *scoring, adanet_error *err)
+static adanet_status add_scoring(const struct problem *problem, cJSON *scoring, adanet_error *err)
 {
     struct score constant;
-    TRY(score_constant(search, search->judging, &constant, err));
+    TRY(score_constant(problem, problem->judging, &constant, err));
     cJSON_Delete(constant.metrics);
-    json_add_text(scoring, "metric", search->shown_metric->name);
-    json_add_bool(scoring, "maximized", search->shown_metric->maximized);
-    json_add_bool(scoring, "decides", search->config.judging_metric != NULL);
-    json_add_text(scoring, "rows", search->judging->description);
+    json_add_text(scoring, "metric", problem->shown_metric->name);
+    json_add_bool(scoring, "maximized", problem->shown_metric->maximized);
+    json_add_bool(scoring, "decides", problem->config.judging_metric != NULL);
+    json_add_text(scoring, "rows", problem->judging->description);
     cJSON *scores = json_add_object(scoring, "constant");
     json_add_number(scores, "loss", constant.loss);
     json_add_number(scores, "metric", constant.metric);
     return ADANET_OK;
 }
 
-adanet_status facts_gather(const struct search *search, cJSON *facts, adanet_error *err)
+adanet_status facts_gather(const struct problem *problem, cJSON *facts, adanet_error *err)
 {
-    json_add(facts, "config", config_to_json(&search->config));
-    json_add_copy(facts, "data", search->dataset->description);
+    json_add(facts, "config", config_to_json(&problem->config));
+    json_add_copy(facts, "data", problem->dataset->description);
     cJSON *identity = json_add_object(facts, "identity");
-    add_hash(identity, "data", search->dataset->fingerprint);
-    add_hash(identity, "split", hash_split(search));
-    json_add_number(identity, "fitting", search->first_encoder ? FIRST_FITTING : CURRENT_FITTING);
-    if (search->first_encoder)
-        json_add(facts, "encoder", encoder_to_json(search->dataset->encoder));
-    add_hash(facts, "plugin_file", search->generator ? generator_file_hash(search->generator) : 0);
-    TRY(add_settings(search, facts, err));
-    TRY(add_scoring(search, json_add_object(facts, "scoring"), err));
+    add_hash(identity, "data", problem->dataset->fingerprint);
+    add_hash(identity, "split", hash_split(problem));
+    json_add_number(identity, "fitting", problem->first_encoder ? FIRST_FITTING : CURRENT_FITTING);
+    if (problem->first_encoder)
+        json_add(facts, "encoder", encoder_to_json(problem->dataset->encoder));
+    add_hash(facts, "plugin_file", problem->generator ? problem->generator->file_hash : 0);
+    TRY(add_settings(problem, facts, err));
+    TRY(add_scoring(problem, json_add_object(facts, "scoring"), err));
     return json_is_whole(facts) ? ADANET_OK : fail_memory(err);
 }
 
@@ -154,25 +154,25 @@ static bool differ(const cJSON *was, const cJSON *is, struct difference *found)
     return !cJSON_Compare(was, is, true) && (was || is);
 }
 
-static adanet_status refuse_difference(const struct search *search, const struct difference *found,
-                                       adanet_error *err)
+static adanet_status refuse_difference(const struct problem *problem, const struct run *run,
+                                       const struct difference *found, adanet_error *err)
 {
     char *was = NULL, *is = NULL;
     adanet_status status = found->was ? json_print(found->was, &was, err) : ADANET_OK;
     if (status == ADANET_OK && found->is)
         status = json_print(found->is, &is, err);
     /* The command may well be the same, and a default another. */
-    if (status == ADANET_OK && search->first_encoder && was)
+    if (status == ADANET_OK && problem->first_encoder && was)
         status = fail(
             err, ADANET_ERR_USAGE,
             "%s holds an earlier release's search with other settings: %s was %.100s and "
             "is now %.100s\nto go on as it began, give --set '%s=%.100s'; or " HOW_TO_START_AFRESH,
-            search->run, found->path, was, is ? is : "not set", found->path, was);
+            run->directory, found->path, was, is ? is : "not set", found->path, was);
     else if (status == ADANET_OK)
         status = fail(err, ADANET_ERR_USAGE,
                       "%s holds a search with other settings: %s was %.100s and is now "
                       "%.100s\n" HOW_TO_START_AFRESH,
-                      search->run, found->path, was ? was : "not set", is ? is : "not set");
+                      run->directory, found->path, was ? was : "not set", is ? is : "not set");
     free(was);
     free(is);
     return status;
@@ -183,56 +183,56 @@ static bool same_text(const cJSON *a, const cJSON *b, const char *key)
     return strcmp(json_text(a, key, ""), json_text(b, key, "")) == 0;
 }
 
-static adanet_status refuse_earlier_release(const struct search *search, const char *how,
+static adanet_status refuse_earlier_release(const struct run *run, const char *how,
                                             adanet_error *err)
 {
     return fail(err, ADANET_ERR_USAGE,
                 "%s holds a search %s\nits results and model stay as they are; to go on, give "
                 "--replay %s and another --out",
-                search->run, how, search->run);
+                run->directory, how, run->directory);
 }
 
 /* Some settings follow from the data, so other data is the first thing to say, unless it comes of
  * reading the same file in another way. */
-adanet_status facts_check_same(const struct search *search, cJSON *stored, const cJSON *facts,
+adanet_status facts_check_same(const struct problem *problem, const struct run *run, cJSON *stored,
                                adanet_error *err)
 {
+    const cJSON *facts = run->facts;
     adanet_status status = update_settings(stored, err);
     if (status == ADANET_ERR_USAGE)
-        error_prefix(err, "%s holds a search that this release cannot go on with", search->run);
+        error_prefix(err, "%s holds a search that this release cannot go on with", run->directory);
     TRY(status);
     const cJSON *was = json_get(stored, "settings"), *is = json_get(facts, "settings");
     struct difference found = {0};
     if (identity_fitting(json_get(stored, "identity")) !=
         identity_fitting(json_get(facts, "identity")))
         return fail(err, ADANET_ERR_IO, "%s changed while it was being read; try again",
-                    search->run);
+                    run->directory);
     if (!same_text(json_get(stored, "identity"), json_get(facts, "identity"), "data")) {
         if (differ_at("data", json_get(was, "data"), json_get(is, "data"), &found))
-            return refuse_difference(search, &found, err);
-        if (search->first_encoder)
+            return refuse_difference(problem, run, &found, err);
+        if (problem->first_encoder)
             return refuse_earlier_release(
-                search, "of other data, or of rows that an earlier release read in another way",
-                err);
+                run, "of other data, or of rows that an earlier release read in another way", err);
         return fail(err, ADANET_ERR_USAGE,
                     "%s holds a search of other data: the training or validation rows have "
                     "changed\n" HOW_TO_START_AFRESH,
-                    search->run);
+                    run->directory);
     }
     if (differ(was, is, &found))
-        return refuse_difference(search, &found, err);
+        return refuse_difference(problem, run, &found, err);
     /* Earlier members would be judged on rows that they were trained on. */
     bool same_split = same_text(json_get(stored, "identity"), json_get(facts, "identity"), "split");
-    if (!same_split && search->first_encoder)
-        return refuse_earlier_release(search, "whose rows an earlier release split in another way",
+    if (!same_split && problem->first_encoder)
+        return refuse_earlier_release(run, "whose rows an earlier release split in another way",
                                       err);
     if (!same_split)
         return fail(err, ADANET_ERR_DATA,
                     "%s holds a search whose rows were split in another way\n" HOW_TO_START_AFRESH,
-                    search->run);
-    if (search->generator && !same_text(stored, facts, "plugin_file"))
-        observer_tell(search->observer, ADANET_WARNING,
+                    run->directory);
+    if (problem->generator && !same_text(stored, facts, "plugin_file"))
+        observer_tell(problem->observer, ADANET_WARNING,
                       "the file of %s has changed since this search last ran",
-                      generator_label(search->generator));
+                      problem->generator->label);
     return ADANET_OK;
 }

@@ -1,5 +1,6 @@
 sources += files(
   'checkpoint.c',
+  'enter.c',
   'facts.c',
   'publish.c',
   'replay.c',

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "results/store/reader.h"
-#include "search/run/state.h"
 
 /* A run that time ended before its first iteration did has one winner all the same. */
 static adanet_status read_states(adanet_results *results, const char *run, cJSON **states,
@@ -86,16 +85,19 @@ adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adane
     return status;
 }
 
-static const cJSON *current_state(const struct search *search)
-{
-    return cJSON_GetArrayItem(search->replay, search->totals.iterations);
-}
-
-static adanet_status fail_damaged(const struct search *search, adanet_error *err)
+static adanet_status fail_damaged(const struct iteration *iteration, adanet_error *err)
 {
     return fail(err, ADANET_ERR_DATA,
                 "iteration %d of the replayed run is damaged, or does not fit these ensemblers",
-                search->totals.iterations);
+                iteration->number);
+}
+
+static adanet_status read_state(struct iteration *iteration, struct state *out, adanet_error *err)
+{
+    const struct problem *problem = iteration->problem;
+    const cJSON *json = cJSON_GetArrayItem(problem->replay, iteration->number);
+    adanet_status status = state_read(&problem->config, json, &iteration->arena, out, err);
+    return status == ADANET_ERR_DATA ? fail_damaged(iteration, err) : status;
 }
 
 static void scale_steps(cJSON *steps, double factor)
@@ -124,44 +126,45 @@ static void suit_lengths(cJSON *spec, double rows_then, double rows_now)
     }
 }
 
-adanet_status replay_propose(const struct search *search, struct proposals *out, adanet_error *err)
+adanet_status replay_propose(struct iteration *iteration, adanet_error *err)
 {
-    cJSON *list = cJSON_CreateArray();
-    const cJSON *state = current_state(search), *spec;
-    cJSON_ArrayForEach (spec, json_get(state, "specs")) {
-        cJSON *copy = json_add(json_add_object(list, NULL), "spec", cJSON_Duplicate(spec, true));
-        suit_lengths(copy, json_number(state, "rows", 0), rows_in(search->dataset->description));
+    struct state state;
+    TRY(read_state(iteration, &state, err));
+    const cJSON *spec;
+    cJSON_ArrayForEach (spec, state.specs) {
+        cJSON *copy = cJSON_Duplicate(spec, true);
+        suit_lengths(copy, state.rows, rows_in(iteration->problem->dataset->description));
+        if (!proposals_add(&iteration->proposals, (struct proposal){.spec = copy}))
+            return fail_memory(err);
     }
-    TRY(json_hand_over(list, &out->list, err));
-    return list->child || search_has_leader(search) ? ADANET_OK : fail_damaged(search, err);
+    if (iteration->proposals.count == 0 && !progress_has_leader(iteration->progress))
+        return fail_damaged(iteration, err);
+    return ADANET_OK;
 }
 
-static struct member *find_member(const struct search *search, const struct iteration *iteration,
-                                  const char *name)
+static struct member *find_member(const struct iteration *iteration, const char *name)
 {
     for (int i = 0; i < iteration->trial_count; i++) {
         if (strcmp(member_name(iteration->trials[i].member), name) == 0)
             return iteration->trials[i].member;
     }
-    const struct ensemble *previous = &search->leader.ensemble;
+    const struct ensemble *previous = &iteration->progress->leader.ensemble;
     int position = member_find(previous->members, previous->count, name);
     return position < 0 ? NULL : previous->members[position];
 }
 
-adanet_status replay_winner(const struct search *search, const struct iteration *iteration,
-                            struct leader *winner, struct member **members, int *count,
-                            adanet_error *err)
+adanet_status replay_winner(struct iteration *iteration, struct state *state,
+                            struct member **members, int *count, adanet_error *err)
 {
-    const cJSON *state = current_state(search), *name;
+    TRY(read_state(iteration, state, err));
+    const cJSON *name;
     *count = 0;
-    cJSON_ArrayForEach (name, json_get(json_get(state, "ensemble"), "members")) {
+    cJSON_ArrayForEach (name, json_get(state->ensemble, "members")) {
         struct member *member =
-            cJSON_IsString(name) ? find_member(search, iteration, name->valuestring) : NULL;
+            cJSON_IsString(name) ? find_member(iteration, name->valuestring) : NULL;
         if (!member || member_position(members, *count, member) >= 0)
-            return fail_damaged(search, err);
+            return fail_damaged(iteration, err);
         members[(*count)++] = member;
     }
-    return *count > 0 && state_read_winner(&search->config, state, winner)
-               ? ADANET_OK
-               : fail_damaged(search, err);
+    return *count > 0 ? ADANET_OK : fail_damaged(iteration, err);
 }

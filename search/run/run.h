@@ -1,13 +1,24 @@
-/* The run's directory: starting a search in it, or going on with the one that is there. */
+/* The run's directory: its database, its model and its checkpoint. */
 #pragma once
 
-#include "search/search.h"
+#include <limits.h>
 
-/* Refuses a run with other data or settings, naming the difference, and changes nothing in it. */
-adanet_status run_enter(struct search *search, const adanet_search_options *options,
-                        adanet_error *err);
-void run_leave(struct search *search);
+#include "results/store/records.h"
+#include "results/store/store.h"
 
-/* Replaces the run's model. A search that overwrites another changes nothing of that one until it
- * gets here, and then commits what it has recorded together with the model. */
-adanet_status run_publish(struct search *search, const struct buffer *model, adanet_error *err);
+struct run {
+    const char *directory;
+    char model_path[PATH_MAX], checkpoint_path[PATH_MAX];
+    struct store *store;
+    cJSON *facts;      /* what the database records of this search */
+    uint64_t identity; /* a hash of its data and settings */
+};
+
+/* Writes the facts, and so marks the run as unfinished. */
+adanet_status run_write_facts(struct run *run, adanet_error *err);
+
+/* Replaces the model. A search that overwrites another changes nothing of that one until it gets
+ * here, and then commits what it has recorded together with the model. */
+adanet_status run_write_model(struct run *run, const struct buffer *model, adanet_error *err);
+
+void run_close(struct run *run);

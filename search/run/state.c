@@ -6,53 +6,71 @@
 
 #include "ensemble/model/file/decode.h"
 #include "ensemble/model/file/encode.h"
-#include "search/plugins/view/view.h"
+#include "search/plugins/view/report.h"
 
-void state_add_winner(const struct config *config, const struct leader *winner, int iteration,
-                      cJSON *state)
+static const struct field winner_fields[] = {
+    {FIELD(struct state, winner, TEXT)},
+    {FIELD(struct state, strategy, CHOICE), .choices = strategy_names},
+    {"ensembler", FIELD_TEXT, .offset = offsetof(struct state, ensembler_label)},
+    {FIELD(struct state, ensemble, JSON)},
+    {FIELD(struct state, loss, NUMBER), -INFINITY, INFINITY},
+    {FIELD(struct state, penalty, NUMBER), -INFINITY, INFINITY},
+    {FIELD(struct state, metric, NUMBER), -INFINITY, INFINITY},
+    {FIELD(struct state, specs, JSON)},
+    {0},
+};
+
+static const struct field totals_fields[] = {
+    {FIELD(struct totals, stale, INT), 0, INT_MAX - 1},
+    {FIELD(struct totals, failures, INT), 0, INT_MAX - 1},
+    {FIELD(struct totals, global_step, LONG), 0, 1e18},
+    {FIELD(struct totals, train_flops, NUMBER), 0, INFINITY},
+    {FIELD(struct totals, effort, NUMBER), 0, INFINITY},
+    {0},
+};
+
+static const struct field state_fields[] = {
+    {.type = FIELD_INLINE, .fields = winner_fields},
+    {FIELD(struct state, totals, INLINE), .fields = totals_fields},
+    {FIELD(struct state, finished, TEXT)},
+    {FIELD(struct state, networks, TEXTS)},
+    {FIELD(struct state, reports, JSON)},
+    {FIELD(struct state, rows, NUMBER), -INFINITY, INFINITY},
+    {0},
+};
+
+/* ---- Writing ---- */
+
+cJSON *state_of_leader(const struct leader *leader, int iteration)
 {
-    json_add_text(state, "winner", winner->name);
-    json_add_text(state, "strategy", strategy_names[winner->strategy]);
-    json_add_text(state, "ensembler", config->ensemblers[winner->ensembler].label);
-    json_add(state, "ensemble", ensemble_to_json(&winner->ensemble));
-    json_add_number(state, "loss", winner->loss);
-    json_add_number(state, "penalty", winner->penalty);
-    json_add_number(state, "metric", winner->metric);
-    cJSON *specs = json_add_list(state, "specs");
-    for (int i = 0; i < winner->ensemble.count; i++) {
-        if (member_iteration(winner->ensemble.members[i]) == iteration)
-            json_add(specs, NULL, spec_to_json(member_spec(winner->ensemble.members[i])));
+    struct state state = {
+        .winner = leader->name,
+        .ensembler_label = leader->ensembler->label,
+        .strategy = leader->strategy,
+        .loss = leader->loss,
+        .penalty = leader->penalty,
+        .metric = leader->metric,
+    };
+    cJSON *json = cJSON_CreateObject();
+    fields_write(winner_fields, &state, json);
+    json_add(json, "ensemble", ensemble_to_json(&leader->ensemble));
+    cJSON *specs = json_add_list(json, "specs");
+    for (int i = 0; i < leader->ensemble.count; i++) {
+        if (member_iteration(leader->ensemble.members[i]) == iteration)
+            json_add(specs, NULL, spec_to_json(member_spec(leader->ensemble.members[i])));
     }
+    return json;
 }
 
-bool state_read_winner(const struct config *config, const cJSON *state, struct leader *out)
+static bool is_real_gain(const struct iteration *iteration)
 {
-    int strategy = 0, ensembler = 0;
-    while (strategy < STRATEGY_COUNT &&
-           strcmp(strategy_names[strategy], json_text(state, "strategy", "")) != 0)
-        strategy++;
-    while (ensembler < config->ensembler_count &&
-           strcmp(config->ensemblers[ensembler].label, json_text(state, "ensembler", "")) != 0)
-        ensembler++;
-    if (strategy == STRATEGY_COUNT || ensembler == config->ensembler_count)
-        return false;
-    (void)snprintf(out->name, sizeof out->name, "%s", json_text(state, "winner", ""));
-    out->strategy = (enum strategy)strategy;
-    out->ensembler = ensembler;
-    out->loss = json_number(state, "loss", NAN);
-    out->penalty = json_number(state, "penalty", NAN);
-    out->metric = json_number(state, "metric", NAN);
-    return true;
-}
-
-static bool is_real_gain(const struct search *search, const struct iteration *iteration)
-{
+    const struct problem *problem = iteration->problem;
     const struct candidate *first = &iteration->candidates[0];
     if (!first->is_incumbent)
         return true;
-    double before = score_cost(search, &first->score);
-    double after = score_cost(search, &iteration->winner->score);
-    return before - after > search->config.run.min_gain * fabs(before);
+    double before = score_cost(problem, &first->score);
+    double after = score_cost(problem, &iteration->winner->score);
+    return before - after > problem->config.run.min_gain * fabs(before);
 }
 
 static bool all_failed(const struct iteration *iteration)
@@ -64,20 +82,19 @@ static bool all_failed(const struct iteration *iteration)
     return iteration->trial_count > 0;
 }
 
-static void add_totals(const struct search *search, const struct iteration *iteration, cJSON *state)
+static struct totals totals_after(const struct iteration *iteration)
 {
-    const struct totals *totals = &search->totals;
-    json_add_number(state, "stale", is_real_gain(search, iteration) ? 0 : totals->stale + 1);
-    json_add_number(state, "failures", all_failed(iteration) ? totals->failures + 1 : 0);
-    json_add_number(state, "global_step",
-                    (double)(totals->global_step + iteration_steps(search, iteration)));
-    json_add_number(state, "train_flops", totals->train_flops + iteration_flops(search, iteration));
-    json_add_number(state, "effort", totals->effort + iteration_effort(search, iteration));
-    json_add_text(state, "finished", iteration->proposals.finish_reason);
+    const struct totals *before = &iteration->progress->totals;
+    return (struct totals){
+        .stale = is_real_gain(iteration) ? 0 : before->stale + 1,
+        .failures = all_failed(iteration) ? before->failures + 1 : 0,
+        .global_step = before->global_step + iteration_steps(iteration),
+        .train_flops = before->train_flops + iteration_flops(iteration),
+        .effort = before->effort + iteration_effort(iteration),
+    };
 }
 
-adanet_status state_after(const struct search *search, const struct iteration *iteration,
-                          cJSON **out, adanet_error *err)
+adanet_status state_after(const struct iteration *iteration, cJSON **out, adanet_error *err)
 {
     const struct candidate *winner = iteration->winner;
     struct member **needed;
@@ -86,106 +103,144 @@ adanet_status state_after(const struct search *search, const struct iteration *i
 
     struct leader leader = {
         .strategy = winner->strategy,
-        .ensembler = (int)(winner->ensembler - search->config.ensemblers),
+        .ensembler = winner->ensembler,
         .ensemble = winner->ensemble,
         .loss = winner->score.loss,
         .penalty = winner->score.penalty,
         .metric = winner->score.metric,
     };
     (void)snprintf(leader.name, sizeof leader.name, "%s", winner->name);
-    cJSON *state = cJSON_CreateObject();
-    state_add_winner(&search->config, &leader, search->totals.iterations, state);
-    add_totals(search, iteration, state);
-    cJSON *networks = json_add_list(state, "networks"), *reports = json_add_list(state, "reports");
+    struct totals totals = totals_after(iteration);
+    cJSON *json = state_of_leader(&leader, iteration->number);
+    fields_write(totals_fields, &totals, json);
+    json_add_text(json, "finished", iteration->proposals.finish_reason);
+    cJSON *networks = json_add_list(json, "networks"), *reports = json_add_list(json, "reports");
     for (int i = 0; i < needed_count; i++)
         json_add_text(networks, NULL, member_name(needed[i]));
     for (int i = 0; i < iteration->trial_count; i++)
-        json_add(reports, NULL, view_report(search, iteration, &iteration->trials[i]));
+        json_add(reports, NULL, report_trial(iteration, &iteration->trials[i]));
     free(needed);
-    return json_hand_over(state, out, err);
+    return json_hand_over(json, out, err);
 }
 
-static adanet_status fail_damaged(const struct search *search, adanet_error *err)
-{
-    return fail(err, ADANET_ERR_DATA,
-                "%s: the record of iteration %d is damaged; start afresh with --overwrite",
-                search->run, search->totals.iterations);
-}
+/* ---- Reading ---- */
 
-static double read_count(const cJSON *state, const char *key, double most)
-{
-    return fmin(fmax(json_number(state, key, 0), 0), most);
-}
+#define fail_damaged(err) fail((err), ADANET_ERR_DATA, "an iteration's record is damaged")
 
-adanet_status state_adopt(struct search *search, const cJSON *state, const struct ensemble *winner,
-                          adanet_error *err)
+adanet_status state_read(const struct config *config, const cJSON *json, struct arena *arena,
+                         struct state *out, adanet_error *err)
 {
-    if (!state_read_winner(&search->config, state, &search->leader))
-        return fail_damaged(search, err);
-    if (winner) {
-        ensemble_free(&search->leader.ensemble);
-        TRY(ensemble_select(winner, NULL, &search->leader.ensemble, err));
-    }
-    const cJSON *report;
-    cJSON_ArrayForEach (report, json_get(state, "reports")) {
-        if (!json_add(search->reports, NULL, cJSON_Duplicate(report, true)))
-            return fail_memory(err);
-    }
-    search->totals = (struct totals){
-        .iterations = search->totals.iterations + 1,
-        .stale = (int)read_count(state, "stale", INT_MAX - 1),
-        .failures = (int)read_count(state, "failures", INT_MAX - 1),
-        .global_step = (int64_t)read_count(state, "global_step", 1e18),
-        .train_flops = read_count(state, "train_flops", INFINITY),
-        .effort = read_count(state, "effort", INFINITY),
+    *out = (struct state){
+        .strategy = STRATEGY_COUNT,
+        .loss = NAN,
+        .penalty = NAN,
+        .metric = NAN,
+        .totals = {.stale = -1, .failures = -1, .global_step = -1, .train_flops = -1, .effort = -1},
     };
-    const char *finished = json_text(state, "finished", NULL);
-    if (finished)
-        search_stop(search, "generator_finished", "the generator finished: %s", finished);
+    adanet_status status = fields_read(state_fields, json, "", arena, out, err);
+    if (status == ADANET_ERR_NOMEM)
+        return status;
+    for (int i = 0; out->ensembler_label && i < config->ensembler_count; i++) {
+        if (strcmp(config->ensemblers[i].label, out->ensembler_label) == 0)
+            out->ensembler = &config->ensemblers[i];
+    }
+    if (status != ADANET_OK || !out->winner || !out->ensembler || out->strategy == STRATEGY_COUNT)
+        return fail_damaged(err);
     return ADANET_OK;
 }
 
-static adanet_status load_member(const struct search *search, const cJSON *name,
-                                 struct member **known, int known_count, adanet_error *err)
+/* Takes on all of a state but the leader's ensemble. */
+static adanet_status adopt(struct progress *progress, const struct state *state, adanet_error *err)
 {
-    if (!cJSON_IsString(name))
-        return fail_damaged(search, err);
-    struct buffer bytes = {0};
-    adanet_status status = store_get_network(search->store, name->valuestring, &bytes, err);
-    if (status == ADANET_OK)
-        status = member_decode(&search->context, bytes.data, bytes.size, known, known_count,
-                               &known[known_count], err);
-    buffer_free(&bytes);
-    return status;
+    struct totals totals = state->totals;
+    if (totals.stale < 0 || totals.failures < 0 || totals.global_step < 0 ||
+        totals.train_flops < 0 || totals.effort < 0)
+        return fail_damaged(err);
+    totals.iterations = progress->totals.iterations + 1;
+    progress->totals = totals;
+
+    struct leader *leader = &progress->leader;
+    (void)snprintf(leader->name, sizeof leader->name, "%s", state->winner);
+    leader->strategy = state->strategy;
+    leader->ensembler = state->ensembler;
+    leader->loss = state->loss;
+    leader->penalty = state->penalty;
+    leader->metric = state->metric;
+    if (state->finished) {
+        progress->generator_finished = true;
+        (void)snprintf(progress->finish_reason, sizeof progress->finish_reason, "%s",
+                       state->finished);
+    }
+    const cJSON *report;
+    cJSON_ArrayForEach (report, state->reports) {
+        if (!json_add(progress->reports, NULL, cJSON_Duplicate(report, true)))
+            return fail_memory(err);
+        progress->subnetwork_count++;
+    }
+    return ADANET_OK;
 }
 
-static adanet_status load_leader(struct search *search, const cJSON *state, adanet_error *err)
+adanet_status state_adopt(struct progress *progress, struct iteration *iteration, const cJSON *json,
+                          adanet_error *err)
 {
-    const cJSON *names = json_get(state, "networks"), *name;
-    struct member **members = NEW(struct member *, (size_t)cJSON_GetArraySize(names));
+    struct state state;
+    TRY(state_read(&iteration->problem->config, json, &iteration->arena, &state, err));
+    TRY(adopt(progress, &state, err));
+    ensemble_free(&progress->leader.ensemble);
+    return ensemble_select(&iteration->winner->ensemble, NULL, &progress->leader.ensemble, err);
+}
+
+static adanet_status load_ensemble(const struct problem *problem, struct store *store,
+                                   const struct state *state, struct ensemble *out,
+                                   adanet_error *err)
+{
+    struct member **members = NEW(struct member *, (size_t)state->networks.count);
     if (!members)
         return fail_memory(err);
     adanet_status status = ADANET_OK;
-    int count = 0;
-    cJSON_ArrayForEach (name, names) {
+    for (int i = 0; i < state->networks.count && status == ADANET_OK; i++) {
+        struct buffer bytes = {0};
+        status = store_get_network(store, state->networks.items[i], &bytes, err);
         if (status == ADANET_OK)
-            status = load_member(search, name, members, count++, err);
+            status = member_decode(&problem->context, bytes.data, bytes.size, members, i,
+                                   &members[i], err);
+        buffer_free(&bytes);
     }
     if (status == ADANET_OK)
-        status = ensemble_from_json(search->objective, json_get(state, "ensemble"), members, count,
-                                    &search->leader.ensemble, err);
-    for (int i = 0; i < count; i++)
+        status = ensemble_from_json(problem->objective, state->ensemble, members,
+                                    state->networks.count, out, err);
+    for (int i = 0; i < state->networks.count; i++)
         member_release(members[i]);
     free(members);
-    return status == ADANET_OK && !search_has_leader(search) ? fail_damaged(search, err) : status;
+    return status;
 }
 
-adanet_status state_restore(struct search *search, const cJSON *states, adanet_error *err)
+static adanet_status restore_one(struct progress *progress, const struct problem *problem,
+                                 const struct run *run, const cJSON *json, struct arena *arena,
+                                 adanet_error *err)
 {
-    for (const cJSON *state = states->child; state; state = state->next) {
-        if (!state->next)
-            TRY(load_leader(search, state, err));
-        TRY(state_adopt(search, state, NULL, err));
+    struct state state;
+    int iteration = progress->totals.iterations;
+    adanet_status status = state_read(&problem->config, json, arena, &state, err);
+    if (status == ADANET_OK)
+        status = adopt(progress, &state, err);
+    if (status == ADANET_OK && !json->next) {
+        TRY(load_ensemble(problem, run->store, &state, &progress->leader.ensemble, err));
+        status = progress_has_leader(progress) ? ADANET_OK : ADANET_ERR_DATA;
     }
-    return ADANET_OK;
+    if (status == ADANET_ERR_DATA)
+        error_write(err, "%s: the record of iteration %d is damaged; start afresh with --overwrite",
+                    run->directory, iteration);
+    return status;
+}
+
+adanet_status state_restore(struct progress *progress, const struct problem *problem,
+                            const struct run *run, const cJSON *states, adanet_error *err)
+{
+    struct arena arena = {0};
+    adanet_status status = ADANET_OK;
+    for (const cJSON *json = states->child; json && status == ADANET_OK; json = json->next)
+        status = restore_one(progress, problem, run, json, &arena, err);
+    arena_free(&arena);
+    return status;
 }

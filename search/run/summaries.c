@@ -11,12 +11,12 @@ struct writer {
     adanet_error *err;
 };
 
-static struct writer writer_for(const struct search *search, enum summary_scope scope,
-                                const char *name, adanet_error *err)
+static struct writer writer_for(const struct iteration *iteration, const struct run *run,
+                                enum summary_scope scope, const char *name, adanet_error *err)
 {
     return (struct writer){
-        search->store,
-        {.scope = scope, .name = name, .iteration = search->totals.iterations, .fold = -1},
+        run->store,
+        {.scope = scope, .name = name, .iteration = iteration->number, .fold = -1},
         ADANET_OK,
         err};
 }
@@ -69,16 +69,17 @@ static void add_task(struct writer *writer, const struct task *task)
     }
 }
 
-adanet_status summaries_of_trial(const struct search *search, const struct trial *trial,
-                                 adanet_error *err)
+adanet_status summaries_of_trial(const struct iteration *iteration, const struct run *run,
+                                 const struct trial *trial, adanet_error *err)
 {
-    struct writer writer = writer_for(search, SCOPE_SUBNETWORK, member_name(trial->member), err);
-    for (int fold = 0; trial->tasks && fold < search->folds.count; fold++) {
+    struct writer writer =
+        writer_for(iteration, run, SCOPE_SUBNETWORK, member_name(trial->member), err);
+    for (int fold = 0; fold < trial->task_count; fold++) {
         writer.record.fold = fold;
         add_task(&writer, &trial->tasks[fold]);
     }
     writer.record.fold = -1;
-    writer.record.step = trial_steps(search, trial);
+    writer.record.step = trial_steps(trial);
     add_metrics(&writer, &trial->score, true);
     return writer.status;
 }
@@ -118,18 +119,18 @@ static void add_curve(struct writer *writer, const struct candidate *candidate)
     }
 }
 
-adanet_status summaries_of_candidate(const struct search *search, const struct iteration *iteration,
+adanet_status summaries_of_candidate(const struct iteration *iteration, const struct run *run,
                                      const struct candidate *candidate, const char *architecture,
                                      adanet_error *err)
 {
-    struct writer writer = writer_for(search, SCOPE_ENSEMBLE, candidate->name, err);
+    struct writer writer = writer_for(iteration, run, SCOPE_ENSEMBLE, candidate->name, err);
     add_curve(&writer, candidate);
     if (!candidate_is_live(candidate))
         return writer.status;
 
     const struct score *score = &candidate->score;
     writer.record.evaluation = true;
-    writer.record.step = iteration_steps(search, iteration);
+    writer.record.step = iteration_steps(iteration);
     add(&writer, "loss", score->loss);
     add(&writer, "complexity_regularization", score->penalty);
     add(&writer, "adanet_loss", score->loss + score->penalty);

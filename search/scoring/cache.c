@@ -31,13 +31,14 @@ struct cache {
     const struct rows *rows;
     struct row_list every_row;
     struct pool *pool;
+    double byte_limit;
     struct lane *lanes; /* per thread */
     struct entry *entries;
     size_t count, capacity;
 };
 
 adanet_status cache_new(const struct member_context *context, const struct rows *rows,
-                        struct pool *pool, struct cache **out, adanet_error *err)
+                        struct pool *pool, double byte_limit, struct cache **out, adanet_error *err)
 {
     struct cache *cache = *out = NEW(struct cache, 1);
     if (!cache)
@@ -47,6 +48,7 @@ adanet_status cache_new(const struct member_context *context, const struct rows 
         .rows = rows,
         .every_row = {NEW(uint32_t, rows->count), rows->count},
         .pool = pool,
+        .byte_limit = byte_limit > 0 ? byte_limit : (double)memory_limit() / 4,
         .lanes = NEW(struct lane, (size_t)pool_threads(pool)),
     };
     if (!cache->every_row.items || !cache->lanes)
@@ -78,7 +80,7 @@ void cache_free(struct cache *cache)
     free(cache);
 }
 
-struct run {
+struct pass {
     struct cache *cache;
     const struct member *member;
     int fold;
@@ -89,23 +91,23 @@ struct run {
 
 static void run_block(void *context, size_t index, int thread)
 {
-    const struct run *run = context;
-    struct lane *lane = &run->cache->lanes[thread];
+    const struct pass *pass = context;
+    struct lane *lane = &pass->cache->lanes[thread];
     size_t first = index * ROWS_PER_JOB;
-    size_t width = member_width(run->member, run->tap.layer);
-    struct row_list rows = {run->rows.items + first, MIN(ROWS_PER_JOB, run->rows.count - first)};
-    struct tap tap = {run->tap.layer, run->tap.values + first * width};
+    size_t width = member_width(pass->member, pass->tap.layer);
+    struct row_list rows = {pass->rows.items + first, MIN(ROWS_PER_JOB, pass->rows.count - first)};
+    struct tap tap = {pass->tap.layer, pass->tap.values + first * width};
     if (lane->status == ADANET_OK)
-        lane->status = member_run(run->member, run->fold, lane->workspace, &run->feed, rows, &tap,
-                                  1, &lane->error);
+        lane->status = member_run(pass->member, pass->fold, lane->workspace, &pass->feed, rows,
+                                  &tap, 1, &lane->error);
 }
 
 static adanet_status run_fold(struct cache *cache, struct member *member, int fold,
                               struct row_list rows, struct tap tap, adanet_error *err)
 {
-    struct run run = {cache, member, fold, .rows = rows, .tap = tap};
-    TRY(cache_feed(cache, member, fold, &run.feed, err));
-    pool_run(cache->pool, (rows.count + ROWS_PER_JOB - 1) / ROWS_PER_JOB, run_block, &run);
+    struct pass pass = {cache, member, fold, .rows = rows, .tap = tap};
+    TRY(cache_feed(cache, member, fold, &pass.feed, err));
+    pool_run(cache->pool, (rows.count + ROWS_PER_JOB - 1) / ROWS_PER_JOB, run_block, &pass);
     for (int i = 0; i < pool_threads(cache->pool); i++) {
         if (cache->lanes[i].status != ADANET_OK)
             return fail(err, cache->lanes[i].status, "%s", cache->lanes[i].error.message);
@@ -264,8 +266,7 @@ adanet_status cache_mixture_inputs(struct cache *cache, const struct ensemble *e
     return ADANET_OK;
 }
 
-adanet_status cache_trim(struct cache *cache, const struct ensemble *ensemble, double byte_limit,
-                         adanet_error *err)
+adanet_status cache_trim(struct cache *cache, const struct ensemble *ensemble, adanet_error *err)
 {
     struct member **needed;
     int needed_count;
@@ -279,7 +280,7 @@ adanet_status cache_trim(struct cache *cache, const struct ensemble *ensemble, d
                     member_position(needed, needed_count, entry.key.member) >= 0;
         if (keep && !entry.key.sample) {
             bytes += (double)entry.bytes;
-            keep = bytes <= byte_limit;
+            keep = bytes <= cache->byte_limit;
         }
         if (keep)
             cache->entries[--first_kept] = entry;

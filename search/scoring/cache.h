@@ -6,8 +6,10 @@
 
 struct cache;
 
+/* A `byte_limit` of 0 is a quarter of the memory. */
 adanet_status cache_new(const struct member_context *context, const struct rows *rows,
-                        struct pool *pool, struct cache **out, adanet_error *err);
+                        struct pool *pool, double byte_limit, struct cache **out,
+                        adanet_error *err);
 void cache_free(struct cache *cache);
 
 /* What these give stays valid until cache_trim(). */
@@ -33,7 +35,6 @@ adanet_status cache_mixture_inputs(struct cache *cache, const struct ensemble *e
                                    const struct sample *sample, const float **inputs,
                                    adanet_error *err);
 
-/* Forgets the members that the ensemble does not need. Beyond `byte_limit`, it also forgets the
+/* Forgets the members that the ensemble does not need. Beyond the limit, it also forgets the
  * oldest whole-table outputs, which are computed again when they are next wanted. */
-adanet_status cache_trim(struct cache *cache, const struct ensemble *ensemble, double byte_limit,
-                         adanet_error *err);
+adanet_status cache_trim(struct cache *cache, const struct ensemble *ensemble, adanet_error *err);

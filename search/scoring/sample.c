@@ -141,3 +141,11 @@ size_t sample_part_start(const struct sample *sample, int part)
         start += sample->parts[i].rows.count;
     return start;
 }
+
+struct sample sample_prefix(const struct sample *sample, int part_count)
+{
+    struct sample prefix = *sample;
+    prefix.part_count = MIN(sample->part_count, part_count);
+    prefix.labels.count = sample_part_start(sample, prefix.part_count);
+    return prefix;
+}

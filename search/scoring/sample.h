@@ -30,3 +30,6 @@ size_t sample_rows_to_watch(int logit_count, size_t wanted);
 
 /* Where a part starts in the sample. */
 size_t sample_part_start(const struct sample *sample, int part);
+
+/* A view of at most its first `part_count` parts. */
+struct sample sample_prefix(const struct sample *sample, int part_count);

@@ -6,18 +6,18 @@
 
 #include "adanet/heads/metrics/thresholds.h"
 
-static struct predictions predictions_of(const struct search *search, const struct sample *sample,
+static struct predictions predictions_of(const struct problem *problem, const struct sample *sample,
                                          const float *logits, const double *thresholds)
 {
-    return (struct predictions){search->objective, search->dataset->encoder, logits, sample->labels,
-                                thresholds};
+    return (struct predictions){problem->objective, problem->dataset->encoder, logits,
+                                sample->labels, thresholds};
 }
 
-adanet_status score_logits(const struct search *search, const struct sample *sample,
+adanet_status score_logits(const struct problem *problem, const struct sample *sample,
                            const float *logits, const double *thresholds, struct score *out,
                            adanet_error *err)
 {
-    const struct objective *objective = search->objective;
+    const struct objective *objective = problem->objective;
     *out = (struct score){.metrics = cJSON_CreateObject()};
     for (int i = 0; i < sample->part_count; i++) {
         size_t start = sample_part_start(sample, i), first = start * (size_t)objective->logit_count;
@@ -28,11 +28,11 @@ adanet_status score_logits(const struct search *search, const struct sample *sam
         out->loss += out->part_losses[i] * (objective->reduction == REDUCTION_MEAN ? share : 1);
     }
 
-    struct predictions predictions = predictions_of(search, sample, logits, thresholds);
+    struct predictions predictions = predictions_of(problem, sample, logits, thresholds);
     adanet_status status = metrics_compute_all(&predictions, out->metrics, err);
     if (status == ADANET_OK && !json_is_whole(out->metrics))
         status = fail_memory(err);
-    out->metric = json_number(out->metrics, search->shown_metric->name, NAN);
+    out->metric = json_number(out->metrics, problem->shown_metric->name, NAN);
     if (status != ADANET_OK) {
         cJSON_Delete(out->metrics);
         *out = NO_SCORE;
@@ -40,33 +40,33 @@ adanet_status score_logits(const struct search *search, const struct sample *sam
     return status;
 }
 
-adanet_status score_constant(const struct search *search, const struct sample *sample,
+adanet_status score_constant(const struct problem *problem, const struct sample *sample,
                              struct score *out, adanet_error *err)
 {
-    size_t width = (size_t)search->objective->logit_count;
+    size_t width = (size_t)problem->objective->logit_count;
     size_t size = sample->labels.count * width;
     float *logits = NEW(float, size);
     double *thresholds = NEW(double, width);
     adanet_status status = logits && thresholds ? ADANET_OK : fail_memory(err);
     if (logits && thresholds) {
         for (size_t i = 0; i < sample->labels.count; i++)
-            memcpy(logits + i * width, search->constant_logits, width * sizeof *logits);
-        thresholds_of_constant(search->shown_metric, search->objective, thresholds);
-        status = score_logits(search, sample, logits, thresholds, out, err);
+            memcpy(logits + i * width, problem->constant_logits, width * sizeof *logits);
+        thresholds_of_constant(problem->shown_metric, problem->objective, thresholds);
+        status = score_logits(problem, sample, logits, thresholds, out, err);
     }
     free(logits);
     free(thresholds);
     return status;
 }
 
-adanet_status mixed_fetch(const struct search *search, const struct ensemble *ensemble,
+adanet_status mixed_fetch(const struct problem *problem, const struct ensemble *ensemble,
                           const struct sample *sample, struct arena *arena, struct mixed *out,
                           adanet_error *err)
 {
     *out = (struct mixed){sample, ARENA_NEW(arena, const float *, (size_t)ensemble->count)};
     if (!out->inputs)
         return fail_memory(err);
-    return cache_mixture_inputs(search->cache, ensemble, sample, out->inputs, err);
+    return cache_mixture_inputs(problem->cache, ensemble, sample, out->inputs, err);
 }
 
 float *mixed_logits(const struct mixture *mixture, struct mixed mixed)
@@ -79,34 +79,47 @@ float *mixed_logits(const struct mixture *mixture, struct mixed mixed)
     return logits;
 }
 
-adanet_status score_thresholds(const struct search *search, const struct mixture *mixture,
+adanet_status score_thresholds(const struct problem *problem, const struct mixture *mixture,
                                struct mixed fitting, double *thresholds, adanet_error *err)
 {
-    for (int i = 0; i < search->objective->logit_count; i++)
+    for (int i = 0; i < problem->objective->logit_count; i++)
         thresholds[i] = 0.5;
-    if (!search->shown_metric->uses_threshold)
+    if (!problem->shown_metric->uses_threshold)
         return ADANET_OK;
     float *logits = mixed_logits(mixture, fitting);
     if (!logits)
         return fail_memory(err);
-    struct predictions predictions = predictions_of(search, fitting.sample, logits, NULL);
-    adanet_status status = thresholds_choose(search->shown_metric, &predictions, thresholds, err);
+    struct predictions predictions = predictions_of(problem, fitting.sample, logits, NULL);
+    adanet_status status = thresholds_choose(problem->shown_metric, &predictions, thresholds, err);
     free(logits);
     return status;
 }
 
-adanet_status score_mixture(const struct search *search, const struct mixture *mixture,
+adanet_status score_mixture(const struct problem *problem, const struct mixture *mixture,
                             struct mixed fitting, struct mixed judged, struct score *out,
                             adanet_error *err)
 {
-    double *thresholds = NEW(double, (size_t)search->objective->logit_count);
+    double *thresholds = NEW(double, (size_t)problem->objective->logit_count);
     float *logits = mixed_logits(mixture, judged);
     adanet_status status = thresholds && logits
-                               ? score_thresholds(search, mixture, fitting, thresholds, err)
+                               ? score_thresholds(problem, mixture, fitting, thresholds, err)
                                : fail_memory(err);
     if (status == ADANET_OK)
-        status = score_logits(search, judged.sample, logits, thresholds, out, err);
+        status = score_logits(problem, judged.sample, logits, thresholds, out, err);
     free(logits);
     free(thresholds);
     return status;
+}
+
+double score_value(const struct problem *problem, const struct score *score)
+{
+    return problem->config.judging_metric ? score->metric : score->loss + score->penalty;
+}
+
+double score_cost(const struct problem *problem, const struct score *score)
+{
+    double value = score_value(problem, score);
+    if (isnan(value))
+        return INFINITY;
+    return problem->config.evaluator.objective == DIRECTION_MAXIMIZE ? -value : value;
 }

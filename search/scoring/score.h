@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "search/search.h"
+#include "search/problem.h"
 
 /* NaN where there is no score. */
 struct score {
@@ -16,14 +16,18 @@ struct score {
 #define NO_SCORE ((struct score){.loss = NAN, .penalty = NAN, .metric = NAN})
 
 /* Scores a sample's logits, with no penalty. `thresholds` may be NULL. */
-adanet_status score_logits(const struct search *search, const struct sample *sample,
+adanet_status score_logits(const struct problem *problem, const struct sample *sample,
                            const float *logits, const double *thresholds, struct score *out,
                            adanet_error *err);
 
-adanet_status score_constant(const struct search *search, const struct sample *sample,
+adanet_status score_constant(const struct problem *problem, const struct sample *sample,
                              struct score *out, adanet_error *err);
 
-/* A mixture with its members' outputs on one sample. */
+/* The number that the evaluator judges by; and the same turned so that lower is better. */
+double score_value(const struct problem *problem, const struct score *score);
+double score_cost(const struct problem *problem, const struct score *score);
+
+/* The outputs of an ensemble's members on one sample: the inputs of its mixture. */
 struct mixed {
     const struct sample *sample;
     const float **inputs;
@@ -33,15 +37,15 @@ struct mixed {
 float *mixed_logits(const struct mixture *mixture, struct mixed mixed);
 
 /* One threshold per logit, chosen on `fitting` if the search's metric uses them. */
-adanet_status score_thresholds(const struct search *search, const struct mixture *mixture,
+adanet_status score_thresholds(const struct problem *problem, const struct mixture *mixture,
                                struct mixed fitting, double *thresholds, adanet_error *err);
 
 /* Scores a mixture on `judged`, with thresholds from `fitting`. */
-adanet_status score_mixture(const struct search *search, const struct mixture *mixture,
+adanet_status score_mixture(const struct problem *problem, const struct mixture *mixture,
                             struct mixed fitting, struct mixed judged, struct score *out,
                             adanet_error *err);
 
 /* Fetches an ensemble's outputs into `arena`. Only the search's own thread may call this. */
-adanet_status mixed_fetch(const struct search *search, const struct ensemble *ensemble,
+adanet_status mixed_fetch(const struct problem *problem, const struct ensemble *ensemble,
                           const struct sample *sample, struct arena *arena, struct mixed *out,
                           adanet_error *err);

@@ -30,9 +30,9 @@ static double row_loss_at(const struct path *path, float scale)
 
 /* The log-likelihood that noise would give: half a unit for each weight, and the logarithm of the
  * number of tries for being the best of them. */
-static double luck_of(const struct search *search, const struct mixture *mixture)
+static double luck_of(int iteration, const struct mixture *mixture)
 {
-    double luck = log(TRIES_PER_ITERATION * (search->totals.iterations + 1.0));
+    double luck = log(TRIES_PER_ITERATION * (iteration + 1.0));
     for (int i = 0; i < mixture->term_count; i++)
         luck += mixture_norm(mixture, i) > 0 ? 0.5 : 0;
     return luck;
@@ -60,15 +60,15 @@ static bool pays_to_grow(const struct path *path, float scale, double doubt)
  * the gain. Other losses give up the same. Rows that are all classed right put no bound on the
  * scale, so that square of them is taken to go the other way, and by Laplace's rule one more: a
  * whole one for even classes, less for a rare one. */
-static float choose_scale(const struct search *search, const struct path *path, double luck)
+static float choose_scale(const struct problem *problem, const struct path *path, double luck)
 {
     double loss = row_loss_at(path, 1), constant_loss = row_loss_at(path, 0);
     double gain = fmax(constant_loss - loss, 0);
-    double rows = search->folds.independent_rows * (double)path->labels->count /
-                  (double)search->dataset->training_count;
+    double rows = problem->folds.independent_rows * (double)path->labels->count /
+                  (double)problem->dataset->training_count;
     bool classes = has_classes(path->objective);
     double evidence = rows * gain / (classes ? 1 : 2 * loss), share = luck / evidence;
-    if (search->fitting == &search->samples.training)
+    if (problem->fitting == &problem->samples.training)
         share = fmin(share, MOST_LUCK_IN_TRAINING);
     if (!isfinite(loss) || !(share > NEGLIGIBLE_LUCK))
         return 1;
@@ -96,18 +96,18 @@ static void scale_mixture(struct mixture *mixture, const float *constant, double
         mixture->bias[k] += (1 - scale) * constant[k];
 }
 
-adanet_status shrink_mixture(const struct search *search, struct mixture *mixture,
+adanet_status shrink_mixture(const struct problem *problem, int iteration, struct mixture *mixture,
                              struct mixed fitting, adanet_error *err)
 {
     const struct labels *labels = &fitting.sample->labels;
-    size_t width = (size_t)search->objective->logit_count, size = labels->count * width;
-    struct path path = {search->objective, labels, NEW(float, width),
+    size_t width = (size_t)problem->objective->logit_count, size = labels->count * width;
+    struct path path = {problem->objective, labels, NEW(float, width),
                         mixed_logits(mixture, fitting), NEW(float, size)};
     bool has_memory = path.constant && path.whole && path.scaled;
     if (has_memory) {
-        objective_constant(search->objective, labels, path.constant);
+        objective_constant(problem->objective, labels, path.constant);
         scale_mixture(mixture, path.constant,
-                      choose_scale(search, &path, luck_of(search, mixture)));
+                      choose_scale(problem, &path, luck_of(iteration, mixture)));
     }
     free(path.constant);
     free(path.whole);

@@ -6,5 +6,5 @@
 
 /* Moves the mixture toward the best constant, by the rule of James and Stein: all the way if luck
  * explains its gain, and hardly at all if the gain is many times that. Safe from many threads. */
-adanet_status shrink_mixture(const struct search *search, struct mixture *mixture,
+adanet_status shrink_mixture(const struct problem *problem, int iteration, struct mixture *mixture,
                              struct mixed fitting, adanet_error *err);

@@ -1,4 +1,5 @@
-/* Which members make up each candidate ensemble. */
+#include "search/steps/candidates.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,10 +11,11 @@ struct group {
     int count;
 };
 
-static adanet_status start_weights(const struct search *search, struct candidate *candidate,
+static adanet_status start_weights(const struct iteration *iteration, struct candidate *candidate,
                                    adanet_error *err)
 {
-    const struct ensemble *previous = &search->leader.ensemble, *own = &candidate->ensemble;
+    const struct ensemble *previous = &iteration->progress->leader.ensemble,
+                          *own = &candidate->ensemble;
     int *origins = NEW(int, (size_t)own->count);
     if (!origins)
         return fail_memory(err);
@@ -33,11 +35,11 @@ adanet_status candidate_select(struct candidate *candidate, const bool *kept, ad
     return ADANET_OK;
 }
 
-adanet_status candidate_restart(const struct search *search, struct candidate *candidate,
+adanet_status candidate_restart(const struct iteration *iteration, struct candidate *candidate,
                                 const bool *kept, adanet_error *err)
 {
     TRY(candidate_select(candidate, kept, err));
-    return start_weights(search, candidate, err);
+    return start_weights(iteration, candidate, err);
 }
 
 static struct candidate *next_candidate(struct iteration *iteration, const char *name,
@@ -48,10 +50,9 @@ static struct candidate *next_candidate(struct iteration *iteration, const char 
     return candidate;
 }
 
-static adanet_status add_candidate(const struct search *search, struct iteration *iteration,
-                                   const char *name, enum strategy strategy,
-                                   const struct ensembler *ensembler, struct group group,
-                                   adanet_error *err)
+static adanet_status add_candidate(struct iteration *iteration, const char *name,
+                                   enum strategy strategy, const struct ensembler *ensembler,
+                                   struct group group, adanet_error *err)
 {
     if (!name)
         return fail_memory(err);
@@ -62,16 +63,15 @@ static adanet_status add_candidate(const struct search *search, struct iteration
                         name);
     }
     struct candidate *candidate = next_candidate(iteration, name, strategy, ensembler);
-    TRY(ensemble_new(search->objective, ensembler->mixture_weight_type, group.members, group.count,
-                     &candidate->ensemble, err));
-    return start_weights(search, candidate, err);
+    TRY(ensemble_new(iteration->problem->objective, ensembler->mixture_weight_type, group.members,
+                     group.count, &candidate->ensemble, err));
+    return start_weights(iteration, candidate, err);
 }
 
 static bool prunes(const struct trial *trial, const struct member *member)
 {
-    const cJSON *name;
-    cJSON_ArrayForEach (name, trial->prune) {
-        if (strcmp(name->valuestring, member_name(member)) == 0)
+    for (int i = 0; i < trial->prune.count; i++) {
+        if (strcmp(trial->prune.items[i], member_name(member)) == 0)
             return true;
     }
     return false;
@@ -88,10 +88,10 @@ int ensemble_weakest(const struct ensemble *ensemble)
 }
 
 /* The earlier members that the strategy and these trials keep, then the trials' own. */
-static void gather(const struct search *search, enum strategy strategy, const struct trial *trials,
-                   int trial_count, struct group *group)
+static void gather(const struct iteration *iteration, enum strategy strategy,
+                   const struct trial *trials, int trial_count, struct group *group)
 {
-    const struct ensemble *previous = &search->leader.ensemble;
+    const struct ensemble *previous = &iteration->progress->leader.ensemble;
     int left_out = strategy == STRATEGY_PRUNE ? ensemble_weakest(previous) : -1;
     group->count = 0;
     for (int i = 0; strategy != STRATEGY_SOLO && i < previous->count; i++) {
@@ -107,43 +107,40 @@ static void gather(const struct search *search, enum strategy strategy, const st
     }
 }
 
-static adanet_status apply_strategy(const struct search *search, struct iteration *iteration,
-                                    enum strategy strategy, const struct ensembler *ensembler,
-                                    struct group group, adanet_error *err)
+static adanet_status apply_strategy(struct iteration *iteration, enum strategy strategy,
+                                    const struct ensembler *ensembler, struct group group,
+                                    adanet_error *err)
 {
     struct arena *arena = &iteration->arena;
     if (strategy == STRATEGY_ALL) {
         if (iteration_live_trials(iteration) == 0)
             return ADANET_OK;
-        gather(search, strategy, iteration->trials, iteration->trial_count, &group);
-        const char *name =
-            arena_printf(arena, "t%d_all_%s", search->totals.iterations, ensembler->label);
-        return add_candidate(search, iteration, name, strategy, ensembler, group, err);
+        gather(iteration, strategy, iteration->trials, iteration->trial_count, &group);
+        const char *name = arena_printf(arena, "t%d_all_%s", iteration->number, ensembler->label);
+        return add_candidate(iteration, name, strategy, ensembler, group, err);
     }
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
-        gather(search, strategy, trial, 1, &group);
+        gather(iteration, strategy, trial, 1, &group);
         const char *name = arena_printf(arena, "%s_%s_%s", member_name(trial->member),
                                         strategy_names[strategy], ensembler->label);
-        TRY(add_candidate(search, iteration, name, strategy, ensembler, group, err));
+        TRY(add_candidate(iteration, name, strategy, ensembler, group, err));
     }
     return ADANET_OK;
 }
 
-static adanet_status add_replayed(const struct search *search, struct iteration *iteration,
-                                  struct group group, adanet_error *err)
+static adanet_status add_replayed(struct iteration *iteration, struct group group,
+                                  adanet_error *err)
 {
-    struct leader winner;
-    TRY(replay_winner(search, iteration, &winner, group.members, &group.count, err));
-    return add_candidate(search, iteration, arena_text(&iteration->arena, winner.name),
-                         winner.strategy, &search->config.ensemblers[winner.ensembler], group, err);
+    struct state state;
+    TRY(replay_winner(iteration, &state, group.members, &group.count, err));
+    return add_candidate(iteration, state.winner, state.strategy, state.ensembler, group, err);
 }
 
-adanet_status iteration_form_candidates(struct search *search, struct iteration *iteration,
-                                        adanet_error *err)
+adanet_status iteration_form_candidates(struct iteration *iteration, adanet_error *err)
 {
-    const struct config *config = &search->config;
-    const struct leader *leader = &search->leader;
+    const struct config *config = &iteration->problem->config;
+    const struct leader *leader = &iteration->progress->leader;
     size_t trials = (size_t)iteration->trial_count;
     size_t most = 1 + trials * (size_t)config->ensembler_count * (size_t)config->strategy_count;
     iteration->candidates = ARENA_NEW(&iteration->arena, struct candidate, most);
@@ -153,23 +150,23 @@ adanet_status iteration_form_candidates(struct search *search, struct iteration 
     if (iteration->arena.failed)
         return fail_memory(err);
 
-    if (search_has_leader(search)) {
-        struct candidate *incumbent = next_candidate(iteration, leader_name, leader->strategy,
-                                                     &config->ensemblers[leader->ensembler]);
+    if (progress_has_leader(iteration->progress)) {
+        struct candidate *incumbent =
+            next_candidate(iteration, leader_name, leader->strategy, leader->ensembler);
         incumbent->is_incumbent = true;
         TRY(ensemble_select(&leader->ensemble, NULL, &incumbent->ensemble, err));
     }
-    if (search->replay)
-        return trials > 0 ? add_replayed(search, iteration, group, err) : ADANET_OK;
+    if (iteration->problem->replay)
+        return trials > 0 ? add_replayed(iteration, group, err) : ADANET_OK;
 
     for (int e = 0; e < config->ensembler_count; e++) {
         for (int s = 0; s < config->strategy_count; s++) {
             /* With nothing to prune it is the same as growing, which another strategy then does. */
-            if (config->strategies[s] == STRATEGY_PRUNE && !search_has_leader(search) &&
-                config->strategy_count > 1)
+            if (config->strategies[s] == STRATEGY_PRUNE &&
+                !progress_has_leader(iteration->progress) && config->strategy_count > 1)
                 continue;
-            TRY(apply_strategy(search, iteration, config->strategies[s], &config->ensemblers[e],
-                               group, err));
+            TRY(apply_strategy(iteration, config->strategies[s], &config->ensemblers[e], group,
+                               err));
         }
     }
     return ADANET_OK;

@@ -1,16 +1,17 @@
-/* Fitting and scoring an iteration's trials and candidates. The cache serves one thread, so each
- * pass first fetches what it will read, and then works in parallel. */
+/* The cache serves one thread, so each pass fetches what it needs before it runs in parallel. */
+#include "search/steps/judge.h"
+
 #include <stdlib.h>
 
 #include "ensemble/mixture/solver/solve.h"
 #include "ensemble/mixture/trainer.h"
-#include "search/budget/budget.h"
+#include "search/budget/size.h"
 #include "search/scoring/shrink.h"
+#include "search/steps/candidates.h"
 
 /* One trial or one candidate. */
 struct job {
-    const struct search *search;
-    struct halt *halt;
+    struct iteration *iteration;
     struct trial *trial;
     const float *logits;
     struct candidate *candidate;
@@ -26,22 +27,23 @@ static bool is_solved(const struct candidate *candidate)
 
 static adanet_status fit_and_score(const struct job *job, adanet_error *err)
 {
+    const struct problem *problem = job->iteration->problem;
     struct candidate *candidate = job->candidate;
     struct mixture *mixture = candidate->ensemble.mixture;
     struct score *score = &candidate->score;
     struct mixture_batch batch = {job->fitting.inputs, job->fitting.sample->labels};
     if (is_solved(candidate))
-        TRY(ensembler_solve(candidate->ensembler, mixture, &batch, job->halt, err));
+        TRY(ensembler_solve(candidate->ensembler, mixture, &batch, &job->iteration->halt, err));
     /* Without a ridge the exact optimum is wanted, and without a bias there is no constant. */
     if (is_solved(candidate) && candidate->ensembler->ridge > 0 && candidate->ensembler->use_bias)
-        TRY(shrink_mixture(job->search, mixture, job->fitting, err));
+        TRY(shrink_mixture(problem, job->iteration->number, mixture, job->fitting, err));
 
     cJSON_Delete(score->metrics);
     *score = NO_SCORE;
-    TRY(score_mixture(job->search, mixture, job->fitting, job->judging, score, err));
+    TRY(score_mixture(problem, mixture, job->fitting, job->judging, score, err));
     bool finite = isfinite(score->loss);
     score->penalty = ensembler_penalty(candidate->ensembler, mixture);
-    if (job->search->config.evaluator.data == JUDGED_ON_MOVING_AVERAGE && candidate->trainer) {
+    if (problem->config.evaluator.data == JUDGED_ON_MOVING_AVERAGE && candidate->trainer) {
         struct mixture_losses average = mixture_trainer_average(candidate->trainer);
         score->loss = average.loss;
         score->penalty = average.penalty;
@@ -55,17 +57,18 @@ static void run_job(void *context, size_t index, int thread)
 {
     (void)thread;
     struct job *job = (struct job *)context + index;
-    job->status = halt_check(job->halt, &job->error);
+    const struct problem *problem = job->iteration->problem;
+    job->status = halt_check(&job->iteration->halt, &job->error);
     if (job->status == ADANET_OK)
         job->status = job->candidate ? fit_and_score(job, &job->error)
-                                     : score_logits(job->search, job->search->fitting, job->logits,
-                                                    NULL, &job->trial->score, &job->error);
+                                     : score_logits(problem, problem->fitting, job->logits, NULL,
+                                                    &job->trial->score, &job->error);
 }
 
-static adanet_status run_jobs(const struct search *search, struct iteration *iteration,
-                              struct job *jobs, size_t count, adanet_error *err)
+static adanet_status run_jobs(struct iteration *iteration, struct job *jobs, size_t count,
+                              adanet_error *err)
 {
-    pool_run_heeding(search->pool, &iteration->halt, count, run_job, jobs);
+    pool_run_heeding(iteration->problem->pool, &iteration->halt, count, run_job, jobs);
     for (size_t i = 0; i < count; i++) {
         if (jobs[i].status != ADANET_OK)
             return fail(err, jobs[i].status, "%s", jobs[i].error.message);
@@ -73,30 +76,30 @@ static adanet_status run_jobs(const struct search *search, struct iteration *ite
     return ADANET_OK;
 }
 
-static adanet_status freeze(const struct search *search, struct trial *trial, adanet_error *err)
+static adanet_status freeze(const struct problem *problem, struct trial *trial, adanet_error *err)
 {
-    for (int fold = 0; fold < search->folds.count; fold++)
-        TRY(member_freeze(&search->context, trial->member, fold, trial->tasks[fold].parameters,
+    for (int fold = 0; fold < problem->folds.count; fold++)
+        TRY(member_freeze(&problem->context, trial->member, fold, trial->tasks[fold].parameters,
                           err));
     return ADANET_OK;
 }
 
-static adanet_status score_trials(struct search *search, struct iteration *iteration,
-                                  struct job *jobs, adanet_error *err)
+static adanet_status score_trials(struct iteration *iteration, struct job *jobs, adanet_error *err)
 {
+    const struct problem *problem = iteration->problem;
     size_t count = 0;
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
         if (!trial_is_live(trial))
             continue;
         struct job *job = &jobs[count++];
-        *job = (struct job){search, &iteration->halt, .trial = trial};
-        TRY(halt_check(job->halt, err));
-        TRY(freeze(search, trial, err));
-        TRY(cache_sample(search->cache, trial->member, search->fitting,
+        *job = (struct job){iteration, .trial = trial};
+        TRY(halt_check(&iteration->halt, err));
+        TRY(freeze(problem, trial, err));
+        TRY(cache_sample(problem->cache, trial->member, problem->fitting,
                          member_output_layer(trial->member, MIXTURE_SCALAR), &job->logits, err));
     }
-    TRY(run_jobs(search, iteration, jobs, count, err));
+    TRY(run_jobs(iteration, jobs, count, err));
     for (size_t i = 0; i < count; i++) {
         if (!isfinite(jobs[i].trial->score.loss))
             verdict_give(&jobs[i].trial->verdict, OUTCOME_FAILED, "its loss is not finite");
@@ -106,8 +109,8 @@ static adanet_status score_trials(struct search *search, struct iteration *itera
 
 /* A candidate shares the fate of a new member that dropped out, unless it has others and its
  * weights have learned nothing from that one. */
-static adanet_status shed_dropouts(const struct search *search, struct iteration *iteration,
-                                   struct candidate *candidate, adanet_error *err)
+static adanet_status shed_dropouts(struct iteration *iteration, struct candidate *candidate,
+                                   adanet_error *err)
 {
     const struct ensemble *ensemble = &candidate->ensemble;
     bool *kept = ARENA_NEW(&iteration->arena, bool, (size_t)ensemble->count);
@@ -121,8 +124,8 @@ static adanet_status shed_dropouts(const struct search *search, struct iteration
         has_live_trial |= trial && kept[i];
         dropout = kept[i] ? dropout : trial;
     }
-    if (dropout && has_live_trial && !candidate->trainer && !search->replay)
-        return candidate_restart(search, candidate, kept, err);
+    if (dropout && has_live_trial && !candidate->trainer && !iteration->problem->replay)
+        return candidate_restart(iteration, candidate, kept, err);
     if (dropout)
         verdict_give(&candidate->verdict, dropout->verdict.outcome, "%s %s: %.350s",
                      member_name(dropout->member),
@@ -131,13 +134,14 @@ static adanet_status shed_dropouts(const struct search *search, struct iteration
     return ADANET_OK;
 }
 
-static adanet_status prepare_job(const struct search *search, struct iteration *iteration,
-                                 struct candidate *candidate, struct job *job, adanet_error *err)
+static adanet_status prepare_job(struct iteration *iteration, struct candidate *candidate,
+                                 struct job *job, adanet_error *err)
 {
-    *job = (struct job){search, &iteration->halt, .candidate = candidate};
+    const struct problem *problem = iteration->problem;
+    *job = (struct job){iteration, .candidate = candidate};
     const struct ensemble *ensemble = &candidate->ensemble;
-    TRY(mixed_fetch(search, ensemble, search->fitting, &iteration->arena, &job->fitting, err));
-    return mixed_fetch(search, ensemble, search->judging, &iteration->arena, &job->judging, err);
+    TRY(mixed_fetch(problem, ensemble, problem->fitting, &iteration->arena, &job->fitting, err));
+    return mixed_fetch(problem, ensemble, problem->judging, &iteration->arena, &job->judging, err);
 }
 
 /* Marks the members whose weights exceed `least`, or else the newest, and counts them. */
@@ -153,9 +157,8 @@ static int mark_strong(const struct ensemble *ensemble, double least, bool *kept
 }
 
 /* Drops the members whose weights are at most `least`, but keeps one; then solves afresh. */
-static adanet_status drop_weak(struct search *search, struct iteration *iteration,
-                               struct candidate *candidate, double least, bool *dropped,
-                               adanet_error *err)
+static adanet_status drop_weak(struct iteration *iteration, struct candidate *candidate,
+                               double least, bool *dropped, adanet_error *err)
 {
     const struct ensemble *ensemble = &candidate->ensemble;
     bool *kept = ARENA_NEW(&iteration->arena, bool, (size_t)ensemble->count);
@@ -166,31 +169,31 @@ static adanet_status drop_weak(struct search *search, struct iteration *iteratio
         return ADANET_OK;
 
     struct job job;
-    TRY(candidate_restart(search, candidate, kept, err));
-    TRY(prepare_job(search, iteration, candidate, &job, err));
+    TRY(candidate_restart(iteration, candidate, kept, err));
+    TRY(prepare_job(iteration, candidate, &job, err));
     return fit_and_score(&job, err);
 }
 
-static bool drops_zeros(const struct search *search, const struct candidate *candidate)
+static bool drops_zeros(const struct problem *problem, const struct candidate *candidate)
 {
-    return is_solved(candidate) && !search->replay && !search->config.force_grow;
+    return is_solved(candidate) && !problem->replay && !problem->config.force_grow;
 }
 
-adanet_status candidate_settle(struct search *search, struct iteration *iteration,
-                               struct candidate *candidate, adanet_error *err)
+adanet_status candidate_settle(struct iteration *iteration, struct candidate *candidate,
+                               adanet_error *err)
 {
     if (halt_is_due(&iteration->halt))
-        return candidate_trim(search, iteration, candidate, err);
-    bool dropped = drops_zeros(search, candidate);
+        return candidate_trim(iteration, candidate, err);
+    bool dropped = drops_zeros(iteration->problem, candidate);
     while (dropped)
-        TRY(drop_weak(search, iteration, candidate, 0, &dropped, err));
+        TRY(drop_weak(iteration, candidate, 0, &dropped, err));
     return ADANET_OK;
 }
 
-adanet_status candidate_trim(const struct search *search, struct iteration *iteration,
-                             struct candidate *candidate, adanet_error *err)
+adanet_status candidate_trim(struct iteration *iteration, struct candidate *candidate,
+                             adanet_error *err)
 {
-    if (!drops_zeros(search, candidate) || !candidate_is_live(candidate))
+    if (!drops_zeros(iteration->problem, candidate) || !candidate_is_live(candidate))
         return ADANET_OK;
     bool *kept = ARENA_NEW(&iteration->arena, bool, (size_t)candidate->ensemble.count);
     if (!kept)
@@ -200,47 +203,47 @@ adanet_status candidate_trim(const struct search *search, struct iteration *iter
 }
 
 /* Solved weights give up their weakest members until the model fits. */
-static adanet_status fit_size_limit(struct search *search, struct iteration *iteration,
-                                    struct candidate *candidate, adanet_error *err)
+static adanet_status fit_size_limit(struct iteration *iteration, struct candidate *candidate,
+                                    adanet_error *err)
 {
+    const struct problem *problem = iteration->problem;
     const struct ensemble *ensemble = &candidate->ensemble;
-    double room = budget_member_bytes(search), bytes = 0;
+    double room = size_room(problem), bytes = 0;
     for (bool dropped = true; dropped && isfinite(room);) {
-        TRY(ensemble_file_bytes(search, ensemble, &bytes, err));
+        TRY(size_of_ensemble(problem, ensemble, &bytes, err));
         dropped = false;
-        if (bytes > room && is_solved(candidate) && !search->replay)
-            TRY(drop_weak(search, iteration, candidate,
+        if (bytes > room && is_solved(candidate) && !problem->replay)
+            TRY(drop_weak(iteration, candidate,
                           mixture_norm(ensemble->mixture, ensemble_weakest(ensemble)), &dropped,
                           err));
     }
     if (bytes > room)
         verdict_give(&candidate->verdict, OUTCOME_ABANDONED,
                      "its model would take up to %.0f bytes, more than max_model_bytes",
-                     bytes + (double)search->base_bytes);
+                     bytes + (double)problem->base_bytes);
     return ADANET_OK;
 }
 
-adanet_status iteration_judge(struct search *search, struct iteration *iteration, adanet_error *err)
+adanet_status iteration_judge(struct iteration *iteration, double deadline, adanet_error *err)
 {
     size_t most = (size_t)MAX(iteration->trial_count, iteration->candidate_count), count = 0;
     struct job *jobs = ARENA_NEW(&iteration->arena, struct job, most);
     if (!jobs)
         return fail_memory(err);
-    iteration->halt = halt_for(search->observer);
-    iteration->halt.deadline = budget_solving_deadline(search);
-    TRY(score_trials(search, iteration, jobs, err));
+    iteration->halt.deadline = deadline;
+    TRY(score_trials(iteration, jobs, err));
 
     /* Last first: the largest candidates come last, and should not be left to run alone. */
     for (int i = iteration->candidate_count - 1; i >= 0; i--) {
         struct candidate *candidate = &iteration->candidates[i];
-        TRY(shed_dropouts(search, iteration, candidate, err));
+        TRY(shed_dropouts(iteration, candidate, err));
         if (candidate_is_live(candidate))
-            TRY(prepare_job(search, iteration, candidate, &jobs[count++], err));
+            TRY(prepare_job(iteration, candidate, &jobs[count++], err));
     }
-    TRY(run_jobs(search, iteration, jobs, count, err));
+    TRY(run_jobs(iteration, jobs, count, err));
     for (size_t i = 0; i < count; i++) {
         if (candidate_is_live(jobs[i].candidate))
-            TRY(fit_size_limit(search, iteration, jobs[i].candidate, err));
+            TRY(fit_size_limit(iteration, jobs[i].candidate, err));
     }
     return ADANET_OK;
 }

@@ -1,50 +1,57 @@
-/* Writing a finished iteration to the database. */
+#include "search/steps/record.h"
+
 #include <stdlib.h>
 
 #include "adanet/base/clock.h"
 #include "ensemble/model/describe.h"
 #include "ensemble/model/file/encode.h"
-#include "search/plugins/view/view.h"
+#include "search/plugins/view/report.h"
 #include "search/run/state.h"
 #include "search/run/summaries.h"
+#include "search/steps/judge.h"
 
-static adanet_status record_trial(const struct search *search, struct iteration *iteration,
-                                  const struct trial *trial, const cJSON *report, adanet_error *err)
+static adanet_status record_trial(struct iteration *iteration, const struct run *run,
+                                  const struct trial *trial, adanet_error *err)
 {
     const struct member *member = trial->member;
-    cJSON *layers = member_layers_json(member);
+    const struct ensemble *winners = &iteration->winner->ensemble;
+    cJSON *spec = spec_to_json(member_spec(member)), *layers = member_layers_json(member);
+    cJSON *folds = report_folds(trial);
     struct subnetwork_record record = {
         .name = member_name(member),
         .iteration = member_iteration(member),
-        .status = outcome_name(trial->verdict.outcome),
+        .status = outcome_names[trial->verdict.outcome],
         .reason = trial->verdict.reason,
-        .selected = json_is_true(report, "selected"),
+        .selected = member_position(winners->members, winners->count, member) >= 0,
         .architecture = spec_summarize(member_spec(member), &iteration->arena),
-        .spec = json_get(report, "spec"),
+        .spec = spec,
         .layers = layers,
         .complexity = member_spec(member)->complexity,
         .parameters = member_parameter_count(member),
         .loss = trial->score.loss,
         .metric = trial->score.metric,
         .metrics = trial->score.metrics,
-        .folds = json_get(report, "folds"),
-        .seconds = trial_seconds(search, trial),
-        .train_flops = trial_flops(search, trial),
+        .folds = folds,
+        .seconds = trial_seconds(trial),
+        .train_flops = trial_flops(trial),
     };
-    adanet_status status = record.architecture && json_is_whole(layers)
-                               ? store_add_subnetwork(search->store, &record, err)
-                               : fail_memory(err);
+    bool is_whole =
+        record.architecture && json_is_whole(spec) && json_is_whole(layers) && json_is_whole(folds);
+    adanet_status status =
+        is_whole ? store_add_subnetwork(run->store, &record, err) : fail_memory(err);
+    cJSON_Delete(spec);
     cJSON_Delete(layers);
-    return status == ADANET_OK ? summaries_of_trial(search, trial, err) : status;
+    cJSON_Delete(folds);
+    return status == ADANET_OK ? summaries_of_trial(iteration, run, trial, err) : status;
 }
 
-static double new_members_seconds(const struct search *search, const struct iteration *iteration,
+static double new_members_seconds(const struct iteration *iteration,
                                   const struct ensemble *ensemble)
 {
     double seconds = 0;
     for (int i = 0; i < ensemble->count; i++) {
         const struct trial *trial = iteration_trial(iteration, ensemble->members[i]);
-        seconds += trial ? trial_seconds(search, trial) : 0;
+        seconds += trial ? trial_seconds(trial) : 0;
     }
     return seconds;
 }
@@ -65,25 +72,25 @@ static void add_members(const struct ensemble *ensemble, struct ensemble_member_
     record->architecture = architecture->data;
 }
 
-static adanet_status record_candidate(const struct search *search, struct iteration *iteration,
+static adanet_status record_candidate(struct iteration *iteration, const struct run *run,
                                       struct candidate *candidate, adanet_error *err)
 {
-    double seconds = new_members_seconds(search, iteration, &candidate->ensemble);
+    double seconds = new_members_seconds(iteration, &candidate->ensemble);
     struct ensemble_size size;
-    TRY(candidate_trim(search, iteration, candidate, err));
+    TRY(candidate_trim(iteration, candidate, err));
     TRY(ensemble_measure(&candidate->ensemble, &size, err));
 
     const struct score *score = &candidate->score;
     cJSON *folds = cJSON_CreateArray();
-    for (int i = 0; score->metrics && i < search->judging->part_count; i++)
+    for (int i = 0; score->metrics && i < iteration->problem->judging->part_count; i++)
         json_add_number(json_add_object(folds, NULL), "loss", score->part_losses[i]);
     struct ensemble_record record = {
         .name = candidate->name,
-        .iteration = search->totals.iterations,
+        .iteration = iteration->number,
         .position = (int)(candidate - iteration->candidates),
         .strategy = strategy_names[candidate->strategy],
         .ensembler = candidate->ensembler->label,
-        .status = outcome_name(candidate->verdict.outcome),
+        .status = outcome_names[candidate->verdict.outcome],
         .reason = candidate->verdict.reason,
         .selected = candidate == iteration->winner,
         .incumbent = candidate->is_incumbent,
@@ -102,10 +109,10 @@ static adanet_status record_candidate(const struct search *search, struct iterat
         add_members(&candidate->ensemble, members, &architecture, &record);
 
     adanet_status status = members && !architecture.failed && json_is_whole(folds)
-                               ? store_add_ensemble(search->store, &record, err)
+                               ? store_add_ensemble(run->store, &record, err)
                                : fail_memory(err);
     if (status == ADANET_OK)
-        status = summaries_of_candidate(search, iteration, candidate, record.architecture, err);
+        status = summaries_of_candidate(iteration, run, candidate, record.architecture, err);
     buffer_free(&architecture);
     cJSON_Delete(folds);
     return status;
@@ -123,59 +130,59 @@ static adanet_status store_network(struct store *store, const struct member *mem
 }
 
 /* The database keeps the weights of just the members that the winner needs. */
-static adanet_status exchange_networks(const struct search *search, const struct ensemble *winner,
-                                       adanet_error *err)
+static adanet_status exchange_networks(const struct iteration *iteration, const struct run *run,
+                                       const struct ensemble *winner, adanet_error *err)
 {
     struct member **old = NULL, **needed = NULL;
     int old_count = 0, needed_count = 0;
-    adanet_status status = ensemble_closure(&search->leader.ensemble, &old, &old_count, err);
+    adanet_status status =
+        ensemble_closure(&iteration->progress->leader.ensemble, &old, &old_count, err);
     if (status == ADANET_OK)
         status = ensemble_closure(winner, &needed, &needed_count, err);
     for (int i = 0; i < old_count && status == ADANET_OK; i++) {
         if (member_position(needed, needed_count, old[i]) < 0)
-            status = store_drop_network(search->store, member_name(old[i]), err);
+            status = store_drop_network(run->store, member_name(old[i]), err);
     }
     for (int i = 0; i < needed_count && status == ADANET_OK; i++) {
         if (member_position(old, old_count, needed[i]) < 0)
-            status = store_network(search->store, needed[i], err);
+            status = store_network(run->store, needed[i], err);
     }
     free(needed);
     free(old);
     return status;
 }
 
-static adanet_status write_iteration(struct search *search, struct iteration *iteration,
+static adanet_status write_iteration(struct iteration *iteration, const struct run *run,
                                      const cJSON *state, adanet_error *err)
 {
     struct iteration_record record = {
-        .iteration = search->totals.iterations,
+        .iteration = iteration->number,
         .winner = iteration->winner->name,
-        .global_step = (int64_t)json_number(state, "global_step", 0),
+        .global_step = iteration->progress->totals.global_step + iteration_steps(iteration),
         .seconds = clock_seconds() - iteration->started,
-        .train_flops = iteration_flops(search, iteration),
+        .train_flops = iteration_flops(iteration),
         .state = state,
     };
-    TRY(store_add_iteration(search->store, &record, err));
-    const cJSON *report = json_get(state, "reports")->child;
-    for (int i = 0; i < iteration->trial_count; i++, report = report->next)
-        TRY(record_trial(search, iteration, &iteration->trials[i], report, err));
+    TRY(store_add_iteration(run->store, &record, err));
+    for (int i = 0; i < iteration->trial_count; i++)
+        TRY(record_trial(iteration, run, &iteration->trials[i], err));
     for (int i = 0; i < iteration->candidate_count; i++)
-        TRY(record_candidate(search, iteration, &iteration->candidates[i], err));
+        TRY(record_candidate(iteration, run, &iteration->candidates[i], err));
     for (size_t i = 0; i < iteration->proposals.summary_count; i++)
-        TRY(store_add_summary(search->store, &iteration->proposals.summaries[i], err));
-    return exchange_networks(search, &iteration->winner->ensemble, err);
+        TRY(store_add_summary(run->store, &iteration->proposals.summaries[i], err));
+    return exchange_networks(iteration, run, &iteration->winner->ensemble, err);
 }
 
-adanet_status iteration_record(struct search *search, struct iteration *iteration,
-                               adanet_error *err)
+adanet_status iteration_record(struct iteration *iteration, const struct run *run,
+                               struct progress *progress, adanet_error *err)
 {
     cJSON *state;
-    TRY(state_after(search, iteration, &state, err));
-    adanet_status status = store_begin(search->store, err);
+    TRY(state_after(iteration, &state, err));
+    adanet_status status = store_begin(run->store, err);
     if (status == ADANET_OK)
-        status = store_end(search->store, write_iteration(search, iteration, state, err), err);
+        status = store_end(run->store, write_iteration(iteration, run, state, err), err);
     if (status == ADANET_OK)
-        status = state_adopt(search, state, &iteration->winner->ensemble, err);
+        status = state_adopt(progress, iteration, state, err);
     cJSON_Delete(state);
     return status;
 }

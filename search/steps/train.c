@@ -1,18 +1,28 @@
-/* Training an iteration's tasks, in rounds. Between rounds the calling thread is alone, and there
- * it reports progress, saves checkpoints and heeds the clock. Where rounds end changes no result.
- */
+#include "search/steps/train.h"
+
 #include "adanet/base/clock.h"
-#include "search/budget/budget.h"
 #include "search/budget/events.h"
 #include "search/budget/forecast.h"
-#include "search/placement/placement.h"
+#include "search/placement/ranks/dispatch.h"
+#include "search/placement/round.h"
 #include "search/run/checkpoint.h"
 #include "search/run/publish.h"
 #include "search/steps/training/abandon.h"
 #include "search/steps/training/lockstep.h"
 #include "search/steps/training/stopping.h"
+#include "search/steps/training/tasks.h"
 
 #define ROUND_SECONDS 0.2
+
+struct trainer {
+    struct iteration *iteration;
+    const struct config *config;
+    struct budget *budget;
+    struct placement *placement;
+    struct run *run;
+    int64_t unsaved_steps; /* since the last checkpoint */
+    bool has_stopgap;
+};
 
 static void note_failures(struct iteration *iteration, int end_fold)
 {
@@ -31,108 +41,99 @@ static void note_failures(struct iteration *iteration, int end_fold)
     }
 }
 
-bool trial_is_finished(const struct search *search, const struct trial *trial)
-{
-    for (int fold = 0; trial_is_live(trial) && fold < search->folds.count; fold++) {
-        if (trial->tasks[fold].progress.state != TASK_FINISHED)
-            return false;
-    }
-    return trial_is_live(trial) && !stopping_is_pending(search, trial);
-}
-
-static bool any_trial_is_finished(const struct search *search, const struct iteration *iteration)
+static bool any_trial_is_finished(const struct iteration *iteration)
 {
     for (int i = 0; i < iteration->trial_count; i++) {
-        if (trial_is_finished(search, &iteration->trials[i]))
+        if (trial_is_finished(&iteration->trials[i]))
             return true;
     }
     return false;
 }
 
-adanet_status iteration_suspend(struct search *search, struct iteration *iteration,
-                                adanet_error *err)
-{
-    TRY(placement_gather(search->placement, err));
-    TRY(checkpoint_save(search, iteration, err));
-    return search_has_leader(search) ? ADANET_OK : publish_last_resort(search, iteration, err);
-}
-
 /* With time up, the trials that have finished compete, if their mixtures are ready too. */
-static adanet_status end_early(struct search *search, struct iteration *iteration,
-                               adanet_error *err)
+static adanet_status end_early(struct trainer *trainer, adanet_error *err)
 {
-    bool can_judge = any_trial_is_finished(search, iteration) &&
-                     !config_runs_in_lockstep(&search->config) && !search->replay;
-    if (!can_judge)
-        TRY(iteration_suspend(search, iteration, err));
+    struct iteration *iteration = trainer->iteration;
+    if (!any_trial_is_finished(iteration) || config_runs_in_lockstep(trainer->config) ||
+        iteration->problem->replay) {
+        iteration->is_out_of_time = true;
+        return fail(err, ADANET_CANCELLED, "time is up");
+    }
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
-        if (trial_is_live(trial) && !(can_judge && trial_is_finished(search, trial)))
+        if (trial_is_live(trial) && !trial_is_finished(trial))
             verdict_give(&trial->verdict, OUTCOME_ABANDONED, "the time limit cut it short");
     }
     return ADANET_OK;
 }
 
-static bool checkpoint_is_due(const struct search *search, const struct iteration *iteration)
+static bool checkpoint_is_due(const struct trainer *trainer)
 {
-    const struct run_settings *run = &search->config.run;
-    return (run->checkpoint_steps > 0 && iteration->unsaved_steps >= run->checkpoint_steps) ||
-           (run->checkpoint_seconds > 0 &&
-            clock_seconds() >= search->timing.last_checkpoint + run->checkpoint_seconds);
+    int64_t interval = trainer->config->run.checkpoint_steps;
+    return (interval > 0 && trainer->unsaved_steps >= interval) ||
+           budget_wants_checkpoint(trainer->budget);
 }
 
-/* `more` tells whether the stage has work left. */
-static adanet_status between_rounds(struct search *search, struct iteration *iteration, bool more,
-                                    adanet_error *err)
+/* Were a lack of memory to end the search here, it would do so on every try. */
+static adanet_status save_in_passing(struct trainer *trainer, adanet_error *err)
 {
-    progress_tell_training(search, iteration);
-    if (halt_is_cancelled(&iteration->halt)) {
-        TRY(iteration_suspend(search, iteration, err));
-        return fail_interrupted(err);
-    }
-    if (!more)
-        return ADANET_OK;
-    closing_foresee(search, iteration);
-    if (budget_is_out_of_time(search))
-        return end_early(search, iteration, err);
-    if (!search_has_leader(search) && !iteration->has_stopgap &&
-        any_trial_is_finished(search, iteration))
-        TRY(publish_stopgap(search, iteration, err));
-    if (!checkpoint_is_due(search, iteration))
-        return ADANET_OK;
-    TRY(placement_gather(search->placement, err));
-    return checkpoint_renew(search, iteration, err);
-}
-
-static int64_t steps_to_checkpoint(const struct search *search, const struct iteration *iteration)
-{
-    int64_t interval = search->config.run.checkpoint_steps;
-    return interval > 0 ? MAX(interval - iteration->unsaved_steps, 1) : INT64_MAX;
-}
-
-static double round_seconds(const struct search *search)
-{
-    double limit = search->config.run.time_limit;
-    return limit > 0 ? fmin(ROUND_SECONDS, limit / 100) : ROUND_SECONDS;
-}
-
-static adanet_status train_folds(struct search *search, struct iteration *iteration,
-                                 struct stage stage, adanet_error *err)
-{
-    struct placement *placement = search->placement;
-    TRY(placement_stage(placement, stage, err));
-    while (placement_has_work(placement) && !search->stop.reason) {
-        int64_t steps = 0;
-        TRY(placement_round(placement, round_seconds(search),
-                            steps_to_checkpoint(search, iteration), &steps, err));
-        iteration->unsaved_steps += steps;
-        TRY(between_rounds(search, iteration, placement_has_work(placement), err));
-    }
-    note_failures(iteration, stage.end_fold);
+    TRY(placement_gather(trainer->placement, err));
+    adanet_status status = checkpoint_save(trainer->iteration, trainer->run, err);
+    trainer->unsaved_steps = 0;
+    budget_note_checkpoint(trainer->budget);
+    if (status != ADANET_ERR_NOMEM)
+        return status;
+    observer_tell(trainer->iteration->problem->observer, ADANET_WARNING,
+                  "memory is too short to save a checkpoint, so the search goes on without it");
     return ADANET_OK;
 }
 
-/* How far spare folds got is a matter of timing, so where they are not needed no trace may stay. */
+static adanet_status between_rounds(struct trainer *trainer, adanet_error *err)
+{
+    struct iteration *iteration = trainer->iteration;
+    events_tell_training(trainer->budget, iteration);
+    TRY(halt_check(&iteration->halt, err));
+    if (!placement_has_work(trainer->placement))
+        return ADANET_OK;
+    forecast_update(trainer->budget, iteration);
+    if (budget_is_out_of_time(trainer->budget))
+        return end_early(trainer, err);
+    if (!progress_has_leader(iteration->progress) && !trainer->has_stopgap &&
+        any_trial_is_finished(iteration)) {
+        TRY(publish_stopgap(trainer->run, iteration, err));
+        trainer->has_stopgap = true;
+    }
+    return checkpoint_is_due(trainer) ? save_in_passing(trainer, err) : ADANET_OK;
+}
+
+static int64_t steps_to_checkpoint(const struct trainer *trainer)
+{
+    int64_t interval = trainer->config->run.checkpoint_steps;
+    return interval > 0 ? MAX(interval - trainer->unsaved_steps, 1) : INT64_MAX;
+}
+
+static double round_seconds(const struct config *config)
+{
+    double limit = config->run.time_limit;
+    return limit > 0 ? fmin(ROUND_SECONDS, limit / 100) : ROUND_SECONDS;
+}
+
+static adanet_status train_folds(struct trainer *trainer, struct stage stage, adanet_error *err)
+{
+    struct placement *placement = trainer->placement;
+    TRY(placement_stage(placement, trainer->iteration, stage, err));
+    while (placement_has_work(placement) && !trainer->budget->stop.reason) {
+        int64_t steps = 0;
+        TRY(placement_round(placement, round_seconds(trainer->config), steps_to_checkpoint(trainer),
+                            &steps, err));
+        trainer->unsaved_steps += steps;
+        TRY(between_rounds(trainer, err));
+    }
+    note_failures(trainer->iteration, stage.end_fold);
+    return ADANET_OK;
+}
+
+/* How far spare folds got depends on timing, so those of trials that dropped out are reset. */
 static void forget_spare_folds(struct iteration *iteration, struct stage stage)
 {
     for (int i = 0; i < iteration->trial_count; i++) {
@@ -142,10 +143,10 @@ static void forget_spare_folds(struct iteration *iteration, struct stage stage)
     }
 }
 
-static bool awaits_guides(const struct search *search, const struct iteration *iteration)
+static bool awaits_guides(const struct iteration *iteration)
 {
     for (int i = 0; i < iteration->trial_count; i++) {
-        if (stopping_is_pending(search, &iteration->trials[i]))
+        if (trial_awaits_guides(&iteration->trials[i]))
             return true;
     }
     return false;
@@ -153,70 +154,96 @@ static bool awaits_guides(const struct search *search, const struct iteration *i
 
 /* First the folds that tell what to abandon, then those that tell where to stop, then the rest,
  * and last the folds of forests that turn out to need more trees. */
-static adanet_status train_apart(struct search *search, struct iteration *iteration,
-                                 adanet_error *err)
+static adanet_status train_apart(struct trainer *trainer, adanet_error *err)
 {
-    int folds = search->folds.count, done = abandon_scouting_folds(search, iteration);
+    struct iteration *iteration = trainer->iteration;
+    const struct problem *problem = iteration->problem;
+    int folds = problem->folds.count, done = abandon_scouting_folds(iteration);
     if (done > 0) {
         struct stage scouting = {.end_fold = done, .spare_folds = folds - done};
-        TRY(train_folds(search, iteration, scouting, err));
-        if (search->stop.reason)
+        TRY(train_folds(trainer, scouting, err));
+        if (trainer->budget->stop.reason)
             return ADANET_OK;
-        TRY(abandon_hopeless(search, iteration, done, err));
+        TRY(abandon_hopeless(iteration, done, err));
         forget_spare_folds(iteration, scouting);
     }
-    int guides = stopping_guide_count(search);
-    if (done < guides && awaits_guides(search, iteration)) {
+    int guides = stopping_guide_count(problem);
+    if (done < guides && awaits_guides(iteration)) {
         struct stage guiding = {done, .end_fold = guides, .spare_folds = folds - guides};
-        TRY(train_folds(search, iteration, guiding, err));
-        if (search->stop.reason)
+        TRY(train_folds(trainer, guiding, err));
+        if (trainer->budget->stop.reason)
             return ADANET_OK;
         forget_spare_folds(iteration, guiding);
         done = guides;
     }
     for (int i = 0; i < iteration->trial_count; i++)
-        stopping_follow_guides(search, &iteration->trials[i]);
-    TRY(train_folds(search, iteration, (struct stage){done, .end_fold = folds}, err));
-    if (search->stop.reason)
+        stopping_follow_guides(problem, &iteration->trials[i]);
+    TRY(train_folds(trainer, (struct stage){done, .end_fold = folds}, err));
+    if (trainer->budget->stop.reason)
         return ADANET_OK;
     for (int i = 0; i < iteration->trial_count; i++)
-        stopping_extend_forest(search, &iteration->trials[i]);
-    return train_folds(search, iteration, (struct stage){.end_fold = folds}, err);
+        stopping_extend_forest(problem, &iteration->trials[i]);
+    return train_folds(trainer, (struct stage){.end_fold = folds}, err);
 }
 
-static adanet_status train_in_lockstep(struct search *search, struct iteration *iteration,
-                                       struct lockstep *lockstep, adanet_error *err)
+static adanet_status train_in_lockstep(struct trainer *trainer, struct lockstep *lockstep,
+                                       adanet_error *err)
 {
-    TRY(placement_stage(search->placement, lockstep_stage(lockstep), err));
-    bool more = placement_has_work(search->placement);
-    while (more && !search->stop.reason) {
-        double end = clock_seconds() + round_seconds(search);
+    struct iteration *iteration = trainer->iteration;
+    TRY(placement_stage(trainer->placement, iteration, lockstep_stage(lockstep), err));
+    while (placement_has_work(trainer->placement)) {
+        double end = clock_seconds() + round_seconds(trainer->config);
         do {
             int64_t before = iteration->lockstep_step;
-            TRY(lockstep_advance(lockstep, steps_to_checkpoint(search, iteration), err));
-            iteration->unsaved_steps += iteration->lockstep_step - before;
-            more = placement_has_work(search->placement);
-        } while (more && clock_seconds() < end && !checkpoint_is_due(search, iteration));
-        TRY(between_rounds(search, iteration, more, err));
+            TRY(lockstep_advance(lockstep, steps_to_checkpoint(trainer), err));
+            trainer->unsaved_steps += iteration->lockstep_step - before;
+        } while (placement_has_work(trainer->placement) && clock_seconds() < end &&
+                 !checkpoint_is_due(trainer));
+        TRY(between_rounds(trainer, err));
     }
-    note_failures(iteration, search->folds.count);
+    note_failures(iteration, iteration->problem->folds.count);
     return ADANET_OK;
 }
 
-adanet_status iteration_train(struct search *search, struct iteration *iteration, adanet_error *err)
+/* Only where tasks advance on their own can one be left unstarted. */
+static void let_tasks_halt(struct iteration *iteration)
 {
+    for (int i = 0; i < iteration->trial_count; i++) {
+        for (int fold = 0; fold < iteration->trials[i].task_count; fold++) {
+            struct task_setup *setup = &iteration->trials[i].tasks[fold].setup;
+            setup->halt = setup->spread ? NULL : &iteration->halt;
+        }
+    }
+}
+
+static adanet_status train(struct trainer *trainer, struct lockstep *lockstep, adanet_error *err)
+{
+    struct iteration *iteration = trainer->iteration;
+    TRY(checkpoint_restore(iteration, trainer->run, err));
+    budget_note_restored(trainer->budget, iteration_flops(iteration));
+    TRY(lockstep ? train_in_lockstep(trainer, lockstep, err) : train_apart(trainer, err));
+    for (int i = 0; i < iteration->trial_count; i++)
+        stopping_settle_forest(iteration->problem, &iteration->trials[i]);
+    return ADANET_OK;
+}
+
+adanet_status iteration_train(struct iteration *iteration, struct budget *budget,
+                              struct placement *placement, struct run *run, adanet_error *err)
+{
+    struct trainer trainer = {iteration, &iteration->problem->config, budget, placement,
+                              .run = run};
+    TRY(placement_begin(placement, iteration, err));
+    TRY(iteration_make_tasks(iteration, placement, err));
+
     struct lockstep *lockstep = NULL;
-    adanet_status status = config_runs_in_lockstep(&search->config)
-                               ? lockstep_new(search, iteration, &lockstep, err)
-                               : ADANET_OK;
+    adanet_status status = ADANET_OK;
+    if (config_runs_in_lockstep(trainer.config))
+        status = lockstep_new(iteration, placement, &lockstep, err);
+    else
+        let_tasks_halt(iteration);
     if (status == ADANET_OK)
-        status = checkpoint_restore(search, iteration, err);
-    if (status == ADANET_OK)
-        status = lockstep ? train_in_lockstep(search, iteration, lockstep, err)
-                          : train_apart(search, iteration, err);
-    for (int i = 0; status == ADANET_OK && i < iteration->trial_count; i++)
-        stopping_settle_forest(search, &iteration->trials[i]);
-    lockstep_free(lockstep);
+        status = train(&trainer, lockstep, err);
+    lockstep_close(lockstep);
     iteration->trained = clock_seconds();
     return status;
 }

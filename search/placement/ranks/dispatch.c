@@ -1,8 +1,6 @@
-/* Bundles between ranks. One stays with its worker until it ends or rank 0 gathers it; meanwhile
- * rank 0's tasks show its progress, but hold no weights. */
-#include <stdlib.h>
+#include "search/placement/ranks/dispatch.h"
 
-#include "search/placement/private.h"
+#include <stdlib.h>
 
 static int position_of(const struct placement *placement, const struct bundle *bundle)
 {
@@ -28,10 +26,10 @@ static void release_tasks(struct bundle *bundle)
 adanet_status bundle_grant(struct placement *placement, struct bundle *bundle, int rank,
                            adanet_error *err)
 {
-    struct letter letter = {LETTER_GRANT, .rank = rank};
-    ARCHIVE(&letter.archive, &(int){position_of(placement, bundle)}, 1);
-    TRY(letter_send(placement, &letter,
-                    bundle ? archive_tasks(bundle, &letter.archive, err) : ADANET_OK, err));
+    struct rank_message message = {MESSAGE_GRANT, .rank = rank};
+    ARCHIVE(&message.archive, &(int){position_of(placement, bundle)}, 1);
+    TRY(message_send(placement->cluster, &message,
+                     bundle ? archive_tasks(bundle, &message.archive, err) : ADANET_OK, err));
     if (bundle && rank != EVERY_WORKER) {
         bundle->holder = rank;
         release_tasks(bundle);
@@ -39,8 +37,8 @@ adanet_status bundle_grant(struct placement *placement, struct bundle *bundle, i
     return ADANET_OK;
 }
 
-adanet_status bundle_accept(struct placement *placement, struct letter *grant, struct bundle **out,
-                            adanet_error *err)
+adanet_status bundle_accept(struct placement *placement, struct rank_message *grant,
+                            struct bundle **out, adanet_error *err)
 {
     int position = NOBODY;
     ARCHIVE(&grant->archive, &position, 1);
@@ -88,23 +86,23 @@ adanet_status bundles_deal(struct placement *placement, bool all, adanet_error *
 
 /* ---- Back to rank 0 ---- */
 
-struct news {
+struct bundle_report {
     int position;
     bool returns;
     size_t rows;
 };
 
-static adanet_status archive_news(struct placement *placement, struct news *news,
-                                  struct archive *archive, adanet_error *err)
+static adanet_status archive_report(struct placement *placement, struct bundle_report *report,
+                                    struct archive *archive, adanet_error *err)
 {
-    ARCHIVE(archive, news, 1);
-    struct bundle *bundle = &placement->bundles[news->position];
+    ARCHIVE(archive, report, 1);
+    struct bundle *bundle = &placement->bundles[report->position];
     for (int t = 0; bundle->taps && t < bundle->taps->count; t++) {
         struct tap tap = bundle->taps->items[t];
         size_t width = (size_t)bundle->tasks->setup.plan->shapes[tap.layer].width;
-        ARCHIVE(archive, tap.values, news->rows * width);
+        ARCHIVE(archive, tap.values, report->rows * width);
     }
-    if (news->returns) {
+    if (report->returns) {
         bundle_drop(bundle);
         return archive_tasks(bundle, archive, err);
     }
@@ -116,13 +114,13 @@ static adanet_status archive_news(struct placement *placement, struct news *news
 adanet_status bundle_report(struct placement *placement, struct bundle *bundle, size_t rows,
                             bool recalled, adanet_error *err)
 {
-    struct news news = {position_of(placement, bundle), recalled || !bundle_is_running(bundle),
-                        rows};
-    struct letter letter = {.kind = LETTER_NEWS};
-    adanet_status status = archive_news(placement, &news, &letter.archive, err);
-    if (news.returns)
+    struct bundle_report report = {position_of(placement, bundle),
+                                   recalled || !bundle_is_running(bundle), rows};
+    struct rank_message message = {.kind = MESSAGE_REPORT};
+    adanet_status status = archive_report(placement, &report, &message.archive, err);
+    if (report.returns)
         release_tasks(bundle);
-    return letter_send(placement, &letter, status, err);
+    return message_send(placement->cluster, &message, status, err);
 }
 
 adanet_status bundles_report(struct placement *placement, size_t rows, bool recalled, int64_t steps,
@@ -132,36 +130,36 @@ adanet_status bundles_report(struct placement *placement, size_t rows, bool reca
         if (placement->bundles[b].holder != NOBODY)
             TRY(bundle_report(placement, &placement->bundles[b], rows, recalled, err));
     }
-    struct letter letter = {.kind = LETTER_DONE};
-    ARCHIVE(&letter.archive, &steps, 1);
-    return letter_send(placement, &letter, ADANET_OK, err);
+    struct rank_message message = {.kind = MESSAGE_DONE};
+    ARCHIVE(&message.archive, &steps, 1);
+    return message_send(placement->cluster, &message, ADANET_OK, err);
 }
 
-static adanet_status attend(struct placement *placement, struct replies *replies,
-                            struct letter *letter, adanet_error *err)
+static adanet_status handle_reply(struct placement *placement, struct replies *replies,
+                                  struct rank_message *message, adanet_error *err)
 {
-    if (letter->kind == LETTER_NEWS)
-        return archive_news(placement, &(struct news){0}, &letter->archive, err);
-    if (letter->kind == LETTER_CLAIM)
-        return bundle_grant(placement, bundle_next(placement), letter->rank, err);
+    if (message->kind == MESSAGE_REPORT)
+        return archive_report(placement, &(struct bundle_report){0}, &message->archive, err);
+    if (message->kind == MESSAGE_CLAIM)
+        return bundle_grant(placement, bundle_next(placement), message->rank, err);
     int64_t steps = 0;
-    ARCHIVE(&letter->archive, &steps, 1);
-    count_steps(placement, letter->rank, steps);
+    ARCHIVE(&message->archive, &steps, 1);
+    count_steps(placement, message->rank, steps);
     replies->steps += steps;
     replies->awaited--;
     return ADANET_OK;
 }
 
-adanet_status replies_attend(struct placement *placement, struct replies *replies, bool wait,
+adanet_status replies_handle(struct placement *placement, struct replies *replies, bool wait,
                              adanet_error *err)
 {
     while (replies->awaited > 0) {
-        struct letter letter;
-        TRY(letter_receive(placement, ANY_TAG, wait, &letter, err));
-        if (letter.rank == NOBODY)
+        struct rank_message message;
+        TRY(message_receive(placement->cluster, ANY_TAG, wait, &message, err));
+        if (message.rank == NOBODY)
             break;
-        adanet_status status = attend(placement, replies, &letter, err);
-        letter_free(&letter);
+        adanet_status status = handle_reply(placement, replies, &message, err);
+        message_free(&message);
         TRY(status);
     }
     return ADANET_OK;
@@ -171,8 +169,8 @@ adanet_status placement_gather(struct placement *placement, adanet_error *err)
 {
     if (!placement->cluster || replicates(placement))
         return ADANET_OK;
-    TRY(letter_send(placement, &(struct letter){LETTER_GATHER, .rank = EVERY_WORKER}, ADANET_OK,
-                    err));
-    return replies_attend(placement, &(struct replies){.awaited = worker_count(placement)}, true,
+    TRY(message_send(placement->cluster,
+                     &(struct rank_message){MESSAGE_GATHER, .rank = EVERY_WORKER}, ADANET_OK, err));
+    return replies_handle(placement, &(struct replies){.awaited = worker_count(placement)}, true,
                           err);
 }

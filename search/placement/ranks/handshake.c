@@ -1,4 +1,6 @@
-/* What the ranks settle before they train: one build, config, instruction set and table. */
+#include "search/placement/ranks/handshake.h"
+
+#include <limits.h>
 #include <link.h>
 #include <sched.h>
 #include <stdio.h>
@@ -8,7 +10,7 @@
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
 #include "adanet/compute/cpu/cpu.h"
-#include "search/placement/private.h"
+#include "search/placement/ranks/message.h"
 
 struct hello {
     uint64_t build; /* first in every release */
@@ -24,7 +26,7 @@ struct ready {
 
 /* ---- Meeting ---- */
 
-/* The notes of the file that holds this code have the linker's hash of it. */
+/* Hashes the ELF notes of the file that holds this code, which include its build ID. */
 static int hash_own_notes(struct dl_phdr_info *file, size_t size, void *hash)
 {
     (void)size;
@@ -57,27 +59,26 @@ static adanet_status introduce(struct hello *hello, adanet_error *err)
     return ADANET_OK;
 }
 
-static adanet_status hear_hellos(struct placement *placement, struct hello *hellos,
-                                 adanet_error *err)
+static adanet_status hear_hellos(struct cluster *cluster, struct hello *hellos, adanet_error *err)
 {
     TRY(introduce(hellos, err));
-    for (int heard = 0; heard < worker_count(placement); heard++) {
-        struct letter letter;
-        TRY(letter_receive(placement, LETTER_HELLO, true, &letter, err));
-        ARCHIVE(&letter.archive, &hellos[letter.rank], 1);
-        letter_free(&letter);
-        if (hellos[letter.rank].build != hellos->build)
+    for (int heard = 0; heard < cluster_size(cluster) - 1; heard++) {
+        struct rank_message message;
+        TRY(message_receive(cluster, MESSAGE_HELLO, true, &message, err));
+        ARCHIVE(&message.archive, &hellos[message.rank], 1);
+        message_free(&message);
+        if (hellos[message.rank].build != hellos->build)
             return fail(err, ADANET_ERR_USAGE,
                         "rank %d runs another build of adanet than rank 0; install the same files "
                         "on every machine",
-                        letter.rank);
+                        message.rank);
     }
     return ADANET_OK;
 }
 
-static struct terms terms_for(const struct hello *hellos, int count, int rank)
+static struct rank_terms terms_for(const struct hello *hellos, int count, int rank)
 {
-    struct terms terms = {0};
+    struct rank_terms terms = {0};
     const char *isa = hellos->isa;
     for (int other = 0; other < count; other++) {
         terms.neighbours += hellos[other].cores == hellos[rank].cores;
@@ -87,54 +88,57 @@ static struct terms terms_for(const struct hello *hellos, int count, int rank)
     return terms;
 }
 
-static adanet_status welcome(struct placement *placement, struct hello *hellos, struct terms *terms,
+static adanet_status welcome(struct cluster *cluster, const struct config *config,
+                             const cJSON *encoder, struct hello *hellos, struct rank_terms *terms,
                              adanet_error *err)
 {
-    TRY(hear_hellos(placement, hellos, err));
-    for (int rank = worker_count(placement); rank > 0; rank--) {
-        struct letter letter = {LETTER_WELCOME, .rank = rank};
-        *terms = terms_for(hellos, cluster_size(placement->cluster), rank);
-        ARCHIVE(&letter.archive, terms, 1);
+    TRY(hear_hellos(cluster, hellos, err));
+    for (int rank = cluster_size(cluster) - 1; rank > 0; rank--) {
+        struct rank_message message = {MESSAGE_WELCOME, .rank = rank};
+        *terms = terms_for(hellos, cluster_size(cluster), rank);
+        ARCHIVE(&message.archive, terms, 1);
         cJSON *setup = cJSON_CreateObject();
-        json_add_copy(setup, "config", placement->search->config.source);
-        if (placement->search->first_encoder)
-            json_add_copy(setup, "encoder", placement->search->first_encoder);
-        TRY(letter_send(placement, &letter, letter_add_json(&letter, setup, err), err));
+        json_add_copy(setup, "config", config->source);
+        if (encoder)
+            json_add_copy(setup, "encoder", encoder);
+        TRY(message_send(cluster, &message, message_add_json(&message, setup, err), err));
     }
-    *terms = terms_for(hellos, cluster_size(placement->cluster), 0);
-    return cluster_flush(placement->cluster, err);
+    *terms = terms_for(hellos, cluster_size(cluster), 0);
+    return cluster_flush(cluster, err);
 }
 
-static adanet_status be_welcomed(struct placement *placement, struct terms *terms,
-                                 adanet_error *err)
+static adanet_status be_welcomed(struct cluster *cluster, struct config *config, cJSON **encoder,
+                                 struct rank_terms *terms, adanet_error *err)
 {
     struct hello hello;
     TRY(introduce(&hello, err));
-    struct letter letter = {.kind = LETTER_HELLO};
-    ARCHIVE(&letter.archive, &hello, 1);
-    TRY(letter_send(placement, &letter, ADANET_OK, err));
+    struct rank_message message = {.kind = MESSAGE_HELLO};
+    ARCHIVE(&message.archive, &hello, 1);
+    TRY(message_send(cluster, &message, ADANET_OK, err));
 
-    TRY(letter_receive(placement, LETTER_WELCOME, true, &letter, err));
-    ARCHIVE(&letter.archive, terms, 1);
+    TRY(message_receive(cluster, MESSAGE_WELCOME, true, &message, err));
+    ARCHIVE(&message.archive, terms, 1);
     cJSON *setup;
-    adanet_status status = letter_read_json(&letter, &setup, err);
-    letter_free(&letter);
+    adanet_status status = message_read_json(&message, &setup, err);
+    message_free(&message);
     TRY(status);
-    cJSON *config = cJSON_DetachItemFromObjectCaseSensitive(setup, "config");
-    placement->search->first_encoder = cJSON_DetachItemFromObjectCaseSensitive(setup, "encoder");
+    cJSON *source = cJSON_DetachItemFromObjectCaseSensitive(setup, "config");
+    *encoder = cJSON_DetachItemFromObjectCaseSensitive(setup, "encoder");
     cJSON_Delete(setup);
-    TRY(config_read(config, &placement->search->config, err));
-    cluster_set_timeout(placement->cluster, placement->search->config.run.rank_timeout);
+    TRY(config_read(source, config, err));
+    cluster_set_timeout(cluster, config->run.rank_timeout);
     return ADANET_OK;
 }
 
-adanet_status ranks_meet(struct placement *placement, struct terms *terms, adanet_error *err)
+adanet_status handshake_meet(struct cluster *cluster, struct config *config, cJSON **encoder,
+                             struct rank_terms *terms, adanet_error *err)
 {
-    if (own_rank(placement) > 0)
-        return be_welcomed(placement, terms, err);
-    cluster_set_timeout(placement->cluster, placement->search->config.run.rank_timeout);
-    struct hello *hellos = NEW(struct hello, (size_t)cluster_size(placement->cluster));
-    adanet_status status = hellos ? welcome(placement, hellos, terms, err) : fail_memory(err);
+    if (cluster_rank(cluster) > 0)
+        return be_welcomed(cluster, config, encoder, terms, err);
+    cluster_set_timeout(cluster, config->run.rank_timeout);
+    struct hello *hellos = NEW(struct hello, (size_t)cluster_size(cluster));
+    adanet_status status =
+        hellos ? welcome(cluster, config, *encoder, hellos, terms, err) : fail_memory(err);
     free(hellos);
     return status;
 }
@@ -155,21 +159,21 @@ static adanet_status compare(struct placement *placement, int rank, const struct
         return fail(err, ADANET_ERR_USAGE,
                     "replicate needs GPUs of one model, but rank %d has %s and rank 0 has %s", rank,
                     theirs->processor, own->processor);
-    observer_tell(placement->search->observer, ADANET_WARNING,
+    observer_tell(placement->problem->observer, ADANET_WARNING,
                   "rank %d has %s and rank 0 has %s, so the model's last bits will not repeat",
                   rank, theirs->processor, own->processor);
     return ADANET_OK;
 }
 
-adanet_status ranks_compare(struct placement *placement, adanet_error *err)
+adanet_status handshake_compare(struct placement *placement, adanet_error *err)
 {
-    const struct search *search = placement->search;
-    struct ready own = {search->dataset->fingerprint, .threads = pool_threads(search->pool)};
+    const struct problem *problem = placement->problem;
+    struct ready own = {problem->dataset->fingerprint, .threads = pool_threads(problem->pool)};
     (void)snprintf(own.processor, sizeof own.processor, "%s", device_isa(placement->devices[0]));
-    struct letter letter = {.kind = LETTER_READY};
+    struct rank_message message = {.kind = MESSAGE_READY};
     if (own_rank(placement) > 0) {
-        ARCHIVE(&letter.archive, &own, 1);
-        return letter_send(placement, &letter, ADANET_OK, err);
+        ARCHIVE(&message.archive, &own, 1);
+        return message_send(placement->cluster, &message, ADANET_OK, err);
     }
 
     placement->ranks = NEW(struct rank, (size_t)cluster_size(placement->cluster));
@@ -178,13 +182,13 @@ adanet_status ranks_compare(struct placement *placement, adanet_error *err)
     int threads = placement->ranks->threads = own.threads;
     for (int heard = 0; heard < worker_count(placement); heard++) {
         struct ready theirs = {0};
-        TRY(letter_receive(placement, LETTER_READY, true, &letter, err));
-        ARCHIVE(&letter.archive, &theirs, 1);
-        letter_free(&letter);
-        TRY(compare(placement, letter.rank, &theirs, &own, err));
+        TRY(message_receive(placement->cluster, MESSAGE_READY, true, &message, err));
+        ARCHIVE(&message.archive, &theirs, 1);
+        message_free(&message);
+        TRY(compare(placement, message.rank, &theirs, &own, err));
         threads += theirs.threads;
     }
-    observer_tell(search->observer, ADANET_NOTE, "%d ranks train on %s, with %d threads in all",
+    observer_tell(problem->observer, ADANET_NOTE, "%d ranks train on %s, with %d threads in all",
                   cluster_size(placement->cluster), own.processor, threads);
     return ADANET_OK;
 }

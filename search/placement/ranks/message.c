@@ -1,47 +1,47 @@
-/* Messages between ranks, as archives. All ranks run one build, so raw structs will do. */
+#include "search/placement/ranks/message.h"
+
 #include <stdlib.h>
 
 #include "adanet/base/json/parse.h"
-#include "search/placement/private.h"
 
-adanet_status letter_send(struct placement *placement, struct letter *letter, adanet_status status,
-                          adanet_error *err)
+adanet_status message_send(struct cluster *cluster, struct rank_message *message,
+                           adanet_status status, adanet_error *err)
 {
     if (status != ADANET_OK) {
-        letter_free(letter);
+        message_free(message);
         return status;
     }
-    struct message message = {letter->rank, (int)letter->kind, letter->archive.bytes};
-    return cluster_send(placement->cluster, message, err);
+    struct message raw = {message->rank, (int)message->kind, message->archive.bytes};
+    return cluster_send(cluster, raw, err);
 }
 
-adanet_status letter_receive(struct placement *placement, int kind, bool wait, struct letter *out,
-                             adanet_error *err)
+adanet_status message_receive(struct cluster *cluster, int kind, bool wait,
+                              struct rank_message *out, adanet_error *err)
 {
-    struct message message;
-    adanet_status status = cluster_receive(placement->cluster, kind, wait, &message, err);
-    *out = (struct letter){
-        (enum letter_kind)message.tag, message.rank, {.restoring = true, .bytes = message.bytes}};
+    struct message raw;
+    adanet_status status = cluster_receive(cluster, kind, wait, &raw, err);
+    *out = (struct rank_message){
+        (enum message_kind)raw.tag, raw.rank, {.restoring = true, .bytes = raw.bytes}};
     return status;
 }
 
-void letter_free(struct letter *letter)
+void message_free(struct rank_message *message)
 {
-    buffer_free(&letter->archive.bytes);
+    buffer_free(&message->archive.bytes);
 }
 
-adanet_status letter_add_json(struct letter *letter, cJSON *json, adanet_error *err)
+adanet_status message_add_json(struct rank_message *message, cJSON *json, adanet_error *err)
 {
     char *text;
     TRY(json_finish(json, &text, err));
-    buffer_add_text(&letter->archive.bytes, text);
+    buffer_add_text(&message->archive.bytes, text);
     free(text);
     return ADANET_OK;
 }
 
-adanet_status letter_read_json(const struct letter *letter, cJSON **out, adanet_error *err)
+adanet_status message_read_json(const struct rank_message *message, cJSON **out, adanet_error *err)
 {
-    const struct archive *archive = &letter->archive;
+    const struct archive *archive = &message->archive;
     return json_parse(archive->bytes.data + archive->position,
                       archive->bytes.size - archive->position, "a message from rank 0",
                       ADANET_ERR_DATA, out, err);

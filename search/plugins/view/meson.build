@@ -1,4 +1,5 @@
 sources += files(
+  'report.c',
   'trend.c',
   'view.c',
 )

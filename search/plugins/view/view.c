@@ -3,14 +3,8 @@
 #include <math.h>
 
 #include "ensemble/model/describe.h"
-#include "search/budget/budget.h"
+#include "search/budget/size.h"
 #include "search/plugins/view/trend.h"
-
-const char *outcome_name(enum outcome outcome)
-{
-    static const char *const names[] = {"trained", "abandoned", "failed"};
-    return names[outcome];
-}
 
 static double skewness(const struct dataset *dataset, int target)
 {
@@ -67,22 +61,22 @@ static void add_targets(const struct dataset *dataset, cJSON *table)
     }
 }
 
-adanet_status view_describe_table(const struct search *search, cJSON **out, adanet_error *err)
+adanet_status view_describe_table(const struct problem *problem, cJSON **out, adanet_error *err)
 {
     struct score constant;
-    TRY(score_constant(search, search->fitting, &constant, err));
+    TRY(score_constant(problem, problem->fitting, &constant, err));
     cJSON_Delete(constant.metrics);
 
     cJSON *table = cJSON_CreateObject();
-    json_add_number(table, "rows", (double)search->dataset->training_count);
-    json_add_number(table, "independent_rows", search->folds.independent_rows);
-    json_add_bool(table, "frequency_table", search->dataset->is_frequency_table);
-    json_add_number(table, "folds", search->folds.count);
-    json_add_text(table, "task", model_task_name(search->objective));
-    json_add_number(table, "logits", search->objective->logit_count);
+    json_add_number(table, "rows", (double)problem->dataset->training_count);
+    json_add_number(table, "independent_rows", problem->folds.independent_rows);
+    json_add_bool(table, "frequency_table", problem->dataset->is_frequency_table);
+    json_add_number(table, "folds", problem->folds.count);
+    json_add_text(table, "task", model_task_name(problem->objective));
+    json_add_number(table, "logits", problem->objective->logit_count);
     json_add_number(table, "constant_loss", constant.loss);
-    add_features(search->dataset, table);
-    add_targets(search->dataset, table);
+    add_features(problem->dataset, table);
+    add_targets(problem->dataset, table);
     return json_hand_over(table, out, err);
 }
 
@@ -92,10 +86,10 @@ static void add_weights(const struct mixture *mixture, int term, cJSON *list)
         json_add_number(list, NULL, mixture->values[mixture->terms[term].first + i]);
 }
 
-static void add_ensemble(const struct search *search, cJSON *object)
+static void add_ensemble(const struct iteration *iteration, cJSON *object)
 {
-    const struct leader *leader = &search->leader;
-    json_add_text(object, "name", search_has_leader(search) ? leader->name : NULL);
+    const struct leader *leader = &iteration->progress->leader;
+    json_add_text(object, "name", progress_has_leader(iteration->progress) ? leader->name : NULL);
     json_add_number(object, "adanet_loss", leader->loss + leader->penalty);
     json_add_number(object, "loss", leader->loss);
     cJSON *members = json_add_list(object, "members");
@@ -113,83 +107,31 @@ static void add_ensemble(const struct search *search, cJSON *object)
     }
 }
 
-static void add_budget(const struct search *search, struct allowance allowance, cJSON *object)
+static void add_budget(const struct iteration *iteration, cJSON *object)
 {
-    double bytes = budget_member_bytes(search), used = 0;
-    for (int i = 0; isfinite(bytes) && i < search->leader.ensemble.count; i++)
-        used += (double)member_file_bytes(search, search->leader.ensemble.members[i]);
-    json_add_number(object, "flops", allowance.flops);
-    json_add_number(object, "flops_left", allowance.flops_left);
+    double bytes = size_room(iteration->problem), used = 0;
+    for (int i = 0; isfinite(bytes) && i < iteration->progress->leader.ensemble.count; i++)
+        used += (double)size_of_member(iteration->problem,
+                                       iteration->progress->leader.ensemble.members[i]);
+    json_add_number(object, "flops", iteration->allowance.flops);
+    json_add_number(object, "flops_left", iteration->allowance.flops_left);
     json_add_number(object, "model_bytes", bytes);
     json_add_number(object, "model_bytes_left", bytes - used);
 }
 
-adanet_status view_make(const struct search *search, struct allowance allowance, cJSON **out,
-                        adanet_error *err)
+adanet_status view_make(const struct iteration *iteration, cJSON **out, adanet_error *err)
 {
+    const struct problem *problem = iteration->problem;
     cJSON *view = cJSON_CreateObject();
-    json_add_copy(view, "options", search->config.generator);
-    json_add_text(view, "preset", preset_names[search->config.preset]);
-    json_add_number(view, "iteration", search->totals.iterations);
+    json_add_copy(view, "options", problem->config.generator);
+    json_add_text(view, "preset", preset_names[problem->config.preset]);
+    json_add_number(view, "iteration", iteration->number);
     cJSON *metric = json_add_object(view, "metric");
-    json_add_text(metric, "name", search->shown_metric->name);
-    json_add_bool(metric, "maximized", search->shown_metric->maximized);
-    json_add(view, "table", cJSON_CreateObjectReference(search->table_view->child));
-    add_budget(search, allowance, json_add_object(view, "budget"));
-    add_ensemble(search, json_add_object(view, "ensemble"));
-    json_add(view, "reports", cJSON_CreateArrayReference(search->reports->child));
+    json_add_text(metric, "name", problem->shown_metric->name);
+    json_add_bool(metric, "maximized", problem->shown_metric->maximized);
+    json_add(view, "table", cJSON_CreateObjectReference(problem->table_view->child));
+    add_budget(iteration, json_add_object(view, "budget"));
+    add_ensemble(iteration, json_add_object(view, "ensemble"));
+    json_add(view, "reports", cJSON_CreateArrayReference(iteration->progress->reports->child));
     return json_hand_over(view, out, err);
-}
-
-/* The best of the candidates in which it is the only new member, or else of any that hold it. */
-static double best_adanet_loss(const struct iteration *iteration, const struct trial *trial)
-{
-    double alone = NAN, shared = NAN;
-    for (int i = 0; i < iteration->candidate_count; i++) {
-        const struct candidate *candidate = &iteration->candidates[i];
-        const struct ensemble *ensemble = &candidate->ensemble;
-        double *best = candidate->strategy == STRATEGY_ALL ? &shared : &alone;
-        if (candidate_is_live(candidate) &&
-            member_position(ensemble->members, ensemble->count, trial->member) >= 0)
-            *best = fmin(*best, candidate->score.loss + candidate->score.penalty);
-    }
-    return isnan(alone) ? shared : alone;
-}
-
-static void add_folds(const struct search *search, const struct trial *trial, cJSON *list)
-{
-    for (int fold = 0; trial->tasks && fold < search->folds.count; fold++) {
-        const struct task_progress *progress = &trial->tasks[fold].progress;
-        cJSON *item = json_add_object(list, NULL);
-        json_add_number(item, "loss", progress->best_step > 0 ? progress->best_loss : NAN);
-        json_add_number(item, "steps", (double)progress->step);
-        json_add_number(item, "best_step", (double)progress->best_step);
-        const struct scoring_point *lowest = task_lowest_point(progress);
-        json_add_number(item, "lowest_step", (double)(lowest ? lowest->step : progress->step));
-    }
-}
-
-cJSON *view_report(const struct search *search, const struct iteration *iteration,
-                   const struct trial *trial)
-{
-    const struct member *member = trial->member;
-    const struct ensemble *winners = &iteration->winner->ensemble;
-    cJSON *report = cJSON_CreateObject();
-    json_add_text(report, "name", member_name(member));
-    json_add_number(report, "iteration", member_iteration(member));
-    json_add_text(report, "status", outcome_name(trial->verdict.outcome));
-    json_add_text(report, "reason", trial->verdict.reason);
-    json_add_bool(report, "selected",
-                  member_position(winners->members, winners->count, member) >= 0);
-    json_add_number(report, "loss", trial->score.loss);
-    json_add_number(report, "metric", trial->score.metric);
-    json_add_copy(report, "metrics", trial->score.metrics);
-    json_add_number(report, "adanet_loss", best_adanet_loss(iteration, trial));
-    json_add_number(report, "parameters", (double)member_parameter_count(member));
-    json_add_number(report, "train_flops", trial_flops(search, trial));
-    add_folds(search, trial, json_add_list(report, "folds"));
-    json_add_copy(report, "hparams", member_spec(member)->hparams);
-    json_add_copy(report, "attributes", member_spec(member)->attributes);
-    json_add(report, "spec", spec_to_json(member_spec(member)));
-    return report;
 }

@@ -4,18 +4,21 @@
 
 #define TRIAL_SHARE 0.2f
 
-/* Harm that all falls in one or two runs stays below this, however great it is. */
+/* The mean harm must exceed this many standard errors. Harm that is confined to one or two batches
+ * cannot, however great it is, so a few outliers abandon nothing. */
 #define STANDARD_ERRORS 1.5
 
-/* The harm is measured on this many runs of rows, whose spread gives its standard error. */
-enum { RUNS = 32, FEWEST_ROWS = 4 * RUNS };
+/* The harm is measured on this many batches of rows, whose spread gives its standard error. */
+enum { BATCHES = 32, FEWEST_ROWS = 4 * BATCHES };
 
-int abandon_scouting_folds(const struct search *search, const struct iteration *iteration)
+int abandon_scouting_folds(const struct iteration *iteration)
 {
-    const struct sample *held_out = &search->samples.held_out;
+    const struct problem *problem = iteration->problem;
+    const struct sample *held_out = &problem->samples.held_out;
     int folds = (held_out->part_count + 4) / 5;
-    bool has_reference = search_has_leader(search) || iteration_live_trials(iteration) > 1;
-    bool applies = search->config.abandon && !search->replay && has_reference &&
+    bool has_reference =
+        progress_has_leader(iteration->progress) || iteration_live_trials(iteration) > 1;
+    bool applies = problem->config.abandon && !problem->replay && has_reference &&
                    held_out->part_count >= 3 && sample_part_start(held_out, folds) >= FEWEST_ROWS;
     return applies ? folds : 0;
 }
@@ -35,35 +38,35 @@ static bool clearly_harms(const struct scouting *scouting, const float *referenc
         scouting->blend[i] = reference[i] + TRIAL_SHARE * (trial[i] - reference[i]);
 
     double sum = 0, squares = 0;
-    for (size_t run = 0; run < RUNS; run++) {
-        size_t first = run * rows / RUNS, count = (run + 1) * rows / RUNS - first;
+    for (size_t batch = 0; batch < BATCHES; batch++) {
+        size_t first = batch * rows / BATCHES, count = (batch + 1) * rows / BATCHES - first;
         struct labels labels = labels_slice(objective, &scouting->labels, first, count);
         double harm = objective_loss(objective, scouting->blend + first * width, &labels, NULL) -
                       objective_loss(objective, reference + first * width, &labels, NULL);
         sum += harm;
         squares += harm * harm;
     }
-    double mean = sum / RUNS, variance = fmax(squares / RUNS - mean * mean, 0);
-    return mean > STANDARD_ERRORS * sqrt(variance / (RUNS - 1));
+    double mean = sum / BATCHES, variance = fmax(squares / BATCHES - mean * mean, 0);
+    return mean > STANDARD_ERRORS * sqrt(variance / (BATCHES - 1));
 }
 
-static adanet_status predict_scouts(const struct search *search, struct trial *trial, int folds,
+static adanet_status predict_scouts(const struct problem *problem, struct trial *trial, int folds,
                                     float *logits, adanet_error *err)
 {
     for (int fold = 0; fold < folds; fold++) {
-        struct row_list rows = search->samples.held_out.parts[fold].rows;
+        struct row_list rows = problem->samples.held_out.parts[fold].rows;
         struct tap tap = {member_output_layer(trial->member, MIXTURE_SCALAR), logits};
         TRY(task_predict(&trial->tasks[fold], rows, tap, err));
-        logits += rows.count * (size_t)search->objective->logit_count;
+        logits += rows.count * (size_t)problem->objective->logit_count;
     }
     return ADANET_OK;
 }
 
-adanet_status abandon_hopeless(struct search *search, struct iteration *iteration, int folds,
-                               adanet_error *err)
+adanet_status abandon_hopeless(struct iteration *iteration, int folds, adanet_error *err)
 {
-    const struct sample *held_out = &search->samples.held_out;
-    const struct objective *objective = search->objective;
+    const struct problem *problem = iteration->problem;
+    const struct sample *held_out = &problem->samples.held_out;
+    const struct objective *objective = problem->objective;
     size_t rows = sample_part_start(held_out, folds), size = rows * (size_t)objective->logit_count;
     struct arena *arena = &iteration->arena;
     struct scouting scouting = {objective, labels_slice(objective, &held_out->labels, 0, rows),
@@ -80,7 +83,7 @@ adanet_status abandon_hopeless(struct search *search, struct iteration *iteratio
         if (!trial_is_live(&iteration->trials[i]))
             continue;
         float *own = logits + (size_t)i * size;
-        TRY(predict_scouts(search, &iteration->trials[i], folds, own, err));
+        TRY(predict_scouts(problem, &iteration->trials[i], folds, own, err));
         double loss = objective_loss(objective, own, &scouting.labels, NULL);
         if (loss < best_loss) {
             best = &iteration->trials[i];
@@ -91,21 +94,21 @@ adanet_status abandon_hopeless(struct search *search, struct iteration *iteratio
     if (!best)
         return ADANET_OK;
 
-    const struct ensemble *ensemble = &search->leader.ensemble;
+    const struct ensemble *ensemble = &iteration->progress->leader.ensemble;
     const char *rival = member_name(best->member);
-    if (search_has_leader(search)) {
+    if (progress_has_leader(iteration->progress)) {
         struct mixed mixed;
-        TRY(mixed_fetch(search, ensemble, held_out, arena, &mixed, err));
+        TRY(mixed_fetch(problem, ensemble, held_out, arena, &mixed, err));
         mixture_apply(ensemble->mixture, mixed.inputs, rows, reference);
         rival = "the ensemble";
     }
     for (int i = 0; i < iteration->trial_count; i++) {
         struct trial *trial = &iteration->trials[i];
-        bool spared = !trial_is_live(trial) || (trial == best && search->config.force_grow);
+        bool spared = !trial_is_live(trial) || (trial == best && problem->config.force_grow);
         if (!spared && clearly_harms(&scouting, reference, logits + (size_t)i * size))
             verdict_give(&trial->verdict, OUTCOME_ABANDONED,
                          "after %d of %d folds, mixing it in made %s clearly worse", folds,
-                         search->folds.count, rival);
+                         problem->folds.count, rival);
     }
     return ADANET_OK;
 }

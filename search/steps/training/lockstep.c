@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "ensemble/mixture/trainer.h"
+#include "search/placement/slice.h"
+#include "search/steps/training/tasks.h"
 #include "subnetworks/gather.h"
 
 #define SLICE_FLOPS 1e9
@@ -24,9 +26,8 @@ struct follower {
 };
 
 struct lockstep {
-    struct arena arena;
-    struct search *search;
     struct iteration *iteration;
+    struct placement *placement;
     struct batches batches;
     int slice_steps;
     struct stream *streams;
@@ -58,13 +59,14 @@ static adanet_status find_stream(struct lockstep *lockstep, struct member *membe
 
     lockstep->stream_count++;
     size_t width = member_width(member, layer);
-    float *values = ARENA_NEW(&lockstep->arena, float, slice_rows(lockstep) * width);
+    float *values = ARENA_NEW(&lockstep->iteration->arena, float, slice_rows(lockstep) * width);
     *stream = (struct stream){member, {layer, values}, width, NULL};
     if (!values)
         return fail_memory(err);
     const struct trial *trial = iteration_trial(lockstep->iteration, member);
     if (!trial)
-        return cache_layer(lockstep->search->cache, member, 0, layer, &stream->frozen, err);
+        return cache_layer(lockstep->iteration->problem->cache, member, 0, layer, &stream->frozen,
+                           err);
     struct taps *taps = &lockstep->taps[trial - lockstep->iteration->trials];
     if (trial->tasks)
         taps->items[taps->count++] = stream->tap;
@@ -95,7 +97,7 @@ static int64_t last_step(const struct iteration *iteration, const struct candida
 static adanet_status add_follower(struct lockstep *lockstep, struct candidate *candidate,
                                   adanet_error *err)
 {
-    const struct config *config = &lockstep->search->config;
+    const struct config *config = &lockstep->iteration->problem->config;
     const struct ensemble *ensemble = &candidate->ensemble;
     int64_t step_count = last_step(lockstep->iteration, candidate);
     bool trains =
@@ -107,15 +109,15 @@ static adanet_status add_follower(struct lockstep *lockstep, struct candidate *c
     struct follower *follower = &lockstep->followers[lockstep->follower_count++];
     *follower = (struct follower){
         .candidate = candidate,
-        .streams = ARENA_NEW(&lockstep->arena, const struct stream *, terms),
-        .inputs = ARENA_NEW(&lockstep->arena, const float *, terms),
+        .streams = ARENA_NEW(&lockstep->iteration->arena, const struct stream *, terms),
+        .inputs = ARENA_NEW(&lockstep->iteration->arena, const float *, terms),
         .step_count = step_count,
         .summary_interval = summary_interval(config->summary_steps, step_count),
     };
     candidate->curve_terms = ensemble->count;
     candidate->curve =
         ARENA_NEW(&lockstep->iteration->arena, double, (CURVE_NORMS + terms) * MAX_TRAINING_POINTS);
-    if (lockstep->arena.failed || !candidate->curve)
+    if (lockstep->iteration->arena.failed)
         return fail_memory(err);
 
     for (size_t i = 0; i < terms; i++) {
@@ -140,22 +142,25 @@ static int choose_slice_steps(const struct iteration *iteration, int batch)
     return (int)fmax(1, fmin(rows / batch, MAX_SLICE_STEPS));
 }
 
-adanet_status lockstep_new(struct search *search, struct iteration *iteration,
+adanet_status lockstep_new(struct iteration *iteration, struct placement *placement,
                            struct lockstep **out, adanet_error *err)
 {
-    struct lockstep *lockstep = *out = NEW(struct lockstep, 1);
+    const struct problem *problem = iteration->problem;
+    struct lockstep *lockstep = *out = ARENA_NEW(&iteration->arena, struct lockstep, 1);
     if (!lockstep)
         return fail_memory(err);
-    lockstep->search = search;
     lockstep->iteration = iteration;
-    TRY(batches_open(&lockstep->batches, search->folds.items[0].training,
-                     search->config.recipe.batch_size, trial_shuffle_key(search, NULL, 0), err));
+    lockstep->placement = placement;
+    TRY(batches_open(&lockstep->batches, problem->folds.items[0].training,
+                     problem->config.recipe.batch_size, trial_shuffle_key(iteration, NULL, 0),
+                     err));
     lockstep->slice_steps = choose_slice_steps(iteration, lockstep->batches.size);
 
-    struct arena *arena = &lockstep->arena;
+    struct arena *arena = &iteration->arena;
     size_t rows = slice_rows(lockstep);
-    size_t target_values = rows * (size_t)search->objective->target_count;
-    size_t members = (size_t)search->leader.ensemble.count + (size_t)iteration->trial_count;
+    size_t target_values = rows * (size_t)problem->objective->target_count;
+    size_t members =
+        (size_t)iteration->progress->leader.ensemble.count + (size_t)iteration->trial_count;
     lockstep->streams = ARENA_NEW(arena, struct stream, MAX_TAPS * members);
     lockstep->taps = ARENA_NEW(arena, struct taps, (size_t)iteration->trial_count);
     lockstep->followers = ARENA_NEW(arena, struct follower, (size_t)iteration->candidate_count);
@@ -169,18 +174,15 @@ adanet_status lockstep_new(struct search *search, struct iteration *iteration,
     return ADANET_OK;
 }
 
-void lockstep_free(struct lockstep *lockstep)
+void lockstep_close(struct lockstep *lockstep)
 {
-    if (!lockstep)
-        return;
-    batches_close(&lockstep->batches);
-    arena_free(&lockstep->arena);
-    free(lockstep);
+    if (lockstep)
+        batches_close(&lockstep->batches);
 }
 
 struct stage lockstep_stage(const struct lockstep *lockstep)
 {
-    return (struct stage){.end_fold = lockstep->search->folds.count,
+    return (struct stage){.end_fold = lockstep->iteration->problem->folds.count,
                           .taps = lockstep->taps,
                           .slice_rows = slice_rows(lockstep)};
 }
@@ -215,7 +217,7 @@ static void advance_mixture(void *context, size_t index, int thread)
                 follower->streams[i]->tap.values + row * follower->streams[i]->width;
         struct mixture_batch shared = {
             follower->inputs,
-            labels_slice(lockstep->search->objective, &lockstep->labels, row, batch)};
+            labels_slice(lockstep->iteration->problem->objective, &lockstep->labels, row, batch)};
         struct mixture_losses losses =
             mixture_trainer_step(candidate->trainer, &shared, step, follower->step_count);
         if ((step + 1) % follower->summary_interval == 0 || step + 1 == last)
@@ -225,22 +227,22 @@ static void advance_mixture(void *context, size_t index, int thread)
 
 adanet_status lockstep_advance(struct lockstep *lockstep, int64_t most, adanet_error *err)
 {
-    struct search *search = lockstep->search;
     struct iteration *iteration = lockstep->iteration;
+    const struct problem *problem = iteration->problem;
     lockstep->steps = (int)MIN(lockstep->slice_steps, most);
     lockstep->rows.count = (size_t)lockstep->steps * (size_t)lockstep->batches.size;
     batches_fill(&lockstep->batches, iteration->lockstep_step, lockstep->steps,
                  lockstep->rows.items);
-    lockstep->labels =
-        gather_labels(&search->dataset->rows, lockstep->rows, lockstep->targets, lockstep->weights);
+    lockstep->labels = gather_labels(&problem->dataset->rows, lockstep->rows, lockstep->targets,
+                                     lockstep->weights);
     for (int i = 0; i < lockstep->stream_count; i++) {
         const struct stream *stream = &lockstep->streams[i];
         if (stream->frozen)
             gather_rows(stream->frozen, (int)stream->width, lockstep->rows, stream->tap.values);
     }
 
-    TRY(placement_slice(search->placement, lockstep->steps, lockstep->rows, err));
-    pool_run(search->pool, (size_t)lockstep->follower_count, advance_mixture, lockstep);
+    TRY(placement_slice(lockstep->placement, lockstep->steps, lockstep->rows, err));
+    pool_run(problem->pool, (size_t)lockstep->follower_count, advance_mixture, lockstep);
     iteration->lockstep_step += lockstep->steps;
     return ADANET_OK;
 }

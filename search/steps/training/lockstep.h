@@ -6,14 +6,15 @@
  * first. */
 #pragma once
 
-#include "search/placement/placement.h"
+#include "search/placement/stage.h"
 
 struct lockstep;
 
-/* Gives the candidates their trainers and curves. lockstep_free() is due whatever the result. */
-adanet_status lockstep_new(struct search *search, struct iteration *iteration,
+/* Gives the candidates their trainers and curves. Its taps last as long as the iteration.
+ * lockstep_close() is due whatever the result. */
+adanet_status lockstep_new(struct iteration *iteration, struct placement *placement,
                            struct lockstep **out, adanet_error *err);
-void lockstep_free(struct lockstep *lockstep);
+void lockstep_close(struct lockstep *lockstep);
 
 /* Every task, with the taps that the mixtures read. */
 struct stage lockstep_stage(const struct lockstep *lockstep);

@@ -2,4 +2,5 @@ sources += files(
   'abandon.c',
   'lockstep.c',
   'stopping.c',
+  'tasks.c',
 )

@@ -15,21 +15,21 @@ static bool stops_early(const struct task_setup *setup)
 }
 
 /* No fold can wait for another in lockstep, and folds in time differ too much in size. */
-int stopping_guide_count(const struct search *search)
+int stopping_guide_count(const struct problem *problem)
 {
-    if (config_runs_in_lockstep(&search->config))
-        return search->folds.count;
-    int scored = MAX(search->samples.held_out.part_count, 1);
-    return search->dataset->times ? scored : (scored + 4) / 5;
+    if (config_runs_in_lockstep(&problem->config))
+        return problem->folds.count;
+    int scored = MAX(problem->samples.held_out.part_count, 1);
+    return problem->dataset->times ? scored : (scored + 4) / 5;
 }
 
-void stopping_prepare(const struct search *search, int fold, struct arena *arena,
-                      struct task_setup *setup)
+static void prepare_fold(const struct problem *problem, int fold, struct arena *arena,
+                         struct task_setup *setup)
 {
     setup->awaits_step = setup->plan->forest && setup->plan->spec->recipe.early_stopping &&
-                         search->samples.held_out.part_count > 1 &&
-                         !config_runs_in_lockstep(&search->config);
-    if (!stops_early(setup) || fold >= stopping_guide_count(search) || setup->scoring.count == 0)
+                         problem->samples.held_out.part_count > 1 &&
+                         !config_runs_in_lockstep(&problem->config);
+    if (!stops_early(setup) || fold >= stopping_guide_count(problem) || setup->scoring.count == 0)
         return;
     struct row_list all = setup->training;
     struct row_list kept = {ARENA_NEW(arena, uint32_t, all.count), 0};
@@ -37,8 +37,8 @@ void stopping_prepare(const struct search *search, int fold, struct arena *arena
     if (arena->failed)
         return;
 
-    const struct dataset *dataset = search->dataset;
-    size_t most = sample_rows_to_watch(search->objective->logit_count, MOST_STOPPING_ROWS);
+    const struct dataset *dataset = problem->dataset;
+    size_t most = sample_rows_to_watch(problem->objective->logit_count, MOST_STOPPING_ROWS);
     double share = fmin(STOPPING_SHARE, (double)most / (double)all.count);
     uint64_t key = random_key(setup->own_key, "stopping");
     for (size_t i = 0; i < all.count; i++) {
@@ -59,11 +59,13 @@ void stopping_prepare(const struct search *search, int fold, struct arena *arena
     setup->stopping_labels = gather_labels(&dataset->rows, aside, targets, weights);
 }
 
-bool stopping_is_pending(const struct search *search, const struct trial *trial)
+void stopping_prepare(const struct problem *problem, struct trial *trial, struct arena *arena)
 {
-    int guides = stopping_guide_count(search);
-    return trial_is_live(trial) && guides < search->folds.count &&
-           stops_early(&trial->tasks->setup) && trial->tasks[guides].last_step == 0;
+    for (int fold = 0; fold < trial->task_count; fold++)
+        prepare_fold(problem, fold, arena, &trial->tasks[fold].setup);
+    int guides = stopping_guide_count(problem);
+    trial->guide_count =
+        guides < trial->task_count && stops_early(&trial->tasks->setup) ? guides : 0;
 }
 
 static double best_share(const struct task *guide)
@@ -74,17 +76,17 @@ static double best_share(const struct task *guide)
            (double)guide->setup.step_count;
 }
 
-void stopping_follow_guides(const struct search *search, struct trial *trial)
+void stopping_follow_guides(const struct problem *problem, struct trial *trial)
 {
-    if (!stopping_is_pending(search, trial))
+    if (!trial_awaits_guides(trial))
         return;
-    int guides = stopping_guide_count(search);
-    int first = search->dataset->times ? guides - 1 : 0; /* only the latest is of a like size */
+    int guides = trial->guide_count;
+    int first = problem->dataset->times ? guides - 1 : 0; /* only the latest is of a like size */
     double sum = 0;
     for (int fold = first; fold < guides; fold++)
         sum += best_share(&trial->tasks[fold]);
 
-    for (int fold = guides; fold < search->folds.count; fold++) {
+    for (int fold = guides; fold < problem->folds.count; fold++) {
         struct task *task = &trial->tasks[fold];
         double steps = sum / (guides - first) * (double)task->setup.step_count;
         task_stop_at(task, MAX(llround(steps), 1));
@@ -107,14 +109,15 @@ static double loss_at(const struct task_progress *progress, int64_t step)
                             (double)(last->step - lowest->step);
 }
 
-static int64_t step_by_other_folds(const struct search *search, const struct trial *trial, int fold)
+static int64_t step_by_other_folds(const struct problem *problem, const struct trial *trial,
+                                   int fold)
 {
     int64_t step_count = trial->tasks[fold].setup.step_count, step = 0, best_step = 1;
     double best_loss = INFINITY;
     while (step < step_count) {
         step = forest_scoring_step(step_count, step);
         double loss = 0;
-        for (int other = 0; other < search->samples.held_out.part_count; other++) {
+        for (int other = 0; other < problem->samples.held_out.part_count; other++) {
             const struct task *task = &trial->tasks[other];
             if (other != fold && task->progress.scoring_point_count > 0)
                 loss += (double)task->setup.scoring.count * loss_at(&task->progress, step);
@@ -125,21 +128,21 @@ static int64_t step_by_other_folds(const struct search *search, const struct tri
     return best_step;
 }
 
-static void tell_folds(const struct search *search, struct trial *trial,
+static void tell_folds(const struct problem *problem, struct trial *trial,
                        void (*tell)(struct task *task, int64_t step))
 {
     if (!trial_is_live(trial) || !trial->tasks->setup.awaits_step)
         return;
-    for (int fold = 0; fold < search->folds.count; fold++)
-        tell(&trial->tasks[fold], step_by_other_folds(search, trial, fold));
+    for (int fold = 0; fold < problem->folds.count; fold++)
+        tell(&trial->tasks[fold], step_by_other_folds(problem, trial, fold));
 }
 
-void stopping_extend_forest(const struct search *search, struct trial *trial)
+void stopping_extend_forest(const struct problem *problem, struct trial *trial)
 {
-    tell_folds(search, trial, task_extend);
+    tell_folds(problem, trial, task_extend);
 }
 
-void stopping_settle_forest(const struct search *search, struct trial *trial)
+void stopping_settle_forest(const struct problem *problem, struct trial *trial)
 {
-    tell_folds(search, trial, task_use_step);
+    tell_folds(problem, trial, task_use_step);
 }

@@ -33,6 +33,20 @@ static adanet_status count_layers(void *context, const cJSON *spec, cJSON *objec
     return layers > 0 ? ADANET_OK : ADANET_ERR_USAGE;
 }
 
+static cJSON *proposals_to_json(const struct proposals *proposals)
+{
+    cJSON *list = cJSON_CreateArray();
+    for (int i = 0; i < proposals->count; i++) {
+        const struct proposal *proposal = &proposals->items[i];
+        cJSON *item = json_add_object(list, NULL);
+        json_add_copy(item, "spec", proposal->spec);
+        cJSON *prune = json_add_list(item, "prune");
+        for (int j = 0; j < proposal->prune.count; j++)
+            json_add_text(prune, NULL, proposal->prune.items[j]);
+    }
+    return list;
+}
+
 static adanet_status call(const char *name, const adanet_generator *direct, const char *view_text)
 {
     static const adanet_observer observer = {.size = sizeof observer, .on_message = keep_message};
@@ -41,7 +55,7 @@ static adanet_status call(const char *name, const adanet_generator *direct, cons
     TRY(generator_open(name, direct, &generator, &test_error));
 
     cJSON *view = parsed("%s", view_text);
-    const struct generator_call request = {
+    const struct generator_request request = {
         .view = view,
         .iteration = (int)json_number(view, "iteration", 0),
         .random_key = (uint64_t)json_number(view, "key", 0),
@@ -53,7 +67,7 @@ static adanet_status call(const char *name, const adanet_generator *direct, cons
     generator_close(generator);
     TRY(status);
 
-    TRY(json_print(outcome.proposals.list, &outcome.json, &test_error));
+    TRY(json_finish(proposals_to_json(&outcome.proposals), &outcome.json, &test_error));
     for (char *quote = outcome.json; (quote = strchr(quote, '"'));)
         *quote = '\'';
     return ADANET_OK;
@@ -73,7 +87,6 @@ adanet_status call_direct(void (*generate)(const adanet_host *host), const char 
 
 const cJSON *proposed_spec(int position)
 {
-    const cJSON *spec = json_get(cJSON_GetArrayItem(outcome.proposals.list, position), "spec");
-    assert_non_null(spec);
-    return spec;
+    assert_true(position < outcome.proposals.count);
+    return outcome.proposals.items[position].spec;
 }

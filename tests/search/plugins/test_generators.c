@@ -41,7 +41,7 @@ static void test_simple_dnn_follows_the_newest_member(void **state)
 {
     (void)state;
     assert_ok(call_named("simple_dnn", view_of_depths("'learn_mixture_weights': true", "")));
-    assert_int_equal(cJSON_GetArraySize(outcome.proposals.list), 2);
+    assert_int_equal(outcome.proposals.count, 2);
     assert_proposed(0, "linear", 0);
     assert_proposed(1, "1_layer_dnn", 1);
     assert_contains(outcome.json, "'hidden_units':[32],'dropout':0,");
@@ -95,7 +95,7 @@ static void test_linked_stays_within_the_layer_limit(void **state)
     for (int depth = 4; depth <= 32; depth++) {
         memset(depths, '0' + depth, sizeof depths - 1);
         assert_ok(call_named("linked", view_of_depths("'max_links': 160", depths)));
-        int count = cJSON_GetArraySize(outcome.proposals.list);
+        int count = outcome.proposals.count;
         assert_int_equal(count, depth < 32 ? 2 : 1);
         spec_free(parse_proposed(count - 1));
     }
@@ -110,7 +110,7 @@ static void test_pool_takes_a_list_or_an_object(void **state)
 
     assert_ok(call_named("pool", "{'iteration': 5, 'options': {'candidates':"
                                  " {'z': {'hidden_units': [3]}, 'off': null, 'a': {}}}}"));
-    assert_int_equal(cJSON_GetArraySize(outcome.proposals.list), 2);
+    assert_int_equal(outcome.proposals.count, 2);
     assert_proposed(0, "a", 0);
     assert_proposed(1, "z", 1);
 }

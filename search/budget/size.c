@@ -1,0 +1,31 @@
+#include "search/budget/size.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "ensemble/model/file/encode.h"
+
+double size_room(const struct problem *problem)
+{
+    double limit = problem->config.run.max_model_bytes;
+    return limit > 0 ? limit - (double)problem->base_bytes : INFINITY;
+}
+
+size_t size_of_member(const struct problem *problem, const struct member *member)
+{
+    return model_member_bytes(member) +
+           (config_has_matrix_weights(&problem->config) ? model_matrix_bytes(member) : 0);
+}
+
+adanet_status size_of_ensemble(const struct problem *problem, const struct ensemble *ensemble,
+                               double *bytes, adanet_error *err)
+{
+    struct member **members;
+    int count;
+    TRY(ensemble_closure(ensemble, &members, &count, err));
+    *bytes = 0;
+    for (int i = 0; i < count; i++)
+        *bytes += (double)size_of_member(problem, members[i]);
+    free(members);
+    return ADANET_OK;
+}

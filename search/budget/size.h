@@ -1,0 +1,12 @@
+/* The bytes of the model file, which max_model_bytes limits. */
+#pragma once
+
+#include "search/problem.h"
+
+/* What the limit leaves for members; infinite without one. */
+double size_room(const struct problem *problem);
+
+/* At least what a member adds to the file; and likewise an ensemble, with all that it reads. */
+size_t size_of_member(const struct problem *problem, const struct member *member);
+adanet_status size_of_ensemble(const struct problem *problem, const struct ensemble *ensemble,
+                               double *bytes, adanet_error *err);

@@ -1,0 +1,28 @@
+/* Setting out the tasks that train next, on every rank. */
+#pragma once
+
+#include "search/iteration.h"
+#include "search/placement/bundles.h"
+#include "search/placement/ranks/message.h"
+
+/* Before an iteration's tasks are made: has the workers make the same. */
+adanet_status placement_begin(struct placement *placement, const struct iteration *iteration,
+                              adanet_error *err);
+
+/* The tasks that train next: these folds of the trials that are live now. */
+struct stage {
+    int first_fold, end_fold;
+    /* Threads that would idle may start this many folds more. The stage does not wait for those. */
+    int spare_folds;
+    /* Only in lockstep: per trial, what its first fold fills for up to `slice_rows` rows. */
+    struct taps *taps;
+    size_t slice_rows;
+};
+
+adanet_status placement_stage(struct placement *placement, struct iteration *iteration,
+                              struct stage stage, adanet_error *err);
+bool placement_has_work(const struct placement *placement);
+
+/* A worker's part in placement_stage(). */
+adanet_status stage_follow(struct placement *placement, struct iteration *iteration,
+                           struct rank_message *message, adanet_error *err);

@@ -1,0 +1,155 @@
+#include "search/problem.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "adanet/base/json/parse.h"
+#include "adanet/heads/setup.h"
+#include "ensemble/model/file/encode.h"
+#include "search/config/origin.h"
+#include "search/config/table_defaults.h"
+#include "search/plugins/view/view.h"
+#include "search/run/replay.h"
+#include "subnetworks/gather.h"
+
+adanet_status problem_read_settings(struct problem *problem, const adanet_search_options *options,
+                                    adanet_error *err)
+{
+    cJSON *json;
+    TRY(json_parse_options(options->config, "the config", &json, err));
+    if (options->replay)
+        TRY(replay_open(options->replay, &json, &problem->replay, err));
+    if (options->run && !options->overwrite) {
+        adanet_status status = origin_read(options->run, json, &problem->first_encoder, err);
+        if (status != ADANET_OK) {
+            cJSON_Delete(json);
+            return status;
+        }
+    }
+    TRY(config_read(json, &problem->config, err));
+    if (options->replay)
+        return ADANET_OK;
+    return generator_open(problem->config.generator_name, options->generator, &problem->generator,
+                          err);
+}
+
+static adanet_status read_table(struct problem *problem, const adanet_search_options *options,
+                                const adanet_table *test, adanet_error *err)
+{
+    struct config *config = &problem->config;
+    const struct metric *metric = config->judging_metric;
+    struct dataset_request request = {
+        .table = options->data,
+        .valid = options->valid,
+        .test = test,
+        .options = config->data,
+        .prefer_regression = metric && metric->families == METRICS_OF_VALUES,
+        .encoder = problem->first_encoder,
+        .pool = problem->pool,
+        .observer = problem->observer,
+    };
+    TRY(dataset_load(&request, &problem->dataset, err));
+
+    const struct dataset *dataset = problem->dataset;
+    struct rows training = dataset->rows;
+    training.count = dataset->training_count;
+    TRY(objective_new(dataset->encoder, &training, dataset->task, &config->objective,
+                      &problem->objective, err));
+    problem->shown_metric = metric ? metric : metric_default(problem->objective);
+    return ADANET_OK;
+}
+
+static adanet_status split_rows(struct problem *problem, adanet_error *err)
+{
+    struct config *config = &problem->config;
+    TRY(config_choose_split(config, problem->dataset, err));
+    TRY(folds_make(problem->dataset, config->folds, config->holdout, (uint64_t)config->split_seed,
+                   problem->observer, &problem->folds, err));
+    TRY(config_fit_table(config, problem->dataset, &problem->folds, problem->objective, err));
+
+    enum judged_on judged_on = config->evaluator.data;
+    const struct samples *samples = &problem->samples;
+    TRY(samples_make(problem->dataset, &problem->folds, problem->objective->logit_count,
+                     judged_on == JUDGED_ON_TRAINING, &problem->samples, err));
+    problem->fitting = samples->held_out.part_count ? &samples->held_out
+                       : samples->valid.part_count  ? &samples->valid
+                                                    : &samples->training;
+    problem->judging = judged_on == JUDGED_ON_VALID      ? &samples->valid
+                       : judged_on == JUDGED_ON_TRAINING ? &samples->training
+                                                         : problem->fitting;
+    if (problem->judging == &samples->held_out && samples->earlier.part_count &&
+        samples->latest.part_count) {
+        problem->fitting = &samples->earlier;
+        problem->judging = &samples->latest;
+    }
+    return ADANET_OK;
+}
+
+/* Subnetworks start from the constant and are compared with it, so it must not be fitted on the
+ * latest rows, which judge them. */
+static adanet_status fit_constant(struct problem *problem, adanet_error *err)
+{
+    const struct rows *rows = &problem->dataset->rows;
+    struct labels labels = {problem->dataset->training_count, rows->targets, rows->weights};
+    struct arena arena = {0};
+    if (problem->judging == &problem->samples.latest) {
+        struct row_list past = problem->folds.items[problem->judging->parts->fold].training;
+        float *targets = ARENA_NEW(&arena, float, past.count *(size_t)rows->target_count);
+        float *weights = ARENA_NEW(&arena, float, past.count);
+        if (!arena.failed)
+            labels = gather_labels(rows, past, targets, weights);
+    }
+    problem->constant_logits = NEW(float, (size_t)problem->objective->logit_count);
+    bool has_memory = problem->constant_logits && !arena.failed;
+    if (has_memory)
+        metric_constant(problem->config.judging_metric, problem->objective, &labels,
+                        problem->constant_logits);
+    arena_free(&arena);
+    return has_memory ? ADANET_OK : fail_memory(err);
+}
+
+/* A metric that is undefined for a constant is so for every candidate: the first would win. */
+static adanet_status try_judging_metric(const struct problem *problem, adanet_error *err)
+{
+    if (!problem->config.judging_metric)
+        return ADANET_OK;
+    struct score constant;
+    TRY(score_constant(problem, problem->judging, &constant, err));
+    cJSON_Delete(constant.metrics);
+    if (isnan(constant.metric))
+        return fail(err, ADANET_ERR_USAGE,
+                    "%s is undefined on the %s, whose targets are all alike; choose another "
+                    "metric, or other rows with --folds or --valid",
+                    problem->shown_metric->name, problem->judging->description);
+    return ADANET_OK;
+}
+
+adanet_status problem_read_rows(struct problem *problem, const adanet_search_options *options,
+                                const adanet_table *test, adanet_error *err)
+{
+    TRY(read_table(problem, options, test, err));
+    TRY(split_rows(problem, err));
+    TRY(fit_constant(problem, err));
+    TRY(try_judging_metric(problem, err));
+
+    problem->context.encoder = problem->dataset->encoder;
+    problem->context.objective = problem->objective;
+    problem->context.fold_count = problem->folds.count;
+    if (problem->config.run.max_model_bytes > 0)
+        TRY(model_base_bytes(&problem->context, &problem->base_bytes, err));
+    return view_describe_table(problem, &problem->table_view, err);
+}
+
+void problem_free(struct problem *problem)
+{
+    cJSON_Delete(problem->table_view);
+    cJSON_Delete(problem->replay);
+    cJSON_Delete(problem->first_encoder);
+    free(problem->constant_logits);
+    samples_free(&problem->samples);
+    folds_free(&problem->folds);
+    objective_free(problem->objective);
+    dataset_free(problem->dataset);
+    generator_close(problem->generator);
+    config_free(&problem->config);
+}
