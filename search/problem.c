@@ -10,7 +10,6 @@
 #include "search/config/table_defaults.h"
 #include "search/plugins/view/view.h"
 #include "search/run/replay.h"
-#include "subnetworks/gather.h"
 
 adanet_status problem_read_settings(struct problem *problem, const adanet_search_options *options,
                                     adanet_error *err)
@@ -92,13 +91,9 @@ static adanet_status fit_constant(struct problem *problem, adanet_error *err)
     const struct rows *rows = &problem->dataset->rows;
     struct labels labels = {problem->dataset->training_count, rows->targets, rows->weights};
     struct arena arena = {0};
-    if (problem->judging == &problem->samples.latest) {
-        struct row_list past = problem->folds.items[problem->judging->parts->fold].training;
-        float *targets = ARENA_NEW(&arena, float, past.count *(size_t)rows->target_count);
-        float *weights = ARENA_NEW(&arena, float, past.count);
-        if (!arena.failed)
-            labels = gather_labels(rows, past, targets, weights);
-    }
+    if (problem->judging == &problem->samples.latest)
+        labels = sample_gather_labels(
+            rows, problem->folds.items[problem->judging->parts->fold].training, &arena);
     problem->constant_logits = NEW(float, (size_t)problem->objective->logit_count);
     bool has_memory = problem->constant_logits && !arena.failed;
     if (has_memory)

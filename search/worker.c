@@ -127,7 +127,7 @@ static adanet_status handle(struct worker *worker, struct rank_message *message,
     if (worker->status == ADANET_OK)
         return follow_order(worker, message, err);
     if (message->kind == MESSAGE_IMPORTANCE_REQUEST)
-        return importance_decline(worker->placement, err);
+        return importance_follow(worker->placement, NULL, message, err);
     return fail(err, worker->status, "%s", worker->error.message);
 }
 

@@ -1,4 +1,4 @@
-/* Tasks that train as one, and which of this rank's devices they train on. */
+/* The units of placement, and which of this rank's devices each trains on. */
 #pragma once
 
 #include "search/placement/placement.h"
@@ -28,7 +28,7 @@ bool bundle_is_running(const struct bundle *bundle);
 /* Takes the slice here, and returns the steps of all its tasks. */
 int bundle_advance(const struct bundle *bundle, struct slice slice);
 
-/* A network may fail alone. This fails if its device did, as that would fail every later one. */
+/* A task may fail alone. This fails if its device did, as that would fail every later one. */
 adanet_status bundle_check(const struct bundle *bundle, adanet_error *err);
 
 /* The steps that are worth taking between looks at the clock. */

@@ -108,12 +108,6 @@ adanet_status placement_importance(struct placement *placement, const struct pro
     return measure(problem, leader, sample, whole, arena, out, err);
 }
 
-adanet_status importance_decline(struct placement *placement, adanet_error *err)
-{
-    return message_send(placement->cluster,
-                        &(struct rank_message){.kind = MESSAGE_IMPORTANCE_SHARE}, ADANET_OK, err);
-}
-
 adanet_status importance_follow(struct placement *placement, const struct ensemble *leader,
                                 struct rank_message *message, adanet_error *err)
 {
@@ -122,10 +116,9 @@ adanet_status importance_follow(struct placement *placement, const struct ensemb
     ARCHIVE(&message->archive, &order, 1);
     struct arena arena = {0};
     struct importance share;
-    struct rank_message reply = {
-        .kind = MESSAGE_IMPORTANCE_SHARE}; /* which declines, if it stays empty */
-    if (measure(problem, leader, problem_reported_sample(problem), order, &arena, &share, err) ==
-        ADANET_OK)
+    struct rank_message reply = {.kind = MESSAGE_IMPORTANCE_SHARE}; /* left empty, it declines */
+    if (leader && measure(problem, leader, problem_reported_sample(problem), order, &arena, &share,
+                          err) == ADANET_OK)
         archive_share(&share, &reply.archive);
     arena_free(&arena);
     return message_send(placement->cluster, &reply, ADANET_OK, err);

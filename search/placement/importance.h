@@ -12,7 +12,7 @@ adanet_status placement_importance(struct placement *placement, const struct pro
                                    const struct sample *sample, double max_flops, double deadline,
                                    struct arena *arena, struct importance *out, adanet_error *err);
 
-/* A worker's part in that. If it declines, rank 0 measures every column itself. */
+/* A worker's part in that. Without a leader, or on failure, it declines, and rank 0 measures every
+ * column itself. */
 adanet_status importance_follow(struct placement *placement, const struct ensemble *leader,
                                 struct rank_message *message, adanet_error *err);
-adanet_status importance_decline(struct placement *placement, adanet_error *err);

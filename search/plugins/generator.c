@@ -4,13 +4,16 @@
 #include <errno.h>
 #include <fenv.h>
 #include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/layout.h"
 #include "adanet/base/storage/hash.h"
-#include "search/plugins/locate.h"
+#include "adanet/base/system/module.h"
+#include "adanet/base/text.h"
 #include "subnetworks/generators/builtin.h"
 #include "subnetworks/layers/layer.h"
 
@@ -103,17 +106,42 @@ static adanet_status load(struct generator *generator, const char *path, adanet_
     return adopt(generator, entry(), err);
 }
 
+static adanet_status fail_unknown(const char *name, const struct lookup *lookup, adanet_error *err)
+{
+    struct suggestion nearest = {.word = name};
+    char builtins[128] = "";
+    for (const adanet_generator *const *builtin = builtin_generators; *builtin; builtin++) {
+        size_t used = strlen(builtins);
+        (void)snprintf(builtins + used, sizeof builtins - used, "%s, ", (*builtin)->name);
+        suggestion_offer(&nearest, (*builtin)->name);
+    }
+    const char *extension = strrchr(name, '.');
+    if (extension && strcmp(extension, ".c") == 0)
+        error_write(err, "compile it with cc -shared -fPIC, and give the .so file");
+    else if (nearest.best)
+        error_write(err, "did you mean '%s'?", nearest.best);
+    else
+        error_write(err, "use %sor a path such as ./%s.so", builtins, name);
+    error_prefix(err, "no generator '%s' is built in or in %s%s%s%s", name, lookup->variable,
+                 lookup->skipped ? " (whose relative directories are ignored)" : "",
+                 *lookup->installed ? " or " : "", lookup->installed);
+    return ADANET_ERR_USAGE;
+}
+
 static bool is_path(const char *name)
 {
     const char *suffix = strrchr(name, '.');
     return strchr(name, '/') || (suffix && strcmp(suffix, ".so") == 0);
 }
 
+/* A name is never sought in the working directory: someone else's data must not supply code. */
 static adanet_status open_plugin(struct generator *generator, const char *name, adanet_error *err)
 {
     char found[PATH_MAX];
     if (!is_path(name)) {
-        TRY(plugin_locate(name, found, err));
+        struct lookup lookup = {.variable = "ADANET_PLUGIN_PATH", .subfolder = PLUGIN_SUBDIR};
+        if (!lookup_find(&lookup, name, found))
+            return fail_unknown(name, &lookup, err);
         name = found;
     }
     generator->path = arena_text(&generator->arena, name);

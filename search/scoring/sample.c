@@ -149,3 +149,11 @@ struct sample sample_prefix(const struct sample *sample, int part_count)
     prefix.labels.count = sample_part_start(sample, prefix.part_count);
     return prefix;
 }
+
+struct labels sample_gather_labels(const struct rows *rows, struct row_list list,
+                                   struct arena *arena)
+{
+    size_t size = list.count * (size_t)rows->target_count;
+    float *targets = ARENA_NEW(arena, float, size), *weights = ARENA_NEW(arena, float, list.count);
+    return arena->failed ? (struct labels){0} : gather_labels(rows, list, targets, weights);
+}

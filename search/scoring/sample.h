@@ -33,3 +33,7 @@ size_t sample_part_start(const struct sample *sample, int part);
 
 /* A view of at most its first `part_count` parts. */
 struct sample sample_prefix(const struct sample *sample, int part_count);
+
+/* The labels of these rows, gathered in `arena`. Empty if that has failed. */
+struct labels sample_gather_labels(const struct rows *rows, struct row_list list,
+                                   struct arena *arena);

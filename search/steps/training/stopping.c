@@ -1,7 +1,6 @@
 #include "search/steps/training/stopping.h"
 
 #include "adanet/base/random.h"
-#include "subnetworks/gather.h"
 
 #define STOPPING_SHARE 0.1
 
@@ -49,14 +48,9 @@ static void prepare_fold(const struct problem *problem, int fold, struct arena *
     if (aside.count < FEWEST_STOPPING_ROWS || aside.count > kept.count)
         return;
 
-    size_t size = aside.count * (size_t)dataset->rows.target_count;
-    float *targets = ARENA_NEW(arena, float, size);
-    float *weights = ARENA_NEW(arena, float, aside.count);
-    if (arena->failed)
-        return;
     setup->training = kept;
     setup->stopping = aside;
-    setup->stopping_labels = gather_labels(&dataset->rows, aside, targets, weights);
+    setup->stopping_labels = sample_gather_labels(&dataset->rows, aside, arena);
 }
 
 void stopping_prepare(const struct problem *problem, struct trial *trial, struct arena *arena)

@@ -4,7 +4,6 @@
 
 #include "adanet/base/random.h"
 #include "search/steps/training/stopping.h"
-#include "subnetworks/gather.h"
 
 /* Scoring a task on more rows than this would cost more than it tells. */
 enum { MOST_SCORING_ROWS = 50000 };
@@ -62,17 +61,13 @@ static void choose_scoring_rows(const struct problem *problem, int fold, struct 
     size_t most = sample_rows_to_watch(problem->objective->logit_count, MOST_SCORING_ROWS);
     size_t stride = rows.count / most + 1, count = (rows.count + stride - 1) / stride;
 
-    const struct rows *table = &problem->dataset->rows;
     uint32_t *picked = ARENA_NEW(arena, uint32_t, count);
-    size_t size = count * (size_t)table->target_count;
-    float *targets = ARENA_NEW(arena, float, size);
-    float *weights = ARENA_NEW(arena, float, count);
     if (arena->failed)
         return;
     for (size_t i = 0; i < count; i++)
         picked[i] = rows.items[i * stride];
     setup->scoring = (struct row_list){picked, count};
-    setup->scoring_labels = gather_labels(table, setup->scoring, targets, weights);
+    setup->scoring_labels = sample_gather_labels(&problem->dataset->rows, setup->scoring, arena);
 }
 
 static adanet_status make_tasks(struct iteration *iteration, struct placement *placement,

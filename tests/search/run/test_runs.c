@@ -123,6 +123,45 @@ static void test_a_run_that_was_split_in_another_way_is_refused(void **state)
     assert_near(query_number("dealt", "SELECT count(*) FROM iterations"), 1, 0);
 }
 
+/* Appends the first iteration's state as a second, with one key renamed. */
+static void add_state_with_key(const char *run, const char *key, const char *new_key)
+{
+    cJSON *json = cJSON_Parse(query_text(run, "SELECT state FROM iteration_records"));
+    cJSON *value = cJSON_DetachItemFromObjectCaseSensitive(json, key);
+    assert_non_null(value);
+    if (new_key)
+        json_add_copy(json, new_key, value);
+    struct iteration_record record = {1, json_text(json, "winner", "none"), .state = json};
+    struct store *store;
+    assert_ok(store_open(scratch_path("%s", run), false, &store, &test_error));
+    assert_ok(store_begin(store, &test_error));
+    assert_ok(store_end(store, store_add_iteration(store, &record, &test_error), &test_error));
+    store_close(store);
+    cJSON_Delete(value);
+    cJSON_Delete(json);
+}
+
+static void test_a_state_with_a_missing_or_unknown_key_is_refused(void **state)
+{
+    (void)state;
+    const char *config = SMALL_POOL ", 'folds': 1, 'max_iterations': 1";
+    const char *const keys[][2] = {
+        {"stale", "stale"},
+        {"train_flops", NULL},
+        {"strategy", NULL},
+        {"metric", "metrik"},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        assert_ok(try_search((struct attempt){.run = "keys"}, "%s", config));
+        add_state_with_key("keys", keys[i][0], keys[i][1]);
+        adanet_status status = try_search((struct attempt){"keys", .resumes = true}, "%s", config);
+        if (i == 0) /* unchanged */
+            assert_ok(status);
+        else
+            assert_refused(status, ADANET_ERR_DATA, "the record of iteration 1 is damaged");
+    }
+}
+
 static void test_overwriting_keeps_the_old_model_until_there_is_a_new_one(void **state)
 {
     (void)state;
@@ -191,6 +230,7 @@ int main(void)
         cmocka_unit_test(test_a_search_interrupted_again_and_again_ends_the_same),
         cmocka_unit_test(test_other_data_or_settings_are_refused_by_name),
         cmocka_unit_test(test_a_run_that_was_split_in_another_way_is_refused),
+        cmocka_unit_test(test_a_state_with_a_missing_or_unknown_key_is_refused),
         cmocka_unit_test(test_overwriting_keeps_the_old_model_until_there_is_a_new_one),
         cmocka_unit_test(test_a_replay_trains_only_winners_and_gives_the_same_model),
         cmocka_unit_test(test_a_replay_may_split_its_rows_another_way),
