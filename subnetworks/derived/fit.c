@@ -10,7 +10,11 @@
 /* A cell's target statistic is drawn towards zero as if by this many more rows. */
 #define PRIOR_ROWS 10.0
 
-/* The training rows' owners are dealt into parts, and each gets the statistics of the others. */
+/* In a cell of fewer rows than this, a row would see its own target. There the training rows'
+ * owners are dealt into parts, and each gets the statistic of the others. In larger cells that
+ * would only let trees tell the parts apart. */
+#define CROWDED_ROWS 30.0
+
 enum { PARTS = 5, SCALING_ROWS = 1024 };
 
 struct fitting {
@@ -43,8 +47,10 @@ static void fit_targets(struct fitting *fitting, struct formula formula, float *
             struct cell_sums *all = &fitting->cells[fitting->inputs.cells[i]];
             struct cell_sums *own = all + (1 + random_below(key, owner, PARTS)) * count;
             if (pass == 1) {
-                fitting->values[i] =
-                    target_statistic(all->amount - own->amount, all->weight - own->weight);
+                bool is_crowded = all->weight >= CROWDED_ROWS && !data->owners;
+                fitting->values[i] = is_crowded ? target_statistic(all->amount, all->weight)
+                                                : target_statistic(all->amount - own->amount,
+                                                                   all->weight - own->weight);
             } else if (rows[i].curvature > 0) {
                 cell_add(all, -rows[i].gradient, rows[i].curvature, owner);
                 cell_add(own, -rows[i].gradient, rows[i].curvature, owner);

@@ -1,1 +1,2 @@
-sources += files('derived.c', 'evidence.c', 'fit.c', 'formula.c', 'screen.c', 'sketches.c')
+sources +=
+    files('contenders.c', 'derived.c', 'evidence.c', 'fit.c', 'formula.c', 'screen.c', 'sketches.c')

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "adanet/compute/cpu/float_mode.h"
+#include "subnetworks/derived/contenders.h"
 #include "subnetworks/derived/evidence.h"
 
 enum {
@@ -13,18 +14,8 @@ enum {
     FIXED_ROWS = 400,  /* the part of a test's work that takes no rows, in rows */
     COLUMN_PASSES = 3, /* a weak column shows only once the strong ones are absorbed */
     FEWEST_ABSORBED = 32,
+    ABSORBING_SWEEPS = 2, /* absorbing a column brings back a part of those that it resembles */
     TESTS_PER_POLL = 512,
-};
-
-struct contender {
-    struct formula formula;
-    double evidence, first_evidence;
-    int place; /* from 1, in the order of selection; 0 if it was not selected */
-};
-
-struct contender_list {
-    struct contender *items;
-    size_t count;
 };
 
 struct screen {
@@ -57,7 +48,8 @@ static double test_work(const struct derived *derived, size_t sampled)
 
 static size_t most_pairs(const struct derived *derived, size_t sampled)
 {
-    double numbers = derived->numbers.count, categories = derived->categories.count;
+    double numbers = MIN(derived->numbers.count, MOST_PAIRED_COLUMNS);
+    double categories = MIN(derived->categories.count, MOST_PAIRED_COLUMNS);
     double all = 2.5 * numbers * numbers + (numbers + categories + 1) * categories;
     bool has_units = derived->width > derived->settings.keep;
     return has_units ? (size_t)fmin(all, derived->settings.budget / test_work(derived, sampled))
@@ -67,8 +59,9 @@ static size_t most_pairs(const struct derived *derived, size_t sampled)
 double derived_nanoseconds(const struct derived *derived, size_t rows)
 {
     size_t sampled = sample_size(derived, rows);
-    double tests = 1.5 * (double)most_pairs(derived, sampled) +
-                   2.0 * COLUMN_PASSES * (double)column_count(derived);
+    size_t columns = column_count(derived);
+    double tests = 1.2 * (double)most_pairs(derived, sampled) + COLUMN_PASSES * (double)columns +
+                   2.0 * ABSORBING_SWEEPS * (double)MIN(columns, MOST_PAIRED_COLUMNS);
     return 4 * tests * test_work(derived, sampled) + 15.0 * (double)rows * derived->width;
 }
 
@@ -177,64 +170,6 @@ static void store(struct screen *screen, struct contender_list list, int room, b
     }
 }
 
-/* ---- Contenders ---- */
-
-static void add(struct contender_list *list, enum formula_kind kind, int first, int second)
-{
-    list->items[list->count++] = (struct contender){.formula = {kind, {first, second}, 0}};
-}
-
-static struct contender_list list_columns(const struct derived *derived, struct arena *arena)
-{
-    struct contender_list list = {ARENA_NEW(arena, struct contender, 2 * column_count(derived)), 0};
-    for (int i = 0; list.items && i < derived->numbers.count; i++) {
-        int feature = derived->numbers.items[i];
-        add(&list, FORMULA_NUMBER, feature, feature);
-        if (derived->encoder->numbers[feature].has_missing)
-            add(&list, FORMULA_EQUAL, feature, feature);
-    }
-    for (int i = 0; list.items && i < derived->categories.count; i++)
-        add(&list, FORMULA_TARGET, derived->categories.items[i], derived->categories.items[i]);
-    return list;
-}
-
-enum { MOST_PER_PAIR = FORMULA_EQUAL - FORMULA_NUMBER };
-
-static void add_pair(struct contender_list *list, struct formula one, struct formula other)
-{
-    int a = one.features[0], b = other.features[0];
-    if (one.kind == FORMULA_EQUAL || other.kind == FORMULA_EQUAL)
-        return;
-    if (one.kind != other.kind) {
-        bool is_number = one.kind == FORMULA_NUMBER;
-        add(list, FORMULA_DEVIATION, is_number ? a : b, is_number ? b : a);
-    } else if (one.kind == FORMULA_TARGET) {
-        add(list, FORMULA_FREQUENCY, MIN(a, b), MAX(a, b));
-        if (a != b)
-            add(list, FORMULA_TARGET, MIN(a, b), MAX(a, b));
-    } else if (a != b) {
-        static const enum formula_kind kinds[MOST_PER_PAIR] = {
-            FORMULA_EQUAL, FORMULA_DIFFERENCE, FORMULA_SUM, FORMULA_RATIO, FORMULA_PRODUCT};
-        for (int k = 0; k < MOST_PER_PAIR; k++)
-            add(list, kinds[k], MIN(a, b), MAX(a, b));
-    }
-}
-
-/* Pairs each column with those before it, and cuts off the columns that the budget never reaches.
- */
-static struct contender_list list_pairs(struct screen *screen, struct contender_list *columns)
-{
-    const struct fold_data *data = screen->data;
-    size_t most = most_pairs(data->derived, screen->test.rows.count), end = 0;
-    struct contender_list list = {ARENA_NEW(&screen->arena, struct contender, most + MOST_PER_PAIR),
-                                  0};
-    for (; list.items && end < columns->count && list.count < most; end++)
-        for (size_t i = 0; i <= end && list.count < most; i++)
-            add_pair(&list, columns->items[i].formula, columns->items[end].formula);
-    columns->count = end;
-    return list;
-}
-
 /* A formula gets no credit for what its columns explain singly, so those are absorbed first. */
 static void choose(struct screen *screen)
 {
@@ -243,15 +178,19 @@ static void choose(struct screen *screen)
     struct histogram_test *test = &screen->test;
     int keep = derived->settings.keep, absorbed = MAX(keep, FEWEST_ABSORBED);
     test->sketches = sketches_new(data, GRADIENTS_OWN, test->rows, &screen->arena);
-    struct contender_list columns = list_columns(derived, &screen->arena);
+    struct contender_list columns = contenders_of_columns(derived, &screen->arena);
     select_among(screen, columns, absorbed, COLUMN_PASSES);
     store(screen, columns, keep, true);
 
-    struct contender_list pairs = list_pairs(screen, &columns);
-    if (data->ensemble && pairs.count > 0) {
+    columns.count = MIN(columns.count, MOST_PAIRED_COLUMNS);
+    struct contender_list pairs = contenders_of_pairs(
+        data, test->rows, columns, most_pairs(derived, test->rows.count), &screen->arena);
+    if (pairs.count == 0)
+        return;
+    if (data->ensemble)
         test->sketches = sketches_new(data, GRADIENTS_ENSEMBLE, test->rows, &screen->arena);
+    for (int sweep = 0; sweep < ABSORBING_SWEEPS; sweep++)
         select_among(screen, columns, absorbed, 1);
-    }
     select_among(screen, pairs, derived->width - keep, 1);
     store(screen, pairs, derived->width - keep, false);
 }

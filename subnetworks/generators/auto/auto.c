@@ -43,6 +43,25 @@ static bool shrink(double *gene)
     return true;
 }
 
+/* A network that is nearly all inputs has few flops to count, though its time is real. */
+static double work_of(const adanet_host *host, const adanet_json *measured)
+{
+    return fmax(host->number(measured, "train_flops", 0), host->number(measured, "effort", 0) / 3);
+}
+
+/* What choosing its columns takes. Fewer steps would save none of it, so it is left aside. */
+static double screening_work(const struct situation *situation, struct design design,
+                             const char *name)
+{
+    if (design.genes[SCREENED] + design.genes[DERIVED] == 0)
+        return 0;
+    design.genes[STEPS] = 1;
+    adanet_spec *spec = design_propose(situation, &design, name);
+    double work = work_of(situation->host, situation->host->measure(spec));
+    situation->host->withdraw(spec);
+    return work;
+}
+
 /* Too much work comes off the steps, down to two thirds of them, and then off the network, unless
  * that is small already. Returns the work proposed. */
 static double propose_within(const struct situation *situation, struct idea idea, const char *name,
@@ -52,11 +71,10 @@ static double propose_within(const struct situation *situation, struct idea idea
     double *gene = idea.design.genes;
     for (bool may_shrink = true;;) {
         design_tidy(&idea.design);
+        double screening = screening_work(situation, idea.design, name);
         adanet_spec *spec = design_propose(situation, &idea.design, name);
         const adanet_json *measured = host->measure(spec);
-        /* A network that is nearly all inputs has few flops to count, though its time is real. */
-        double flops =
-            fmax(host->number(measured, "train_flops", 0), host->number(measured, "effort", 0) / 3);
+        double flops = fmax(work_of(host, measured) - screening, 1);
         double share = room.flops / flops;
         /* The last hidden layer goes only if the whole model has no room for it. */
         bool is_last_layer =
@@ -126,8 +144,11 @@ static void explore(const struct situation *situation, bool with_trees)
 
 /* One network trained to the end is worth more than several stunted ones, so an idea may take most
  * of the iteration's work, and the ideas after it are then left out. */
-static void refine(const struct situation *situation, int count)
+static void refine(const struct situation *situation, int count, bool with_trees)
 {
+    const adanet_host *host = situation->host;
+    if (with_trees && situation->has_pairs && host->number(host->view, "iteration", 0) == 1)
+        forests_propose_derived(situation);
     struct idea ideas[MAX_IDEAS];
     moves_choose(situation, ideas, count);
     double usual = ITERATION_SHARE * situation->flops;
@@ -145,7 +166,7 @@ static void generate(const adanet_host *host)
     if (host->count(host->view, "ensemble.members") == 0)
         explore(&situation, with_trees);
     else
-        refine(&situation, count);
+        refine(&situation, count, with_trees);
 }
 
 const adanet_generator auto_generator = ADANET_GENERATOR("auto", generate);

@@ -7,6 +7,11 @@
 /* With fewer, the rows that stopping sets aside are missed, and its step is a guess. */
 enum { FEWEST_ROWS_TO_STOP_EARLY = 10000 };
 
+/* Of the whole work budget, for one subnetwork's search among pairs of columns. */
+#define DERIVING_SHARE 0.04
+#define FLOPS_PER_DERIVED_VALUE 200.0
+#define MOST_DERIVED_VALUES 1e8
+
 static const struct {
     const char *name;
     double min, max;
@@ -34,6 +39,8 @@ static const struct {
     [LOG_TARGET] = {"log_target", 0, 1, 1},
     [RESIDUAL] = {"residual", 0, 1, 1},
     [STRAIGHT] = {"straight", 0, 1, 1},
+    [SCREENED] = {"screened", 0, 1024, 1},
+    [DERIVED] = {"derived", 0, 256, 1},
 };
 
 static double rounded(double value, double unit)
@@ -53,6 +60,8 @@ void design_tidy(struct design *design)
         gene[WIDTH] = rounded(gene[WIDTH], 16);
     if (gene[RESIDUAL] > 0)
         gene[LOG_TARGET] = 0;
+    if (gene[SCREENED] > 0)
+        gene[BINS] = gene[SPREAD] = gene[STRAIGHT] = 0;
 }
 
 struct design design_read(const adanet_host *host, const adanet_json *hparams,
@@ -83,6 +92,7 @@ struct situation situation_read(const adanet_host *host)
     struct situation situation = {
         .host = host,
         .rows = host->number(table, "rows", 1) * (folds > 1 ? 1 - 1 / folds : 1),
+        .folds = folds,
         .logits = (int)host->number(table, "logits", 1),
         .stops_early = host->number(table, "independent_rows", 0) >= FEWEST_ROWS_TO_STOP_EARLY,
         .is_frequency_table = host->number(table, "frequency_table", 0) != 0,
@@ -98,6 +108,9 @@ struct situation situation_read(const adanet_host *host)
         situation.codes += is_code;
         situation.categories += !is_code;
     }
+    int columns = host->count(table, "numbers") + situation.categories;
+    situation.has_pairs = columns > 1 && !situation.is_frequency_table;
+    situation.is_wide = columns > fmax(50, fmin(situation.rows / 10, 200));
     situation.has_only_trends =
         situation.trend_count == host->count(table, "numbers") && situation.categories == 0;
     situation.is_skewed = situation.is_regression;
@@ -127,9 +140,33 @@ static void add_numbers(const struct situation *situation, adanet_spec *spec, co
         list_trends(situation, spec, "inputs.-1.without.+");
 }
 
+void design_add_derived(const struct situation *situation, adanet_spec *spec, double keep,
+                        double units)
+{
+    const adanet_host *host = situation->host;
+    double values = DERIVING_SHARE * situation->flops / situation->folds / FLOPS_PER_DERIVED_VALUE;
+    /* An eighth of a limited model, at four bytes each. */
+    double cells = fmax(situation->model_bytes, 0) / 32 / situation->folds;
+    host->set_text(spec, "inputs.+.type", "derived");
+    host->set_number(spec, "inputs.-1.keep", keep);
+    host->set_number(spec, "inputs.-1.units", units);
+    host->set_number(spec, "inputs.-1.budget", rounded(fmin(values, MOST_DERIVED_VALUES), 0));
+    host->set_number(spec, "inputs.-1.cells", floor(fmin(cells, 1 << 15)));
+    /* The ensemble's gradients no longer show the formulas that a member reads already. */
+    for (int i = 0; i < host->count(host->view, "ensemble.members"); i++) {
+        const adanet_json *member = host->item(host->view, "ensemble.members", i);
+        if (host->number(member, "spec.hparams.derived", 0) > 0)
+            host->set_text(spec, "inputs.-1.gradients", "own");
+    }
+}
+
 static void add_inputs(const struct situation *situation, adanet_spec *spec, const double *gene)
 {
     const adanet_host *host = situation->host;
+    if (gene[SCREENED] + gene[DERIVED] > 0)
+        design_add_derived(situation, spec, gene[SCREENED], gene[DERIVED]);
+    if (gene[SCREENED] > 0)
+        return;
     add_numbers(situation, spec, gene, "numeric", 0);
     add_input(host, spec, "indicator", 0);
     host->set_number(spec, "inputs.-1.max_levels", gene[MAX_INDICATED]);

@@ -30,8 +30,13 @@ enum gene {
     LOG_TARGET,
     RESIDUAL,
     STRAIGHT, /* numbers with a trend reach the logits only in a straight line */
+    SCREENED, /* it reads at most this many columns, which each fold picks */
+    DERIVED,  /* and this many formulas of pairs of columns */
     GENE_COUNT
 };
+
+/* The usual values of the last two, where they are on. */
+enum { SCREENED_COLUMNS = 48, DERIVED_COLUMNS = 16 };
 
 struct design {
     double genes[GENE_COUNT];
@@ -47,10 +52,13 @@ struct idea {
 struct situation {
     const adanet_host *host;
     double rows; /* that one network trains on */
+    double folds;
     int numbers, categories, codes, logits;
     const char **trends; /* the columns that a target follows in a straight line */
     int trend_count;
     bool has_only_trends;
+    bool has_pairs; /* of columns to derive others from */
+    bool is_wide;   /* its columns may hide a signal that few of them hold */
     bool stops_early;
     bool is_frequency_table;
     bool is_regression;
@@ -66,6 +74,10 @@ struct design design_read(const adanet_host *host, const adanet_json *hparams,
 
 /* Brings each gene within its range, and rounds it. */
 void design_tidy(struct design *design);
+
+/* Adds a derived layer to the spec's inputs. */
+void design_add_derived(const struct situation *situation, adanet_spec *spec, double keep,
+                        double units);
 
 adanet_spec *design_propose(const struct situation *situation, const struct design *design,
                             const char *name);

@@ -4,6 +4,7 @@
 
 /* Shares of the whole work budget, if every tree is grown; and the most bytes for one forest. */
 #define BOOSTED_SHARE 0.15
+#define DERIVED_SHARE 0.19
 #define BAGGED_SHARE 0.04
 #define MOST_BYTES 10e6
 
@@ -49,16 +50,15 @@ static void fit_in(const struct situation *situation, adanet_spec *spec, double 
 }
 
 /* Fewer trees take longer strides, and many shallow trees beat a few deep ones. */
-static void propose_boosted(const struct situation *situation)
+static void boost(const struct situation *situation, adanet_spec *spec, double share)
 {
     const adanet_host *host = situation->host;
-    adanet_spec *spec = propose(situation, "boosted", "boosting", BOOSTED_TREES);
     host->set_number(spec, "forest.l2", situation->is_regression ? 6 : 1);
-    if (situation->rows < 1500 || room_for(situation, spec, BOOSTED_SHARE) < 0.15)
+    if (situation->rows < 1500 || room_for(situation, spec, share) < 0.15)
         host->set_number(spec, "forest.depth", 4);
-    double rate = 0.05 / fmin(room_for(situation, spec, BOOSTED_SHARE), 1);
+    double rate = 0.05 / fmin(room_for(situation, spec, share), 1);
     host->set_number(spec, "forest.learning_rate", fmin(round(100 * rate) / 100, 0.3));
-    fit_in(situation, spec, BOOSTED_TREES, BOOSTED_SHARE);
+    fit_in(situation, spec, BOOSTED_TREES, share);
 }
 
 static void propose_bagged(const struct situation *situation)
@@ -70,6 +70,16 @@ static void propose_bagged(const struct situation *situation)
 
 void forests_propose(const struct situation *situation)
 {
-    propose_boosted(situation);
+    boost(situation, propose(situation, "boosted", "boosting", BOOSTED_TREES), BOOSTED_SHARE);
     propose_bagged(situation);
+}
+
+void forests_propose_derived(const struct situation *situation)
+{
+    const adanet_host *host = situation->host;
+    adanet_spec *spec = propose(situation, "boosted_derived", "boosting", BOOSTED_TREES);
+    design_add_derived(situation, spec, situation->is_wide ? SCREENED_COLUMNS : 0, DERIVED_COLUMNS);
+    host->set_json(spec, "forest.table", situation->is_wide ? "false" : "true");
+    host->set_number(spec, "hparams.derived", DERIVED_COLUMNS);
+    boost(situation, spec, DERIVED_SHARE);
 }

@@ -110,6 +110,11 @@ static void cross(const struct change *change)
         change->gene[i] = chance(change, 0.5) ? other[i] : change->gene[i];
 }
 
+static void derive(const struct change *change)
+{
+    change->gene[DERIVED] = change->situation->has_pairs ? log_uniform(change, 8, 32) : 0;
+}
+
 static void fit_residual(const struct change *change)
 {
     represent(change);
@@ -132,6 +137,7 @@ static const struct move {
     {"sparser", sparsify, 1.5, 0.3},
     {"relaxed", relax, 0, 1},
     {"recoded", represent, 1.5, 1.5},
+    {"derived", derive, 0.5, 0.7},
     {"crossed", cross, 0.7, 0.5},
     {"residual", fit_residual, 0.1, 0.2},
 };

@@ -142,6 +142,18 @@ static void add_exact(struct list *list, const struct situation *situation, bool
     gene[AVERAGING] = 0.2;
 }
 
+/* Set as for a table of the few columns that it tends to keep. */
+static void add_screened(struct list *list, const struct situation *situation)
+{
+    struct situation narrow = *situation;
+    narrow.numbers = narrow.categories = 8;
+    double *gene = add(list, "screened");
+    list->ideas[list->count - 1].design = portfolio_base(&narrow);
+    gene[SCREENED] = SCREENED_COLUMNS;
+    gene[DERIVED] = DERIVED_COLUMNS / 2;
+    gene[STEPS] *= 0.6;
+}
+
 int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEAS])
 {
     struct list list = {portfolio_base(situation), ideas, 0};
@@ -151,6 +163,8 @@ int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEA
         add_exact(&list, situation, embeds_numbers);
         return list.count;
     }
+    if (situation->is_wide)
+        add_screened(&list, situation);
     if (embeds_numbers)
         add(&list, "bins")[BINS] = 256;
     else
