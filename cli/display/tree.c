@@ -51,6 +51,20 @@ static const char *layer_source(const cJSON *layers, const cJSON *layer)
     return *inputs ? inputs : "the table";
 }
 
+/* Folds choose apart, so the list may be long; JSON has all of it. */
+static void add_derived(struct grid *grid, const char *trunk, const cJSON *columns)
+{
+    enum { MOST_SHOWN = 8 };
+    int count = cJSON_GetArraySize(columns), shown = 0;
+    for (const cJSON *column = columns ? columns->child : NULL; column && shown < MOST_SHOWN;
+         column = column->next, shown++)
+        grid_add_line(grid, PLAIN,
+                      scratch_printf("%s│    %s  (%s)", trunk, text_at(column, "name"),
+                                     format_plural(number_at(column, "folds"), "fold")));
+    if (count > shown)
+        grid_add_line(grid, PLAIN, scratch_printf("%s│    and %d more", trunk, count - shown));
+}
+
 static void add_layers(struct grid *grid, const char *trunk, const cJSON *layers)
 {
     const cJSON *layer;
@@ -66,6 +80,7 @@ static void add_layers(struct grid *grid, const char *trunk, const cJSON *layers
             layer_source(layers, layer),
         };
         grid_add(grid, PLAIN, cells);
+        add_derived(grid, trunk, item_at(layer, "derived"));
     }
 }
 

@@ -237,6 +237,25 @@ function ensembleCard() {
   return card({ title: run.winner, caption, size: "wide" }, drawing);
 }
 
+function derivedCard() {
+  const rows = drawnMembers.flatMap((member) =>
+    (member.layers ?? [])
+      .flatMap((layer) => layer.derived ?? [])
+      .map((column) => ({ ...column, member: member.name })),
+  );
+  const columns = [
+    { title: "Column", value: (row) => row.name, class: "prose" },
+    { title: "Member", value: (row) => row.member },
+    { title: "Folds", value: (row) => whole(row.folds), class: "number" },
+  ];
+  const caption = "Each fold chooses its own. One that few folds chose may be chance.";
+  rows.sort((a, b) => b.folds - a.folds);
+  return (
+    rows.length > 0 &&
+    card({ title: "Derived columns", caption, size: "wide" }, plainTable(columns, rows))
+  );
+}
+
 function weightsCard() {
   const halfWidth = Math.min(0.38, 0.1 * run.history.length);
   const marks = [...weightsByIteration].flatMap(([iteration, terms]) => {

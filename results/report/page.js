@@ -98,7 +98,7 @@ function showPage() {
   const waiting = card({ size: "wide" }, note("No iteration has finished yet."));
   const parts = Object.entries({
     Search: started ? [progressCard(), complexityCard()] : [waiting],
-    Ensemble: started ? [ensembleCard(), weightsCard(), learningCard()] : [],
+    Ensemble: started ? [ensembleCard(), derivedCard(), weightsCard(), learningCard()] : [],
     Leaderboard: run.ensembles > 0 ? [leaderboardCard()] : [],
     Fit: started ? fitCards() : [],
     Generator: generatorCards(),

@@ -157,8 +157,7 @@ void cell_add(struct cell_sums *cell, double amount, double weight, uint32_t own
     cell->owner_count = MAX(cell->owner_count, 1U + (owner != cell->first_owner));
 }
 
-/* A mean is drawn towards the column's centre as if by one more row, and is not left to one that
- * lies far out. */
+/* Numbers are held within their knots, so that no mean rests on one that lies far out. */
 void formula_describe_cells(const struct encoder *encoder, struct formula formula,
                             const struct formula_inputs *inputs, struct row_list rows,
                             const uint32_t *owners, struct cell_sums *scratch, float *statistics)
@@ -178,7 +177,7 @@ void formula_describe_cells(const struct encoder *encoder, struct formula formul
     for (size_t c = 0; c < count; c++) {
         const struct cell_sums *cell = &scratch[c];
         statistics[c] = !is_shared(cell->owner_count) ? 0
-                        : number                      ? (float)(cell->amount / (cell->weight + 1))
+                        : number                      ? (float)(cell->amount / cell->weight)
                                                       : (float)log(cell->weight);
     }
 }

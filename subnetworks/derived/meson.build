@@ -1,2 +1,9 @@
-sources +=
-    files('contenders.c', 'derived.c', 'evidence.c', 'fit.c', 'formula.c', 'screen.c', 'sketches.c')
+sources += files(
+  'contenders.c',
+  'derived.c',
+  'evidence.c',
+  'fit.c',
+  'formula.c',
+  'screen.c',
+  'sketches.c',
+)

@@ -218,7 +218,8 @@ static void test_a_forest(void **state)
     struct job job = search_job(
         toy_file(TOY_CLASSES, 60, 1), NULL,
         "'generator': {'name': 'pool', 'candidates': [{'forest': {'trees': 30, 'depth': 2, "
-        "'learning_rate': 1, 'max_indicated': 0}}]}, 'folds': 2, 'threads': 1, "
+        "'learning_rate': 1, 'max_indicated': 0}, 'inputs': [{'type': 'derived', 'keep': 4}]}]}, "
+        "'folds': 2, 'threads': 1, "
         "'max_iterations': 1, 'checkpoint_steps': 5");
     sweep(&job);
 }

@@ -139,6 +139,18 @@ static void test_forests_stay_on_the_cpu(void **state)
     assert_int_equal(search_like_the_cpu(keys, several_gpus(), "'placement': 'layers'"), hash);
 }
 
+static void test_derived_columns_are_fed_to_the_devices(void **state)
+{
+    (void)state;
+    const char *keys =
+        "'generator': {'name': 'pool', 'candidates': [{'inputs': [{'type': 'derived', "
+        "'keep': 2, 'units': 2}], 'hidden_units': [4]}]}, 'folds': 3, 'batch_size': 27, "
+        "'epochs': 5, 'max_iterations': 1, 'optimizer': {'learning_rate': 0.1}";
+    search_like_the_cpu(keys, "cuda", "'batch_folds': true");
+    search_like_the_cpu(keys, several_gpus(), "'placement': 'layers'");
+    search_like_the_cpu(keys, several_gpus(), "'placement': 'replicate'");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +161,7 @@ int main(void)
         cmocka_unit_test(test_searches_replicate),
         cmocka_unit_test(test_searches_place_layers),
         cmocka_unit_test(test_forests_stay_on_the_cpu),
+        cmocka_unit_test(test_derived_columns_are_fed_to_the_devices),
     };
     return getenv("ADANET_MODULE_PATH") ? cmocka_run_group_tests(tests, NULL, NULL) : 77;
 }

@@ -7,6 +7,8 @@ test('tree learner',
   timeout: 120,
 )
 
+test('derived columns', executable('test_columns', 'derived/test_columns.c', dependencies: test_dep))
+
 test('plan', executable('test_plan',
   layer_samples,
   'main.c',

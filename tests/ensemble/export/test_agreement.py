@@ -223,6 +223,62 @@ class Exports(unittest.TestCase):
         self.check_agreement(run_onnx)
         self.check_agreement(run_c)
 
+    def test_derived_columns(self):
+        table = self.cases[0].model.with_name("derived.csv")
+        random = np.random.default_rng(1)
+        rows = []
+        for _ in range(1500):
+            a, c, d, e, f, g, h, i, j = np.exp(random.uniform(-1, 1, 9)).round(3)
+            b = a if random.random() < 0.3 else round(a * random.uniform(0.9, 1.1), 3)
+            p, q = random.integers(4, size=2)
+            shop = int(200 * random.random() ** 3)
+            holed = random.choice(["", 0, 2.5, round(random.random(), 2)])
+            steps = [a == b, c / d > 1, e * f > 1, g - h > 0, i + j > 2.2, (p + q) % 2, holed == ""]
+            spot = random.random()
+            y = sum(map(int, steps)) + 2 * spot + c + shop % 2
+            rows.append(
+                f"{a},{b},{c},{d},{e},{f},{g},{h},{i},{j},{holed},{9 * p + spot:.3f},"
+                f"p{p},q{q},s{shop},t{random.integers(150)},{y:.2f}"
+            )
+        header = "a,b,c,d,e,f,g,h,i,j,holed,spot,p,q,shop,town,y"
+        table.write_text("\n".join([header, *rows]))
+        wide = {"type": "derived", "keep": 8, "units": 40, "gradients": "own"}
+        sparse = {"type": "derived", "keep": 1, "columns": ["shop", "town"]}
+        candidates = [
+            {"inputs": [wide], "forest": {"trees": 30, "depth": 4, "learning_rate": 0.3}},
+            {"inputs": [wide], "forest": {"trees": 4, "method": "bagging", "table": False}},
+            {"inputs": [wide], "hidden_units": [5], "steps": 50},
+            {"inputs": [sparse], "steps": 50},
+        ]
+        config = table.with_suffix(".json")
+        settings = {
+            "generator": {"name": "pool", "candidates": candidates},
+            "ensemblers": [{"name": "mean"}],
+            "strategies": ["all"],
+            "abandon": False,
+            "folds": 2,
+        }
+        config.write_text(json.dumps(settings))
+        folder = table.with_suffix(".adanet")
+        run(
+            *(ADANET, "search", table, "-t", "y", "-o", folder, "--iterations", "1"),
+            *("--threads", "1", "--config", config),
+        )
+        odd = ["," * 16 + "1", "0," * 12 + "new," * 4 + "1", "1e300,-1e300," * 6 + "p0,q0,s0,t0,1"]
+        table.write_text("\n".join([header, *rows[:200], *odd]))
+        case = Case(shutil.copy(folder / "model.safetensors", table.with_name("derived")), table)
+        names = {
+            column["name"]
+            for member in case.about["members"]
+            for column in member["layers"][0]["derived"]
+        }
+        for word in (" = ", " / ", " * ", " - ", " + ", " mean by ", "target by p and", "present"):
+            self.assertTrue(any(word in name for name in names), word)
+        self.assertIn("a = b", run(ADANET, "show", case.model))
+        self.cases = [case]
+        self.check_agreement(run_onnx)
+        self.check_agreement(run_c)
+
     def test_safetensors(self):
         for case in self.cases:
             with self.subTest(case.model.stem), safe_open(case.model, "np") as file:

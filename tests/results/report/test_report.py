@@ -93,6 +93,14 @@ class Report(unittest.TestCase):
         self.assertGreater(len(set(sizes)), 1)
         self.assertEqual(sizes, sorted(sizes))
 
+    def test_derived_columns_are_named(self):
+        spec = {"inputs": [{"type": "derived", "keep": 2}], "forest": {"trees": 9}}
+        generator = json.dumps({"name": "pool", "candidates": [spec]})
+        self.search(lambda x: 100 * x, "--set", f"generator={generator}")
+        self.show(width=360)
+        self.assertIn(COLUMN, self.browser.texts("#ensemble td"))
+        self.assert_fits_the_window()
+
     def test_a_regression_on_a_dark_phone(self):
         self.search(lambda x: 100 * x, "--preset", "classic")
         self.show(width=360, scheme="dark")

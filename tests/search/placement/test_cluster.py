@@ -186,6 +186,15 @@ class ClusterTest(CommandCase):
             self.on_ranks(2, config | placement)
             self.assertEqual(model("ranks"), model("alone"))
 
+    def test_derived_columns_give_the_bytes_of_one_process(self):
+        inputs = [{"type": "derived", "keep": 3, "units": 3}]
+        specs = [{"forest": {"trees": 50, "depth": 2}}, {"hidden_units": [4], "steps": 90}]
+        candidates = [spec | {"inputs": inputs} for spec in specs]
+        config = APART | {"generator": {"name": "pool", "candidates": candidates}}
+        self.alone(config)
+        self.on_ranks(2, config | {"checkpoint_steps": 40})
+        self.assertEqual(model("ranks"), model("alone"))
+
     def test_ranks_conclude_a_search_that_they_did_not_train(self):
         self.alone(APART)
         shutil.copytree("alone", "ranks")

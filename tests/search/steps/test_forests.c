@@ -177,7 +177,7 @@ static void test_auto_tries_forests_unless_told_not_to(void **state)
                              "'max_iteration_steps': 10",
                              trees ? "" : ", 'trees': false"));
         assert_true(query_number("auto", "SELECT count(*) FROM subnetworks WHERE architecture "
-                                         "LIKE '%%trees%%'") == 2 * trees);
+                                         "LIKE '%%trees%%'") == 3 * trees);
     }
 }
 
