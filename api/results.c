@@ -24,8 +24,6 @@ adanet_status adanet_results_open(const char *run, adanet_results **out, adanet_
     return ADANET_OK;
 }
 
-OWNABLE(results_end)
-
 void adanet_results_close(adanet_results *results)
 {
     if (results && results->is_temporary)

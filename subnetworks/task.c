@@ -587,15 +587,13 @@ static adanet_status archive_learner(struct task *task, struct archive *archive,
 {
     struct learner *learner = task->training->learner;
     size_t size = learner_state_size(task->setup.plan);
-    float *state = NEW(float, size);
+    OWNED(free) float *state = NEW(float, size);
     if (!state)
         return fail_memory(err);
-    adanet_status status = archive->restoring ? ADANET_OK : learner_save(learner, state, err);
+    if (!archive->restoring)
+        TRY(learner_save(learner, state, err));
     ARCHIVE(archive, state, size);
-    if (archive->restoring)
-        status = learner_restore(learner, state, err);
-    free(state);
-    return status;
+    return archive->restoring ? learner_restore(learner, state, err) : ADANET_OK;
 }
 
 adanet_status task_archive(struct task *task, struct archive *archive, adanet_error *err)

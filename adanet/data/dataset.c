@@ -151,20 +151,20 @@ static adanet_status append_scan(const struct scan_request *request, size_t most
                                  adanet_error *err)
 {
     size_t first = rows->count;
-    struct scan *scan = NULL;
+    OWNED(scan_close) struct scan *scan = NULL;
     struct scan_batch batch;
-    adanet_status status = scan_open(request, &scan, err);
-    while (status == ADANET_OK && rows->count < most &&
-           (status = scan_next(scan, &batch, err)) == ADANET_OK && batch.rows.count > 0) {
-        if (rows_reserve(rows, rows->count + batch.rows.count, rows->weights != NULL))
-            rows_append(rows, &batch.rows);
-        else
-            status = fail_memory(err);
+    TRY(scan_open(request, &scan, err));
+    while (rows->count < most) {
+        TRY(scan_next(scan, &batch, err));
+        if (batch.rows.count == 0)
+            break;
+        if (!rows_reserve(rows, rows->count + batch.rows.count, rows->weights != NULL))
+            return fail_memory(err);
+        rows_append(rows, &batch.rows);
     }
-    if (status == ADANET_OK && rows->weights)
+    if (rows->weights)
         scan_weights(scan, rows->weights + first);
-    scan_close(scan);
-    return status;
+    return ADANET_OK;
 }
 
 static bool has_known_target(const struct encoder *encoder, const struct rows *rows)
@@ -200,13 +200,10 @@ static adanet_status check_test_rows(const struct dataset_request *request,
     const struct encoder *encoder = dataset->encoder;
     const struct scan_request scan = {request->test, encoder, request->options,
                                       .with_targets = true};
-    struct rows rows = encoder_empty_rows(encoder, true);
-    adanet_status status = append_scan(&scan, MOST_TEST_ROWS_CHECKED, &rows, err);
-    if (status == ADANET_OK)
-        status = copies_check_held_out(dataset, &rows, "--test", request->test->names.items[0],
-                                       request->observer, err);
-    rows_free(&rows);
-    return status;
+    SCOPED(rows_free) struct rows rows = encoder_empty_rows(encoder, true);
+    TRY(append_scan(&scan, MOST_TEST_ROWS_CHECKED, &rows, err));
+    return copies_check_held_out(dataset, &rows, "--test", request->test->names.items[0],
+                                 request->observer, err);
 }
 
 static uint64_t hash_scaling(uint64_t hash, const char *name, double center, double scale)
@@ -330,18 +327,13 @@ adanet_status dataset_load(const struct dataset_request *request, struct dataset
 
 adanet_status dataset_inspect(const struct dataset_request *request, cJSON **out, adanet_error *err)
 {
-    struct survey survey;
+    SCOPED(survey_free) struct survey survey = {0};
     struct target *targets = NULL;
     *out = NULL;
-    adanet_status status = schema_open(request, &survey, err);
-    if (status == ADANET_OK)
-        status = schema_infer(&survey, err);
-    if (status == ADANET_OK)
-        status = fit_targets(&survey, request->prefer_regression, &survey.arena, &targets, err);
-    if (status == ADANET_OK)
-        status = describe_table(&survey, targets, out, err);
-    survey_free(&survey);
-    return status;
+    TRY(schema_open(request, &survey, err));
+    TRY(schema_infer(&survey, err));
+    TRY(fit_targets(&survey, request->prefer_regression, &survey.arena, &targets, err));
+    return describe_table(&survey, targets, out, err);
 }
 
 void dataset_free(struct dataset *dataset)

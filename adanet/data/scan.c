@@ -104,17 +104,14 @@ static adanet_status prepare(struct scan *scan, adanet_error *err)
 
 adanet_status scan_open(const struct scan_request *request, struct scan **out, adanet_error *err)
 {
-    struct scan *scan = NEW(struct scan, 1);
+    OWNED(scan_close) struct scan *scan = NEW(struct scan, 1);
     *out = NULL;
     if (!scan)
         return fail_memory(err);
     scan->request = *request;
-    adanet_status status = prepare(scan, err);
-    if (status == ADANET_OK)
-        *out = scan;
-    else
-        scan_close(scan);
-    return status;
+    TRY(prepare(scan, err));
+    *out = TAKE(scan);
+    return ADANET_OK;
 }
 
 static bool has_conventions(const struct scan *scan, int column)

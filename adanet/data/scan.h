@@ -39,6 +39,7 @@ struct scan_counts scan_counts(const struct scan *scan);
  * scan must be `with_targets`, and the encoder must have a weight column. */
 void scan_weights(const struct scan *scan, float *out);
 void scan_close(struct scan *scan);
+OWNABLE(scan_close)
 
 /* Encodes `count` rows of input_count values into `out`, whose numbers and codes have the room.
  * Allocates nothing, and is safe from many threads. Fails only if `strict`. */

@@ -14,44 +14,34 @@ struct scored_rows {
     size_t count, logit_capacity, target_capacity;
 };
 
-static adanet_status score_batch(const struct objective *objective, struct runner_pool *runners,
-                                 const struct rows *batch, struct scored_rows *scored,
-                                 adanet_error *err)
+static void scored_rows_free(struct scored_rows *scored)
 {
-    size_t logits = (size_t)objective->logit_count;
-    size_t targets = (size_t)objective->target_count;
-    size_t first = scored->count;
-    scored->count += batch->count;
-    if (!RESERVE(scored->logits, scored->logit_capacity, scored->count * logits) ||
-        !RESERVE(scored->targets, scored->target_capacity, scored->count * targets))
-        return fail_memory(err);
-    memcpy(scored->targets + first * targets, batch->targets,
-           batch->count * targets * sizeof(float));
-    return runner_pool_logits(runners, batch, scored->logits + first * logits, err);
+    free(scored->logits);
+    free(scored->targets);
+    free(scored->weights);
 }
 
 static adanet_status score_rows(const struct objective *objective, struct runner_pool *runners,
                                 struct scan *scan, const adanet_observer *observer,
                                 struct scored_rows *scored, adanet_error *err)
 {
+    size_t logits = (size_t)objective->logit_count;
+    size_t targets = (size_t)objective->target_count;
     while (!observer_stops(observer)) {
         struct scan_batch batch;
         TRY(scan_next(scan, &batch, err));
         if (batch.rows.count == 0)
             return ADANET_OK;
-        TRY(score_batch(objective, runners, &batch.rows, scored, err));
+        size_t first = scored->count;
+        scored->count += batch.rows.count;
+        if (!RESERVE(scored->logits, scored->logit_capacity, scored->count * logits) ||
+            !RESERVE(scored->targets, scored->target_capacity, scored->count * targets))
+            return fail_memory(err);
+        memcpy(scored->targets + first * targets, batch.rows.targets,
+               batch.rows.count * targets * sizeof(float));
+        TRY(runner_pool_logits(runners, &batch.rows, scored->logits + first * logits, err));
     }
     return fail(err, ADANET_CANCELLED, "the evaluation was stopped");
-}
-
-static adanet_status weigh_rows(const struct scan *scan, struct scored_rows *scored,
-                                adanet_error *err)
-{
-    scored->weights = NEW(float, scored->count);
-    if (!scored->weights)
-        return fail_memory(err);
-    scan_weights(scan, scored->weights);
-    return ADANET_OK;
 }
 
 /* `logits` are those of the predictions, which it overwrites. */
@@ -108,24 +98,18 @@ adanet_status model_evaluate(const struct model *model, const adanet_table *tabl
         .strict = strict,
         .observer = observer,
     };
-    struct scan *scan = NULL;
-    struct runner_pool *runners = NULL;
-    struct scored_rows scored = {0};
+    OWNED(scan_close) struct scan *scan = NULL;
+    OWNED(runner_pool_free) struct runner_pool *runners = NULL;
+    SCOPED(scored_rows_free) struct scored_rows scored = {0};
 
-    adanet_status status = scan_open(&request, &scan, err);
-    if (status == ADANET_OK)
-        status = runner_pool_new(model, pool, &runners, err);
-    if (status == ADANET_OK)
-        status = score_rows(model->context.objective, runners, scan, observer, &scored, err);
-    if (status == ADANET_OK && encoder_find_role(request.encoder, ROLE_WEIGHT) >= 0)
-        status = weigh_rows(scan, &scored, err);
-    if (status == ADANET_OK)
-        status = add_scores(model, &scored, scan_counts(scan), object, err);
-
-    free(scored.logits);
-    free(scored.targets);
-    free(scored.weights);
-    runner_pool_free(runners);
-    scan_close(scan);
-    return status;
+    TRY(scan_open(&request, &scan, err));
+    TRY(runner_pool_new(model, pool, &runners, err));
+    TRY(score_rows(model->context.objective, runners, scan, observer, &scored, err));
+    if (encoder_find_role(request.encoder, ROLE_WEIGHT) >= 0) {
+        scored.weights = NEW(float, scored.count);
+        if (!scored.weights)
+            return fail_memory(err);
+        scan_weights(scan, scored.weights);
+    }
+    return add_scores(model, &scored, scan_counts(scan), object, err);
 }

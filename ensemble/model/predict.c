@@ -247,29 +247,20 @@ static void release(struct writer *writer)
 adanet_status model_predict_file(const struct predict_request *request, const char *path,
                                  adanet_error *err)
 {
-    struct writer writer = {.request = request};
+    SCOPED(release) struct writer writer = {.request = request};
     struct output output;
-    adanet_status status = prepare(&writer, err);
-    if (status == ADANET_OK)
-        status = output_open(&output, path, err);
-    if (status == ADANET_OK)
-        status = output_close(&output, write_all(&writer, &output, err), err);
-    release(&writer);
-    return status;
+    TRY(prepare(&writer, err));
+    TRY(output_open(&output, path, err));
+    return output_close(&output, write_all(&writer, &output, err), err);
 }
 
 adanet_status model_predict_memory(const struct predict_request *request, double **outputs,
                                    size_t *rows, adanet_error *err)
 {
-    struct writer writer = {.request = request};
-    adanet_status status = prepare(&writer, err);
-    if (status == ADANET_OK)
-        status = store_all(&writer, err);
-    if (status == ADANET_OK) {
-        *outputs = writer.outputs;
-        *rows = writer.rows_written;
-        writer.outputs = NULL;
-    }
-    release(&writer);
-    return status;
+    SCOPED(release) struct writer writer = {.request = request};
+    TRY(prepare(&writer, err));
+    TRY(store_all(&writer, err));
+    *outputs = TAKE(writer.outputs);
+    *rows = writer.rows_written;
+    return ADANET_OK;
 }

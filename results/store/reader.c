@@ -109,20 +109,16 @@ adanet_status results_open(struct adanet_results *reader, const char *run, adane
 adanet_status results_get_states(adanet_results *results, cJSON **out, adanet_error *err)
 {
     *out = NULL;
-    adanet_status status = results_begin(results, err);
-    if (status == ADANET_OK)
-        status = query_states(&results->db, out, err);
-    results_end(results);
-    return status;
+    OWNED(results_end) adanet_results *reader = results;
+    TRY(results_begin(reader, err));
+    return query_states(&results->db, out, err);
 }
 
 adanet_status results_get_fact(adanet_results *results, const char *key, cJSON **out,
                                adanet_error *err)
 {
     *out = NULL;
-    adanet_status status = results_begin(results, err);
-    if (status == ADANET_OK)
-        status = query_fact(&results->db, key, out, err);
-    results_end(results);
-    return status;
+    OWNED(results_end) adanet_results *reader = results;
+    TRY(results_begin(reader, err));
+    return query_fact(&results->db, key, out, err);
 }

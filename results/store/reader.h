@@ -22,6 +22,7 @@ adanet_status results_open(struct adanet_results *reader, const char *run, adane
 /* Between these, `db` shows one commit. Call the second even if the first failed. */
 adanet_status results_begin(struct adanet_results *reader, adanet_error *err);
 void results_end(struct adanet_results *reader);
+OWNABLE(results_end)
 
 /* As store_get_states() and store_get_fact(), for a run that may be live or read-only. */
 adanet_status results_get_states(adanet_results *results, cJSON **out, adanet_error *err);

@@ -65,7 +65,7 @@ adanet_status plan_compile(const struct spec *spec, const struct encoder *encode
                            struct plan **out, adanet_error *err)
 {
     *out = NULL;
-    struct plan *plan = NEW(struct plan, 1);
+    OWNED(plan_free) struct plan *plan = NEW(struct plan, 1);
     if (!plan)
         return fail_memory(err);
     plan->spec = spec;
@@ -77,9 +77,7 @@ adanet_status plan_compile(const struct spec *spec, const struct encoder *encode
     free(compiler.ops);
     free(compiler.constants);
     if (status == ADANET_OK)
-        *out = plan;
-    else
-        plan_free(plan);
+        *out = TAKE(plan);
     return status;
 }
 

@@ -77,6 +77,7 @@ adanet_status plan_compile(const struct spec *spec, const struct encoder *encode
                            const struct objective *objective, const int *link_widths,
                            struct plan **out, adanet_error *err);
 void plan_free(struct plan *plan);
+OWNABLE(plan_free)
 
 /* train_flops, plus an allowance for the work around the products. It follows training time far
  * more closely, as a narrow network spends most of that outside them. */

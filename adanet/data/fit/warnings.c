@@ -18,26 +18,26 @@ static bool warn_of_strays(const struct survey *survey, const struct column *col
 {
     const enum cell_kind kinds[] = {CELL_WORD,
                                     column->type == COLUMN_DATETIME ? CELL_NUMBER : CELL_DATE};
-    struct buffer list = {0};
+    SCOPED(buffer_free) struct buffer list = {0};
     for (size_t k = 0; k < COUNT_OF(kinds); k++)
         for (size_t i = 0; i < MIN(column->found.evidence.kinds[kinds[k]], EXAMPLE_COUNT); i++)
             buffer_printf(&list, "%s%s", list.size ? ", " : "",
                           EXAMPLE(&column->found.examples[kinds[k]][i]));
     size_t strays = column_strays(column);
-    bool enough_memory = !list.failed;
-    if (enough_memory && column->type == COLUMN_CATEGORICAL)
+    if (list.failed)
+        return false;
+    if (column->type == COLUMN_CATEGORICAL)
         observer_tell(survey->observer, ADANET_WARNING,
                       "column '%s' is mostly numbers, but is read as categories because of %s; "
                       "--numeric reads such cells as missing",
                       SHOWN(column), list.data);
-    else if (enough_memory)
+    else
         observer_tell(survey->observer, ADANET_WARNING,
                       "column '%s' has %zu cell%s that %s no %s and read as missing: %s; --missing "
                       "accepts a spelling, and --categorical keeps it as a level",
                       SHOWN(column), strays, strays == 1 ? "" : "s", strays == 1 ? "is" : "are",
                       column->type == COLUMN_NUMERIC ? "number" : "date", list.data);
-    buffer_free(&list);
-    return enough_memory;
+    return true;
 }
 
 static bool mixes_units(const struct column *column)
@@ -109,24 +109,23 @@ static double sentinel_of(const struct column *column)
 /* One sentinel often runs through many columns, and gets one warning. */
 static bool warn_of_sentinels(const struct survey *survey)
 {
-    struct tally sentinels = {0};
-    bool enough_memory = true;
-    for (int c = 0; c < survey->column_count && enough_memory; c++) {
+    SCOPED(tally_free) struct tally sentinels = {0};
+    for (int c = 0; c < survey->column_count; c++) {
         double sentinel = sentinel_of(&survey->columns[c]);
         if (isnan(sentinel))
             continue;
         struct tally_entry *entry = tally_add_number(&sentinels, sentinel);
-        enough_memory = entry != NULL;
+        if (!entry)
+            return false;
         char scratch[NUMBER_TEXT_SIZE];
         const char *text = text_of_double(sentinel, scratch);
-        if (entry && entry->count++ == 0)
+        if (entry->count++ == 0)
             observer_tell(survey->observer, ADANET_WARNING,
                           "%s stands far from the other values of column '%s'; if it means that "
                           "a value is missing, there or elsewhere, give --missing=%s",
                           text, SHOWN(&survey->columns[c]), text);
     }
-    tally_free(&sentinels);
-    return enough_memory;
+    return true;
 }
 
 bool warnings_tell(const struct survey *survey)

@@ -144,9 +144,7 @@ adanet_status data_options_read(const cJSON *json, struct arena *arena, struct d
 
 adanet_status dataset_check_options(const cJSON *options, adanet_error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct data_options checked;
-    adanet_status status = data_options_read(options, &arena, &checked, err);
-    arena_free(&arena);
-    return status;
+    return data_options_read(options, &arena, &checked, err);
 }

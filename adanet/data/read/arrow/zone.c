@@ -195,13 +195,12 @@ static adanet_status load_named(const char *name, struct arena *arena, struct zo
         return fail(err, ADANET_ERR_DATA,
                     "this system knows no time zone '%.80s'; check the name, or install tzdata",
                     name);
-    struct buffer file = {0};
-    adanet_status status = file_read(path, &file, err);
-    if (status == ADANET_OK && !read_file((struct span){file.data, file.size}, arena, zone))
-        status = arena->failed ? fail_memory(err)
-                               : fail(err, ADANET_ERR_DATA, "%s is no time zone's file", path);
-    buffer_free(&file);
-    return status;
+    SCOPED(buffer_free) struct buffer file = {0};
+    TRY(file_read(path, &file, err));
+    if (!read_file((struct span){file.data, file.size}, arena, zone))
+        return arena->failed ? fail_memory(err)
+                             : fail(err, ADANET_ERR_DATA, "%s is no time zone's file", path);
+    return ADANET_OK;
 }
 
 adanet_status zone_load(const char *name, struct arena *arena, const struct zone **out,
