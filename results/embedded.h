@@ -7,11 +7,4 @@ extern const char embedded_leaderboard_2_sql[];
 
 extern const char embedded_page_html[];
 extern const char embedded_page_css[];
-extern const char embedded_figures_css[];
-extern const char embedded_elements_js[];
-extern const char embedded_charts_js[];
-extern const char embedded_progress_js[];
-extern const char embedded_leaderboard_js[];
-extern const char embedded_ensemble_js[];
-extern const char embedded_fit_js[];
 extern const char embedded_page_js[];

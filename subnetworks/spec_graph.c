@@ -36,12 +36,8 @@ static adanet_status fail_unknown_input(const struct spec *spec, const struct la
     struct suggestion suggestion = {.word = input};
     for (int i = 0; i < spec->layer_count; i++)
         suggestion_offer(&suggestion, spec->layers[i].name);
-    if (suggestion.best)
-        return fail(err, ADANET_ERR_USAGE,
-                    "layer '%s' reads '%s', which is no layer; did you mean '%s'?", layer->name,
-                    input, suggestion.best);
-    return fail(err, ADANET_ERR_USAGE, "layer '%s' reads '%s', which is no layer", layer->name,
-                input);
+    return fail_suggesting(err, &suggestion, NULL, "layer '%s' reads '%s', which is no layer",
+                           layer->name, input);
 }
 
 static adanet_status visit(struct walk *walk, int listed, adanet_error *err)

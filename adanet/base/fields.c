@@ -72,10 +72,15 @@ static adanet_status read_text(const struct slot *slot, const cJSON *value, cons
     return *out ? ADANET_OK : fail_memory(err);
 }
 
-static adanet_status refuse_choice(const struct slot *slot, const cJSON *value, adanet_error *err)
+static adanet_status read_choice(const struct slot *slot, const cJSON *value, adanet_error *err)
 {
     const char *const *choices = slot->field->choices;
     struct suggestion suggestion = {.word = cJSON_IsString(value) ? value->valuestring : ""};
+    int choice = cJSON_IsString(value) ? word_position(choices, value->valuestring) : -1;
+    if (choice >= 0) {
+        memcpy(slot->out, &choice, sizeof choice);
+        return ADANET_OK;
+    }
     char wanted[512];
     int length = 0;
     for (int i = 0; choices[i]; i++) {
@@ -85,21 +90,9 @@ static adanet_status refuse_choice(const struct slot *slot, const cJSON *value, 
             snprintf(wanted + length, sizeof wanted - (size_t)length, "%s%s", joint, choices[i]);
         length = MIN(length, (int)sizeof wanted - 1);
     }
-    if (suggestion.best)
-        return fail(err, ADANET_ERR_USAGE, "%s must be %s, not '%.80s'; did you mean '%s'?",
-                    slot->path, wanted, suggestion.word, suggestion.best);
-    return refuse(slot->path, wanted, value, err);
-}
-
-static adanet_status read_choice(const struct slot *slot, const cJSON *value, adanet_error *err)
-{
-    for (int i = 0; cJSON_IsString(value) && slot->field->choices[i]; i++) {
-        if (strcmp(value->valuestring, slot->field->choices[i]) == 0) {
-            memcpy(slot->out, &i, sizeof i);
-            return ADANET_OK;
-        }
-    }
-    return refuse_choice(slot, value, err);
+    adanet_status status = refuse(slot->path, wanted, value, err);
+    suggestion_tell(&suggestion, NULL, err);
+    return status;
 }
 
 static adanet_status read_texts(const struct slot *slot, const cJSON *value, adanet_error *err)
@@ -231,10 +224,7 @@ static adanet_status refuse_key(const struct field *fields, const char *key, con
     if (!suggestion.best && holder)
         return fail(err, ADANET_ERR_USAGE, "unknown key '%s'; did you mean '%s.%s'?", path, holder,
                     key);
-    if (!suggestion.best)
-        return fail(err, ADANET_ERR_USAGE, "unknown key '%s'", path);
-    return fail(err, ADANET_ERR_USAGE, "unknown key '%s'; did you mean '%s'?", path,
-                suggestion.best);
+    return fail_suggesting(err, &suggestion, NULL, "unknown key '%s'", path);
 }
 
 static void join_path(char path[PATH_SIZE], const char *where, const char *key)
@@ -272,23 +262,11 @@ adanet_status fields_read(const struct field *fields, const cJSON *object, const
     return ADANET_OK;
 }
 
-static void write_texts(const struct text_list *texts, const char *key, cJSON *object)
-{
-    cJSON *list = texts->count ? json_add_list(object, key) : NULL;
-    for (int i = 0; i < texts->count; i++)
-        json_add_text(list, NULL, texts->items[i]);
-}
-
-static void write_numbers(const struct number_list *numbers, const char *key, cJSON *object)
-{
-    cJSON *list = numbers->count ? json_add_list(object, key) : NULL;
-    for (int i = 0; i < numbers->count; i++)
-        json_add_number(list, NULL, numbers->items[i]);
-}
-
 static void write_value(const struct field *field, const void *in, cJSON *object)
 {
     const char *key = field->key;
+    const struct text_list *texts = in;
+    const struct number_list *numbers = in;
     int choice;
     switch (field->type) {
     case FIELD_BOOL:
@@ -314,10 +292,12 @@ static void write_value(const struct field *field, const void *in, cJSON *object
             json_add_text(object, key, field->choices[choice]);
         break;
     case FIELD_TEXTS:
-        write_texts(in, key, object);
+        if (texts->count)
+            json_add_texts(object, key, texts->items, texts->count);
         break;
     case FIELD_NUMBERS:
-        write_numbers(in, key, object);
+        if (numbers->count)
+            json_add_numbers(object, key, numbers->items, numbers->count);
         break;
     case FIELD_OBJECT:
         fields_write(field->fields, in, json_add_object(object, key));

@@ -140,6 +140,20 @@ void json_add_copy(cJSON *parent, const char *key, const cJSON *value)
     json_add(parent, key, value ? cJSON_Duplicate(value, true) : cJSON_CreateNull());
 }
 
+void json_add_numbers(cJSON *parent, const char *key, const double *values, int count)
+{
+    cJSON *list = json_add_list(parent, key);
+    for (int i = 0; i < count; i++)
+        json_add_number(list, NULL, values[i]);
+}
+
+void json_add_texts(cJSON *parent, const char *key, const char *const *texts, int count)
+{
+    cJSON *list = json_add_list(parent, key);
+    for (int i = 0; i < count; i++)
+        json_add_text(list, NULL, texts[i]);
+}
+
 bool json_is_whole(const cJSON *value)
 {
     if (!value || cJSON_IsInvalid(value))

@@ -32,6 +32,8 @@ void json_add_float(cJSON *parent, const char *key, float value); /* prints as a
 void json_add_bool(cJSON *parent, const char *key, bool value);
 void json_add_text(cJSON *parent, const char *key, const char *text);
 void json_add_copy(cJSON *parent, const char *key, const cJSON *value); /* NULL becomes null */
+void json_add_numbers(cJSON *parent, const char *key, const double *values, int count);
+void json_add_texts(cJSON *parent, const char *key, const char *const *texts, int count);
 cJSON *json_add(cJSON *parent, const char *key, cJSON *value); /* takes it over; NULL is failure */
 
 /* False for NULL, and for a tree that memory ran out on. */

@@ -172,3 +172,20 @@ void suggestion_offer(struct suggestion *suggestion, const char *choice)
         suggestion->rank = rank;
     }
 }
+
+void suggestion_tell(const struct suggestion *suggestion, const char *advice, adanet_error *err)
+{
+    const adanet_error start = err ? *err : (adanet_error){{0}};
+    if (suggestion->best)
+        error_write(err, "%s; did you mean '%s'?", start.message, suggestion->best);
+    else if (advice)
+        error_write(err, "%s; %s", start.message, advice);
+}
+
+int word_position(const char *const *words, const char *word)
+{
+    for (int i = 0; words[i]; i++)
+        if (strcmp(words[i], word) == 0)
+            return i;
+    return -1;
+}

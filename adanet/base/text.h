@@ -39,3 +39,12 @@ struct suggestion {
     size_t rank;
 };
 void suggestion_offer(struct suggestion *suggestion, const char *choice);
+
+/* ADANET_ERR_USAGE, with the message and then the suggestion, or else `advice` unless NULL. */
+#define fail_suggesting(err, suggestion, advice, ...)                                 \
+    (error_write((err), __VA_ARGS__), suggestion_tell((suggestion), (advice), (err)), \
+     ADANET_ERR_USAGE)
+void suggestion_tell(const struct suggestion *suggestion, const char *advice, adanet_error *err);
+
+/* The position of `word` among `words`, which end with NULL; or -1. */
+int word_position(const char *const *words, const char *word);

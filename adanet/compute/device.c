@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "adanet/compute/cpu/cpu.h"
 #include "adanet/compute/gpu_module.h"
@@ -14,17 +15,12 @@ struct choice {
     int indices[MAX_DEVICES], count;
 };
 
-/* Moves past `word`, which is in lower case, if the text starts with it in any case. */
+/* Moves past `word` if the text starts with it, in any case. */
 static bool skip(const char **text, const char *word)
 {
-    size_t length = 0;
-    for (; word[length]; length++) {
-        char c = (*text)[length];
-        if ((c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c) != word[length])
-            return false;
-    }
-    *text += length;
-    return true;
+    bool found = strncasecmp(*text, word, strlen(word)) == 0;
+    *text += found ? strlen(word) : 0;
+    return found;
 }
 
 static bool skip_index(const char **text, int *index)
@@ -144,23 +140,13 @@ const char *device_isa(const struct device *device)
     return device->isa;
 }
 
-static cJSON *add_device(cJSON *list, const char *name, const char *obstacle)
-{
-    cJSON *entry = json_add_object(list, NULL);
-    json_add_text(entry, "name", name);
-    json_add_bool(entry, "usable", !obstacle);
-    if (obstacle)
-        json_add_text(entry, "reason", obstacle);
-    return entry;
-}
-
 static void add_gpus(cJSON *list)
 {
     const struct gpu_module *cuda = NULL;
     adanet_error why;
     int count = 0;
     if (load_cuda(&cuda, &why) != ADANET_OK || cuda->count(&count, &why) != ADANET_OK) {
-        add_device(list, "cuda", why.message);
+        add_usability(list, "cuda", why.message);
         return;
     }
     for (int index = 0; index < count; index++) {
@@ -168,7 +154,7 @@ static void add_gpus(cJSON *list)
         (void)snprintf(name, sizeof name, "cuda:%d", index);
         struct gpu_card card = {0};
         bool usable = cuda->examine(index, &card, &why) == ADANET_OK;
-        cJSON *entry = add_device(list, name, usable ? NULL : why.message);
+        cJSON *entry = add_usability(list, name, usable ? NULL : why.message);
         json_add_text(entry, "model", card.model);
         json_add_number(entry, "bytes", (double)card.bytes);
     }
@@ -178,6 +164,6 @@ void devices_describe(cJSON *object)
 {
     isas_describe(object);
     cJSON *list = json_add_list(object, "devices");
-    add_device(list, "cpu", NULL);
+    add_usability(list, "cpu", NULL);
     add_gpus(list);
 }

@@ -37,12 +37,6 @@ static void write_category(const struct category_feature *category, cJSON *out)
     }
 }
 
-static void write_texts(const char *const *texts, int count, cJSON *list)
-{
-    for (int i = 0; i < count; i++)
-        json_add_text(list, NULL, texts[i]);
-}
-
 static void write_input(const struct encoder *encoder, const struct input_column *input, cJSON *out)
 {
     cJSON *numbers = input->number_count > 0 ? json_add_list(out, "numbers") : NULL;
@@ -57,8 +51,7 @@ cJSON *encoder_to_json(const struct encoder *encoder)
     cJSON *json = cJSON_CreateObject();
     json_add_bool(json, "header", encoder->has_header);
     json_add_bool(json, "as_written", !encoder->is_format_1);
-    write_texts(encoder->missing.texts.items, encoder->missing.texts.count,
-                json_add_list(json, "missing"));
+    json_add_texts(json, "missing", encoder->missing.texts.items, encoder->missing.texts.count);
     cJSON *columns = json_add_list(json, "columns");
     const struct input_column *input = encoder->inputs;
     for (int c = 0; c < encoder->column_count; c++) {
@@ -96,7 +89,7 @@ cJSON *encoder_to_json(const struct encoder *encoder)
         json_add_number(out, "scale", target->scale);
         if (target->never_negative)
             json_add_bool(out, "never_negative", true);
-        write_texts(target->labels, target->label_count, json_add_list(out, "labels"));
+        json_add_texts(out, "labels", target->labels, target->label_count);
     }
     return json;
 }
@@ -134,10 +127,8 @@ static int read_below(struct parser *parser, const cJSON *json, const char *key,
 static int read_choice(struct parser *parser, const cJSON *json, const char *key,
                        const char *const *choices)
 {
-    for (int i = 0; choices[i]; i++)
-        if (strcmp(choices[i], json_text(json, key, "")) == 0)
-            return i;
-    return require(parser, false, key);
+    int choice = word_position(choices, json_text(json, key, ""));
+    return require(parser, choice >= 0, key) ? choice : 0;
 }
 
 static const cJSON *read_list(struct parser *parser, const cJSON *json, const char *key)

@@ -86,11 +86,8 @@ static int find_label(const struct target *target, const char *label)
 static adanet_status fail_unknown(adanet_error *err, const char *where, const char *what,
                                   const struct suggestion *nearest)
 {
-    if (nearest->best)
-        return fail(err, ADANET_ERR_USAGE, "%s: there is no %s '%s'; did you mean '%s'?", where,
-                    what, nearest->word, nearest->best);
-    return fail(err, ADANET_ERR_USAGE, "%s: there is no %s '%s'; spell it as the data does", where,
-                what, nearest->word);
+    return fail_suggesting(err, nearest, "spell it as the data does", "%s: there is no %s '%s'",
+                           where, what, nearest->word);
 }
 
 /* Class weights that are meant for any of `count` targets. */

@@ -83,12 +83,9 @@ static void print_folds(const cJSON *folds, double typical_loss)
 static bool is_telling(const cJSON *setting)
 {
     static const char *const drawn[] = {"name",    "type",   "inputs", "activation",
-                                        "dropout", "member", "layer"};
-    for (size_t i = 0; i < COUNT_OF(drawn); i++) {
-        if (same_text(setting->string, drawn[i]))
-            return false;
-    }
-    return number_of(setting) != (ends_with(setting->string, "_multiplier") ? 1 : 0) &&
+                                        "dropout", "member", "layer",  NULL};
+    return word_position(drawn, setting->string) < 0 &&
+           number_of(setting) != (ends_with(setting->string, "_multiplier") ? 1 : 0) &&
            !cJSON_IsFalse(setting);
 }
 

@@ -18,19 +18,15 @@ static const struct {
 
 /* Not scores, or TensorFlow's names for what another row or the constant's column shows. */
 static const char *const left_to_json[] = {
-    "rows", "loss", "average_loss", "accuracy_baseline", "label/mean", "prediction/mean"};
+    "rows", "loss", "average_loss", "accuracy_baseline", "label/mean", "prediction/mean", NULL};
 
 static bool is_metric(const cJSON *item)
 {
-    for (size_t i = 0; i < COUNT_OF(left_to_json); i++) {
-        if (same_text(item->string, left_to_json[i]))
-            return false;
-    }
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         if (same_text(item->string, counts[i].key))
             return false;
     }
-    return !isnan(number_of(item));
+    return word_position(left_to_json, item->string) < 0 && !isnan(number_of(item));
 }
 
 /* A constant's r2 is zero but for rounding. */

@@ -15,13 +15,6 @@ const char *model_task_name(const struct objective *objective)
     return task_kind_names[objective->heads[0].kind];
 }
 
-static void add_numbers(cJSON *object, const char *key, const double *values, size_t count)
-{
-    cJSON *list = json_add_list(object, key);
-    for (size_t i = 0; i < count; i++)
-        json_add_number(list, NULL, values[i]);
-}
-
 static void describe_columns(const struct model *model, cJSON *object)
 {
     const struct encoder *encoder = model->context.encoder;
@@ -41,13 +34,11 @@ static void describe_columns(const struct model *model, cJSON *object)
         json_add_text(item, "kind", task_kind_names[target->kind]);
         if (!target_has_labels(target))
             continue;
-        cJSON *labels = json_add_list(item, "labels");
-        for (int i = 0; i < target->label_count; i++)
-            json_add_text(labels, NULL, target->labels[i]);
+        json_add_texts(item, "labels", target->labels, target->label_count);
         if (head_rules(&head)->response == RESPONSE_SIGMOID)
             json_add_number(item, "threshold", threshold_at(model->thresholds, first));
         else if (thresholds_differ(model->thresholds, first, target->label_count))
-            add_numbers(item, "thresholds", model->thresholds + first, (size_t)target->label_count);
+            json_add_numbers(item, "thresholds", model->thresholds + first, target->label_count);
     }
 }
 
@@ -127,8 +118,8 @@ static void describe_weights(const struct ensemble *ensemble, const struct membe
     if (term < 0 || mixture->type == MIXTURE_MATRIX)
         json_add_copy(item, "weights", NULL);
     else
-        add_numbers(item, "weights", mixture->values + mixture->terms[term].first,
-                    mixture->terms[term].count);
+        json_add_numbers(item, "weights", mixture->values + mixture->terms[term].first,
+                         (int)mixture->terms[term].count);
 }
 
 static void describe_member(const struct model *model, const struct member *member,
@@ -166,7 +157,7 @@ adanet_status model_describe(const struct model *model, cJSON *object, adanet_er
     const struct mixture *mixture = model->ensemble.mixture;
     cJSON *weights = json_add_object(object, "mixture");
     json_add_text(weights, "type", mixture_type_names[mixture->type]);
-    add_numbers(weights, "bias", mixture->bias, (size_t)mixture->objective->logit_count);
+    json_add_numbers(weights, "bias", mixture->bias, mixture->objective->logit_count);
 
     OWNED(free) struct member **members = NULL;
     int count;

@@ -9,19 +9,6 @@ const struct field view_option_fields[] = {
     {0},
 };
 
-static adanet_status fail_member(const char *name, struct member *const *members, int count,
-                                 adanet_error *err)
-{
-    struct suggestion suggestion = {.word = name};
-    for (int i = 0; i < count; i++)
-        suggestion_offer(&suggestion, member_name(members[i]));
-    if (suggestion.best)
-        return fail(err, ADANET_ERR_USAGE, "the model has no member '%s'; did you mean '%s'?", name,
-                    suggestion.best);
-    return fail(err, ADANET_ERR_USAGE, "the model has no member '%s'; `adanet show` lists them",
-                name);
-}
-
 static adanet_status find_member(const struct ensemble *ensemble, const char *name,
                                  struct member **out, adanet_error *err)
 {
@@ -30,7 +17,13 @@ static adanet_status find_member(const struct ensemble *ensemble, const char *na
     TRY(ensemble_closure(ensemble, &members, &count, err));
     int position = member_find(members, count, name);
     *out = position >= 0 ? members[position] : NULL;
-    return *out ? ADANET_OK : fail_member(name, members, count, err);
+    if (*out)
+        return ADANET_OK;
+    struct suggestion suggestion = {.word = name};
+    for (int i = 0; i < count; i++)
+        suggestion_offer(&suggestion, member_name(members[i]));
+    return fail_suggesting(err, &suggestion, "`adanet show` lists them",
+                           "the model has no member '%s'", name);
 }
 
 static adanet_status select_member(struct model_view *view, const char *name, adanet_error *err)

@@ -144,9 +144,7 @@ static void add_residuals(const struct subject *subject, cJSON *object)
     }
     json_add_number(object, "from", low);
     json_add_number(object, "to", high);
-    cJSON *list = json_add_list(object, "counts");
-    for (int b = 0; b < RESIDUAL_BINS; b++)
-        json_add_number(list, NULL, bins[b]);
+    json_add_numbers(object, "counts", bins, RESIDUAL_BINS);
 }
 
 static void describe_regression(const struct subject *subject, cJSON *object)
@@ -223,13 +221,9 @@ static void add_confusion(const struct subject *subject, const int *places, cJSO
 
     int size = MIN(subject->target->label_count, MAX_LABELS + 1);
     cJSON *matrix = json_add_list(object, "confusion");
-    cJSON *counts = json_add_list(object, "label_rows");
-    for (int actual = 0; actual < size; actual++) {
-        json_add_number(counts, NULL, label_rows[actual]);
-        cJSON *row = json_add_list(matrix, NULL);
-        for (int predicted = 0; predicted < size; predicted++)
-            json_add_number(row, NULL, cells[actual][predicted]);
-    }
+    for (int actual = 0; actual < size; actual++)
+        json_add_numbers(matrix, NULL, cells[actual], size);
+    json_add_numbers(object, "label_rows", label_rows, size);
 }
 
 enum { DECIDED_LABEL = -1 };

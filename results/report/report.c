@@ -149,19 +149,13 @@ static void add_page_until(struct buffer *out, const char **rest, const char *ma
 
 static void assemble(const char *json, struct buffer *out)
 {
-    static const char *const scripts[] = {
-        embedded_elements_js, embedded_charts_js, embedded_progress_js, embedded_leaderboard_js,
-        embedded_ensemble_js, embedded_fit_js,    embedded_page_js,
-    };
     const char *rest = embedded_page_html;
     add_page_until(out, &rest, "/* STYLE */");
     buffer_add_text(out, embedded_page_css);
-    buffer_add_text(out, embedded_figures_css);
     add_page_until(out, &rest, "/* DATA */");
     add_script_safe(out, json);
     add_page_until(out, &rest, "/* SCRIPTS */");
-    for (size_t i = 0; i < COUNT_OF(scripts); i++)
-        buffer_add_text(out, scripts[i]);
+    buffer_add_text(out, embedded_page_js);
     buffer_add_text(out, rest);
 }
 

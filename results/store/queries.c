@@ -41,10 +41,7 @@ static adanet_status refuse(const char *complaint, const char *word, const cJSON
     cJSON_ArrayForEach (choice, choices)
         if (cJSON_IsString(choice))
             suggestion_offer(&suggestion, choice->valuestring);
-    if (suggestion.best)
-        return fail(err, ADANET_ERR_USAGE, "%s '%s'; did you mean '%s'?", complaint, word,
-                    suggestion.best);
-    return fail(err, ADANET_ERR_USAGE, "%s '%s'; %s", complaint, word, advice);
+    return fail_suggesting(err, &suggestion, advice, "%s '%s'", complaint, word);
 }
 
 /* ---- The run ---- */

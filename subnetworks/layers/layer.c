@@ -33,10 +33,8 @@ bool layer_has_inputs(const struct layer *layer)
 
 bool layer_json_is_source(const cJSON *json)
 {
-    for (size_t kind = 0; kind < COUNT_OF(table); kind++)
-        if (strcmp(json_text(json, "type", ""), layer_kind_names[kind]) == 0)
-            return table[kind]->arity == READS_NO_LAYER;
-    return false;
+    int kind = word_position(layer_kind_names, json_text(json, "type", ""));
+    return kind >= 0 && table[kind]->arity == READS_NO_LAYER;
 }
 
 struct layer layer_of_kind(enum layer_kind kind)

@@ -19,6 +19,8 @@ adanet_status isa_choose(const char *name, const struct isa **out, adanet_error 
 /* Of two names, the one that both of their CPUs run. */
 const char *isa_lesser(const char *a, const char *b);
 
+/* Adds and gives {"name", "usable", "reason"}. */
+cJSON *add_usability(cJSON *list, const char *name, const char *obstacle);
 void isas_describe(cJSON *object);
 
 /* Loads OpenBLAS, if there is room for `threads` to call it. */

@@ -73,6 +73,16 @@ const char *isa_lesser(const char *a, const char *b)
     return a;
 }
 
+cJSON *add_usability(cJSON *list, const char *name, const char *obstacle)
+{
+    cJSON *entry = json_add_object(list, NULL);
+    json_add_text(entry, "name", name);
+    json_add_bool(entry, "usable", !obstacle);
+    if (obstacle)
+        json_add_text(entry, "reason", obstacle);
+    return entry;
+}
+
 void isas_describe(cJSON *object)
 {
     const struct isa *chosen = NULL;
@@ -81,13 +91,7 @@ void isas_describe(cJSON *object)
     json_add_text(object, "isa", valid ? chosen->name : NULL);
 
     cJSON *list = json_add_list(object, "isas");
-    for (size_t i = 0; i < COUNT_OF(isas); i++) {
-        const char *obstacle = obstacle_to(&isas[i]);
-        cJSON *entry = json_add_object(list, NULL);
-        json_add_text(entry, "name", isas[i].name);
-        json_add_bool(entry, "usable", !obstacle);
-        if (obstacle)
-            json_add_text(entry, "reason", obstacle);
-    }
+    for (size_t i = 0; i < COUNT_OF(isas); i++)
+        add_usability(list, isas[i].name, obstacle_to(&isas[i]));
     blas_describe(object);
 }

@@ -63,9 +63,8 @@ static void describe_target(const struct target *target, cJSON *out)
 {
     json_add_text(out, "name", target->name);
     json_add_text(out, "kind", task_kind_names[target->kind]);
-    cJSON *labels = target->label_count > 0 ? json_add_list(out, "labels") : NULL;
-    for (int i = 0; i < target->label_count; i++)
-        json_add_text(labels, NULL, target->labels[i]);
+    if (target->label_count > 0)
+        json_add_texts(out, "labels", target->labels, target->label_count);
     if (target->kind == TASK_BINARY)
         json_add_text(out, "positive", target->labels[1]);
 }
@@ -84,10 +83,5 @@ adanet_status describe_table(const struct survey *survey, const struct target *t
     list = json_add_list(json, "columns");
     for (int c = 0; c < survey->column_count; c++)
         describe_column(&survey->columns[c], json_add_object(list, NULL));
-    if (!json_is_whole(json)) {
-        cJSON_Delete(json);
-        return fail_memory(err);
-    }
-    *out = json;
-    return ADANET_OK;
+    return json_hand_over(json, out, err);
 }

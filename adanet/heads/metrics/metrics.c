@@ -45,13 +45,10 @@ adanet_status metric_find(const char *name, const struct metric **out, adanet_er
         suggestion_offer(&nearest, metrics[m].name);
     }
     *out = NULL;
-    if (nearest.best)
-        return fail(err, ADANET_ERR_USAGE, "unknown metric '%s'; did you mean '%s'?", name,
-                    nearest.best);
-    return fail(err, ADANET_ERR_USAGE,
-                "unknown metric '%s'; the usual ones are log_loss, accuracy, balanced_accuracy, "
-                "f1, auc, rmse, mae and r2",
-                name);
+    return fail_suggesting(
+        err, &nearest,
+        "the usual ones are log_loss, accuracy, balanced_accuracy, f1, auc, rmse, mae and r2",
+        "unknown metric '%s'", name);
 }
 
 enum metric_id metric_id_of(const struct metric *metric)

@@ -235,15 +235,9 @@ static adanet_status read_prefix(struct job *job, const cJSON *options, adanet_e
     return ADANET_OK;
 }
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static adanet_status name_files(struct export *export, const char *path, adanet_error *err)
 {
-    const char *name = file_name(path);
+    const char *name = path_name(path);
     const char *dot = strrchr(name, '.');
     if (strcmp(path, "-") == 0 || !*name || path_is_directory(path))
         return fail(err, ADANET_ERR_USAGE,
@@ -268,7 +262,7 @@ adanet_status export_c(struct export *export, const cJSON *options, const char *
     TRY(name_files(export, path, err));
     TRY(output_layout_new(export->model, (struct output_style){0}, &export->arena, &job.outputs,
                           err));
-    write_source(&export->files[0].contents, &job, file_name(export->files[1].path));
+    write_source(&export->files[0].contents, &job, path_name(export->files[1].path));
     write_header(&export->files[1].contents, &job);
     cJSON *outputs = json_add_list(export->report, "outputs");
     for (size_t i = 0; i < job.outputs.count; i++)

@@ -24,10 +24,7 @@ static adanet_status unknown_column(const struct encoder *encoder, const char *n
     struct suggestion suggestion = {.word = name};
     for (int i = 0; i < encoder->input_count; i++)
         suggestion_offer(&suggestion, encoder->inputs[i].name);
-    if (suggestion.best)
-        return fail(err, ADANET_ERR_USAGE, "no input column is named '%s'; did you mean '%s'?",
-                    name, suggestion.best);
-    return fail(err, ADANET_ERR_USAGE, "no input column is named '%s'", name);
+    return fail_suggesting(err, &suggestion, NULL, "no input column is named '%s'", name);
 }
 
 /* Gives a flag for each input column, set if it is among the names. Sorts first, as a layer may
