@@ -128,10 +128,12 @@ ADANET_API void adanet_table_free(adanet_table *table);
 /* ---- Searching ---- */
 
 struct adanet_generator; /* defined in adanet/plugin.h */
+typedef struct adanet_model adanet_model;
+typedef struct adanet_results adanet_results;
 
 typedef struct adanet_search_options {
     size_t size;
-    const char *run;           /* the directory to write; required */
+    const char *run;           /* the directory to write; see `model` */
     const char *config;        /* JSON, as in docs/config.md */
     const adanet_table *data;  /* the training rows; required */
     const adanet_table *valid; /* rows that judge candidates and are never trained on */
@@ -140,6 +142,16 @@ typedef struct adanet_search_options {
     const struct adanet_generator *generator; /* takes the place of the config's generator.name */
     const adanet_observer *observer;
     int overwrite; /* nonzero starts afresh where `run` already holds a search */
+
+    /* Places for more outputs. With either of the first two, `run` may be NULL: the search then
+     * works in $TMPDIR, where nothing is left once its results are closed. */
+    adanet_model **model;
+    adanet_results **results;
+    /* For a table from adanet_table_new(): each row's outputs, as adanet_model_predict_table()
+     * gives them, but from networks that did not train on it; NaN where it was not held out. */
+    double **out_of_fold;
+
+    int without_mpi; /* nonzero searches in this process alone, even under mpirun or srun */
 } adanet_search_options;
 
 /* Runs, resumes or extends the search in `options->run`, and gives its closing summary. However it
@@ -147,7 +159,7 @@ typedef struct adanet_search_options {
  * marked as required may be NULL. A field from a later release is refused if it is set.
  *
  * Under mpirun or srun, every rank must call it, one call at a time, and all train together by rank
- * 0's config. Rank 0 gets the outcome, any rank's error included. The others get no summary, and
+ * 0's config. Rank 0 gets the outcome, any rank's error included. The others get no outputs, and
  * ADANET_OK unless the job broke, after which each process should exit with a failure. MPI belongs
  * to the process: unless the program has started it, this does, and finalizes it on exit. */
 ADANET_API adanet_status adanet_search(const adanet_search_options *options, char **summary,
@@ -170,8 +182,6 @@ ADANET_API adanet_status adanet_generator_check(const char *generator, const cha
 
 /* A run opened for reading. The search may still be going on, and each call reads its newest
  * results. Opening gives ADANET_ERR_BUSY until such a search has saved its first. */
-typedef struct adanet_results adanet_results;
-
 ADANET_API adanet_status adanet_results_open(const char *run, adanet_results **out,
                                              adanet_error *err);
 
@@ -206,8 +216,6 @@ ADANET_API adanet_status adanet_results_tensorboard(adanet_results *results, con
 ADANET_API void adanet_results_close(adanet_results *results);
 
 /* ---- Models ---- */
-
-typedef struct adanet_model adanet_model;
 
 /* `path` is a model file or a run. Loading trusts nothing in the file and never loads code. */
 ADANET_API adanet_status adanet_model_load(const char *path, adanet_model **out, adanet_error *err);
