@@ -229,13 +229,13 @@ class Exports(unittest.TestCase):
         rows = []
         for _ in range(1500):
             a, c, d, e, f, g, h, i, j = np.exp(random.uniform(-1, 1, 9)).round(3)
-            b = a if random.random() < 0.3 else round(a * random.uniform(0.9, 1.1), 3)
+            b = a if random.random() < 0.03 else round(a + random.uniform(0.002, 1), 3)
             p, q = random.integers(4, size=2)
             shop = int(200 * random.random() ** 3)
             holed = random.choice(["", 0, 2.5, round(random.random(), 2)])
             steps = [a == b, c / d > 1, e * f > 1, g - h > 0, i + j > 2.2, (p + q) % 2, holed == ""]
             spot = random.random()
-            y = sum(map(int, steps)) + 2 * spot + c + shop % 2
+            y = sum(map(int, steps)) + 2 * (a == b) + 2 * spot + c + shop % 2
             rows.append(
                 f"{a},{b},{c},{d},{e},{f},{g},{h},{i},{j},{holed},{9 * p + spot:.3f},"
                 f"p{p},q{q},s{shop},t{random.integers(150)},{y:.2f}"
