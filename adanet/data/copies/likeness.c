@@ -6,7 +6,7 @@
 #include "adanet/data/copies/likeness.h"
 
 #include <math.h>
-#include <string.h>
+#include <simde/x86/sse2.h>
 
 #include "adanet/base/memory.h"
 #include "adanet/base/random.h"
@@ -21,6 +21,8 @@ enum {
     FEWEST_ROWS = 12, /* fewer show nothing of what chance does */
     FEWEST_TREES = 2,
     MOST_TREES = 8,
+    MANY_ROWS = 2048,
+    ROWS_PER_CHANCE_PAIR = 8192, /* in FEWEST_TREES trees */
     CELLS_OF_ALL_TREES = 1 << 24,
     BINS = 32,
     LEAST_GAP = 6, /* bits */
@@ -35,6 +37,7 @@ struct forest {
     pair_handler *handle;
     void *context;
     struct halt halt;
+    size_t pairs;
     float caution;  /* from 1: widens the gap, as more rows give chance more tries */
     int count;      /* of the columns ranked */
     size_t width;   /* that, in whole lanes */
@@ -43,21 +46,6 @@ struct forest {
     uint64_t *keys; /* room to sort every row */
     float (*likeness)[LEAF_ROWS];
 };
-
-uint32_t compared_key(const struct compared *table, size_t row, int column)
-{
-    const struct rows *rows = table->rows;
-    int position = table->columns[column];
-    if (position >= rows->number_count)
-        return rows
-            ->codes[row * (size_t)rows->category_count + (size_t)(position - rows->number_count)];
-    float value = rows->numbers[row * (size_t)rows->number_count + (size_t)position] + 0.0F;
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    if (isnan(value))
-        return UINT32_MAX;
-    return bits >> 31 ? ~bits : bits | 1U << 31;
-}
 
 static uint32_t random_row(const struct forest *forest, uint64_t key, uint64_t position)
 {
@@ -107,22 +95,27 @@ static void rank_columns(struct forest *forest, uint64_t *keys)
     }
 }
 
-/* In bits, less a constant. A float's own bits are its logarithm, to within 0.09. */
+/* In 256ths of a bit, plus a constant. A float's own bits are its logarithm, to within 0.09. */
+static simde__m128i logarithms_of(simde__m128i numbers)
+{
+    return simde_mm_srai_epi32(simde_mm_castps_si128(simde_mm_cvtepi32_ps(numbers)), 15);
+}
+
+/* In bits, less a constant. */
 static float likeness_of(const int16_t *a, const int16_t *b, size_t width)
 {
-    int32_t sums[LANES] = {0}, sum = 0;
-    for (size_t first = 0; first < width; first += LANES) {
-        for (size_t lane = 0; lane < LANES; lane++) {
-            size_t c = first + lane;
-            float between = (float)(MAX(a[width + c], b[width + c]) - MIN(a[c], b[c]));
-            int32_t bits = 0;
-            memcpy(&bits, &between, sizeof bits);
-            sums[lane] += bits >> 15;
-        }
+    simde__m128i zero = simde_mm_setzero_si128(), sums = zero;
+    for (size_t c = 0; c < width; c += LANES) {
+        simde__m128i between = simde_mm_sub_epi16(
+            simde_mm_max_epi16(simde_mm_loadu_si128(a + width + c),
+                               simde_mm_loadu_si128(b + width + c)),
+            simde_mm_min_epi16(simde_mm_loadu_si128(a + c), simde_mm_loadu_si128(b + c)));
+        sums = simde_mm_add_epi32(sums, logarithms_of(simde_mm_unpacklo_epi16(between, zero)));
+        sums = simde_mm_add_epi32(sums, logarithms_of(simde_mm_unpackhi_epi16(between, zero)));
     }
-    for (size_t lane = 0; lane < LANES; lane++)
-        sum += sums[lane];
-    return (float)-sum / 256;
+    int32_t lanes[4];
+    simde_mm_storeu_si128(lanes, sums);
+    return (float)-(lanes[0] + lanes[1] + lanes[2] + lanes[3]) / 256;
 }
 
 /* The likeness of the best neighbour that chance explains. It is less often far below several rows
@@ -137,14 +130,16 @@ static float best_by_chance(const float *likeness, int count, int self, float ca
     struct bin {
         int count;
         float least, greatest, sum;
-    } bins[BINS] = {{0}};
+    } bins[BINS];
+    for (int b = 0; b < BINS; b++)
+        bins[b] = (struct bin){.least = INFINITY, .greatest = -INFINITY};
     float per_bit = BINS / (greatest - least + 1);
     for (int i = 0; i < count; i++) {
         if (i == self)
             continue;
         struct bin *bin = &bins[(int)((likeness[i] - least) * per_bit)];
-        bin->least = bin->count ? MIN(bin->least, likeness[i]) : likeness[i];
-        bin->greatest = bin->count ? MAX(bin->greatest, likeness[i]) : likeness[i];
+        bin->least = MIN(bin->least, likeness[i]);
+        bin->greatest = MAX(bin->greatest, likeness[i]);
         bin->sum += likeness[i] - least;
         bin->count++;
     }
@@ -206,7 +201,7 @@ static enum difference difference_of(const struct forest *forest, const int16_t 
     return details ? DIFFERENT_IN_DETAIL : DIFFERENT_IN_NOISE;
 }
 
-static void search_leaf(const struct forest *forest, const uint32_t *leaf, int count)
+static void search_leaf(struct forest *forest, const uint32_t *leaf, int count)
 {
     for (int i = 0; i < count; i++)
         for (int j = 0; j <= i; j++)
@@ -217,11 +212,13 @@ static void search_leaf(const struct forest *forest, const uint32_t *leaf, int c
         bars[i] = best_by_chance(forest->likeness[i], count, i, forest->caution);
         for (int j = 0; j < i; j++) {
             uint32_t row = forest->rows.items[leaf[i]], other = forest->rows.items[leaf[j]];
-            if (forest->likeness[i][j] > MAX(bars[i], bars[j]) &&
-                is_near_throughout(forest, row, other))
-                forest->handle(
-                    forest->context, row, other,
-                    difference_of(forest, ranks_of(forest, leaf[i]), ranks_of(forest, leaf[j])));
+            if (forest->likeness[i][j] <= MAX(bars[i], bars[j]) ||
+                !is_near_throughout(forest, row, other))
+                continue;
+            forest->pairs++;
+            forest->handle(
+                forest->context, row, other,
+                difference_of(forest, ranks_of(forest, leaf[i]), ranks_of(forest, leaf[j])));
         }
     }
 }
@@ -287,6 +284,10 @@ adanet_status likeness_find_pairs(const struct compared *table, struct row_list 
     size_t trees = CELLS_OF_ALL_TREES / (forest.width * distinct.count);
     trees = distinct.count <= LEAF_ROWS ? 1 : MIN(MAX(trees, FEWEST_TREES), MOST_TREES);
     for (size_t tree = 0; tree < trees && status == ADANET_OK; tree++) {
+        /* Among many rows, copies enough to move a score show in the first trees. */
+        if (tree == FEWEST_TREES && distinct.count > MANY_ROWS &&
+            forest.pairs <= distinct.count / ROWS_PER_CHANCE_PAIR)
+            break;
         for (size_t i = 0; i < distinct.count; i++)
             order[i] = (uint32_t)i;
         search_tree(&forest, order, distinct.count, random_bits(0, tree));

@@ -1,6 +1,9 @@
 /* Finds rows that are far more like each other than like any others, in about linear time. */
 #pragma once
 
+#include <math.h>
+#include <string.h>
+
 #include "adanet/base/error.h"
 #include "adanet/base/memory.h"
 #include "adanet/data/rows.h"
@@ -14,7 +17,20 @@ struct compared {
 };
 
 /* Equal for equal cells, and in the order of their values. */
-uint32_t compared_key(const struct compared *table, size_t row, int column);
+static inline uint32_t compared_key(const struct compared *table, size_t row, int column)
+{
+    const struct rows *rows = table->rows;
+    int position = table->columns[column];
+    if (position >= rows->number_count)
+        return rows
+            ->codes[row * (size_t)rows->category_count + (size_t)(position - rows->number_count)];
+    float value = rows->numbers[row * (size_t)rows->number_count + (size_t)position] + 0.0F;
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    if (isnan(value))
+        return UINT32_MAX;
+    return bits ^ (-(bits >> 31) | 1U << 31);
+}
 
 /* How two like rows differ. */
 enum difference {

@@ -193,6 +193,22 @@ static void test_date_parts_follow_the_calendar(void **state)
     }
 }
 
+static void test_dates_ignore_the_time_zone(void **state)
+{
+    (void)state;
+    /* The last counts leap seconds, where the system has it. */
+    static const char *const zones[] = {"JST-9", "right/UTC"};
+    for (size_t i = 0; i < COUNT_OF(zones); i++) {
+        setenv("TZ", zones[i], 1);
+        tzset();
+        assert_true(read_as("2018-03-01", '.', ORDER_MDY).value == 1519862400);
+        assert_int_equal(date_part_of(1519862400, PART_DAY), 1);
+        assert_int_equal(date_part_of(1519862399, PART_DAY), 28);
+    }
+    unsetenv("TZ");
+    tzset();
+}
+
 int run_cell_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,6 +218,7 @@ int run_cell_tests(void)
         cmocka_unit_test(test_runs_of_whole_numbers),
         cmocka_unit_test(test_dates_in_every_spelling),
         cmocka_unit_test(test_date_parts_follow_the_calendar),
+        cmocka_unit_test(test_dates_ignore_the_time_zone),
     };
     return cmocka_run_group_tests_name("cells", tests, NULL, NULL);
 }
