@@ -14,18 +14,13 @@
 adanet_status problem_read_settings(struct problem *problem, const adanet_search_options *options,
                                     adanet_error *err)
 {
-    cJSON *json;
+    OWNED(cJSON_Delete) cJSON *json = NULL;
     TRY(json_parse_options(options->config, "the config", &json, err));
     if (options->replay)
         TRY(replay_open(options->replay, &json, &problem->replay, err));
-    if (options->run && !options->overwrite) {
-        adanet_status status = origin_read(options->run, json, &problem->first_encoder, err);
-        if (status != ADANET_OK) {
-            cJSON_Delete(json);
-            return status;
-        }
-    }
-    TRY(config_read(json, &problem->config, err));
+    if (options->run && !options->overwrite)
+        TRY(origin_read(options->run, json, &problem->first_encoder, err));
+    TRY(config_read(TAKE(json), &problem->config, err));
     if (options->replay)
         return ADANET_OK;
     return generator_open(problem->config.generator_name, options->generator, &problem->generator,

@@ -32,14 +32,13 @@ adanet_status forecast_try_test_table(struct budget *budget, const adanet_table 
     double began = clock_seconds();
     struct scan_request request = {test, budget->problem->dataset->encoder,
                                    budget->problem->config.data, .with_targets = true};
-    struct scan *scan;
+    OWNED(scan_close) struct scan *scan = NULL;
     TRY(scan_open(&request, &scan, err));
-    adanet_status status =
-        budget->problem->config.run.time_limit > 0 ? count_test_rows(budget, scan, err) : ADANET_OK;
-    scan_close(scan);
+    TRY(budget->problem->config.run.time_limit > 0 ? count_test_rows(budget, scan, err)
+                                                   : ADANET_OK);
     budget->forecast.finish_seconds = budget->forecast.test_reading_seconds =
         clock_seconds() - began;
-    return status;
+    return ADANET_OK;
 }
 
 adanet_status forecast_time_scoring(struct budget *budget, adanet_error *err)

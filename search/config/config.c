@@ -202,10 +202,8 @@ static adanet_status read_strategies(struct config *config, adanet_error *err)
     bool seen[STRATEGY_COUNT] = {0};
     for (int i = 0; i < config->strategy_list.count; i++) {
         const char *name = config->strategy_list.items[i];
-        int strategy = 0;
-        while (strategy < STRATEGY_COUNT && strcmp(name, strategy_names[strategy]) != 0)
-            strategy++;
-        if (strategy == STRATEGY_COUNT)
+        int strategy = word_position(strategy_names, name);
+        if (strategy < 0)
             return fail(err, ADANET_ERR_USAGE,
                         "strategies.%d must be grow, solo, all or prune, not '%.80s'", i, name);
         if (seen[strategy])

@@ -70,19 +70,18 @@ adanet_status warn_of_overruled_keys(const struct config *config, const struct p
                                      const char *proposer, const adanet_observer *observer,
                                      adanet_error *err)
 {
-    cJSON *chosen = recipe_to_json(config->recipe);
-    cJSON *preset = recipe_to_json(preset_recipe(config->preset));
+    OWNED(cJSON_Delete) cJSON *chosen = recipe_to_json(config->recipe);
+    OWNED(cJSON_Delete) cJSON *preset = recipe_to_json(preset_recipe(config->preset));
+    SCOPED(buffer_free)
     struct buffer list = {.failed = !json_is_whole(chosen) || !json_is_whole(preset)};
     if (!list.failed)
         list_overruled(chosen, preset, proposals, NULL, &list);
-    adanet_status status = list.failed ? fail_memory(err) : ADANET_OK;
-    if (status == ADANET_OK && list.size > 0)
+    if (list.failed)
+        return fail_memory(err);
+    if (list.size > 0)
         observer_tell(observer, ADANET_WARNING,
                       "the subnetworks ignore the config's %s, because %s chooses for each of "
                       "them; --generator simple_dnn leaves training to the config",
                       list.data, proposer);
-    buffer_free(&list);
-    cJSON_Delete(preset);
-    cJSON_Delete(chosen);
-    return status;
+    return ADANET_OK;
 }

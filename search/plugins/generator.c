@@ -65,16 +65,13 @@ static adanet_status examine(struct generator *generator, const char *path, adan
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return fail(err, ADANET_ERR_PLUGIN, "not a file; give the path of the compiled .so");
 
-    struct buffer file = {0};
+    SCOPED(buffer_free) struct buffer file = {0};
     adanet_status status = file_read(path, &file, err);
-    if (status == ADANET_ERR_IO)
-        status = ADANET_ERR_PLUGIN;
-    if (status == ADANET_OK && is_cut_short(&file))
-        status = fail(err, ADANET_ERR_PLUGIN, "the file is cut short; build or copy it again");
-    if (status == ADANET_OK)
-        generator->file_hash = hash_bytes(0, file.data, file.size);
-    buffer_free(&file);
-    return status;
+    TRY(status == ADANET_ERR_IO ? ADANET_ERR_PLUGIN : status);
+    if (is_cut_short(&file))
+        return fail(err, ADANET_ERR_PLUGIN, "the file is cut short; build or copy it again");
+    generator->file_hash = hash_bytes(0, file.data, file.size);
+    return ADANET_OK;
 }
 
 static adanet_status load(struct generator *generator, const char *path, adanet_error *err)
@@ -163,27 +160,25 @@ static adanet_status open_linked(struct generator *generator, const adanet_gener
     return status;
 }
 
+OWNABLE(generator_close)
+
 adanet_status generator_open(const char *name, const adanet_generator *direct,
                              struct generator **out, adanet_error *err)
 {
     *out = NULL;
     if (!direct && (!name || !*name))
         return fail(err, ADANET_ERR_USAGE, "the generator needs a name, or a path to a plugin");
-    struct generator *generator = NEW(struct generator, 1);
+    OWNED(generator_close) struct generator *generator = NEW(struct generator, 1);
     if (!generator)
         return fail_memory(err);
 
     const adanet_generator *entry = direct ? direct : builtin_generator(name);
     generator->builtin = entry && !direct;
-    adanet_status status =
-        entry ? open_linked(generator, entry, err) : open_plugin(generator, name, err);
-    if (status == ADANET_OK && generator->arena.failed)
-        status = fail_memory(err);
-    if (status == ADANET_OK)
-        *out = generator;
-    else
-        generator_close(generator);
-    return status;
+    TRY(entry ? open_linked(generator, entry, err) : open_plugin(generator, name, err));
+    if (generator->arena.failed)
+        return fail_memory(err);
+    *out = TAKE(generator);
+    return ADANET_OK;
 }
 
 void generator_close(struct generator *generator)

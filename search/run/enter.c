@@ -138,10 +138,9 @@ adanet_status run_enter(struct run *run, const struct problem *problem,
     guard_add_tables(&inputs, run->facts);
     TRY(facts_gather(problem, run->facts, err));
     TRY(identify(run, err));
-    cJSON *stored = cJSON_CreateObject();
-    adanet_status status = open_store(run, problem, options->overwrite, stored, err);
-    if (status == ADANET_OK && !store_is_replacing(run->store))
-        status = resume(run, problem, json_get(stored, "states"), progress, err);
-    cJSON_Delete(stored);
-    return status;
+    OWNED(cJSON_Delete) cJSON *stored = cJSON_CreateObject();
+    TRY(open_store(run, problem, options->overwrite, stored, err));
+    if (!store_is_replacing(run->store))
+        TRY(resume(run, problem, json_get(stored, "states"), progress, err));
+    return ADANET_OK;
 }

@@ -157,25 +157,22 @@ static bool differ(const cJSON *was, const cJSON *is, struct difference *found)
 static adanet_status refuse_difference(const struct problem *problem, const struct run *run,
                                        const struct difference *found, adanet_error *err)
 {
-    char *was = NULL, *is = NULL;
-    adanet_status status = found->was ? json_print(found->was, &was, err) : ADANET_OK;
-    if (status == ADANET_OK && found->is)
-        status = json_print(found->is, &is, err);
+    OWNED(free) char *was = NULL, *is = NULL;
+    if (found->was)
+        TRY(json_print(found->was, &was, err));
+    if (found->is)
+        TRY(json_print(found->is, &is, err));
     /* The command may well be the same, and a default another. */
-    if (status == ADANET_OK && problem->first_encoder && was)
-        status = fail(
+    if (problem->first_encoder && was)
+        return fail(
             err, ADANET_ERR_USAGE,
             "%s holds an earlier release's search with other settings: %s was %.100s and "
             "is now %.100s\nto go on as it began, give --set '%s=%.100s'; or " HOW_TO_START_AFRESH,
             run->directory, found->path, was, is ? is : "not set", found->path, was);
-    else if (status == ADANET_OK)
-        status = fail(err, ADANET_ERR_USAGE,
-                      "%s holds a search with other settings: %s was %.100s and is now "
-                      "%.100s\n" HOW_TO_START_AFRESH,
-                      run->directory, found->path, was ? was : "not set", is ? is : "not set");
-    free(was);
-    free(is);
-    return status;
+    return fail(err, ADANET_ERR_USAGE,
+                "%s holds a search with other settings: %s was %.100s and is now "
+                "%.100s\n" HOW_TO_START_AFRESH,
+                run->directory, found->path, was ? was : "not set", is ? is : "not set");
 }
 
 static bool same_text(const cJSON *a, const cJSON *b, const char *key)

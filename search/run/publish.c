@@ -24,17 +24,12 @@ adanet_status leader_model(const struct problem *problem, const struct leader *l
 adanet_status publish_leader(struct run *run, const struct problem *problem,
                              const struct leader *leader, adanet_error *err)
 {
-    struct arena arena = {0};
-    struct buffer bytes = {0};
+    SCOPED(arena_free) struct arena arena = {0};
+    SCOPED(buffer_free) struct buffer bytes = {0};
     struct model model;
-    adanet_status status = leader_model(problem, leader, &arena, &model, err);
-    if (status == ADANET_OK)
-        status = model_encode(&model, &bytes, err);
-    if (status == ADANET_OK)
-        status = run_write_model(run, &bytes, err);
-    buffer_free(&bytes);
-    arena_free(&arena);
-    return status;
+    TRY(leader_model(problem, leader, &arena, &model, err));
+    TRY(model_encode(&model, &bytes, err));
+    return run_write_model(run, &bytes, err);
 }
 
 /* Tasks start in order, so the finished folds are the first few. */
@@ -106,12 +101,9 @@ adanet_status publish_stopgap(struct run *run, const struct iteration *iteration
 static adanet_status record_last_resort(struct store *store, const struct leader *leader,
                                         adanet_error *err)
 {
-    cJSON *state = state_of_leader(leader, 0);
-    adanet_status status = json_is_whole(state) ? store_begin(store, err) : fail_memory(err);
-    if (status == ADANET_OK)
-        status = store_end(store, store_put_fact(store, "last_resort", state, err), err);
-    cJSON_Delete(state);
-    return status;
+    OWNED(cJSON_Delete) cJSON *state = state_of_leader(leader, 0);
+    TRY(json_is_whole(state) ? store_begin(store, err) : fail_memory(err));
+    return store_end(store, store_put_fact(store, "last_resort", state, err), err);
 }
 
 adanet_status publish_last_resort(struct run *run, struct iteration *iteration,

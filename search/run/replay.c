@@ -55,34 +55,27 @@ static void free_choice_of_rows(cJSON *original, const cJSON *given)
     }
 }
 
+OWNABLE(adanet_results_close)
+
 adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adanet_error *err)
 {
-    adanet_results *results = NULL;
-    cJSON *original = NULL;
-    adanet_status status = adanet_results_open(run, &results, err);
-    if (status == ADANET_OK)
-        status = read_states(results, run, states, err);
-    if (status == ADANET_OK)
-        status = add_rows(results, *states, err);
-    if (status == ADANET_OK)
-        status = results_get_fact(results, "config", &original, err);
-    if (status == ADANET_OK && !cJSON_IsObject(original))
-        status = fail(err, ADANET_ERR_DATA, "%s holds no config to replay", run);
-    adanet_results_close(results);
+    OWNED(adanet_results_close) adanet_results *results = NULL;
+    OWNED(cJSON_Delete) cJSON *original = NULL;
+    TRY(adanet_results_open(run, &results, err));
+    TRY(read_states(results, run, states, err));
+    TRY(add_rows(results, *states, err));
+    TRY(results_get_fact(results, "config", &original, err));
+    if (!cJSON_IsObject(original))
+        return fail(err, ADANET_ERR_DATA, "%s holds no config to replay", run);
 
-    if (status == ADANET_OK) {
-        config_remove_run_settings(original);
-        free_choice_of_rows(original, *config);
-        /* The replayed iterations are the only limit, unless the caller sets one. */
-        json_add_number(original, "max_iterations", cJSON_GetArraySize(*states));
-        json_merge(original, *config);
-    } else {
-        cJSON_Delete(original);
-        original = NULL;
-    }
+    config_remove_run_settings(original);
+    free_choice_of_rows(original, *config);
+    /* The replayed iterations are the only limit, unless the caller sets one. */
+    json_add_number(original, "max_iterations", cJSON_GetArraySize(*states));
+    json_merge(original, *config);
     cJSON_Delete(*config);
-    *config = original;
-    return status;
+    *config = TAKE(original);
+    return ADANET_OK;
 }
 
 static adanet_status fail_damaged(const struct iteration *iteration, adanet_error *err)

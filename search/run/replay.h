@@ -3,8 +3,7 @@
 
 #include "search/run/state.h"
 
-/* Reads the run's iterations, and replaces `*config` by the run's own with those keys on top. On
- * failure `*config` is deleted. */
+/* Reads the run's iterations, and replaces `*config` by the run's own with those keys on top. */
 adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adanet_error *err);
 
 /* Proposes the new members of this iteration's winner, with lengths that suit the rows in hand;

@@ -194,25 +194,19 @@ static adanet_status load_ensemble(const struct problem *problem, struct store *
                                    const struct state *state, struct ensemble *out,
                                    adanet_error *err)
 {
-    struct member **members = NEW(struct member *, (size_t)state->networks.count);
-    if (!members)
+    /* It has no mixture, and only holds the members that have been read. */
+    SCOPED(ensemble_free)
+    struct ensemble known = {.members = NEW(struct member *, (size_t)state->networks.count)};
+    if (!known.members)
         return fail_memory(err);
-    adanet_status status = ADANET_OK;
-    for (int i = 0; i < state->networks.count && status == ADANET_OK; i++) {
-        struct buffer bytes = {0};
-        status = store_get_network(store, state->networks.items[i], &bytes, err);
-        if (status == ADANET_OK)
-            status = member_decode(&problem->context, bytes.data, bytes.size, members, i,
-                                   &members[i], err);
-        buffer_free(&bytes);
+    for (; known.count < state->networks.count; known.count++) {
+        SCOPED(buffer_free) struct buffer bytes = {0};
+        TRY(store_get_network(store, state->networks.items[known.count], &bytes, err));
+        TRY(member_decode(&problem->context, bytes.data, bytes.size, known.members, known.count,
+                          &known.members[known.count], err));
     }
-    if (status == ADANET_OK)
-        status = ensemble_from_json(problem->objective, state->ensemble, members,
-                                    state->networks.count, out, err);
-    for (int i = 0; i < state->networks.count; i++)
-        member_release(members[i]);
-    free(members);
-    return status;
+    return ensemble_from_json(problem->objective, state->ensemble, known.members, known.count, out,
+                              err);
 }
 
 static adanet_status restore_one(struct progress *progress, const struct problem *problem,
@@ -237,10 +231,8 @@ static adanet_status restore_one(struct progress *progress, const struct problem
 adanet_status state_restore(struct progress *progress, const struct problem *problem,
                             const struct run *run, const cJSON *states, adanet_error *err)
 {
-    struct arena arena = {0};
-    adanet_status status = ADANET_OK;
-    for (const cJSON *json = states->child; json && status == ADANET_OK; json = json->next)
-        status = restore_one(progress, problem, run, json, &arena, err);
-    arena_free(&arena);
-    return status;
+    SCOPED(arena_free) struct arena arena = {0};
+    for (const cJSON *json = states->child; json; json = json->next)
+        TRY(restore_one(progress, problem, run, json, &arena, err));
+    return ADANET_OK;
 }

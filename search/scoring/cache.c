@@ -120,15 +120,15 @@ static adanet_status run_mean(struct cache *cache, struct member *member, int fo
                               struct row_list rows, struct tap tap, adanet_error *err)
 {
     size_t count = rows.count * member_width(member, tap.layer);
-    float *one = NEW(float, count);
-    adanet_status status = one ? ADANET_OK : fail_memory(err);
-    for (int fold = 0; fold < folds && status == ADANET_OK; fold++) {
-        status = run_fold(cache, member, fold, rows, (struct tap){tap.layer, one}, err);
+    OWNED(free) float *one = NEW(float, count);
+    if (!one)
+        return fail_memory(err);
+    for (int fold = 0; fold < folds; fold++) {
+        TRY(run_fold(cache, member, fold, rows, (struct tap){tap.layer, one}, err));
         for (size_t i = 0; i < count; i++)
             tap.values[i] += one[i] / (float)folds;
     }
-    free(one);
-    return status;
+    return ADANET_OK;
 }
 
 static adanet_status run_sample(struct cache *cache, struct key key, float *values,
@@ -191,14 +191,11 @@ static adanet_status fetch(struct cache *cache, struct key key, const void **out
         }
     }
     struct entry entry = {key, .bytes = bytes_of(cache, key)};
-    entry.values = memory_new(entry.bytes, 1);
-    adanet_status status = entry.values ? compute(cache, key, entry.values, err) : fail_memory(err);
-    if (status == ADANET_OK && !RESERVE(cache->entries, cache->capacity, cache->count + 1))
-        status = fail_memory(err);
-    if (status != ADANET_OK) {
-        free(entry.values);
-        return status;
-    }
+    OWNED(free) void *values = memory_new(entry.bytes, 1);
+    TRY(values ? compute(cache, key, values, err) : fail_memory(err));
+    if (!RESERVE(cache->entries, cache->capacity, cache->count + 1))
+        return fail_memory(err);
+    entry.values = TAKE(values);
     member_retain(key.member);
     cache->entries[cache->count++] = entry;
     *out = entry.values;
@@ -241,17 +238,16 @@ adanet_status cache_feed(struct cache *cache, struct member *member, int fold, s
 adanet_status cache_ensemble_logits(struct cache *cache, const struct ensemble *ensemble, int fold,
                                     float *logits, adanet_error *err)
 {
-    const float **inputs = NEW(const float *, (size_t)ensemble->count);
-    adanet_status status = inputs ? ADANET_OK : fail_memory(err);
-    for (int i = 0; i < ensemble->count && status == ADANET_OK; i++) {
+    OWNED(free) const float **inputs = NEW(const float *, (size_t)ensemble->count);
+    if (!inputs)
+        return fail_memory(err);
+    for (int i = 0; i < ensemble->count; i++) {
         struct member *member = ensemble->members[i];
         int layer = member_output_layer(member, ensemble->mixture->type);
-        status = cache_layer(cache, member, fold, layer, &inputs[i], err);
+        TRY(cache_layer(cache, member, fold, layer, &inputs[i], err));
     }
-    if (status == ADANET_OK)
-        mixture_apply(ensemble->mixture, inputs, cache->rows->count, logits);
-    free(inputs);
-    return status;
+    mixture_apply(ensemble->mixture, inputs, cache->rows->count, logits);
+    return ADANET_OK;
 }
 
 adanet_status cache_mixture_inputs(struct cache *cache, const struct ensemble *ensemble,

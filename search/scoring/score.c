@@ -45,18 +45,14 @@ adanet_status score_constant(const struct problem *problem, const struct sample 
 {
     size_t width = (size_t)problem->objective->logit_count;
     size_t size = sample->labels.count * width;
-    float *logits = NEW(float, size);
-    double *thresholds = NEW(double, width);
-    adanet_status status = logits && thresholds ? ADANET_OK : fail_memory(err);
-    if (logits && thresholds) {
-        for (size_t i = 0; i < sample->labels.count; i++)
-            memcpy(logits + i * width, problem->constant_logits, width * sizeof *logits);
-        thresholds_of_constant(problem->shown_metric, problem->objective, thresholds);
-        status = score_logits(problem, sample, logits, thresholds, out, err);
-    }
-    free(logits);
-    free(thresholds);
-    return status;
+    OWNED(free) float *logits = NEW(float, size);
+    OWNED(free) double *thresholds = NEW(double, width);
+    if (!logits || !thresholds)
+        return fail_memory(err);
+    for (size_t i = 0; i < sample->labels.count; i++)
+        memcpy(logits + i * width, problem->constant_logits, width * sizeof *logits);
+    thresholds_of_constant(problem->shown_metric, problem->objective, thresholds);
+    return score_logits(problem, sample, logits, thresholds, out, err);
 }
 
 adanet_status mixed_fetch(const struct problem *problem, const struct ensemble *ensemble,
@@ -86,29 +82,22 @@ adanet_status score_thresholds(const struct problem *problem, const struct mixtu
         thresholds[i] = 0.5;
     if (!problem->shown_metric->uses_threshold)
         return ADANET_OK;
-    float *logits = mixed_logits(mixture, fitting);
+    OWNED(free) float *logits = mixed_logits(mixture, fitting);
     if (!logits)
         return fail_memory(err);
     struct predictions predictions = predictions_of(problem, fitting.sample, logits, NULL);
-    adanet_status status = thresholds_choose(problem->shown_metric, &predictions, thresholds, err);
-    free(logits);
-    return status;
+    return thresholds_choose(problem->shown_metric, &predictions, thresholds, err);
 }
 
 adanet_status score_mixture(const struct problem *problem, const struct mixture *mixture,
                             struct mixed fitting, struct mixed judged, struct score *out,
                             adanet_error *err)
 {
-    double *thresholds = NEW(double, (size_t)problem->objective->logit_count);
-    float *logits = mixed_logits(mixture, judged);
-    adanet_status status = thresholds && logits
-                               ? score_thresholds(problem, mixture, fitting, thresholds, err)
-                               : fail_memory(err);
-    if (status == ADANET_OK)
-        status = score_logits(problem, judged.sample, logits, thresholds, out, err);
-    free(logits);
-    free(thresholds);
-    return status;
+    OWNED(free) double *thresholds = NEW(double, (size_t)problem->objective->logit_count);
+    OWNED(free) float *logits = mixed_logits(mixture, judged);
+    TRY(thresholds && logits ? score_thresholds(problem, mixture, fitting, thresholds, err)
+                             : fail_memory(err));
+    return score_logits(problem, judged.sample, logits, thresholds, out, err);
 }
 
 double score_value(const struct problem *problem, const struct score *score)

@@ -15,8 +15,9 @@ static adanet_status record_trial(struct iteration *iteration, const struct run 
 {
     const struct member *member = trial->member;
     const struct ensemble *winners = &iteration->winner->ensemble;
-    cJSON *spec = spec_to_json(member_spec(member)), *layers = member_layers_json(member);
-    cJSON *folds = report_folds(trial);
+    OWNED(cJSON_Delete) cJSON *spec = spec_to_json(member_spec(member));
+    OWNED(cJSON_Delete) cJSON *layers = member_layers_json(member);
+    OWNED(cJSON_Delete) cJSON *folds = report_folds(trial);
     struct subnetwork_record record = {
         .name = member_name(member),
         .iteration = member_iteration(member),
@@ -37,12 +38,8 @@ static adanet_status record_trial(struct iteration *iteration, const struct run 
     };
     bool is_whole =
         record.architecture && json_is_whole(spec) && json_is_whole(layers) && json_is_whole(folds);
-    adanet_status status =
-        is_whole ? store_add_subnetwork(run->store, &record, err) : fail_memory(err);
-    cJSON_Delete(spec);
-    cJSON_Delete(layers);
-    cJSON_Delete(folds);
-    return status == ADANET_OK ? summaries_of_trial(iteration, run, trial, err) : status;
+    TRY(is_whole ? store_add_subnetwork(run->store, &record, err) : fail_memory(err));
+    return summaries_of_trial(iteration, run, trial, err);
 }
 
 static double new_members_seconds(const struct iteration *iteration,
@@ -81,7 +78,7 @@ static adanet_status record_candidate(struct iteration *iteration, const struct 
     TRY(ensemble_measure(&candidate->ensemble, &size, err));
 
     const struct score *score = &candidate->score;
-    cJSON *folds = cJSON_CreateArray();
+    OWNED(cJSON_Delete) cJSON *folds = cJSON_CreateArray();
     for (int i = 0; score->metrics && i < iteration->problem->judging->part_count; i++)
         json_add_number(json_add_object(folds, NULL), "loss", score->part_losses[i]);
     struct ensemble_record record = {
@@ -102,54 +99,43 @@ static adanet_status record_candidate(struct iteration *iteration, const struct 
         .parameters = size.parameters,
         .seconds = seconds,
     };
-    struct buffer architecture = {0};
+    SCOPED(buffer_free) struct buffer architecture = {0};
     struct ensemble_member_record *members = ARENA_NEW(
         &iteration->arena, struct ensemble_member_record, (size_t)candidate->ensemble.count);
     if (members)
         add_members(&candidate->ensemble, members, &architecture, &record);
 
-    adanet_status status = members && !architecture.failed && json_is_whole(folds)
-                               ? store_add_ensemble(run->store, &record, err)
-                               : fail_memory(err);
-    if (status == ADANET_OK)
-        status = summaries_of_candidate(iteration, run, candidate, record.architecture, err);
-    buffer_free(&architecture);
-    cJSON_Delete(folds);
-    return status;
+    TRY(members && !architecture.failed && json_is_whole(folds)
+            ? store_add_ensemble(run->store, &record, err)
+            : fail_memory(err));
+    return summaries_of_candidate(iteration, run, candidate, record.architecture, err);
 }
 
 static adanet_status store_network(struct store *store, const struct member *member,
                                    adanet_error *err)
 {
-    struct buffer bytes = {0};
-    adanet_status status = member_encode(member, &bytes, err);
-    if (status == ADANET_OK)
-        status = store_put_network(store, member_name(member), &bytes, err);
-    buffer_free(&bytes);
-    return status;
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    TRY(member_encode(member, &bytes, err));
+    return store_put_network(store, member_name(member), &bytes, err);
 }
 
 /* The database keeps the weights of just the members that the winner needs. */
 static adanet_status exchange_networks(const struct iteration *iteration, const struct run *run,
                                        const struct ensemble *winner, adanet_error *err)
 {
-    struct member **old = NULL, **needed = NULL;
+    OWNED(free) struct member **old = NULL, **needed = NULL;
     int old_count = 0, needed_count = 0;
-    adanet_status status =
-        ensemble_closure(&iteration->progress->leader.ensemble, &old, &old_count, err);
-    if (status == ADANET_OK)
-        status = ensemble_closure(winner, &needed, &needed_count, err);
-    for (int i = 0; i < old_count && status == ADANET_OK; i++) {
+    TRY(ensemble_closure(&iteration->progress->leader.ensemble, &old, &old_count, err));
+    TRY(ensemble_closure(winner, &needed, &needed_count, err));
+    for (int i = 0; i < old_count; i++) {
         if (member_position(needed, needed_count, old[i]) < 0)
-            status = store_drop_network(run->store, member_name(old[i]), err);
+            TRY(store_drop_network(run->store, member_name(old[i]), err));
     }
-    for (int i = 0; i < needed_count && status == ADANET_OK; i++) {
+    for (int i = 0; i < needed_count; i++) {
         if (member_position(old, old_count, needed[i]) < 0)
-            status = store_network(run->store, needed[i], err);
+            TRY(store_network(run->store, needed[i], err));
     }
-    free(needed);
-    free(old);
-    return status;
+    return ADANET_OK;
 }
 
 static adanet_status write_iteration(struct iteration *iteration, const struct run *run,
@@ -176,13 +162,9 @@ static adanet_status write_iteration(struct iteration *iteration, const struct r
 adanet_status iteration_record(struct iteration *iteration, const struct run *run,
                                struct progress *progress, adanet_error *err)
 {
-    cJSON *state;
+    OWNED(cJSON_Delete) cJSON *state = NULL;
     TRY(state_after(iteration, &state, err));
-    adanet_status status = store_begin(run->store, err);
-    if (status == ADANET_OK)
-        status = store_end(run->store, write_iteration(iteration, run, state, err), err);
-    if (status == ADANET_OK)
-        status = state_adopt(progress, iteration, state, err);
-    cJSON_Delete(state);
-    return status;
+    TRY(store_begin(run->store, err));
+    TRY(store_end(run->store, write_iteration(iteration, run, state, err), err));
+    return state_adopt(progress, iteration, state, err);
 }

@@ -9,18 +9,16 @@
 static adanet_status send_members(struct placement *placement, const struct ensemble *leader,
                                   adanet_error *err)
 {
-    struct member **members;
+    OWNED(free) struct member **members = NULL;
     int count;
     TRY(ensemble_closure(leader, &members, &count, err));
-    adanet_status status = ADANET_OK;
-    for (int i = 0; i < count && status == ADANET_OK; i++) {
+    for (int i = 0; i < count; i++) {
         struct rank_message message = {MESSAGE_MEMBER, .rank = EVERY_WORKER};
         if (member_iteration(members[i]) >= placement->announced_iteration)
-            status = message_send(placement->cluster, &message,
-                                  member_encode(members[i], &message.archive.bytes, err), err);
+            TRY(message_send(placement->cluster, &message,
+                             member_encode(members[i], &message.archive.bytes, err), err));
     }
-    free(members);
-    return status;
+    return ADANET_OK;
 }
 
 static cJSON *describe(const struct iteration *iteration)

@@ -62,15 +62,14 @@ static int least_busy(const struct placement *placement, const int *held)
 
 adanet_status bundles_deal(struct placement *placement, bool all, adanet_error *err)
 {
-    int *held = NEW(int, (size_t)cluster_size(placement->cluster));
+    OWNED(free) int *held = NEW(int, (size_t)cluster_size(placement->cluster));
     if (!held)
         return fail_memory(err);
     for (int b = 0; b < placement->bundle_count; b++) {
         if (placement->bundles[b].holder != NOBODY)
             held[placement->bundles[b].holder]++;
     }
-    adanet_status status = ADANET_OK;
-    for (struct bundle *bundle; status == ADANET_OK && (bundle = bundle_next(placement));) {
+    for (struct bundle *bundle; (bundle = bundle_next(placement));) {
         int rank = least_busy(placement, held);
         if (!all && held[rank] >= placement->ranks[rank].threads)
             break;
@@ -78,10 +77,9 @@ adanet_status bundles_deal(struct placement *placement, bool all, adanet_error *
         if (rank == 0)
             bundle_hold(placement, bundle);
         else
-            status = bundle_grant(placement, bundle, rank, err);
+            TRY(bundle_grant(placement, bundle, rank, err));
     }
-    free(held);
-    return status;
+    return ADANET_OK;
 }
 
 /* ---- Back to rank 0 ---- */
@@ -154,13 +152,11 @@ adanet_status replies_handle(struct placement *placement, struct replies *replie
                              adanet_error *err)
 {
     while (replies->awaited > 0) {
-        struct rank_message message;
+        SCOPED(message_free) struct rank_message message = {0};
         TRY(message_receive(placement->cluster, ANY_TAG, wait, &message, err));
         if (message.rank == NOBODY)
             break;
-        adanet_status status = handle_reply(placement, replies, &message, err);
-        message_free(&message);
-        TRY(status);
+        TRY(handle_reply(placement, replies, &message, err));
     }
     return ADANET_OK;
 }

@@ -136,11 +136,8 @@ adanet_status handshake_meet(struct cluster *cluster, struct config *config, cJS
     if (cluster_rank(cluster) > 0)
         return be_welcomed(cluster, config, encoder, terms, err);
     cluster_set_timeout(cluster, config->run.rank_timeout);
-    struct hello *hellos = NEW(struct hello, (size_t)cluster_size(cluster));
-    adanet_status status =
-        hellos ? welcome(cluster, config, *encoder, hellos, terms, err) : fail_memory(err);
-    free(hellos);
-    return status;
+    OWNED(free) struct hello *hellos = NEW(struct hello, (size_t)cluster_size(cluster));
+    return hellos ? welcome(cluster, config, *encoder, hellos, terms, err) : fail_memory(err);
 }
 
 /* ---- Comparing ---- */

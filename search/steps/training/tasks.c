@@ -17,16 +17,13 @@ static adanet_status newest_member_logits(const struct iteration *iteration, int
                                           float *logits, adanet_error *err)
 {
     const struct ensemble *whole = &iteration->progress->leader.ensemble;
-    struct ensemble newest;
+    SCOPED(ensemble_free) struct ensemble newest = {0};
     TRY(ensemble_new(iteration->problem->objective, whole->mixture->type,
                      whole->members + whole->count - 1, 1, &newest, err));
     const struct mixture_term *term = &whole->mixture->terms[whole->count - 1];
     memcpy(newest.mixture->values, whole->mixture->values + term->first,
            term->count * sizeof(double));
-    adanet_status status =
-        cache_ensemble_logits(iteration->problem->cache, &newest, fold, logits, err);
-    ensemble_free(&newest);
-    return status;
+    return cache_ensemble_logits(iteration->problem->cache, &newest, fold, logits, err);
 }
 
 static adanet_status find_teacher(const struct iteration *iteration, struct arena *arena,
