@@ -59,10 +59,10 @@ static const adanet_value *first_filled(const struct binding *binding, int colum
     const adanet_value *first = NULL;
     for (size_t row = 0; row < binding->reader->block.rows; row++) {
         const adanet_value *cell = binding_cell(binding, column, row);
-        if (!cell->text || cell_read(cell, &binding->conventions[column]).kind >= CELL_NA)
+        if (cell_read(cell, &binding->conventions[column]).kind >= CELL_NA)
             continue;
         first = first ? first : cell;
-        *varies |= strcmp(first->text, cell->text) != 0;
+        *varies |= !first->text || !cell->text || strcmp(first->text, cell->text) != 0;
     }
     return first;
 }

@@ -82,8 +82,6 @@ static void give_implied_types(struct survey *survey)
         else if (is_nominal && column->role != ROLE_TIME &&
                  (!is_target || !task_takes_numbers(survey->options.task)))
             fix_type(column, COLUMN_CATEGORICAL, "declared nominal");
-        else if (declared == DECLARED_NUMBER && is_target)
-            fix_type(column, COLUMN_NUMERIC, "declared numeric");
     }
 }
 

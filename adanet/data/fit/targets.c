@@ -247,16 +247,13 @@ adanet_status fit_targets(const struct survey *survey, bool prefer_regression, s
         return fail(err, ADANET_ERR_DATA, "%s has a header but no rows", survey->source.name);
     for (int t = 0; t < survey->target_count; t++) {
         struct column *column = &survey->columns[survey->targets[t]];
+        enum declared_type declared = reader_declared(survey->source.readers, survey->targets[t]);
         TRY(target_check(survey, column, err));
         targets[t] =
             (struct target){.name = column->name, .scale = 1, .column = survey->targets[t]};
-        const struct fitting fitting = {survey,
-                                        column,
-                                        t < TOLD_ONE_BY_ONE ? survey->observer : NULL,
-                                        arena,
-                                        &targets[t],
-                                        &positive_found,
-                                        prefer_regression};
+        const struct fitting fitting = {
+            survey,      column,          t < TOLD_ONE_BY_ONE ? survey->observer : NULL,   arena,
+            &targets[t], &positive_found, prefer_regression || declared == DECLARED_NUMBER};
         TRY(is_regression(&fitting) ? fit_regression(&fitting, err) : fit_classes(&fitting, err));
     }
     if (survey->options.positive && survey->target_count > 0 && !positive_found)
