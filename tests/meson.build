@@ -13,6 +13,6 @@ subdir('gpu/stand_in')
 
 foreach folder : ['adanet/base', 'adanet/data', 'fuzz', 'adanet/heads', 'adanet/compute', 'subnetworks', 'ensemble',
                   'results', 'search', 'cli', 'faults',
-                  'fixtures', 'gpu', 'search/placement', 'api']
+                  'fixtures', 'gpu', 'search/placement', 'api', 'python']
   subdir(folder)
 endforeach

@@ -1,0 +1,20 @@
+"""Search a table for an ensemble of neural networks, with scikit-learn's interface."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+__all__ = ["AdaNetClassifier", "AdaNetRegressor", "AdaNetWarning", "__version__"]
+
+if TYPE_CHECKING:
+    from ._estimators import AdaNetClassifier, AdaNetRegressor
+    from ._library import AdaNetWarning, __version__
+else:
+    # The command starts through this package, and must not wait for scikit-learn to load.
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'adanet' has no attribute {name!r}")
+        module = "._library" if name in ("AdaNetWarning", "__version__") else "._estimators"
+        return getattr(importlib.import_module(module, __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__

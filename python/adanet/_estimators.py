@@ -1,0 +1,452 @@
+"""The estimators: scikit-learn's conventions on one side, and the library on the other."""
+
+import numbers
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from ._display import Progress, ensemble_html
+from ._library import AnyPath, Json, Model, Numbers, Record, Results, search
+from ._tables import Features, Part, column, features_of, table_of
+
+Estimator = TypeVar("Estimator", bound="_AdaNet")
+Columns = Sequence[str | int] | str | None
+
+_PARAMETERS = """
+    X is a pandas, Polars or Arrow table, or a two-dimensional array. Its columns may hold numbers,
+    text, categories and dates, with missing values. y has one column, or one for each target.
+
+    Parameters
+    ----------
+    preset : "fast", "default", "best" or "classic"
+        Trades time for accuracy. "best" searches until `time_limit`, or for an hour.
+    time_limit : float, optional
+        The most seconds that `fit` may take.
+    max_iterations : int, optional
+        Ends the search after this many rounds, in place of the preset's own rule.
+    metric : str, optional
+        What the search aims at, such as "auc" or "mae". By default it is the loss.
+    folds : int, optional
+        How many networks each member has, each holding out other rows.
+    categorical, numeric, ignore : list of column names or positions, optional
+        Columns to read as categories, to read as numbers, and to leave out.
+    time : column name or position, optional
+        A column of dates or numbers. Only rows later than those trained on are held out.
+    missing : list, optional
+        More values that stand for a missing one, such as -999.
+    config : dict, optional
+        Any other setting, as in docs/config.md. The arguments above override it.
+    random_state : int, RandomState or None
+        The seed. With one seed, the same data gives the same model, unless time runs out.
+    n_jobs : int, optional
+        The threads to use; all cores by default. It changes no result.
+    device : str, optional
+        Where to train, such as "cuda". Predictions are made on the CPU.
+    run : path, optional
+        A directory that keeps the search, to be resumed or read by the `adanet` command.
+    overwrite : bool
+        Starts afresh where `run` holds another search.
+    mpi : bool
+        Trains together with the other ranks under mpirun. Only rank 0 ends up fitted.
+    verbose : bool, optional
+        Whether to show notes and progress. By default only a notebook does.
+
+    Attributes
+    ----------
+    out_of_fold_ : ndarray
+        For each training row, what `{method}` gives with the networks that did not train on
+        it. NaN for a row that was never held out.
+    summary_ : dict
+        The winner's scores, and why the search ended.
+    columns_ : DataFrame
+        How each column was read, and why any was left out.
+    notes_ : list of str
+        What the search decided about the data.
+    n_features_in_, feature_names_in_
+        The number of X's columns, and their names if they had any.
+"""
+
+
+def _listed(value: Any) -> list[Any]:
+    return [value] if np.isscalar(value) else list(value)
+
+
+def _given(settings: Json) -> Json:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _unused_name(name: str, names: list[str]) -> str:
+    return _unused_name(name + "_", names) if name in names else name
+
+
+def _target_columns(y: Any) -> list[tuple[str, NDArray[Any]]]:
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    names = getattr(y, "column_names", getattr(y, "columns", [getattr(y, "name", None)]))
+    if np.any(pd.isna(np.asarray(y))):
+        raise ValueError("y contains NaN or other missing values; drop those rows")
+    array = check_array(np.asarray(y), ensure_2d=False, dtype=None, input_name="y")
+    if array.size > len(array):  # each column of a frame gets its own type back
+        columns = [values.to_numpy() for _, values in pd.DataFrame(array).infer_objects().items()]
+    else:
+        columns = [column_or_1d(array, warn=True)]
+    if len(names) != len(columns) or not all(name and isinstance(name, str) for name in names):
+        names = ["y"] if len(columns) == 1 else [f"y{i}" for i in range(len(columns))]
+    return list(zip(names, columns, strict=True))
+
+
+def _one_or_all(arrays: list[NDArray[Any]]) -> Any:
+    return arrays[0] if len(arrays) == 1 else arrays
+
+
+def _side_by_side(columns: list[NDArray[Any]]) -> NDArray[Any]:
+    if len(columns) == 1:
+        return columns[0]
+    are_alike = len({values.dtype.kind for values in columns}) == 1
+    return np.stack(columns, axis=1, dtype=None if are_alike else object)
+
+
+class _AdaNet(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        time_limit: float | None = None,
+        max_iterations: int | None = None,
+        metric: str | None = None,
+        folds: int | None = None,
+        categorical: Columns = None,
+        numeric: Columns = None,
+        ignore: Columns = None,
+        time: str | int | None = None,
+        missing: Sequence[str | float] | None = None,
+        config: Json | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        device: str | None = None,
+        run: AnyPath | None = None,
+        overwrite: bool = False,
+        mpi: bool = False,
+        verbose: bool | None = None,
+    ) -> None:
+        self.preset = preset
+        self.time_limit = time_limit
+        self.max_iterations = max_iterations
+        self.metric = metric
+        self.folds = folds
+        self.categorical = categorical
+        self.numeric = numeric
+        self.ignore = ignore
+        self.time = time
+        self.missing = missing
+        self.config = config
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+        self.run = run
+        self.overwrite = overwrite
+        self.mpi = mpi
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    # ---- What differs between the two ----
+
+    def _encode_targets(self, columns: list[NDArray[Any]]) -> list[Part]:
+        raise NotImplementedError
+
+    def _adopt_targets(self, columns: list[NDArray[Any]] | None) -> None:
+        """Takes note of the model's targets, and of y's columns unless the model was loaded."""
+        raise NotImplementedError
+
+    def _numbers(self, outputs: Numbers) -> Any:
+        """The values or probabilities among the library's outputs."""
+        raise NotImplementedError
+
+    # ---- Fitting ----
+
+    def _threads(self) -> int | None:
+        if isinstance(self.n_jobs, numbers.Integral) and self.n_jobs < 0:
+            return max(len(os.sched_getaffinity(0)) + 1 + self.n_jobs, 1)
+        return self.n_jobs
+
+    def _config(self, names: list[str], roles: Json) -> Json:
+        def named(argument: str) -> list[str] | None:
+            if (columns := getattr(self, argument)) is None:
+                return None
+            by_position = dict(enumerate(names))
+            return [
+                str(column) if str(column) in names else by_position.get(column, str(column))
+                for column in _listed(columns)
+            ]
+
+        data = {argument: named(argument) for argument in ("categorical", "numeric", "ignore")}
+        time = named("time")
+        missing = None if self.missing is None else [str(value) for value in _listed(self.missing)]
+        seed = self.random_state
+        if seed is None or isinstance(seed, np.random.RandomState):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        same = ("preset", "time_limit", "max_iterations", "metric", "folds", "device")
+        config = self.config or {}
+        return {
+            **config,
+            **_given({key: getattr(self, key) for key in same}),
+            **_given({"seed": seed, "threads": self._threads()}),
+            "data": config.get("data", {})
+            | _given(data | roles | {"time": time and time[0], "missing": missing}),
+        }
+
+    def _search(self, X: Any, y: Any, extras: dict[str, tuple[str, Any]]) -> None:
+        for attribute in [key for key in vars(self) if key == "_model" or key.endswith("_")]:
+            delattr(self, attribute)
+        features, targets = features_of(X), _target_columns(y)
+        rows, width = features.shape
+        if rows == 1:
+            raise ValueError("X has only 1 sample, and a search needs more")
+        inputs = features.names or [f"x{i}" for i in range(width)]
+        names, roles = list(inputs), dict[str, Any](target=[])
+        columns = [values for _, values in targets]
+        parts = features.parts + self._encode_targets(columns)
+        for name, values in targets:
+            if len(values) != rows:
+                raise ValueError(f"y has {len(values)} rows, but X has {rows}")
+            names.append(_unused_name(name, names))
+            roles["target"].append(names[-1])
+        for role, (name, values) in extras.items():
+            if values is None:
+                continue
+            if np.shape(values) != (rows,):
+                raise ValueError(f"{name} has the shape {np.shape(values)}, but X has {rows} rows")
+            names.append(_unused_name(name, names))
+            parts.append(column(values))
+            roles[role] = names[-1]
+
+        progress = Progress(self.verbose)
+        outcome = search(
+            table_of(rows, parts, names),
+            self._config(inputs, roles),
+            progress,
+            run=self.run,
+            overwrite=self.overwrite,
+            mpi=self.mpi,
+        )
+        if outcome is None:
+            return
+        progress.show(1)
+        model, record, out_of_fold = outcome
+        self._adopt(model, record, columns)
+        self._name_features(inputs, features.labels)
+        self.out_of_fold_ = self._numbers(out_of_fold)
+        self.notes_ = progress.notes
+
+    def _adopt(self, model: Model, record: Record | None, y: list[NDArray[Any]] | None) -> None:
+        self._description = model.describe()
+        self._adopt_targets(y)
+        self._model, self._record = model, record
+        if record:
+            self.summary_: Json = record.description["summary"]
+            self.columns_ = pd.DataFrame(record.description["data"]["columns"])
+
+    def _name_features(self, names: list[str], labels: list[Any] | None) -> None:
+        self._names, self._has_labels = names, labels is not None
+        self.n_features_in_ = len(names)
+        if labels and all(isinstance(label, str) for label in labels):
+            self.feature_names_in_ = np.array(labels, dtype=object)
+
+    def fit(
+        self: Estimator,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Estimator:
+        """Searches for an ensemble. Ctrl-C stops it.
+
+        Only the ratios of `sample_weight` count, and a row of weight 0 is left out. Rows with the
+        same value in `groups` stay on one side of every split.
+        """
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        if weights is not None and not weights.any():
+            raise ValueError("every sample_weight is zero")
+        self._search(X, y, {"weight": ("sample_weight", weights), "group": ("groups", groups)})
+        return self
+
+    # ---- Predicting ----
+
+    def _names_for(self, features: Features) -> list[str]:
+        """The library finds a frame's columns by name. Others get the model's names in order."""
+        if features.names and self._has_labels:
+            return features.names
+        if features.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {features.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        if hasattr(self, "feature_names_in_"):
+            warnings.warn(
+                f"X does not have valid feature names, but {type(self).__name__} was fitted with "
+                "feature names; its columns are taken to be in the same order",
+                stacklevel=4,
+            )
+        return self._names
+
+    def _outputs(self, X: Any) -> Numbers:
+        check_is_fitted(self)
+        features = features_of(X)
+        table = table_of(features.shape[0], features.parts, self._names_for(features))
+        return self._model.predict(table, _given({"threads": self._threads()}))
+
+    # ---- Results ----
+
+    def leaderboard(self, subnetworks: bool = False) -> pd.DataFrame:
+        """Every ensemble that competed, the best first; or else every subnetwork."""
+        check_is_fitted(self)
+        if not self._record:
+            raise ValueError("a model's file has no leaderboard; load its run's directory instead")
+        return pd.DataFrame(self._record.subnetworks if subnetworks else self._record.ensembles)
+
+    def members(self) -> pd.DataFrame:
+        """The members of the winning ensemble, with their weights."""
+        check_is_fitted(self)
+        shown = ["name", "weight", "architecture", "parameters"]
+        return pd.DataFrame(self._description["members"], columns=shown)
+
+    def _repr_html_inner(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return str(super()._repr_html_inner())
+        return ensemble_html(repr(self), getattr(self, "summary_", None), self.members())
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
+
+    def save(self, path: AnyPath) -> None:
+        """Writes the model's file, which `load` and the `adanet` command read."""
+        check_is_fitted(self)
+        self._model.save(path)
+
+    def export(self, path: AnyPath, format: str = "onnx") -> Json:
+        """Writes the model as "onnx" or "c", and tells what those files leave to their caller."""
+        check_is_fitted(self)
+        return self._model.export(path, format)
+
+    @classmethod
+    def load(cls: type[Estimator], path: AnyPath) -> Estimator:
+        """Reads a model's file or a run's directory, whether Python or the command wrote it."""
+        self = cls()
+        self._adopt(
+            Model.load(path), Results.open(path).read() if os.path.isdir(path) else None, None
+        )
+        columns = self._description["columns"]
+        names = [column["name"] for column in columns if column["role"] in ("input", "none")]
+        # Such names stand for columns that had none, in an array or in a file.
+        is_numbered = all(column["name"] == str(i) for i, column in enumerate(columns))
+        is_numbered |= names == [f"x{i}" for i in range(len(names))]
+        self._name_features(names, None if is_numbered else names)
+        return self
+
+
+class AdaNetRegressor(RegressorMixin, _AdaNet):  # type: ignore[misc]
+    __doc__ = "Predicts numbers with an ensemble that it searches for.\n" + _PARAMETERS.format(
+        method="predict"
+    )
+
+    def _encode_targets(self, columns: list[NDArray[Any]]) -> list[Part]:
+        return [column(values.astype(float)) for values in columns]
+
+    def _adopt_targets(self, columns: list[NDArray[Any]] | None) -> None:
+        if self._description["task"] != "regression":
+            raise ValueError("the model predicts classes, so AdaNetRegressor cannot hold it")
+
+    def _numbers(self, outputs: Numbers) -> Numbers:
+        return _side_by_side(list(outputs.T))
+
+    def predict(self, X: Any) -> Numbers:
+        """A value for each row, or a row of them with several targets."""
+        return self._numbers(self._outputs(X))
+
+
+def _spelled(classes: NDArray[Any]) -> list[str]:
+    return [str(label).strip() for label in classes]
+
+
+def _classes_of(labels: list[str]) -> NDArray[Any]:
+    """A file keeps labels as text. Those that Python would spell so are numbers or truths again."""
+    if set(labels) == {"False", "True"}:
+        return np.array([False, True])
+    for kind in (int, float):
+        try:
+            classes = np.unique([kind(label) for label in labels])
+        except ValueError:
+            continue
+        if set(_spelled(classes)) == set(labels):
+            return classes
+    return np.unique(np.array(labels, dtype=object))
+
+
+class AdaNetClassifier(ClassifierMixin, _AdaNet):  # type: ignore[misc]
+    __doc__ = (
+        "Predicts classes with an ensemble that it searches for.\n"
+        + _PARAMETERS.format(method="predict_proba")
+        + "    classes_ : ndarray\n        The labels, in the order of the probabilities.\n"
+    )
+
+    def _encode_targets(self, columns: list[NDArray[Any]]) -> list[Part]:
+        parts = []
+        for values in columns:
+            check_classification_targets(values)
+            classes, codes = np.unique(values, return_inverse=True)
+            labels = _spelled(classes)
+            if len(set(labels) - {""}) < len(labels):
+                raise ValueError("y has a blank label, or two that differ only in spaces")
+            parts.append(column(pa.DictionaryArray.from_arrays(codes, labels)))
+        return parts
+
+    def _adopt_targets(self, columns: list[NDArray[Any]] | None) -> None:
+        targets = self._description["targets"]
+        if not all("labels" in target for target in targets):
+            raise ValueError("the model predicts a number, so AdaNetClassifier cannot hold it")
+        self._classes = [
+            np.unique(columns[i]) if columns else _classes_of(target["labels"])
+            for i, target in enumerate(targets)
+        ]
+        self.classes_ = _one_or_all(self._classes)
+
+    def _per_target(self, outputs: Numbers) -> Iterator[tuple[NDArray[Any], list[int], Numbers]]:
+        """Its classes, the place of each of the model's labels among those, and its outputs."""
+        for target, classes in zip(self._description["targets"], self._classes, strict=True):
+            places = {label: i for i, label in enumerate(_spelled(classes))}
+            own, outputs = np.hsplit(outputs, [1 + len(target["labels"])])
+            yield classes, [places[label] for label in target["labels"]], own
+
+    def _numbers(self, outputs: Numbers) -> Any:
+        arrays = []
+        for classes, places, own in self._per_target(outputs):
+            # A class that had no weight gets 0, or NaN in a row that has no outputs.
+            arrays.append(np.repeat(0 * own[:, :1], len(classes), axis=1))
+            arrays[-1][:, places] = own[:, 1:]
+        return _one_or_all(arrays)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """A label for each row, by the model's own thresholds if `metric` called for any."""
+        targets = self._per_target(self._outputs(X))
+        return _side_by_side([classes[at][own[:, 0].astype(int)] for classes, at, own in targets])
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each row's probability of each of `classes_`; with several targets, a list of those."""
+        return self._numbers(self._outputs(X))

@@ -1,0 +1,13 @@
+foreach name : ['conformance', 'estimators', 'tables', 'page']
+  test('python' / name, find_program('env'),
+    args: ['python3', '-B', files('test_' + name + '.py')],
+    env: {
+      'PYTHONPATH': meson.project_source_root() / 'python',
+      'ADANET_LIBRARY': libadanet.full_path(),
+      'ADANET': adanet_exe.full_path(),
+    },
+    depends: [adanet_exe, built_modules],
+    suite: 'tools',
+    timeout: 300,
+  )
+endforeach
