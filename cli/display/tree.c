@@ -51,18 +51,25 @@ static const char *layer_source(const cJSON *layers, const cJSON *layer)
     return *inputs ? inputs : "the table";
 }
 
-/* Folds choose apart, so the list may be long; JSON has all of it. */
+/* Folds choose apart, so those that few agree on are only counted; JSON has them all. */
 static void add_derived(struct grid *grid, const char *trunk, const cJSON *columns)
 {
-    enum { MOST_SHOWN = 8 };
-    int count = cJSON_GetArraySize(columns), shown = 0;
-    for (const cJSON *column = columns ? columns->child : NULL; column && shown < MOST_SHOWN;
-         column = column->next, shown++)
-        grid_add_line(grid, PLAIN,
-                      scratch_printf("%s│    %s  (%s)", trunk, text_at(column, "name"),
-                                     format_plural(number_at(column, "folds"), "fold")));
-    if (count > shown)
-        grid_add_line(grid, PLAIN, scratch_printf("%s│    and %d more", trunk, count - shown));
+    const cJSON *column;
+    double most = 0;
+    cJSON_ArrayForEach (column, columns)
+        most = fmax(most, number_at(column, "folds"));
+    int rare = 0;
+    cJSON_ArrayForEach (column, columns) {
+        double folds = number_at(column, "folds");
+        if (2 * folds < most)
+            rare++;
+        else
+            grid_add_line(grid, PLAIN,
+                          scratch_printf("%s│    %s  (%s)", trunk, text_at(column, "name"),
+                                         format_plural(folds, "fold")));
+    }
+    if (rare > 0)
+        grid_add_line(grid, PLAIN, scratch_printf("%s│    and %d in fewer folds", trunk, rare));
 }
 
 static void add_layers(struct grid *grid, const char *trunk, const cJSON *layers)
