@@ -11,6 +11,7 @@ enum { MAX_FAILED_ITERATIONS = 3 };
 /* What a thread is assumed to do until it has been seen at work. */
 #define CAUTIOUS_FLOPS_PER_SECOND 25e9
 #define USUAL_FLOPS_PER_EFFORT 0.4
+#define USUAL_WIDTH 50.0 /* in columns */
 
 static double or_infinity(double limit)
 {
@@ -25,7 +26,7 @@ static double preset_effort(const struct problem *problem)
     const struct rows *rows = &problem->dataset->rows;
     double count = (double)problem->dataset->training_count;
     double width = rows->number_count + rows->category_count;
-    double usual = fmin(8e12, 5.5e10 * sqrt(count));
+    double usual = fmin(8e12, 5.5e10 * sqrt(count * fmax(width / USUAL_WIDTH, 1)));
     double passes = count * 6 * 128 * (256 + 8 * width) * 40;
     switch (problem->config.preset) {
     case PRESET_FAST:

@@ -7,6 +7,9 @@
 /* Rows that were trained on cannot tell a truth table from noise, so its decisions stand. */
 #define MOST_LUCK_IN_TRAINING 0.7
 
+/* The loss, summed over the rows, of about as many errors as leave a mixture's scale in doubt. */
+#define FEW_ERRORS 10.0
+
 enum { TRIES_PER_ITERATION = 12, BISECTIONS = 12 };
 
 /* The logits between a constant's, at a scale of 0, and a mixture's, at 1. */
@@ -59,7 +62,7 @@ static bool pays_to_grow(const struct path *path, float scale, double doubt)
 /* For squared errors the scale is 1 - luck / evidence, which gives up the square of that share of
  * the gain. Other losses give up the same. Rows that are all classed right put no bound on the
  * scale, so that square of them is taken to go the other way, and by Laplace's rule one more: a
- * whole one for even classes, less for a rare one. */
+ * whole one for even classes, less for a rare one, and next to none once real errors bound it. */
 static float choose_scale(const struct problem *problem, const struct path *path, double luck)
 {
     double loss = row_loss_at(path, 1), constant_loss = row_loss_at(path, 0);
@@ -75,7 +78,9 @@ static float choose_scale(const struct problem *problem, const struct path *path
     if (share >= 1)
         return 0;
 
-    double doubt = fmin(constant_loss / M_LN2, 1) / (rows + 1) + share * share;
+    double contrary_rows =
+        fmin(constant_loss / M_LN2, 1) / pow(fmax(rows * loss / FEW_ERRORS, 1), 2);
+    double doubt = contrary_rows / (rows + 1) + share * share;
     float low = 0, high = 1;
     for (int i = 0; i < BISECTIONS; i++) {
         float middle = (low + high) / 2;

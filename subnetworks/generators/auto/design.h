@@ -13,7 +13,6 @@ enum gene {
     BINS,          /* of piecewise-linear embeddings of numbers */
     SPREAD,        /* of the frequencies of periodic ones */
     NUMBER_UNITS,  /* the width of either */
-    CODES,         /* whole numbers count as categories too */
     MAX_INDICATED, /* categories of more levels are embedded */
     EMBEDDING_UNITS,
     DROPOUT,
@@ -26,21 +25,41 @@ enum gene {
     EMBEDDING_RATE,
     AVERAGING,
     BATCH,
+    SELU,     /* in place of SiLU */
+    STOPS,    /* early, where its first folds did best */
+    STRAIGHT, /* numbers with a trend reach the logits only in a straight line */
+
+    /* From here to TREE_DEPTH, forests have them too. */
     STEPS,
+    CODES, /* whole numbers count as categories too */
     LOG_TARGET,
     RESIDUAL,
-    STRAIGHT, /* numbers with a trend reach the logits only in a straight line */
     SCREENED, /* it reads at most this many columns, which each fold picks */
     DERIVED,  /* and this many formulas of pairs of columns */
+
+    TREE_DEPTH, /* 0 for a network. For a leaf-wise tree, log2 of its leaves */
+    LEAFWISE,
+    RANDOM_CUTS,
+    BAGGED,
+    MIN_ROWS,
+    TREE_BINS,
+    TREE_RATE,
+    L2,
+    COLUMN_SHARE,
     GENE_COUNT
 };
 
-/* The usual values of the last two, where they are on. */
+/* The usual values of SCREENED and DERIVED, where they are on. */
 enum { SCREENED_COLUMNS = 48, DERIVED_COLUMNS = 16 };
 
 struct design {
     double genes[GENE_COUNT];
 };
+
+static inline bool design_is_forest(const struct design *design)
+{
+    return design->genes[TREE_DEPTH] > 0;
+}
 
 /* A design with the name of the idea behind it. */
 struct idea {
@@ -52,18 +71,18 @@ struct idea {
 struct situation {
     const adanet_host *host;
     double rows; /* that one network trains on */
-    double folds;
+    double folds, independent_rows;
     int numbers, categories, codes, logits;
     const char **trends; /* the columns that a target follows in a straight line */
     int trend_count;
     bool has_only_trends;
     bool has_pairs; /* of columns to derive others from */
     bool is_wide;   /* its columns may hide a signal that few of them hold */
-    bool stops_early;
     bool is_frequency_table;
     bool is_regression;
     bool is_skewed; /* a regression with a long upper tail */
     double flops, flops_left, model_bytes;
+    double forest_weight, forest_bytes; /* in the ensemble; the first is a share */
 };
 
 struct situation situation_read(const adanet_host *host);
@@ -75,9 +94,6 @@ struct design design_read(const adanet_host *host, const adanet_json *hparams,
 /* Brings each gene within its range, and rounds it. */
 void design_tidy(struct design *design);
 
-/* Adds a derived layer to the spec's inputs. */
-void design_add_derived(const struct situation *situation, adanet_spec *spec, double keep,
-                        double units);
-
-adanet_spec *design_propose(const struct situation *situation, const struct design *design,
+/* Starts a spec with all that networks and forests have in common, a derived layer included. */
+adanet_spec *design_propose(const struct situation *situation, const struct idea *idea,
                             const char *name);

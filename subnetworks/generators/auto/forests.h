@@ -1,9 +1,9 @@
-/* The forests of the first two iterations. */
+/* The spec of a forest's design. */
 #pragma once
 
 #include "subnetworks/generators/auto/design.h"
 
-void forests_propose(const struct situation *situation);
-
-/* Boosted trees that also read derived columns, for which there must be an ensemble. */
-void forests_propose_derived(const struct situation *situation);
+/* Cuts it down to the work and the model's room, or proposes nothing if those are too small.
+ * Returns the work of growing every tree. */
+double forest_propose(const struct situation *situation, struct idea idea, const char *name,
+                      double most_flops);

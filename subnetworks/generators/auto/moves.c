@@ -106,13 +106,13 @@ static void represent(const struct change *change)
 static void cross(const struct change *change)
 {
     const double *other = change->other->design.genes;
-    for (int i = 0; i < STEPS; i++)
+    for (int i = 0; i < STOPS; i++)
         change->gene[i] = chance(change, 0.5) ? other[i] : change->gene[i];
 }
 
 static void derive(const struct change *change)
 {
-    change->gene[DERIVED] = change->situation->has_pairs ? log_uniform(change, 8, 32) : 0;
+    change->gene[DERIVED] = change->situation->has_pairs ? log_uniform(change, 8, 40) : 0;
 }
 
 static void fit_residual(const struct change *change)
@@ -125,21 +125,57 @@ static void fit_residual(const struct change *change)
     change->gene[RATE] *= 0.5;
 }
 
+static void deepen(const struct change *change)
+{
+    change->gene[TREE_DEPTH] += uniform(change, 0.5, 2.5);
+    change->gene[MIN_ROWS] *= log_uniform(change, 0.4, 1);
+    change->gene[TREE_BINS] *= log_uniform(change, 1, 2);
+}
+
+static void make_shallower(const struct change *change)
+{
+    change->gene[TREE_DEPTH] = fmax(change->gene[TREE_DEPTH] - uniform(change, 0.5, 2.5), 1);
+    change->gene[MIN_ROWS] *= log_uniform(change, 1, 3);
+    change->gene[STEPS] *= 1.5;
+}
+
+static void resample(const struct change *change)
+{
+    double *gene = change->gene;
+    gene[COLUMN_SHARE] *= log_uniform(change, 0.25, 1.5);
+    gene[L2] *= log_uniform(change, 0.3, 8);
+    gene[TREE_BINS] = log_uniform(change, 24, 400);
+}
+
+static void regrow(const struct change *change)
+{
+    double *gene = change->gene;
+    gene[RANDOM_CUTS] = gene[BAGGED] > 0 || (gene[RANDOM_CUTS] == 0 && chance(change, 0.6));
+    gene[LEAFWISE] = gene[LEAFWISE] == 0;
+    gene[COLUMN_SHARE] = fmin(gene[COLUMN_SHARE], 0.5);
+}
+
 /* Its odds run from the first, for a parent whose `underfit` is 0, to the second at 1. */
 static const struct move {
     const char *name;
     void (*apply)(const struct change *change);
     double odds_overfit, odds_underfit;
+    bool changes_forest;
 } moves[] = {
-    {"larger", enlarge, 0.3, 2.5},
-    {"longer", lengthen, 0, 2.5},
-    {"regularized", regularize, 3, 0.3},
-    {"sparser", sparsify, 1.5, 0.3},
-    {"relaxed", relax, 0, 1},
-    {"recoded", represent, 1.5, 1.5},
-    {"derived", derive, 0.5, 0.7},
-    {"crossed", cross, 0.7, 0.5},
-    {"residual", fit_residual, 0.1, 0.2},
+    {"larger", enlarge, 0.5, 3, false},
+    {"longer", lengthen, 0, 2.5, false},
+    {"regularized", regularize, 3, 0.3, false},
+    {"sparser", sparsify, 1.5, 0.3, false},
+    {"relaxed", relax, 0, 1, false},
+    {"recoded", represent, 1.5, 1.5, false},
+    {"derived", derive, 0.5, 0.7, false},
+    {"crossed", cross, 0.7, 0.5, false},
+    {"residual", fit_residual, 0.1, 0.2, false},
+    {"deeper_trees", deepen, 0.7, 2, true},
+    {"shallower_trees", make_shallower, 1.5, 0.3, true},
+    {"resampled_trees", resample, 1.2, 1.2, true},
+    {"regrown_trees", regrow, 1.2, 1.2, true},
+    {"derived_trees", derive, 1.2, 1.2, true},
 };
 enum { MOVE_COUNT = sizeof moves / sizeof *moves, REMEMBERED = 90 /* reports */ };
 
@@ -179,30 +215,29 @@ static const adanet_json *report_of(const adanet_host *host, const adanet_json *
     return NULL;
 }
 
-/* Squared weights favour the strong members; a residual's design says little on its own, and a
- * forest has none. */
-static double parent_odds(const adanet_host *host, const adanet_json *member)
+/* Squared weights favour the strong members; a residual's design says little on its own. */
+static double parent_odds(const adanet_host *host, const adanet_json *member, bool is_forest)
 {
-    if (host->get(member, "spec.forest"))
+    if ((host->get(member, "spec.forest") != NULL) != is_forest)
         return 0;
     double weight = host->number(member, "weight", 0);
     return (weight * weight + 1e-6) *
            (host->number(member, "spec.hparams.residual", 0) > 0 ? 0.2 : 1);
 }
 
-static struct parent pick_parent(const struct situation *situation)
+static struct parent pick_parent(const struct situation *situation, bool is_forest)
 {
     const adanet_host *host = situation->host;
     const adanet_json *members = host->get(host->view, "ensemble.members"), *picked = NULL;
     double total = 0;
     for (int i = 0; i < host->count(members, ""); i++) {
         const adanet_json *member = host->item(members, "", i);
-        total += parent_odds(host, member);
-        if (host->random(host) * total < parent_odds(host, member))
+        double odds = parent_odds(host, member, is_forest);
+        total += odds;
+        if (host->random(host) * total < odds)
             picked = member;
     }
-    struct parent parent = {
-        design_read(host, host->get(picked, "spec.hparams"), portfolio_base(situation)), 0};
+    struct parent parent = {portfolio_complete(situation, host->get(picked, "spec.hparams")), 0};
     parent.underfit =
         best_step_share(host, picked ? report_of(host, picked) : NULL, parent.design.genes[STEPS]);
     return parent;
@@ -241,18 +276,42 @@ static void weigh_records(const adanet_host *host, double factors[MOVE_COUNT])
         factors[i] = 0.3 + 2 * (merit[i] + 0.35) / (tries[i] + 1);
 }
 
-static int pick_move(const adanet_host *host, const double factors[MOVE_COUNT], double underfit)
+/* `parents` holds a network and a forest. Each kind's odds follow its share of the weight. */
+static int pick_move(const struct situation *situation, const double factors[MOVE_COUNT],
+                     const struct parent parents[2])
 {
-    double leaning = fmin(fmax((underfit - 0.25) / 0.55, 0), 1), total = 0;
+    double forests = design_is_forest(&parents[1].design) ? situation->forest_weight : 0;
+    double shares[2] = {1.2 - forests, forests}, total = 0;
     int picked = 0;
     for (int i = 0; i < MOVE_COUNT; i++) {
-        double odds = factors[i] * (moves[i].odds_overfit +
-                                    leaning * (moves[i].odds_underfit - moves[i].odds_overfit));
+        const struct move *move = &moves[i];
+        double leaning = fmin(fmax((parents[move->changes_forest].underfit - 0.25) / 0.55, 0), 1);
+        double odds = move->odds_overfit + leaning * (move->odds_underfit - move->odds_overfit);
+        odds *= factors[i] * shares[move->changes_forest];
         total += odds;
-        if (host->random(host) * total < odds)
+        if (situation->host->random(situation->host) * total < odds)
             picked = i;
     }
     return picked;
+}
+
+/* The schedule should end soon after the best step, so that the rate is low by then. */
+static void fit_network_length(const struct change *change, double underfit)
+{
+    double *gene = change->gene;
+    gene[STEPS] = fmax(gene[STEPS] * fmin(fmax(2 * underfit, 0.5), 1.4), 100);
+    gene[RATE] *= log_uniform(change, 0.7, 1.4);
+    gene[STOPS] = portfolio_base(change->situation).genes[STOPS];
+    gene[RESIDUAL] = 0;
+}
+
+/* Shorter strides, and room to go twice as far as was best. */
+static void fit_forest_length(const struct change *change, double underfit)
+{
+    double *gene = change->gene, rate = fmax(0.8 * gene[TREE_RATE], 0.02);
+    double trees = 2 * underfit * gene[STEPS] * gene[TREE_RATE] / rate;
+    gene[STEPS] = fmin(fmax(trees, 100), 2 * gene[STEPS]);
+    gene[TREE_RATE] = rate;
 }
 
 void moves_choose(const struct situation *situation, struct idea *ideas, int count)
@@ -260,17 +319,16 @@ void moves_choose(const struct situation *situation, struct idea *ideas, int cou
     double factors[MOVE_COUNT];
     weigh_records(situation->host, factors);
     for (struct idea *idea = ideas; idea < ideas + count; idea++) {
-        struct parent parent = pick_parent(situation), other = pick_parent(situation);
-        int move = pick_move(situation->host, factors, parent.underfit);
-        factors[move] *= 0.25; /* one iteration learns more from different moves */
-        *idea = (struct idea){moves[move].name, parent.design};
-        struct change change = {situation, idea->design.genes, &other};
+        struct parent parents[2] = {pick_parent(situation, false), pick_parent(situation, true)};
+        struct parent other = pick_parent(situation, false);
+        int picked = pick_move(situation, factors, parents);
+        factors[picked] *= 0.25; /* one iteration learns more from different moves */
 
-        /* The schedule should end soon after the best step, so that the rate is low by then. */
-        double *gene = change.gene;
-        gene[STEPS] = fmax(gene[STEPS] * fmin(fmax(1.7 * parent.underfit, 0.5), 1.4), 100);
-        gene[RATE] *= log_uniform(&change, 0.7, 1.4);
-        gene[RESIDUAL] = 0;
-        moves[move].apply(&change);
+        const struct move *move = &moves[picked];
+        const struct parent *parent = &parents[move->changes_forest];
+        *idea = (struct idea){move->name, parent->design};
+        struct change change = {situation, idea->design.genes, &other};
+        (move->changes_forest ? fit_forest_length : fit_network_length)(&change, parent->underfit);
+        move->apply(&change);
     }
 }

@@ -1,13 +1,22 @@
-/* Where the search starts. How columns are represented matters more than depth or width, so that is
- * what these small networks differ in. */
+/* Designs that make different mistakes, in the order in which they are tried. They were chosen with
+ * bench/portfolio/run.py. */
 #pragma once
 
 #include "subnetworks/generators/auto/design.h"
 
 enum { MAX_IDEAS = 32 };
 
-/* A plain design that suits the table's size. */
+struct portfolio {
+    struct idea ideas[MAX_IDEAS];
+    int count;
+    int first_count; /* those of the first iteration */
+};
+
+/* A plain network that suits the table's size. */
 struct design portfolio_base(const struct situation *situation);
 
-/* The designs that suit the table, the most promising first. Returns their number. */
-int portfolio_list(const struct situation *situation, struct idea ideas[MAX_IDEAS]);
+/* The design in `hparams`, which may be NULL, with plain values for the genes that it lacks. */
+struct design portfolio_complete(const struct situation *situation, const adanet_json *hparams);
+
+/* The designs that suit the table. */
+struct portfolio portfolio_choose(const struct situation *situation, bool with_trees);

@@ -176,8 +176,9 @@ static void test_auto_tries_forests_unless_told_not_to(void **state)
                              "'generator': {'name': 'auto'%s}, 'max_iterations': 2, 'folds': 2, "
                              "'max_iteration_steps': 10",
                              trees ? "" : ", 'trees': false"));
-        assert_true(query_number("auto", "SELECT count(*) FROM subnetworks WHERE architecture "
-                                         "LIKE '%%trees%%'") == 3 * trees);
+        double forests = query_number(
+            "auto", "SELECT count(*) FROM subnetworks WHERE architecture LIKE '%%trees%%'");
+        assert_true(trees ? forests >= 4 : forests == 0);
     }
 }
 

@@ -272,14 +272,14 @@ static double share_that_stops_early(int rows)
     assert_ok(try_search((struct attempt){"early", .data = toy_file(TOY_BINARY, rows, 1)},
                          "'max_flops': 1e7, 'max_iterations': 1, 'folds': 2"));
     return query_number("early", "SELECT avg(json_extract(spec, '$.early_stopping')) "
-                                 "FROM subnetworks");
+                                 "FROM subnetworks WHERE architecture LIKE '_x%%'");
 }
 
-static void test_auto_stops_early_only_on_large_tables(void **state)
+static void test_auto_stops_early_unless_rows_are_few(void **state)
 {
     (void)state;
-    assert_near(share_that_stops_early(300), 0, 0);
-    assert_near(share_that_stops_early(10000), 1, 0);
+    assert_near(share_that_stops_early(200), 0, 0);
+    assert_near(share_that_stops_early(1000), 1, 0);
 }
 
 static void test_the_penalty_is_on_and_grows_as_tables_shrink(void **state)
@@ -324,7 +324,7 @@ int main(void)
         cmocka_unit_test(test_a_diverging_subnetwork_fails_alone),
         cmocka_unit_test(test_a_generator_sees_the_metric_and_every_weight),
         cmocka_unit_test(test_a_table_too_small_for_folds_is_learned_whole),
-        cmocka_unit_test(test_auto_stops_early_only_on_large_tables),
+        cmocka_unit_test(test_auto_stops_early_unless_rows_are_few),
         cmocka_unit_test(test_the_penalty_is_on_and_grows_as_tables_shrink),
         cmocka_unit_test(test_the_test_table_steers_nothing),
     };
