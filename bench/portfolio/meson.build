@@ -1,0 +1,1 @@
+executable('bench_logits', 'logits.c', dependencies: core_dep)
