@@ -272,7 +272,7 @@ static double share_that_stops_early(int rows)
     assert_ok(try_search((struct attempt){"early", .data = toy_file(TOY_BINARY, rows, 1)},
                          "'max_flops': 1e7, 'max_iterations': 1, 'folds': 2"));
     return query_number("early", "SELECT avg(json_extract(spec, '$.early_stopping')) "
-                                 "FROM subnetworks WHERE architecture LIKE '_x%%'");
+                                 "FROM subnetworks WHERE name IN ('t0_bins', 't0_smooth')");
 }
 
 static void test_auto_stops_early_unless_rows_are_few(void **state)
