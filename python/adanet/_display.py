@@ -60,4 +60,4 @@ def ensemble_html(title: str, summary: Json | None, members: pd.DataFrame) -> st
     if summary and summary["scores"].get(metric := summary["metric"]) is not None:
         words = f"{metric} {summary['scores'][metric]:.4g} on {summary['scored_on']}"
         page += f"<p>{html.escape(words)}</p>"
-    return page + members.to_html(index=False, float_format="{:.3g}".format, na_rep="")
+    return page + str(members.to_html(index=False, float_format="{:.3g}".format, na_rep=""))

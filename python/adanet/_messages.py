@@ -9,6 +9,8 @@ _RENAMED = {
     "threads": "n_jobs",
     "seed": "random_state",
     "out": "run",
+    "iterations": "max_iterations",
+    "time-limit": "time_limit",
     "overwrite": "overwrite=True",
 }
 _SAME = ("categorical", "device", "folds", "ignore", "metric", "missing", "numeric", "time")

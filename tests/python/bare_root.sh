@@ -22,6 +22,6 @@ test -z "$(dpkg-query -W -f '${Package}\n' | grep -e '-dev$' -e cjson -e utf8pro
 echo "the wheel works"
 apt-get -qq update
 DEBIAN_FRONTEND=noninteractive apt-get -qq install /opt/adanet*.deb </dev/null >/dev/null
-adanet search /opt/iris.csv --target species --max-iterations 1 --out /tmp/run --quiet </dev/null
+adanet search /opt/iris.csv --target species --iterations 1 --out /tmp/run --quiet </dev/null
 echo "the .deb works"
 END

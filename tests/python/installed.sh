@@ -27,7 +27,7 @@ model.save("python.safetensors")
 
 X.assign(target=y).to_csv("iris.csv", index=False)
 for command in (
-    "search iris.csv --target target --max-iterations 1 --out run",
+    "search iris.csv --target target --iterations 1 --out run",
     "predict python.safetensors iris.csv -o predicted.csv",
 ):
     subprocess.run(["adanet", *command.split(), "--quiet"], check=True, stdout=subprocess.DEVNULL)
