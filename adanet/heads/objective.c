@@ -15,6 +15,14 @@ struct head objective_head_of(const struct objective *objective, int target)
     return head_of_target(&objective->heads[low], target - objective->heads[low].first_target);
 }
 
+bool objective_has_labels(const struct objective *objective)
+{
+    for (int h = 0; h < objective->head_count; h++)
+        if (head_has_labels(&objective->heads[h]))
+            return true;
+    return false;
+}
+
 void objective_free(struct objective *objective)
 {
     if (objective)

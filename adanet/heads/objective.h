@@ -18,6 +18,8 @@ struct objective {
 void objective_free(struct objective *objective);
 OWNABLE(objective_free)
 
+bool objective_has_labels(const struct objective *objective); /* for any of its targets */
+
 /* One of the encoder's targets, as a head of its own. */
 struct head objective_head_of(const struct objective *objective, int target);
 

@@ -73,6 +73,7 @@ adanet_status view_describe_table(const struct problem *problem, cJSON **out, ad
     json_add_bool(table, "frequency_table", problem->dataset->is_frequency_table);
     json_add_number(table, "folds", problem->folds.count);
     json_add_text(table, "task", model_task_name(problem->objective));
+    json_add_bool(table, "has_labels", objective_has_labels(problem->objective));
     json_add_number(table, "logits", problem->objective->logit_count);
     json_add_number(table, "constant_loss", constant.loss);
     add_features(problem->dataset, table);
