@@ -7,6 +7,8 @@
 #define fail_null(err, function) \
     fail((err), ADANET_ERR_USAGE, "%s: a required argument is NULL", (function))
 
+OWNABLE(adanet_table_free)
+
 /* The start of a public function: clears its result, a pointer at `out`, and refuses NULL. */
 static inline adanet_status check_call(const char *function, bool has_arguments, void *out,
                                        adanet_error *err)

@@ -1,5 +1,4 @@
 /* A generator's dry run: the real loop's first steps, with made-up scores in place of training. */
-#include <string.h>
 
 #include "adanet/base/json/parse.h"
 #include "adanet/base/random.h"
@@ -158,8 +157,6 @@ static adanet_status check(const adanet_search_options *options, char **json, ad
     TRY(run_dry(&search, result, err));
     return json_print(result, json, err);
 }
-
-OWNABLE(adanet_table_free)
 
 adanet_status adanet_generator_check(const char *generator, const char *config,
                                      const adanet_table *data, const adanet_observer *observer,

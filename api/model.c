@@ -1,7 +1,6 @@
 /* The adanet_model_* functions that work on files and JSON. */
 #include <fcntl.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,13 +47,6 @@ static adanet_status peek(const char *path, adanet_error *err)
     return size < 0 ? ADANET_OK : safetensors_sniff(start, (size_t)size, err);
 }
 
-static adanet_status remember_path(adanet_model *model, const char *path, adanet_error *err)
-{
-    char absolute[PATH_MAX];
-    model->path = arena_text(&model->arena, realpath(path, absolute) ? absolute : path);
-    return model->path ? ADANET_OK : fail_memory(err);
-}
-
 static adanet_status load_file(const char *path, adanet_model **out, adanet_error *err)
 {
     SCOPED(buffer_free) struct buffer bytes = {0};
@@ -67,7 +59,10 @@ static adanet_status load_file(const char *path, adanet_model **out, adanet_erro
     if (status == ADANET_ERR_DATA)
         error_prefix(err, "%s", path);
     TRY(status);
-    TRY(remember_path(model, path, err));
+    char absolute[PATH_MAX];
+    model->path = arena_text(&model->arena, realpath(path, absolute) ? absolute : path);
+    if (!model->path)
+        return fail_memory(err);
     *out = TAKE(model);
     return ADANET_OK;
 }
@@ -97,17 +92,13 @@ adanet_status adanet_model_to_bytes(const adanet_model *model, void **bytes, siz
                                     adanet_error *err)
 {
     USE_C_LOCALE;
-    if (bytes)
-        *bytes = NULL;
-    if (!model || !bytes || !size)
-        return fail_null(err, __func__);
-    struct buffer file = {0};
-    adanet_status status = model_encode(&model->model, &file, err);
-    if (status != ADANET_OK)
-        buffer_free(&file);
-    *bytes = file.data;
+    TRY(check_call(__func__, model && size, bytes, err));
+    SCOPED(buffer_free) struct buffer file = {0};
+    *size = 0;
+    TRY(model_encode(&model->model, &file, err));
+    *bytes = TAKE(file.data);
     *size = file.size;
-    return status;
+    return ADANET_OK;
 }
 
 adanet_status adanet_model_save(const adanet_model *model, const char *path, adanet_error *err)
@@ -288,10 +279,7 @@ adanet_status adanet_model_predict_table(const adanet_model *model, const adanet
                                          double **outputs, size_t *rows, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (outputs)
-        *outputs = NULL;
-    if (!model || !table || !outputs || !rows)
-        return fail_null(err, __func__);
+    TRY(check_call(__func__, model && table && rows, outputs, err));
     *rows = 0;
     SCOPED(call_end) struct call call;
     TRY(call_begin(model, options, evaluate_fields, &call, err));

@@ -57,12 +57,21 @@ static const struct field predictor_fields[] = {
     {0},
 };
 
-static adanet_status prepare(adanet_predictor *predictor, const adanet_model *model,
-                             const cJSON *options, adanet_error *err)
+OWNABLE(adanet_predictor_free)
+
+adanet_status adanet_predictor_new(const adanet_model *model, const char *options,
+                                   adanet_predictor **out, adanet_error *err)
 {
+    USE_C_LOCALE;
+    TRY(check_call(__func__, model, out, err));
+    OWNED(cJSON_Delete) cJSON *json = NULL;
+    TRY(json_parse_options(options, "options", &json, err));
+    OWNED(adanet_predictor_free) adanet_predictor *predictor = NEW(adanet_predictor, 1);
+    if (!predictor)
+        return fail_memory(err);
     struct arena *arena = &predictor->arena;
     predictor->view_options.threshold = NAN;
-    TRY(fields_read(predictor_fields, options, "", arena, predictor, err));
+    TRY(fields_read(predictor_fields, json, "", arena, predictor, err));
     TRY(model_view_new(&model->model, &predictor->view_options, &predictor->view, err));
 
     const struct encoder *encoder = model->encoder;
@@ -77,20 +86,7 @@ static adanet_status prepare(adanet_predictor *predictor, const adanet_model *mo
     predictor->logits = ARENA_NEW(arena, float, rows * model->objective->logit_count);
     if (arena->failed)
         return fail_memory(err);
-    return model_runner_new(&predictor->view.model, &predictor->runner, err);
-}
-
-OWNABLE(adanet_predictor_free)
-
-adanet_status adanet_predictor_new(const adanet_model *model, const char *options,
-                                   adanet_predictor **out, adanet_error *err)
-{
-    USE_C_LOCALE;
-    TRY(check_call(__func__, model, out, err));
-    OWNED(cJSON_Delete) cJSON *json = NULL;
-    TRY(json_parse_options(options, "options", &json, err));
-    OWNED(adanet_predictor_free) adanet_predictor *predictor = NEW(adanet_predictor, 1);
-    TRY(predictor ? prepare(predictor, model, json, err) : fail_memory(err));
+    TRY(model_runner_new(&predictor->view.model, &predictor->runner, err));
     *out = TAKE(predictor);
     return ADANET_OK;
 }

@@ -14,26 +14,16 @@
 static adanet_status new_table(enum table_kind kind, const char *const *names, size_t count,
                                adanet_table **out, adanet_error *err)
 {
-    adanet_table *table = NEW(adanet_table, 1);
+    OWNED(adanet_table_free) adanet_table *table = NEW(adanet_table, 1);
     if (!table)
         return fail_memory(err);
     table->kind = kind;
     table->names = (struct text_list){ARENA_NEW(&table->arena, const char *, count), (int)count};
     for (size_t i = 0; i < count && table->names.items; i++)
         table->names.items[i] = arena_text(&table->arena, names[i]);
-    if (table->arena.failed) {
-        adanet_table_free(table);
+    if (table->arena.failed)
         return fail_memory(err);
-    }
-    *out = table;
-    return ADANET_OK;
-}
-
-static adanet_status clear_output(adanet_table **out, adanet_error *err)
-{
-    if (!out)
-        return fail(err, ADANET_ERR_USAGE, "the place for the table is NULL");
-    *out = NULL;
+    *out = TAKE(table);
     return ADANET_OK;
 }
 
@@ -41,7 +31,7 @@ adanet_status adanet_table_from_files(const char *const *paths, size_t count, ad
                                       adanet_error *err)
 {
     USE_C_LOCALE;
-    TRY(clear_output(out, err));
+    TRY(check_call(__func__, true, out, err));
     if (!paths || count == 0 || count > INT_MAX)
         return fail(err, ADANET_ERR_USAGE, "a table needs at least one file");
     int standard_inputs = 0;
@@ -59,24 +49,22 @@ adanet_status adanet_table_from_bytes(const char *name, const void *bytes, size_
                                       adanet_table **out, adanet_error *err)
 {
     USE_C_LOCALE;
-    TRY(clear_output(out, err));
+    TRY(check_call(__func__, true, out, err));
     if (!bytes && size > 0)
         return fail(err, ADANET_ERR_USAGE, "the table's bytes are NULL");
-    adanet_table *table = NULL;
+    OWNED(adanet_table_free) adanet_table *table = NULL;
     TRY(new_table(TABLE_BYTES, (const char *[]){name ? name : "the table"}, 1, &table, err));
     table->bytes = (struct span){arena_copy(&table->arena, bytes, size, 1), size};
-    if (!table->bytes.text) {
-        adanet_table_free(table);
+    if (!table->bytes.text)
         return fail_memory(err);
-    }
-    *out = table;
+    *out = TAKE(table);
     return ADANET_OK;
 }
 
 adanet_status adanet_table_new(size_t rows, adanet_table **out, adanet_error *err)
 {
     USE_C_LOCALE;
-    TRY(clear_output(out, err));
+    TRY(check_call(__func__, true, out, err));
     TRY(new_table(TABLE_COLUMNS, (const char *[]){"the table"}, 1, out, err));
     (*out)->rows = rows;
     return ADANET_OK;
@@ -212,10 +200,7 @@ adanet_status adanet_table_inspect(const adanet_table *table, const char *option
                                    const adanet_observer *observer, char **json, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (json)
-        *json = NULL;
-    if (!table || !json)
-        return fail(err, ADANET_ERR_USAGE, "inspecting needs a table and a place for the result");
+    TRY(check_call(__func__, table, json, err));
     OWNED(cJSON_Delete) cJSON *parsed = NULL;
     cJSON *description = NULL;
     TRY(json_parse_options(options, "data", &parsed, err));

@@ -38,17 +38,14 @@ adanet_status gpu_team_new(struct device *const *devices, int count, struct team
                            adanet_error *err)
 {
     *out = NULL;
-    struct team *team = memory_new(1, sizeof *team + count * sizeof(ncclComm_t));
-    int *indices = NEW(int, count);
-    if (team)
-        team->count = count;
-    adanet_status status = team && indices ? join(team, devices, indices, err) : fail_memory(err);
-    free(indices);
-    if (status == ADANET_OK)
-        *out = team;
-    else
-        free(team);
-    return status;
+    OWNED(free) struct team *team = memory_new(1, sizeof *team + count * sizeof(ncclComm_t));
+    OWNED(free) int *indices = NEW(int, count);
+    if (!team || !indices)
+        return fail_memory(err);
+    team->count = count;
+    TRY(join(team, devices, indices, err));
+    *out = TAKE(team);
+    return ADANET_OK;
 }
 
 void gpu_team_free(struct team *team)

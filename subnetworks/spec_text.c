@@ -82,7 +82,7 @@ static void add_widths(const struct spec *spec, struct buffer *text)
 
 const char *spec_summarize(const struct spec *spec, struct arena *arena)
 {
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     if (spec_is_forest(spec))
         forest_summarize(&spec->layers[spec->layer_count - 1].forest, &text);
     else
@@ -98,7 +98,5 @@ const char *spec_summarize(const struct spec *spec, struct arena *arena)
         buffer_add_text(&text, spec->recipe.fit == FIT_RESIDUAL ? " residual" : " distilled");
 
     arena->failed |= text.failed;
-    const char *summary = text.failed ? NULL : arena_text(arena, text.data);
-    buffer_free(&text);
-    return summary;
+    return text.failed ? NULL : arena_text(arena, text.data);
 }

@@ -28,8 +28,8 @@ struct farewell {
 
 struct cluster {
     int rank, size;
-    pthread_t heart;
-    bool has_heart;
+    pthread_t heartbeat;
+    bool has_heartbeat;
 
     pthread_mutex_t lock; /* guards MPI, and all below */
     pthread_cond_t closing;
@@ -294,8 +294,9 @@ static adanet_status connect_ranks(struct cluster *cluster, int launched, adanet
     cluster->has_left = NEW(bool, (size_t)cluster->size);
     if (!cluster->missed_beats || !cluster->has_left)
         return fail_memory(err);
-    cluster->has_heart = pthread_create(&cluster->heart, NULL, keep_beating, cluster) == 0;
-    return cluster->has_heart ? ADANET_OK : fail(err, ADANET_ERR_NOMEM, "cannot start a thread");
+    cluster->has_heartbeat = pthread_create(&cluster->heartbeat, NULL, keep_beating, cluster) == 0;
+    return cluster->has_heartbeat ? ADANET_OK
+                                  : fail(err, ADANET_ERR_NOMEM, "cannot start a thread");
 }
 
 adanet_status cluster_join(struct cluster **out, adanet_error *err)
@@ -340,7 +341,7 @@ static adanet_status say_farewell(struct cluster *cluster, adanet_status status,
     cluster->is_closing = true;
     pthread_cond_signal(&cluster->closing);
     pthread_mutex_unlock(&cluster->lock);
-    pthread_join(cluster->heart, NULL);
+    pthread_join(cluster->heartbeat, NULL);
 
     if (cluster->rank == 0 || (cluster->is_broken && cluster->trouble == ADANET_OK))
         return status;
@@ -351,11 +352,11 @@ adanet_status cluster_leave(struct cluster *cluster, adanet_status status, adane
 {
     if (!cluster)
         return status;
-    if (cluster->has_heart)
+    if (cluster->has_heartbeat)
         status = say_farewell(cluster, status, err);
     if (cluster->mailbox.mpi)
         cluster->mailbox.mpi->close(cluster->mailbox.wire,
-                                    cluster->has_heart && !cluster->is_broken);
+                                    cluster->has_heartbeat && !cluster->is_broken);
     mailbox_clear(&cluster->mailbox);
     free(cluster->missed_beats);
     free(cluster->has_left);

@@ -1,5 +1,4 @@
 /* The encoder as the model file holds it: each column, with the features that come from it. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "adanet/data/encoder.h"

@@ -1,8 +1,6 @@
 /* Help, the man page and bash completion, all written from the commands' tables. */
 #include "cli/commands/help.h"
 
-#include <string.h>
-
 #include "cli/arguments.h"
 #include "cli/commands/table.h"
 #include "cli/display/terminal.h"

@@ -1,7 +1,4 @@
 /* adanet show */
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "adanet/base/files.h"
 #include "cli/commands/model_job.h"

@@ -1,7 +1,6 @@
 #include "cli/display/scores.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "cli/display/grid.h"
 

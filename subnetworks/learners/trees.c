@@ -76,16 +76,13 @@ adanet_status learner_of_trees(const struct plan *plan, const struct tree_data *
                                const float *parameters, int trees, struct learner **out,
                                adanet_error *err)
 {
-    struct trees *learner = NEW(struct trees, 1);
-    float *copy = NEW(float, plan->parameter_span);
-    if (!learner || !copy) {
-        free(learner);
-        free(copy);
+    OWNED(free) struct trees *learner = NEW(struct trees, 1);
+    OWNED(free) float *copy = NEW(float, plan->parameter_span);
+    if (!learner || !copy)
         return fail_memory(err);
-    }
     memcpy(copy, parameters, plan->parameter_span * sizeof *copy);
     forest_use(plan->forest, copy, trees);
-    *learner = (struct trees){{&trees_kind, plan}, *data, .parameters = copy};
-    *out = &learner->base;
+    *learner = (struct trees){{&trees_kind, plan}, *data, .parameters = TAKE(copy)};
+    *out = &TAKE(learner)->base;
     return ADANET_OK;
 }

@@ -157,17 +157,16 @@ adanet_status pool_new(int threads, struct pool **out, adanet_error *err)
 {
     *out = NULL;
     int workers = (threads > 0 ? threads : pool_default_threads()) - 1;
+    OWNED(pool_free)
     struct pool *pool = memory_new(1, sizeof *pool + (size_t)workers * sizeof(struct worker));
     if (!pool)
         return fail_memory(err);
     pool->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     pool->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    if (start_workers(pool, workers) != 0) {
-        pool_free(pool);
+    if (start_workers(pool, workers) != 0)
         return fail(err, ADANET_ERR_NOMEM, "cannot start %d threads; ask for fewer with --threads",
                     workers + 1);
-    }
-    *out = pool;
+    *out = TAKE(pool);
     return ADANET_OK;
 }
 

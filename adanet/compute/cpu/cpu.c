@@ -218,7 +218,7 @@ adanet_status cpu_open(const struct isa *isa, struct pool *pool, struct device *
     cpu->pool = pool;
     install_plain_inputs(&cpu->kernels);
     install_plain_layers(&cpu->kernels);
-    install_plain_losses(&cpu->kernels);
+    cpu->kernels.run[OP_LOSS] = plain_loss;
     install_plain_updates(&cpu->kernels);
     if (isa->install)
         isa->install(&cpu->kernels);

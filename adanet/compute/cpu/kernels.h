@@ -12,7 +12,6 @@ struct kernels {
 
 void install_plain_inputs(struct kernels *kernels);
 void install_plain_layers(struct kernels *kernels);
-void install_plain_losses(struct kernels *kernels);
 void install_plain_updates(struct kernels *kernels);
 void install_blas(struct kernels *kernels);
 void install_avx2(struct kernels *kernels);

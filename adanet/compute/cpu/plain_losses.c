@@ -10,8 +10,3 @@ void plain_loss(const struct op *op, const struct op_call *call)
         total += loss_row(op, call, &view, r);
     *call->loss += (float)total;
 }
-
-void install_plain_losses(struct kernels *kernels)
-{
-    kernels->run[OP_LOSS] = plain_loss;
-}

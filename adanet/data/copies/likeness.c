@@ -38,10 +38,10 @@ struct forest {
     void *context;
     struct halt halt;
     size_t pairs;
-    float caution;  /* from 1: widens the gap, as more rows give chance more tries */
-    int count;      /* of the columns ranked */
-    size_t width;   /* that, in whole lanes */
-    int16_t *ranks; /* per row: where each value's ranks start, and then where they end */
+    float gap_factor; /* from 1: widens the gap, as more rows give chance more tries */
+    int count;        /* of the columns ranked */
+    size_t width;     /* that, in whole lanes */
+    int16_t *ranks;   /* per row: where each value's ranks start, and then where they end */
     bool has_codes[MOST_COLUMNS];
     uint64_t *keys; /* room to sort every row */
     float (*likeness)[LEAF_ROWS];
@@ -120,7 +120,7 @@ static float likeness_of(const int16_t *a, const int16_t *b, size_t width)
 
 /* The likeness of the best neighbour that chance explains. It is less often far below several rows
  * than below one, so a narrower gap then tells. */
-static float best_by_chance(const float *likeness, int count, int self, float caution)
+static float best_by_chance(const float *likeness, int count, int self, float gap_factor)
 {
     float least = INFINITY, greatest = -INFINITY;
     for (int i = 0; i < count; i++) {
@@ -144,7 +144,7 @@ static float best_by_chance(const float *likeness, int count, int self, float ca
         bin->count++;
     }
     struct bin below = {0};
-    float best = greatest, clearest = caution;
+    float best = greatest, clearest = gap_factor;
     for (const struct bin *bin = bins; bin < bins + BINS; bin++) {
         if (bin->count == 0)
             continue;
@@ -209,7 +209,7 @@ static void search_leaf(struct forest *forest, const uint32_t *leaf, int count)
                 likeness_of(ranks_of(forest, leaf[i]), ranks_of(forest, leaf[j]), forest->width);
     float bars[LEAF_ROWS];
     for (int i = 0; i < count; i++) {
-        bars[i] = best_by_chance(forest->likeness[i], count, i, forest->caution);
+        bars[i] = best_by_chance(forest->likeness[i], count, i, forest->gap_factor);
         for (int j = 0; j < i; j++) {
             uint32_t row = forest->rows.items[leaf[i]], other = forest->rows.items[leaf[j]];
             if (forest->likeness[i][j] <= MAX(bars[i], bars[j]) ||
@@ -267,23 +267,23 @@ adanet_status likeness_find_pairs(const struct compared *table, struct row_list 
 {
     if (distinct.count < FEWEST_ROWS)
         return ADANET_OK;
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct forest forest = {table,   distinct,           handle,
                             context, halt_for(observer), .count = MIN(table->count, MOST_COLUMNS)};
-    forest.caution = fminf(1 + 0.12F * (float)ilogb(1 + (double)distinct.count / 1000), 1.5F);
+    forest.gap_factor = fminf(1 + 0.12F * (float)ilogb(1 + (double)distinct.count / 1000), 1.5F);
     forest.width = ((size_t)forest.count + LANES - 1) / LANES * LANES;
     forest.ranks = ARENA_NEW(&arena, int16_t, 2 * forest.width * distinct.count);
     forest.keys = ARENA_NEW(&arena, uint64_t, 2 * distinct.count);
     forest.likeness = arena_new(&arena, LEAF_ROWS, sizeof *forest.likeness);
     uint64_t *column_keys = ARENA_NEW(&arena, uint64_t, 2 * (size_t)table->count);
     uint32_t *order = ARENA_NEW(&arena, uint32_t, distinct.count);
-    adanet_status status = arena.failed ? fail_memory(err) : ADANET_OK;
-    if (status == ADANET_OK)
-        rank_columns(&forest, column_keys);
+    if (arena.failed)
+        return fail_memory(err);
+    rank_columns(&forest, column_keys);
 
     size_t trees = CELLS_OF_ALL_TREES / (forest.width * distinct.count);
     trees = distinct.count <= LEAF_ROWS ? 1 : MIN(MAX(trees, FEWEST_TREES), MOST_TREES);
-    for (size_t tree = 0; tree < trees && status == ADANET_OK; tree++) {
+    for (size_t tree = 0; tree < trees; tree++) {
         /* Among many rows, copies enough to move a score show in the first trees. */
         if (tree == FEWEST_TREES && distinct.count > MANY_ROWS &&
             forest.pairs <= distinct.count / ROWS_PER_CHANCE_PAIR)
@@ -292,8 +292,7 @@ adanet_status likeness_find_pairs(const struct compared *table, struct row_list 
             order[i] = (uint32_t)i;
         search_tree(&forest, order, distinct.count, random_bits(0, tree));
         if (halt_is_cancelled(&forest.halt))
-            status = fail(err, ADANET_CANCELLED, "the search was interrupted before it began");
+            return fail(err, ADANET_CANCELLED, "the search was interrupted before it began");
     }
-    arena_free(&arena);
-    return status;
+    return ADANET_OK;
 }

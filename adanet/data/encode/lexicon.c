@@ -154,7 +154,7 @@ static bool list_variants(const struct lexicon *lexicon, struct tally *out)
 
 bool lexicon_add_variants(struct lexicon *lexicon, const struct conventions *conventions)
 {
-    struct tally variants = {0};
+    SCOPED(tally_free) struct tally variants = {0};
     /* A level has two keys at most: its text and its number. */
     bool enough_memory =
         lexicon->keys.count >= 2 * MOST_FOLDED || list_variants(lexicon, &variants);
@@ -163,7 +163,6 @@ bool lexicon_add_variants(struct lexicon *lexicon, const struct conventions *con
         int code = lexicon_find(lexicon, &(adanet_value){text, NAN}, conventions);
         enough_memory = code < 0 || add_key(&lexicon->keys, span_of(text), NAN, (uint32_t)code);
     }
-    tally_free(&variants);
     return enough_memory;
 }
 

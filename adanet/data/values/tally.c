@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "adanet/base/random.h"
-#include "adanet/base/storage/hash.h"
 
 struct key {
     struct span text; /* NULL text for a number */

@@ -3,7 +3,6 @@
  * until the gradient outweighs its L1 coefficient. */
 #include "ensemble/mixture/solver/quasi_newton.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "ensemble/mixture/solver/curvature.h"

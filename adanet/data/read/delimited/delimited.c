@@ -1,5 +1,4 @@
 /* CSV and its relatives. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "adanet/data/read/delimited/header.h"
