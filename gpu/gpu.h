@@ -29,7 +29,7 @@ struct memory {
 };
 
 /* Memory that grows on demand, and then loses its contents. */
-struct room {
+struct gpu_room {
     char *bytes;
     size_t size;
 };
@@ -54,10 +54,10 @@ struct queue {
     cudaStream_t stream;
     cudaEvent_t event;
     cublasHandle_t blas;
-    struct room blas_workspace, temporary;
+    struct gpu_room blas_workspace, temporary;
 
     /* A job's inputs and results, laid out alike in pinned memory and on the device. */
-    struct room staging, mirror;
+    struct gpu_room staging, mirror;
     bool staging_busy;
     struct delivery *deliveries;
     size_t delivery_count, delivery_capacity;
@@ -87,11 +87,11 @@ void runtime_unlock(void);
 /* ---- memory.c ---- */
 
 /* On the current device. */
-adanet_status room_reserve(const struct gpu *gpu, struct room *room, size_t size,
+adanet_status room_reserve(const struct gpu *gpu, struct gpu_room *room, size_t size,
                            adanet_error *err);
-void room_free(struct room *room);
-adanet_status pinned_reserve(struct room *room, size_t size, adanet_error *err);
-void pinned_free(struct room *room);
+void room_free(struct gpu_room *room);
+adanet_status pinned_reserve(struct gpu_room *room, size_t size, adanet_error *err);
+void pinned_free(struct gpu_room *room);
 
 adanet_status gpu_allocate(struct device *device, size_t size, struct memory **out,
                            adanet_error *err);

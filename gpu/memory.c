@@ -35,24 +35,25 @@ static void free_with(cudaError_t (*release)(void *), void *bytes)
 
 /* ---- Rooms ---- */
 
-adanet_status room_reserve(const struct gpu *gpu, struct room *room, size_t size, adanet_error *err)
+adanet_status room_reserve(const struct gpu *gpu, struct gpu_room *room, size_t size,
+                           adanet_error *err)
 {
     if (size <= room->size)
         return ADANET_OK;
     room_free(room);
     void *bytes = NULL;
     TRY(device_malloc(gpu, size, &bytes, err));
-    *room = (struct room){bytes, size};
+    *room = (struct gpu_room){bytes, size};
     return ADANET_OK;
 }
 
-void room_free(struct room *room)
+void room_free(struct gpu_room *room)
 {
     free_with(cudaFree, room->bytes);
-    *room = (struct room){0};
+    *room = (struct gpu_room){0};
 }
 
-adanet_status pinned_reserve(struct room *room, size_t size, adanet_error *err)
+adanet_status pinned_reserve(struct gpu_room *room, size_t size, adanet_error *err)
 {
     if (size <= room->size)
         return ADANET_OK;
@@ -62,14 +63,14 @@ adanet_status pinned_reserve(struct room *room, size_t size, adanet_error *err)
     adanet_status status = CUDA(cudaMallocHost(&bytes, size));
     runtime_unlock();
     if (status == ADANET_OK)
-        *room = (struct room){bytes, size};
+        *room = (struct gpu_room){bytes, size};
     return status == ADANET_ERR_NOMEM ? fail_memory(err) : status;
 }
 
-void pinned_free(struct room *room)
+void pinned_free(struct gpu_room *room)
 {
     free_with(cudaFreeHost, room->bytes);
-    *room = (struct room){0};
+    *room = (struct gpu_room){0};
 }
 
 /* ---- The back end's memory ---- */
