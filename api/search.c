@@ -7,7 +7,6 @@
 #include "api/arguments.h"
 #include "results/store/reader.h"
 #include "search/conclude.h"
-#include "search/out_of_fold.h"
 #include "search/prepare.h"
 #include "search/run/enter.h"
 #include "search/worker.h"
@@ -20,10 +19,7 @@ static adanet_status search_to_the_end(struct search *search, const adanet_searc
         return worker_serve(&search->problem, search->placement, err);
     TRY(run_enter(&search->run, &search->problem, options, &search->progress, err));
     TRY(search_run(search, err));
-    TRY(search_conclude(search, options->test, summary, err));
-    if (options->out_of_fold)
-        TRY(out_of_fold_outputs(&search->problem, &search->progress.leader, options->data->rows,
-                                options->out_of_fold, err));
+    TRY(search_conclude(search, options, summary, err));
     /* While the run is locked, so that it is this search's model. */
     return options->model ? adanet_model_load(options->run, options->model, err) : ADANET_OK;
 }

@@ -201,18 +201,19 @@ static adanet_status spare_tables(const char *database, const char *path, const 
                                   adanet_error *err)
 {
     struct table_keys keys;
-    struct adanet_results reader;
-    cJSON *known = NULL;
     if (!table_keys_of(path, &keys))
         return ADANET_OK;
+    SCOPED(results_end) struct adanet_results reader = {0};
     adanet_status status = results_locate(&reader, database, NULL);
     if (status == ADANET_OK)
-        status = results_get_fact(&reader, TABLES_FACT, &known, NULL);
-    bool found = false;
-    for (const cJSON *key = known ? known->child : NULL; key; key = key->next)
-        found |= cJSON_IsString(key) && (strcmp(key->valuestring, keys.by_name) == 0 ||
-                                         strcmp(key->valuestring, keys.by_inode) == 0);
-    cJSON_Delete(known);
+        status = results_begin(&reader, NULL);
+    int64_t found = 0;
+    if (status == ADANET_OK)
+        status = database_integer(
+            &reader.db,
+            SQL("SELECT instr(value, ?) OR instr(value, ?) FROM facts WHERE key = ?",
+                TEXT(keys.by_name), TEXT(keys.by_inode), TEXT(TABLES_FACT)),
+            &found, NULL);
     if (found)
         return fail(err, ADANET_ERR_USAGE,
                     "%s is a table that the run was made from; choose another output", shown);

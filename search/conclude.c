@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "adanet/base/clock.h"
+#include "adanet/data/table.h"
 #include "ensemble/model/evaluate.h"
 #include "ensemble/model/outputs.h"
 #include "results/analysis/diagnostics.h"
@@ -14,15 +15,15 @@
 #define IMPORTANCE_SHARE 0.02
 #define LEAST_IMPORTANCE_FLOPS 1e9
 
-/* What one conclusion holds, so that it is released in one place. */
-struct conclusion {
-    struct arena arena;
-    struct halt halt;
-    struct model model;
-    const struct sample *sample;
-    float *logits;
-    cJSON *summary, *diagnostics;
-};
+static adanet_status predict(const struct problem *problem, const struct model *model,
+                             const struct sample *sample, float **logits, adanet_error *err)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    struct mixed mixed;
+    TRY(mixed_fetch(problem, &model->ensemble, sample, &arena, &mixed, err));
+    *logits = mixed_logits(model->ensemble.mixture, mixed);
+    return *logits ? ADANET_OK : fail_memory(err);
+}
 
 static void add_members(const struct ensemble *ensemble, struct arena *arena, cJSON *list)
 {
@@ -49,34 +50,33 @@ static void add_thresholds(const struct problem *problem, const struct model *mo
     }
 }
 
-static adanet_status add_scores(const struct search *search, struct conclusion *end,
+static adanet_status add_scores(const struct search *search, const struct model *model,
+                                const struct sample *sample, const float *logits, cJSON *summary,
                                 adanet_error *err)
 {
     const struct problem *problem = &search->problem;
     const struct leader *leader = &search->progress.leader;
     struct score score;
-    TRY(score_logits(problem, end->sample, end->logits, end->model.thresholds, &score, err));
+    TRY(score_logits(problem, sample, logits, model->thresholds, &score, err));
     /* A last resort was never judged. */
     double loss = isnan(leader->loss) ? score.loss : leader->loss;
     double penalty = isnan(leader->loss) ? 0 : leader->penalty;
-    json_add_number(end->summary, "adanet_loss", loss + penalty);
-    json_add_number(end->summary, "loss", loss);
-    json_add_number(end->summary, "complexity_regularization", penalty);
-    json_add_text(end->summary, "metric", problem->shown_metric->name);
-    json_add_text(end->summary, "scored_on", end->sample->description);
-    json_add(end->summary, "scores", score.metrics);
+    json_add_number(summary, "adanet_loss", loss + penalty);
+    json_add_number(summary, "loss", loss);
+    json_add_number(summary, "complexity_regularization", penalty);
+    json_add_text(summary, "metric", problem->shown_metric->name);
+    json_add_text(summary, "scored_on", sample->description);
+    json_add(summary, "scores", score.metrics);
 
-    TRY(score_constant(problem, end->sample, &score, err));
-    json_add(end->summary, "constant", score.metrics);
-    add_thresholds(problem, &end->model, end->summary);
+    TRY(score_constant(problem, sample, &score, err));
+    json_add(summary, "constant", score.metrics);
+    add_thresholds(problem, model, summary);
     return ADANET_OK;
 }
 
-static adanet_status summarize(const struct search *search, struct conclusion *end,
-                               adanet_error *err)
+static void summarize(const struct search *search, struct arena *arena, cJSON *summary)
 {
     const struct progress *progress = &search->progress;
-    cJSON *summary = end->summary = cJSON_CreateObject();
     struct stat file = {0};
     (void)stat(search->run.model_path, &file);
     json_add_text(summary, "run", search->run.directory);
@@ -89,70 +89,87 @@ static adanet_status summarize(const struct search *search, struct conclusion *e
     json_add_number(summary, "model_bytes", (double)file.st_size);
     placement_describe(search->placement, summary);
     json_add_text(summary, "ensemble", progress->leader.name);
-    add_members(&progress->leader.ensemble, &end->arena, json_add_list(summary, "member_list"));
-    return end->arena.failed ? fail_memory(err) : add_scores(search, end, err);
+    add_members(&progress->leader.ensemble, arena, json_add_list(summary, "member_list"));
 }
 
-static adanet_status diagnose(const struct search *search, struct conclusion *end,
+static adanet_status diagnose(const struct search *search, const struct model *model,
+                              const struct sample *sample, const float *logits, cJSON *facts,
                               adanet_error *err)
 {
-    struct diagnostics_request request = {&end->model, end->logits, end->sample->labels};
-    TRY(diagnostics_compute(&request, &end->diagnostics, err));
-    TRY(halt_check(&end->halt, err));
+    SCOPED(arena_free) struct arena arena = {0};
+    struct halt halt = halt_for(search->problem.observer);
+    struct diagnostics_request request = {model, logits, sample->labels};
+    cJSON *diagnostics;
+    TRY(halt_check(&halt, err));
+    TRY(diagnostics_compute(&request, &diagnostics, err));
+    diagnostics = json_add(facts, "diagnostics", diagnostics);
+    TRY(halt_check(&halt, err));
 
     double flops =
         fmax(IMPORTANCE_SHARE * search->progress.totals.train_flops, LEAST_IMPORTANCE_FLOPS);
     struct importance importance;
-    TRY(placement_importance(search->placement, &search->progress, end->sample, flops,
-                             search->budget.deadline, &end->arena, &importance, err));
-    importance_describe(&importance, search->problem.dataset->encoder, end->diagnostics);
+    TRY(placement_importance(search->placement, &search->progress, sample, flops,
+                             search->budget.deadline, &arena, &importance, err));
+    importance_describe(&importance, search->problem.dataset->encoder, diagnostics);
     return ADANET_OK;
 }
 
-static adanet_status write_facts(struct store *store, const struct conclusion *end,
-                                 adanet_error *err)
-{
-    TRY(store_put_fact(store, "diagnostics", end->diagnostics, err));
-    return store_put_fact(store, "summary", end->summary, err);
-}
-
-static adanet_status conclude(struct search *search, const adanet_table *test,
-                              struct conclusion *end, adanet_error *err)
+/* Each row is predicted by networks that did not train on it; NaN if there are none. */
+static adanet_status predict_out_of_fold(const struct search *search, const struct model *model,
+                                         size_t table_rows, double **out, adanet_error *err)
 {
     const struct problem *problem = &search->problem;
-    const struct leader *leader = &search->progress.leader;
-    end->sample = leader_sample(problem, leader, problem_reported_sample(problem));
-    struct mixed mixed;
-    TRY(leader_model(problem, leader, &end->arena, &end->model, err));
-    TRY(mixed_fetch(problem, &leader->ensemble, end->sample, &end->arena, &mixed, err));
-    end->logits = mixed_logits(leader->ensemble.mixture, mixed);
-    if (!end->logits)
+    SCOPED(arena_free) struct arena arena = {0};
+    struct output_layout layout;
+    TRY(output_layout_new(model, (struct output_style){0}, &arena, &layout, err));
+    double *outputs = *out = memory_new(table_rows * layout.count, sizeof *outputs);
+    if (!outputs)
         return fail_memory(err);
+    for (size_t i = 0; i < table_rows * layout.count; i++)
+        outputs[i] = NAN;
 
-    TRY(summarize(search, end, err));
-    if (test)
-        TRY(model_evaluate(&end->model, test, problem->config.data, false, problem->pool,
-                           problem->observer, json_add_object(end->summary, "test"), err));
-    TRY(halt_check(&end->halt, err));
-    TRY(diagnose(search, end, err));
-    json_add_number(end->summary, "seconds", clock_seconds() - search->budget.started);
-    TRY(store_begin(search->run.store, err));
-    return store_end(search->run.store, write_facts(search->run.store, end, err), err);
+    const struct sample *sample =
+        leader_sample(problem, &search->progress.leader, &problem->samples.held_out);
+    const size_t *origins = problem->dataset->origins;
+    if (!origins || sample->part_count == 0)
+        return ADANET_OK;
+    OWNED(free) float *logits = NULL;
+    TRY(predict(problem, model, sample, &logits, err));
+    const float *next = logits;
+    for (int part = 0; part < sample->part_count; part++) {
+        struct row_list rows = sample->parts[part].rows;
+        for (size_t i = 0; i < rows.count; i++, next += problem->objective->logit_count)
+            outputs_compute(model, &layout, next, outputs + origins[rows.items[i]] * layout.count);
+    }
+    return ADANET_OK;
 }
 
-adanet_status search_conclude(struct search *search, const adanet_table *test, char **summary,
-                              adanet_error *err)
+adanet_status search_conclude(struct search *search, const adanet_search_options *options,
+                              char **text, adanet_error *err)
 {
     if (!progress_has_leader(&search->progress))
         return fail(err, ADANET_ERR_SEARCH, "no network was usable when %s",
                     search->budget.stop.message);
-    struct conclusion end = {.halt = halt_for(search->problem.observer)};
-    adanet_status status = conclude(search, test, &end, err);
-    if (status == ADANET_OK)
-        status = json_print(end.summary, summary, err);
-    cJSON_Delete(end.diagnostics);
-    cJSON_Delete(end.summary);
-    free(end.logits);
-    arena_free(&end.arena);
-    return status;
+    const struct problem *problem = &search->problem;
+    const struct leader *leader = &search->progress.leader;
+    const struct sample *sample = leader_sample(problem, leader, problem_reported_sample(problem));
+    SCOPED(arena_free) struct arena arena = {0};
+    OWNED(free) float *logits = NULL;
+    struct model model;
+    TRY(leader_model(problem, leader, &arena, &model, err));
+    TRY(predict(problem, &model, sample, &logits, err));
+
+    OWNED(cJSON_Delete) cJSON *facts = cJSON_CreateObject();
+    cJSON *summary = json_add_object(facts, "summary");
+    summarize(search, &arena, summary);
+    TRY(arena.failed ? fail_memory(err) : add_scores(search, &model, sample, logits, summary, err));
+    if (options->test)
+        TRY(model_evaluate(&model, options->test, problem->config.data, false, problem->pool,
+                           problem->observer, json_add_object(summary, "test"), err));
+    TRY(diagnose(search, &model, sample, logits, facts, err));
+    json_add_number(summary, "seconds", clock_seconds() - search->budget.started);
+    TRY(run_write_facts(&search->run, facts, err));
+    if (options->out_of_fold)
+        TRY(predict_out_of_fold(search, &model, options->data->rows, options->out_of_fold, err));
+    return json_print(summary, text, err);
 }

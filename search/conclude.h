@@ -3,6 +3,7 @@
 
 #include "search/search.h"
 
-/* `test` may be NULL. Stores the summary too, which marks the run as finished. */
-adanet_status search_conclude(struct search *search, const adanet_table *test, char **summary,
-                              adanet_error *err);
+/* Gives the summary as `text`, and stores it, which marks the run as finished. Also fills the
+ * options' `out_of_fold`, which the caller releases whatever the result. */
+adanet_status search_conclude(struct search *search, const adanet_search_options *options,
+                              char **text, adanet_error *err);

@@ -1,7 +1,6 @@
 sources += files(
   'conclude.c',
   'iteration.c',
-  'out_of_fold.c',
   'prepare.c',
   'problem.c',
   'search.c',

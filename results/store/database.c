@@ -270,6 +270,11 @@ static adanet_status add_value(void *list, sqlite3_stmt *row, adanet_error *err)
     return add_column(list, NULL, row, 0, err);
 }
 
+static adanet_status add_pair(void *object, sqlite3_stmt *row, adanet_error *err)
+{
+    return add_column(object, (const char *)sqlite3_column_text(row, 0), row, 1, err);
+}
+
 adanet_status database_rows(struct database *db, struct sql sql, cJSON *list, adanet_error *err)
 {
     return database_visit(db, sql, add_row, list, err);
@@ -283,4 +288,9 @@ adanet_status database_values(struct database *db, struct sql sql, cJSON *list, 
 adanet_status database_row(struct database *db, struct sql sql, cJSON *object, adanet_error *err)
 {
     return database_visit(db, sql, add_columns, object, err);
+}
+
+adanet_status database_pairs(struct database *db, struct sql sql, cJSON *object, adanet_error *err)
+{
+    return database_visit(db, sql, add_pair, object, err);
 }

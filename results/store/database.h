@@ -73,9 +73,10 @@ adanet_status database_run(struct database *db, struct sql sql, adanet_error *er
 adanet_status database_integer(struct database *db, struct sql sql, int64_t *out,
                                adanet_error *err);
 
-/* Rows as JSON. Columns declared JSON or BOOLEAN become what they hold. The first adds an object
- * per row to `list`, the second each row's first column alone, and the third a row's columns to
- * `object`. As with json_add(), the caller checks at the end that its tree is whole. */
+/* Rows as JSON. Columns declared JSON or BOOLEAN become what they hold. In turn these add: an
+ * object per row; each row's first column; one row's columns; and each row's second column, with
+ * its first as the key. As with json_add(), the caller checks at the end that its tree is whole. */
 adanet_status database_rows(struct database *db, struct sql sql, cJSON *list, adanet_error *err);
 adanet_status database_values(struct database *db, struct sql sql, cJSON *list, adanet_error *err);
 adanet_status database_row(struct database *db, struct sql sql, cJSON *object, adanet_error *err);
+adanet_status database_pairs(struct database *db, struct sql sql, cJSON *object, adanet_error *err);

@@ -16,22 +16,6 @@ static adanet_status query_values(struct database *db, struct sql sql, cJSON **o
     return json_hand_over(TAKE(list), out, err);
 }
 
-adanet_status query_fact(struct database *db, const char *key, cJSON **out, adanet_error *err)
-{
-    cJSON *found = NULL;
-    *out = NULL;
-    TRY(query_values(db, SQL("SELECT value FROM facts WHERE key = ?", TEXT(key)), &found, err));
-    *out = cJSON_DetachItemFromArray(found, 0);
-    cJSON_Delete(found);
-    return ADANET_OK;
-}
-
-adanet_status query_states(struct database *db, cJSON **out, adanet_error *err)
-{
-    return query_values(db, PLAIN_SQL("SELECT state FROM iteration_records ORDER BY iteration"),
-                        out, err);
-}
-
 /* Refuses `word` with "<complaint> '<word>'", and the nearest of `choices` or else `advice`. */
 static adanet_status refuse(const char *complaint, const char *word, const cJSON *choices,
                             const char *advice, adanet_error *err)
@@ -45,6 +29,15 @@ static adanet_status refuse(const char *complaint, const char *word, const cJSON
 }
 
 /* ---- The run ---- */
+
+adanet_status query_stored(struct database *db, cJSON **out, adanet_error *err)
+{
+    OWNED(cJSON_Delete) cJSON *stored = cJSON_CreateObject();
+    TRY(database_pairs(db, PLAIN_SQL("SELECT key, value FROM facts"), stored, err));
+    TRY(database_values(db, PLAIN_SQL("SELECT state FROM iteration_records ORDER BY iteration"),
+                        json_add_list(stored, "states"), err));
+    return json_hand_over(TAKE(stored), out, err);
+}
 
 adanet_status query_description(struct adanet_results *reader, cJSON **out, adanet_error *err)
 {
@@ -70,9 +63,9 @@ adanet_status query_description(struct adanet_results *reader, cJSON **out, adan
                       err));
 
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
-        cJSON *fact = NULL;
-        TRY(query_fact(db, facts[i], &fact, err));
-        json_add(run, facts[i], fact ? fact : cJSON_CreateNull());
+        json_add_copy(run, facts[i], NULL);
+        TRY(database_pairs(db, SQL("SELECT key, value FROM facts WHERE key = ?", TEXT(facts[i])),
+                           run, err));
     }
     return json_hand_over(TAKE(run), out, err);
 }

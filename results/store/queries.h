@@ -3,9 +3,8 @@
 
 #include "results/store/reader.h"
 
-/* NULL for an absent fact. */
-adanet_status query_fact(struct database *db, const char *key, cJSON **out, adanet_error *err);
-adanet_status query_states(struct database *db, cJSON **out, adanet_error *err);
+/* What a search goes on from: every fact, and as "states" each finished iteration's, in order. */
+adanet_status query_stored(struct database *db, cJSON **out, adanet_error *err);
 
 adanet_status query_description(struct adanet_results *reader, cJSON **out, adanet_error *err);
 

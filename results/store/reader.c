@@ -106,19 +106,10 @@ adanet_status results_open(struct adanet_results *reader, const char *run, adane
     return status;
 }
 
-adanet_status results_get_states(adanet_results *results, cJSON **out, adanet_error *err)
+adanet_status results_read_stored(const char *run, cJSON **out, adanet_error *err)
 {
-    *out = NULL;
-    OWNED(results_end) adanet_results *reader = results;
-    TRY(results_begin(reader, err));
-    return query_states(&results->db, out, err);
-}
-
-adanet_status results_get_fact(adanet_results *results, const char *key, cJSON **out,
-                               adanet_error *err)
-{
-    *out = NULL;
-    OWNED(results_end) adanet_results *reader = results;
-    TRY(results_begin(reader, err));
-    return query_fact(&results->db, key, out, err);
+    SCOPED(results_end) struct adanet_results reader = {0};
+    TRY(results_open(&reader, run, err));
+    TRY(results_begin(&reader, err));
+    return query_stored(&reader.db, out, err);
 }

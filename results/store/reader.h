@@ -24,7 +24,5 @@ adanet_status results_begin(struct adanet_results *reader, adanet_error *err);
 void results_end(struct adanet_results *reader);
 OWNABLE(results_end)
 
-/* As store_get_states() and store_get_fact(), for a run that may be live or read-only. */
-adanet_status results_get_states(adanet_results *results, cJSON **out, adanet_error *err);
-adanet_status results_get_fact(adanet_results *results, const char *key, cJSON **out,
-                               adanet_error *err);
+/* query_stored(), of a run that may be live or read-only. */
+adanet_status results_read_stored(const char *run, cJSON **out, adanet_error *err);

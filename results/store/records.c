@@ -7,26 +7,15 @@
 
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
-#include "results/store/queries.h"
 
 enum { NETWORK_PART_SIZE = 1 << 20 };
 
 adanet_status store_put_fact(struct store *store, const char *key, const cJSON *value,
                              adanet_error *err)
 {
-    const char *text =
-        value ? "REPLACE INTO facts VALUES (?, ?)" : "DELETE FROM facts WHERE key = ?";
+    const char *text = cJSON_IsNull(value) ? "DELETE FROM facts WHERE key = ?"
+                                           : "REPLACE INTO facts VALUES (?, ?)";
     return database_run(store_database(store), SQL(text, TEXT(key), JSON(value)), err);
-}
-
-adanet_status store_get_fact(struct store *store, const char *key, cJSON **out, adanet_error *err)
-{
-    return query_fact(store_database(store), key, out, err);
-}
-
-adanet_status store_get_states(struct store *store, cJSON **out, adanet_error *err)
-{
-    return query_states(store_database(store), out, err);
 }
 
 adanet_status store_add_subnetwork(struct store *store, const struct subnetwork_record *record,

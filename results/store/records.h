@@ -7,8 +7,7 @@
 #include "adanet/base/text.h"
 #include "results/store/store.h"
 
-/* Facts about the run, as JSON by key. Reading an absent one gives NULL; writing NULL removes it.
- * Readers use:
+/* Facts about the run, as JSON by key. Writing null removes one. Readers use:
  *
  *   config       the whole config in force; searching with it repeats the run
  *   data         the table's description, as adanet_table_inspect() gives it
@@ -17,11 +16,10 @@
  *   summary      the closing summary; absent while the search is unfinished
  *   diagnostics  from diagnostics_compute()
  *
- * "decides" tells whether the metric picks the winners,
- * and "rows" says in words which are scored. */
+ * "decides" tells whether the metric picks the winners, and "rows" says in words which are scored.
+ */
 adanet_status store_put_fact(struct store *store, const char *key, const cJSON *value,
                              adanet_error *err);
-adanet_status store_get_fact(struct store *store, const char *key, cJSON **out, adanet_error *err);
 
 /* Throughout, NaN is a score that does not exist. */
 struct subnetwork_record {
@@ -110,6 +108,3 @@ adanet_status store_put_network(struct store *store, const char *name, const str
 adanet_status store_get_network(struct store *store, const char *name, struct buffer *out,
                                 adanet_error *err);
 adanet_status store_drop_network(struct store *store, const char *name, adanet_error *err);
-
-/* A list of each finished iteration's `state`, in order. */
-adanet_status store_get_states(struct store *store, cJSON **out, adanet_error *err);

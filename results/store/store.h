@@ -35,5 +35,5 @@ adanet_status store_end(struct store *store, adanet_status status, adanet_error 
 bool store_is_replacing(const struct store *store);
 adanet_status store_replace(struct store *store, adanet_status status, adanet_error *err);
 
-/* For records.c, which fills it. */
+/* For records.c, which fills it, and for queries.c. */
 struct database *store_database(struct store *store);

@@ -1,7 +1,6 @@
 #include "search/run/checkpoint.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "adanet/base/files.h"
@@ -10,6 +9,7 @@
 #include "adanet/base/storage/sealed_file.h"
 #include "ensemble/mixture/trainer.h"
 #include "results/guard.h"
+#include "search/run/facts.h"
 
 struct header {
     char mark[sizeof CHECKPOINT_MARK - 1];
@@ -32,10 +32,8 @@ static adanet_status hash_trials(const struct iteration *iteration, uint64_t *ha
     *hash = (uint64_t)iteration->candidate_count;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
-        char *text;
-        TRY(json_finish(spec_to_json(member_spec(trial->member)), &text, err));
-        *hash = random_key(*hash, text);
-        free(text);
+        OWNED(cJSON_Delete) cJSON *spec = spec_to_json(member_spec(trial->member));
+        TRY(hash_json(spec, hash, err));
         for (int fold = 0; fold < trial->task_count; fold++)
             *hash = random_bits(*hash, (uint64_t)trial->tasks[fold].setup.step_count);
     }

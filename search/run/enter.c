@@ -1,42 +1,13 @@
 #include "search/run/enter.h"
 
-#include <stdlib.h>
-
 #include "adanet/base/files.h"
-#include "adanet/base/random.h"
 #include "results/guard.h"
+#include "results/store/queries.h"
 #include "search/budget/size.h"
 #include "search/run/checkpoint.h"
 #include "search/run/facts.h"
 #include "search/run/publish.h"
 #include "search/run/state.h"
-
-static adanet_status identify(struct run *run, adanet_error *err)
-{
-    static const char *const keys[] = {"settings", "identity"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        char *text;
-        TRY(json_print(json_get(run->facts, keys[i]), &text, err));
-        run->identity = random_key(run->identity, text);
-        free(text);
-    }
-    return ADANET_OK;
-}
-
-static adanet_status read_stored(struct store *store, cJSON *stored, adanet_error *err)
-{
-    static const char *const keys[] = {"settings", "identity", "plugin_file"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        cJSON *fact;
-        TRY(store_get_fact(store, keys[i], &fact, err));
-        if (fact)
-            json_add(stored, keys[i], fact);
-    }
-    cJSON *states;
-    TRY(store_get_states(store, &states, err));
-    json_add(stored, "states", states);
-    return json_is_whole(stored) ? ADANET_OK : fail_memory(err);
-}
 
 static adanet_status refuse_outgrown_limit(const struct run *run, const struct problem *problem,
                                            const struct progress *progress, adanet_error *err)
@@ -53,9 +24,9 @@ static adanet_status refuse_outgrown_limit(const struct run *run, const struct p
     return ADANET_OK;
 }
 
-/* Gives the states to go on from, which are none for a search that has only begun. */
-static adanet_status open_same_search(struct run *run, const struct problem *problem, cJSON *stored,
-                                      adanet_error *err)
+/* Gives what the run has stored, or NULL for a search that has only begun. */
+static adanet_status open_same_search(struct run *run, const struct problem *problem,
+                                      cJSON **stored, adanet_error *err)
 {
     TRY(store_open(run->directory, false, &run->store, err));
     bool has_model = path_exists(run->model_path);
@@ -64,10 +35,10 @@ static adanet_status open_same_search(struct run *run, const struct problem *pro
                    ? fail(err, ADANET_ERR_USAGE,
                           "%s holds a model but no search; " HOW_TO_START_AFRESH, run->directory)
                    : ADANET_OK;
-    TRY(read_stored(run->store, stored, err));
+    TRY(query_stored(store_database(run->store), stored, err));
     /* A search that never got anywhere has nothing to lose, so a mended config may replace it. */
-    if (json_get(stored, "states")->child || has_model || path_exists(run->checkpoint_path))
-        return facts_check_same(problem, run, stored, err);
+    if (json_get(*stored, "states")->child || has_model || path_exists(run->checkpoint_path))
+        return facts_check_same(problem, run, *stored, err);
     return ADANET_OK;
 }
 
@@ -81,7 +52,7 @@ static adanet_status resume(struct run *run, const struct problem *problem, cons
     } else {
         checkpoint_remove(run);
     }
-    TRY(run_write_facts(run, err));
+    TRY(run_write_facts(run, run->facts, err));
     if (!progress_has_leader(progress))
         return ADANET_OK;
     observer_tell(problem->observer, ADANET_NOTE, "resuming %s after %d iteration%s",
@@ -94,7 +65,7 @@ static adanet_status resume(struct run *run, const struct problem *problem, cons
 /* An overwrite that was stopped before it had a model goes on, where the same command would
  * otherwise be refused: its checkpoint shows that this very search was asked to replace the run. */
 static adanet_status open_store(struct run *run, const struct problem *problem, bool overwrite,
-                                cJSON *stored, adanet_error *err)
+                                cJSON **stored, adanet_error *err)
 {
     char database[PATH_MAX], new_checkpoint[PATH_MAX];
     TRY(path_join(database, run->directory, STORE_FILE_NAME, err));
@@ -137,9 +108,10 @@ adanet_status run_enter(struct run *run, const struct problem *problem,
     run->facts = cJSON_CreateObject();
     guard_add_tables(&inputs, run->facts);
     TRY(facts_gather(problem, run->facts, err));
-    TRY(identify(run, err));
-    OWNED(cJSON_Delete) cJSON *stored = cJSON_CreateObject();
-    TRY(open_store(run, problem, options->overwrite, stored, err));
+    TRY(hash_json(json_get(run->facts, "settings"), &run->identity, err));
+    TRY(hash_json(json_get(run->facts, "identity"), &run->identity, err));
+    OWNED(cJSON_Delete) cJSON *stored = NULL;
+    TRY(open_store(run, problem, options->overwrite, &stored, err));
     if (!store_is_replacing(run->store))
         TRY(resume(run, problem, json_get(stored, "states"), progress, err));
     return ADANET_OK;

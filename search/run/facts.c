@@ -17,7 +17,7 @@ static void add_hash(cJSON *object, const char *key, uint64_t hash)
     json_add_text(object, key, text);
 }
 
-static adanet_status hash_json(const cJSON *json, uint64_t *hash, adanet_error *err)
+adanet_status hash_json(const cJSON *json, uint64_t *hash, adanet_error *err)
 {
     char *text;
     TRY(json_print(json, &text, err));
@@ -100,6 +100,8 @@ adanet_status facts_gather(const struct problem *problem, cJSON *facts, adanet_e
     json_add_number(identity, "fitting", problem->first_encoder ? FIRST_FITTING : CURRENT_FITTING);
     if (problem->first_encoder)
         json_add(facts, "encoder", encoder_to_json(problem->dataset->encoder));
+    json_add_copy(facts, "summary", NULL); /* the run is unfinished again */
+    json_add_copy(facts, "diagnostics", NULL);
     add_hash(facts, "plugin_file", problem->generator ? problem->generator->file_hash : 0);
     TRY(add_settings(problem, facts, err));
     TRY(add_scoring(problem, json_add_object(facts, "scoring"), err));

@@ -13,3 +13,6 @@ adanet_status facts_gather(const struct problem *problem, cJSON *facts, adanet_e
  * search's. It brings their settings up to date with this release. */
 adanet_status facts_check_same(const struct problem *problem, const struct run *run, cJSON *stored,
                                adanet_error *err);
+
+/* Mixes the value's text into `hash`. */
+adanet_status hash_json(const cJSON *json, uint64_t *hash, adanet_error *err);

@@ -98,14 +98,6 @@ adanet_status publish_stopgap(struct run *run, const struct iteration *iteration
     return cache_trim(problem->cache, &stopgap.ensemble, err);
 }
 
-static adanet_status record_last_resort(struct store *store, const struct leader *leader,
-                                        adanet_error *err)
-{
-    OWNED(cJSON_Delete) cJSON *state = state_of_leader(leader, 0);
-    TRY(json_is_whole(state) ? store_begin(store, err) : fail_memory(err));
-    return store_end(store, store_put_fact(store, "last_resort", state, err), err);
-}
-
 adanet_status publish_last_resort(struct run *run, struct iteration *iteration,
                                   struct progress *progress, adanet_error *err)
 {
@@ -125,5 +117,7 @@ adanet_status publish_last_resort(struct run *run, struct iteration *iteration,
     progress->totals.train_flops += iteration_flops(iteration);
     TRY(make_solo(iteration->problem, trial, &progress->leader, err));
     TRY(publish_leader(run, iteration->problem, &progress->leader, err));
-    return record_last_resort(run->store, &progress->leader, err);
+    OWNED(cJSON_Delete) cJSON *facts = cJSON_CreateObject();
+    json_add(facts, "last_resort", state_of_leader(&progress->leader, 0));
+    return run_write_facts(run, facts, err);
 }

@@ -4,36 +4,9 @@
 
 #include "results/store/reader.h"
 
-/* A run that time ended before its first iteration did has one winner all the same. */
-static adanet_status read_states(adanet_results *results, const char *run, cJSON **states,
-                                 adanet_error *err)
-{
-    TRY(results_get_states(results, states, err));
-    if ((*states)->child)
-        return ADANET_OK;
-    cJSON *last_resort;
-    TRY(results_get_fact(results, "last_resort", &last_resort, err));
-    if (!last_resort)
-        return fail(err, ADANET_ERR_DATA, "%s has no finished iteration to replay", run);
-    return json_add(*states, NULL, last_resort) ? ADANET_OK : fail_memory(err);
-}
-
 static double rows_in(const cJSON *description)
 {
     return json_number(description, "rows", 0) - json_number(description, "rows_without_target", 0);
-}
-
-/* Tells each state how many rows its lengths were chosen for. */
-static adanet_status add_rows(adanet_results *results, cJSON *states, adanet_error *err)
-{
-    cJSON *data, *state;
-    TRY(results_get_fact(results, "data", &data, err));
-    cJSON_ArrayForEach (state, states) {
-        if (cJSON_IsObject(state))
-            json_add_number(state, "rows", rows_in(data));
-    }
-    cJSON_Delete(data);
-    return json_is_whole(states) ? ADANET_OK : fail_memory(err);
 }
 
 /* The stored config spells out the rows that the run used. A replay may have others: no validation
@@ -55,16 +28,25 @@ static void free_choice_of_rows(cJSON *original, const cJSON *given)
     }
 }
 
-OWNABLE(adanet_results_close)
-
 adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adanet_error *err)
 {
-    OWNED(adanet_results_close) adanet_results *results = NULL;
-    OWNED(cJSON_Delete) cJSON *original = NULL;
-    TRY(adanet_results_open(run, &results, err));
-    TRY(read_states(results, run, states, err));
-    TRY(add_rows(results, *states, err));
-    TRY(results_get_fact(results, "config", &original, err));
+    OWNED(cJSON_Delete) cJSON *stored = NULL;
+    TRY(results_read_stored(run, &stored, err));
+    *states = cJSON_DetachItemFromObjectCaseSensitive(stored, "states");
+    /* A run that time ended before its first iteration did has one winner all the same. */
+    if (!(*states)->child && !json_get(stored, "last_resort"))
+        return fail(err, ADANET_ERR_DATA, "%s has no finished iteration to replay", run);
+    if (!(*states)->child)
+        json_add_copy(*states, NULL, json_get(stored, "last_resort"));
+    cJSON *state;
+    cJSON_ArrayForEach (state, *states) {
+        if (cJSON_IsObject(state))
+            json_add_number(state, "rows", rows_in(json_get(stored, "data")));
+    }
+    if (!json_is_whole(*states))
+        return fail_memory(err);
+
+    cJSON *original = json_get(stored, "config");
     if (!cJSON_IsObject(original))
         return fail(err, ADANET_ERR_DATA, "%s holds no config to replay", run);
 
@@ -74,7 +56,7 @@ adanet_status replay_open(const char *run, cJSON **config, cJSON **states, adane
     json_add_number(original, "max_iterations", cJSON_GetArraySize(*states));
     json_merge(original, *config);
     cJSON_Delete(*config);
-    *config = TAKE(original);
+    *config = cJSON_DetachItemViaPointer(stored, original);
     return ADANET_OK;
 }
 

@@ -10,14 +10,13 @@ static adanet_status write_facts(struct store *store, const cJSON *facts, adanet
 {
     for (const cJSON *fact = facts->child; fact; fact = fact->next)
         TRY(store_put_fact(store, fact->string, fact, err));
-    TRY(store_put_fact(store, "diagnostics", NULL, err));
-    return store_put_fact(store, "summary", NULL, err);
+    return ADANET_OK;
 }
 
-adanet_status run_write_facts(struct run *run, adanet_error *err)
+adanet_status run_write_facts(struct run *run, const cJSON *facts, adanet_error *err)
 {
-    TRY(store_begin(run->store, err));
-    return store_end(run->store, write_facts(run->store, run->facts, err), err);
+    TRY(json_is_whole(facts) ? store_begin(run->store, err) : fail_memory(err));
+    return store_end(run->store, write_facts(run->store, facts, err), err);
 }
 
 static adanet_status replace_records(struct run *run, adanet_error *err)

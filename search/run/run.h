@@ -14,8 +14,8 @@ struct run {
     uint64_t identity; /* a hash of its data and settings */
 };
 
-/* Writes the facts, and so marks the run as unfinished. */
-adanet_status run_write_facts(struct run *run, adanet_error *err);
+/* Commits each value of the object as a fact. */
+adanet_status run_write_facts(struct run *run, const cJSON *facts, adanet_error *err);
 
 /* Replaces the model. A search that overwrites another changes nothing of that one until it gets
  * here, and then commits what it has recorded together with the model. */

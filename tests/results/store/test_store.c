@@ -15,6 +15,7 @@
 #include "tests/results/fixture.h"
 
 #include "adanet/base/storage/output.h"
+#include "results/store/queries.h"
 #include "results/store/records.h"
 #include "tests/support/check.h"
 
@@ -182,11 +183,11 @@ static void a_run_resumes_and_ends_as_one_movable_file(void **journal)
     assert_run(run, "interrupted", 2);
 
     store = open_store(run, false);
-    cJSON *states = NULL;
+    cJSON *stored = NULL;
     cJSON *expected = parsed("[{'at': 0}, {'at': 1}]");
-    assert_ok(store_get_states(store, &states, &test_error));
-    assert_true(cJSON_Compare(states, expected, true));
-    cJSON_Delete(states);
+    assert_ok(query_stored(store_database(store), &stored, &test_error));
+    assert_true(cJSON_Compare(json_get(stored, "states"), expected, true));
+    cJSON_Delete(stored);
     cJSON_Delete(expected);
     assert_ok(fixture_finish(store));
     store_close(store);
@@ -202,16 +203,17 @@ static void facts_are_replaced_removed_and_rolled_back(void **journal)
 {
     (void)journal;
     struct store *store = open_store(new_run(), false);
-    cJSON *fact = NULL;
+    cJSON *during = NULL, *after = NULL;
     assert_ok(fixture_start(store));
     assert_ok(store_begin(store, &test_error));
-    assert_ok(store_put_fact(store, "config", NULL, &test_error));
-    assert_ok(store_get_fact(store, "config", &fact, &test_error));
-    assert_null(fact);
+    assert_ok(store_put_fact(store, "config", &(cJSON){.type = cJSON_NULL}, &test_error));
+    assert_ok(query_stored(store_database(store), &during, &test_error));
+    assert_null(json_get(during, "config"));
     assert_int_equal(store_end(store, ADANET_CANCELLED, &test_error), ADANET_CANCELLED);
-    assert_ok(store_get_fact(store, "config", &fact, &test_error));
-    assert_near(json_number(fact, "seed", 0), 7, 0);
-    cJSON_Delete(fact);
+    assert_ok(query_stored(store_database(store), &after, &test_error));
+    assert_near(json_number(json_get(after, "config"), "seed", 0), 7, 0);
+    cJSON_Delete(during);
+    cJSON_Delete(after);
     store_close(store);
 }
 
