@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "adanet/base/clock.h"
 #include "adanet/base/json/parse.h"
 #include "adanet/heads/setup.h"
 #include "ensemble/model/file/encode.h"
@@ -85,28 +86,29 @@ static adanet_status fit_constant(struct problem *problem, adanet_error *err)
 {
     const struct rows *rows = &problem->dataset->rows;
     struct labels labels = {problem->dataset->training_count, rows->targets, rows->weights};
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     if (problem->judging == &problem->samples.latest)
         labels = sample_gather_labels(
             rows, problem->folds.items[problem->judging->parts->fold].training, &arena);
     problem->constant_logits = NEW(float, (size_t)problem->objective->logit_count);
-    bool has_memory = problem->constant_logits && !arena.failed;
-    if (has_memory)
-        metric_constant(problem->config.judging_metric, problem->objective, &labels,
-                        problem->constant_logits);
-    arena_free(&arena);
-    return has_memory ? ADANET_OK : fail_memory(err);
+    if (!problem->constant_logits || arena.failed)
+        return fail_memory(err);
+    metric_constant(problem->config.judging_metric, problem->objective, &labels,
+                    problem->constant_logits);
+    return ADANET_OK;
 }
 
 /* A metric that is undefined for a constant is so for every candidate: the first would win. */
-static adanet_status try_judging_metric(const struct problem *problem, adanet_error *err)
+static adanet_status judge_constant(struct problem *problem, adanet_error *err)
 {
-    if (!problem->config.judging_metric)
-        return ADANET_OK;
+    double began = clock_seconds();
     struct score constant;
     TRY(score_constant(problem, problem->judging, &constant, err));
     cJSON_Delete(constant.metrics);
-    if (isnan(constant.metric))
+    problem->scoring_seconds = clock_seconds() - began;
+    problem->constant_loss = constant.loss;
+    problem->constant_metric = constant.metric;
+    if (problem->config.judging_metric && isnan(constant.metric))
         return fail(err, ADANET_ERR_USAGE,
                     "%s is undefined on the %s, whose targets are all alike; choose another "
                     "metric, or other rows with --folds or --valid",
@@ -120,7 +122,7 @@ adanet_status problem_read_rows(struct problem *problem, const adanet_search_opt
     TRY(read_table(problem, options, test, err));
     TRY(split_rows(problem, err));
     TRY(fit_constant(problem, err));
-    TRY(try_judging_metric(problem, err));
+    TRY(judge_constant(problem, err));
 
     problem->context.encoder = problem->dataset->encoder;
     problem->context.objective = problem->objective;
@@ -136,7 +138,7 @@ void problem_free(struct problem *problem)
     cJSON_Delete(problem->replay);
     cJSON_Delete(problem->first_encoder);
     free(problem->constant_logits);
-    samples_free(&problem->samples);
+    arena_free(&problem->samples.arena);
     folds_free(&problem->folds);
     objective_free(problem->objective);
     dataset_free(problem->dataset);

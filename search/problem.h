@@ -20,6 +20,8 @@ struct problem {
     const struct sample *judging; /* for candidates; `fitting` under a moving average */
     const struct metric *shown_metric;
     float *constant_logits;
+    double constant_loss, constant_metric; /* on `judging` */
+    double scoring_seconds; /* what those took; with many classes, more than predicting does */
     struct member_context context;
     size_t base_bytes; /* of a model file without members */
     cJSON *table_view; /* what a generator is told of the rows */

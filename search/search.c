@@ -55,7 +55,6 @@ static adanet_status suspend(struct search *search, struct iteration *iteration,
 adanet_status search_run(struct search *search, adanet_error *err)
 {
     const struct problem *problem = &search->problem;
-    TRY(forecast_time_scoring(&search->budget, err));
     budget_start_training(&search->budget);
     while (!budget_is_spent(&search->budget)) {
         struct iteration iteration = iteration_new(problem, &search->progress);

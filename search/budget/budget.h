@@ -13,7 +13,6 @@ struct stop {
 struct forecast {
     double finish_seconds;     /* what would be left to do if training stopped now */
     double concluding_seconds; /* the part of that after the last solve */
-    double scoring_seconds;    /* of one model, on the rows that judge it */
     double judging_seconds;    /* what the last iteration took after its training */
     double test_reading_seconds;
     size_t test_rows;

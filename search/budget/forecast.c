@@ -41,18 +41,6 @@ adanet_status forecast_try_test_table(struct budget *budget, const adanet_table 
     return ADANET_OK;
 }
 
-adanet_status forecast_time_scoring(struct budget *budget, adanet_error *err)
-{
-    if (budget->problem->config.run.time_limit == 0)
-        return ADANET_OK;
-    double began = clock_seconds();
-    struct score constant;
-    TRY(score_constant(budget->problem, budget->problem->judging, &constant, err));
-    cJSON_Delete(constant.metrics);
-    budget->forecast.scoring_seconds = clock_seconds() - began;
-    return ADANET_OK;
-}
-
 /* How many rows pass through a member's networks when it predicts the sample. */
 static double sample_passes(const struct problem *problem, const struct sample *sample)
 {
@@ -99,13 +87,13 @@ void forecast_update(struct budget *budget, const struct iteration *iteration)
     double test_scorings =
         2 * (double)forecast->test_rows / (double)budget->problem->judging->labels.count;
     double concluding = pace * testing + forecast->test_reading_seconds +
-                        (SCORINGS_TO_CONCLUDE + test_scorings) * forecast->scoring_seconds;
+                        (SCORINGS_TO_CONCLUDE + test_scorings) * budget->problem->scoring_seconds;
     double finish = concluding + fmax(forecast->judging_seconds,
-                                      pace * judging + scorings * forecast->scoring_seconds);
+                                      pace * judging + scorings * budget->problem->scoring_seconds);
     double most = LARGEST_FORECAST_SHARE * (budget->deadline - budget->training_started);
     forecast->finish_seconds = fmax(forecast->judging_seconds, fmin(finish, most));
     forecast->concluding_seconds =
-        fmin(concluding + iteration->candidate_count * forecast->scoring_seconds, most / 2);
+        fmin(concluding + iteration->candidate_count * budget->problem->scoring_seconds, most / 2);
 }
 
 void forecast_learn(struct budget *budget, const struct iteration *iteration)

@@ -7,9 +7,6 @@
 adanet_status forecast_try_test_table(struct budget *budget, const adanet_table *test,
                                       adanet_error *err);
 
-/* Under a time limit, times one scoring, which with many classes outweighs predicting. */
-adanet_status forecast_time_scoring(struct budget *budget, adanet_error *err);
-
 /* These two update the forecast: during an iteration, and once it has been recorded. */
 void forecast_update(struct budget *budget, const struct iteration *iteration);
 void forecast_learn(struct budget *budget, const struct iteration *iteration);

@@ -8,7 +8,6 @@
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
 #include "search/config/origin.h"
-#include "search/scoring/score.h"
 
 static void add_hash(cJSON *object, const char *key, uint64_t hash)
 {
@@ -75,19 +74,15 @@ static adanet_status update_settings(cJSON *stored, adanet_error *err)
     return status == ADANET_OK && !json_is_whole(stored) ? fail_memory(err) : status;
 }
 
-static adanet_status add_scoring(const struct problem *problem, cJSON *scoring, adanet_error *err)
+static void add_scoring(const struct problem *problem, cJSON *scoring)
 {
-    struct score constant;
-    TRY(score_constant(problem, problem->judging, &constant, err));
-    cJSON_Delete(constant.metrics);
     json_add_text(scoring, "metric", problem->shown_metric->name);
     json_add_bool(scoring, "maximized", problem->shown_metric->maximized);
     json_add_bool(scoring, "decides", problem->config.judging_metric != NULL);
     json_add_text(scoring, "rows", problem->judging->description);
     cJSON *scores = json_add_object(scoring, "constant");
-    json_add_number(scores, "loss", constant.loss);
-    json_add_number(scores, "metric", constant.metric);
-    return ADANET_OK;
+    json_add_number(scores, "loss", problem->constant_loss);
+    json_add_number(scores, "metric", problem->constant_metric);
 }
 
 adanet_status facts_gather(const struct problem *problem, cJSON *facts, adanet_error *err)
@@ -104,7 +99,7 @@ adanet_status facts_gather(const struct problem *problem, cJSON *facts, adanet_e
     json_add_copy(facts, "diagnostics", NULL);
     add_hash(facts, "plugin_file", problem->generator ? problem->generator->file_hash : 0);
     TRY(add_settings(problem, facts, err));
-    TRY(add_scoring(problem, json_add_object(facts, "scoring"), err));
+    add_scoring(problem, json_add_object(facts, "scoring"));
     return json_is_whole(facts) ? ADANET_OK : fail_memory(err);
 }
 

@@ -129,11 +129,6 @@ adanet_status samples_make(const struct dataset *dataset, const struct folds *fo
     return arena->failed ? fail_memory(err) : ADANET_OK;
 }
 
-void samples_free(struct samples *samples)
-{
-    arena_free(&samples->arena);
-}
-
 size_t sample_part_start(const struct sample *sample, int part)
 {
     size_t start = 0;

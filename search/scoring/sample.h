@@ -13,7 +13,7 @@ struct sample {
 };
 
 struct samples {
-    struct arena arena;
+    struct arena arena;                      /* holds all that they point to */
     struct sample held_out, valid, training; /* those that nothing needs have no parts */
     /* With times, the held-out rows in two. Weights that are solved on a period know how it turned
      * out, so the latest rows are only scored. */
@@ -23,7 +23,6 @@ struct samples {
 adanet_status samples_make(const struct dataset *dataset, const struct folds *folds,
                            int logit_count, bool with_training, struct samples *out,
                            adanet_error *err);
-void samples_free(struct samples *samples);
 
 /* How many of `wanted` rows a network can afford to be scored on, again and again as it trains. */
 size_t sample_rows_to_watch(int logit_count, size_t wanted);
