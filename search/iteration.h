@@ -96,6 +96,12 @@ static inline bool candidate_is_live(const struct candidate *candidate)
     return candidate->verdict.outcome == OUTCOME_TRAINED;
 }
 
+static inline bool candidate_holds(const struct candidate *candidate, const struct trial *trial)
+{
+    return member_position(candidate->ensemble.members, candidate->ensemble.count, trial->member) >=
+           0;
+}
+
 /* Whether it is live, and has folds that have yet to be told where to stop. */
 bool trial_awaits_guides(const struct trial *trial);
 

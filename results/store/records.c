@@ -3,7 +3,6 @@
 #include <math.h>
 #include <png.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
@@ -18,62 +17,27 @@ adanet_status store_put_fact(struct store *store, const char *key, const cJSON *
     return database_run(store_database(store), SQL(text, TEXT(key), JSON(value)), err);
 }
 
-adanet_status store_add_subnetwork(struct store *store, const struct subnetwork_record *record,
-                                   adanet_error *err)
+adanet_status store_insert(struct store *store, const char *table, const struct sql_column *columns,
+                           int64_t *id, adanet_error *err)
 {
-    struct sql insert =
-        SQL("INSERT INTO subnetwork_records (name, iteration, status, reason, selected,"
-            " architecture, complexity, parameters, loss, metric_value, seconds, train_flops,"
-            " metrics, folds, layers, spec) VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-            TEXT(record->name), INTEGER(record->iteration), TEXT(record->status),
-            TEXT(record->reason), INTEGER(record->selected), TEXT(record->architecture),
-            REAL(record->complexity), INTEGER(record->parameters), REAL(record->loss),
-            REAL(record->metric), REAL(record->seconds), REAL(record->train_flops),
-            JSON(record->metrics), JSON(record->folds), JSON(record->layers), JSON(record->spec));
-    return database_run(store_database(store), insert, err);
-}
-
-adanet_status store_add_ensemble(struct store *store, const struct ensemble_record *record,
-                                 adanet_error *err)
-{
-    struct sql insert =
-        SQL("INSERT INTO ensemble_records (name, iteration, position, strategy, ensembler, status,"
-            " reason, selected, incumbent, member_names, loss, complexity_regularization,"
-            " metric_value, parameters, seconds, metrics, folds)"
-            " VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-            TEXT(record->name), INTEGER(record->iteration), INTEGER(record->position),
-            TEXT(record->strategy), TEXT(record->ensembler), TEXT(record->status),
-            TEXT(record->reason), INTEGER(record->selected), INTEGER(record->incumbent),
-            TEXT(record->architecture), REAL(record->loss), REAL(record->complexity_regularization),
-            REAL(record->metric), INTEGER(record->parameters), REAL(record->seconds),
-            JSON(record->metrics), JSON(record->folds));
-    TRY(database_run(store_database(store), insert, err));
-
-    int64_t id = sqlite3_last_insert_rowid(store_database(store)->handle);
-    for (int i = 0; i < record->member_count; i++) {
-        const struct ensemble_member_record *member = &record->members[i];
-        TRY(database_run(store_database(store),
-                         SQL("INSERT INTO member_records (ensemble, position, name, weight, norm)"
-                             " VALUES (?,?,?,?,?)",
-                             INTEGER(id), INTEGER(i), TEXT(member->name), REAL(member->weight),
-                             REAL(member->norm)),
-                         err));
+    enum { MOST_COLUMNS = 32 };
+    struct sql_value values[MOST_COLUMNS];
+    SCOPED(buffer_free) struct buffer text = {0};
+    int count = 0;
+    buffer_printf(&text, "INSERT INTO %s", table);
+    for (; count < MOST_COLUMNS && columns[count].name; count++) {
+        buffer_printf(&text, "%s%s", count ? ", " : " (", columns[count].name);
+        values[count] = columns[count].value;
     }
+    for (int i = 0; i < count; i++)
+        buffer_add_text(&text, i ? ", ?" : ") VALUES (?");
+    buffer_add_text(&text, ")");
+    if (text.failed)
+        return fail_memory(err);
+    TRY(database_run(store_database(store), (struct sql){text.data, values}, err));
+    if (id)
+        *id = sqlite3_last_insert_rowid(store_database(store)->handle);
     return ADANET_OK;
-}
-
-adanet_status store_add_iteration(struct store *store, const struct iteration_record *record,
-                                  adanet_error *err)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    struct sql insert =
-        SQL("INSERT INTO iteration_records (iteration, winner, global_step, seconds, train_flops,"
-            " ended_at, state) VALUES (?,?,?,?,?,?,?)",
-            INTEGER(record->iteration), TEXT(record->winner), INTEGER(record->global_step),
-            REAL(record->seconds), REAL(record->train_flops),
-            REAL((double)now.tv_sec + 1e-9 * (double)now.tv_nsec), JSON(record->state));
-    return database_run(store_database(store), insert, err);
 }
 
 /* ---- Summaries ---- */

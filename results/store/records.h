@@ -1,10 +1,7 @@
 /* What a search writes to its database, and reads back to go on. */
 #pragma once
 
-#include <stdint.h>
-
-#include "adanet/base/json.h"
-#include "adanet/base/text.h"
+#include "results/store/database.h"
 #include "results/store/store.h"
 
 /* Facts about the run, as JSON by key. Writing null removes one. Readers use:
@@ -21,57 +18,14 @@
 adanet_status store_put_fact(struct store *store, const char *key, const cJSON *value,
                              adanet_error *err);
 
-/* Throughout, NaN is a score that does not exist. */
-struct subnetwork_record {
-    const char *name; /* "t0_dnn" */
-    int iteration;
-    const char *status; /* "trained", "abandoned" or "failed" */
-    const char *reason; /* why it is in the winner or not */
-    bool selected;
-    const char *architecture; /* in a few words */
-    const cJSON *spec;
-    const cJSON *layers; /* [{"name", "type", "width", "inputs"; a link's "member", "layer"}] */
-    double complexity;
-    int64_t parameters; /* over all folds */
-    double loss, metric;
-    const cJSON *metrics; /* {name: value}; may be NULL */
-    const cJSON *folds;   /* [{"loss", "steps", "best_step"}] */
-    double seconds, train_flops;
-};
-
-struct ensemble_member_record {
+struct sql_column {
     const char *name;
-    double weight; /* the mean of its mixture weights */
-    double norm;   /* the sum of their absolute values */
+    struct sql_value value;
 };
 
-/* The previous winner competes again under its old name, in a record marked `incumbent`. */
-struct ensemble_record {
-    const char *name; /* "t0_dnn_grow_complexity_regularized" */
-    int iteration;
-    int position; /* in AdaNet's order of candidates */
-    const char *strategy, *ensembler;
-    const char *status; /* "trained", "abandoned" or "failed" */
-    const char *reason; /* why it won or lost */
-    bool selected, incumbent;
-    const char *architecture; /* "| linear | dnn |" */
-    const struct ensemble_member_record *members;
-    int member_count;
-    double loss, complexity_regularization; /* adanet_loss is their sum */
-    double metric;
-    const cJSON *metrics; /* may be NULL */
-    const cJSON *folds;   /* [{"loss"}]; may be NULL */
-    int64_t parameters;
-    double seconds; /* spent training its new members */
-};
-
-struct iteration_record {
-    int iteration;
-    const char *winner;
-    int64_t global_step; /* at its end */
-    double seconds, train_flops;
-    const cJSON *state; /* the search's own, for resuming and replaying */
-};
+/* Adds a row to one of the tables of format_1.sql. `columns` ends with {0}; `id` may be NULL. */
+adanet_status store_insert(struct store *store, const char *table, const struct sql_column *columns,
+                           int64_t *id, adanet_error *err);
 
 enum summary_scope { SCOPE_SUBNETWORK, SCOPE_ENSEMBLE, SCOPE_GENERATOR };
 
@@ -93,12 +47,6 @@ struct summary_record {
     int channels;      /* 1 (grey), 3 (RGB) or 4 (RGBA) */
 };
 
-adanet_status store_add_subnetwork(struct store *store, const struct subnetwork_record *record,
-                                   adanet_error *err);
-adanet_status store_add_ensemble(struct store *store, const struct ensemble_record *record,
-                                 adanet_error *err);
-adanet_status store_add_iteration(struct store *store, const struct iteration_record *record,
-                                  adanet_error *err);
 adanet_status store_add_summary(struct store *store, const struct summary_record *record,
                                 adanet_error *err);
 

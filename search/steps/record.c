@@ -14,109 +14,102 @@ static adanet_status record_trial(struct iteration *iteration, const struct run 
                                   const struct trial *trial, adanet_error *err)
 {
     const struct member *member = trial->member;
-    const struct ensemble *winners = &iteration->winner->ensemble;
+    const char *architecture = spec_summarize(member_spec(member), &iteration->arena);
     OWNED(cJSON_Delete) cJSON *spec = spec_to_json(member_spec(member));
     OWNED(cJSON_Delete) cJSON *layers = member_layers_json(member);
     OWNED(cJSON_Delete) cJSON *folds = report_folds(trial);
-    struct subnetwork_record record = {
-        .name = member_name(member),
-        .iteration = member_iteration(member),
-        .status = outcome_names[trial->verdict.outcome],
-        .reason = trial->verdict.reason,
-        .selected = member_position(winners->members, winners->count, member) >= 0,
-        .architecture = spec_summarize(member_spec(member), &iteration->arena),
-        .spec = spec,
-        .layers = layers,
-        .complexity = member_spec(member)->complexity,
-        .parameters = member_parameter_count(member),
-        .loss = trial->score.loss,
-        .metric = trial->score.metric,
-        .metrics = trial->score.metrics,
-        .folds = folds,
-        .seconds = trial_seconds(trial),
-        .train_flops = trial_flops(trial),
+    if (!architecture || !spec || !layers || !folds)
+        return fail_memory(err);
+    const struct sql_column row[] = {
+        {"name", TEXT(member_name(member))},
+        {"iteration", INTEGER(member_iteration(member))},
+        {"status", TEXT(outcome_names[trial->verdict.outcome])},
+        {"reason", TEXT(trial->verdict.reason)},
+        {"selected", INTEGER(candidate_holds(iteration->winner, trial))},
+        {"architecture", TEXT(architecture)},
+        {"complexity", REAL(member_spec(member)->complexity)},
+        {"parameters", INTEGER(member_parameter_count(member))},
+        {"loss", REAL(trial->score.loss)},
+        {"metric_value", REAL(trial->score.metric)},
+        {"seconds", REAL(trial_seconds(trial))},
+        {"train_flops", REAL(trial_flops(trial))},
+        {"metrics", JSON(trial->score.metrics)},
+        {"folds", JSON(folds)},
+        {"layers", JSON(layers)},
+        {"spec", JSON(spec)},
+        {0},
     };
-    bool is_whole =
-        record.architecture && json_is_whole(spec) && json_is_whole(layers) && json_is_whole(folds);
-    TRY(is_whole ? store_add_subnetwork(run->store, &record, err) : fail_memory(err));
+    TRY(store_insert(run->store, "subnetwork_records", row, NULL, err));
     return summaries_of_trial(iteration, run, trial, err);
 }
 
-static double new_members_seconds(const struct iteration *iteration,
-                                  const struct ensemble *ensemble)
+static adanet_status record_members(struct store *store, int64_t id,
+                                    const struct ensemble *ensemble, adanet_error *err)
 {
-    double seconds = 0;
     for (int i = 0; i < ensemble->count; i++) {
-        const struct trial *trial = iteration_trial(iteration, ensemble->members[i]);
-        seconds += trial ? trial_seconds(trial) : 0;
+        const struct sql_column row[] = {
+            {"ensemble", INTEGER(id)},
+            {"position", INTEGER(i)},
+            {"name", TEXT(member_name(ensemble->members[i]))},
+            {"weight", REAL(mixture_mean_weight(ensemble->mixture, i))},
+            {"norm", REAL(mixture_norm(ensemble->mixture, i))},
+            {0},
+        };
+        TRY(store_insert(store, "member_records", row, NULL, err));
     }
-    return seconds;
+    return ADANET_OK;
 }
 
-static void add_members(const struct ensemble *ensemble, struct ensemble_member_record *members,
-                        struct buffer *architecture, struct ensemble_record *record)
-{
-    buffer_add_text(architecture, "|");
-    for (int i = 0; i < ensemble->count; i++) {
-        const struct member *member = ensemble->members[i];
-        members[i] = (struct ensemble_member_record){member_name(member),
-                                                     mixture_mean_weight(ensemble->mixture, i),
-                                                     mixture_norm(ensemble->mixture, i)};
-        buffer_printf(architecture, " %s |", member_spec(member)->name);
-    }
-    record->members = members;
-    record->member_count = ensemble->count;
-    record->architecture = architecture->data;
-}
-
+/* The previous winner competes again under its old name, in a record marked `incumbent`. */
 static adanet_status record_candidate(struct iteration *iteration, const struct run *run,
                                       struct candidate *candidate, adanet_error *err)
 {
-    double seconds = new_members_seconds(iteration, &candidate->ensemble);
+    const struct ensemble *ensemble = &candidate->ensemble;
+    double seconds = 0;
+    for (int i = 0; i < iteration->trial_count; i++) {
+        if (candidate_holds(candidate, &iteration->trials[i]))
+            seconds += trial_seconds(&iteration->trials[i]);
+    }
     struct ensemble_size size;
     TRY(candidate_trim(iteration, candidate, err));
-    TRY(ensemble_measure(&candidate->ensemble, &size, err));
+    TRY(ensemble_measure(ensemble, &size, err));
 
     const struct score *score = &candidate->score;
     OWNED(cJSON_Delete) cJSON *folds = cJSON_CreateArray();
     for (int i = 0; score->metrics && i < iteration->problem->judging->part_count; i++)
         json_add_number(json_add_object(folds, NULL), "loss", score->part_losses[i]);
-    struct ensemble_record record = {
-        .name = candidate->name,
-        .iteration = iteration->number,
-        .position = (int)(candidate - iteration->candidates),
-        .strategy = strategy_names[candidate->strategy],
-        .ensembler = candidate->ensembler->label,
-        .status = outcome_names[candidate->verdict.outcome],
-        .reason = candidate->verdict.reason,
-        .selected = candidate == iteration->winner,
-        .incumbent = candidate->is_incumbent,
-        .loss = candidate_is_live(candidate) ? score->loss : NAN,
-        .complexity_regularization = candidate_is_live(candidate) ? score->penalty : NAN,
-        .metric = candidate_is_live(candidate) ? score->metric : NAN,
-        .metrics = score->metrics,
-        .folds = folds,
-        .parameters = size.parameters,
-        .seconds = seconds,
+    SCOPED(buffer_free) struct buffer names = {0};
+    buffer_add_text(&names, "|");
+    for (int i = 0; i < ensemble->count; i++)
+        buffer_printf(&names, " %s |", member_spec(ensemble->members[i])->name);
+    if (names.failed || !folds)
+        return fail_memory(err);
+
+    bool is_live = candidate_is_live(candidate);
+    const struct sql_column row[] = {
+        {"name", TEXT(candidate->name)},
+        {"iteration", INTEGER(iteration->number)},
+        {"position", INTEGER(candidate - iteration->candidates)},
+        {"strategy", TEXT(strategy_names[candidate->strategy])},
+        {"ensembler", TEXT(candidate->ensembler->label)},
+        {"status", TEXT(outcome_names[candidate->verdict.outcome])},
+        {"reason", TEXT(candidate->verdict.reason)},
+        {"selected", INTEGER(candidate == iteration->winner)},
+        {"incumbent", INTEGER(candidate->is_incumbent)},
+        {"member_names", TEXT(names.data)},
+        {"loss", REAL(is_live ? score->loss : NAN)},
+        {"complexity_regularization", REAL(is_live ? score->penalty : NAN)},
+        {"metric_value", REAL(is_live ? score->metric : NAN)},
+        {"parameters", INTEGER(size.parameters)},
+        {"seconds", REAL(seconds)},
+        {"metrics", JSON(score->metrics)},
+        {"folds", JSON(folds)},
+        {0},
     };
-    SCOPED(buffer_free) struct buffer architecture = {0};
-    struct ensemble_member_record *members = ARENA_NEW(
-        &iteration->arena, struct ensemble_member_record, (size_t)candidate->ensemble.count);
-    if (members)
-        add_members(&candidate->ensemble, members, &architecture, &record);
-
-    TRY(members && !architecture.failed && json_is_whole(folds)
-            ? store_add_ensemble(run->store, &record, err)
-            : fail_memory(err));
-    return summaries_of_candidate(iteration, run, candidate, record.architecture, err);
-}
-
-static adanet_status store_network(struct store *store, const struct member *member,
-                                   adanet_error *err)
-{
-    SCOPED(buffer_free) struct buffer bytes = {0};
-    TRY(member_encode(member, &bytes, err));
-    return store_put_network(store, member_name(member), &bytes, err);
+    int64_t id;
+    TRY(store_insert(run->store, "ensemble_records", row, &id, err));
+    TRY(record_members(run->store, id, ensemble, err));
+    return summaries_of_candidate(iteration, run, candidate, names.data, err);
 }
 
 /* The database keeps the weights of just the members that the winner needs. */
@@ -132,8 +125,11 @@ static adanet_status exchange_networks(const struct iteration *iteration, const 
             TRY(store_drop_network(run->store, member_name(old[i]), err));
     }
     for (int i = 0; i < needed_count; i++) {
-        if (member_position(old, old_count, needed[i]) < 0)
-            TRY(store_network(run->store, needed[i], err));
+        if (member_position(old, old_count, needed[i]) >= 0)
+            continue;
+        SCOPED(buffer_free) struct buffer bytes = {0};
+        TRY(member_encode(needed[i], &bytes, err));
+        TRY(store_put_network(run->store, member_name(needed[i]), &bytes, err));
     }
     return ADANET_OK;
 }
@@ -141,15 +137,20 @@ static adanet_status exchange_networks(const struct iteration *iteration, const 
 static adanet_status write_iteration(struct iteration *iteration, const struct run *run,
                                      const cJSON *state, adanet_error *err)
 {
-    struct iteration_record record = {
-        .iteration = iteration->number,
-        .winner = iteration->winner->name,
-        .global_step = iteration->progress->totals.global_step + iteration_steps(iteration),
-        .seconds = clock_seconds() - iteration->started,
-        .train_flops = iteration_flops(iteration),
-        .state = state,
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const struct sql_column row[] = {
+        {"iteration", INTEGER(iteration->number)},
+        {"winner", TEXT(iteration->winner->name)},
+        {"global_step",
+         INTEGER(iteration->progress->totals.global_step + iteration_steps(iteration))},
+        {"seconds", REAL(clock_seconds() - iteration->started)},
+        {"train_flops", REAL(iteration_flops(iteration))},
+        {"ended_at", REAL((double)now.tv_sec + 1e-9 * (double)now.tv_nsec)},
+        {"state", JSON(state)},
+        {0},
     };
-    TRY(store_add_iteration(run->store, &record, err));
+    TRY(store_insert(run->store, "iteration_records", row, NULL, err));
     for (int i = 0; i < iteration->trial_count; i++)
         TRY(record_trial(iteration, run, &iteration->trials[i], err));
     for (int i = 0; i < iteration->candidate_count; i++)

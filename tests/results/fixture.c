@@ -3,11 +3,13 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "results/store/records.h"
 #include "tests/support/check.h"
 
 enum { NAME_SIZE = 64, MAX_MEMBERS = 128, CURVE_POINTS = 4 };
+#define PENALTY 0.0001
 
 static bool is_held(int iteration)
 {
@@ -63,49 +65,52 @@ static adanet_status add_subnetwork(struct store *store, int iteration, int k, b
     cJSON *layers =
         parsed("[{'name': 'input', 'type': 'numeric', 'width': 4, 'inputs': []},"
                " {'name': 'logits', 'type': 'dense', 'width': 1, 'inputs': ['input']}]");
-    struct subnetwork_record record = {
-        .name = name,
-        .iteration = iteration,
-        .status = failed ? "failed" : "trained",
-        .reason = failed ? "its loss diverged" : "scored",
-        .selected = k == 1 && !is_held(iteration),
-        .architecture = k < 2 ? "2x32 relu" : "linear",
-        .spec = spec,
-        .layers = layers,
-        .complexity = k,
-        .parameters = 100 * (int64_t)(k + 1),
-        .loss = failed ? NAN : loss_of(iteration, k),
-        .metric = NAN,
-        .seconds = 0.5,
+    double loss = failed ? NAN : loss_of(iteration, k);
+    const struct sql_column row[] = {
+        {"name", TEXT(name)},
+        {"iteration", INTEGER(iteration)},
+        {"status", TEXT(failed ? "failed" : "trained")},
+        {"reason", TEXT(failed ? "its loss diverged" : "scored")},
+        {"selected", INTEGER(k == 1 && !is_held(iteration))},
+        {"architecture", TEXT(k < 2 ? "2x32 relu" : "linear")},
+        {"spec", JSON(spec)},
+        {"layers", JSON(layers)},
+        {"complexity", REAL(k)},
+        {"parameters", INTEGER(100 * (int64_t)(k + 1))},
+        {"loss", REAL(loss)},
+        {"seconds", REAL(0.5)},
+        {"train_flops", REAL(0)},
+        {0},
     };
-    adanet_status status = store_add_subnetwork(store, &record, &test_error);
+    adanet_status status = store_insert(store, "subnetwork_records", row, NULL, &test_error);
     cJSON_Delete(spec);
     cJSON_Delete(layers);
     TRY(status);
 
     struct summary_record curve = {
         .scope = SCOPE_SUBNETWORK, .name = name, .iteration = iteration, .tag = "loss"};
-    TRY(add_curve(store, curve, record.loss / 2));
+    TRY(add_curve(store, curve, loss / 2));
     curve.evaluation = true;
-    TRY(add_curve(store, curve, record.loss));
+    TRY(add_curve(store, curve, loss));
     curve.fold = 1;
-    return add_curve(store, curve, 3 * record.loss);
+    return add_curve(store, curve, 3 * loss);
 }
 
-static adanet_status add_ensemble_summaries(struct store *store, const struct ensemble_record *of)
+static adanet_status add_ensemble_summaries(struct store *store, const char *name, int iteration,
+                                            double loss)
 {
     struct summary_record summary = {.scope = SCOPE_ENSEMBLE,
-                                     .name = of->name,
-                                     .iteration = of->iteration,
+                                     .name = name,
+                                     .iteration = iteration,
                                      .fold = -1,
                                      .tag = "adanet_loss"};
-    TRY(add_curve(store, summary, of->loss + of->complexity_regularization));
+    TRY(add_curve(store, summary, loss + PENALTY));
     summary.tag = "loss";
-    TRY(add_curve(store, summary, of->loss));
+    TRY(add_curve(store, summary, loss));
     summary.tag = "mixture_weight_norms/subnetwork_0";
-    TRY(add_curve(store, summary, of->members[0].norm));
+    TRY(add_curve(store, summary, 1.0 / (iteration + 1)));
     summary.tag = "architecture";
-    summary.text = of->architecture;
+    summary.text = "| net |";
     summary.evaluation = true;
     return store_add_summary(store, &summary, &test_error);
 }
@@ -114,14 +119,11 @@ static adanet_status add_ensemble_summaries(struct store *store, const struct en
 static adanet_status add_ensemble(struct store *store, int iteration, int born, int k, bool failed)
 {
     char names[MAX_MEMBERS][NAME_SIZE];
-    struct ensemble_member_record members[MAX_MEMBERS];
     int count = 0;
     for (int t = 0; t <= born; t++) {
         if (t < born && is_held(t))
             continue;
         (void)snprintf(names[count], NAME_SIZE, "t%d_net%d", t, t < born ? 1 : k);
-        double weight = 1.0 / (born + 1);
-        members[count] = (struct ensemble_member_record){names[count], weight, weight};
         count++;
     }
     char name[NAME_SIZE];
@@ -129,30 +131,39 @@ static adanet_status add_ensemble(struct store *store, int iteration, int born, 
     bool incumbent = born < iteration;
     double loss = is_held(born) ? 1 + loss_of(born, k) : loss_of(born, k);
     cJSON *metrics = parsed("{'auc': %d}", k);
-    struct ensemble_record record = {
-        .name = name,
-        .iteration = iteration,
-        .position = incumbent ? 0 : k + 1,
-        .strategy = "grow",
-        .ensembler = "complexity_regularized",
-        .status = failed ? "failed" : "trained",
-        .reason = "compared by adanet_loss",
-        .selected = k == 1 && incumbent == is_held(iteration),
-        .incumbent = incumbent,
-        .architecture = "| net |",
-        .members = members,
-        .member_count = count,
-        .loss = failed ? NAN : loss,
-        .complexity_regularization = 0.0001,
-        .metric = failed ? NAN : 0.5 + 0.01 * k,
-        .metrics = failed ? NULL : metrics,
-        .parameters = 200 * (int64_t)(count - 1) + 100 * (int64_t)(k + 1),
-        .seconds = 0.5,
+    loss = failed ? NAN : loss;
+    const struct sql_column row[] = {
+        {"name", TEXT(name)},
+        {"iteration", INTEGER(iteration)},
+        {"position", INTEGER(incumbent ? 0 : k + 1)},
+        {"strategy", TEXT("grow")},
+        {"ensembler", TEXT("complexity_regularized")},
+        {"status", TEXT(failed ? "failed" : "trained")},
+        {"reason", TEXT("compared by adanet_loss")},
+        {"selected", INTEGER(k == 1 && incumbent == is_held(iteration))},
+        {"incumbent", INTEGER(incumbent)},
+        {"member_names", TEXT("| net |")},
+        {"loss", REAL(loss)},
+        {"complexity_regularization", REAL(PENALTY)},
+        {"metric_value", REAL(failed ? NAN : 0.5 + 0.01 * k)},
+        {"metrics", JSON(failed ? NULL : metrics)},
+        {"parameters", INTEGER(200 * (int64_t)(count - 1) + 100 * (int64_t)(k + 1))},
+        {"seconds", REAL(0.5)},
+        {0},
     };
-    adanet_status status = store_add_ensemble(store, &record, &test_error);
+    int64_t id = 0;
+    adanet_status status = store_insert(store, "ensemble_records", row, &id, &test_error);
     cJSON_Delete(metrics);
     TRY(status);
-    return incumbent ? ADANET_OK : add_ensemble_summaries(store, &record);
+    for (int i = 0; i < count; i++) {
+        const struct sql_column member[] = {
+            {"ensemble", INTEGER(id)},        {"position", INTEGER(i)},
+            {"name", TEXT(names[i])},         {"weight", REAL(1.0 / (born + 1))},
+            {"norm", REAL(1.0 / (born + 1))}, {0},
+        };
+        TRY(store_insert(store, "member_records", member, NULL, &test_error));
+    }
+    return incumbent ? ADANET_OK : add_ensemble_summaries(store, name, iteration, loss);
 }
 
 static adanet_status add_generator_summaries(struct store *store, int iteration)
@@ -185,14 +196,19 @@ static adanet_status add_iteration(struct store *store, int iteration, int subne
     TRY(add_generator_summaries(store, iteration));
 
     cJSON *state = parsed("{'at': %d}", iteration);
-    struct iteration_record record = {
-        .iteration = iteration,
-        .winner = quoted("t%d_net1_grow_complexity_regularized", iteration - is_held(iteration)),
-        .global_step = 100 * (int64_t)(iteration + 1),
-        .seconds = 1,
-        .state = state,
+    const char *winner =
+        quoted("t%d_net1_grow_complexity_regularized", iteration - is_held(iteration));
+    const struct sql_column row[] = {
+        {"iteration", INTEGER(iteration)},
+        {"winner", TEXT(winner)},
+        {"global_step", INTEGER(100 * (int64_t)(iteration + 1))},
+        {"seconds", REAL(1)},
+        {"train_flops", REAL(0)},
+        {"ended_at", REAL((double)time(NULL))},
+        {"state", JSON(state)},
+        {0},
     };
-    adanet_status status = store_add_iteration(store, &record, &test_error);
+    adanet_status status = store_insert(store, "iteration_records", row, NULL, &test_error);
     cJSON_Delete(state);
     return status;
 }

@@ -6,10 +6,8 @@ static double best_adanet_loss(const struct iteration *iteration, const struct t
     double alone = NAN, shared = NAN;
     for (int i = 0; i < iteration->candidate_count; i++) {
         const struct candidate *candidate = &iteration->candidates[i];
-        const struct ensemble *ensemble = &candidate->ensemble;
         double *best = candidate->strategy == STRATEGY_ALL ? &shared : &alone;
-        if (candidate_is_live(candidate) &&
-            member_position(ensemble->members, ensemble->count, trial->member) >= 0)
+        if (candidate_is_live(candidate) && candidate_holds(candidate, trial))
             *best = fmin(*best, candidate->score.loss + candidate->score.penalty);
     }
     return isnan(alone) ? shared : alone;
@@ -33,14 +31,12 @@ cJSON *report_folds(const struct trial *trial)
 cJSON *report_trial(const struct iteration *iteration, const struct trial *trial)
 {
     const struct member *member = trial->member;
-    const struct ensemble *winners = &iteration->winner->ensemble;
     cJSON *report = cJSON_CreateObject();
     json_add_text(report, "name", member_name(member));
     json_add_number(report, "iteration", member_iteration(member));
     json_add_text(report, "status", outcome_names[trial->verdict.outcome]);
     json_add_text(report, "reason", trial->verdict.reason);
-    json_add_bool(report, "selected",
-                  member_position(winners->members, winners->count, member) >= 0);
+    json_add_bool(report, "selected", candidate_holds(iteration->winner, trial));
     json_add_number(report, "loss", trial->score.loss);
     json_add_number(report, "metric", trial->score.metric);
     json_add_copy(report, "metrics", trial->score.metrics);

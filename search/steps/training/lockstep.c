@@ -74,20 +74,12 @@ static adanet_status find_stream(struct lockstep *lockstep, struct member *membe
 }
 
 /* A candidate trains as long as its own new members do; the incumbent is scored as long as any. */
-static bool follows(const struct candidate *candidate, const struct trial *trial)
-{
-    const struct ensemble *ensemble = &candidate->ensemble;
-    return trial->tasks &&
-           (candidate->is_incumbent ||
-            member_position(ensemble->members, ensemble->count, trial->member) >= 0);
-}
-
 static int64_t last_step(const struct iteration *iteration, const struct candidate *candidate)
 {
     int64_t last = 0;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct task *task = iteration->trials[i].tasks;
-        if (follows(candidate, &iteration->trials[i]))
+        if (task && (candidate->is_incumbent || candidate_holds(candidate, &iteration->trials[i])))
             last = MAX(last, task->progress.state == TASK_RUNNING ? task->setup.step_count
                                                                   : task->progress.step);
     }

@@ -131,11 +131,16 @@ static void add_state_with_key(const char *run, const char *key, const char *new
     assert_non_null(value);
     if (new_key)
         json_add_copy(json, new_key, value);
-    struct iteration_record record = {1, json_text(json, "winner", "none"), .state = json};
+    const struct sql_column row[] = {
+        {"iteration", INTEGER(1)},   {"winner", TEXT(json_text(json, "winner", "none"))},
+        {"global_step", INTEGER(0)}, {"ended_at", REAL(0)},
+        {"state", JSON(json)},       {0},
+    };
     struct store *store;
     assert_ok(store_open(scratch_path("%s", run), false, &store, &test_error));
     assert_ok(store_begin(store, &test_error));
-    assert_ok(store_end(store, store_add_iteration(store, &record, &test_error), &test_error));
+    assert_ok(store_end(store, store_insert(store, "iteration_records", row, NULL, &test_error),
+                        &test_error));
     store_close(store);
     cJSON_Delete(value);
     cJSON_Delete(json);
