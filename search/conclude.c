@@ -82,7 +82,7 @@ static void summarize(const struct search *search, struct arena *arena, cJSON *s
     json_add_text(summary, "run", search->run.directory);
     json_add_number(summary, "iterations", progress->totals.iterations);
     json_add_number(summary, "members", progress->leader.ensemble.count);
-    json_add_number(summary, "subnetworks", progress->subnetwork_count);
+    json_add_number(summary, "subnetworks", cJSON_GetArraySize(progress->reports));
     json_add_text(summary, "stop_reason", search->budget.stop.reason);
     json_add_text(summary, "stop_message", search->budget.stop.message);
     json_add_number(summary, "train_flops", progress->totals.train_flops);

@@ -82,12 +82,12 @@ struct trial *iteration_trial(const struct iteration *iteration, const struct me
     return NULL;
 }
 
-int iteration_live_trials(const struct iteration *iteration)
+int count_trials(const struct iteration *iteration, bool (*test)(const struct trial *))
 {
-    int live = 0;
+    int count = 0;
     for (int i = 0; i < iteration->trial_count; i++)
-        live += trial_is_live(&iteration->trials[i]);
-    return live;
+        count += test(&iteration->trials[i]);
+    return count;
 }
 
 bool trial_awaits_guides(const struct trial *trial)

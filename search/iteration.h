@@ -84,7 +84,7 @@ adanet_status iteration_build_member(const struct iteration *iteration, const cJ
 
 /* The trial of this member, or NULL for a member of an earlier iteration. */
 struct trial *iteration_trial(const struct iteration *iteration, const struct member *member);
-int iteration_live_trials(const struct iteration *iteration);
+int count_trials(const struct iteration *iteration, bool (*test)(const struct trial *));
 
 static inline bool trial_is_live(const struct trial *trial)
 {

@@ -27,8 +27,7 @@ struct totals {
 struct progress {
     struct leader leader;
     struct totals totals;
-    int subnetwork_count;
-    cJSON *reports; /* one on each of those, for the generator */
+    cJSON *reports; /* one on each subnetwork that was tried, for the generator */
     bool generator_finished;
     char finish_reason[512];
 };

@@ -56,6 +56,7 @@ adanet_status search_run(struct search *search, adanet_error *err)
 {
     const struct problem *problem = &search->problem;
     budget_start_training(&search->budget);
+    search->run.last_checkpoint = search->budget.training_started;
     while (!budget_is_spent(&search->budget)) {
         struct iteration iteration = iteration_new(problem, &search->progress);
         adanet_status status = grow(search, &iteration, err);

@@ -65,7 +65,7 @@ struct budget budget_new(const struct problem *problem, const struct progress *p
 
 void budget_start_training(struct budget *budget)
 {
-    budget->training_started = budget->last_checkpoint = clock_seconds();
+    budget->training_started = clock_seconds();
     budget->earlier_flops = budget->progress->totals.train_flops;
     budget->deadline = budget->started + or_infinity(budget->problem->config.run.time_limit);
 }
@@ -73,17 +73,6 @@ void budget_start_training(struct budget *budget)
 void budget_note_restored(struct budget *budget, double flops)
 {
     budget->earlier_flops += flops;
-}
-
-bool budget_wants_checkpoint(const struct budget *budget)
-{
-    double interval = or_infinity(budget->problem->config.run.checkpoint_seconds);
-    return clock_seconds() >= budget->last_checkpoint + interval;
-}
-
-void budget_note_checkpoint(struct budget *budget)
-{
-    budget->last_checkpoint = clock_seconds();
 }
 
 void budget_stop(struct budget *budget, const char *reason, const char *format, ...)
@@ -186,12 +175,6 @@ struct allowance budget_allowance(const struct budget *budget)
         allowance.flops_left = fmin(allowance.flops_left, in_time);
     }
     return allowance;
-}
-
-double budget_flops_left(const struct budget *budget)
-{
-    return or_infinity(budget->problem->config.run.max_flops) -
-           budget->progress->totals.train_flops;
 }
 
 double budget_fraction(const struct budget *budget, double iteration_fraction,

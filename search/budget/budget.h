@@ -24,7 +24,7 @@ struct budget {
     struct stop stop;
     struct forecast forecast;
     double started, deadline; /* on clock_seconds(); the deadline may be infinite */
-    double training_started, last_checkpoint, last_event;
+    double training_started, last_event;
     double earlier_flops;  /* done before this invocation */
     double first_fraction; /* of the search, likewise; NaN until the first event */
 };
@@ -35,10 +35,6 @@ void budget_start_training(struct budget *budget);
 
 /* Work restored from a checkpoint says nothing of this invocation's speed. */
 void budget_note_restored(struct budget *budget, double flops);
-
-/* Whether checkpoint_seconds have passed since the last one was noted. */
-bool budget_wants_checkpoint(const struct budget *budget);
-void budget_note_checkpoint(struct budget *budget);
 
 /* Ends the search. The first reason stands. */
 void budget_stop(struct budget *budget, const char *reason, const char *format, ...)
@@ -55,9 +51,6 @@ bool budget_is_out_of_time(struct budget *budget);
 double budget_solving_deadline(const struct budget *budget);
 
 struct allowance budget_allowance(const struct budget *budget);
-
-/* What max_flops leaves; infinite without it. */
-double budget_flops_left(const struct budget *budget);
 
 /* How far along the search is by the limit that it will reach first, given how far along the
  * iteration under way is and the work that it has done. */

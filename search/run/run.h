@@ -10,8 +10,9 @@ struct run {
     const char *directory;
     char model_path[PATH_MAX], checkpoint_path[PATH_MAX];
     struct store *store;
-    cJSON *facts;      /* what the database records of this search */
-    uint64_t identity; /* a hash of its data and settings */
+    cJSON *facts;           /* what the database records of this search */
+    uint64_t identity;      /* a hash of its data and settings */
+    double last_checkpoint; /* on clock_seconds(); at first, when training started */
 };
 
 /* Commits each value of the object as a fact. */

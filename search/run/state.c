@@ -73,21 +73,18 @@ static bool is_real_gain(const struct iteration *iteration)
     return before - after > problem->config.run.min_gain * fabs(before);
 }
 
-static bool all_failed(const struct iteration *iteration)
+static bool has_failed(const struct trial *trial)
 {
-    for (int i = 0; i < iteration->trial_count; i++) {
-        if (iteration->trials[i].verdict.outcome != OUTCOME_FAILED)
-            return false;
-    }
-    return iteration->trial_count > 0;
+    return trial->verdict.outcome == OUTCOME_FAILED;
 }
 
 static struct totals totals_after(const struct iteration *iteration)
 {
     const struct totals *before = &iteration->progress->totals;
+    int failed = count_trials(iteration, has_failed);
     return (struct totals){
         .stale = is_real_gain(iteration) ? 0 : before->stale + 1,
-        .failures = all_failed(iteration) ? before->failures + 1 : 0,
+        .failures = failed > 0 && failed == iteration->trial_count ? before->failures + 1 : 0,
         .global_step = before->global_step + iteration_steps(iteration),
         .train_flops = before->train_flops + iteration_flops(iteration),
         .effort = before->effort + iteration_effort(iteration),
@@ -97,7 +94,7 @@ static struct totals totals_after(const struct iteration *iteration)
 adanet_status state_after(const struct iteration *iteration, cJSON **out, adanet_error *err)
 {
     const struct candidate *winner = iteration->winner;
-    struct member **needed;
+    OWNED(free) struct member **needed = NULL;
     int needed_count;
     TRY(ensemble_closure(&winner->ensemble, &needed, &needed_count, err));
 
@@ -119,7 +116,6 @@ adanet_status state_after(const struct iteration *iteration, cJSON **out, adanet
         json_add_text(networks, NULL, member_name(needed[i]));
     for (int i = 0; i < iteration->trial_count; i++)
         json_add(reports, NULL, report_trial(iteration, &iteration->trials[i]));
-    free(needed);
     return json_hand_over(json, out, err);
 }
 
@@ -175,7 +171,6 @@ static adanet_status adopt(struct progress *progress, const struct state *state,
     cJSON_ArrayForEach (report, state->reports) {
         if (!json_add(progress->reports, NULL, cJSON_Duplicate(report, true)))
             return fail_memory(err);
-        progress->subnetwork_count++;
     }
     return ADANET_OK;
 }

@@ -74,7 +74,8 @@ static void check_budgets(const struct problem *problem, struct trial *trial, bo
 void iteration_admit(struct iteration *iteration, struct budget *budget)
 {
     const struct run_settings *run = &iteration->problem->config.run;
-    double flops_left = budget_flops_left(budget);
+    double flops_left =
+        run->max_flops > 0 ? run->max_flops - iteration->progress->totals.train_flops : INFINITY;
     const char *limit = NULL; /* one that turned a trial away */
     int admitted = 0;
     for (int i = 0; i < iteration->trial_count; i++) {

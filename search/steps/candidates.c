@@ -113,7 +113,7 @@ static adanet_status apply_strategy(struct iteration *iteration, enum strategy s
 {
     struct arena *arena = &iteration->arena;
     if (strategy == STRATEGY_ALL) {
-        if (iteration_live_trials(iteration) == 0)
+        if (count_trials(iteration, trial_is_live) == 0)
             return ADANET_OK;
         gather(iteration, strategy, iteration->trials, iteration->trial_count, &group);
         const char *name = arena_printf(arena, "t%d_all_%s", iteration->number, ensembler->label);

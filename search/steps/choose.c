@@ -133,7 +133,7 @@ static adanet_status fail_without_winner(const struct iteration *iteration, adan
 {
     const char *name = member_name(iteration->trials[0].member);
     const struct verdict *verdict = &iteration->trials[0].verdict;
-    if (iteration->candidate_count > 0 && iteration_live_trials(iteration) > 0) {
+    if (iteration->candidate_count > 0 && count_trials(iteration, trial_is_live) > 0) {
         name = iteration->candidates[iteration->candidate_count - 1].name;
         verdict = &iteration->candidates[iteration->candidate_count - 1].verdict;
     }

@@ -16,11 +16,12 @@
 
 struct trainer {
     struct iteration *iteration;
-    const struct config *config;
+    const struct run_settings *settings;
     struct budget *budget;
     struct placement *placement;
     struct run *run;
-    int64_t unsaved_steps; /* since the last checkpoint */
+    struct lockstep *lockstep; /* NULL where tasks advance on their own */
+    int64_t unsaved_steps;     /* since the last checkpoint */
     bool has_stopgap;
 };
 
@@ -41,20 +42,11 @@ static void note_failures(struct iteration *iteration, int end_fold)
     }
 }
 
-static bool any_trial_is_finished(const struct iteration *iteration)
-{
-    for (int i = 0; i < iteration->trial_count; i++) {
-        if (trial_is_finished(&iteration->trials[i]))
-            return true;
-    }
-    return false;
-}
-
 /* With time up, the trials that have finished compete, if their mixtures are ready too. */
 static adanet_status end_early(struct trainer *trainer, adanet_error *err)
 {
     struct iteration *iteration = trainer->iteration;
-    if (!any_trial_is_finished(iteration) || config_runs_in_lockstep(trainer->config) ||
+    if (count_trials(iteration, trial_is_finished) == 0 || trainer->lockstep ||
         iteration->problem->replay) {
         iteration->is_out_of_time = true;
         return fail(err, ADANET_CANCELLED, "time is up");
@@ -69,9 +61,10 @@ static adanet_status end_early(struct trainer *trainer, adanet_error *err)
 
 static bool checkpoint_is_due(const struct trainer *trainer)
 {
-    int64_t interval = trainer->config->run.checkpoint_steps;
-    return (interval > 0 && trainer->unsaved_steps >= interval) ||
-           budget_wants_checkpoint(trainer->budget);
+    int64_t steps = trainer->settings->checkpoint_steps;
+    double seconds = trainer->settings->checkpoint_seconds;
+    return (steps > 0 && trainer->unsaved_steps >= steps) ||
+           (seconds > 0 && clock_seconds() >= trainer->run->last_checkpoint + seconds);
 }
 
 /* Were a lack of memory to end the search here, it would do so on every try. */
@@ -80,7 +73,7 @@ static adanet_status save_in_passing(struct trainer *trainer, adanet_error *err)
     TRY(placement_gather(trainer->placement, err));
     adanet_status status = checkpoint_save(trainer->iteration, trainer->run, err);
     trainer->unsaved_steps = 0;
-    budget_note_checkpoint(trainer->budget);
+    trainer->run->last_checkpoint = clock_seconds();
     if (status != ADANET_ERR_NOMEM)
         return status;
     observer_tell(trainer->iteration->problem->observer, ADANET_WARNING,
@@ -99,7 +92,7 @@ static adanet_status between_rounds(struct trainer *trainer, adanet_error *err)
     if (budget_is_out_of_time(trainer->budget))
         return end_early(trainer, err);
     if (!progress_has_leader(iteration->progress) && !trainer->has_stopgap &&
-        any_trial_is_finished(iteration)) {
+        count_trials(iteration, trial_is_finished) > 0) {
         TRY(publish_stopgap(trainer->run, iteration, err));
         trainer->has_stopgap = true;
     }
@@ -108,14 +101,23 @@ static adanet_status between_rounds(struct trainer *trainer, adanet_error *err)
 
 static int64_t steps_to_checkpoint(const struct trainer *trainer)
 {
-    int64_t interval = trainer->config->run.checkpoint_steps;
+    int64_t interval = trainer->settings->checkpoint_steps;
     return interval > 0 ? MAX(interval - trainer->unsaved_steps, 1) : INT64_MAX;
 }
 
-static double round_seconds(const struct config *config)
+static adanet_status train_round(struct trainer *trainer, adanet_error *err)
 {
-    double limit = config->run.time_limit;
-    return limit > 0 ? fmin(ROUND_SECONDS, limit / 100) : ROUND_SECONDS;
+    double limit = trainer->settings->time_limit;
+    double seconds = limit > 0 ? fmin(ROUND_SECONDS, limit / 100) : ROUND_SECONDS;
+    double end = clock_seconds() + seconds;
+    do {
+        int64_t most = steps_to_checkpoint(trainer), steps = 0;
+        TRY(trainer->lockstep ? lockstep_advance(trainer->lockstep, most, &steps, err)
+                              : placement_round(trainer->placement, seconds, most, &steps, err));
+        trainer->unsaved_steps += steps;
+    } while (trainer->lockstep && placement_has_work(trainer->placement) && clock_seconds() < end &&
+             !checkpoint_is_due(trainer));
+    return ADANET_OK;
 }
 
 static adanet_status train_folds(struct trainer *trainer, struct stage stage, adanet_error *err)
@@ -123,10 +125,7 @@ static adanet_status train_folds(struct trainer *trainer, struct stage stage, ad
     struct placement *placement = trainer->placement;
     TRY(placement_stage(placement, trainer->iteration, stage, err));
     while (placement_has_work(placement) && !trainer->budget->stop.reason) {
-        int64_t steps = 0;
-        TRY(placement_round(placement, round_seconds(trainer->config), steps_to_checkpoint(trainer),
-                            &steps, err));
-        trainer->unsaved_steps += steps;
+        TRY(train_round(trainer, err));
         TRY(between_rounds(trainer, err));
     }
     note_failures(trainer->iteration, stage.end_fold);
@@ -141,15 +140,6 @@ static void forget_spare_folds(struct iteration *iteration, struct stage stage)
         for (int k = 0; trial->tasks && !trial_is_live(trial) && k < stage.spare_folds; k++)
             task_restart(&trial->tasks[stage.end_fold + k]);
     }
-}
-
-static bool awaits_guides(const struct iteration *iteration)
-{
-    for (int i = 0; i < iteration->trial_count; i++) {
-        if (trial_awaits_guides(&iteration->trials[i]))
-            return true;
-    }
-    return false;
 }
 
 /* First the folds that tell what to abandon, then those that tell where to stop, then the rest,
@@ -168,7 +158,7 @@ static adanet_status train_apart(struct trainer *trainer, adanet_error *err)
         forget_spare_folds(iteration, scouting);
     }
     int guides = stopping_guide_count(problem);
-    if (done < guides && awaits_guides(iteration)) {
+    if (done < guides && count_trials(iteration, trial_awaits_guides) > 0) {
         struct stage guiding = {done, .end_fold = guides, .spare_folds = folds - guides};
         TRY(train_folds(trainer, guiding, err));
         if (trainer->budget->stop.reason)
@@ -181,69 +171,29 @@ static adanet_status train_apart(struct trainer *trainer, adanet_error *err)
     TRY(train_folds(trainer, (struct stage){done, .end_fold = folds}, err));
     if (trainer->budget->stop.reason)
         return ADANET_OK;
-    for (int i = 0; i < iteration->trial_count; i++)
-        stopping_extend_forest(problem, &iteration->trials[i]);
+    stopping_tell_forests(iteration, task_extend);
     return train_folds(trainer, (struct stage){.end_fold = folds}, err);
 }
 
-static adanet_status train_in_lockstep(struct trainer *trainer, struct lockstep *lockstep,
-                                       adanet_error *err)
-{
-    struct iteration *iteration = trainer->iteration;
-    TRY(placement_stage(trainer->placement, iteration, lockstep_stage(lockstep), err));
-    while (placement_has_work(trainer->placement)) {
-        double end = clock_seconds() + round_seconds(trainer->config);
-        do {
-            int64_t before = iteration->lockstep_step;
-            TRY(lockstep_advance(lockstep, steps_to_checkpoint(trainer), err));
-            trainer->unsaved_steps += iteration->lockstep_step - before;
-        } while (placement_has_work(trainer->placement) && clock_seconds() < end &&
-                 !checkpoint_is_due(trainer));
-        TRY(between_rounds(trainer, err));
-    }
-    note_failures(iteration, iteration->problem->folds.count);
-    return ADANET_OK;
-}
-
-/* Only where tasks advance on their own can one be left unstarted. */
-static void let_tasks_halt(struct iteration *iteration)
-{
-    for (int i = 0; i < iteration->trial_count; i++) {
-        for (int fold = 0; fold < iteration->trials[i].task_count; fold++) {
-            struct task_setup *setup = &iteration->trials[i].tasks[fold].setup;
-            setup->halt = setup->spread ? NULL : &iteration->halt;
-        }
-    }
-}
-
-static adanet_status train(struct trainer *trainer, struct lockstep *lockstep, adanet_error *err)
-{
-    struct iteration *iteration = trainer->iteration;
-    TRY(checkpoint_restore(iteration, trainer->run, err));
-    budget_note_restored(trainer->budget, iteration_flops(iteration));
-    TRY(lockstep ? train_in_lockstep(trainer, lockstep, err) : train_apart(trainer, err));
-    for (int i = 0; i < iteration->trial_count; i++)
-        stopping_settle_forest(iteration->problem, &iteration->trials[i]);
-    return ADANET_OK;
-}
+OWNABLE(lockstep_close)
 
 adanet_status iteration_train(struct iteration *iteration, struct budget *budget,
                               struct placement *placement, struct run *run, adanet_error *err)
 {
-    struct trainer trainer = {iteration, &iteration->problem->config, budget, placement,
-                              .run = run};
+    const struct config *config = &iteration->problem->config;
     TRY(placement_begin(placement, iteration, err));
     TRY(iteration_make_tasks(iteration, placement, err));
+    OWNED(lockstep_close) struct lockstep *lockstep = NULL;
+    if (config_runs_in_lockstep(config))
+        TRY(lockstep_new(iteration, placement, &lockstep, err));
+    TRY(checkpoint_restore(iteration, run, err));
+    budget_note_restored(budget, iteration_flops(iteration));
 
-    struct lockstep *lockstep = NULL;
-    adanet_status status = ADANET_OK;
-    if (config_runs_in_lockstep(trainer.config))
-        status = lockstep_new(iteration, placement, &lockstep, err);
-    else
-        let_tasks_halt(iteration);
-    if (status == ADANET_OK)
-        status = train(&trainer, lockstep, err);
-    lockstep_close(lockstep);
+    struct trainer trainer = {iteration, &config->run, budget,
+                              placement, run,          .lockstep = lockstep};
+    TRY(lockstep ? train_folds(&trainer, lockstep_stage(lockstep), err)
+                 : train_apart(&trainer, err));
+    stopping_tell_forests(iteration, task_use_step);
     iteration->trained = clock_seconds();
-    return status;
+    return ADANET_OK;
 }

@@ -17,7 +17,7 @@ int abandon_scouting_folds(const struct iteration *iteration)
     const struct sample *held_out = &problem->samples.held_out;
     int folds = (held_out->part_count + 4) / 5;
     bool has_reference =
-        progress_has_leader(iteration->progress) || iteration_live_trials(iteration) > 1;
+        progress_has_leader(iteration->progress) || count_trials(iteration, trial_is_live) > 1;
     bool applies = problem->config.abandon && !problem->replay && has_reference &&
                    held_out->part_count >= 3 && sample_part_start(held_out, folds) >= FEWEST_ROWS;
     return applies ? folds : 0;

@@ -217,11 +217,12 @@ static void advance_mixture(void *context, size_t index, int thread)
     }
 }
 
-adanet_status lockstep_advance(struct lockstep *lockstep, int64_t most, adanet_error *err)
+adanet_status lockstep_advance(struct lockstep *lockstep, int64_t most, int64_t *steps,
+                               adanet_error *err)
 {
     struct iteration *iteration = lockstep->iteration;
     const struct problem *problem = iteration->problem;
-    lockstep->steps = (int)MIN(lockstep->slice_steps, most);
+    *steps = lockstep->steps = (int)MIN(lockstep->slice_steps, most);
     lockstep->rows.count = (size_t)lockstep->steps * (size_t)lockstep->batches.size;
     batches_fill(&lockstep->batches, iteration->lockstep_step, lockstep->steps,
                  lockstep->rows.items);

@@ -19,5 +19,6 @@ void lockstep_close(struct lockstep *lockstep);
 /* Every task, with the taps that the mixtures read. */
 struct stage lockstep_stage(const struct lockstep *lockstep);
 
-/* Takes one slice, of at most `most` steps. */
-adanet_status lockstep_advance(struct lockstep *lockstep, int64_t most, adanet_error *err);
+/* Takes one slice, of at most `most` steps, and gives their number. */
+adanet_status lockstep_advance(struct lockstep *lockstep, int64_t most, int64_t *steps,
+                               adanet_error *err);

@@ -122,21 +122,13 @@ static int64_t step_by_other_folds(const struct problem *problem, const struct t
     return best_step;
 }
 
-static void tell_folds(const struct problem *problem, struct trial *trial,
-                       void (*tell)(struct task *task, int64_t step))
+void stopping_tell_forests(struct iteration *iteration, void (*tell)(struct task *, int64_t step))
 {
-    if (!trial_is_live(trial) || !trial->tasks->setup.awaits_step)
-        return;
-    for (int fold = 0; fold < problem->folds.count; fold++)
-        tell(&trial->tasks[fold], step_by_other_folds(problem, trial, fold));
-}
-
-void stopping_extend_forest(const struct problem *problem, struct trial *trial)
-{
-    tell_folds(problem, trial, task_extend);
-}
-
-void stopping_settle_forest(const struct problem *problem, struct trial *trial)
-{
-    tell_folds(problem, trial, task_use_step);
+    for (int i = 0; i < iteration->trial_count; i++) {
+        struct trial *trial = &iteration->trials[i];
+        if (!trial_is_live(trial) || !trial->tasks->setup.awaits_step)
+            continue;
+        for (int fold = 0; fold < trial->task_count; fold++)
+            tell(&trial->tasks[fold], step_by_other_folds(iteration->problem, trial, fold));
+    }
 }

@@ -18,7 +18,5 @@ void stopping_prepare(const struct problem *problem, struct trial *trial, struct
 /* Tells the other folds where to stop, once the guides have finished. */
 void stopping_follow_guides(const struct problem *problem, struct trial *trial);
 
-/* For a forest whose folds have all finished: the first sends on those that need more trees, and
- * the second then gives each its number. */
-void stopping_extend_forest(const struct problem *problem, struct trial *trial);
-void stopping_settle_forest(const struct problem *problem, struct trial *trial);
+/* Once the forests' folds have finished, tells each the step that suits the others. */
+void stopping_tell_forests(struct iteration *iteration, void (*tell)(struct task *, int64_t step));

@@ -94,6 +94,9 @@ static adanet_status make_tasks(struct iteration *iteration, struct placement *p
         setup->owners = problem->dataset->groups;
         setup->pool = problem->pool;
         placement_equip(placement, position, setup);
+        /* Only where tasks advance on their own can one be left unstarted. */
+        if (own_rank(placement) == 0 && !setup->spread && !config_runs_in_lockstep(config))
+            setup->halt = &iteration->halt;
         choose_scoring_rows(problem, fold, arena, setup);
         TRY(cache_feed(problem->cache, member, fold, &setup->feed, err));
         TRY(find_teacher(iteration, arena, fit, fold, teachers, &setup->feed.teacher, err));
