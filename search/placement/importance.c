@@ -1,7 +1,7 @@
 #include "search/placement/importance.h"
 
 #include "adanet/base/clock.h"
-#include "search/placement/ranks/announce.h"
+#include "search/placement/stage.h"
 
 struct importance_order {
     double max_flops, seconds;
@@ -95,7 +95,7 @@ adanet_status placement_importance(struct placement *placement, const struct pro
     if (workers_have_sample && clock_seconds() < deadline) {
         bool complete = false;
         struct iteration no_trials = iteration_new(problem, progress);
-        TRY(announce_iteration(placement, &no_trials, err));
+        TRY(placement_begin(placement, &no_trials, err));
         TRY(order_shares(placement, max_flops, deadline, err));
         TRY(measure(problem, leader, sample, order_for(placement, 0, max_flops, deadline), arena,
                     out, err));

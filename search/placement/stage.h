@@ -5,7 +5,9 @@
 #include "search/placement/bundles.h"
 #include "search/placement/ranks/message.h"
 
-/* Before an iteration's tasks are made: has the workers make the same. */
+/* Before an iteration's tasks are made: has the workers make the same. They get a MESSAGE_MEMBER
+ * for each of the leader's members that they lack, and then a MESSAGE_ITERATION: its number, and
+ * {"leader": ..., "specs": [...]} with null for a trial that does not train. */
 adanet_status placement_begin(struct placement *placement, const struct iteration *iteration,
                               adanet_error *err);
 

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "adanet/base/random.h"
-#include "search/plugins/options.h"
 #include "search/plugins/values.h"
 
 /* What one call may record, which keeps a run's size bounded. */
@@ -150,7 +149,6 @@ static void fill_table(struct generator_call *call)
         .allocate = host_allocate,
     };
     values_serve(&call->host);
-    options_serve(&call->host);
     proposals_serve(&call->host);
 }
 

@@ -2,7 +2,6 @@ sources += files(
   'call.c',
   'generator.c',
   'host.c',
-  'options.c',
   'proposals.c',
   'values.c',
 )

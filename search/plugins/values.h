@@ -1,4 +1,4 @@
-/* The host table's functions for reading. */
+/* The host table's functions for reading the view, and the generator's options. */
 #pragma once
 
 #include "search/plugins/call.h"

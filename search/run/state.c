@@ -6,7 +6,7 @@
 
 #include "ensemble/model/file/decode.h"
 #include "ensemble/model/file/encode.h"
-#include "search/plugins/view/report.h"
+#include "search/plugins/view/view.h"
 
 static const struct field winner_fields[] = {
     {FIELD(struct state, winner, TEXT)},

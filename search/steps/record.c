@@ -5,7 +5,7 @@
 #include "adanet/base/clock.h"
 #include "ensemble/model/describe.h"
 #include "ensemble/model/file/encode.h"
-#include "search/plugins/view/report.h"
+#include "search/plugins/view/view.h"
 #include "search/run/state.h"
 #include "search/run/summaries.h"
 #include "search/steps/judge.h"

@@ -1,5 +1,4 @@
 sources += files(
-  'announce.c',
   'dispatch.c',
   'handshake.c',
   'message.c',

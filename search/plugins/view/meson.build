@@ -1,5 +1,4 @@
 sources += files(
-  'report.c',
   'trend.c',
   'view.c',
 )
