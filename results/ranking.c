@@ -119,25 +119,21 @@ static adanet_status read_run(struct adanet_results *reader, struct leaderboard_
 adanet_status rank_runs(struct adanet_results *const *readers, size_t count,
                         const struct leaderboard_options *options, cJSON **out, adanet_error *err)
 {
-    struct run *runs = NEW(struct run, count);
-    if (!runs)
+    OWNED(free) struct run *runs = NEW(struct run, count);
+    OWNED(cJSON_Delete) cJSON *ranking = cJSON_CreateObject(), *listings = cJSON_CreateArray();
+    if (!runs || !listings)
         return fail_memory(err);
-    OWNED(cJSON_Delete) cJSON *ranking = cJSON_CreateObject();
     cJSON *descriptions = json_add_list(ranking, "runs");
-    adanet_status status = ADANET_OK;
-    for (size_t i = 0; i < count && status == ADANET_OK; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct run *run = &runs[i];
-        status = read_run(readers[i], *options, descriptions, run, err);
-        results_end(readers[i]);
+        OWNED(results_end) struct adanet_results *reader = readers[i];
+        TRY(read_run(reader, *options, descriptions, run, err));
+        json_add(listings, NULL, run->rows);
         while (run->group < i && difference(&runs[run->group], run))
             run->group++;
         json_add_number(run->about, "group", (double)run->group);
         json_add_text(run->about, "differs_in", difference(&runs[0], run));
     }
-    if (status == ADANET_OK)
-        merge(runs, count, options, ranking);
-    for (size_t i = 0; i < count; i++)
-        cJSON_Delete(runs[i].rows);
-    free(runs);
-    return status == ADANET_OK ? json_hand_over(TAKE(ranking), out, err) : status;
+    merge(runs, count, options, ranking);
+    return json_hand_over(TAKE(ranking), out, err);
 }

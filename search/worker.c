@@ -46,13 +46,12 @@ static adanet_status adopt_leader(struct worker *worker, const cJSON *json, adan
     ensemble_free(leader);
     TRY(ensemble_from_json(worker->problem->objective, json, worker->members,
                            (int)worker->member_count, leader, err));
-    struct member **needed;
+    OWNED(free) struct member **needed = NULL;
     int count;
     TRY(ensemble_closure(leader, &needed, &count, err));
     forget_members(worker);
     for (int i = 0; i < count; i++)
         worker->members[worker->member_count++] = member_retain(needed[i]);
-    free(needed);
     return cache_trim(worker->problem->cache, leader, err);
 }
 
@@ -79,14 +78,11 @@ static adanet_status start_iteration(struct worker *worker, struct rank_message 
     ARCHIVE(&message->archive, &worker->progress.totals.iterations, 1);
     iteration_free(&worker->iteration);
     worker->iteration = iteration_new(worker->problem, &worker->progress);
-    cJSON *json;
+    OWNED(cJSON_Delete) cJSON *json = NULL;
     TRY(message_read_json(message, &json, err));
-    const cJSON *leader = json_get(json, "leader");
-    adanet_status status = leader ? adopt_leader(worker, leader, err) : ADANET_OK;
-    if (status == ADANET_OK)
-        status = add_trials(&worker->iteration, json_get(json, "specs"), err);
-    cJSON_Delete(json);
-    TRY(status);
+    if (json_get(json, "leader"))
+        TRY(adopt_leader(worker, json_get(json, "leader"), err));
+    TRY(add_trials(&worker->iteration, json_get(json, "specs"), err));
     return iteration_make_tasks(&worker->iteration, worker->placement, err);
 }
 

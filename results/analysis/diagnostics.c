@@ -165,13 +165,6 @@ static void describe_regression(const struct subject *subject, cJSON *object)
 
 /* ---- Classes ---- */
 
-/* One per label of the target; valid until the next call. */
-static const double *probabilities_of(const struct subject *subject, size_t row)
-{
-    head_probabilities(&subject->head, logits_of(subject, row), subject->probabilities);
-    return subject->probabilities;
-}
-
 static int decide(const struct subject *subject, size_t row)
 {
     return head_decide(&subject->head, logits_of(subject, row),
@@ -233,10 +226,10 @@ static void fill_outcomes(const struct subject *subject, int label)
 {
     for (size_t i = 0; i < subject->count; i++) {
         size_t row = subject->sample[i];
-        const double *probabilities = probabilities_of(subject, row);
+        head_probabilities(&subject->head, logits_of(subject, row), subject->probabilities);
         int claimed = label == DECIDED_LABEL ? decide(subject, row) : label;
         subject->outcomes[i] = (struct outcome){
-            .predicted = probabilities[claimed],
+            .predicted = subject->probabilities[claimed],
             .actual = (int)target_of(subject, row) == claimed,
             .weight = labels_weight(&subject->request->labels, row),
         };
@@ -306,17 +299,6 @@ static adanet_status describe_classes(const struct subject *subject, cJSON *obje
 
 /* ---- All targets ---- */
 
-static adanet_status describe_target(const struct subject *subject, cJSON *object,
-                                     adanet_error *err)
-{
-    json_add_text(object, "name", subject->target->name);
-    json_add_text(object, "kind", task_kind_names[subject->target->kind]);
-    if (target_has_labels(subject->target))
-        return describe_classes(subject, object, err);
-    describe_regression(subject, object);
-    return ADANET_OK;
-}
-
 adanet_status diagnostics_compute(const struct diagnostics_request *request, cJSON **out,
                                   adanet_error *err)
 {
@@ -346,8 +328,15 @@ adanet_status diagnostics_compute(const struct diagnostics_request *request, cJS
         for (size_t i = 0; i < most; i++)
             if (has_target(&subject, drawn[i]))
                 subject.sample[subject.count++] = drawn[i];
-        if (subject.count > 0)
-            TRY(describe_target(&subject, json_add_object(list, NULL), err));
+        if (subject.count == 0)
+            continue;
+        cJSON *object = json_add_object(list, NULL);
+        json_add_text(object, "name", subject.target->name);
+        json_add_text(object, "kind", task_kind_names[subject.target->kind]);
+        if (target_has_labels(subject.target))
+            TRY(describe_classes(&subject, object, err));
+        else
+            describe_regression(&subject, object);
     }
     return json_hand_over(TAKE(diagnostics), out, err);
 }

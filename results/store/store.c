@@ -66,9 +66,13 @@ static adanet_status verify(struct store *store, adanet_error *err)
     return store->is_new ? ADANET_OK : format_verify(&store->db, store->run, commits, err);
 }
 
-static adanet_status open_run(struct store *store, const char *run, bool overwrite,
-                              adanet_error *err)
+adanet_status store_open(const char *run, bool overwrite, struct store **out, adanet_error *err)
 {
+    *out = NULL;
+    TRY(directory_make(run, err));
+    OWNED(store_close) struct store *store = NEW(struct store, 1);
+    if (!store)
+        return fail_memory(err);
     TRY(run_lock_take(&store->lock, run, err));
     TRY(path_copy(store->run, run, err));
     TRY(path_join(store->path, run, STORE_FILE_NAME, err));
@@ -80,17 +84,7 @@ static adanet_status open_run(struct store *store, const char *run, bool overwri
     store->is_replacing = overwrite;
     if (!overwrite || status != ADANET_ERR_DATA)
         TRY(status);
-    return roll_back(store, err);
-}
-
-adanet_status store_open(const char *run, bool overwrite, struct store **out, adanet_error *err)
-{
-    *out = NULL;
-    TRY(directory_make(run, err));
-    OWNED(store_close) struct store *store = NEW(struct store, 1);
-    if (!store)
-        return fail_memory(err);
-    TRY(open_run(store, run, overwrite, err));
+    TRY(roll_back(store, err));
     *out = TAKE(store);
     return ADANET_OK;
 }

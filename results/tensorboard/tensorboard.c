@@ -53,9 +53,8 @@ static const char winner_values[] =
     "  WHERE type IN ('real', 'integer') AND key != 'loss'"
     " ORDER BY 2";
 
-struct export
-{
-    struct adanet_results *reader;
+struct destination {
+    struct database *db;
     const char *directory;
     char file_name[EVENT_NAME_SIZE];
 };
@@ -134,28 +133,25 @@ static adanet_status add_row(void *context, sqlite3_stmt *row, adanet_error *err
             return fail_memory(err);
         file->norms[file->norm_count++] = sqlite3_column_double(row, VALUE);
     }
-    struct buffer renamed = {0};
+    SCOPED(buffer_free) struct buffer renamed = {0};
     add_adanet_tag(&renamed, tag);
     if (renamed.failed)
-        file->bytes.failed = true;
-    else
-        add_value(file, renamed.data, row);
-    buffer_free(&renamed);
+        return fail_memory(err);
+    add_value(file, renamed.data, row);
     return ADANET_OK;
 }
 
-static adanet_status write_folder(const struct export *export, const char *folder,
+static adanet_status write_folder(const struct destination *to, const char *folder,
                                   struct sql values, bool own_tags, adanet_error *err)
 {
-    struct adanet_results *reader = export->reader;
     char directory[PATH_MAX];
     char path[PATH_MAX];
-    TRY(path_join(directory, export->directory, folder, err));
-    TRY(path_join(path, directory, export->file_name, err));
+    TRY(path_join(directory, to->directory, folder, err));
+    TRY(path_join(path, directory, to->file_name, err));
     TRY(directory_make(directory, err));
 
     struct event_file file = {.own_tags = own_tags};
-    adanet_status status = database_visit(&reader->db, values, add_row, &file, err);
+    adanet_status status = database_visit(to->db, values, add_row, &file, err);
     flush_norms(&file);
     if (status == ADANET_OK) /* TensorBoard would take a temporary file for events too */
         status = file_create(path, &file.bytes, err);
@@ -174,7 +170,7 @@ static void make_folder_name(const char *name, char out[NAME_MAX + 1])
         out[0] = '_';
 }
 
-static adanet_status write_candidate(void *export, sqlite3_stmt *row, adanet_error *err)
+static adanet_status write_candidate(void *to, sqlite3_stmt *row, adanet_error *err)
 {
     const char *name = (const char *)sqlite3_column_text(row, 0);
     const char *scope = (const char *)sqlite3_column_text(row, 1);
@@ -184,18 +180,18 @@ static adanet_status write_candidate(void *export, sqlite3_stmt *row, adanet_err
     make_folder_name(name, safe_name);
     (void)snprintf(folder, sizeof folder, "%s/%s%s", scope, safe_name,
                    strcmp(split, "eval") == 0 ? "/eval" : "");
-    return write_folder(export, folder, SQL(candidate_values, TEXT(name), TEXT(scope), TEXT(split)),
+    return write_folder(to, folder, SQL(candidate_values, TEXT(name), TEXT(scope), TEXT(split)),
                         strcmp(scope, "generator") == 0, err);
 }
 
-static adanet_status write_folders(struct export *export, adanet_error *err)
+static adanet_status write_folders(struct destination *to, adanet_error *err)
 {
-    TRY(write_folder(export, "", PLAIN_SQL(leader_values), false, err));
-    TRY(write_folder(export, "eval", PLAIN_SQL(winner_values), false, err));
-    return database_visit(&export->reader->db,
+    TRY(write_folder(to, "", PLAIN_SQL(leader_values), false, err));
+    TRY(write_folder(to, "eval", PLAIN_SQL(winner_values), false, err));
+    return database_visit(to->db,
                           PLAIN_SQL("SELECT DISTINCT name, scope, split FROM series"
                                     " WHERE scope IN ('subnetwork', 'ensemble', 'generator')"),
-                          write_candidate, export, err);
+                          write_candidate, to, err);
 }
 
 adanet_status tensorboard_export(struct adanet_results *reader, const char *directory,
@@ -203,9 +199,9 @@ adanet_status tensorboard_export(struct adanet_results *reader, const char *dire
 {
     if (!*directory || strcmp(directory, "-") == 0)
         return fail(err, ADANET_ERR_USAGE, "TensorBoard's events are many files; give a directory");
-    struct export export = {.reader = reader, .directory = directory};
-    event_file_name(export.file_name);
-    adanet_status status = write_folders(&export, err);
-    event_folders_settle(directory, export.file_name, status == ADANET_OK);
+    struct destination to = {.db = &reader->db, .directory = directory};
+    event_file_name(to.file_name);
+    adanet_status status = write_folders(&to, err);
+    event_folders_settle(directory, to.file_name, status == ADANET_OK);
     return status;
 }

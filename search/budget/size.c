@@ -1,7 +1,6 @@
 #include "search/budget/size.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "ensemble/model/file/encode.h"
 
@@ -20,12 +19,11 @@ size_t size_of_member(const struct problem *problem, const struct member *member
 adanet_status size_of_ensemble(const struct problem *problem, const struct ensemble *ensemble,
                                double *bytes, adanet_error *err)
 {
-    struct member **members;
+    OWNED(free) struct member **members = NULL;
     int count;
     TRY(ensemble_closure(ensemble, &members, &count, err));
     *bytes = 0;
     for (int i = 0; i < count; i++)
         *bytes += (double)size_of_member(problem, members[i]);
-    free(members);
     return ADANET_OK;
 }

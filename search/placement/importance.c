@@ -59,32 +59,6 @@ static struct importance_order order_for(const struct placement *placement, int 
     return order;
 }
 
-static adanet_status order_shares(struct placement *placement, double max_flops, double deadline,
-                                  adanet_error *err)
-{
-    for (int rank = 1; rank <= worker_count(placement); rank++) {
-        struct importance_order order = order_for(placement, rank, max_flops, deadline);
-        struct rank_message message = {MESSAGE_IMPORTANCE_REQUEST, .rank = rank};
-        ARCHIVE(&message.archive, &order, 1);
-        TRY(message_send(placement->cluster, &message, ADANET_OK, err));
-    }
-    return cluster_flush(placement->cluster, err);
-}
-
-static adanet_status add_shares(struct placement *placement, struct importance *importance,
-                                bool *complete, adanet_error *err)
-{
-    *complete = true;
-    for (int heard = 0; heard < worker_count(placement); heard++) {
-        struct rank_message message;
-        TRY(message_receive(placement->cluster, MESSAGE_IMPORTANCE_SHARE, true, &message, err));
-        archive_share(importance, &message.archive);
-        *complete &= !message.archive.too_short;
-        message_free(&message);
-    }
-    return ADANET_OK;
-}
-
 adanet_status placement_importance(struct placement *placement, const struct progress *progress,
                                    const struct sample *sample, double max_flops, double deadline,
                                    struct arena *arena, struct importance *out, adanet_error *err)
@@ -93,13 +67,24 @@ adanet_status placement_importance(struct placement *placement, const struct pro
     const struct ensemble *leader = &progress->leader.ensemble;
     bool workers_have_sample = placement->cluster && sample == problem_reported_sample(problem);
     if (workers_have_sample && clock_seconds() < deadline) {
-        bool complete = false;
         struct iteration no_trials = iteration_new(problem, progress);
         TRY(placement_begin(placement, &no_trials, err));
-        TRY(order_shares(placement, max_flops, deadline, err));
+        for (int rank = 1; rank <= worker_count(placement); rank++) {
+            struct importance_order order = order_for(placement, rank, max_flops, deadline);
+            struct rank_message request = {MESSAGE_IMPORTANCE_REQUEST, .rank = rank};
+            ARCHIVE(&request.archive, &order, 1);
+            TRY(message_send(placement->cluster, &request, ADANET_OK, err));
+        }
+        TRY(cluster_flush(placement->cluster, err));
         TRY(measure(problem, leader, sample, order_for(placement, 0, max_flops, deadline), arena,
                     out, err));
-        TRY(add_shares(placement, out, &complete, err));
+        bool complete = true;
+        for (int heard = 0; heard < worker_count(placement); heard++) {
+            SCOPED(message_free) struct rank_message reply = {0};
+            TRY(message_receive(placement->cluster, MESSAGE_IMPORTANCE_SHARE, true, &reply, err));
+            archive_share(out, &reply.archive);
+            complete &= !reply.archive.too_short;
+        }
         if (complete)
             return ADANET_OK;
     }
@@ -114,12 +99,11 @@ adanet_status importance_follow(struct placement *placement, const struct ensemb
     const struct problem *problem = placement->problem;
     struct importance_order order = {0};
     ARCHIVE(&message->archive, &order, 1);
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct importance share;
     struct rank_message reply = {.kind = MESSAGE_IMPORTANCE_SHARE}; /* left empty, it declines */
     if (leader && measure(problem, leader, problem_reported_sample(problem), order, &arena, &share,
                           err) == ADANET_OK)
         archive_share(&share, &reply.archive);
-    arena_free(&arena);
     return message_send(placement->cluster, &reply, ADANET_OK, err);
 }

@@ -53,12 +53,11 @@ static adanet_status claim(struct round *round, struct bundle **out, adanet_erro
             bundle_hold(placement, *out);
         return ADANET_OK;
     }
-    struct rank_message message = {.kind = MESSAGE_CLAIM};
-    TRY(message_send(placement->cluster, &message, ADANET_OK, err));
-    TRY(message_receive(placement->cluster, MESSAGE_GRANT, true, &message, err));
-    adanet_status status = bundle_accept(placement, &message, out, err);
-    message_free(&message);
-    return status;
+    SCOPED(message_free) struct rank_message grant = {0};
+    TRY(message_send(placement->cluster, &(struct rank_message){.kind = MESSAGE_CLAIM}, ADANET_OK,
+                     err));
+    TRY(message_receive(placement->cluster, MESSAGE_GRANT, true, &grant, err));
+    return bundle_accept(placement, &grant, out, err);
 }
 
 static adanet_status take(struct round *round, struct bundle **bundle)
@@ -125,10 +124,10 @@ static void work(void *context, size_t index, int thread)
     }
 }
 
-static void start(struct round *round, struct placement *placement, struct round_order order,
-                  adanet_error *err)
+static struct round round_new(struct placement *placement, struct round_order order,
+                              adanet_error *err)
 {
-    *round = (struct round){
+    return (struct round){
         .placement = placement,
         .end = clock_seconds() + order.seconds,
         .step_limit = order.step_limit,
@@ -194,8 +193,7 @@ adanet_status placement_round(struct placement *placement, double seconds, int64
     struct round_order order = {seconds, step_limit};
     if (placement->cluster && !replicates(placement))
         TRY(order_round(placement, order, err));
-    struct round round;
-    start(&round, placement, order, err);
+    struct round round = round_new(placement, order, err);
     *steps = 0;
     if (replicates(placement))
         return work_as_replicas(&round, steps);
@@ -213,8 +211,7 @@ adanet_status round_follow(struct placement *placement, struct rank_message *mes
 {
     struct round_order order = {0};
     ARCHIVE(&message->archive, &order, 1);
-    struct round round;
-    start(&round, placement, order, err);
+    struct round round = round_new(placement, order, err);
     TRY(work_on_all_threads(&round));
     return bundles_report(placement, 0, false, round.steps, err);
 }

@@ -1,7 +1,6 @@
 #include "search/placement/slice.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "search/placement/ranks/dispatch.h"
 
@@ -58,15 +57,6 @@ adanet_status slice_replicate(struct placement *placement, struct bundle *bundle
     return ADANET_OK;
 }
 
-static adanet_status follow_as_replica(struct placement *placement, struct bundle *bundle,
-                                       struct slice slice, adanet_error *err)
-{
-    bundle_advance(bundle, slice);
-    if (!bundle_is_running(bundle))
-        task_release(bundle->tasks);
-    return check_replica(placement, bundle->tasks, err);
-}
-
 /* ---- Lockstep ---- */
 
 struct sweep {
@@ -96,14 +86,6 @@ static adanet_status advance_all_here(const struct placement *placement, struct 
     return ADANET_OK;
 }
 
-static adanet_status follow_in_lockstep(struct placement *placement, struct slice slice,
-                                        adanet_error *err)
-{
-    int64_t steps;
-    TRY(advance_all_here(placement, slice, &steps, err));
-    return bundles_report(placement, slice.rows.count, false, steps, err);
-}
-
 adanet_status placement_slice(struct placement *placement, int steps, struct row_list rows,
                               adanet_error *err)
 {
@@ -131,14 +113,19 @@ adanet_status slice_follow(struct placement *placement, struct rank_message *mes
 {
     struct slice_order order = {0};
     ARCHIVE(&message->archive, &order, 1);
-    struct slice slice = {order.steps, {NEW(uint32_t, order.rows), order.rows}};
-    if (!slice.rows.items)
+    OWNED(free) uint32_t *rows = NEW(uint32_t, order.rows);
+    if (!rows)
         return fail_memory(err);
-    ARCHIVE(&message->archive, slice.rows.items, order.rows);
-    adanet_status status =
-        order.bundle == EVERY_BUNDLE
-            ? follow_in_lockstep(placement, slice, err)
-            : follow_as_replica(placement, &placement->bundles[order.bundle], slice, err);
-    free(slice.rows.items);
-    return status;
+    ARCHIVE(&message->archive, rows, order.rows);
+    struct slice slice = {order.steps, {rows, order.rows}};
+    if (order.bundle == EVERY_BUNDLE) {
+        int64_t steps;
+        TRY(advance_all_here(placement, slice, &steps, err));
+        return bundles_report(placement, order.rows, false, steps, err);
+    }
+    struct bundle *replica = &placement->bundles[order.bundle];
+    bundle_advance(replica, slice);
+    if (!bundle_is_running(replica))
+        task_release(replica->tasks);
+    return check_replica(placement, replica->tasks, err);
 }

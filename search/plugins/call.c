@@ -13,12 +13,6 @@ void call_fail(struct generator_call *call, adanet_status status, const char *fo
     va_end(args);
 }
 
-void call_fail_memory(struct generator_call *call)
-{
-    if (call->status == ADANET_OK)
-        call->status = fail_memory(&call->error);
-}
-
 const char *call_format(struct generator_call *call, const char *what, const char *format,
                         va_list args)
 {
@@ -26,11 +20,10 @@ const char *call_format(struct generator_call *call, const char *what, const cha
         call_misuse(call, "%s is NULL", what);
         return NULL;
     }
-    struct buffer buffer = {0};
+    SCOPED(buffer_free) struct buffer buffer = {0};
     buffer_vprintf(&buffer, format, args);
     const char *text =
         buffer.failed ? NULL : arena_text(&call->arena, buffer.data ? buffer.data : "");
-    buffer_free(&buffer);
     if (!text)
         call_fail_memory(call);
     else if (!is_utf8(text))

@@ -28,7 +28,7 @@ static inline struct generator_call *call_of(const adanet_host *host)
 /* Each keeps only the call's first failure. */
 void call_fail(struct generator_call *call, adanet_status status, const char *format, ...)
     PRINTF_LIKE(3, 4);
-void call_fail_memory(struct generator_call *call);
+#define call_fail_memory(call) call_fail((call), ADANET_ERR_NOMEM, "out of memory")
 #define call_misuse(call, ...) call_fail((call), generator_fault((call)->generator), __VA_ARGS__)
 
 /* Formats text from the generator, which must come out as UTF-8. NULL if that fails. */

@@ -2,7 +2,6 @@
 
 #include <fenv.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "adanet/base/random.h"
@@ -152,28 +151,25 @@ static void fill_table(struct generator_call *call)
     proposals_serve(&call->host);
 }
 
+/* The events around a plugin's call let a program say whose fault a crash is. */
 static void generate(struct generator_call *call)
 {
+    const adanet_observer *observer = call->generator->path ? call->request->observer : NULL;
+    if (observer_wants_progress(observer)) {
+        OWNED(free) char *text = NULL;
+        cJSON *event = cJSON_CreateObject();
+        json_add_text(event, "event", "plugin_called");
+        json_add_text(event, "plugin", call->generator->path);
+        json_add_number(event, "iteration", call->request->iteration);
+        call->status = json_finish(event, &text, &call->error);
+        if (call->status != ADANET_OK)
+            return;
+        observer_progress(observer, text);
+    }
     fenv_t floating_point;
     fegetenv(&floating_point);
     call->generator->entry.generate(&call->host);
     fesetenv(&floating_point);
-}
-
-/* The two events let a program say whose fault a crash is. */
-static void generate_observed(struct generator_call *call, const adanet_observer *observer)
-{
-    char *text;
-    cJSON *event = cJSON_CreateObject();
-    json_add_text(event, "event", "plugin_called");
-    json_add_text(event, "plugin", call->generator->path);
-    json_add_number(event, "iteration", call->request->iteration);
-    call->status = json_finish(event, &text, &call->error);
-    if (call->status != ADANET_OK)
-        return;
-    observer_progress(observer, text);
-    free(text);
-    generate(call);
     observer_progress(observer, "{\"event\":\"plugin_returned\"}");
 }
 
@@ -186,8 +182,6 @@ adanet_status generator_propose(const struct generator *generator,
     fill_table(&call);
     if (!call.host.view || !json_is_whole(request->view))
         call_fail_memory(&call);
-    else if (generator->path && observer_wants_progress(request->observer))
-        generate_observed(&call, request->observer);
     else
         generate(&call);
 

@@ -61,7 +61,6 @@ static adanet_spec *host_propose(const adanet_host *host, const adanet_json *bas
     return spec;
 }
 
-/* What a step leads to within a list or an object of a spec, or NULL. */
 /* Takes over `value`, in which NULL is a lack of memory. */
 static void set(adanet_spec *spec, const char *path, cJSON *value)
 {
@@ -170,15 +169,6 @@ static void host_withdraw(adanet_spec *spec)
         spec->withdrawn = true;
 }
 
-static void add_pruned(adanet_spec *spec, const char *name)
-{
-    const char *kept = arena_text(&spec->call->out->arena, name);
-    if (kept && RESERVE(spec->prune.items, spec->prune_capacity, (size_t)spec->prune.count + 1))
-        spec->prune.items[spec->prune.count++] = kept;
-    else
-        call_fail_memory(spec->call);
-}
-
 static void host_prune(adanet_spec *spec, const char *name)
 {
     if (!is_open(spec))
@@ -186,13 +176,16 @@ static void host_prune(adanet_spec *spec, const char *name)
     const cJSON *members = json_get(json_get(spec->call->request->view, "ensemble"), "members");
     const cJSON *member;
     cJSON_ArrayForEach (member, members) {
-        if (name && strcmp(json_text(member, "name", ""), name) == 0) {
-            add_pruned(spec, name);
-            return;
-        }
+        if (name && strcmp(json_text(member, "name", ""), name) == 0)
+            break;
     }
-    spec_misuse(spec, "cannot prune '%s', which is not among the view's ensemble.members",
-                name ? name : "(null)");
+    if (!member)
+        spec_misuse(spec, "cannot prune '%s', which is not among the view's ensemble.members",
+                    name ? name : "(null)");
+    else if (RESERVE(spec->prune.items, spec->prune_capacity, (size_t)spec->prune.count + 1))
+        spec->prune.items[spec->prune.count++] = arena_text(&spec->call->out->arena, name);
+    else
+        call_fail_memory(spec->call);
 }
 
 void proposals_serve(adanet_host *host)

@@ -106,28 +106,24 @@ adanet_status checkpoint_save(struct iteration *iteration, const struct run *run
     return sealed_writer_close(&writer, status);
 }
 
-static bool read_header_at(const struct run *run, const char *path, int iteration,
-                           struct header *header)
+static bool read_header(const struct run *run, const char *path, int iteration,
+                        struct header *header)
 {
     return file_read_start(path, header, sizeof *header) == sizeof *header &&
            header->place == place_of(run, iteration, header->allowance);
 }
 
-static bool read_header(const struct run *run, int iteration, struct header *header)
-{
-    return read_header_at(run, run->checkpoint_path, iteration, header);
-}
-
 bool checkpoint_begins_search(const struct run *run, const char *path)
 {
     struct header header;
-    return read_header_at(run, path, 0, &header);
+    return read_header(run, path, 0, &header);
 }
 
 bool checkpoint_allowance(const struct run *run, int iteration, struct allowance *out)
 {
     struct header header;
-    if (!read_header(run, iteration, &header) || !(header.allowance.flops > 0))
+    if (!read_header(run, run->checkpoint_path, iteration, &header) ||
+        !(header.allowance.flops > 0))
         return false;
     *out = header.allowance;
     return true;
@@ -164,8 +160,9 @@ adanet_status checkpoint_restore(struct iteration *iteration, const struct run *
 
     struct sealed_reader reader;
     TRY(sealed_reader_open(&reader, run->checkpoint_path, err));
-    bool usable =
-        reader.is_intact && read_header(run, iteration->number, &header) && header.trials == trials;
+    bool usable = reader.is_intact &&
+                  read_header(run, run->checkpoint_path, iteration->number, &header) &&
+                  header.trials == trials;
     adanet_status status = ADANET_OK;
     if (usable) {
         ARCHIVE(&reader.archive, &header, 1);
@@ -194,6 +191,6 @@ void checkpoint_remove(const struct run *run)
 void checkpoint_remove_spent(const struct run *run, int recorded_count)
 {
     struct header header;
-    if (read_header(run, recorded_count - 1, &header))
+    if (read_header(run, run->checkpoint_path, recorded_count - 1, &header))
         checkpoint_remove(run);
 }

@@ -197,12 +197,12 @@ adanet_status facts_check_same(const struct problem *problem, const struct run *
         error_prefix(err, "%s holds a search that this release cannot go on with", run->directory);
     TRY(status);
     const cJSON *was = json_get(stored, "settings"), *is = json_get(facts, "settings");
+    const cJSON *then = json_get(stored, "identity"), *now = json_get(facts, "identity");
     struct difference found = {0};
-    if (identity_fitting(json_get(stored, "identity")) !=
-        identity_fitting(json_get(facts, "identity")))
+    if (identity_fitting(then) != identity_fitting(now))
         return fail(err, ADANET_ERR_IO, "%s changed while it was being read; try again",
                     run->directory);
-    if (!same_text(json_get(stored, "identity"), json_get(facts, "identity"), "data")) {
+    if (!same_text(then, now, "data")) {
         if (differ_at("data", json_get(was, "data"), json_get(is, "data"), &found))
             return refuse_difference(problem, run, &found, err);
         if (problem->first_encoder)
@@ -216,7 +216,7 @@ adanet_status facts_check_same(const struct problem *problem, const struct run *
     if (differ(was, is, &found))
         return refuse_difference(problem, run, &found, err);
     /* Earlier members would be judged on rows that they were trained on. */
-    bool same_split = same_text(json_get(stored, "identity"), json_get(facts, "identity"), "split");
+    bool same_split = same_text(then, now, "split");
     if (!same_split && problem->first_encoder)
         return refuse_earlier_release(run, "whose rows an earlier release split in another way",
                                       err);

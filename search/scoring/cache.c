@@ -218,9 +218,10 @@ adanet_status cache_layer(struct cache *cache, struct member *member, int fold, 
 }
 
 adanet_status cache_sample(struct cache *cache, struct member *member, const struct sample *sample,
-                           int layer, const float **out, adanet_error *err)
+                           enum mixture_type type, const float **out, adanet_error *err)
 {
-    return fetch_matrix(cache, (struct key){member, sample, ALL_FOLDS, layer}, out, err);
+    struct key key = {member, sample, ALL_FOLDS, member_output_layer(member, type)};
+    return fetch_matrix(cache, key, out, err);
 }
 
 adanet_status cache_feed(struct cache *cache, struct member *member, int fold, struct feed *out,
@@ -250,21 +251,9 @@ adanet_status cache_ensemble_logits(struct cache *cache, const struct ensemble *
     return ADANET_OK;
 }
 
-adanet_status cache_mixture_inputs(struct cache *cache, const struct ensemble *ensemble,
-                                   const struct sample *sample, const float **inputs,
-                                   adanet_error *err)
-{
-    for (int i = 0; i < ensemble->count; i++) {
-        struct member *member = ensemble->members[i];
-        int layer = member_output_layer(member, ensemble->mixture->type);
-        TRY(cache_sample(cache, member, sample, layer, &inputs[i], err));
-    }
-    return ADANET_OK;
-}
-
 adanet_status cache_trim(struct cache *cache, const struct ensemble *ensemble, adanet_error *err)
 {
-    struct member **needed;
+    OWNED(free) struct member **needed = NULL;
     int needed_count;
     TRY(ensemble_closure(ensemble, &needed, &needed_count, err));
 
@@ -286,6 +275,5 @@ adanet_status cache_trim(struct cache *cache, const struct ensemble *ensemble, a
     cache->count -= first_kept;
     if (cache->count > 0)
         memmove(cache->entries, cache->entries + first_kept, cache->count * sizeof *cache->entries);
-    free(needed);
     return ADANET_OK;
 }

@@ -18,9 +18,9 @@ void cache_free(struct cache *cache);
 adanet_status cache_layer(struct cache *cache, struct member *member, int fold, int layer,
                           const float **out, adanet_error *err);
 
-/* A layer of a member, for a sample's rows. */
+/* What a mixture of this type reads of a member, for a sample's rows. */
 adanet_status cache_sample(struct cache *cache, struct member *member, const struct sample *sample,
-                           int layer, const float **out, adanet_error *err);
+                           enum mixture_type type, const float **out, adanet_error *err);
 
 /* The rows, links and offset that one fold of a member reads. It need not be frozen itself. */
 adanet_status cache_feed(struct cache *cache, struct member *member, int fold, struct feed *out,
@@ -29,11 +29,6 @@ adanet_status cache_feed(struct cache *cache, struct member *member, int fold, s
 /* One fold of an ensemble's logits for every row of the table, written to `logits`. */
 adanet_status cache_ensemble_logits(struct cache *cache, const struct ensemble *ensemble, int fold,
                                     float *logits, adanet_error *err);
-
-/* The inputs of an ensemble's mixture on a sample, one per member. */
-adanet_status cache_mixture_inputs(struct cache *cache, const struct ensemble *ensemble,
-                                   const struct sample *sample, const float **inputs,
-                                   adanet_error *err);
 
 /* Forgets the members that the ensemble does not need. Beyond the limit, it also forgets the
  * oldest whole-table outputs, which are computed again when they are next wanted. */

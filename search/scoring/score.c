@@ -18,7 +18,10 @@ adanet_status score_logits(const struct problem *problem, const struct sample *s
                            adanet_error *err)
 {
     const struct objective *objective = problem->objective;
-    *out = (struct score){.metrics = cJSON_CreateObject()};
+    OWNED(cJSON_Delete) cJSON *metrics = cJSON_CreateObject();
+    struct predictions predictions = predictions_of(problem, sample, logits, thresholds);
+    TRY(metrics_compute_all(&predictions, metrics, err));
+    *out = (struct score){.metric = json_number(metrics, problem->shown_metric->name, NAN)};
     for (int i = 0; i < sample->part_count; i++) {
         size_t start = sample_part_start(sample, i), first = start * (size_t)objective->logit_count;
         struct labels labels =
@@ -27,17 +30,7 @@ adanet_status score_logits(const struct problem *problem, const struct sample *s
         out->part_losses[i] = objective_loss(objective, logits + first, &labels, NULL);
         out->loss += out->part_losses[i] * (objective->reduction == REDUCTION_MEAN ? share : 1);
     }
-
-    struct predictions predictions = predictions_of(problem, sample, logits, thresholds);
-    adanet_status status = metrics_compute_all(&predictions, out->metrics, err);
-    if (status == ADANET_OK && !json_is_whole(out->metrics))
-        status = fail_memory(err);
-    out->metric = json_number(out->metrics, problem->shown_metric->name, NAN);
-    if (status != ADANET_OK) {
-        cJSON_Delete(out->metrics);
-        *out = NO_SCORE;
-    }
-    return status;
+    return json_hand_over(TAKE(metrics), &out->metrics, err);
 }
 
 adanet_status score_constant(const struct problem *problem, const struct sample *sample,
@@ -62,7 +55,10 @@ adanet_status mixed_fetch(const struct problem *problem, const struct ensemble *
     *out = (struct mixed){sample, ARENA_NEW(arena, const float *, (size_t)ensemble->count)};
     if (!out->inputs)
         return fail_memory(err);
-    return cache_mixture_inputs(problem->cache, ensemble, sample, out->inputs, err);
+    for (int i = 0; i < ensemble->count; i++)
+        TRY(cache_sample(problem->cache, ensemble->members[i], sample, ensemble->mixture->type,
+                         &out->inputs[i], err));
+    return ADANET_OK;
 }
 
 float *mixed_logits(const struct mixture *mixture, struct mixed mixed)

@@ -106,16 +106,12 @@ adanet_status shrink_mixture(const struct problem *problem, int iteration, struc
 {
     const struct labels *labels = &fitting.sample->labels;
     size_t width = (size_t)problem->objective->logit_count, size = labels->count * width;
-    struct path path = {problem->objective, labels, NEW(float, width),
-                        mixed_logits(mixture, fitting), NEW(float, size)};
-    bool has_memory = path.constant && path.whole && path.scaled;
-    if (has_memory) {
-        objective_constant(problem->objective, labels, path.constant);
-        scale_mixture(mixture, path.constant,
-                      choose_scale(problem, &path, luck_of(iteration, mixture)));
-    }
-    free(path.constant);
-    free(path.whole);
-    free(path.scaled);
-    return has_memory ? ADANET_OK : fail_memory(err);
+    OWNED(free) float *constant = NEW(float, width), *scaled = NEW(float, size);
+    OWNED(free) float *whole = mixed_logits(mixture, fitting);
+    if (!constant || !whole || !scaled)
+        return fail_memory(err);
+    objective_constant(problem->objective, labels, constant);
+    struct path path = {problem->objective, labels, constant, whole, scaled};
+    scale_mixture(mixture, constant, choose_scale(problem, &path, luck_of(iteration, mixture)));
+    return ADANET_OK;
 }

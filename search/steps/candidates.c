@@ -1,6 +1,5 @@
 #include "search/steps/candidates.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "search/run/replay.h"
@@ -16,13 +15,12 @@ static adanet_status start_weights(const struct iteration *iteration, struct can
 {
     const struct ensemble *previous = &iteration->progress->leader.ensemble,
                           *own = &candidate->ensemble;
-    int *origins = NEW(int, (size_t)own->count);
+    OWNED(free) int *origins = NEW(int, (size_t)own->count);
     if (!origins)
         return fail_memory(err);
     for (int i = 0; i < own->count; i++)
         origins[i] = member_position(previous->members, previous->count, own->members[i]);
     ensembler_start(candidate->ensembler, own->mixture, previous->mixture, origins);
-    free(origins);
     return ADANET_OK;
 }
 
@@ -129,14 +127,6 @@ static adanet_status apply_strategy(struct iteration *iteration, enum strategy s
     return ADANET_OK;
 }
 
-static adanet_status add_replayed(struct iteration *iteration, struct group group,
-                                  adanet_error *err)
-{
-    struct state state;
-    TRY(replay_winner(iteration, &state, group.members, &group.count, err));
-    return add_candidate(iteration, state.winner, state.strategy, state.ensembler, group, err);
-}
-
 adanet_status iteration_form_candidates(struct iteration *iteration, adanet_error *err)
 {
     const struct config *config = &iteration->problem->config;
@@ -156,8 +146,13 @@ adanet_status iteration_form_candidates(struct iteration *iteration, adanet_erro
         incumbent->is_incumbent = true;
         TRY(ensemble_select(&leader->ensemble, NULL, &incumbent->ensemble, err));
     }
-    if (iteration->problem->replay)
-        return trials > 0 ? add_replayed(iteration, group, err) : ADANET_OK;
+    if (iteration->problem->replay) {
+        if (trials == 0)
+            return ADANET_OK;
+        struct state state;
+        TRY(replay_winner(iteration, &state, group.members, &group.count, err));
+        return add_candidate(iteration, state.winner, state.strategy, state.ensembler, group, err);
+    }
 
     for (int e = 0; e < config->ensembler_count; e++) {
         for (int s = 0; s < config->strategy_count; s++) {

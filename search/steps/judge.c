@@ -76,14 +76,6 @@ static adanet_status run_jobs(struct iteration *iteration, struct job *jobs, siz
     return ADANET_OK;
 }
 
-static adanet_status freeze(const struct problem *problem, struct trial *trial, adanet_error *err)
-{
-    for (int fold = 0; fold < problem->folds.count; fold++)
-        TRY(member_freeze(&problem->context, trial->member, fold, trial->tasks[fold].parameters,
-                          err));
-    return ADANET_OK;
-}
-
 static adanet_status score_trials(struct iteration *iteration, struct job *jobs, adanet_error *err)
 {
     const struct problem *problem = iteration->problem;
@@ -95,9 +87,11 @@ static adanet_status score_trials(struct iteration *iteration, struct job *jobs,
         struct job *job = &jobs[count++];
         *job = (struct job){iteration, .trial = trial};
         TRY(halt_check(&iteration->halt, err));
-        TRY(freeze(problem, trial, err));
-        TRY(cache_sample(problem->cache, trial->member, problem->fitting,
-                         member_output_layer(trial->member, MIXTURE_SCALAR), &job->logits, err));
+        for (int fold = 0; fold < trial->task_count; fold++)
+            TRY(member_freeze(&problem->context, trial->member, fold, trial->tasks[fold].parameters,
+                              err));
+        TRY(cache_sample(problem->cache, trial->member, problem->fitting, MIXTURE_SCALAR,
+                         &job->logits, err));
     }
     TRY(run_jobs(iteration, jobs, count, err));
     for (size_t i = 0; i < count; i++) {

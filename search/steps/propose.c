@@ -7,6 +7,8 @@
 #include "search/run/checkpoint.h"
 #include "search/run/replay.h"
 
+OWNABLE(member_release)
+
 struct measuring {
     const struct iteration *iteration;
     struct budget *budget;
@@ -21,20 +23,17 @@ static adanet_status measure(void *context, const cJSON *spec, cJSON *object, ad
         return fail_interrupted(err);
     if (progress_has_leader(iteration->progress) && budget_is_out_of_time(measuring->budget))
         return fail(err, ADANET_CANCELLED, "time is up");
-    struct member *member = NULL;
-    adanet_status status = iteration_build_member(iteration, spec, &member, err);
-    if (status == ADANET_OK) {
-        json_add_number(object, "parameters", (double)member_parameter_count(member));
-        json_add_number(object, "bytes", (double)size_of_member(iteration->problem, member));
-        struct member_cost cost = member_cost(member);
-        double flops = member_planned_flops(member);
-        json_add_number(object, "train_flops", flops);
-        json_add_number(object, "effort", flops * cost.train_effort / cost.train_flops);
-        json_add_number(object, "flops_per_row", cost.train_flops);
-        json_add_number(object, "complexity", member_spec(member)->complexity);
-    }
-    member_release(member);
-    return status;
+    OWNED(member_release) struct member *member = NULL;
+    TRY(iteration_build_member(iteration, spec, &member, err));
+    json_add_number(object, "parameters", (double)member_parameter_count(member));
+    json_add_number(object, "bytes", (double)size_of_member(iteration->problem, member));
+    struct member_cost cost = member_cost(member);
+    double flops = member_planned_flops(member);
+    json_add_number(object, "train_flops", flops);
+    json_add_number(object, "effort", flops * cost.train_effort / cost.train_flops);
+    json_add_number(object, "flops_per_row", cost.train_flops);
+    json_add_number(object, "complexity", member_spec(member)->complexity);
+    return ADANET_OK;
 }
 
 static adanet_status ask_generator(struct iteration *iteration, struct budget *budget,

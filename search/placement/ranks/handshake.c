@@ -89,10 +89,11 @@ static struct rank_terms terms_for(const struct hello *hellos, int count, int ra
 }
 
 static adanet_status welcome(struct cluster *cluster, const struct config *config,
-                             const cJSON *encoder, struct hello *hellos, struct rank_terms *terms,
-                             adanet_error *err)
+                             const cJSON *encoder, struct rank_terms *terms, adanet_error *err)
 {
-    TRY(hear_hellos(cluster, hellos, err));
+    cluster_set_timeout(cluster, config->run.rank_timeout);
+    OWNED(free) struct hello *hellos = NEW(struct hello, (size_t)cluster_size(cluster));
+    TRY(hellos ? hear_hellos(cluster, hellos, err) : fail_memory(err));
     for (int rank = cluster_size(cluster) - 1; rank > 0; rank--) {
         struct rank_message message = {MESSAGE_WELCOME, .rank = rank};
         *terms = terms_for(hellos, cluster_size(cluster), rank);
@@ -116,16 +117,13 @@ static adanet_status be_welcomed(struct cluster *cluster, struct config *config,
     ARCHIVE(&message.archive, &hello, 1);
     TRY(message_send(cluster, &message, ADANET_OK, err));
 
-    TRY(message_receive(cluster, MESSAGE_WELCOME, true, &message, err));
-    ARCHIVE(&message.archive, terms, 1);
-    cJSON *setup;
-    adanet_status status = message_read_json(&message, &setup, err);
-    message_free(&message);
-    TRY(status);
-    cJSON *source = cJSON_DetachItemFromObjectCaseSensitive(setup, "config");
+    SCOPED(message_free) struct rank_message reply = {0};
+    OWNED(cJSON_Delete) cJSON *setup = NULL;
+    TRY(message_receive(cluster, MESSAGE_WELCOME, true, &reply, err));
+    ARCHIVE(&reply.archive, terms, 1);
+    TRY(message_read_json(&reply, &setup, err));
     *encoder = cJSON_DetachItemFromObjectCaseSensitive(setup, "encoder");
-    cJSON_Delete(setup);
-    TRY(config_read(source, config, err));
+    TRY(config_read(cJSON_DetachItemFromObjectCaseSensitive(setup, "config"), config, err));
     cluster_set_timeout(cluster, config->run.rank_timeout);
     return ADANET_OK;
 }
@@ -133,11 +131,8 @@ static adanet_status be_welcomed(struct cluster *cluster, struct config *config,
 adanet_status handshake_meet(struct cluster *cluster, struct config *config, cJSON **encoder,
                              struct rank_terms *terms, adanet_error *err)
 {
-    if (cluster_rank(cluster) > 0)
-        return be_welcomed(cluster, config, encoder, terms, err);
-    cluster_set_timeout(cluster, config->run.rank_timeout);
-    OWNED(free) struct hello *hellos = NEW(struct hello, (size_t)cluster_size(cluster));
-    return hellos ? welcome(cluster, config, *encoder, hellos, terms, err) : fail_memory(err);
+    return cluster_rank(cluster) > 0 ? be_welcomed(cluster, config, encoder, terms, err)
+                                     : welcome(cluster, config, *encoder, terms, err);
 }
 
 /* ---- Comparing ---- */
