@@ -105,60 +105,36 @@ bool trial_is_finished(const struct trial *trial)
     return trial_is_live(trial) && !trial_awaits_guides(trial);
 }
 
-double trial_flops(const struct trial *trial)
+struct work trial_work(const struct trial *trial)
 {
-    double flops = 0;
-    for (int fold = 0; fold < trial->task_count; fold++)
-        flops += task_flops(&trial->tasks[fold]);
-    return flops;
+    struct work work = {0};
+    for (int fold = 0; fold < trial->task_count; fold++) {
+        work.flops += task_flops(&trial->tasks[fold]);
+        work.seconds += trial->tasks[fold].progress.seconds;
+        work.steps = MAX(work.steps, trial->tasks[fold].progress.step);
+    }
+    if (work.flops > 0) {
+        struct member_cost cost = member_cost(trial->member);
+        work.effort = work.flops * cost.train_effort / cost.train_flops;
+    }
+    return work;
 }
 
-double trial_seconds(const struct trial *trial)
+struct work iteration_work(const struct iteration *iteration)
 {
-    double seconds = 0;
-    for (int fold = 0; fold < trial->task_count; fold++)
-        seconds += trial->tasks[fold].progress.seconds;
-    return seconds;
-}
-
-double iteration_flops(const struct iteration *iteration)
-{
-    double flops = 0;
-    for (int i = 0; i < iteration->trial_count; i++)
-        flops += trial_flops(&iteration->trials[i]);
-    return flops;
-}
-
-double iteration_effort(const struct iteration *iteration)
-{
-    double effort = 0;
+    struct work sum = {0};
+    int counted = 0;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
-        double flops = trial_flops(trial);
-        if (flops > 0) {
-            struct member_cost cost = member_cost(trial->member);
-            effort += flops * cost.train_effort / cost.train_flops;
+        struct work work = trial_work(trial);
+        sum.flops += work.flops;
+        sum.effort += work.effort;
+        sum.seconds += work.seconds;
+        if (trial->tasks && trial->verdict.outcome != OUTCOME_FAILED) {
+            sum.steps += work.steps;
+            counted++;
         }
     }
-    return effort;
-}
-
-int64_t trial_steps(const struct trial *trial)
-{
-    int64_t steps = 0;
-    for (int fold = 0; fold < trial->task_count; fold++)
-        steps = MAX(steps, trial->tasks[fold].progress.step);
-    return steps;
-}
-
-int64_t iteration_steps(const struct iteration *iteration)
-{
-    int64_t sum = 0, count = 0;
-    for (int i = 0; i < iteration->trial_count; i++) {
-        const struct trial *trial = &iteration->trials[i];
-        bool counts = trial->tasks && trial->verdict.outcome != OUTCOME_FAILED;
-        sum += counts ? trial_steps(trial) : 0;
-        count += counts;
-    }
-    return count > 0 ? sum / count : 0;
+    sum.steps /= MAX(counted, 1);
+    return sum;
 }

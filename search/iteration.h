@@ -108,12 +108,10 @@ bool trial_awaits_guides(const struct trial *trial);
 /* Whether it is live, and all its folds have done their training. */
 bool trial_is_finished(const struct trial *trial);
 
-/* The work that the tasks have done so far. */
-double trial_flops(const struct trial *trial);
-double trial_seconds(const struct trial *trial);
-double iteration_flops(const struct iteration *iteration);
-double iteration_effort(const struct iteration *iteration);
-
-/* The steps of its longest fold; and their mean over the trials, which the global step gains. */
-int64_t trial_steps(const struct trial *trial);
-int64_t iteration_steps(const struct iteration *iteration);
+/* What the tasks have done so far. */
+struct work {
+    double flops, effort, seconds;
+    int64_t steps; /* of a trial's longest fold; for an iteration, the mean over its trials */
+};
+struct work trial_work(const struct trial *trial);
+struct work iteration_work(const struct iteration *iteration);

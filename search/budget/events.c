@@ -7,7 +7,8 @@
 
 #define EVENT_INTERVAL 0.1
 
-static void add_timing(struct budget *budget, double fraction, cJSON *event)
+/* Adds the times. Progress that memory ran out on is simply not told. */
+static void send_event(struct budget *budget, double fraction, cJSON *event)
 {
     double now = budget->last_event = clock_seconds(), elapsed = now - budget->started;
     if (isnan(budget->first_fraction))
@@ -21,6 +22,9 @@ static void add_timing(struct budget *budget, double fraction, cJSON *event)
                     fmax(fraction, elapsed / (budget->deadline - budget->started)));
     json_add_number(event, "seconds", elapsed);
     json_add_number(event, "seconds_left", left);
+    OWNED(free) char *text = NULL;
+    if (json_finish(event, &text, NULL) == ADANET_OK)
+        observer_progress(budget->problem->observer, text);
 }
 
 static cJSON *new_event(const struct budget *budget, const char *kind, int number, int subnetworks)
@@ -32,15 +36,6 @@ static cJSON *new_event(const struct budget *budget, const char *kind, int numbe
     json_add_text(event, "metric", budget->problem->shown_metric->name);
     json_add_number(event, "metric_value", budget->progress->leader.metric);
     return event;
-}
-
-/* Progress that memory ran out on is simply not told. */
-static void tell(const struct budget *budget, cJSON *event)
-{
-    char *text;
-    if (json_finish(event, &text, NULL) == ADANET_OK)
-        observer_progress(budget->problem->observer, text);
-    free(text);
 }
 
 static double iteration_fraction(const struct iteration *iteration)
@@ -67,9 +62,8 @@ void events_tell_training(struct budget *budget, const struct iteration *iterati
         return;
     cJSON *event = new_event(budget, "training", iteration->number, iteration->trial_count);
     double fraction =
-        budget_fraction(budget, iteration_fraction(iteration), iteration_flops(iteration));
-    add_timing(budget, fraction, event);
-    tell(budget, event);
+        budget_fraction(budget, iteration_fraction(iteration), iteration_work(iteration).flops);
+    send_event(budget, fraction, event);
 }
 
 void events_tell_iteration(struct budget *budget, const struct iteration *iteration)
@@ -82,6 +76,5 @@ void events_tell_iteration(struct budget *budget, const struct iteration *iterat
     json_add_bool(event, "improved", !iteration->winner->is_incumbent);
     json_add_number(event, "members", leader->ensemble.count);
     json_add_number(event, "adanet_loss", leader->loss + leader->penalty);
-    add_timing(budget, budget_fraction(budget, 0, 0), event);
-    tell(budget, event);
+    send_event(budget, budget_fraction(budget, 0, 0), event);
 }

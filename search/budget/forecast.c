@@ -11,18 +11,6 @@
 /* The work of solving a candidate's weights, and of the summary and diagnostics, in scorings. */
 enum { SCORINGS_PER_SOLVE = 2, SCORINGS_TO_CONCLUDE = 4 };
 
-static adanet_status count_test_rows(struct budget *budget, struct scan *scan, adanet_error *err)
-{
-    struct scan_batch batch;
-    do {
-        if (observer_stops(budget->problem->observer))
-            return fail(err, ADANET_CANCELLED, "the search was interrupted before it began");
-        TRY(scan_next(scan, &batch, err));
-        budget->forecast.test_rows += batch.rows.count;
-    } while (batch.rows.count > 0);
-    return ADANET_OK;
-}
-
 /* The test rows are scored at the very end, which is a bad time to find a column missing. */
 adanet_status forecast_try_test_table(struct budget *budget, const adanet_table *test,
                                       adanet_error *err)
@@ -34,8 +22,14 @@ adanet_status forecast_try_test_table(struct budget *budget, const adanet_table 
                                    budget->problem->config.data, .with_targets = true};
     OWNED(scan_close) struct scan *scan = NULL;
     TRY(scan_open(&request, &scan, err));
-    TRY(budget->problem->config.run.time_limit > 0 ? count_test_rows(budget, scan, err)
-                                                   : ADANET_OK);
+    for (bool counts = budget->problem->config.run.time_limit > 0; counts;) {
+        if (observer_stops(budget->problem->observer))
+            return fail(err, ADANET_CANCELLED, "the search was interrupted before it began");
+        struct scan_batch batch;
+        TRY(scan_next(scan, &batch, err));
+        budget->forecast.test_rows += batch.rows.count;
+        counts = batch.rows.count > 0;
+    }
     budget->forecast.finish_seconds = budget->forecast.test_reading_seconds =
         clock_seconds() - began;
     return ADANET_OK;
@@ -71,7 +65,7 @@ void forecast_update(struct budget *budget, const struct iteration *iteration)
         per_row += member_cost(budget->progress->leader.ensemble.members[i]).predict_flops;
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
-        if (trial_is_live(trial) && trial_steps(trial) > 0) {
+        if (trial_is_live(trial) && trial_work(trial).steps > 0) {
             judging += judging_flops(budget->problem, trial);
             if (trial_is_finished(trial)) /* scoring it, and about one candidate */
                 scorings += 2 + SCORINGS_PER_SOLVE;
@@ -80,8 +74,8 @@ void forecast_update(struct budget *budget, const struct iteration *iteration)
     }
     double testing = (double)forecast->test_rows * budget->problem->folds.count * per_row;
 
-    double done =
-        budget->progress->totals.train_flops + iteration_flops(iteration) - budget->earlier_flops;
+    double done = budget->progress->totals.train_flops + iteration_work(iteration).flops -
+                  budget->earlier_flops;
     double pace = done > 0 ? (clock_seconds() - budget->training_started) / done : 0;
     /* The test rows are scored for the model and for a constant. */
     double test_scorings =

@@ -101,9 +101,7 @@ adanet_status publish_stopgap(struct run *run, const struct iteration *iteration
 adanet_status publish_last_resort(struct run *run, struct iteration *iteration,
                                   struct progress *progress, adanet_error *err)
 {
-    bool any_finished = false;
-    for (int i = 0; i < iteration->trial_count; i++)
-        any_finished |= finished_folds(&iteration->trials[i]) > 0;
+    bool any_finished = furthest_trial(iteration) != NULL;
     for (int i = 0; i < iteration->trial_count && !any_finished; i++) {
         struct task *tasks = iteration->trials[i].tasks;
         for (int fold = 0; fold < iteration->trials[i].task_count && tasks[fold].progress.step > 0;
@@ -114,10 +112,13 @@ adanet_status publish_last_resort(struct run *run, struct iteration *iteration,
     if (!trial)
         return ADANET_OK;
 
-    progress->totals.train_flops += iteration_flops(iteration);
-    TRY(make_solo(iteration->problem, trial, &progress->leader, err));
-    TRY(publish_leader(run, iteration->problem, &progress->leader, err));
+    progress->totals.train_flops += iteration_work(iteration).flops;
+    struct leader *leader = &progress->leader;
+    TRY(make_solo(iteration->problem, trial, leader, err));
+    TRY(publish_leader(run, iteration->problem, leader, err));
+    struct candidate winner = {leader->name, leader->strategy, leader->ensembler,
+                               .ensemble = leader->ensemble, .score = NO_SCORE};
     OWNED(cJSON_Delete) cJSON *facts = cJSON_CreateObject();
-    json_add(facts, "last_resort", state_of_leader(&progress->leader, 0));
+    json_add(facts, "last_resort", state_of_winner(&winner, 0));
     return run_write_facts(run, facts, err);
 }

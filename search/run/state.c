@@ -8,18 +8,6 @@
 #include "ensemble/model/file/encode.h"
 #include "search/plugins/view/view.h"
 
-static const struct field winner_fields[] = {
-    {FIELD(struct state, winner, TEXT)},
-    {FIELD(struct state, strategy, CHOICE), .choices = strategy_names},
-    {"ensembler", FIELD_TEXT, .offset = offsetof(struct state, ensembler_label)},
-    {FIELD(struct state, ensemble, JSON)},
-    {FIELD(struct state, loss, NUMBER), -INFINITY, INFINITY},
-    {FIELD(struct state, penalty, NUMBER), -INFINITY, INFINITY},
-    {FIELD(struct state, metric, NUMBER), -INFINITY, INFINITY},
-    {FIELD(struct state, specs, JSON)},
-    {0},
-};
-
 static const struct field totals_fields[] = {
     {FIELD(struct totals, stale, INT), 0, INT_MAX - 1},
     {FIELD(struct totals, failures, INT), 0, INT_MAX - 1},
@@ -30,7 +18,14 @@ static const struct field totals_fields[] = {
 };
 
 static const struct field state_fields[] = {
-    {.type = FIELD_INLINE, .fields = winner_fields},
+    {FIELD(struct state, winner, TEXT)},
+    {FIELD(struct state, strategy, CHOICE), .choices = strategy_names},
+    {"ensembler", FIELD_TEXT, .offset = offsetof(struct state, ensembler_label)},
+    {FIELD(struct state, ensemble, JSON)},
+    {FIELD(struct state, loss, NUMBER), -INFINITY, INFINITY},
+    {FIELD(struct state, penalty, NUMBER), -INFINITY, INFINITY},
+    {FIELD(struct state, metric, NUMBER), -INFINITY, INFINITY},
+    {FIELD(struct state, specs, JSON)},
     {FIELD(struct state, totals, INLINE), .fields = totals_fields},
     {FIELD(struct state, finished, TEXT)},
     {FIELD(struct state, networks, TEXTS)},
@@ -41,23 +36,20 @@ static const struct field state_fields[] = {
 
 /* ---- Writing ---- */
 
-cJSON *state_of_leader(const struct leader *leader, int iteration)
+cJSON *state_of_winner(const struct candidate *winner, int iteration)
 {
-    struct state state = {
-        .winner = leader->name,
-        .ensembler_label = leader->ensembler->label,
-        .strategy = leader->strategy,
-        .loss = leader->loss,
-        .penalty = leader->penalty,
-        .metric = leader->metric,
-    };
     cJSON *json = cJSON_CreateObject();
-    fields_write(winner_fields, &state, json);
-    json_add(json, "ensemble", ensemble_to_json(&leader->ensemble));
+    json_add_text(json, "winner", winner->name);
+    json_add_text(json, "strategy", strategy_names[winner->strategy]);
+    json_add_text(json, "ensembler", winner->ensembler->label);
+    json_add_number(json, "loss", winner->score.loss);
+    json_add_number(json, "penalty", winner->score.penalty);
+    json_add_number(json, "metric", winner->score.metric);
+    json_add(json, "ensemble", ensemble_to_json(&winner->ensemble));
     cJSON *specs = json_add_list(json, "specs");
-    for (int i = 0; i < leader->ensemble.count; i++) {
-        if (member_iteration(leader->ensemble.members[i]) == iteration)
-            json_add(specs, NULL, spec_to_json(member_spec(leader->ensemble.members[i])));
+    for (int i = 0; i < winner->ensemble.count; i++) {
+        if (member_iteration(winner->ensemble.members[i]) == iteration)
+            json_add(specs, NULL, spec_to_json(member_spec(winner->ensemble.members[i])));
     }
     return json;
 }
@@ -81,13 +73,14 @@ static bool has_failed(const struct trial *trial)
 static struct totals totals_after(const struct iteration *iteration)
 {
     const struct totals *before = &iteration->progress->totals;
+    struct work work = iteration_work(iteration);
     int failed = count_trials(iteration, has_failed);
     return (struct totals){
         .stale = is_real_gain(iteration) ? 0 : before->stale + 1,
         .failures = failed > 0 && failed == iteration->trial_count ? before->failures + 1 : 0,
-        .global_step = before->global_step + iteration_steps(iteration),
-        .train_flops = before->train_flops + iteration_flops(iteration),
-        .effort = before->effort + iteration_effort(iteration),
+        .global_step = before->global_step + work.steps,
+        .train_flops = before->train_flops + work.flops,
+        .effort = before->effort + work.effort,
     };
 }
 
@@ -98,17 +91,8 @@ adanet_status state_after(const struct iteration *iteration, cJSON **out, adanet
     int needed_count;
     TRY(ensemble_closure(&winner->ensemble, &needed, &needed_count, err));
 
-    struct leader leader = {
-        .strategy = winner->strategy,
-        .ensembler = winner->ensembler,
-        .ensemble = winner->ensemble,
-        .loss = winner->score.loss,
-        .penalty = winner->score.penalty,
-        .metric = winner->score.metric,
-    };
-    (void)snprintf(leader.name, sizeof leader.name, "%s", winner->name);
     struct totals totals = totals_after(iteration);
-    cJSON *json = state_of_leader(&leader, iteration->number);
+    cJSON *json = state_of_winner(winner, iteration->number);
     fields_write(totals_fields, &totals, json);
     json_add_text(json, "finished", iteration->proposals.finish_reason);
     cJSON *networks = json_add_list(json, "networks"), *reports = json_add_list(json, "reports");
@@ -204,30 +188,25 @@ static adanet_status load_ensemble(const struct problem *problem, struct store *
                               err);
 }
 
-static adanet_status restore_one(struct progress *progress, const struct problem *problem,
-                                 const struct run *run, const cJSON *json, struct arena *arena,
-                                 adanet_error *err)
-{
-    struct state state;
-    int iteration = progress->totals.iterations;
-    adanet_status status = state_read(&problem->config, json, arena, &state, err);
-    if (status == ADANET_OK)
-        status = adopt(progress, &state, err);
-    if (status == ADANET_OK && !json->next) {
-        TRY(load_ensemble(problem, run->store, &state, &progress->leader.ensemble, err));
-        status = progress_has_leader(progress) ? ADANET_OK : ADANET_ERR_DATA;
-    }
-    if (status == ADANET_ERR_DATA)
-        error_write(err, "%s: the record of iteration %d is damaged; start afresh with --overwrite",
-                    run->directory, iteration);
-    return status;
-}
-
 adanet_status state_restore(struct progress *progress, const struct problem *problem,
                             const struct run *run, const cJSON *states, adanet_error *err)
 {
     SCOPED(arena_free) struct arena arena = {0};
-    for (const cJSON *json = states->child; json; json = json->next)
-        TRY(restore_one(progress, problem, run, json, &arena, err));
+    for (const cJSON *json = states->child; json; json = json->next) {
+        struct state state;
+        int iteration = progress->totals.iterations;
+        adanet_status status = state_read(&problem->config, json, &arena, &state, err);
+        if (status == ADANET_OK)
+            status = adopt(progress, &state, err);
+        if (status == ADANET_OK && !json->next) {
+            TRY(load_ensemble(problem, run->store, &state, &progress->leader.ensemble, err));
+            status = progress_has_leader(progress) ? ADANET_OK : ADANET_ERR_DATA;
+        }
+        if (status == ADANET_ERR_DATA)
+            error_write(err,
+                        "%s: the record of iteration %d is damaged; start afresh with --overwrite",
+                        run->directory, iteration);
+        TRY(status);
+    }
     return ADANET_OK;
 }

@@ -24,8 +24,8 @@ struct state {
 /* The state after an iteration that has its winner. */
 adanet_status state_after(const struct iteration *iteration, cJSON **out, adanet_error *err);
 
-/* Just the winner's part, for the leader after this iteration. The tree may not be whole. */
-cJSON *state_of_leader(const struct leader *leader, int iteration);
+/* Just the winner's part. The tree may not be whole. */
+cJSON *state_of_winner(const struct candidate *winner, int iteration);
 
 /* `out` points into `json` and `arena`. A state that is damaged, or does not fit the config, is
  * ADANET_ERR_DATA. */

@@ -79,7 +79,7 @@ adanet_status summaries_of_trial(const struct iteration *iteration, const struct
         add_task(&writer, &trial->tasks[fold]);
     }
     writer.record.fold = -1;
-    writer.record.step = trial_steps(trial);
+    writer.record.step = trial_work(trial).steps;
     add_metrics(&writer, &trial->score, true);
     return writer.status;
 }
@@ -130,7 +130,7 @@ adanet_status summaries_of_candidate(const struct iteration *iteration, const st
 
     const struct score *score = &candidate->score;
     writer.record.evaluation = true;
-    writer.record.step = iteration_steps(iteration);
+    writer.record.step = iteration_work(iteration).steps;
     add(&writer, "loss", score->loss);
     add(&writer, "complexity_regularization", score->penalty);
     add(&writer, "adanet_loss", score->loss + score->penalty);

@@ -10,8 +10,8 @@ struct group {
     int count;
 };
 
-static adanet_status start_weights(const struct iteration *iteration, struct candidate *candidate,
-                                   adanet_error *err)
+adanet_status candidate_start_weights(const struct iteration *iteration,
+                                      struct candidate *candidate, adanet_error *err)
 {
     const struct ensemble *previous = &iteration->progress->leader.ensemble,
                           *own = &candidate->ensemble;
@@ -31,13 +31,6 @@ adanet_status candidate_select(struct candidate *candidate, const bool *kept, ad
     ensemble_free(&candidate->ensemble);
     candidate->ensemble = smaller;
     return ADANET_OK;
-}
-
-adanet_status candidate_restart(const struct iteration *iteration, struct candidate *candidate,
-                                const bool *kept, adanet_error *err)
-{
-    TRY(candidate_select(candidate, kept, err));
-    return start_weights(iteration, candidate, err);
 }
 
 static struct candidate *next_candidate(struct iteration *iteration, const char *name,
@@ -63,7 +56,7 @@ static adanet_status add_candidate(struct iteration *iteration, const char *name
     struct candidate *candidate = next_candidate(iteration, name, strategy, ensembler);
     TRY(ensemble_new(iteration->problem->objective, ensembler->mixture_weight_type, group.members,
                      group.count, &candidate->ensemble, err));
-    return start_weights(iteration, candidate, err);
+    return candidate_start_weights(iteration, candidate, err);
 }
 
 static bool prunes(const struct trial *trial, const struct member *member)

@@ -9,8 +9,7 @@ adanet_status iteration_form_candidates(struct iteration *iteration, adanet_erro
 /* The position of the oldest of the members whose weights are least. */
 int ensemble_weakest(const struct ensemble *ensemble);
 
-/* Each leaves a candidate with the members for which `kept` is true: the first with their weights
- * as they are, the second with their first weights. */
+/* Leaves it the members for which `kept` is true, with their weights as they are. */
 adanet_status candidate_select(struct candidate *candidate, const bool *kept, adanet_error *err);
-adanet_status candidate_restart(const struct iteration *iteration, struct candidate *candidate,
-                                const bool *kept, adanet_error *err);
+adanet_status candidate_start_weights(const struct iteration *iteration,
+                                      struct candidate *candidate, adanet_error *err);

@@ -118,8 +118,10 @@ static adanet_status shed_dropouts(struct iteration *iteration, struct candidate
         has_live_trial |= trial && kept[i];
         dropout = kept[i] ? dropout : trial;
     }
-    if (dropout && has_live_trial && !candidate->trainer && !iteration->problem->replay)
-        return candidate_restart(iteration, candidate, kept, err);
+    if (dropout && has_live_trial && !candidate->trainer && !iteration->problem->replay) {
+        TRY(candidate_select(candidate, kept, err));
+        return candidate_start_weights(iteration, candidate, err);
+    }
     if (dropout)
         verdict_give(&candidate->verdict, dropout->verdict.outcome, "%s %s: %.350s",
                      member_name(dropout->member),
@@ -138,32 +140,34 @@ static adanet_status prepare_job(struct iteration *iteration, struct candidate *
     return mixed_fetch(problem, ensemble, problem->judging, &iteration->arena, &job->judging, err);
 }
 
-/* Marks the members whose weights exceed `least`, or else the newest, and counts them. */
-static int mark_strong(const struct ensemble *ensemble, double least, bool *kept)
+/* Keeps the members whose weights exceed `least`, or else the newest. */
+static adanet_status keep_strong(struct candidate *candidate, double least, adanet_error *err)
 {
-    int count = 0;
+    const struct ensemble *ensemble = &candidate->ensemble;
+    OWNED(free) bool *kept = NEW(bool, (size_t)ensemble->count);
+    if (!kept)
+        return fail_memory(err);
+    bool has_any = false;
     for (int i = 0; i < ensemble->count; i++) {
-        bool is_last_chance = count == 0 && i == ensemble->count - 1;
+        bool is_last_chance = !has_any && i == ensemble->count - 1;
         kept[i] = is_last_chance || mixture_norm(ensemble->mixture, i) > least;
-        count += kept[i];
+        has_any |= kept[i];
     }
-    return count;
+    return candidate_select(candidate, kept, err);
 }
 
 /* Drops the members whose weights are at most `least`, but keeps one; then solves afresh. */
 static adanet_status drop_weak(struct iteration *iteration, struct candidate *candidate,
                                double least, bool *dropped, adanet_error *err)
 {
-    const struct ensemble *ensemble = &candidate->ensemble;
-    bool *kept = ARENA_NEW(&iteration->arena, bool, (size_t)ensemble->count);
-    if (!kept)
-        return fail_memory(err);
-    *dropped = mark_strong(ensemble, least, kept) < ensemble->count;
+    int count = candidate->ensemble.count;
+    TRY(keep_strong(candidate, least, err));
+    *dropped = candidate->ensemble.count < count;
     if (!*dropped)
         return ADANET_OK;
 
     struct job job;
-    TRY(candidate_restart(iteration, candidate, kept, err));
+    TRY(candidate_start_weights(iteration, candidate, err));
     TRY(prepare_job(iteration, candidate, &job, err));
     return fit_and_score(&job, err);
 }
@@ -189,11 +193,7 @@ adanet_status candidate_trim(struct iteration *iteration, struct candidate *cand
 {
     if (!drops_zeros(iteration->problem, candidate) || !candidate_is_live(candidate))
         return ADANET_OK;
-    bool *kept = ARENA_NEW(&iteration->arena, bool, (size_t)candidate->ensemble.count);
-    if (!kept)
-        return fail_memory(err);
-    mark_strong(&candidate->ensemble, 0, kept);
-    return candidate_select(candidate, kept, err);
+    return keep_strong(candidate, 0, err);
 }
 
 /* Solved weights give up their weakest members until the model fits. */

@@ -31,8 +31,8 @@ static adanet_status record_trial(struct iteration *iteration, const struct run 
         {"parameters", INTEGER(member_parameter_count(member))},
         {"loss", REAL(trial->score.loss)},
         {"metric_value", REAL(trial->score.metric)},
-        {"seconds", REAL(trial_seconds(trial))},
-        {"train_flops", REAL(trial_flops(trial))},
+        {"seconds", REAL(trial_work(trial).seconds)},
+        {"train_flops", REAL(trial_work(trial).flops)},
         {"metrics", JSON(trial->score.metrics)},
         {"folds", JSON(folds)},
         {"layers", JSON(layers)},
@@ -68,7 +68,7 @@ static adanet_status record_candidate(struct iteration *iteration, const struct 
     double seconds = 0;
     for (int i = 0; i < iteration->trial_count; i++) {
         if (candidate_holds(candidate, &iteration->trials[i]))
-            seconds += trial_seconds(&iteration->trials[i]);
+            seconds += trial_work(&iteration->trials[i]).seconds;
     }
     struct ensemble_size size;
     TRY(candidate_trim(iteration, candidate, err));
@@ -143,9 +143,9 @@ static adanet_status write_iteration(struct iteration *iteration, const struct r
         {"iteration", INTEGER(iteration->number)},
         {"winner", TEXT(iteration->winner->name)},
         {"global_step",
-         INTEGER(iteration->progress->totals.global_step + iteration_steps(iteration))},
+         INTEGER(iteration->progress->totals.global_step + iteration_work(iteration).steps)},
         {"seconds", REAL(clock_seconds() - iteration->started)},
-        {"train_flops", REAL(iteration_flops(iteration))},
+        {"train_flops", REAL(iteration_work(iteration).flops)},
         {"ended_at", REAL((double)now.tv_sec + 1e-9 * (double)now.tv_nsec)},
         {"state", JSON(state)},
         {0},

@@ -187,7 +187,7 @@ adanet_status iteration_train(struct iteration *iteration, struct budget *budget
     if (config_runs_in_lockstep(config))
         TRY(lockstep_new(iteration, placement, &lockstep, err));
     TRY(checkpoint_restore(iteration, run, err));
-    budget_note_restored(budget, iteration_flops(iteration));
+    budget_note_restored(budget, iteration_work(iteration).flops);
 
     struct trainer trainer = {iteration, &config->run, budget,
                               placement, run,          .lockstep = lockstep};

@@ -181,7 +181,7 @@ cJSON *report_trial(const struct iteration *iteration, const struct trial *trial
     json_add_copy(report, "metrics", trial->score.metrics);
     json_add_number(report, "adanet_loss", best_adanet_loss(iteration, trial));
     json_add_number(report, "parameters", (double)member_parameter_count(member));
-    json_add_number(report, "train_flops", trial_flops(trial));
+    json_add_number(report, "train_flops", trial_work(trial).flops);
     json_add(report, "folds", report_folds(trial));
     json_add_copy(report, "hparams", member_spec(member)->hparams);
     json_add_copy(report, "attributes", member_spec(member)->attributes);
