@@ -12,28 +12,31 @@
 #include "results/tensorboard/events.h"
 
 #define ENSEMBLE_SCOPE "/adanet/adanet_weighted_ensemble"
-#define NORM_TAG "mixture_weight_norms/"
+#define NORM_TAG "mixture_weight_norms" ENSEMBLE_SCOPE "/"
 
 /* Each of these queries gives what one file holds, in the order of steps and with these columns. */
 enum { TAG, STEP, WALL_TIME, VALUE, TEXT_VALUE, PNG };
 
 /* AdaNet's steps count through the whole search. A value that each fold logged goes in as their
- * mean, and where there are several, also fold by fold. */
+ * mean, and where there are several, also fold by fold. AdaNet's scope goes after the first part
+ * of some tags, but never of a generator's. */
 static const char candidate_values[] =
     "WITH own AS ("
     "  SELECT s.*, i.ended_at, step + ifnull((SELECT max(global_step) FROM iteration_records"
     "                                         WHERE iteration < s.iteration), 0) AS global_step"
     "  FROM summaries s LEFT JOIN iteration_records i USING (iteration)"
     "  WHERE (name, scope, split) = (?1, ?2, ?3))"
-    " SELECT tag, global_step, ended_at,"
-    "        ifnull(avg(value) FILTER (WHERE fold IS NULL), avg(value)), min(text), min(png)"
+    " SELECT CASE WHEN tag = 'architecture' THEN 'architecture/adanet/ensembles'"
+    "   WHEN tag IN ('adanet_loss', 'complexity_regularization') THEN tag || '" ENSEMBLE_SCOPE "'"
+    "   WHEN tag GLOB 'mixture_weight_*' THEN replace(tag, '/', '" ENSEMBLE_SCOPE "/')"
+    "   ELSE tag END, global_step, ended_at,"
+    "  ifnull(avg(value) FILTER (WHERE fold IS NULL), avg(value)), min(text), min(png)"
     "  FROM own WHERE ?2 != 'generator' GROUP BY iteration, step, tag"
     " UNION ALL SELECT tag, global_step, ended_at, value, text, png FROM own WHERE ?2 = 'generator'"
     " UNION ALL SELECT 'folds/' || tag || '/' || fold, global_step, ended_at, value, text, png"
     "  FROM own WHERE fold IS NOT NULL AND (SELECT max(fold) FROM own) > 0"
-    " UNION ALL SELECT DISTINCT 'iteration_step/adanet/iteration_step', global_step, ended_at, "
-    "step,"
-    "  NULL, NULL FROM own WHERE ?2 != 'generator' AND ?3 = 'train'"
+    " UNION ALL SELECT DISTINCT 'iteration_step/adanet/iteration_step', global_step, ended_at,"
+    "  step, NULL, NULL FROM own WHERE ?2 != 'generator' AND ?3 = 'train'"
     " ORDER BY 2";
 
 static const char leader_values[] =
@@ -48,7 +51,8 @@ static const char winner_values[] =
     " UNION ALL SELECT 'iteration', global_step, ended_at, iteration, NULL, NULL FROM won"
     " UNION ALL SELECT 'best_ensemble_index_' || iteration, global_step, ended_at, position,"
     "  NULL, NULL FROM won"
-    " UNION ALL SELECT 'architecture', global_step, ended_at, NULL, member_names, NULL FROM won"
+    " UNION ALL SELECT 'architecture/adanet/ensembles', global_step, ended_at, NULL,"
+    "  member_names, NULL FROM won"
     " UNION ALL SELECT key, global_step, ended_at, value, NULL, NULL FROM won, json_each(metrics)"
     "  WHERE type IN ('real', 'integer') AND key != 'loss'"
     " ORDER BY 2";
@@ -61,29 +65,10 @@ struct destination {
 
 struct event_file {
     struct buffer bytes;
-    bool own_tags; /* a generator's, which are not renamed */
     struct moment last;
     double *norms; /* of the mixture weights at the last step */
     size_t norm_count, norm_capacity;
 };
-
-static void add_adanet_tag(struct buffer *out, const char *tag)
-{
-    /* AdaNet's scope goes after the tag's first part. */
-    static const struct {
-        const char *start, *scope;
-    } scopes[] = {
-        {"adanet_loss", ENSEMBLE_SCOPE},          {"complexity_regularization", ENSEMBLE_SCOPE},
-        {"mixture_weight_norms", ENSEMBLE_SCOPE}, {"mixture_weight_fractions", ENSEMBLE_SCOPE},
-        {"architecture", "/adanet/ensembles"},
-    };
-    size_t length = strcspn(tag, "/");
-    buffer_add(out, tag, length);
-    for (size_t i = 0; i < COUNT_OF(scopes); i++)
-        if (strlen(scopes[i].start) == length && strncmp(tag, scopes[i].start, length) == 0)
-            buffer_add_text(out, scopes[i].scope);
-    buffer_add_text(out, tag + length);
-}
 
 static void flush_norms(struct event_file *file)
 {
@@ -123,26 +108,18 @@ static adanet_status add_row(void *context, sqlite3_stmt *row, adanet_error *err
     if (at.step != file->last.step)
         flush_norms(file);
     file->last = at;
-    if (file->own_tags) {
-        add_value(file, tag, row);
-        return ADANET_OK;
-    }
 
     if (strncmp(tag, NORM_TAG, strlen(NORM_TAG)) == 0 && !isnan(real_or(row, VALUE, NAN))) {
         if (!RESERVE(file->norms, file->norm_capacity, file->norm_count + 1))
             return fail_memory(err);
         file->norms[file->norm_count++] = sqlite3_column_double(row, VALUE);
     }
-    SCOPED(buffer_free) struct buffer renamed = {0};
-    add_adanet_tag(&renamed, tag);
-    if (renamed.failed)
-        return fail_memory(err);
-    add_value(file, renamed.data, row);
+    add_value(file, tag, row);
     return ADANET_OK;
 }
 
 static adanet_status write_folder(const struct destination *to, const char *folder,
-                                  struct sql values, bool own_tags, adanet_error *err)
+                                  struct sql values, adanet_error *err)
 {
     char directory[PATH_MAX];
     char path[PATH_MAX];
@@ -150,7 +127,7 @@ static adanet_status write_folder(const struct destination *to, const char *fold
     TRY(path_join(path, directory, to->file_name, err));
     TRY(directory_make(directory, err));
 
-    struct event_file file = {.own_tags = own_tags};
+    struct event_file file = {0};
     adanet_status status = database_visit(to->db, values, add_row, &file, err);
     flush_norms(&file);
     if (status == ADANET_OK) /* TensorBoard would take a temporary file for events too */
@@ -181,13 +158,13 @@ static adanet_status write_candidate(void *to, sqlite3_stmt *row, adanet_error *
     (void)snprintf(folder, sizeof folder, "%s/%s%s", scope, safe_name,
                    strcmp(split, "eval") == 0 ? "/eval" : "");
     return write_folder(to, folder, SQL(candidate_values, TEXT(name), TEXT(scope), TEXT(split)),
-                        strcmp(scope, "generator") == 0, err);
+                        err);
 }
 
 static adanet_status write_folders(struct destination *to, adanet_error *err)
 {
-    TRY(write_folder(to, "", PLAIN_SQL(leader_values), false, err));
-    TRY(write_folder(to, "eval", PLAIN_SQL(winner_values), false, err));
+    TRY(write_folder(to, "", PLAIN_SQL(leader_values), err));
+    TRY(write_folder(to, "eval", PLAIN_SQL(winner_values), err));
     return database_visit(to->db,
                           PLAIN_SQL("SELECT DISTINCT name, scope, split FROM series"
                                     " WHERE scope IN ('subnetwork', 'ensemble', 'generator')"),
