@@ -1,6 +1,5 @@
 #include "results/store/queries.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "adanet/base/fields.h"

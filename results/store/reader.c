@@ -1,7 +1,6 @@
 #include "results/store/reader.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

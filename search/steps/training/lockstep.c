@@ -1,7 +1,5 @@
 #include "search/steps/training/lockstep.h"
 
-#include <stdlib.h>
-
 #include "ensemble/mixture/trainer.h"
 #include "search/placement/slice.h"
 #include "search/steps/training/tasks.h"
