@@ -42,29 +42,6 @@ adanet_status store_insert(struct store *store, const char *table, const struct 
 
 /* ---- Summaries ---- */
 
-static adanet_status find_series(struct database *db, const struct summary_record *record,
-                                 int64_t *id, adanet_error *err)
-{
-    static const char *const scopes[] = {
-        [SCOPE_SUBNETWORK] = "subnetwork",
-        [SCOPE_ENSEMBLE] = "ensemble",
-        [SCOPE_GENERATOR] = "generator",
-    };
-    struct sql sql =
-        SQL("SELECT id FROM series"
-            " WHERE (scope, name, iteration, fold, split, tag) = (?,?,?,?,?,?)",
-            TEXT(scopes[record->scope]), TEXT(record->name), INTEGER(record->iteration),
-            INTEGER(record->fold), TEXT(record->evaluation ? "eval" : "train"), TEXT(record->tag));
-    *id = 0;
-    TRY(database_integer(db, sql, id, err));
-    if (*id != 0)
-        return ADANET_OK;
-    sql.text = "INSERT INTO series (scope, name, iteration, fold, split, tag) VALUES (?,?,?,?,?,?)";
-    TRY(database_run(db, sql, err));
-    *id = sqlite3_last_insert_rowid(db->handle);
-    return ADANET_OK;
-}
-
 /* Release *out with free(), even on failure. */
 static adanet_status encode_png(const struct summary_record *record, void **out, size_t *size,
                                 adanet_error *err)
@@ -86,19 +63,26 @@ static adanet_status encode_png(const struct summary_record *record, void **out,
 adanet_status store_add_summary(struct store *store, const struct summary_record *record,
                                 adanet_error *err)
 {
-    int64_t series = 0;
-    TRY(find_series(store_database(store), record, &series, err));
-
+    static const char *const scopes[] = {
+        [SCOPE_SUBNETWORK] = "subnetwork",
+        [SCOPE_ENSEMBLE] = "ensemble",
+        [SCOPE_GENERATOR] = "generator",
+    };
     OWNED(free) void *png = NULL;
     size_t size = 0;
     TRY(record->pixels ? encode_png(record, &png, &size, err) : ADANET_OK);
     double value = record->text || record->pixels ? NAN : record->value;
-    return database_run(
-        store_database(store),
-        SQL("INSERT INTO points (series, step, value, text, png) VALUES (?,?,?,?,?)",
-            INTEGER(series), INTEGER(record->step), REAL(value), TEXT(record->text),
-            BYTES(png, size)),
-        err);
+    struct sql sql =
+        SQL("INSERT INTO series (scope, name, iteration, fold, split, tag)"
+            " VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING",
+            TEXT(scopes[record->scope]), TEXT(record->name), INTEGER(record->iteration),
+            INTEGER(record->fold), TEXT(record->evaluation ? "eval" : "train"), TEXT(record->tag),
+            INTEGER(record->step), REAL(value), TEXT(record->text), BYTES(png, size));
+    TRY(database_run(store_database(store), sql, err));
+    sql.text = "INSERT INTO points (series, step, value, text, png) VALUES ((SELECT id FROM series"
+               " WHERE (scope, name, iteration, fold, split, tag) = (?1, ?2, ?3, ?4, ?5, ?6)),"
+               " ?7, ?8, ?9, ?10)";
+    return database_run(store_database(store), sql, err);
 }
 
 /* ---- Networks ---- */

@@ -1,34 +1,22 @@
 #include "search/config/overruled.h"
 
+#include <stdio.h>
 #include <string.h>
 
-/* A key, and those of the objects that hold it. */
-struct key_path {
-    const char *key;
-    const struct key_path *parent;
-};
+#include "adanet/base/json/path.h"
 
-static const cJSON *value_at(const cJSON *root, const struct key_path *path)
+/* `path` is that of a key within a recipe, such as "optimizer.name". */
+static bool spec_overrules(const cJSON *spec, const char *path)
 {
-    return path ? json_get(value_at(root, path->parent), path->key) : root;
-}
-
-static void add_path(struct buffer *out, const struct key_path *path)
-{
-    if (path->parent)
-        add_path(out, path->parent);
-    buffer_printf(out, "%s%s", path->parent ? "." : "", path->key);
-}
-
-static bool spec_overrules(const cJSON *spec, const struct key_path *path)
-{
-    if (strcmp(path->key, "steps") == 0 || strcmp(path->key, "epochs") == 0)
+    if (strcmp(path, "steps") == 0 || strcmp(path, "epochs") == 0)
         return json_number(spec, "steps", 0) > 0 || json_number(spec, "epochs", 0) > 0;
-    return json_is_given(value_at(spec, path->parent), path->key);
+    for (struct json_step step; *path && json_path_next(&path, &step);)
+        spec = json_step_follow(spec, &step);
+    return spec && !cJSON_IsNull(spec);
 }
 
 /* Forests have no say, as most keys are not for them. */
-static bool all_overrule(const struct proposals *proposals, const struct key_path *path)
+static bool all_overrule(const struct proposals *proposals, const char *path)
 {
     int networks = 0;
     for (int i = 0; i < proposals->count; i++) {
@@ -43,19 +31,18 @@ static bool all_overrule(const struct proposals *proposals, const struct key_pat
 }
 
 static void list_overruled(const cJSON *chosen, const cJSON *preset,
-                           const struct proposals *proposals, const struct key_path *parent,
+                           const struct proposals *proposals, const char *parent,
                            struct buffer *list)
 {
     const cJSON *value;
     cJSON_ArrayForEach (value, chosen) {
-        const struct key_path path = {value->string, parent};
-        if (cJSON_IsObject(value)) {
-            list_overruled(value, preset, proposals, &path, list);
-        } else if (!cJSON_Compare(value, value_at(preset, &path), true) &&
-                   all_overrule(proposals, &path)) {
-            buffer_add_text(list, list->size > 0 ? ", " : "");
-            add_path(list, &path);
-        }
+        char path[128];
+        (void)snprintf(path, sizeof path, "%s%s%s", parent, *parent ? "." : "", value->string);
+        const cJSON *usual = json_get(preset, value->string);
+        if (cJSON_IsObject(value))
+            list_overruled(value, usual, proposals, path, list);
+        else if (!cJSON_Compare(value, usual, true) && all_overrule(proposals, path))
+            buffer_printf(list, "%s%s", list->size > 0 ? ", " : "", path);
     }
 }
 
@@ -75,7 +62,7 @@ adanet_status warn_of_overruled_keys(const struct config *config, const struct p
     SCOPED(buffer_free)
     struct buffer list = {.failed = !json_is_whole(chosen) || !json_is_whole(preset)};
     if (!list.failed)
-        list_overruled(chosen, preset, proposals, NULL, &list);
+        list_overruled(chosen, preset, proposals, "", &list);
     if (list.failed)
         return fail_memory(err);
     if (list.size > 0)

@@ -5,20 +5,17 @@
 #include "adanet/base/clock.h"
 #include "ensemble/model/describe.h"
 #include "ensemble/model/file/encode.h"
-#include "search/plugins/view/view.h"
 #include "search/run/state.h"
 #include "search/run/summaries.h"
 #include "search/steps/judge.h"
 
 static adanet_status record_trial(struct iteration *iteration, const struct run *run,
-                                  const struct trial *trial, adanet_error *err)
+                                  const struct trial *trial, const cJSON *report, adanet_error *err)
 {
     const struct member *member = trial->member;
     const char *architecture = spec_summarize(member_spec(member), &iteration->arena);
-    OWNED(cJSON_Delete) cJSON *spec = spec_to_json(member_spec(member));
     OWNED(cJSON_Delete) cJSON *layers = member_layers_json(member);
-    OWNED(cJSON_Delete) cJSON *folds = report_folds(trial);
-    if (!architecture || !spec || !layers || !folds)
+    if (!architecture || !layers)
         return fail_memory(err);
     const struct sql_column row[] = {
         {"name", TEXT(member_name(member))},
@@ -34,9 +31,9 @@ static adanet_status record_trial(struct iteration *iteration, const struct run 
         {"seconds", REAL(trial_work(trial).seconds)},
         {"train_flops", REAL(trial_work(trial).flops)},
         {"metrics", JSON(trial->score.metrics)},
-        {"folds", JSON(folds)},
+        {"folds", JSON(json_get(report, "folds"))},
         {"layers", JSON(layers)},
-        {"spec", JSON(spec)},
+        {"spec", JSON(json_get(report, "spec"))},
         {0},
     };
     TRY(store_insert(run->store, "subnetwork_records", row, NULL, err));
@@ -151,8 +148,9 @@ static adanet_status write_iteration(struct iteration *iteration, const struct r
         {0},
     };
     TRY(store_insert(run->store, "iteration_records", row, NULL, err));
-    for (int i = 0; i < iteration->trial_count; i++)
-        TRY(record_trial(iteration, run, &iteration->trials[i], err));
+    const cJSON *report = json_get(state, "reports")->child;
+    for (int i = 0; i < iteration->trial_count; i++, report = report->next)
+        TRY(record_trial(iteration, run, &iteration->trials[i], report, err));
     for (int i = 0; i < iteration->candidate_count; i++)
         TRY(record_candidate(iteration, run, &iteration->candidates[i], err));
     for (size_t i = 0; i < iteration->proposals.summary_count; i++)

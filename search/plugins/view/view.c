@@ -152,9 +152,8 @@ static double best_adanet_loss(const struct iteration *iteration, const struct t
     return isnan(alone) ? shared : alone;
 }
 
-cJSON *report_folds(const struct trial *trial)
+static void add_folds(const struct trial *trial, cJSON *list)
 {
-    cJSON *list = cJSON_CreateArray();
     for (int fold = 0; fold < trial->task_count; fold++) {
         const struct task_progress *progress = &trial->tasks[fold].progress;
         cJSON *item = json_add_object(list, NULL);
@@ -164,7 +163,6 @@ cJSON *report_folds(const struct trial *trial)
         const struct scoring_point *lowest = task_lowest_point(progress);
         json_add_number(item, "lowest_step", (double)(lowest ? lowest->step : progress->step));
     }
-    return list;
 }
 
 cJSON *report_trial(const struct iteration *iteration, const struct trial *trial)
@@ -182,7 +180,7 @@ cJSON *report_trial(const struct iteration *iteration, const struct trial *trial
     json_add_number(report, "adanet_loss", best_adanet_loss(iteration, trial));
     json_add_number(report, "parameters", (double)member_parameter_count(member));
     json_add_number(report, "train_flops", trial_work(trial).flops);
-    json_add(report, "folds", report_folds(trial));
+    add_folds(trial, json_add_list(report, "folds"));
     json_add_copy(report, "hparams", member_spec(member)->hparams);
     json_add_copy(report, "attributes", member_spec(member)->attributes);
     json_add(report, "spec", spec_to_json(member_spec(member)));

@@ -9,7 +9,5 @@ adanet_status view_describe_table(const struct problem *problem, cJSON **out, ad
 /* The view borrows the problem's table description and the progress's reports. */
 adanet_status view_make(const struct iteration *iteration, cJSON **out, adanet_error *err);
 
-/* One entry of the view's "reports", once the iteration has its winner; and that entry's "folds".
- */
+/* One entry of the view's "reports", once the iteration has its winner. */
 cJSON *report_trial(const struct iteration *iteration, const struct trial *trial);
-cJSON *report_folds(const struct trial *trial);
