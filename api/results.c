@@ -50,11 +50,11 @@ adanet_status adanet_results_leaderboard(adanet_results *results, const char *op
     OWNED(results_end) adanet_results *reader = results;
     SCOPED(arena_free) struct arena arena = {0};
     struct leaderboard_options listing;
-    cJSON *rows = NULL;
+    OWNED(cJSON_Delete) cJSON *rows = cJSON_CreateArray();
     TRY(results_begin(reader, err));
     TRY(leaderboard_options_read(options, &arena, &listing, err));
-    TRY(query_listing(&reader->db, &listing, &rows, err));
-    return json_finish(rows, json, err);
+    TRY(query_listing(&reader->db, &listing, rows, err));
+    return json_print(rows, json, err);
 }
 
 adanet_status adanet_results_rank(adanet_results *const *runs, size_t count, const char *options,

@@ -106,7 +106,9 @@ static adanet_status read_run(struct adanet_results *reader, struct leaderboard_
     cJSON *about = NULL;
     TRY(query_description(reader, &about, err));
     run->about = json_add(descriptions, NULL, about);
-    TRY(query_listing(&reader->db, &options, &run->rows, err));
+    TRY(query_listing(&reader->db, &options, run->rows, err));
+    if (!json_is_whole(run->rows))
+        return fail_memory(err);
 
     const cJSON *row = run->rows->child;
     while (row && !has_text(row, "outcome", "final"))
@@ -121,14 +123,14 @@ adanet_status rank_runs(struct adanet_results *const *readers, size_t count,
 {
     OWNED(free) struct run *runs = NEW(struct run, count);
     OWNED(cJSON_Delete) cJSON *ranking = cJSON_CreateObject(), *listings = cJSON_CreateArray();
-    if (!runs || !listings)
+    if (!runs)
         return fail_memory(err);
     cJSON *descriptions = json_add_list(ranking, "runs");
     for (size_t i = 0; i < count; i++) {
         struct run *run = &runs[i];
+        run->rows = json_add_list(listings, NULL);
         OWNED(results_end) struct adanet_results *reader = readers[i];
         TRY(read_run(reader, *options, descriptions, run, err));
-        json_add(listings, NULL, run->rows);
         while (run->group < i && difference(&runs[run->group], run))
             run->group++;
         json_add_number(run->about, "group", (double)run->group);

@@ -15,8 +15,9 @@ struct worker {
     struct placement *placement;
     struct progress progress; /* just the leader's ensemble and the count of iterations */
     struct iteration iteration;
-    struct member **members; /* the leader's and all that they read, and then those just sent */
-    size_t member_count, member_capacity;
+    /* It has no mixture, and holds the leader's members, all that they read, and those just sent.
+     */
+    struct ensemble known;
     adanet_status status; /* of the first announcement that it could not follow */
     adanet_error error;
 };
@@ -24,34 +25,30 @@ struct worker {
 static adanet_status add_member(struct worker *worker, const struct rank_message *message,
                                 adanet_error *err)
 {
-    if (!memory_reserve(&worker->members, &worker->member_capacity, worker->member_count + 1,
-                        sizeof(struct member *)))
+    struct ensemble *known = &worker->known;
+    struct member **members =
+        reallocarray(known->members, (size_t)known->count + 1, sizeof(struct member *));
+    if (!members)
         return fail_memory(err);
+    known->members = members;
     const struct buffer *bytes = &message->archive.bytes;
-    TRY(member_decode(&worker->problem->context, bytes->data, bytes->size, worker->members,
-                      (int)worker->member_count, &worker->members[worker->member_count], err));
-    worker->member_count++;
+    TRY(member_decode(&worker->problem->context, bytes->data, bytes->size, members, known->count,
+                      &members[known->count], err));
+    known->count++;
     return ADANET_OK;
-}
-
-static void forget_members(struct worker *worker)
-{
-    while (worker->member_count > 0)
-        member_release(worker->members[--worker->member_count]);
 }
 
 static adanet_status adopt_leader(struct worker *worker, const cJSON *json, adanet_error *err)
 {
     struct ensemble *leader = &worker->progress.leader.ensemble;
     ensemble_free(leader);
-    TRY(ensemble_from_json(worker->problem->objective, json, worker->members,
-                           (int)worker->member_count, leader, err));
-    OWNED(free) struct member **needed = NULL;
-    int count;
-    TRY(ensemble_closure(leader, &needed, &count, err));
-    forget_members(worker);
-    for (int i = 0; i < count; i++)
-        worker->members[worker->member_count++] = member_retain(needed[i]);
+    struct ensemble *known = &worker->known;
+    TRY(ensemble_from_json(worker->problem->objective, json, known->members, known->count, leader,
+                           err));
+    ensemble_free(known);
+    TRY(ensemble_closure(leader, &known->members, &known->count, err));
+    for (int i = 0; i < known->count; i++)
+        member_retain(known->members[i]);
     return cache_trim(worker->problem->cache, leader, err);
 }
 
@@ -141,7 +138,6 @@ adanet_status worker_serve(const struct problem *problem, struct placement *plac
     }
     iteration_free(&worker.iteration);
     ensemble_free(&worker.progress.leader.ensemble);
-    forget_members(&worker);
-    free(worker.members);
+    ensemble_free(&worker.known);
     return status;
 }

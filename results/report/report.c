@@ -18,17 +18,6 @@ enum {
 
 /* ---- The data ---- */
 
-static adanet_status add_listing(struct database *db, cJSON *data, const char *key,
-                                 bool subnetworks, adanet_error *err)
-{
-    cJSON *list = NULL;
-    struct leaderboard_options listing = WHOLE_LEADERBOARD;
-    listing.subnetworks = subnetworks;
-    TRY(query_listing(db, &listing, &list, err));
-    json_add(data, key, list);
-    return ADANET_OK;
-}
-
 static adanet_status add_winners(struct database *db, cJSON *data, adanet_error *err)
 {
     TRY(database_rows(db,
@@ -167,8 +156,10 @@ adanet_status report_render(struct adanet_results *reader, struct buffer *out, a
     TRY(query_description(reader, &data, err));
     redact_description(data);
     json_add_text(data, "version", ADANET_VERSION);
-    TRY(add_listing(db, data, "ensemble_list", false, err));
-    TRY(add_listing(db, data, "subnetwork_list", true, err));
+    struct leaderboard_options listing = WHOLE_LEADERBOARD;
+    TRY(query_listing(db, &listing, json_add_list(data, "ensemble_list"), err));
+    listing.subnetworks = true;
+    TRY(query_listing(db, &listing, json_add_list(data, "subnetwork_list"), err));
     TRY(add_winners(db, data, err));
     TRY(add_curves(db, json_add_list(data, "curves"), err));
     TRY(add_generator_summaries(db, data, err));

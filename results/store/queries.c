@@ -80,15 +80,6 @@ static const struct field listing_fields[] = {
     {0},
 };
 
-static bool list_holds(const cJSON *list, const char *word)
-{
-    const cJSON *item;
-    cJSON_ArrayForEach (item, list)
-        if (cJSON_IsString(item) && strcmp(item->valuestring, word) == 0)
-            return true;
-    return false;
-}
-
 static adanet_status fail_sort(const char *word, const cJSON *columns, adanet_error *err)
 {
     SCOPED(buffer_free) struct buffer advice = {0};
@@ -131,8 +122,11 @@ static adanet_status add_sort_key(struct database *db, const char *view, const c
     TRY(query_values(
         db, SQL("SELECT name FROM pragma_table_info(?) WHERE type NOT LIKE 'JSON%'", TEXT(view)),
         &columns, err));
+    const cJSON *column = columns->child;
+    while (column && strcmp(column->valuestring, word) != 0)
+        column = column->next;
     const struct metric *metric = NULL;
-    if (list_holds(columns, word)) {
+    if (column) {
         buffer_printf(sql, "%s%s", strcmp(word, "selected") == 0 ? "-" : "", word);
     } else if (metric_find(word, &metric, NULL) == ADANET_OK) {
         TRY(check_metric(db, metric, err));
@@ -147,7 +141,7 @@ static adanet_status add_sort_key(struct database *db, const char *view, const c
 }
 
 adanet_status query_listing(struct database *db, const struct leaderboard_options *listing,
-                            cJSON **out, adanet_error *err)
+                            cJSON *list, adanet_error *err)
 {
     const char *view = listing->subnetworks ? "subnetworks" : "leaderboard";
     const char *columns = listing->subnetworks
@@ -171,10 +165,8 @@ adanet_status query_listing(struct database *db, const struct leaderboard_option
                   view, key.data, listing->reverse ? "DESC" : "ASC");
     if (sql.failed)
         return fail_memory(err);
-    OWNED(cJSON_Delete) cJSON *list = cJSON_CreateArray();
-    TRY(database_rows(db, SQL(sql.data, INTEGER(listing->iteration), INTEGER(listing->top)), list,
-                      err));
-    return json_hand_over(TAKE(list), out, err);
+    return database_rows(db, SQL(sql.data, INTEGER(listing->iteration), INTEGER(listing->top)),
+                         list, err);
 }
 
 adanet_status leaderboard_options_read(const char *json, struct arena *arena,

@@ -22,8 +22,9 @@ struct leaderboard_options {
 adanet_status leaderboard_options_read(const char *json, struct arena *arena,
                                        struct leaderboard_options *out, adanet_error *err);
 
+/* Fills a list, which the caller checks as after json_add(). */
 adanet_status query_listing(struct database *db, const struct leaderboard_options *listing,
-                            cJSON **out, adanet_error *err);
+                            cJSON *list, adanet_error *err);
 
 /* Fills an object. `name` may also be an ensemble's rank, or its name without the usual
  * ensembler's. */
