@@ -111,20 +111,15 @@ const dots = (points, colour, radius = 4, look = "") =>
   );
 
 function bar([left, right], [bottom, top], colour, tip) {
-  const points = [
+  const corners = [
     [left, bottom],
+    [left, top],
     [right, top],
-    [(left + right) / 2, (bottom + top) / 2, tip],
+    [right, bottom],
   ];
-  return mark(points, colour, (_, place) => {
-    const corners = [
-      [left, bottom],
-      [left, top],
-      [right, top],
-      [right, bottom],
-    ];
-    return svg("path", { class: "bar", d: `${pathThrough(corners.map(place))}Z` });
-  });
+  return mark([...corners, [(left + right) / 2, (bottom + top) / 2, tip]], colour, (_, place) =>
+    svg("path", { class: "bar", d: `${pathThrough(corners.map(place))}Z` }),
+  );
 }
 
 // ---- The chart ----

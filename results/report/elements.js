@@ -35,30 +35,18 @@ function card({ title, caption, control, size = "" }, ...contents) {
   return html("div", { class: `card ${size}` }, heading, contents);
 }
 
+const tableRow = (...cells) => html("tr", {}, cells);
+const tableParts = (headings, rows) => [
+  html("thead", {}, tableRow(headings)),
+  html("tbody", {}, rows),
+];
+
 // Each column is {title, value(row), class}.
 function plainTable(columns, rows) {
-  const cells = (tag, content) => columns.map((c) => html(tag, { class: c.class }, content(c)));
-  const head = html(
-    "thead",
-    {},
-    html(
-      "tr",
-      {},
-      cells("th", (c) => c.title),
-    ),
-  );
-  const body = html(
-    "tbody",
-    {},
-    rows.map((row) =>
-      html(
-        "tr",
-        {},
-        cells("td", (c) => c.value(row)),
-      ),
-    ),
-  );
-  return html("div", { class: "scroll tall" }, html("table", {}, head, body));
+  const headings = columns.map((c) => html("th", { class: c.class }, c.title));
+  const rowOf = (row) => tableRow(columns.map((c) => html("td", { class: c.class }, c.value(row))));
+  const table = html("table", {}, tableParts(headings, rows.map(rowOf)));
+  return html("div", { class: "scroll tall" }, table);
 }
 
 // Each choice is [value, words].
@@ -67,22 +55,19 @@ function picker(label, choices, choose) {
   return html("select", { "aria-label": label, change: (e) => choose(e.target.value) }, options);
 }
 
+// A card that shows `draw(value)` for the choice that is picked, starting with the first.
+function pickerCard(heading, label, choices, draw) {
+  const holder = html("div", { class: "stack" }, draw(choices[0][0]));
+  const control = picker(label, choices, (value) => replaceContents(holder, draw(value)));
+  return card({ ...heading, control }, holder);
+}
+
 // ---- Numbers ----
 
 const isNumber = Number.isFinite;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const largest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const smallest = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
-
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return groups;
-}
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })

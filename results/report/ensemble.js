@@ -1,6 +1,6 @@
 // The ensemble: a drawing of its members, and their weights through the search.
 
-const weightsByIteration = groupBy(run.weights, (term) => term.iteration);
+const weightsByIteration = Map.groupBy(run.weights, (term) => term.iteration);
 const finalTerms = weightsByIteration.get(run.history.at(-1)?.iteration) ?? [];
 
 // The final members, and any earlier ones that they still read through a link.
@@ -40,7 +40,7 @@ function arrange(member) {
   const inputsOf = (node) => (node.inputs ?? []).map((name) => nodes.get(name)).filter(Boolean);
   for (const node of [...nodes.values()].reverse())
     for (const input of inputsOf(node)) input.column = Math.max(input.column, node.column + 1);
-  const columns = [...groupBy(nodes.values(), (node) => node.column).values()];
+  const columns = [...Map.groupBy(nodes.values(), (node) => node.column).values()];
   columns.sort((a, b) => b[0].column - a[0].column);
   for (const column of columns)
     column.forEach((node, i) => (node.row = i - (column.length - 1) / 2));

@@ -22,15 +22,10 @@ function confusionCard(target, title) {
       const text = Number.isInteger(count) ? whole(count) : score(count, 3);
       return html("td", { class: look, style: `--share: ${count / total}`, title: tip }, text);
     });
-    return html("tr", {}, heading(labels[actual]), cells);
+    return tableRow(heading(labels[actual]), cells);
   });
-  const head = html("thead", {}, html("tr", {}, html("th"), labels.map(heading)));
-  const table = html(
-    "table",
-    { class: labels.length > 4 ? "confusion dense" : "confusion" },
-    head,
-    html("tbody", {}, rows),
-  );
+  const look = labels.length > 4 ? "confusion dense" : "confusion";
+  const table = html("table", { class: look }, tableParts([html("th"), labels.map(heading)], rows));
   const threshold = target.kind === "binary" ? ` Threshold ${score(target.threshold, 2)}.` : "";
   return card(
     {

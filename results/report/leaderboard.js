@@ -130,15 +130,8 @@ function leaderboardCard() {
     );
     const shown = rows.slice(0, view.limit);
     const left = rows.length - shown.length;
-    replaceContents(
-      table,
-      html("thead", {}, html("tr", {}, columns.map(heading))),
-      html(
-        "tbody",
-        {},
-        shown.map((row) => candidateRow(row, columns)),
-      ),
-    );
+    const body = shown.map((row) => candidateRow(row, columns));
+    replaceContents(table, tableParts(columns.map(heading), body));
     replaceContents(
       foot,
       left > 0 &&

@@ -70,7 +70,6 @@ function complexityCard() {
     complexity_regularization: "penalty",
     members: "members",
   };
-  const holder = html("div", { class: "stack" });
   const draw = (key) => {
     const points = (rows) => rows.map((row) => [row[key], row.loss, candidateTip(row)]);
     const front = [];
@@ -90,21 +89,16 @@ function complexityCard() {
       integer: key !== "complexity_regularization",
     };
     const keys = [...OUTCOME_KEYS, ["best for its size", seriesColour(2)]];
-    replaceContents(holder, chart({ x, y: { label: "loss" }, marks, keys }));
+    return chart({ x, y: { label: "loss" }, marks, keys });
   };
-  draw("parameters");
-  const control = picker("Measure of complexity", Object.entries(measures), draw);
-  return card(
-    { title: "Loss against complexity", caption: `What size buys.${remark}`, control },
-    holder,
-  );
+  const heading = { title: "Loss against complexity", caption: `What size buys.${remark}` };
+  return pickerCard(heading, "Measure of complexity", Object.entries(measures), draw);
 }
 
 function learningCard() {
-  const byName = groupBy(run.curves, (curve) => curve.name);
+  const byName = Map.groupBy(run.curves, (curve) => curve.name);
   if (byName.size === 0) return null;
   const splits = { train: ["training", seriesColour(1)], eval: ["held out", seriesColour(0)] };
-  const holder = html("div", { class: "stack" });
   const draw = (name) => {
     const curves = byName.get(name);
     const marks = curves.map(({ split, points }) => {
@@ -118,25 +112,16 @@ function learningCard() {
     });
     const keys = [...new Set(curves.map((curve) => splits[curve.split]))];
     const y = { label: curves[0].tag, log: true };
-    replaceContents(
-      holder,
-      chart({ x: { label: "step", integer: true, pad: 0.02 }, y, marks, keys }),
-    );
+    return chart({ x: { label: "step", integer: true, pad: 0.02 }, y, marks, keys });
   };
-  const names = [...byName.keys()];
-  draw(names[0]);
-  const control = picker(
-    "Candidate",
-    names.map((name) => [name, name]),
-    draw,
-  );
+  const choices = [...byName.keys()].map((name) => [name, name]);
   const caption = "One line per fold, for the winners and the best of the rest.";
-  return card({ title: "Learning curves", caption, control }, holder);
+  return pickerCard({ title: "Learning curves", caption }, "Candidate", choices, draw);
 }
 
 // What the generator recorded, one card per tag.
 function generatorCards() {
-  const byTag = (items) => [...groupBy(items, (item) => item.tag)];
+  const byTag = (items) => [...Map.groupBy(items, (item) => item.tag)];
   const scalars = byTag(run.summaries.filter((item) => item.text === null)).map(([tag, items]) => {
     const points = items.map(({ iteration, value }) => [
       iteration,
