@@ -217,8 +217,8 @@ adanet_status adanet_model_evaluate(const adanet_model *model, const adanet_tabl
     OWNED(cJSON_Delete) cJSON *scores = cJSON_CreateObject();
     TRY(call_begin(model, options, evaluate_fields, &call, err));
     TRY(pool_new(call.threads, &pool, err));
-    TRY(model_evaluate(&call.view.model, table, call.data, call.strict, pool, observer, scores,
-                       err));
+    TRY(model_evaluate(&call.view.model, table, call.data, call.strict, NULL, pool, observer,
+                       scores, err));
     return json_print(scores, json, err);
 }
 

@@ -163,9 +163,14 @@ adanet_status search_conclude(struct search *search, const adanet_search_options
     cJSON *summary = json_add_object(facts, "summary");
     summarize(search, &arena, summary);
     TRY(arena.failed ? fail_memory(err) : add_scores(search, &model, sample, logits, summary, err));
-    if (options->test)
-        TRY(model_evaluate(&model, options->test, problem->config.data, false, problem->pool,
-                           problem->observer, json_add_object(summary, "test"), err));
+    if (options->test) {
+        /* A table that can be read twice was compared with the training rows at the start. */
+        const struct dataset *unchecked =
+            table_can_be_read_again(options->test) ? NULL : problem->dataset;
+        TRY(model_evaluate(&model, options->test, problem->config.data, false, unchecked,
+                           problem->pool, problem->observer, json_add_object(summary, "test"),
+                           err));
+    }
     TRY(diagnose(search, &model, sample, logits, facts, err));
     json_add_number(summary, "seconds", clock_seconds() - search->budget.started);
     TRY(run_write_facts(&search->run, facts, err));

@@ -20,8 +20,6 @@
 /* Below this, one row has some 95% of the weight. */
 #define FEWEST_EFFECTIVE_ROWS 1.1
 
-enum { MOST_TEST_ROWS_CHECKED = 1 << 16 };
-
 /* A table on its way from files to a dataset. */
 struct loading {
     const struct dataset_request *request;

@@ -3,15 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/data/copies/copies.h"
 #include "adanet/data/encode/encode.h"
 #include "adanet/data/scan.h"
+#include "adanet/data/table.h"
 #include "adanet/heads/metrics/metrics.h"
 #include "ensemble/model/runner_pool.h"
 
-/* Ranking metrics need every row at once, so logits and targets are kept; inputs are not. */
+/* Ranking metrics need every row at once, so logits and targets are kept; few inputs are. */
 struct scored_rows {
     float *logits, *targets, *weights;
     size_t count, logit_capacity, target_capacity;
+    struct rows first; /* whole, until there are `most_first` or more */
+    size_t most_first;
 };
 
 static void scored_rows_free(struct scored_rows *scored)
@@ -19,6 +23,7 @@ static void scored_rows_free(struct scored_rows *scored)
     free(scored->logits);
     free(scored->targets);
     free(scored->weights);
+    rows_free(&scored->first);
 }
 
 static adanet_status score_rows(const struct objective *objective, struct runner_pool *runners,
@@ -39,6 +44,11 @@ static adanet_status score_rows(const struct objective *objective, struct runner
             return fail_memory(err);
         memcpy(scored->targets + first * targets, batch.rows.targets,
                batch.rows.count * targets * sizeof(float));
+        if (first < scored->most_first) {
+            if (!rows_reserve(&scored->first, scored->count, false))
+                return fail_memory(err);
+            rows_append(&scored->first, &batch.rows);
+        }
         TRY(runner_pool_logits(runners, &batch.rows, scored->logits + first * logits, err));
     }
     return fail(err, ADANET_CANCELLED, "the evaluation was stopped");
@@ -87,8 +97,9 @@ static adanet_status add_scores(const struct model *model, struct scored_rows *s
 }
 
 adanet_status model_evaluate(const struct model *model, const adanet_table *table,
-                             const cJSON *reading, bool strict, struct pool *pool,
-                             const adanet_observer *observer, cJSON *object, adanet_error *err)
+                             const cJSON *reading, bool strict, const struct dataset *trained_on,
+                             struct pool *pool, const adanet_observer *observer, cJSON *object,
+                             adanet_error *err)
 {
     struct scan_request request = {
         .table = table,
@@ -100,11 +111,18 @@ adanet_status model_evaluate(const struct model *model, const adanet_table *tabl
     };
     OWNED(scan_close) struct scan *scan = NULL;
     OWNED(runner_pool_free) struct runner_pool *runners = NULL;
-    SCOPED(scored_rows_free) struct scored_rows scored = {0};
+    SCOPED(scored_rows_free)
+    struct scored_rows scored = {
+        .first = encoder_empty_rows(request.encoder, true),
+        .most_first = trained_on ? MOST_TEST_ROWS_CHECKED : 0,
+    };
 
     TRY(scan_open(&request, &scan, err));
     TRY(runner_pool_new(model, pool, &runners, err));
     TRY(score_rows(model->context.objective, runners, scan, observer, &scored, err));
+    if (trained_on && scored.count > 0)
+        TRY(copies_check_held_out(trained_on, &scored.first, "--test", table->names.items[0],
+                                  observer, err));
     if (encoder_find_role(request.encoder, ROLE_WEIGHT) >= 0) {
         scored.weights = NEW(float, scored.count);
         if (!scored.weights)

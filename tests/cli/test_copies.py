@@ -126,6 +126,20 @@ class Copies(CommandCase):
         write("new.csv", words(draw, 100, 3))
         self.outcome(words(draw, 300, 3), "--valid", "new.csv", "--test", "new.csv")
 
+    def test_piped_training_rows_are_no_test(self):
+        draw = random.Random(5)
+        rows = noise(draw, 100)
+        write("t.csv", rows)
+        write("mostly.csv", rows[:40] + noise(draw, 10))
+        write("new.csv", noise(draw, 30))
+        search = ["search", "t.csv", "-t", "y", "--config", "tiny.json", "-o", "run", "--test", "-"]
+        for name, share in ("t.csv", "100%"), ("mostly.csv", "80%"):
+            self.assert_refused(search, 1, f"{share} of its rows", input=Path(name).read_text())
+        model = Path("run/model.safetensors").read_bytes()
+        done = self.adanet(*search, input=Path("new.csv").read_text())
+        self.assertIn("30 rows of the test table", done.stdout)
+        self.assertEqual(Path("run/model.safetensors").read_bytes(), model)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -9,6 +9,8 @@
 adanet_status copies_group(struct dataset *dataset, const adanet_observer *observer,
                            adanet_error *err);
 
+enum { MOST_TEST_ROWS_CHECKED = 1 << 16 };
+
 /* Refuses `rows`, given to `flag` as the table `name`, if they are mostly the training rows. */
 adanet_status copies_check_held_out(const struct dataset *dataset, const struct rows *rows,
                                     const char *flag, const char *name,
