@@ -209,7 +209,7 @@ static adanet_status append_network(struct spec *spec, const struct form *form, 
 
 static adanet_status build_graph(struct spec *spec, const struct form *form, adanet_error *err)
 {
-    struct layer listed[MAX_LAYERS];
+    struct layer listed[MAX_LAYERS] = {0};
     spec->layers = listed;
     adanet_status status = (form->forest ? append_forest : append_network)(spec, form, err);
     if (status == ADANET_OK)
