@@ -28,8 +28,11 @@ adanet_status count_independent_rows(const struct dataset *dataset, double *out,
     *out = count_effective_rows(dataset);
     if (!dataset->groups)
         return ADANET_OK;
-    double *group_sums = NEW(double, count);
-    if (!group_sums)
+    struct group {
+        double sum;
+        size_t rows;
+    } *groups = NEW(struct group, count);
+    if (!groups)
         return fail_memory(err);
 
     double sum = 0, known = 0, row_squares = 0, group_squares = 0;
@@ -43,13 +46,19 @@ adanet_status count_independent_rows(const struct dataset *dataset, double *out,
         if (isnan(deviation))
             continue;
         row_squares += deviation * deviation;
-        group_sums[dataset->groups[row]] += deviation;
+        groups[dataset->groups[row]].sum += deviation;
+        groups[dataset->groups[row]].rows++;
     }
-    for (size_t group = 0; group < count; group++)
-        group_squares += group_sums[group] * group_sums[group];
-    free(group_sums);
+    double lone_share = 0;
+    for (size_t i = 0; i < count; i++) {
+        group_squares += groups[i].sum * groups[i].sum;
+        lone_share += groups[i].rows == 1 ? 1 / known : 0;
+    }
+    free(groups);
 
-    if (group_squares > row_squares) /* their ratio is the design effect of survey sampling */
-        *out = MAX(*out * row_squares / group_squares, 1);
+    /* The ratio is the design effect of survey sampling. A few large groups can unsettle the mean,
+     * but do not undo what the rows that stand alone say, as far as those make up the loss. */
+    if (group_squares > row_squares)
+        *out = fmax(*out * fmax(row_squares / group_squares, lone_share * lone_share), 1);
     return ADANET_OK;
 }

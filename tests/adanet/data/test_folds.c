@@ -182,6 +182,19 @@ static void test_groups_that_share_a_target_count_as_one_row(void **state)
     assert_near(folds.independent_rows, 300, 0);
 }
 
+static void test_one_large_group_does_not_silence_the_lone_rows(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    buffer_add_text(&text, "g,x,y\n");
+    for (int row = 0; row < 300; row++)
+        buffer_printf(&text, "g%d,%d.5,%d\n", MAX(row, 29), row, row < 30 || row % 10 == 0);
+    assert_ok(load(text.data, "'target': 'y', 'group': 'g'"));
+    buffer_free(&text);
+    split(5, 0, 1);
+    assert_near(folds.independent_rows, 300 * 0.9 * 0.9, 1e-6);
+}
+
 static void test_time_holds_out_only_the_future(void **state)
 {
     (void)state;
@@ -215,6 +228,7 @@ int run_fold_tests(void)
         cmocka_unit_test(test_tiny_classes_and_tables),
         cmocka_unit_test(test_groups_stay_whole),
         cmocka_unit_test(test_groups_that_share_a_target_count_as_one_row),
+        cmocka_unit_test(test_one_large_group_does_not_silence_the_lone_rows),
         cmocka_unit_test(test_time_holds_out_only_the_future),
     };
     return cmocka_run_group_tests_name("folds", tests, NULL, free_folds);
