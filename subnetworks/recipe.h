@@ -21,7 +21,8 @@ struct recipe {
     bool early_stopping; /* keep the weights of the best step; see search/steps/training/stopping.h
                           */
     int patience;        /* scorings without a gain before giving up; 0 never does */
-    double weight_averaging; /* the span of a moving average of the weights, as a share of steps */
+    bool temperature_scaling; /* a step is judged by its loss at the best temperature */
+    double weight_averaging;  /* the span of a moving average of the weights, as a share of steps */
     enum fit fit;
     double distillation_weight;
     enum transform_kind target_transform;

@@ -301,6 +301,16 @@ static adanet_status loss_on(struct task *task, struct row_list rows, const stru
     return ADANET_OK;
 }
 
+/* Of the logits that loss_on() has just given. A mixture scales an overconfident member down, so
+ * such a member should train on for as long as it learns to order the rows. */
+static double criterion_of(const struct task *task, const struct labels *labels, double loss)
+{
+    if (!recipe_of(task)->temperature_scaling)
+        return loss;
+    return objective_temper(task->setup.plan->objective, labels, task->setup.first_bias,
+                            task->training->scoring_logits);
+}
+
 static adanet_status keep_parameters(struct task *task, double loss, adanet_error *err)
 {
     task->progress.best_loss = loss;
@@ -323,11 +333,14 @@ static adanet_status score(struct task *task, adanet_error *err)
     *point = (struct scoring_point){.step = progress->step, .loss = loss};
     for (int i = 0; i < setup->metric_count; i++)
         TRY(metric_compute(setup->metrics[i], &predictions, &point->metrics[i], err));
+    point->criterion = criterion_of(task, &setup->scoring_labels, loss);
 
-    if (setup->stopping.count > 0)
+    if (setup->stopping.count > 0) {
         TRY(loss_on(task, setup->stopping, &setup->stopping_labels, &loss, err));
-    if (setup->stopping.count > 0 || setup->awaits_step)
-        watch_loss(progress, loss);
+        watch_loss(progress, criterion_of(task, &setup->stopping_labels, loss));
+    } else if (setup->awaits_step) {
+        watch_loss(progress, point->criterion);
+    }
     if (recipe_of(task)->early_stopping && progress->stale_scorings > 0 && !setup->awaits_step)
         return ADANET_OK;
     return keep_parameters(task, point->loss, err);
@@ -389,7 +402,7 @@ const struct scoring_point *task_lowest_point(const struct task_progress *progre
 {
     const struct scoring_point *lowest = NULL;
     for (int i = 0; i < progress->scoring_point_count; i++) {
-        if (!lowest || progress->scoring_points[i].loss < lowest->loss)
+        if (!lowest || progress->scoring_points[i].criterion < lowest->criterion)
             lowest = &progress->scoring_points[i];
     }
     return lowest;

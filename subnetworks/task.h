@@ -61,6 +61,7 @@ struct training_point {
 struct scoring_point {
     int64_t step;
     double loss, metrics[MAX_TRACKED_METRICS];
+    double criterion; /* by which steps are compared: the loss, perhaps after temperature scaling */
 };
 
 /* Holds no pointers, so that a checkpoint can copy it. */

@@ -110,3 +110,29 @@ void objective_constant(const struct objective *objective, const struct labels *
         }
     }
 }
+
+static void scale_about(const float *center, float scale, size_t width, size_t rows, float *logits)
+{
+    for (size_t row = 0; row < rows; row++, logits += width)
+        for (size_t k = 0; k < width; k++)
+            logits[k] = scale * logits[k] + (center ? (1 - scale) * center[k] : 0);
+}
+
+double objective_temper(const struct objective *objective, const struct labels *labels,
+                        const float *center, float *logits)
+{
+    enum { MOST_STEPS = 16 };
+    const float step = 0.85f;
+    size_t width = (size_t)objective->logit_count;
+    double loss = objective_loss(objective, logits, labels, NULL);
+    for (int i = 0; i < MOST_STEPS; i++) {
+        scale_about(center, step, width, labels->count, logits);
+        double scaled = objective_loss(objective, logits, labels, NULL);
+        if (!(scaled < loss)) {
+            scale_about(center, 1 / step, width, labels->count, logits);
+            break;
+        }
+        loss = scaled;
+    }
+    return loss;
+}

@@ -52,3 +52,8 @@ void objective_take_diagonal(const struct objective *objective, size_t rows, flo
 /* The best constant prediction, as logit_count finite logits. */
 void objective_constant(const struct objective *objective, const struct labels *labels,
                         float *logits);
+
+/* Temperature scaling: draws the logits toward `center`, or zero if that is NULL, for as long as
+ * that lowers the loss, and gives the loss. */
+double objective_temper(const struct objective *objective, const struct labels *labels,
+                        const float *center, float *logits);

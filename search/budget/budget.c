@@ -26,7 +26,7 @@ static double preset_effort(const struct problem *problem)
     const struct rows *rows = &problem->dataset->rows;
     double count = (double)problem->dataset->training_count;
     double width = rows->number_count + rows->category_count;
-    double usual = fmin(8e12, 5.5e10 * sqrt(count * fmax(width / USUAL_WIDTH, 1)));
+    double usual = fmin(7.5e12, 5.5e10 * sqrt(count * fmax(width / USUAL_WIDTH, 1)));
     double passes = count * 6 * 128 * (256 + 8 * width) * 40;
     switch (problem->config.preset) {
     case PRESET_FAST:

@@ -107,7 +107,7 @@ static void apply_preset(struct config *config)
     if (!counted && config->preset == PRESET_BEST)
         config->run.time_limit = json_is_given(config->source, "max_flops") ? 0 : 3600;
     else if (!counted)
-        config->run.max_stale_iterations = config->preset == PRESET_FAST ? 2 : 4;
+        config->run.max_stale_iterations = config->preset == PRESET_FAST ? 2 : 3;
 }
 
 /* Stricter than for a spec, which may inherit keys that its own choices leave idle. */

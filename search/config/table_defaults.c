@@ -154,6 +154,6 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     drop_default_biases(config, dataset->encoder);
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
-        config->run.min_gain = fmin(fmax(2 / folds->independent_rows, 5e-4), 0.1);
+        config->run.min_gain = fmin(fmax(2 / folds->independent_rows, 1e-3), 0.1);
     return ADANET_OK;
 }

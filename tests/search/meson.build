@@ -5,6 +5,7 @@ foreach source : [
   'budget/test_budgets.c',
   'config/test_config.c',
   'run/test_runs.c',
+  'steps/test_auto.c',
   'steps/test_derived.c',
   'steps/test_forests.c',
   'steps/test_overfitting.c',

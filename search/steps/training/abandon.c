@@ -84,7 +84,10 @@ adanet_status abandon_hopeless(struct iteration *iteration, int folds, adanet_er
             continue;
         float *own = logits + (size_t)i * size;
         TRY(predict_scouts(problem, &iteration->trials[i], folds, own, err));
-        double loss = objective_loss(objective, own, &scouting.labels, NULL);
+        double loss =
+            member_spec(iteration->trials[i].member)->recipe.temperature_scaling
+                ? objective_temper(objective, &scouting.labels, problem->constant_logits, own)
+                : objective_loss(objective, own, &scouting.labels, NULL);
         if (loss < best_loss) {
             best = &iteration->trials[i];
             best_loss = loss;

@@ -98,9 +98,9 @@ static double loss_at(const struct task_progress *progress, int64_t step)
     while (point < last && point->step < step)
         point++;
     if (point->step >= step || lowest == last)
-        return point->loss;
-    return last->loss + (last->loss - lowest->loss) * (double)(step - last->step) /
-                            (double)(last->step - lowest->step);
+        return point->criterion;
+    return last->criterion + (last->criterion - lowest->criterion) * (double)(step - last->step) /
+                                 (double)(last->step - lowest->step);
 }
 
 static int64_t step_by_other_folds(const struct problem *problem, const struct trial *trial,

@@ -10,15 +10,17 @@
 #include "subnetworks/generators/auto/portfolio.h"
 
 /* Shares of the whole work budget, if nothing stops early. */
-#define FIRST_FORESTS_SHARE 0.45
-#define FIRST_NETWORKS_SHARE 0.35
-#define ITERATION_SHARE 0.4
+#define FIRST_FORESTS_SHARE 0.36
+#define FIRST_NETWORKS_SHARE 0.3
+#define ITERATION_SHARE 0.5
 #define SMALLEST_SHARE 0.015
 
 /* With less of the ensemble's weight, the portfolio's other forests are not tried. */
 #define LEAST_FOREST_WEIGHT 0.15
 
-enum { USUAL_PROPOSALS = 4 };
+#define FEW_LOGITS 5.0
+
+enum { USUAL_PROPOSALS = 6 };
 
 static double propose(const struct situation *situation, const struct idea *ideas, int position,
                       double flops)
@@ -92,19 +94,23 @@ static int list_untried(const struct situation *situation, const struct portfoli
     return count;
 }
 
-/* Half of the ideas are new designs, as long as there are any. One subnetwork trained to the end is
- * worth more than several stunted ones, so a changed member may take most of the iteration's work,
- * and the ideas after it are then left out. */
+/* Changed members take turns with new designs, as long as there are any. One subnetwork trained to
+ * the end is worth more than several stunted ones, so a changed member may take most of the
+ * iteration's work, and the ideas after it are then left out. */
 static void refine(const struct situation *situation, const struct portfolio *portfolio, int count)
 {
-    struct idea ideas[MAX_IDEAS];
-    int untried = list_untried(situation, portfolio, ideas, count / 2);
-    moves_choose(situation, ideas + untried, count - untried);
+    struct idea ideas[MAX_IDEAS], untried[MAX_IDEAS];
+    int untried_count = list_untried(situation, portfolio, untried, count / 2);
+    moves_choose(situation, ideas, count);
     double usual = ITERATION_SHARE * situation->flops;
-    double flops = fmax(fmin(usual, situation->flops_left), SMALLEST_SHARE * situation->flops);
-    double whole = flops;
-    for (int i = 0; i < count && (flops == whole || flops >= 0.2 * usual); i++)
-        flops -= propose(situation, ideas, i, fmin(flops, (i < untried ? 0.25 : 0.65) * usual));
+    double whole = fmax(fmin(usual, situation->flops_left), SMALLEST_SHARE * situation->flops);
+    double flops = whole;
+    for (int i = 0; i < count && (flops == whole || flops >= 0.15 * usual); i++) {
+        bool is_new = i % 2 == 1 && i / 2 < untried_count;
+        if (is_new)
+            ideas[i] = untried[i / 2];
+        flops -= propose(situation, ideas, i, fmin(flops, (is_new ? 0.2 : 0.8) * usual));
+    }
     if (flops == whole) /* every idea was a forest that found no room */
         propose(situation, &(struct idea){"base", portfolio_base(situation)}, 0, flops);
 }
@@ -121,7 +127,9 @@ static void generate(const adanet_host *host)
     if (host->count(host->view, "ensemble.members") > 0) {
         refine(&situation, &portfolio, count);
     } else {
-        explore(&situation, &portfolio, true, FIRST_FORESTS_SHARE);
+        /* Trees learn many classes slowly. */
+        double fewer = fmin(sqrt(FEW_LOGITS / situation.logits), 1);
+        explore(&situation, &portfolio, true, fewer * FIRST_FORESTS_SHARE);
         explore(&situation, &portfolio, false, FIRST_NETWORKS_SHARE);
     }
 }

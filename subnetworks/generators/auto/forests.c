@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* For all of a model's forests. It keeps the file small, and its C export quick to compile. */
-#define MOST_FOREST_BYTES 32e6
+#define MOST_FOREST_BYTES 28e6
 
 /* Many simple trees beat a few elaborate ones, so a booster is simplified rather than cut to fewer
  * than the second. */
@@ -19,6 +19,7 @@ static adanet_spec *propose(const struct situation *situation, const struct idea
     host->set_text(spec, "forest.growth", gene[LEAFWISE] > 0 ? "leafwise" : "symmetric");
     host->set_text(spec, "forest.cuts", gene[RANDOM_CUTS] > 0 ? "random" : "best");
     host->set_number(spec, "forest.trees", gene[STEPS]);
+    host->set_json(spec, "temperature_scaling", "true");
     if (gene[LEAFWISE] > 0) {
         host->set_number(spec, "forest.leaves", exp2(gene[TREE_DEPTH]));
         host->set_number(spec, "forest.min_rows", gene[MIN_ROWS]);

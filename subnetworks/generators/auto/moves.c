@@ -7,6 +7,7 @@
 
 /* A residual keeps every member's logits for every row and fold. */
 enum { MOST_RESIDUAL_LOGITS = 100 };
+enum { MOST_TREES = 3000 };
 
 /* A member to start from. */
 struct parent {
@@ -20,6 +21,7 @@ struct parent {
 struct change {
     const struct situation *situation;
     double *gene;
+    double underfit;            /* of the parent */
     const struct parent *other; /* a second member, perhaps the same */
 };
 
@@ -41,10 +43,10 @@ static bool chance(const struct change *change, double probability)
 
 static void enlarge(const struct change *change)
 {
-    double *gene = change->gene, factor = uniform(change, 1.3, 2);
+    double *gene = change->gene, factor = uniform(change, 1.3, 1.8) + pow(change->underfit, 4);
     gene[WIDTH] *= factor;
     gene[DEPTH] += gene[DEPTH] < 2 || (gene[DEPTH] < 4 && chance(change, 1.4 / gene[DEPTH] - 0.2));
-    gene[STEPS] *= 1.3;
+    gene[STEPS] *= 1.3 + 0.5 * pow(change->underfit, 4);
     gene[RATE] /= pow(factor, 0.3);
     gene[DECAY] *= sqrt(factor);
     gene[DROPOUT] += change->situation->is_regression ? 0 : 0.03;
@@ -136,7 +138,7 @@ static void make_shallower(const struct change *change)
 {
     change->gene[TREE_DEPTH] = fmax(change->gene[TREE_DEPTH] - uniform(change, 0.5, 2.5), 1);
     change->gene[MIN_ROWS] *= log_uniform(change, 1, 3);
-    change->gene[STEPS] *= 1.5;
+    change->gene[TREE_RATE] *= 1.5;
 }
 
 static void resample(const struct change *change)
@@ -155,6 +157,8 @@ static void regrow(const struct change *change)
     gene[COLUMN_SHARE] = fmin(gene[COLUMN_SHARE], 0.5);
 }
 
+enum { LARGER };
+
 /* Its odds run from the first, for a parent whose `underfit` is 0, to the second at 1. */
 static const struct move {
     const char *name;
@@ -162,8 +166,8 @@ static const struct move {
     double odds_overfit, odds_underfit;
     bool changes_forest;
 } moves[] = {
-    {"larger", enlarge, 0.5, 3, false},
-    {"longer", lengthen, 0, 2.5, false},
+    [LARGER] = {"larger", enlarge, 0.5, 4, false},
+    {"longer", lengthen, 0, 2, false},
     {"regularized", regularize, 3, 0.3, false},
     {"sparser", sparsify, 1.5, 0.3, false},
     {"relaxed", relax, 0, 1, false},
@@ -295,23 +299,45 @@ static int pick_move(const struct situation *situation, const double factors[MOV
     return picked;
 }
 
-/* The schedule should end soon after the best step, so that the rate is low by then. */
-static void fit_network_length(const struct change *change, double underfit)
+/* The schedule should end soon after the best step, so that the rate is low by then. If it does
+ * already, stopping early would only take rows away. */
+static void fit_network_length(const struct change *change)
 {
+    double underfit = change->underfit;
     double *gene = change->gene;
     gene[STEPS] = fmax(gene[STEPS] * fmin(fmax(2 * underfit, 0.5), 1.4), 100);
     gene[RATE] *= log_uniform(change, 0.7, 1.4);
-    gene[STOPS] = portfolio_base(change->situation).genes[STOPS];
+    gene[STOPS] = underfit < 0.5 && portfolio_base(change->situation).genes[STOPS] > 0;
     gene[RESIDUAL] = 0;
 }
 
 /* Shorter strides, and room to go twice as far as was best. */
-static void fit_forest_length(const struct change *change, double underfit)
+static void fit_forest_length(const struct change *change)
 {
+    double underfit = change->underfit;
     double *gene = change->gene, rate = fmax(0.8 * gene[TREE_RATE], 0.02);
     double trees = 2 * underfit * gene[STEPS] * gene[TREE_RATE] / rate;
-    gene[STEPS] = fmin(fmax(trees, 100), 2 * gene[STEPS]);
+    gene[STEPS] = fmin(fmax(trees, 100), MOST_TREES);
     gene[TREE_RATE] = rate;
+}
+
+static double lowest_loss(const adanet_host *host, bool of_forests)
+{
+    double lowest = INFINITY;
+    for (int i = 0, count = host->count(host->view, "reports"); i < count; i++) {
+        const adanet_json *report = host->item(host->view, "reports", i);
+        if ((host->get(report, "spec.forest") != NULL) == of_forests)
+            lowest = fmin(lowest, host->number(report, "loss", INFINITY));
+    }
+    return lowest;
+}
+
+/* Where small networks are far ahead of forests and still learning, size is what they lack. Then
+ * the first change is not left to chance, as it may take much of the budget. */
+static bool size_is_wanted(const adanet_host *host, const struct parent *network)
+{
+    return host->number(host->view, "iteration", 0) == 1 && network->underfit > 0.75 &&
+           lowest_loss(host, false) < 0.9 * lowest_loss(host, true);
 }
 
 void moves_choose(const struct situation *situation, struct idea *ideas, int count)
@@ -322,13 +348,15 @@ void moves_choose(const struct situation *situation, struct idea *ideas, int cou
         struct parent parents[2] = {pick_parent(situation, false), pick_parent(situation, true)};
         struct parent other = pick_parent(situation, false);
         int picked = pick_move(situation, factors, parents);
+        if (idea == ideas && size_is_wanted(situation->host, &parents[0]))
+            picked = LARGER;
         factors[picked] *= 0.25; /* one iteration learns more from different moves */
 
         const struct move *move = &moves[picked];
         const struct parent *parent = &parents[move->changes_forest];
         *idea = (struct idea){move->name, parent->design};
-        struct change change = {situation, idea->design.genes, &other};
-        (move->changes_forest ? fit_forest_length : fit_network_length)(&change, parent->underfit);
+        struct change change = {situation, idea->design.genes, parent->underfit, &other};
+        (move->changes_forest ? fit_forest_length : fit_network_length)(&change);
         move->apply(&change);
     }
 }

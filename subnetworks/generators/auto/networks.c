@@ -118,6 +118,7 @@ static void add_recipe(const adanet_host *host, adanet_spec *spec, const double 
     host->set_json(spec, "prior_bias", "true");
     host->set_json(spec, "early_stopping", gene[STOPS] > 0 ? "true" : "false");
     host->set_number(spec, "patience", gene[STOPS] * PATIENCE);
+    host->set_json(spec, "temperature_scaling", "true");
 }
 
 /* Where they fit alike, what carries a trend on must win: a line before layers, which keep some of

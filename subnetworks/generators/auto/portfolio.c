@@ -315,7 +315,7 @@ static void add_first_forests(struct list *list)
     add_bagged(list);
     add_forest(list, "boosted");
     add_leafwise(list, "boosted_random", 5)[RANDOM_CUTS] = 1;
-    if (list->situation->numbers + list->situation->categories > MANY_NUMBERS)
+    if (list->situation->is_wide)
         add_screened_trees(list);
     else if (list->situation->has_pairs)
         add_derived_trees(list, "boosted_derived");
