@@ -114,6 +114,7 @@ static void test_a_kill_at_every_write(void **state)
     struct witness witness = {0};
     adanet_observer observer = observer_of(&witness);
     struct attempt attempt = {RUN, tiny_table(), .observer = &observer};
+    remove_run(RUN); /* overwriting an earlier test's run would take other writes */
     long writes = count_writes(attempt, ONE_ITERATION);
     struct outcome unbroken = outcome_of(RUN);
     for (long nth = 0; nth < writes; nth++) {
