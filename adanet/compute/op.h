@@ -25,6 +25,8 @@ enum space {
     /* The rest have a row for each row of the table, of which a step picks a batch. */
     SPACE_NUMBERS,
     SPACE_CODES,
+    SPACE_BAGS,
+    SPACE_TERMS, /* but this one is read through the bags */
     SPACE_DERIVED,
     SPACE_TARGETS,
     SPACE_WEIGHTS, /* this and the next two may be left unbound */

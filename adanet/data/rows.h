@@ -5,7 +5,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Each array is row-major, with one column for each of the encoder's numbers, categories or
+/* A value that is present in a text or a sparse vector. */
+struct term {
+    uint32_t index; /* in its column's vocabulary */
+    float value;
+};
+
+/* One cell of a text or sparse column: a run of the rows' terms, no two with one index. */
+struct bag {
+    uint32_t first, count;
+    uint32_t key; /* equal for equal cells */
+};
+
+/* Each array is row-major, with one column for each of the encoder's numbers, categories, bags or
  * targets. */
 struct rows {
     size_t count;
@@ -19,6 +31,11 @@ struct rows {
     /* Only in the view that one fold of a subnetwork has of the rows: its derived columns. */
     const float *derived;
     int derived_count;
+    /* Bags are sliced, copied and shuffled as codes are, by rows that share these terms. */
+    int bag_count;
+    struct bag *bags;
+    struct term *terms;
+    size_t term_count, term_capacity;
 };
 
 /* Positions in a struct rows. */
@@ -27,16 +44,26 @@ struct row_list {
     size_t count;
 };
 
-/* Gives the arrays room for `count` rows, keeping their contents; the three widths must be set.
+/* Gives the arrays room for `count` rows, keeping their contents; the widths must be set.
  * False means no memory. */
 bool rows_reserve(struct rows *rows, size_t count, bool with_weights);
 void rows_free(struct rows *rows);
 
-/* Copies `more` to the end, where there must be room. Rows without weights weigh 1. */
-void rows_append(struct rows *rows, const struct rows *more);
+/* Makes room for `more` terms after the last. False means no memory, or over 2^32 in all. */
+bool rows_reserve_terms(struct rows *rows, size_t more);
 
-/* The rows from `first` on, sharing their memory. */
-struct rows rows_from(const struct rows *rows, size_t first);
+/* Copies `more` to the end, where there must be room for all but its terms. Rows without weights
+ * weigh 1. False means no memory. */
+bool rows_append(struct rows *rows, const struct rows *more);
+
+/* `count` rows from `first` on, sharing their memory. */
+struct rows rows_slice(const struct rows *rows, size_t first, size_t count);
+
+/* All from `first` on. */
+static inline struct rows rows_from(const struct rows *rows, size_t first)
+{
+    return rows_slice(rows, first, first < rows->count ? rows->count - first : 0);
+}
 
 /* A hash of the inputs and targets of `count` rows. */
 uint64_t rows_hash(const struct rows *rows, size_t first, size_t count, uint64_t seed);

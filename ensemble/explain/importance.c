@@ -196,8 +196,7 @@ static adanet_status add_losses(const struct job *job, struct worker *worker, do
         if (part.count > 0)
             TRY(model_runner_logits(worker->runner, &part, job->request->parts[p].fold, logits,
                                     err));
-        part.numbers += part.count * (size_t)part.number_count;
-        part.codes += part.count * (size_t)part.category_count;
+        part = rows_from(&part, part.count);
         logits += part.count * (size_t)objective->logit_count;
     }
     for (size_t i = 0; i < job->labels.count; i++) {

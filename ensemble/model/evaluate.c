@@ -45,9 +45,9 @@ static adanet_status score_rows(const struct objective *objective, struct runner
         memcpy(scored->targets + first * targets, batch.rows.targets,
                batch.rows.count * targets * sizeof(float));
         if (first < scored->most_first) {
-            if (!rows_reserve(&scored->first, scored->count, false))
+            if (!rows_reserve(&scored->first, scored->count, false) ||
+                !rows_append(&scored->first, &batch.rows))
                 return fail_memory(err);
-            rows_append(&scored->first, &batch.rows);
         }
         TRY(runner_pool_logits(runners, &batch.rows, scored->logits + first * logits, err));
     }

@@ -103,13 +103,7 @@ void model_runner_free(struct model_runner *runner)
 struct rows model_block(const struct rows *rows, size_t block)
 {
     size_t first = block * MODEL_BLOCK_ROWS;
-    return (struct rows){
-        .count = MIN(rows->count - first, (size_t)MODEL_BLOCK_ROWS),
-        .number_count = rows->number_count,
-        .category_count = rows->category_count,
-        .numbers = rows->numbers ? rows->numbers + first * (size_t)rows->number_count : NULL,
-        .codes = rows->codes ? rows->codes + first * (size_t)rows->category_count : NULL,
-    };
+    return rows_slice(rows, first, MIN(rows->count - first, (size_t)MODEL_BLOCK_ROWS));
 }
 
 static adanet_status run_fold(struct model_runner *runner, const struct rows *block, int fold,

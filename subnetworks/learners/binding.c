@@ -14,10 +14,16 @@ struct words feed_words(const struct plan *plan, const struct feed *feed, int sp
 {
     const struct rows *rows = feed->rows;
     switch (space) {
+    case SPACE_TERMS:
+        return (struct words){rows->term_count ? rows->terms : NULL,
+                              rows->term_count * (sizeof *rows->terms / sizeof(float))};
     case SPACE_NUMBERS:
         return (struct words){rows->numbers, rows->count * rows->number_count};
     case SPACE_CODES:
         return (struct words){rows->codes, rows->count * rows->category_count};
+    case SPACE_BAGS:
+        return (struct words){rows->bag_count ? rows->bags : NULL,
+                              rows->count * rows->bag_count * (sizeof *rows->bags / sizeof(float))};
     case SPACE_DERIVED:
         return (struct words){rows->derived, rows->count * rows->derived_count};
     case SPACE_TARGETS:
