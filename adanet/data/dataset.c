@@ -298,7 +298,7 @@ static adanet_status load(struct loading *loading, adanet_error *err)
                                              : fit_as_written_out(loading, err));
     TRY(describe_table(survey, dataset->encoder->targets, &dataset->description, err));
     TRY(encode_training_rows(loading, err));
-    TRY(leaks_warn(dataset, request->observer, err));
+    leaks_warn(dataset, request->observer);
     TRY(weigh_rows(loading, err));
     if (request->test && table_can_be_read_again(request->test))
         TRY(check_test_rows(request, dataset, err));

@@ -1,7 +1,5 @@
 #include "adanet/data/checks/leaks.h"
 
-#include <stdlib.h>
-
 #include "adanet/base/random.h"
 #include "adanet/data/survey/sort.h"
 
@@ -18,6 +16,7 @@ struct leak_check {
     const uint32_t *sample; /* rows, in random order */
     uint64_t *keys;         /* an input's value, above its position in the sample */
     size_t count;
+    double by_chance; /* the target's roughness in the sample's own order */
 };
 
 /* How much the targets of neighbours differ. */
@@ -52,7 +51,7 @@ static bool gives_away(const struct leak_check *check, const struct input_column
                 : (float)rows->codes[row * (size_t)rows->category_count + (size_t)input->category];
         check->keys[i] = (sort_key_of(isnan(value) ? INFINITY : value) & ~UINT64_C(0xffffff)) | i;
     }
-    double by_chance = roughness(check, check->keys);
+    double by_chance = check->by_chance;
     double sorted = roughness(check, sort_keys(check->keys, check->count, 3));
     if (!target_has_labels(target))
         return sorted < by_chance * (0.02 + 4.0 / (double)check->count);
@@ -61,10 +60,12 @@ static bool gives_away(const struct leak_check *check, const struct input_column
            sorted - (target->label_count - 1) <= 0.04 * by_chance;
 }
 
-static void warn_of_leaks(const struct leak_check *check, const adanet_observer *observer,
-                          int *told)
+static void warn_of_leaks(struct leak_check *check, const adanet_observer *observer, int *told)
 {
     const struct encoder *encoder = check->dataset->encoder;
+    for (size_t i = 0; i < check->count; i++)
+        check->keys[i] = i;
+    check->by_chance = roughness(check, check->keys);
     for (int i = 0; i < encoder->input_count && *told < LEAKS_TOLD; i++) {
         if (encoder->inputs[i].column == check->dataset->time_column ||
             !gives_away(check, &encoder->inputs[i]))
@@ -77,11 +78,10 @@ static void warn_of_leaks(const struct leak_check *check, const adanet_observer 
     }
 }
 
-adanet_status leaks_warn(const struct dataset *dataset, const adanet_observer *observer,
-                         adanet_error *err)
+void leaks_warn(const struct dataset *dataset, const adanet_observer *observer)
 {
     if (!observer || dataset->training_count < LEAST_ROWS)
-        return ADANET_OK;
+        return;
     const struct encoder *encoder = dataset->encoder;
     size_t rows = dataset->training_count;
     size_t count = MIN(MIN(rows, LEAK_SAMPLE), MAX(LEAK_CELLS / (size_t)encoder->input_count, 200));
@@ -92,13 +92,10 @@ adanet_status leaks_warn(const struct dataset *dataset, const adanet_observer *o
             (uint32_t)first + random_below(0, i, (uint32_t)((i + 1) * rows / count - first));
     }
     random_shuffle(0, sample, count);
-    struct leak_check check = {dataset, 0, sample, NEW(uint64_t, 2 * count), count};
-    if (!check.keys)
-        return fail_memory(err);
+    uint64_t keys[2 * LEAK_SAMPLE];
+    struct leak_check check = {dataset, 0, sample, keys, count, 0};
     size_t cells = count * (size_t)encoder->input_count;
     int targets = (int)MIN((size_t)encoder->target_count, 1 + LEAK_CELLS / cells);
     for (int told = 0; check.target < targets; check.target++)
         warn_of_leaks(&check, observer, &told);
-    free(check.keys);
-    return ADANET_OK;
 }

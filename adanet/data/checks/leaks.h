@@ -3,5 +3,4 @@
 
 #include "adanet/data/dataset.h"
 
-adanet_status leaks_warn(const struct dataset *dataset, const adanet_observer *observer,
-                         adanet_error *err);
+void leaks_warn(const struct dataset *dataset, const adanet_observer *observer);

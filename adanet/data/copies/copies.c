@@ -12,7 +12,7 @@ enum {
     PROBES = 256,  /* per column */
     FEW_ROWS = 16, /* so few different ones are all that are possible */
     FEW_LEVELS = 16,
-    PILOT_ROWS = 1 << 14,
+    PILOT_ROWS = 1 << 12,
     LARGE_SET = 16,    /* rows enough to show whether their targets vary */
     FEWEST_COPIES = 3, /* that can move a score */
     USUAL_VISITS = 6,  /* to an item of a catalogue; rows are seldom copied as often */
@@ -28,30 +28,33 @@ struct index {
     struct arena arena;
     struct compared table;
     size_t count;
-    uint64_t *hashes; /* per row */
-    uint32_t *slots;  /* the first row with a hash, plus 1; or 0 */
+    uint64_t *factors; /* per column */
+    uint64_t *hashes;  /* per row */
+    uint32_t *slots;   /* the first row with a hash, plus 1; or 0 */
     size_t slot_count;
     struct row_list distinct;
 };
 
-static uint64_t hash_cell(const struct compared *table, size_t row, int column)
+static inline uint64_t hash_cell(const struct index *index, const struct compared *table,
+                                 size_t row, int column)
 {
-    return random_bits((uint64_t)column << 32, compared_key(table, row, column));
+    uint64_t product = (compared_key(table, row, column) + UINT64_C(1)) * index->factors[column];
+    return product ^ product >> 32;
 }
 
-static uint64_t hash_row(const struct compared *table, size_t row)
+static uint64_t hash_row(const struct index *index, const struct compared *table, size_t row)
 {
     uint64_t hash = 0;
     for (int c = 0; c < table->count; c++)
-        hash += hash_cell(table, row, c);
+        hash += hash_cell(index, table, row, c);
     return hash;
 }
 
 static uint32_t *slot_of(const struct index *index, uint64_t hash)
 {
-    size_t at = hash % index->slot_count;
+    size_t at = random_below(hash, 0, (uint32_t)index->slot_count);
     while (index->slots[at] && index->hashes[index->slots[at] - 1] != hash)
-        at = (at + 1) % index->slot_count;
+        at = at + 1 < index->slot_count ? at + 1 : 0;
     return &index->slots[at];
 }
 
@@ -71,6 +74,7 @@ static bool index_make(const struct dataset *dataset, int left_out, struct index
     bool *has_codes = ARENA_NEW(arena, bool, (size_t)encoder->input_count);
     index->table.columns = columns;
     index->table.has_codes = has_codes;
+    index->factors = ARENA_NEW(arena, uint64_t, (size_t)encoder->input_count);
     index->hashes = ARENA_NEW(arena, uint64_t, count);
     index->slots = ARENA_NEW(arena, uint32_t, index->slot_count);
     index->distinct.items = ARENA_NEW(arena, uint32_t, count);
@@ -80,13 +84,15 @@ static bool index_make(const struct dataset *dataset, int left_out, struct index
         const struct input_column *input = &encoder->inputs[i];
         if (input->column == left_out)
             continue;
+        index->factors[index->table.count] = random_bits(0, (uint64_t)i) | 1;
         has_codes[index->table.count] =
             input->category >= 0 && encoder->categories[input->category].level_count > FEW_LEVELS;
         columns[index->table.count++] =
             input->number_count > 0 ? input->first_number : encoder->number_count + input->category;
     }
+    for (uint32_t row = 0; row < count; row++)
+        index->hashes[row] = hash_row(index, &index->table, row);
     for (uint32_t row = 0; row < count; row++) {
-        index->hashes[row] = hash_row(&index->table, row);
         uint32_t *slot = slot_of(index, index->hashes[row]);
         if (*slot == 0) {
             *slot = row + 1;
@@ -106,7 +112,8 @@ static double chance_of_repeat(const struct index *index)
         for (uint64_t i = 0; i < PROBES; i++) {
             uint32_t row = random_below(0, i, (uint32_t)index->count);
             uint32_t donor = random_below(1, i, (uint32_t)index->count);
-            uint64_t change = hash_cell(&index->table, donor, c) - hash_cell(&index->table, row, c);
+            uint64_t change =
+                hash_cell(index, &index->table, donor, c) - hash_cell(index, &index->table, row, c);
             made += change != 0;
             found += change != 0 && first_with(index, index->hashes[row] + change) != NO_ROW;
         }
@@ -190,7 +197,8 @@ static void begin_with_equal_rows(struct sets *sets, const struct index *index)
 {
     for (uint32_t row = 0; row < index->count; row++) {
         sets->parents[row] = row;
-        join(sets, row, first_with(index, index->hashes[row]), DIFFERENT_IN_NOTHING);
+        if (index->distinct.count < index->count)
+            join(sets, row, first_with(index, index->hashes[row]), DIFFERENT_IN_NOTHING);
     }
 }
 
@@ -324,16 +332,16 @@ static adanet_status join_near_copies(struct sets *sets, struct index *index,
                                       const adanet_observer *observer, adanet_error *err)
 {
     const struct compared *table = &index->table;
-    if (index->distinct.count <= (size_t)3 * PILOT_ROWS)
-        return likeness_find_pairs(table, index->distinct, join, sets, observer, err);
+    if (index->distinct.count <= (size_t)2 * PILOT_ROWS)
+        return likeness_find_pairs(table, index->distinct, false, join, sets, observer, err);
     const struct row_list parts[] = {rows_of_rare_classes(sets->dataset, index), index->distinct};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        struct row_list pilot = likeness_region(table, parts[i], PILOT_ROWS, &index->arena);
+    for (size_t i = parts[0].count == parts[1].count; i < COUNT_OF(parts); i++) {
+        struct row_list pilot = likeness_sample(table, parts[i], PILOT_ROWS, &index->arena);
         size_t before = sets->joins;
-        TRY(likeness_find_pairs(table, pilot, join, sets, observer, err));
-        if (pilot.count < parts[i].count &&
-            (double)(sets->joins - before) > LEAST_SHARE * (double)pilot.count)
-            TRY(likeness_find_pairs(table, parts[i], join, sets, observer, err));
+        bool is_pilot = pilot.count < parts[i].count;
+        TRY(likeness_find_pairs(table, pilot, is_pilot, join, sets, observer, err));
+        if (is_pilot && (double)(sets->joins - before) > LEAST_SHARE / 4 * (double)pilot.count)
+            TRY(likeness_find_pairs(table, parts[i], false, join, sets, observer, err));
     }
     return ADANET_OK;
 }
@@ -477,7 +485,7 @@ static double share_copied(const struct index *index, const struct rows *rows)
     other.rows = rows;
     size_t found = 0;
     for (size_t row = 0; row < rows->count; row++)
-        found += first_with(index, hash_row(&other, row)) != NO_ROW;
+        found += first_with(index, hash_row(index, &other, row)) != NO_ROW;
     double share = (double)found / (double)MAX(rows->count, 1);
     return is_natural(index, share) ? 0 : share;
 }

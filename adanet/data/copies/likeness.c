@@ -21,7 +21,9 @@ enum {
     FEWEST_ROWS = 12, /* fewer show nothing of what chance does */
     FEWEST_TREES = 2,
     MOST_TREES = 8,
-    MANY_ROWS = 2048,
+    MANY_ROWS = 1024,
+    REGION_ROWS = 512,
+    MOST_CUTS = 64,
     ROWS_PER_CHANCE_PAIR = 8192, /* in FEWEST_TREES trees */
     CELLS_OF_ALL_TREES = 1 << 24,
     BINS = 32,
@@ -80,12 +82,12 @@ static void rank_columns(struct forest *forest, uint64_t *keys)
 {
     enum { TRIALS = 256 };
     const struct compared *table = forest->table;
-    for (int c = 0; c < table->count; c++) {
-        uint64_t ties = 0;
-        for (uint64_t i = 0; i < TRIALS; i++)
-            ties += compared_key(table, random_row(forest, 0, i), c) ==
-                    compared_key(table, random_row(forest, 1, i), c);
-        keys[c] = ties << 48 | random_bits(0, (uint64_t)c) >> 48 << 32 | (uint64_t)c;
+    for (int c = 0; c < table->count; c++)
+        keys[c] = random_bits(0, (uint64_t)c) >> 48 << 32 | (uint64_t)c;
+    for (uint64_t i = 0; i < TRIALS; i++) {
+        uint32_t a = random_row(forest, 0, i), b = random_row(forest, 1, i);
+        for (int c = 0; c < table->count; c++)
+            keys[c] += (uint64_t)(compared_key(table, a, c) == compared_key(table, b, c)) << 48;
     }
     const uint64_t *sorted = sort_keys(keys, (size_t)table->count, 4);
     for (int c = 0; c < forest->count && !halt_is_cancelled(&forest->halt); c++) {
@@ -242,27 +244,68 @@ static void search_tree(struct forest *forest, uint32_t *order, size_t count, ui
     search_tree(forest, order + count / 2, count - count / 2, random_bits(key, 1));
 }
 
-struct row_list likeness_region(const struct compared *table, struct row_list rows, size_t most,
+struct sampling {
+    const struct compared *table;
+    uint32_t *spare; /* per row */
+    struct row_list taken;
+};
+
+/* Moves the rows on one side of about a random column's median to the front, and counts them.
+ * Equal values stay together. */
+static size_t cut_rows(const struct sampling *sampling, struct row_list rows, uint64_t key)
+{
+    enum { PIVOTS = 15 };
+    int column = (int)random_below(key, PIVOTS, (uint32_t)sampling->table->count);
+    uint64_t pivots[2 * PIVOTS];
+    for (uint64_t i = 0; i < PIVOTS; i++)
+        pivots[i] = compared_key(sampling->table,
+                                 rows.items[random_below(key, i, (uint32_t)rows.count)], column);
+    sort_keys(pivots, PIVOTS, 0);
+    uint64_t bound = pivots[PIVOTS / 2] + (pivots[PIVOTS / 2] == pivots[0]);
+    for (size_t i = 0; i < rows.count; i++)
+        sampling->spare[i] = compared_key(sampling->table, rows.items[i], column) < bound;
+    size_t below = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        uint32_t row = rows.items[i], is_below = sampling->spare[i];
+        rows.items[below] = sampling->spare[i - below] = row;
+        below += is_below;
+    }
+    memcpy(rows.items + below, sampling->spare, (rows.count - below) * sizeof *rows.items);
+    return below;
+}
+
+/* The sides of a cut share what is wanted, until that is one region: then one side has it all. */
+static void take_regions(struct sampling *sampling, struct row_list rows, size_t wanted,
+                         uint64_t key, int cuts)
+{
+    if (rows.count <= wanted || wanted == 0 || cuts == MOST_CUTS) {
+        for (size_t i = 0; i < MIN(rows.count, wanted); i++)
+            sampling->taken.items[sampling->taken.count++] = rows.items[i];
+        return;
+    }
+    size_t below = cut_rows(sampling, rows, random_bits(key, 0));
+    size_t share = wanted * below / rows.count;
+    if (wanted <= REGION_ROWS)
+        share = random_below(key, 1, (uint32_t)rows.count) < below ? wanted : 0;
+    take_regions(sampling, (struct row_list){rows.items, below}, share, random_bits(key, 2),
+                 cuts + 1);
+    take_regions(sampling, (struct row_list){rows.items + below, rows.count - below},
+                 wanted - share, random_bits(key, 3), cuts + 1);
+}
+
+struct row_list likeness_sample(const struct compared *table, struct row_list rows, size_t most,
                                 struct arena *arena)
 {
-    struct row_list region = {arena_copy(arena, rows.items, rows.count, sizeof *rows.items),
-                              rows.count};
-    uint64_t *keys = ARENA_NEW(arena, uint64_t, 2 * rows.count);
-    for (uint64_t cut = 0; region.count > most && !arena->failed; cut++) {
-        int column = (int)random_below(0, cut, (uint32_t)table->count);
-        for (size_t i = 0; i < region.count; i++)
-            keys[i] =
-                (uint64_t)compared_key(table, region.items[i], column) << 32 | region.items[i];
-        const uint64_t *sorted = sort_keys(keys, region.count, 4);
-        region.count /= 2;
-        for (size_t i = 0; i < region.count; i++)
-            region.items[i] = (uint32_t)sorted[region.count / 2 + i];
-    }
-    return arena->failed ? (struct row_list){0} : region;
+    struct sampling sampling = {
+        table, ARENA_NEW(arena, uint32_t, rows.count), {ARENA_NEW(arena, uint32_t, most), 0}};
+    rows.items = arena_copy(arena, rows.items, rows.count, sizeof *rows.items);
+    if (!arena->failed)
+        take_regions(&sampling, rows, most, 0, 0);
+    return sampling.taken;
 }
 
 adanet_status likeness_find_pairs(const struct compared *table, struct row_list distinct,
-                                  pair_handler *handle, void *context,
+                                  bool is_pilot, pair_handler *handle, void *context,
                                   const adanet_observer *observer, adanet_error *err)
 {
     if (distinct.count < FEWEST_ROWS)
@@ -282,7 +325,7 @@ adanet_status likeness_find_pairs(const struct compared *table, struct row_list 
     rank_columns(&forest, column_keys);
 
     size_t trees = CELLS_OF_ALL_TREES / (forest.width * distinct.count);
-    trees = distinct.count <= LEAF_ROWS ? 1 : MIN(MAX(trees, FEWEST_TREES), MOST_TREES);
+    trees = is_pilot || distinct.count <= LEAF_ROWS ? 1 : MIN(MAX(trees, FEWEST_TREES), MOST_TREES);
     for (size_t tree = 0; tree < trees; tree++) {
         /* Among many rows, copies enough to move a score show in the first trees. */
         if (tree == FEWEST_TREES && distinct.count > MANY_ROWS &&

@@ -42,11 +42,13 @@ enum difference {
 
 typedef void pair_handler(void *context, uint32_t row, uint32_t other, enum difference difference);
 
-/* At most `most` of the rows. Unlike a random sample, they tend to have their copies among them. */
-struct row_list likeness_region(const struct compared *table, struct row_list rows, size_t most,
+/* At most `most` of the rows, from regions all over the table. Unlike rows drawn one by one, they
+ * tend to have their copies among them. */
+struct row_list likeness_sample(const struct compared *table, struct row_list rows, size_t most,
                                 struct arena *arena);
 
-/* Hands over such pairs among `distinct`, in which no two rows are equal. A pair may come twice. */
+/* Hands over such pairs among `distinct`, in which no two rows are equal. A pair may come twice.
+ * A pilot need only show whether there are many, and finds fewer. */
 adanet_status likeness_find_pairs(const struct compared *table, struct row_list distinct,
-                                  pair_handler *handle, void *context,
+                                  bool is_pilot, pair_handler *handle, void *context,
                                   const adanet_observer *observer, adanet_error *err);

@@ -141,14 +141,14 @@ static bool holds_dates_as_numbers(const struct column *column)
     enum { TELLING_COUNT = 8 };
     static const char *const days[] = {"date", "datetime", "datum", "fecha", "dob", NULL};
     static const char *const months[] = {"month", "period", "yearmonth", "yyyymm", NULL};
-    static const char *const sums[] = {"to", NULL}; /* sales to date */
+    static const char *const amounts[] = {"to", "per", "since", "until", "days", "price", NULL};
     const struct summary *values = column->found.parts;
     if (!values || column->role == ROLE_TARGET)
         return false;
     double least = values->share_count >= TELLING_COUNT ? 1e7 : INFINITY;
     if (column_is_named(column, months))
         least = 1e5;
-    if (column_is_named(column, days) && !column_is_named(column, sums))
+    if (column_is_named(column, days) && !column_is_named(column, amounts)) /* sales to date */
         least = 0;
     size_t counts[2] = {0}; /* of others, and of dates */
     for (size_t i = 0; i < values->share_count; i++) {

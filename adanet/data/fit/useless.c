@@ -1,5 +1,7 @@
 #include "adanet/data/fit/useless.h"
 
+#include <string.h>
+
 enum {
     LEAST_ROWS = 20, /* in fewer, any column may happen to count or to be all different */
     LEAST_ROWS_IF_NAMED = 8,
@@ -12,25 +14,43 @@ static bool is_unnamed(const char *name)
     return span_equals(span, "unnamed_0") || span_take(&span, "unnamed: 0");
 }
 
+/* Numbers that are handed out stop abruptly or have one length, while amounts thin out. */
+static bool are_handed_out(const struct summary *values)
+{
+    size_t quarter = values->share_total / 4;
+    double lower = summary_at(values, quarter), upper = summary_at(values, 3 * quarter);
+    return values->least >= 0 &&
+           (values->greatest - upper <= upper - lower ||
+            (values->least >= 1e4 && floor(log10(values->least)) == floor(log10(values->greatest))));
+}
+
+/* As userid does, and prepaid and steroid do not. */
+static bool ends_in_id(struct span word)
+{
+    return word.size > 5 && !strchr("aou", lower_case(word.text[word.size - 3])) &&
+           span_take(&(struct span){word.text + word.size - 2, 2}, "id");
+}
+
 static bool is_named_like_an_identifier(const struct column *column)
 {
     static const char *const names[] = {"index",    "idx", "row",       "rowid",
                                         "rownames", "#",   "row.names", NULL};
-    static const char *const endings[] = {"id", "key", "no", "nr", "code", NULL};
-    static const char *const numbers[] = {"number", "num", "serial", NULL};
+    static const char *const sure[] = {"id", "key", NULL};
+    static const char *const likely[] = {"no", "nr", "code", NULL};
+    static const char *const possible[] = {"number", "num", "serial", "sku", "phone", NULL};
     struct span name = span_of(column->name), rest = name;
     struct span first = span_take_word(&rest), last = first;
     for (struct span word; (word = span_take_word(&rest)).size > 0;)
         last = word;
-    if (span_is_one_of(name, names) || is_unnamed(column->name) || span_is_one_of(last, endings) ||
+    if (span_is_one_of(name, names) || is_unnamed(column->name) || span_is_one_of(last, sure) ||
         span_is_one_of(first, (const char *const[]){"id", NULL}))
         return true;
-    /* An atomic number and the amount paid are measures; userid and an invoice number have many
-     * digits, and all as many. */
+    /* Votes of no, lines of code and an atomic number are amounts, so the values must agree. */
     const struct summary *values = column->found.parts;
-    struct span end = {last.text + last.size - MIN(last.size, 2), MIN(last.size, 2)};
-    return (span_is_one_of(last, numbers) || (last.size > 5 && span_take(&end, "id"))) &&
-           values->least >= 1e4 && floor(log10(values->least)) == floor(log10(values->greatest));
+    bool is_possible = span_is_one_of(last, possible) || ends_in_id(last) ||
+                       strcmp(last.text + last.size, " #") == 0;
+    return (span_is_one_of(last, likely) || (is_possible && values->greatest >= 1000)) &&
+           !column_is_named(column, (const char *const[]){"of", NULL}) && are_handed_out(values);
 }
 
 static bool is_counter(const struct survey *survey, const struct column *column)
@@ -48,8 +68,8 @@ static bool is_counter(const struct survey *survey, const struct column *column)
     counts |= is_unnamed(column->name) && 2 * column->found.steps > survey->rows;
     /* A few repeats are the same row entered twice. */
     bool is_nearly_unique = summary->share_count * 10 >= summary->share_total * 9;
-    if (is_named_like_an_identifier(column))
-        return summary->count >= LEAST_ROWS_IF_NAMED && (counts || is_nearly_unique);
+    if (summary->count >= LEAST_ROWS_IF_NAMED && is_named_like_an_identifier(column))
+        return counts || is_nearly_unique;
     /* Periods that are counted may carry a trend. */
     static const char *const periods[] = {"t",      "time",    "period", "step", "second",
                                           "minute", "hour",    "day",    "days", "week",

@@ -71,7 +71,11 @@ static void warn_of_percentages(const struct survey *survey, const struct column
     const struct evidence *own = &column->found.evidence;
     if (column->type != COLUMN_NUMERIC || own->percentages == 0)
         return;
-    size_t zeros = column->found.parts->small_counts[0];
+    const struct summary *values = column->found.parts;
+    size_t zeros = 0;
+    for (size_t i = 0; i < values->share_count; i++)
+        if (values->shares[i].value == 0)
+            zeros = values->shares[i].count * values->count / values->share_total;
     if (own->percentages + zeros < own->kinds[CELL_NUMBER])
         observer_tell(survey->observer, ADANET_WARNING,
                       "column '%s' has numbers both with and without a percent sign; 24%% is read "
@@ -100,18 +104,14 @@ static bool tell_of_look_alike(const struct survey *survey, const struct column 
     return false;
 }
 
-static double sentinel_of(const struct column *column)
-{
-    bool is_read = column->role == ROLE_INPUT && column->type == COLUMN_NUMERIC;
-    return is_read ? summary_sentinel(column->found.parts) : NAN;
-}
-
 /* One sentinel often runs through many columns, and gets one warning. */
 static bool warn_of_sentinels(const struct survey *survey)
 {
     SCOPED(tally_free) struct tally sentinels = {0};
     for (int c = 0; c < survey->column_count; c++) {
-        double sentinel = sentinel_of(&survey->columns[c]);
+        const struct column *column = &survey->columns[c];
+        bool is_read = column->role == ROLE_INPUT && column->type == COLUMN_NUMERIC;
+        double sentinel = is_read ? summary_sentinel(column->found.parts) : NAN;
         if (isnan(sentinel))
             continue;
         struct tally_entry *entry = tally_add_number(&sentinels, sentinel);
@@ -123,7 +123,7 @@ static bool warn_of_sentinels(const struct survey *survey)
             observer_tell(survey->observer, ADANET_WARNING,
                           "%s stands far from the other values of column '%s'; if it means that "
                           "a value is missing, there or elsewhere, give --missing=%s",
-                          text, SHOWN(&survey->columns[c]), text);
+                          text, SHOWN(column), text);
     }
     return true;
 }

@@ -70,11 +70,9 @@ static void advise(const struct tally *names, bool has_header, const char *name,
 adanet_status names_fail(const struct tally *names, bool has_header, const char *table,
                          const char *name, adanet_status status, adanet_error *err)
 {
-    struct buffer advice = {0};
+    SCOPED(buffer_free) struct buffer advice = {0};
     advise(names, has_header, name, &advice);
-    status = advice.failed ? fail_memory(err)
-                           : fail(err, status, "%s has no column '%s'; %s", table, EXCERPT(name),
-                                  advice.data);
-    buffer_free(&advice);
-    return status;
+    if (advice.failed)
+        return fail_memory(err);
+    return fail(err, status, "%s has no column '%s'; %s", table, EXCERPT(name), advice.data);
 }

@@ -113,6 +113,11 @@ bool conventions_adopt_unit(struct column *column)
     bool is_money = commonest->reading.unit == UNIT_MONEY;
     bool is_alone = commonest->count == words &&
                     (column->type_given || (words > SEVERAL && column->role == ROLE_INPUT));
+    /* Many different letters make labels, such as seat 12C or the quarter 2018Q3. */
+    if (!is_money && !column->type_given && found->units.count > 3 &&
+        2 * commonest->count < measures && is_letter(*commonest->text) &&
+        !is_letter(commonest->text[1]))
+        return false;
     /* Among bare numbers, 12a may be another thing than 12, and 12 lb than 12. */
     if (!is_money && (found->evidence.kinds[CELL_NUMBER] > found->evidence.kinds[CELL_WORD] ||
                       !(is_alone || (commonest->count > MANY && 2 * measures > words))))

@@ -120,7 +120,7 @@ static bool find_families(struct merging *merging)
 static bool merge_texts(const struct column *column, struct level_list *levels)
 {
     const struct tally *texts = &column->found.texts;
-    struct arena scratch = {0};
+    SCOPED(arena_free) struct arena scratch = {0};
     struct merging merging = {
         .texts = texts,
         .only_truths = holds_both_truths(texts),
@@ -145,7 +145,6 @@ static bool merge_texts(const struct column *column, struct level_list *levels)
         add_spelling(levels, (struct level){text, number_of(entry), family->level - 1},
                      entry->count);
     }
-    arena_free(&scratch);
     return enough_memory;
 }
 

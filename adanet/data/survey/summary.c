@@ -55,12 +55,13 @@ static void add_moments(struct summary *summary, const double *values, size_t co
 {
     if (summary->count == 0)
         summary->first = summary->least = summary->greatest = values[0];
+    double first = summary->first;
     double least = summary->least;
     double greatest = summary->greatest;
     double sum = summary->sum;
     double sum_of_squares = summary->sum_of_squares;
     for (size_t i = 0; i < count; i++) {
-        double distance = values[i] - summary->first;
+        double distance = values[i] - first;
         least = MIN(least, values[i]);
         greatest = MAX(greatest, values[i]);
         sum += distance;
@@ -106,82 +107,90 @@ bool summary_add(struct summary *summary, const double *values, size_t count)
         !RESERVE(summary->sample, summary->sample_capacity, summary->count + fitting + 1))
         return false;
     summary->has_fractions = summary->has_fractions || !are_whole(values, count);
-    for (size_t i = 0; i < fitting; i++)
-        summary->sample[summary->count++] = values[i];
+    if (fitting > 0)
+        memcpy(summary->sample + summary->count, values, fitting * sizeof *values);
+    summary->count += fitting;
     return fitting == count || add_beyond_sample(summary, values + fitting, count - fitting);
+}
+
+static bool has_counts(const struct summary *summary)
+{
+    return summary->is_counting && !summary->is_sampled;
 }
 
 /* Lists the values to sort: each one counted, or else the sample. Gives their number. */
 static size_t list_keys(const struct summary *summary, size_t held, uint64_t *keys)
 {
     size_t count = 0;
-    for (size_t i = 0; i < held && summary->is_sampled; i++)
-        keys[count++] = sort_key_of(summary->sample[i]);
-    if (summary->is_sampled && held < summary->count) {
+    if (has_counts(summary)) {
+        for (int i = 0; i < SMALL_VALUES; i++)
+            if (summary->small_counts[i] > 0)
+                keys[count++] = sort_key_of(i);
+        for (size_t i = 0; i < summary->other_counts.count; i++)
+            keys[count++] = sort_key_of(summary->other_counts.entries[i].reading.value);
+        return count;
+    }
+    for (; count < held; count++)
+        keys[count] = sort_key_of(summary->sample[count]);
+    if (held < summary->count) {
         keys[count++] = sort_key_of(summary->least);
         keys[count++] = sort_key_of(summary->greatest);
     }
-    for (int i = 0; i < SMALL_VALUES && !summary->is_sampled; i++)
-        if (summary->small_counts[i] > 0)
-            keys[count++] = sort_key_of(i);
-    for (size_t i = 0; i < summary->other_counts.count; i++)
-        keys[count++] = sort_key_of(summary->other_counts.entries[i].reading.value);
     return count;
 }
 
 static size_t count_of(const struct summary *summary, double value)
 {
-    if (summary->is_sampled)
+    if (!has_counts(summary))
         return 1;
     int position = tally_find_number(&summary->other_counts, value);
     return position < 0 ? summary->small_counts[(int)value]
                         : summary->other_counts.entries[position].count;
 }
 
-static bool make_shares(struct summary *summary, const uint64_t *sorted, size_t count)
+static void make_shares(struct summary *summary, const uint64_t *sorted, size_t count)
 {
-    summary->shares = NEW(struct value_count, count);
-    for (size_t i = 0; summary->shares && i < count; i++) {
-        summary->share_count += i == 0 || sorted[i] != sorted[i - 1];
-        struct value_count *share = &summary->shares[summary->share_count - 1];
+    size_t shares = 0, total = 0;
+    for (size_t i = 0; i < count; i++) {
+        shares += i == 0 || sorted[i] != sorted[i - 1];
+        struct value_count *share = &summary->shares[shares - 1];
         share->value = sort_key_number(sorted[i]);
         size_t rows = count_of(summary, share->value);
         share->count += rows;
-        summary->share_total += rows;
+        total += rows;
     }
-    return summary->shares != NULL;
+    summary->share_count = shares;
+    summary->share_total = total;
 }
 
 static void free_counts(struct summary *summary)
 {
     tally_free(&summary->other_counts);
-    free(summary->sample);
-    summary->sample = NULL;
+    free(TAKE(summary->sample));
 }
 
 bool summary_finish(struct summary *summary)
 {
     size_t held = MIN(summary->count, sample_size(summary));
-    if (!start_counting(summary, held))
+    /* Where the sample holds every value, counting only spares whole numbers a sort. */
+    if (!summary->has_fractions && !start_counting(summary, held))
         return false;
-    size_t most = summary->is_sampled
-                      ? held + 2
-                      : MIN(summary->count, SMALL_VALUES + summary->other_counts.count);
-    uint64_t *keys = NEW(uint64_t, 2 * most);
-    if (!keys)
+    size_t most = has_counts(summary)
+                      ? MIN(summary->count, SMALL_VALUES + summary->other_counts.count)
+                      : held + 2;
+    OWNED(free) uint64_t *keys = NEW(uint64_t, 2 * most);
+    size_t count = keys ? list_keys(summary, held, keys) : 0;
+    if (!keys || !(summary->shares = NEW(struct value_count, count)))
         return false;
-    size_t count = list_keys(summary, held, keys);
-    bool enough_memory = make_shares(summary, sort_keys(keys, count, 0), count);
-    free(keys);
+    make_shares(summary, sort_keys(keys, count, 0), count);
     free_counts(summary);
-    return enough_memory;
+    return true;
 }
 
 void summary_free(struct summary *summary)
 {
     free_counts(summary);
-    free(summary->shares);
-    summary->shares = NULL;
+    free(TAKE(summary->shares));
 }
 
 double summary_mean(const struct summary *summary)
@@ -259,7 +268,7 @@ static void fit_knots(const struct summary *summary, struct arena *arena,
 void summary_fit(const struct summary *summary, struct number_fitting fitting, struct arena *arena,
                  struct number_feature *feature)
 {
-    struct value_count *blurred = NEW(struct value_count, summary->share_count);
+    OWNED(free) struct value_count *blurred = NEW(struct value_count, summary->share_count);
     if (!blurred) {
         arena->failed = true;
         return;
@@ -274,7 +283,6 @@ void summary_fit(const struct summary *summary, struct number_fitting fitting, s
     feature->center = fitting.scales ? center : 0;
     feature->scale = fitting.scales ? fit_scale(&shown, range) : 1;
     fit_knots(&shown, arena, feature);
-    free(blurred);
 }
 
 /* Whether `extreme` looks made up and stands apart from `next` to `far`, the other values. */

@@ -17,7 +17,7 @@ struct summary {
     double *sample;
     size_t sample_capacity;
 
-    /* Exact counts, which start only once the sample is full or the run is finished. */
+    /* Exact counts, which start once the sample is full, or a run of whole numbers is finished. */
     bool is_counting;
     bool is_sampled;                     /* there were too many values, and the counts are gone */
     uint32_t small_counts[SMALL_VALUES]; /* of the whole numbers from 0 */

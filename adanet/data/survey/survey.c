@@ -312,9 +312,10 @@ static adanet_status survey_block(struct survey *survey, adanet_error *err)
     return run_jobs(survey, jobs, survey_columns, err);
 }
 
-static adanet_status check_size(const struct survey *survey, size_t values_per_row, size_t limit,
+adanet_status survey_check_size(const struct survey *survey, size_t values_per_row,
                                 adanet_error *err)
 {
+    size_t limit = survey->memory_limit;
     if (survey->rows > MAX_ROWS)
         return fail(err, ADANET_ERR_DATA, "%s has over %d rows, which is the limit; take a sample",
                     survey->source.name, MAX_ROWS);
@@ -324,12 +325,6 @@ static adanet_status check_size(const struct survey *survey, size_t values_per_r
                 "%s does not fit in memory: %zu rows of %zu values already need more than the %zu "
                 "MiB there is; take a sample, or --ignore some columns",
                 survey->source.name, survey->labelled_rows, values_per_row, limit >> 20);
-}
-
-adanet_status survey_check_size(const struct survey *survey, size_t values_per_row,
-                                adanet_error *err)
-{
-    return check_size(survey, values_per_row, memory_limit(), err);
 }
 
 adanet_status survey_next(struct survey *survey, adanet_error *err)
@@ -348,7 +343,7 @@ adanet_status survey_next(struct survey *survey, adanet_error *err)
 
 adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err)
 {
-    size_t limit = survey->target_count > 0 ? memory_limit() : SIZE_MAX;
+    survey->memory_limit = survey->target_count > 0 ? memory_limit() : SIZE_MAX;
     size_t used_columns = 0;
     survey->rows = survey->labelled_rows = survey->weightless_rows = 0;
     for (int c = 0; c < survey->column_count; c++) {
@@ -364,7 +359,7 @@ adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err)
         file = survey->source.reader;
         for (int copy = 0; survey->source.reader && copy <= survey->extra_copies; copy++)
             TRY(survey_block(survey, err));
-        TRY(check_size(survey, used_columns, limit, err));
+        TRY(survey_check_size(survey, used_columns, err));
     } while (whole && survey->source.reader);
     source_rewind(&survey->source);
     if (file)

@@ -22,6 +22,7 @@ struct survey {
     int extra_copies;       /* each row is surveyed this many times more */
     bool *is_labelled;      /* per row of the current block */
     size_t labelled_capacity;
+    size_t memory_limit;
 };
 
 /* Whether it reads as a run of format 1 did: weights unscaled, and rows of weight 0 among them. */

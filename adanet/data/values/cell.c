@@ -133,9 +133,12 @@ static struct reading read_text(struct span text, const struct conventions *conv
     return read_date(date, orders, conventions);
 }
 
-/* The ASCII character that a full-width one or another script's digit stands for; else itself. */
-static utf8proc_int32_t narrow_character(utf8proc_int32_t code)
+/* The ASCII character that a full-width one or another script's digit stands for; else itself.
+ * In a date, Chinese and Japanese put a word after the year, the month and the day. */
+static utf8proc_int32_t narrow_character(utf8proc_int32_t code, bool is_date)
 {
+    if (is_date && (code == U'\u5e74' || code == U'\u6708' || code == U'\u65e5'))
+        return code == U'\u65e5' ? ' ' : '-';
     if (code >= 0xff01 && code <= 0xff5e)
         return code - 0xff01 + '!';
     if (code == 0x3000 || code == 0x66b)
@@ -147,23 +150,41 @@ static utf8proc_int32_t narrow_character(utf8proc_int32_t code)
     return below ? '0' + (below - 1) % 10 : code;
 }
 
-enum { LONGEST_NARROWED = 128 };
+enum { LONGEST_RESPELLED = 128, COMPACT_MARKS = 4 };
 
-/* Empty if that changes nothing. */
-static struct span narrow(struct span text, char out[LONGEST_NARROWED])
+/* The mark that 20180304T180500 leaves out before `at`, or 0. */
+static char compact_mark(const char *text, size_t at)
 {
-    size_t size = 0;
-    for (size_t at = 0; at < text.size && text.size < LONGEST_NARROWED;) {
+    if (at == 4 || at == 6)
+        return '-';
+    return (char)((at == 11 || at == 13) && strspn(text + at - 2, "0123456789") > 2 ? ':' : 0);
+}
+
+/* Writes a number or a date in the plainest way: in ASCII, with every mark, and without a zone's
+ * name such as EST. Empty if that changes nothing. */
+static struct span respell(struct span text, char out[LONGEST_RESPELLED + COMPACT_MARKS])
+{
+    bool is_date = strstr(text.text, "\u5e74") && strstr(text.text, "\u6708");
+    bool is_compact =
+        text.size > 12 && strspn(text.text, "0123456789") == 8 && strchr("T _", text.text[8]);
+    const char *zone = memrchr(text.text, ' ', text.size);
+    size_t end = text.size, size = 0;
+    if (zone && strchr(text.text, ':') && text.text[end - 1] == 'T' && text.text + end - zone <= 5)
+        end = (size_t)(zone - text.text);
+    for (size_t at = 0; at < end && end < LONGEST_RESPELLED;) {
         utf8proc_int32_t code = 0;
-        utf8proc_ssize_t taken = utf8proc_iterate((const uint8_t *)text.text + at,
-                                                  (utf8proc_ssize_t)(text.size - at), &code);
+        utf8proc_ssize_t taken =
+            utf8proc_iterate((const uint8_t *)text.text + at, (utf8proc_ssize_t)(end - at), &code);
         if (taken <= 0)
             return span_of("");
+        if (is_compact && compact_mark(text.text, at))
+            out[size++] = compact_mark(text.text, at);
         at += (size_t)taken;
-        size += (size_t)utf8proc_encode_char(narrow_character(code), (uint8_t *)out + size);
+        size +=
+            (size_t)utf8proc_encode_char(narrow_character(code, is_date), (uint8_t *)out + size);
     }
     out[size] = '\0';
-    return span_trimmed(size < text.size ? out : "");
+    return span_trimmed(size != text.size || is_compact ? out : "");
 }
 
 struct reading cell_read(const adanet_value *cell, const struct conventions *conventions)
@@ -176,12 +197,13 @@ struct reading cell_read(const adanet_value *cell, const struct conventions *con
     struct reading reading = read_text(text, conventions);
     if (conventions->are_labels && reading.kind == CELL_MISSING && kind_of_word(text) != CELL_WORD)
         reading.kind = CELL_NA;
-    if (reading.kind != CELL_WORD || conventions->is_format_1)
+    if (reading.kind != CELL_WORD || conventions->is_format_1 ||
+        (is_letter(*text.text) && !strchr(text.text, ':')))
         return reading;
-    char scratch[LONGEST_NARROWED];
-    text = narrow(text, scratch);
-    struct reading narrowed = text.size > 0 ? read_text(text, conventions) : reading;
-    return narrowed.kind <= CELL_DATE ? narrowed : reading;
+    char scratch[LONGEST_RESPELLED + COMPACT_MARKS];
+    text = respell(text, scratch);
+    struct reading respelled = text.size > 0 ? read_text(text, conventions) : reading;
+    return respelled.kind <= CELL_DATE ? respelled : reading;
 }
 
 struct span cell_text(const adanet_value *cell, char scratch[NUMBER_TEXT_SIZE])

@@ -78,7 +78,7 @@ enum { CELL_PADDING = 8 };
 struct cells {
     const adanet_value *first;
     uint32_t stride;
-    bool is_padded; /* CELL_PADDING bytes may be read from the end of each text */
+    bool is_padded; /* each has a text, from whose end CELL_PADDING bytes may be read */
 };
 
 static inline const adanet_value *cell_at(struct cells cells, size_t row)

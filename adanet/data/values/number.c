@@ -1,5 +1,6 @@
 #include "adanet/data/values/number.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,27 +11,24 @@
 
 enum { MAX_DIGITS = 400, MAX_EXPONENT = 100000, EXPONENT_SIZE = 16 };
 
-__extension__ typedef unsigned __int128 wide;
+/* Without a decimal mark, strtod() reads alike in every locale. `digits` has room for more. */
+static double scale_exactly(char *digits, int count, int exponent)
+{
+    (void)snprintf(digits + count, EXPONENT_SIZE, "e%d", exponent);
+    return strtod(digits, NULL);
+}
 
-/* 10^n is 5^n * 2^n. The fives go through whole numbers, and the twos are exact in a double. */
+/* Rounding twice errs only where the first result lies halfway between two doubles. */
 double number_scale_widely(uint64_t digits, int exponent, double power)
 {
-    int size = abs(exponent);
-    double twos = (double)(1 << size);
-    uint64_t fives = (uint64_t)(int64_t)(power / twos);
-    if (exponent >= 0)
-        return (double)((wide)digits * fives) * twos;
-    int digit_shift = __builtin_clzll(digits);
-    int five_shift = __builtin_clzll(fives);
-    wide dividend = (wide)(digits << digit_shift) << 62;
-    uint64_t quotient = (uint64_t)(dividend / (fives << five_shift));
-    /* The quotient has bits to spare, so a remainder in its last one makes it round rightly. */
-    quotient |= (wide)quotient * (fives << five_shift) != dividend;
-    uint64_t unit_bits = (uint64_t)(DBL_MAX_EXP - 1 + five_shift - digit_shift - 62 - size)
-                         << (DBL_MANT_DIG - 1);
-    double unit = 0;
-    memcpy(&unit, &unit_bits, sizeof unit);
-    return (double)(int64_t)quotient * unit;
+    _Static_assert(LDBL_MANT_DIG >= 64, "a long double holds the digits");
+    long double wide = exponent < 0 ? (long double)digits / power : (long double)digits * power;
+    double nearest = (double)wide;
+    long double beyond = wide + (wide - nearest);
+    if (beyond != (double)beyond || wide == nearest)
+        return nearest;
+    char text[2 * EXACT_DIGITS + EXPONENT_SIZE];
+    return scale_exactly(text, snprintf(text, sizeof text, "%" PRIu64, digits), exponent);
 }
 
 int number_take_exponent(struct span *span)
@@ -141,9 +139,7 @@ static double value_of(struct figures *figures, int exponent)
         digits = digits * 10 + (uint64_t)(figures->digits[i] - '0');
     if (figures->count <= EXACT_DIGITS && exponent >= -EXACT_EXPONENT && exponent <= EXACT_EXPONENT)
         return number_scale(digits, exponent);
-    /* Without a decimal mark, strtod() reads alike in every locale. */
-    (void)snprintf(figures->digits + figures->count, EXPONENT_SIZE, "e%d", exponent);
-    return strtod(figures->digits, NULL);
+    return scale_exactly(figures->digits, figures->count, exponent);
 }
 
 static enum number_unit take_unit(struct span *span, struct span *text)
@@ -238,21 +234,49 @@ bool number_read(struct span span, char decimal, struct number *out)
     return true;
 }
 
-bool number_read_measure(struct span span, char decimal, struct number *out)
+/* Takes a currency that is written as a word before its amount, as in Rs. 500. */
+static bool take_currency(struct span *span, struct span *name)
 {
-    if (number_read(span, decimal, out))
-        return true;
+    static const char *const names[] = {"rs",  "inr", "rp",  "idr", "jpy", "cny", "rmb", "cad",
+                                        "aud", "aed", "zar", "kr",  "sek", "nok", "dkk", NULL};
+    struct span rest = *span;
+    *name = span_take_word(&rest);
+    bool has_gap = span_take(&rest, ".") || span_take(&rest, " ");
+    span_skip_spaces(&rest);
+    if (name->text != span->text || !has_gap || !span_is_one_of(*name, names))
+        return false;
+    *span = rest;
+    return true;
+}
+
+/* Takes the short word after a number off its end. */
+static bool take_unit_word(struct span *number, struct span *name)
+{
+    struct span span = *number;
     size_t end = 0; /* of the digits before the first letter */
     for (size_t i = 0; i < span.size && !is_letter(span.text[i]); i++)
         end = is_digit(span.text[i]) ? i + 1 : end;
     struct span unit = {span.text + end, span.size - end};
     span_skip_spaces(&unit);
-    if (unit.size == 0 || unit.size >= UNIT_SIZE || !(is_letter(*unit.text) || *unit.text & 0x80))
+    if (end == 0 || unit.size == 0 || unit.size >= UNIT_SIZE ||
+        !(is_letter(*unit.text) || *unit.text & 0x80 || *unit.text == '"'))
         return false;
-    for (size_t i = 0; i + 1 < unit.size; i++) /* m2 is a unit, and 5 ft 11 in is not */
+    /* m2 and l/100km are units, and 5 ft 11 in is not. */
+    for (size_t i = 0; i + 1 < unit.size && unit.text[i] != '/'; i++)
         if (is_digit(unit.text[i]))
             return false;
-    if (!number_read((struct span){span.text, end}, decimal, out) || out->unit)
+    number->size = end;
+    *name = unit;
+    return true;
+}
+
+bool number_read_measure(struct span span, char decimal, struct number *out)
+{
+    struct span unit;
+    if (number_read(span, decimal, out))
+        return true;
+    if (!(take_unit_word(&span, &unit) || take_currency(&span, &unit)) ||
+        !number_read(span, decimal, out) || out->unit)
         return false;
     out->unit = UNIT_WORD;
     out->unit_text = unit;
@@ -262,6 +286,7 @@ bool number_read_measure(struct span span, char decimal, struct number *out)
 const char *number_unit_name(const struct number *number, char out[UNIT_SIZE])
 {
     struct span text = number->unit_text;
+    text.size = MIN(text.size, UNIT_SIZE - 1);
     text.size -= text.size > 3 && lower_case(text.text[text.size - 1]) == 's';
     for (size_t i = 0; i < text.size; i++)
         out[i] = lower_case(text.text[i]);

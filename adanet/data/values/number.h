@@ -38,7 +38,7 @@ struct number {
 /* Any spelling. `decimal`, a point or a comma, settles the two forms that have two readings. */
 bool number_read(struct span span, char decimal, struct number *out);
 
-/* Also a number before a short word, such as 1650 cc. */
+/* Also a number before a short word, such as 1650 cc, or after a currency, such as Rs. 500. */
 bool number_read_measure(struct span span, char decimal, struct number *out);
 
 /* One name for the spellings of a unit, such as Years and year; empty for none and for percent. */

@@ -71,7 +71,8 @@ static bool read_ending(const char *start, const char *at, size_t digit_count, i
 }
 
 /* `start` is past any sign, and padded. */
-static inline bool take_apart(const char *start, char decimal, struct decimals *out, size_t i)
+__attribute__((always_inline)) static inline bool take_apart(const char *start, char decimal,
+                                                             struct decimals *out, size_t i)
 {
     uint64_t digits = (uint64_t)(*start - '0');
     if (digits > 9)
@@ -108,27 +109,33 @@ static inline void fetch_right_of(const adanet_value *cell)
     __builtin_prefetch(cell->text + CACHE_LINE);
 }
 
-/* Sets each value to the factor of its decimal, and gives the number of plain cells. */
-static size_t take_cells_apart(struct cells cells, size_t begin, size_t most, char decimal,
-                               struct decimals *decimals, double *factors)
+/* Both set each value to the factor of its decimal, and give the number of plain cells. */
+static size_t take_padded_apart(struct cells cells, size_t begin, size_t most, char decimal,
+                                struct decimals *decimals, double *factors)
 {
     static const double signs[] = {1, -1}; /* a branch on the sign would be a coin toss */
+    for (size_t i = 0; i < most; i++) {
+        const adanet_value *cell = cell_at(cells, begin + i);
+        fetch_right_of(cell);
+        size_t negative = *cell->text == '-';
+        factors[i] = signs[negative];
+        if (!take_apart(cell->text + negative, decimal, decimals, i))
+            return i;
+    }
+    return most;
+}
+
+static size_t take_copies_apart(struct cells cells, size_t begin, size_t most, char decimal,
+                                struct decimals *decimals, double *factors)
+{
     char copy[LONGEST + CELL_PADDING] = "";
     for (size_t i = 0; i < most; i++) {
         const adanet_value *cell = cell_at(cells, begin + i);
-        const char *text = cell->text;
-        if (text)
-            fetch_right_of(cell);
-        if (!text && !(fabs(cell->number) <= LARGEST_NUMBER))
+        if (!memccpy(copy, cell->text ? cell->text : "1", '\0', LONGEST))
             return i;
-        if (text && !cells.is_padded && !memccpy(copy, text, '\0', LONGEST))
-            return i;
-        if (!text)
-            memcpy(copy, "1", 2);
-        const char *start = text && cells.is_padded ? text : copy;
-        size_t negative = *start == '-';
-        factors[i] = text ? signs[negative] : cell->number;
-        if (!take_apart(start + negative, decimal, decimals, i))
+        factors[i] = cell->text ? 1 - 2 * (*copy == '-') : cell->number;
+        if (!(fabs(factors[i]) <= LARGEST_NUMBER) ||
+            !take_apart(copy + (*copy == '-'), decimal, decimals, i))
             return i;
     }
     return most;
@@ -139,8 +146,6 @@ static size_t read_counts(struct cells cells, size_t begin, size_t most, double 
 {
     for (size_t i = 0; i < most; i++) {
         const char *text = cell_at(cells, begin + i)->text;
-        if (!text)
-            return i;
         fetch_right_of(cell_at(cells, begin + i));
         uint64_t word = load_word(text);
         unsigned count = count_digits(word);
@@ -163,8 +168,8 @@ void plain_read(struct cells cells, size_t begin, size_t end, const struct conve
         return;
     }
     struct decimals decimals;
-    size_t count =
-        take_cells_apart(cells, begin, most, conventions->decimal, &decimals, run->values);
+    size_t count = (cells.is_padded ? take_padded_apart : take_copies_apart)(
+        cells, begin, most, conventions->decimal, &decimals, run->values);
     for (size_t i = 0; i < count; i++)
         run->values[i] *= number_scale(decimals.digits[i], decimals.exponents[i]);
     /* The user's "1,234" was read as a number without knowing the decimal mark. */

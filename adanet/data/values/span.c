@@ -44,17 +44,6 @@ struct span span_trimmed(const char *text)
     return span;
 }
 
-bool span_take(struct span *span, const char *prefix)
-{
-    size_t size = 0;
-    for (; prefix[size]; size++)
-        if (size == span->size || lower_case(span->text[size]) != prefix[size])
-            return false;
-    span->text += size;
-    span->size -= size;
-    return true;
-}
-
 bool span_equals(struct span span, const char *text)
 {
     return strncmp(text, span.text, span.size) == 0 && text[span.size] == '\0';
@@ -62,9 +51,10 @@ bool span_equals(struct span span, const char *text)
 
 bool span_is_one_of(struct span span, const char *const *words)
 {
+    char first = (char)(span.size > 0 ? lower_case(*span.text) : 0);
     for (; *words; words++) {
         struct span rest = span;
-        if (span_take(&rest, *words) && rest.size == 0)
+        if (**words == first && span_take(&rest, *words) && rest.size == 0)
             return true;
     }
     return false;

@@ -31,7 +31,16 @@ struct span span_trimmed(const char *text);
 void span_skip_spaces(struct span *span);
 
 /* Removes `prefix`, which is in lower case, if the span starts with it in any case. */
-bool span_take(struct span *span, const char *prefix);
+static inline bool span_take(struct span *span, const char *prefix)
+{
+    size_t size = 0;
+    for (; prefix[size]; size++)
+        if (size == span->size || lower_case(span->text[size]) != prefix[size])
+            return false;
+    span->text += size;
+    span->size -= size;
+    return true;
+}
 
 /* The span must hold no zero byte. */
 bool span_equals(struct span span, const char *text);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "adanet/base/random.h"
+#include "adanet/data/survey/sort.h"
 #include "adanet/data/values/plain.h"
 #include "tests/adanet/data/fixture.h"
 
@@ -209,12 +210,35 @@ static void test_dates_ignore_the_time_zone(void **state)
     tzset();
 }
 
+/* Keys that differ at every height, and tie at others, with their position carried below. */
+static void test_keys_sort_stably(void **state)
+{
+    (void)state;
+    enum { MOST = 3000 };
+    static uint64_t keys[2 * MOST];
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        size_t count = random_below(seed, MOST, seed % 2 ? MOST : 60);
+        uint64_t mask = random_bits(seed, MOST + 1) & random_bits(seed, MOST + 2), sum = 0;
+        for (size_t i = 0; i < count; i++) {
+            keys[i] = ((random_bits(seed, i) & mask) >> random_below(~seed, i, 48)) << 16 | i;
+            sum += keys[i];
+        }
+        const uint64_t *sorted = sort_keys(keys, count, seed % 3 ? 2 : 0);
+        for (size_t i = 0; i < count; i++) {
+            assert_true(i == 0 || sorted[i - 1] < sorted[i]);
+            sum -= sorted[i];
+        }
+        assert_int_equal(sum, 0);
+    }
+}
+
 int run_cell_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_numbers_in_every_spelling),
         cmocka_unit_test(test_words_and_missing_values),
         cmocka_unit_test(test_numbers_round_as_strtod_does),
+        cmocka_unit_test(test_keys_sort_stably),
         cmocka_unit_test(test_runs_of_whole_numbers),
         cmocka_unit_test(test_dates_in_every_spelling),
         cmocka_unit_test(test_date_parts_follow_the_calendar),

@@ -150,8 +150,8 @@ static void test_odd_rows_stay(void **state)
 {
     (void)state;
     static const char *const rows[] = {
-        "r1,unknown,1", "new,unknown,1", "r1,270,120",       "new,3,4",
-        "r1,,",         "new,,",         "Total Recall,3,1",
+        "r1,unknown,1", "new,unknown,1",    "r1,270,120",      "new,3,4",     "r1,,",
+        "new,,",        "Total Recall,3,1", "r1,pending,n.d.", "new,<5,<0.1",
     };
     assert_ok(load(table(HEADER, 60, ""), TARGET));
     for (size_t i = 0; i < COUNT_OF(rows); i++) {

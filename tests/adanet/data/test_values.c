@@ -58,6 +58,59 @@ static void test_identifiers_are_no_inputs(void **state)
     assert_int_equal(loaded->encoder->input_count, 2);
 }
 
+static void test_a_doubtful_name_needs_values_like_identifiers(void **state)
+{
+    (void)state;
+    assert_ok(load(rows_of("order_number,Order #,movieid,prepaid,lines_of_code,y", 60,
+                           "1{}3,1{}7,1{}33,9{3}{4}{5}0,1{}3,{?}\n"
+                           "1{}5,1{}2,1{}63,8{3}{4}{5}0,1{}5,{?}"),
+                   TARGET));
+    assert_string_equal(type_of("order_number"), "ignored");
+    assert_string_equal(type_of("Order #"), "ignored");
+    assert_string_equal(type_of("movieid"), "ignored");
+    assert_string_equal(type_of("prepaid"), "numeric");
+    assert_string_equal(type_of("lines_of_code"), "numeric");
+
+    struct buffer text = {0};
+    buffer_add_text(&text, "votes_no,x,y\n");
+    for (int row = 0; row < 40; row++)
+        buffer_printf(&text, "%.0f,%d,%d\n", pow(1.2, 10 + row * 7 % 40), row % 3, row % 2);
+    assert_ok(load(text.data, TARGET));
+    assert_string_equal(type_of("votes_no"), "numeric");
+    buffer_free(&text);
+}
+
+static void test_other_ways_to_write_a_unit(void **state)
+{
+    (void)state;
+    assert_ok(load(rows_of("price,fuel,screen,car,quarter,y", 60,
+                           "Rs. 1{50},{9}.5 l/100km,1{9}\",RS{5},20{7}0Q{4},{?}"),
+                   TARGET));
+    assert_near(number_at(&loaded->rows, 12, "price"), 112, 1e-5);
+    assert_near(number_at(&loaded->rows, 7, "fuel"), 7.5, 1e-6);
+    assert_near(number_at(&loaded->rows, 5, "screen"), 15, 1e-6);
+    assert_string_equal(type_of("car"), "categorical");
+    assert_string_equal(type_of("quarter"), "categorical");
+    assert_null(strstr(heard(), "units"));
+}
+
+static void test_other_ways_to_write_a_date(void **state)
+{
+    (void)state;
+    static const char *const rows[] = {
+        "at\n20210314T1830\n",           "at\n20210314T183000+0900\n",
+        "at\n20210314 18:30\n",          "at\n2021\u5e743\u670814\u65e5 18:30\n",
+        "at\n2021-03-14 18:30:00 EST\n", "at\nMarch 14 2021 6:30 PM CEST\n"};
+    assert_ok(load(rows_of("at,y", 40, "2021-03-1{7} 1{9}:00,{?}"), TARGET));
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        assert_near(read_anew(rows[i], "at.day", false), 14, 1e-5);
+        assert_near(read_anew(rows[i], "at.hour", false), 18.5, 1e-5);
+    }
+    assert_true(isnan(read_anew("at\n20210314T1830\n2021-03-14\n", "at.day", true)));
+    assert_ok(load(rows_of("days_since_date,y", 40, "4426{9},{?}"), TARGET));
+    assert_string_equal(type_of("days_since_date"), "numeric");
+}
+
 static void test_a_column_has_one_unit(void **state)
 {
     (void)state;
@@ -177,6 +230,9 @@ int run_value_tests(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_codes_are_categories),
         cmocka_unit_test(test_identifiers_are_no_inputs),
+        cmocka_unit_test(test_a_doubtful_name_needs_values_like_identifiers),
+        cmocka_unit_test(test_other_ways_to_write_a_unit),
+        cmocka_unit_test(test_other_ways_to_write_a_date),
         cmocka_unit_test(test_a_column_has_one_unit),
         cmocka_unit_test(test_units_are_never_mixed),
         cmocka_unit_test(test_digits_of_any_script),

@@ -17,13 +17,11 @@ static struct span window_of(const struct reader *reader)
     return (struct span){reader->stream.data, reader->stream.size};
 }
 
-static adanet_status skip_line(struct reader *reader, bool *ended, adanet_error *err)
+static adanet_status skip_line(struct reader *reader, struct span *line, adanet_error *err)
 {
-    struct span line;
-    TRY(reader_take_line(reader, &line, err));
-    *ended = !line.text;
-    if (line.text) {
-        reader->data_offset += (size_t)(reader->stream.data - line.text);
+    TRY(reader_take_line(reader, line, err));
+    if (line->text) {
+        reader->data_offset += (size_t)(reader->stream.data - line->text);
         reader->data_line = ++reader->line;
     }
     return ADANET_OK;
@@ -33,9 +31,9 @@ static adanet_status skip_line(struct reader *reader, bool *ended, adanet_error 
 static adanet_status skip_preamble(struct reader *reader, struct data_options *options,
                                    adanet_error *err)
 {
-    bool ended = false;
-    for (int i = 0; i < options->skip_lines && !ended; i++)
-        TRY(skip_line(reader, &ended, err));
+    struct span line = {"", 0};
+    for (int i = 0; i < options->skip_lines && line.text; i++)
+        TRY(skip_line(reader, &line, err));
     TRY(stream_fill(&reader->stream, SAMPLE_BYTES, err));
     struct span text = window_of(reader);
     span_take(&text, "\"");
@@ -43,7 +41,7 @@ static adanet_status skip_preamble(struct reader *reader, struct data_options *o
         return ADANET_OK;
     if (!options->delimiter)
         options->delimiter = *text.text;
-    return skip_line(reader, &ended, err);
+    return skip_line(reader, &line, err);
 }
 
 static adanet_status take_sample(struct reader *reader, const struct data_options *options,
@@ -294,7 +292,7 @@ static adanet_status check_quotes(struct reader *reader, struct span text, size_
                                   adanet_error *err)
 {
     const struct tokenizer *own = &reader->tokenizer;
-    struct tokenizer plain = {.syntax = {own->syntax.delimiter, 0, false}};
+    SCOPED(tokenizer_free) struct tokenizer plain = {.syntax = {own->syntax.delimiter, 0, false}};
     size_t width = reader->names.count;
     size_t lines = 0;
     size_t rows = 0;
@@ -304,7 +302,6 @@ static adanet_status check_quotes(struct reader *reader, struct span text, size_
         lines += !are_blank(plain.cells, plain.count);
         rows += is_like(&plain, own->cells + own->count - count, count, width);
     }
-    tokenizer_free(&plain);
     if (token == TOKEN_NO_MEMORY)
         return fail_memory(err);
     if (rows < 2 || 2 * rows <= lines)

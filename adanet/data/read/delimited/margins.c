@@ -7,7 +7,7 @@ enum {
     LABEL_COLUMNS = 8, /* a subtotal has its label in one of the first */
 };
 
-static const char *const MEAN_WORDS[] = {"average", "mean", NULL};
+static const char *const MEAN_WORDS[] = {"average", "avg", "mean", "median", NULL};
 static const char *const TOTAL_WORDS[] = {"total", "total:", "totals", "grand total", "sum",
                                           "all",   "gesamt", "summe",  "totaal",      "totale",
                                           "Итого", "合计",   "合計",   "总计",        NULL};
@@ -126,8 +126,10 @@ static void gather_signs(struct judge *judge)
     *signs = (struct signs){.end = sample->count, .last_misfit = ""};
     for (size_t i = 0; i < count; i++) {
         readings[i] = cell_read(&cells[i], &judge->conventions);
-        signs->values += readings[i].kind <= CELL_DATE;
-        if (readings[i].kind == CELL_WORD)
+        bool is_limit =
+            strchr("<>", *cells[i].text) && *cells[i].text && is_digit(cells[i].text[1]);
+        signs->values += readings[i].kind <= CELL_DATE || is_limit;
+        if (readings[i].kind == CELL_WORD && !is_limit)
             weigh_word(judge, i, cells[i].text);
         if (!mentions_total(&cells[i]))
             continue;
@@ -174,7 +176,7 @@ static enum row_verdict judge_words(const struct judge *judge)
     if (is_remark && has_gap(sample, judge->record) &&
         !(has_gap(sample, judge->record + 1) && has_gap(sample, judge->record + 2)))
         return VERDICT_NO_ROW;
-    size_t fitting = signs->fitting + signs->values;
+    size_t fitting = 2 * signs->fitting + signs->values; /* a level tells more than a number */
     bool is_odd = fitting == 0 && signs->misfits + signs->novel + is_short > signs->names + 1;
     bool is_bare =
         fitting + signs->names == 0 && sample->width > 2 && 2 * own->filled <= sample->width;

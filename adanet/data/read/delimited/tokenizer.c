@@ -202,12 +202,27 @@ static enum token end_line(struct tokenizer *t, const char *at)
     return TOKEN_RECORD;
 }
 
+/* The bytes before the next line end, quote or zero. On a long line strcspn() alone is slow. */
+static size_t count_plain(const struct tokenizer *t)
+{
+    const char *at = t->at;
+    for (; t->end - at >= STRIDE; at += STRIDE) {
+        uint8_t stops = 0;
+        for (int i = 0; i < STRIDE; i++)
+            stops |=
+                (at[i] == '\n') | (at[i] == '\r') | (at[i] == '\0') | (at[i] == t->syntax.quote);
+        if (stops)
+            break;
+    }
+    return (size_t)(at - t->at) + strcspn(at, (const char[]){'\n', '\r', t->syntax.quote, '\0'});
+}
+
 enum token tokenizer_next(struct tokenizer *tokenizer)
 {
     if (tokenizer->at == tokenizer->end)
         return TOKEN_END;
     const struct tokenizer before = *tokenizer;
-    size_t size = strcspn(before.at, (const char[]){'\n', '\r', before.syntax.quote, '\0'});
+    size_t size = count_plain(tokenizer);
     enum token token = is_line_end(before.at[size]) && before.syntax.delimiter != ' '
                            ? split_plain(tokenizer, size)
                            : split_carefully(tokenizer);
