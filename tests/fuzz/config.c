@@ -5,7 +5,7 @@
 
 #include "adanet/base/json/parse.h"
 #include "adanet/heads/setup.h"
-#include "search/config/config.h"
+#include "search/config/table_defaults.h"
 #include "tests/fuzz/targets.h"
 
 /* Sixty rows of three classes, enough for a holdout. They last until the program ends. */

@@ -19,9 +19,9 @@ static bool are_handed_out(const struct summary *values)
 {
     size_t quarter = values->share_total / 4;
     double lower = summary_at(values, quarter), upper = summary_at(values, 3 * quarter);
-    return values->least >= 0 &&
-           (values->greatest - upper <= upper - lower ||
-            (values->least >= 1e4 && floor(log10(values->least)) == floor(log10(values->greatest))));
+    return values->least >= 0 && (values->greatest - upper <= upper - lower ||
+                                  (values->least >= 1e4 &&
+                                   floor(log10(values->least)) == floor(log10(values->greatest))));
 }
 
 /* As userid does, and prepaid and steroid do not. */
