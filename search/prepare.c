@@ -1,6 +1,6 @@
 #include "search/prepare.h"
 
-#include "search/budget/forecast.h"
+#include "search/budget/reserve.h"
 #include "search/placement/ranks/handshake.h"
 
 static int job_is_over(void *cluster)
@@ -34,7 +34,7 @@ adanet_status search_prepare(struct search *search, const adanet_search_options 
 
     const adanet_table *test = is_worker ? NULL : options->test;
     TRY(problem_read_rows(problem, options, test, err));
-    TRY(forecast_try_test_table(&search->budget, test, err));
+    TRY(reserve_try_test_table(&search->budget, test, err));
     TRY(placement_hold_rows(search->placement, err));
     if (cluster)
         TRY(handshake_compare(search->placement, err));

@@ -2,7 +2,7 @@
 #include "search/search.h"
 
 #include "search/budget/events.h"
-#include "search/budget/forecast.h"
+#include "search/budget/reserve.h"
 #include "search/placement/ranks/dispatch.h"
 #include "search/run/checkpoint.h"
 #include "search/run/publish.h"
@@ -35,7 +35,7 @@ static adanet_status grow(struct search *search, struct iteration *iteration, ad
         TRY(publish_leader(run, &search->problem, &search->progress.leader, err));
 
     checkpoint_remove(run);
-    forecast_learn(budget, iteration);
+    reserve_learn(budget, iteration);
     events_tell_iteration(budget, iteration);
     return ADANET_OK;
 }

@@ -91,7 +91,7 @@ void budget_stop_for_generator(struct budget *budget, const char *finish_reason)
     budget_stop(budget, "generator_finished", "the generator finished: %s", finish_reason);
 }
 
-/* When a step must end for `seconds` of work to follow it, with room for a wrong forecast. */
+/* When a step must end for `seconds` of work to follow it, with room for a wrong estimate. */
 static double deadline_before(const struct budget *budget, double seconds)
 {
     return budget->deadline - fmin(0.04 * budget->problem->config.run.time_limit, 3) -
@@ -100,12 +100,12 @@ static double deadline_before(const struct budget *budget, double seconds)
 
 static double training_seconds_left(const struct budget *budget)
 {
-    return deadline_before(budget, budget->forecast.finish_seconds) - clock_seconds();
+    return deadline_before(budget, budget->reserve.finish_seconds) - clock_seconds();
 }
 
 double budget_solving_deadline(const struct budget *budget)
 {
-    return deadline_before(budget, budget->forecast.concluding_seconds);
+    return deadline_before(budget, budget->reserve.concluding_seconds);
 }
 
 bool budget_is_out_of_time(struct budget *budget)

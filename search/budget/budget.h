@@ -9,8 +9,8 @@ struct stop {
     char message[512];
 };
 
-/* Estimates that forecast.c keeps up to date. */
-struct forecast {
+/* Estimates that reserve.c keeps up to date. */
+struct reserve {
     double finish_seconds;     /* what would be left to do if training stopped now */
     double concluding_seconds; /* the part of that after the last solve */
     double judging_seconds;    /* what the last iteration took after its training */
@@ -22,7 +22,7 @@ struct budget {
     const struct problem *problem;
     const struct progress *progress;
     struct stop stop;
-    struct forecast forecast;
+    struct reserve reserve;
     double started, deadline; /* on clock_seconds(); the deadline may be infinite */
     double training_started, last_event;
     double earlier_flops;  /* done before this invocation */

@@ -1,6 +1,6 @@
 sources += files(
   'budget.c',
   'events.c',
-  'forecast.c',
+  'reserve.c',
   'size.c',
 )

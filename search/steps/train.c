@@ -2,7 +2,7 @@
 
 #include "adanet/base/clock.h"
 #include "search/budget/events.h"
-#include "search/budget/forecast.h"
+#include "search/budget/reserve.h"
 #include "search/placement/ranks/dispatch.h"
 #include "search/placement/round.h"
 #include "search/run/checkpoint.h"
@@ -88,7 +88,7 @@ static adanet_status between_rounds(struct trainer *trainer, adanet_error *err)
     TRY(halt_check(&iteration->halt, err));
     if (!placement_has_work(trainer->placement))
         return ADANET_OK;
-    forecast_update(trainer->budget, iteration);
+    reserve_update(trainer->budget, iteration);
     if (budget_is_out_of_time(trainer->budget))
         return end_early(trainer, err);
     if (!progress_has_leader(iteration->progress) && !trainer->has_stopgap &&

@@ -1,19 +1,19 @@
-#include "search/budget/forecast.h"
+#include "search/budget/reserve.h"
 
 #include <math.h>
 
 #include "adanet/base/clock.h"
 #include "adanet/data/scan.h"
 
-/* Of the time after loading. A forecast may be wrong, and must leave training its turn. */
-#define LARGEST_FORECAST_SHARE 0.45
+/* Of the time after loading. An estimate may be wrong, and must leave training its turn. */
+#define LARGEST_RESERVED_SHARE 0.45
 
 /* The work of solving a candidate's weights, and of the summary and diagnostics, in scorings. */
 enum { SCORINGS_PER_SOLVE = 2, SCORINGS_TO_CONCLUDE = 4 };
 
 /* The test rows are scored at the very end, which is a bad time to find a column missing. */
-adanet_status forecast_try_test_table(struct budget *budget, const adanet_table *test,
-                                      adanet_error *err)
+adanet_status reserve_try_test_table(struct budget *budget, const adanet_table *test,
+                                     adanet_error *err)
 {
     if (!test || !table_can_be_read_again(test))
         return ADANET_OK;
@@ -27,11 +27,10 @@ adanet_status forecast_try_test_table(struct budget *budget, const adanet_table 
             return fail(err, ADANET_CANCELLED, "the search was interrupted before it began");
         struct scan_batch batch;
         TRY(scan_next(scan, &batch, err));
-        budget->forecast.test_rows += batch.rows.count;
+        budget->reserve.test_rows += batch.rows.count;
         counts = batch.rows.count > 0;
     }
-    budget->forecast.finish_seconds = budget->forecast.test_reading_seconds =
-        clock_seconds() - began;
+    budget->reserve.finish_seconds = budget->reserve.test_reading_seconds = clock_seconds() - began;
     return ADANET_OK;
 }
 
@@ -57,9 +56,9 @@ static double judging_flops(const struct problem *problem, const struct trial *t
 }
 
 /* Predicting is taken to go as fast as this invocation has trained. */
-void forecast_update(struct budget *budget, const struct iteration *iteration)
+void reserve_update(struct budget *budget, const struct iteration *iteration)
 {
-    struct forecast *forecast = &budget->forecast;
+    struct reserve *reserve = &budget->reserve;
     double judging = 0, per_row = 0, scorings = 0;
     for (int i = 0; i < budget->progress->leader.ensemble.count; i++)
         per_row += member_cost(budget->progress->leader.ensemble.members[i]).predict_flops;
@@ -72,26 +71,26 @@ void forecast_update(struct budget *budget, const struct iteration *iteration)
             per_row += member_cost(trial->member).predict_flops;
         }
     }
-    double testing = (double)forecast->test_rows * budget->problem->folds.count * per_row;
+    double testing = (double)reserve->test_rows * budget->problem->folds.count * per_row;
 
     double done = budget->progress->totals.train_flops + iteration_work(iteration).flops -
                   budget->earlier_flops;
     double pace = done > 0 ? (clock_seconds() - budget->training_started) / done : 0;
     /* The test rows are scored for the model and for a constant. */
     double test_scorings =
-        2 * (double)forecast->test_rows / (double)budget->problem->judging->labels.count;
-    double concluding = pace * testing + forecast->test_reading_seconds +
+        2 * (double)reserve->test_rows / (double)budget->problem->judging->labels.count;
+    double concluding = pace * testing + reserve->test_reading_seconds +
                         (SCORINGS_TO_CONCLUDE + test_scorings) * budget->problem->scoring_seconds;
-    double finish = concluding + fmax(forecast->judging_seconds,
+    double finish = concluding + fmax(reserve->judging_seconds,
                                       pace * judging + scorings * budget->problem->scoring_seconds);
-    double most = LARGEST_FORECAST_SHARE * (budget->deadline - budget->training_started);
-    forecast->finish_seconds = fmax(forecast->judging_seconds, fmin(finish, most));
-    forecast->concluding_seconds =
+    double most = LARGEST_RESERVED_SHARE * (budget->deadline - budget->training_started);
+    reserve->finish_seconds = fmax(reserve->judging_seconds, fmin(finish, most));
+    reserve->concluding_seconds =
         fmin(concluding + iteration->candidate_count * budget->problem->scoring_seconds, most / 2);
 }
 
-void forecast_learn(struct budget *budget, const struct iteration *iteration)
+void reserve_learn(struct budget *budget, const struct iteration *iteration)
 {
-    budget->forecast.judging_seconds = clock_seconds() - iteration->trained;
-    forecast_update(budget, &(struct iteration){0});
+    budget->reserve.judging_seconds = clock_seconds() - iteration->trained;
+    reserve_update(budget, &(struct iteration){0});
 }
