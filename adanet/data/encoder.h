@@ -17,6 +17,11 @@ extern const char *const column_type_names[];
 enum column_role { ROLE_INPUT, ROLE_TARGET, ROLE_WEIGHT, ROLE_GROUP, ROLE_TIME, ROLE_NONE };
 extern const char *const column_role_names[];
 
+static inline bool role_is_read_in_new_rows(enum column_role role)
+{
+    return role == ROLE_INPUT || role == ROLE_TARGET || role == ROLE_WEIGHT;
+}
+
 /* A column of the training table, read by the model or not. */
 struct table_column {
     const char *name;

@@ -135,7 +135,7 @@ bool fuzz_tfrecord(const uint8_t *data, size_t size)
 static void check_reading(struct reading reading)
 {
     char text[DATE_TEXT_SIZE];
-    REQUIRE(isnan(reading.value) == (reading.kind > CELL_DATE));
+    REQUIRE(isnan(reading.value) == (!kind_is_value(reading.kind)));
     if (reading.kind != CELL_DATE)
         return;
     REQUIRE(*date_text(reading.value, false, text));
@@ -166,5 +166,5 @@ bool fuzz_cell(const uint8_t *data, size_t size)
         REQUIRE(number_read(span_of(text), '.', &number) && number.value == want);
     }
     free(text);
-    return reading.kind <= CELL_DATE;
+    return kind_is_value(reading.kind);
 }

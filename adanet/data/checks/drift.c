@@ -59,7 +59,7 @@ static const adanet_value *first_filled(const struct binding *binding, int colum
     const adanet_value *first = NULL;
     for (size_t row = 0; row < binding->reader->block.rows; row++) {
         const adanet_value *cell = binding_cell(binding, column, row);
-        if (cell_read(cell, &binding->conventions[column]).kind >= CELL_NA)
+        if (kind_is_blank(cell_read(cell, &binding->conventions[column]).kind))
             continue;
         first = first ? first : cell;
         *varies |= !first->text || !cell->text || strcmp(first->text, cell->text) != 0;

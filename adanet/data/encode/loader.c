@@ -55,7 +55,7 @@ static adanet_status encode_target(struct loader *loader, const struct target *t
         struct reading reading = cell_read(cell, conventions);
         bool is_read = reading.kind == CELL_NUMBER && isfinite(reading.value);
         *out = is_read ? encode_number(reading.value, target->center, target->scale) : NAN;
-        return is_read || reading.kind >= CELL_NA
+        return is_read || kind_is_blank(reading.kind)
                    ? ADANET_OK
                    : loader_log(loader, UNREADABLE_CELL, target->column, trouble, err);
     }

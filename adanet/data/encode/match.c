@@ -48,7 +48,7 @@ static bool fits_another(const struct encoder *encoder, const struct table_colum
 static int find_by_name(const struct binding *binding, const struct table_column *column)
 {
     const struct tally *names = &binding->reader->names;
-    if (column->role > ROLE_WEIGHT)
+    if (!role_is_read_in_new_rows(column->role))
         return -1;
     int found = names_find(names, column->name);
     if (found < 0 || strcmp(names->entries[found].text, column->name) == 0)

@@ -24,7 +24,7 @@ static adanet_status give_role(struct survey *survey, const char *name, enum col
     TRY(find_column(survey, name, &column, err));
     column->also_input = role == ROLE_TIME;
     /* Such a column keeps its role, and is no input. */
-    if (role == ROLE_NONE && column->role > ROLE_TARGET)
+    if (role == ROLE_NONE && column->role != ROLE_INPUT && column->role != ROLE_TARGET)
         return ADANET_OK;
     if (column->role != ROLE_INPUT)
         return fail(err, ADANET_ERR_USAGE, "column '%s' is given to %s and again to %s; drop one",

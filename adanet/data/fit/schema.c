@@ -23,7 +23,7 @@ static struct variety variety_of(const struct findings *found, enum cell_kind ki
             variety.greatest = MAX(variety.greatest, entry->reading.value);
         }
         variety.words += entry->reading.kind == CELL_WORD;
-        if (variety.only_truths && entry->reading.kind <= CELL_WORD)
+        if (variety.only_truths && !kind_is_blank(entry->reading.kind))
             variety.only_truths = span_truth(span_of(entry->text)) >= 0;
     }
     const struct summary *numbers = found->parts;
@@ -128,7 +128,7 @@ static bool is_logical_target(const struct column *column)
     if (column->role != ROLE_TARGET || column->type != COLUMN_CATEGORICAL)
         return false;
     for (size_t i = 0; i < texts->count; i++)
-        if (texts->entries[i].reading.kind <= CELL_WORD &&
+        if (!kind_is_blank(texts->entries[i].reading.kind) &&
             !span_is_one_of(span_of(texts->entries[i].text), truths))
             return false;
     return column->found.evidence.kinds[CELL_WORD] > 0;

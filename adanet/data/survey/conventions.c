@@ -194,7 +194,7 @@ bool conventions_decide(struct survey *survey)
 static bool may_start_with_year(const struct column *column)
 {
     const struct findings *found = &column->found;
-    if (column->conventions.order_given || column->conventions.order > ORDER_DMY)
+    if (column->conventions.order_given || !order_ends_with_year(column->conventions.order))
         return false;
     for (size_t i = 0; i < MIN(found->evidence.kinds[CELL_DATE], EXAMPLE_COUNT); i++) {
         struct date date;

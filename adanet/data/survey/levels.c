@@ -32,7 +32,7 @@ static bool holds_both_truths(const struct tally *texts)
     bool seen[2] = {false, false};
     for (size_t i = 0; i < texts->count; i++) {
         const struct tally_entry *entry = &texts->entries[i];
-        if (entry->count == 0 || entry->reading.kind > CELL_WORD)
+        if (entry->count == 0 || kind_is_blank(entry->reading.kind))
             continue;
         int truth = span_truth(span_of(entry->text));
         if (truth < 0)
@@ -69,7 +69,7 @@ static double meaning_of(const struct merging *merging, const struct tally_entry
 {
     if (entry->reading.kind == CELL_MISSING)
         return INFINITY;
-    bool is_truth = merging->only_truths && entry->reading.kind <= CELL_WORD;
+    bool is_truth = merging->only_truths && !kind_is_blank(entry->reading.kind);
     return is_truth ? (double)span_truth(span_of(entry->text)) : NAN;
 }
 

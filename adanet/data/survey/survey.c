@@ -63,7 +63,7 @@ static inline void note_cell(const struct reader *reader, size_t row, const adan
                              struct reading reading, struct findings *found)
 {
     size_t seen = cells_so_far(found, reading.kind);
-    if (seen < EXAMPLE_COUNT && reading.kind <= CELL_WORD)
+    if (seen < EXAMPLE_COUNT && !kind_is_blank(reading.kind))
         take_example(reader, row, cell, &found->examples[reading.kind][seen]);
     evidence_add(&found->in_file, reading);
 }
@@ -278,7 +278,7 @@ static bool has_target(const struct survey *survey, int target, size_t row)
     struct reading reading = cell_read(cell_at(cells, row), &column->conventions);
     if (column->type == COLUMN_NUMERIC)
         return reading.kind == CELL_NUMBER && !isinf(reading.value);
-    return reading.kind < (column->is_logical ? CELL_NA : CELL_MISSING);
+    return column->is_logical ? !kind_is_blank(reading.kind) : reading.kind != CELL_MISSING;
 }
 
 bool survey_has_targets(const struct survey *survey, size_t row)

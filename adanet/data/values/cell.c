@@ -203,7 +203,7 @@ struct reading cell_read(const adanet_value *cell, const struct conventions *con
     char scratch[LONGEST_RESPELLED + COMPACT_MARKS];
     text = respell(text, scratch);
     struct reading respelled = text.size > 0 ? read_text(text, conventions) : reading;
-    return respelled.kind <= CELL_DATE ? respelled : reading;
+    return kind_is_value(respelled.kind) ? respelled : reading;
 }
 
 struct span cell_text(const adanet_value *cell, char scratch[NUMBER_TEXT_SIZE])

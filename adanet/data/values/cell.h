@@ -51,6 +51,16 @@ enum cell_kind {
     CELL_KIND_COUNT
 };
 
+static inline bool kind_is_value(enum cell_kind kind)
+{
+    return kind == CELL_NUMBER || kind == CELL_DATE;
+}
+
+static inline bool kind_is_blank(enum cell_kind kind)
+{
+    return kind == CELL_NA || kind == CELL_MISSING;
+}
+
 struct reading {
     double value; /* a number, which may be infinite, or a date's seconds; else NaN */
     uint8_t kind;

@@ -9,6 +9,11 @@ enum { ANY_ORDER = (1 << ORDER_COUNT) - 1 };
 enum { SECONDS_PER_DAY = 86400 };
 extern const char *const date_order_names[];
 
+static inline bool order_ends_with_year(enum date_order order)
+{
+    return order == ORDER_MDY || order == ORDER_DMY;
+}
+
 struct date {
     double seconds; /* on the clock as written: from the start of 1970, or midnight for a time */
     int zone;       /* the seconds by which that clock is said to lead UTC */

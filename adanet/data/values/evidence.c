@@ -33,7 +33,7 @@ void conventions_settle(struct conventions *conventions, const struct evidence *
         return;
     /* Other columns can only tell whether the day or the month comes first. */
     const size_t *orders = table->orders;
-    if (conventions->order <= ORDER_DMY && orders[ORDER_MDY] != orders[ORDER_DMY])
+    if (order_ends_with_year(conventions->order) && orders[ORDER_MDY] != orders[ORDER_DMY])
         conventions->order = orders[ORDER_MDY] > orders[ORDER_DMY] ? ORDER_MDY : ORDER_DMY;
     for (int order = 0; order < ORDER_COUNT; order++)
         if (column->orders[order] > column->orders[conventions->order])
@@ -51,7 +51,7 @@ bool evidence_leaves_order_open(const struct evidence *column, const struct evid
                                 const struct conventions *conventions)
 {
     enum date_order order = conventions->order;
-    if (conventions->order_given || order > ORDER_DMY || column->orders[order] == 0)
+    if (conventions->order_given || !order_ends_with_year(order) || column->orders[order] == 0)
         return false;
     enum date_order other = order == ORDER_MDY ? ORDER_DMY : ORDER_MDY;
     if (column->orders[order] == column->orders[other])

@@ -62,7 +62,7 @@ static void hash_block(const struct survey *survey, struct census *census)
             const adanet_value *cell = cell_at(survey_cells(survey, c), row);
             struct span text = cell_text(cell, scratch);
             uint64_t *hash = role == ROLE_INPUT ? &census->cells[at] : &census->outcomes[at];
-            if (role <= ROLE_TARGET)
+            if (role == ROLE_INPUT || role == ROLE_TARGET)
                 *hash = hash_bytes(*hash, text.text, text.size);
             if (c == survey->weight)
                 census->weights[at] = cell_read(cell, &survey->columns[c].conventions).value;

@@ -51,7 +51,7 @@ static adanet_status take_sample(struct reader *reader, const struct data_option
     for (;;) {
         if (!dialect_find_syntax(sample, window_of(reader), stream->ended, reader->line, options))
             return fail_memory(err);
-        if (sample->end == TOKEN_BINARY || (sample->end > TOKEN_END && sample->count < 2)) {
+        if (sample->end == TOKEN_BINARY || (token_is_fault(sample->end) && sample->count < 2)) {
             reader->line = sample->tokenizer->line;
             return reader_fail_token(reader, sample->end, err);
         }
@@ -365,7 +365,7 @@ static adanet_status split_window(struct reader *reader, size_t reserve, adanet_
         const char *start = tokenizer->at;
         size_t first = tokenizer->count;
         enum token token = tokenizer_next(tokenizer);
-        if (token > TOKEN_END)
+        if (token_is_fault(token))
             return reader_fail_token(reader, token, err);
         if (token == TOKEN_END || (size_t)(tokenizer->end - tokenizer->at) < reserve) {
             stream_consume(&reader->stream, (size_t)(start - reader->stream.data));

@@ -99,7 +99,7 @@ static bool has_unsplit_field(const struct record_sample *sample, size_t record)
     for (size_t i = 0; i < MIN(sample->records[record].count, JUDGED_COLUMNS); i++) {
         const char *mark = strpbrk(cells[i].text, ",;\t|\"");
         if (mark && !tokenizer_was_quoted(&cells[i]) &&
-            cell_read(&cells[i], &USUAL_CONVENTIONS).kind > CELL_DATE)
+            !kind_is_value(cell_read(&cells[i], &USUAL_CONVENTIONS).kind))
             return true;
     }
     return false;

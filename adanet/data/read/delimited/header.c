@@ -78,7 +78,7 @@ static void vote(const struct record_sample *sample, size_t record, size_t colum
     if ((own.kind == CELL_WORD && kinds[CELL_NUMBER] + kinds[CELL_DATE] > kinds[CELL_WORD]) ||
         (own.kind == CELL_DATE && kinds[CELL_NUMBER] > kinds[CELL_DATE] + kinds[CELL_WORD]))
         votes->header++;
-    else if (own.kind <= CELL_DATE || (own.kind == CELL_WORD && below.recurs))
+    else if (kind_is_value(own.kind) || (own.kind == CELL_WORD && below.recurs))
         votes->data++;
     else if (own.kind == CELL_WORD && kinds[CELL_WORD] >= TELLING_ROWS)
         votes->novel += below.repeats * 5 >= kinds[CELL_WORD];
@@ -106,7 +106,7 @@ static bool holds_expected_name(const struct record_sample *sample, size_t recor
         if (tally_find_text(expected->names, span_trimmed(cells[i].text)) >= 0)
             names += kind != CELL_NUMBER;
         else
-            values += kind <= CELL_DATE;
+            values += kind_is_value(kind);
     }
     /* Where every name is known, a row of values may still hold one, such as "y". */
     return names > (expected->names->count >= count ? values : 0);

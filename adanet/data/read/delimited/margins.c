@@ -65,7 +65,7 @@ static void weigh_word(struct judge *judge, size_t column, const char *word)
             return;
         }
         enum cell_kind kind = cell_read(cell, &judge->conventions).kind;
-        if (kind <= CELL_DATE && values++ == 0 && words < TELLING_ROWS)
+        if (kind_is_value(kind) && values++ == 0 && words < TELLING_ROWS)
             words = 0;
         if (kind != CELL_WORD)
             continue;
@@ -128,7 +128,7 @@ static void gather_signs(struct judge *judge)
         readings[i] = cell_read(&cells[i], &judge->conventions);
         bool is_limit =
             strchr("<>", *cells[i].text) && *cells[i].text && is_digit(cells[i].text[1]);
-        signs->values += readings[i].kind <= CELL_DATE || is_limit;
+        signs->values += kind_is_value(readings[i].kind) || is_limit;
         if (readings[i].kind == CELL_WORD && !is_limit)
             weigh_word(judge, i, cells[i].text);
         if (!mentions_total(&cells[i]))

@@ -18,6 +18,11 @@ enum token {
     TOKEN_NO_MEMORY,
 };
 
+static inline bool token_is_fault(enum token token)
+{
+    return token != TOKEN_RECORD && token != TOKEN_END;
+}
+
 /* Zero it, and set the syntax. Fields are copied out, so the text is never changed. */
 struct tokenizer {
     struct syntax syntax;
