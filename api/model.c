@@ -20,6 +20,7 @@
 #include "ensemble/model/predict.h"
 #include "ensemble/model/view.h"
 #include "results/guard.h"
+#include "results/held_out.h"
 
 /* ---- Loading and saving ---- */
 
@@ -143,7 +144,7 @@ enum { MAX_THREADS = 1024 };
 /* One call's options, and what they need while it lasts. */
 struct call {
     struct view_options view_options;
-    bool strict, logits;
+    bool strict, logits, out_of_fold;
     int threads, top_k;
     const char *device;
     const cJSON *data;
@@ -154,6 +155,8 @@ struct call {
     struct arena arena;
     adanet_model *moved; /* a copy of the model on `device` */
     struct model_view view;
+    struct buffer held_bytes;
+    const struct out_of_fold *held;
 };
 
 static const struct field evaluate_fields[] = {
@@ -167,8 +170,14 @@ static const struct field evaluate_fields[] = {
 
 static const char *const format_names[] = {"csv", "json", NULL};
 
-static const struct field predict_fields[] = {
+static const struct field output_fields[] = {
     {.key = "evaluate", .type = FIELD_INLINE, .fields = evaluate_fields},
+    {FIELD(struct call, out_of_fold, BOOL)},
+    {0},
+};
+
+static const struct field predict_fields[] = {
+    {.key = "outputs", .type = FIELD_INLINE, .fields = output_fields},
     {FIELD(struct call, keep, TEXTS)},
     {FIELD(struct call, logits, BOOL)},
     {FIELD(struct call, top_k, INT), 1, INT_MAX},
@@ -191,6 +200,10 @@ static adanet_status call_begin(const adanet_model *model, const char *options,
     *call = (struct call){.view_options.threshold = NAN};
     TRY(json_parse_options(options, "options", &call->json, err));
     TRY(fields_read(fields, call->json, "", &call->arena, call, err));
+    if (call->out_of_fold && call->view_options.member)
+        return fail(err, ADANET_ERR_USAGE, "a run keeps no out-of-fold predictions of one member");
+    if (call->out_of_fold)
+        TRY(held_out_read(model, &call->held_bytes, &call->held, err));
     if (call->device) {
         TRY(copy_to_device(model, call->device, &call->moved, err));
         model = call->moved;
@@ -202,6 +215,7 @@ static void call_end(struct call *call)
 {
     model_view_free(&call->view);
     model_unload(call->moved);
+    buffer_free(&call->held_bytes);
     arena_free(&call->arena);
     cJSON_Delete(call->json);
 }
@@ -255,6 +269,7 @@ static struct predict_request request_of(const struct call *call, const adanet_t
         .style = {.logits = call->logits, .top_k = call->top_k},
         .format = call->format,
         .threads = call->threads,
+        .out_of_fold = call->held,
     };
 }
 
@@ -282,7 +297,7 @@ adanet_status adanet_model_predict_table(const adanet_model *model, const adanet
     TRY(check_call(__func__, model && table && rows, outputs, err));
     *rows = 0;
     SCOPED(call_end) struct call call;
-    TRY(call_begin(model, options, evaluate_fields, &call, err));
+    TRY(call_begin(model, options, output_fields, &call, err));
     struct predict_request request = request_of(&call, table, observer);
     return model_predict_memory(&request, outputs, rows, err);
 }

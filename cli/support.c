@@ -67,12 +67,6 @@ bool ends_with(const char *text, const char *end)
     return length >= end_length && same_text(text + length - end_length, end);
 }
 
-const char *after_prefix(const char *text, const char *prefix)
-{
-    size_t length = strlen(prefix);
-    return strncmp(text, prefix, length) == 0 ? text + length : text;
-}
-
 const char *list_with(const char *list, const char *item)
 {
     return scratch_printf("%s%s%s", list, *list ? ", " : "", item);

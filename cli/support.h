@@ -29,7 +29,6 @@ void scratch_release(size_t mark);
 
 bool same_text(const char *a, const char *b); /* false if either is NULL */
 bool ends_with(const char *text, const char *end);
-const char *after_prefix(const char *text, const char *prefix); /* `text` itself if it lacks it */
 
 /* Scratch text: `list`, a comma unless that is empty, and `item`. */
 const char *list_with(const char *list, const char *item);

@@ -3,6 +3,7 @@
 
 extern const char embedded_format_1_sql[];
 extern const char embedded_format_2_sql[];
+extern const char embedded_ensemble_facts_1_sql[];
 extern const char embedded_leaderboard_2_sql[];
 
 extern const char embedded_page_html[];

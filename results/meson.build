@@ -1,4 +1,5 @@
-sources += files('analysis/diagnostics.c', 'guard.c', 'ranking.c')
+sources += files('analysis/diagnostics.c', 'analysis/difference.c')
+sources += files('guard.c', 'held_out.c', 'ranking.c')
 sources += files('report/redact.c', 'report/report.c')
 
 subdir('store')
@@ -9,6 +10,7 @@ fs = import('fs')
 embedded = {
   'format_1_sql': ['store/format_1.sql'],
   'format_2_sql': ['store/format_2.sql'],
+  'ensemble_facts_1_sql': ['store/ensemble_facts_1.sql'],
   'leaderboard_2_sql': ['store/leaderboard_2.sql'],
   'page_html': ['report/page.html'],
   'page_css': ['report/page.css', 'report/figures.css'],

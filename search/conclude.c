@@ -6,24 +6,15 @@
 #include "adanet/base/clock.h"
 #include "adanet/data/table.h"
 #include "ensemble/model/evaluate.h"
-#include "ensemble/model/outputs.h"
 #include "results/analysis/diagnostics.h"
 #include "search/placement/importance.h"
+#include "search/run/held_out.h"
 #include "search/run/publish.h"
+#include "search/run/yardsticks.h"
 
 /* The share of the search's work that column importance may add. */
 #define IMPORTANCE_SHARE 0.02
 #define LEAST_IMPORTANCE_FLOPS 1e9
-
-static adanet_status predict(const struct problem *problem, const struct model *model,
-                             const struct sample *sample, float **logits, adanet_error *err)
-{
-    SCOPED(arena_free) struct arena arena = {0};
-    struct mixed mixed;
-    TRY(mixed_fetch(problem, &model->ensemble, sample, &arena, &mixed, err));
-    *logits = mixed_logits(model->ensemble.mixture, mixed);
-    return *logits ? ADANET_OK : fail_memory(err);
-}
 
 static void add_members(const struct ensemble *ensemble, struct arena *arena, cJSON *list)
 {
@@ -114,36 +105,6 @@ static adanet_status diagnose(const struct search *search, const struct model *m
     return ADANET_OK;
 }
 
-/* Each row is predicted by networks that did not train on it; NaN if there are none. */
-static adanet_status predict_out_of_fold(const struct search *search, const struct model *model,
-                                         size_t table_rows, double **out, adanet_error *err)
-{
-    const struct problem *problem = &search->problem;
-    SCOPED(arena_free) struct arena arena = {0};
-    struct output_layout layout;
-    TRY(output_layout_new(model, (struct output_style){0}, &arena, &layout, err));
-    double *outputs = *out = memory_new(table_rows * layout.count, sizeof *outputs);
-    if (!outputs)
-        return fail_memory(err);
-    for (size_t i = 0; i < table_rows * layout.count; i++)
-        outputs[i] = NAN;
-
-    const struct sample *sample =
-        leader_sample(problem, &search->progress.leader, &problem->samples.held_out);
-    const size_t *origins = problem->dataset->origins;
-    if (!origins || sample->part_count == 0)
-        return ADANET_OK;
-    OWNED(free) float *logits = NULL;
-    TRY(predict(problem, model, sample, &logits, err));
-    const float *next = logits;
-    for (int part = 0; part < sample->part_count; part++) {
-        struct row_list rows = sample->parts[part].rows;
-        for (size_t i = 0; i < rows.count; i++, next += problem->objective->logit_count)
-            outputs_compute(model, &layout, next, outputs + origins[rows.items[i]] * layout.count);
-    }
-    return ADANET_OK;
-}
-
 adanet_status search_conclude(struct search *search, const adanet_search_options *options,
                               char **text, adanet_error *err)
 {
@@ -157,7 +118,7 @@ adanet_status search_conclude(struct search *search, const adanet_search_options
     OWNED(free) float *logits = NULL;
     struct model model;
     TRY(leader_model(problem, leader, &arena, &model, err));
-    TRY(predict(problem, &model, sample, &logits, err));
+    TRY(ensemble_logits(problem, &model.ensemble, sample, &logits, err));
 
     OWNED(cJSON_Delete) cJSON *facts = cJSON_CreateObject();
     cJSON *summary = json_add_object(facts, "summary");
@@ -171,10 +132,13 @@ adanet_status search_conclude(struct search *search, const adanet_search_options
                            problem->pool, problem->observer, json_add_object(summary, "test"),
                            err));
     }
+    SCOPED(buffer_free) struct buffer held_out = {0};
+    TRY(held_out_gather(problem, leader, &model, &held_out, options->data->rows,
+                        options->out_of_fold, err));
+    TRY(yardsticks_measure(problem, &model, sample, logits, search->budget.deadline,
+                           json_add_object(facts, "yardsticks"), err));
     TRY(diagnose(search, &model, sample, logits, facts, err));
     json_add_number(summary, "seconds", clock_seconds() - search->budget.started);
-    TRY(run_write_facts(&search->run, facts, err));
-    if (options->out_of_fold)
-        TRY(predict_out_of_fold(search, &model, options->data->rows, options->out_of_fold, err));
+    TRY(run_write_ending(&search->run, facts, &held_out, err));
     return json_print(summary, text, err);
 }

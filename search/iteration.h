@@ -36,6 +36,7 @@ struct candidate {
     struct ensemble ensemble;
     struct verdict verdict;
     struct score score;
+    const char *label; /* its name for short, less the iteration; NULL for the incumbent */
 
     /* Only in lockstep. A point of the curve is CURVE_NORMS numbers, then each term's norm. */
     struct mixture_trainer *trainer;

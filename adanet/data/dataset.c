@@ -67,8 +67,7 @@ static adanet_status prepare(struct loading *loading, adanet_error *err)
         .pool = survey->pool,
         .row_capacity = survey->labelled_rows,
     };
-    bool has_origins =
-        survey->source.readers->format == &memory_format && loading->tabulation == NOT_TABULATED;
+    bool has_origins = loading->tabulation == NOT_TABULATED;
     if (survey->arena.failed ||
         !rows_reserve(&dataset->rows, survey->labelled_rows, survey->weight >= 0) ||
         (survey->group >= 0 &&

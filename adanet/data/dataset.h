@@ -12,8 +12,7 @@ struct dataset {
     size_t training_count; /* at least 1 */
     uint32_t *groups;      /* per training row, from 0; NULL without a group column or copies */
     double *times;         /* per training row; NULL without a time column */
-    /* Per training row, its place from 0 in a table of columns; else NULL, as for rows that have
-     * been written out. */
+    /* Per training row, its line or record from 0; NULL for rows that have been written out. */
     size_t *origins;
     int time_column;         /* of the encoder, or -1 */
     bool is_frequency_table; /* and its rows have been written out: see weights/frequency.h */

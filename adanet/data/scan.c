@@ -296,7 +296,7 @@ adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_erro
         TRY(reader_next(&scan->reader, err));
         TRY(scan->reader.block.rows > 0 ? encode_block(scan, err) : next_file(scan, err));
     }
-    *batch = (struct scan_batch){scan->rows, scan->kept};
+    *batch = (struct scan_batch){scan->rows, scan->kept, &scan->loader.binding};
     return ADANET_OK;
 }
 

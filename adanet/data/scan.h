@@ -21,7 +21,8 @@ struct scan_request {
 /* Valid until the next call on the scan. */
 struct scan_batch {
     struct rows rows;
-    const char *const *kept; /* rows.count x keep.count */
+    const char *const *kept;       /* rows.count x keep.count */
+    const struct binding *binding; /* the rows' cells and lines */
 };
 
 struct scan_counts {

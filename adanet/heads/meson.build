@@ -5,6 +5,7 @@ sources += files(
   'metrics/metrics.c',
   'metrics/ranking.c',
   'metrics/scoring.c',
+  'metrics/segments.c',
   'metrics/thresholds.c',
   'multiclass.c',
   'multilabel.c',

@@ -12,7 +12,7 @@
 enum {
     POLL_MICROSECONDS = 250000,
     START_POLLS = 20, /* that --watch waits for a search started a moment ago to make its run */
-    FRAME_LINES = 8,  /* on the screen besides rows and runs */
+    FRAME_LINES = 9,  /* on the screen besides rows and runs */
 };
 
 /* Without --top, a table on a terminal is cut to one screen, so that the best rows stay in view. */
@@ -179,7 +179,7 @@ const struct command leaderboard_command = {
     .summary = "list the candidates of one or more runs, best first",
     .description =
         "Lists candidate ensembles, best first. adanet_loss is the loss plus the penalty for "
-        "complexity, and an architecture of \"2 + 3x128\" is two earlier members and that new one. "
+        "complexity, and = marks one that cannot be told apart from the final model. "
         "Several runs are ranked together, except those scored on other data or other splits, "
         "which are marked with !.",
     .examples = EXAMPLES("adanet leaderboard train-price.adanet --top 10",

@@ -121,10 +121,11 @@ static void print_contests(const char *title, const cJSON *contests)
     if (cJSON_GetArraySize(contests) > 0)
         put_heading(title);
     cJSON_ArrayForEach (contest, contests) {
-        const char *name = short_name(text_at(contest, "name"));
+        const char *name = item_at(contest, "label") ? short_name(number_at(contest, "iteration"),
+                                                                  text_at(contest, "label"))
+                                                     : "";
         put_field(scratch_printf("  iteration %s", words_of(item_at(contest, "iteration"))), 16,
-                  scratch_printf("%s%s%s", name, *name ? ": " : "",
-                                 short_name(text_at(contest, "reason"))));
+                  scratch_printf("%s%s%s", name, *name ? ": " : "", text_at(contest, "reason")));
     }
 }
 
@@ -141,7 +142,7 @@ static void print_verdict(const char *kind, const cJSON *candidate)
     put_field("Outcome", MARGIN,
               scratch_printf("%s, in iteration %s", text_at(candidate, "outcome"),
                              words_of(item_at(candidate, "iteration"))));
-    put_field("Why", MARGIN, short_reason(candidate));
+    put_field("Why", MARGIN, text_at(candidate, "reason"));
     if (item_at(candidate, "adanet_loss")) {
         put_field("adanet_loss", MARGIN,
                   scratch_printf("%s = loss %s + penalty %s",

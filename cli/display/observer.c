@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cli/crash.h"
+#include "cli/display/scores.h"
 #include "cli/display/terminal.h"
 #include "cli/json.h"
 #include "cli/process.h"
@@ -86,15 +87,17 @@ static void print_iteration(struct watcher *watcher, const cJSON *event)
                                         width, metric, "time", "left", "winner"));
     }
     watcher->has_heading = true;
-    print_line(improved ? PLAIN : FAINT,
-               scratch_printf(ITERATION_LINE, format_whole(number_at(event, "iteration")),
-                              format_whole(number_at(event, "subnetworks")),
-                              format_whole(number_at(event, "members")),
-                              format_score(number_at(event, "adanet_loss")), width,
-                              format_score(number_at(event, "metric_value")),
-                              format_duration(number_at(event, "seconds")),
-                              format_duration(number_at(event, "seconds_left")),
-                              improved ? short_name(text_at(event, "winner")) : "(none better)"));
+    print_line(
+        improved ? PLAIN : FAINT,
+        scratch_printf(ITERATION_LINE, format_whole(number_at(event, "iteration")),
+                       format_whole(number_at(event, "subnetworks")),
+                       format_whole(number_at(event, "members")),
+                       format_score(number_at(event, "adanet_loss")), width,
+                       format_score(number_at(event, "metric_value")),
+                       format_duration(number_at(event, "seconds")),
+                       format_duration(number_at(event, "seconds_left")),
+                       improved ? short_name(number_at(event, "iteration"), text_at(event, "label"))
+                                : "(none better)"));
 }
 
 static void show_training(struct watcher *watcher, const cJSON *event)

@@ -66,10 +66,9 @@ const char *scores_in_words(const cJSON *scores)
     return text;
 }
 
-const char *short_reason(const cJSON *candidate)
+const char *short_name(double iteration, const char *label)
 {
-    const char *reason = after_prefix(short_name(text_at(candidate, "reason")), "lost: ");
-    return after_prefix(reason, scratch_printf("%s: ", text_at(candidate, "outcome")));
+    return scratch_printf("t%.0f_%s", iteration, label);
 }
 
 void print_evaluation(const cJSON *evaluation, const char *source)

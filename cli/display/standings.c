@@ -111,15 +111,24 @@ static const char *metric_to_show(const cJSON *first_row, const cJSON *options)
     return is_metric ? sort : text_at(first_row, "metric");
 }
 
-/* "2 + 3x128 relu" is two earlier members and that new one. */
+/* A network by its size, where that is known, and else by its architecture. */
+static const char *newcomer_of(const cJSON *row)
+{
+    double depth = number_at(row, "new_depth"), width = number_at(row, "new_width");
+    if (!(depth > 0))
+        return text_at(row, "new_architecture");
+    const char *layers = format_plural(depth, "layer");
+    return width > 0 ? scratch_printf("%s of %.0f", layers, width) : layers;
+}
+
 static const char *shape_of(const cJSON *row)
 {
     int fresh = (int)number_at(row, "new_members"), kept = (int)number_at(row, "members") - fresh;
     if (fresh == 0)
         return kept ? scratch_printf("%d kept", kept) : "constant";
     const char *added =
-        fresh == 1 ? text_at(row, "new_architecture") : scratch_printf("%d new", fresh);
-    return kept ? scratch_printf("%d + %s", kept, added) : added;
+        fresh == 1 ? newcomer_of(row) : scratch_printf("%d new%s", fresh, kept ? "" : " members");
+    return kept ? scratch_printf("%d kept + %s", kept, added) : added;
 }
 
 /* The label that tells twins apart becomes an aside, which is the first thing to be clipped. Beside
@@ -131,21 +140,32 @@ static const char *ensemble_cell(const cJSON *row, bool named)
     return scratch_printf("%s (%s)", shape_of(row), text_at(row, "label"));
 }
 
+static bool is_level_with_model(const cJSON *row)
+{
+    return cJSON_IsFalse(item_at(row, "distinct")) && !same_text(text_at(row, "outcome"), "final");
+}
+
+static const char *rank_cell(const cJSON *row)
+{
+    return scratch_printf("%s%s", is_level_with_model(row) ? "=" : "",
+                          words_of(item_at(row, "rank")));
+}
+
 static const char *name_cell(const cJSON *row)
 {
-    return item_at(row, "label")
-               ? scratch_printf("t%.0f_%s", number_at(row, "iteration"), text_at(row, "label"))
-               : text_at(row, "name");
+    return item_at(row, "label") ? short_name(number_at(row, "iteration"), text_at(row, "label"))
+                                 : text_at(row, "name");
 }
 
 /* A plain defeat is told by its margin, as the row has already shown the score. */
 static const char *reason_cell(const cJSON *row, const cJSON *scoring)
 {
     if (!same_text(text_at(row, "outcome"), "lost") || !(number_at(row, "margin") > 0))
-        return short_reason(row);
+        return text_at(row, "reason");
     bool lower = json_is_true(scoring, "decides") && json_is_true(scoring, "maximized");
-    return scratch_printf("%.2g %s that of %s", number_at(row, "margin"), lower ? "below" : "above",
-                          short_name(text_at(row, "iteration_winner")));
+    return scratch_printf(
+        "%.2g %s that of %s", number_at(row, "margin"), lower ? "below" : "above",
+        short_name(number_at(row, "winner_iteration"), text_at(row, "winner_label")));
 }
 
 /* A row's value of a column or a metric. */
@@ -176,13 +196,17 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
         {.title = "#", .right = true},
         {.title = "it", .right = true},
         {.title = "name", .shortest = 20},
-        {.title = "architecture", .shortest = named && !single ? 22 : 12, .keeps_end = true},
+        {.title = "architecture",
+         .shortest = single  ? 12
+                     : named ? 22
+                             : 19,
+         .keeps_end = single},
         {.title = "adanet_loss", .right = true},
-        {.title = "loss", .right = true},
+        {.title = "loss", .right = true, .spare = single ? 0 : 1},
         {.title = single ? "complexity" : "penalty", .right = true, .spare = single ? 2 : 0},
         {.title = metric, .right = true},
         {.title = "params", .right = true},
-        {.title = "time", .right = true, .spare = 1},
+        {.title = "time", .right = true, .spare = single ? 1 : 2},
         {.title = "outcome"},
         {.title = "reason", .shortest = 24, .spare = 3},
     };
@@ -191,7 +215,7 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
     for (; row && group_of(standings, run_of(row)) == group; row = row->next) {
         const char *cells[] = {
             standings->run_count > 1 ? run_mark(standings, run_of(row)) : "",
-            words_of(item_at(row, "rank")),
+            rank_cell(row),
             words_of(item_at(row, "iteration")),
             named ? name_cell(row) : "",
             single ? text_at(row, "architecture") : ensemble_cell(row, named),
@@ -239,6 +263,11 @@ void standings_print_table(const struct standings *standings)
         row = print_group(standings, row);
     if (standings->left_out > 0)
         put_wrapped(FAINT, 0, scratch_printf("%.0f more; --top 0 shows all", standings->left_out));
+    const cJSON *level = standings->rows->child;
+    while (level && !is_level_with_model(level))
+        level = level->next;
+    if (level)
+        put_wrapped(FAINT, 0, "= cannot be told apart from the final model on these rows");
     if (standings->run_count == 1)
         point_to_model(item_at(first, "winner_row"), standings->rows->child);
     if (is_terminal(stdout)) {

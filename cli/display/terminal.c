@@ -116,14 +116,6 @@ const char *clip_middle(const char *text, int width)
     return scratch_printf("%.*s …%s", (int)((space ? space : end) - text), text, last);
 }
 
-const char *short_name(const char *text)
-{
-    static const char usual[] = "_complexity_regularized";
-    const char *cut = strstr(text, usual);
-    return cut ? scratch_printf("%.*s%s", (int)(cut - text), text, short_name(cut + strlen(usual)))
-               : text;
-}
-
 /* ---- Printing ---- */
 
 static void put_span(FILE *stream, enum style style, const char *text, const char *end)

@@ -43,10 +43,6 @@ const char *clip(const char *text, int width);
  * whose last word tells it from its like. */
 const char *clip_middle(const char *text, int width);
 
-/* Text with each ensemble's name cut short of the usual ensembler's, as `adanet show` also takes
- * it. */
-const char *short_name(const char *text);
-
 /* With the decimals that suit `typical`, so that the points of a column line up. */
 const char *format_score_like(double value, double typical);
 

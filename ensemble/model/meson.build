@@ -1,6 +1,7 @@
 sources += files(
   'describe.c',
   'evaluate.c',
+  'out_of_fold.c',
   'outputs.c',
   'predict.c',
   'runner.c',

@@ -17,26 +17,46 @@ struct writer {
     struct runner_pool *runners;
     double *row_values; /* per thread, the layout's room */
     size_t rows_written;
+    struct out_of_fold_cursor cursor;
 
     /* The batch in hand, and the text of each of its blocks. */
     struct scan_batch batch;
     float *logits;
+    int *folds;
     struct buffer *texts;
-    size_t logit_capacity, text_capacity;
+    size_t logit_capacity, fold_capacity, text_capacity;
 
     double *outputs; /* of all rows, where they go to memory */
     size_t output_capacity;
 };
 
-static adanet_status run_batch(struct writer *writer, adanet_error *err)
+/* Reads the next batch, and finds its logits if they are stored. */
+static adanet_status next_batch(struct writer *writer, adanet_error *err)
 {
     const struct rows *rows = &writer->batch.rows;
     size_t width = (size_t)writer->request->model->context.objective->logit_count;
-    if (observer_stops(writer->request->scan.observer))
-        return fail(err, ADANET_CANCELLED, "the prediction was stopped");
+    TRY(scan_next(writer->scan, &writer->batch, err));
     if (!RESERVE(writer->logits, writer->logit_capacity, rows->count * width))
         return fail_memory(err);
-    return runner_pool_logits(writer->runners, rows, writer->logits, err);
+    if (!writer->cursor.held)
+        return ADANET_OK;
+    if (!RESERVE(writer->folds, writer->fold_capacity, rows->count))
+        return fail_memory(err);
+    return out_of_fold_follow(&writer->cursor, &writer->batch, writer->logits, writer->folds, err);
+}
+
+static adanet_status run_batch(struct writer *writer, adanet_error *err)
+{
+    if (observer_stops(writer->request->scan.observer))
+        return fail(err, ADANET_CANCELLED, "the prediction was stopped");
+    return writer->cursor.held
+               ? ADANET_OK
+               : runner_pool_logits(writer->runners, &writer->batch.rows, writer->logits, err);
+}
+
+static bool is_blank(const struct writer *writer, size_t row)
+{
+    return writer->cursor.held && writer->folds[row] == NO_FOLD;
 }
 
 /* A row of the batch. They last until the thread's next row. */
@@ -46,6 +66,8 @@ static const double *outputs_of(const struct writer *writer, size_t row, int thr
     size_t width = (size_t)model->context.objective->logit_count;
     double *values = writer->row_values + (size_t)thread * writer->layout.room;
     outputs_compute(model, &writer->layout, writer->logits + row * width, values);
+    for (size_t i = 0; is_blank(writer, row) && i < writer->layout.count; i++)
+        values[i] = NAN;
     return values;
 }
 
@@ -81,12 +103,14 @@ static size_t kept_count(const struct writer *writer)
 
 static size_t column_count(const struct writer *writer)
 {
-    return kept_count(writer) + writer->layout.count;
+    return kept_count(writer) + writer->layout.count + (writer->request->out_of_fold != NULL);
 }
 
 static const char *column_name(const struct writer *writer, size_t column)
 {
     size_t kept = kept_count(writer);
+    if (column == kept + writer->layout.count)
+        return "fold";
     return column < kept ? writer->request->scan.keep.items[column]
                          : writer->layout.columns[column - kept].name;
 }
@@ -107,6 +131,10 @@ static void add_row(const struct writer *writer, struct buffer *out, size_t row,
         }
         if (i < kept)
             add_text(writer, out, writer->batch.kept[row * kept + i]);
+        else if (is_blank(writer, row))
+            buffer_add_text(out, json ? "null" : "");
+        else if (i == kept + writer->layout.count)
+            buffer_printf(out, "%d", writer->folds[row]);
         else
             add_output(writer, out, &writer->layout.columns[i - kept], values[i - kept]);
     }
@@ -164,7 +192,7 @@ static adanet_status write_all(struct writer *writer, struct output *output, ada
     TRY(write_header(writer, output, err));
     while (writer->batch.rows.count > 0) {
         TRY(write_batch(writer, output, err));
-        TRY(scan_next(writer->scan, &writer->batch, err));
+        TRY(next_batch(writer, err));
     }
     if (writer->request->format == PREDICT_JSON)
         return output_write(output, "\n]\n", 3, err);
@@ -191,7 +219,7 @@ static adanet_status store_all(struct writer *writer, adanet_error *err)
             return fail_memory(err);
         TRY(run_batch(writer, err));
         pool_run(writer->pool, model_block_count(rows), store_block, writer);
-        TRY(scan_next(writer->scan, &writer->batch, err));
+        TRY(next_batch(writer, err));
     }
     return ADANET_OK;
 }
@@ -217,7 +245,8 @@ static adanet_status prepare(struct writer *writer, adanet_error *err)
     TRY(output_layout_new(request->model, request->style, &writer->arena, &writer->layout, err));
     TRY(check_names(writer, err));
     TRY(scan_open(&request->scan, &writer->scan, err));
-    TRY(scan_next(writer->scan, &writer->batch, err));
+    writer->cursor.held = request->out_of_fold;
+    TRY(next_batch(writer, err));
 
     size_t blocks = model_block_count(writer->batch.rows.count);
     if (blocks > 1) {
@@ -237,6 +266,7 @@ static void release(struct writer *writer)
         buffer_free(&writer->texts[i]);
     free(writer->texts);
     free(writer->logits);
+    free(writer->folds);
     free(writer->outputs);
     runner_pool_free(writer->runners);
     pool_free(writer->pool);

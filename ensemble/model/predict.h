@@ -1,7 +1,7 @@
 /* Predictions for a table: to a file, in bounded memory, or into memory. */
 #pragma once
 
-#include "adanet/data/scan.h"
+#include "ensemble/model/out_of_fold.h"
 #include "ensemble/model/outputs.h"
 
 enum predict_format { PREDICT_CSV, PREDICT_JSON };
@@ -12,6 +12,9 @@ struct predict_request {
     struct output_style style;
     enum predict_format format;
     int threads; /* at most; 0 for every core */
+    /* Unless NULL, the table is the training one, and these take the place of the model's logits.
+     * A file then gains the column "fold". A row that was not held out is blank, or NaN. */
+    const struct out_of_fold *out_of_fold;
 };
 
 adanet_status model_predict_file(const struct predict_request *request, const char *path,

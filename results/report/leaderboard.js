@@ -13,11 +13,14 @@ function leaderboardColumns(ofEnsembles) {
     ...more,
   });
   const always = { class: "number" };
-  const shape = ({ members, new_members: fresh, new_architecture: architecture }) => {
+  const shape = ({ members, new_members: fresh, new_depth: depth, new_width: width, ...row }) => {
     const kept = members - fresh;
     if (!fresh) return kept ? `${kept} kept` : "constant";
-    return (kept ? `${kept} + ` : "") + (fresh === 1 ? architecture : `${fresh} new`);
+    const size = depth > 0 && counted(depth, "layer") + (width ? ` of ${width}` : "");
+    const added = fresh === 1 ? size || row.new_architecture : `${fresh} new members`;
+    return (kept ? `${kept} kept + ` : "") + added;
   };
+  const rank = (row) => (row.distinct === false && row.outcome !== "final" ? "=" : "") + whole(row.rank);
   const name = (row) => [
     ofEnsembles ? shape(row) : row.architecture,
     html("span", { class: "note" }, ofEnsembles ? `t${row.iteration}_${row.label}` : row.name),
@@ -33,7 +36,7 @@ function leaderboardColumns(ofEnsembles) {
         number("complexity", "Complexity", (value) => score(value, 3)),
       ];
   return [
-    number("rank", "#", whole, always),
+    number("rank", "#", whole, { ...always, show: rank }),
     { key: "architecture", title: "Candidate", class: "prose", show: name },
     number("iteration", "Iteration", whole),
     ...losses,
@@ -60,6 +63,9 @@ function candidateRow(row, columns) {
   );
   const facts = [
     ...scores.map(([name, value]) => `${name} ${score(value)}`),
+    row.new_architecture && `adds ${row.new_architecture}`,
+    row.standard_error > 0 &&
+      `${score(row.difference, 2)} ± ${score(row.standard_error, 2)} behind the model`,
     counted(row.parameters, "parameter"),
     duration(row.seconds),
   ];
@@ -68,7 +74,7 @@ function candidateRow(row, columns) {
     {},
     html("p", {}, html("code", {}, row.name)),
     html("p", {}, row.reason),
-    note(facts.join(" · ")),
+    note(facts.filter(Boolean).join(" · ")),
   );
   const detail = html("tr", { class: "detail" }, html("td", { colspan: columns.length }, contents));
   const toggle = ({ currentTarget }) => {
@@ -141,7 +147,7 @@ function leaderboardCard() {
           `Show ${Math.min(left, NEXT_PAGE)} more`,
         ),
       note(
-        `${whole(shown.length)} of ${whole(rows.length)}. Select a row to see why it won or lost.`,
+        `${whole(shown.length)} of ${whole(rows.length)}. = cannot be told apart from the model. Select a row to see why it won or lost.`,
       ),
     );
     kinds.forEach((button, i) =>

@@ -24,7 +24,7 @@ enum { FORMAT_VERSION = COUNT_OF(migrations) };
  * so that a commit costs what it wrote; the others give the id 0, and are always read whole. Users
  * may add views and indexes of their own. Networks carry their own checksums. */
 // clang-format off
-#define GROWING(table) {#table, "SELECT * FROM " #table " WHERE id > ? ORDER BY id", 1}
+#define GROWING(table, since) {#table, "SELECT * FROM " #table " WHERE id > ? ORDER BY id", since}
 // clang-format on
 static const struct sealed_part {
     const char *name, *query;
@@ -36,12 +36,13 @@ static const struct sealed_part {
      1},
     {"facts", "SELECT 0, key, value FROM facts ORDER BY key", 1},
     {"scoring", "SELECT 0, metric, sign, decides FROM scoring", 2},
-    GROWING(iteration_records),
-    GROWING(subnetwork_records),
-    GROWING(ensemble_records),
-    GROWING(member_records),
-    GROWING(series),
-    GROWING(points),
+    GROWING(iteration_records, 1),
+    GROWING(subnetwork_records, 1),
+    GROWING(ensemble_records, 1),
+    GROWING(ensemble_facts, 2),
+    GROWING(member_records, 1),
+    GROWING(series, 1),
+    GROWING(points, 1),
 };
 
 struct seal {
@@ -255,10 +256,12 @@ adanet_status format_verify(struct database *db, const char *run, int64_t commit
     return verify_commits(db, run, commits, err);
 }
 
-static adanet_status make_leaderboard(struct database *db, const char *schema, adanet_error *err)
+/* Runs a statement that ends with a query. */
+static adanet_status run_with(struct database *db, const char *start, const char *query,
+                              adanet_error *err)
 {
     SCOPED(buffer_free) struct buffer script = {0};
-    buffer_printf(&script, "CREATE VIEW %s.leaderboard AS\n%s", schema, embedded_leaderboard_2_sql);
+    buffer_printf(&script, "%s\n%s", start, query);
     return script.failed ? fail_memory(err) : database_script(db, script.data, err);
 }
 
@@ -266,7 +269,10 @@ adanet_status format_adapt(struct database *db, adanet_error *err)
 {
     int64_t version;
     TRY(read_version(db, &version, err));
-    return version < FORMAT_VERSION ? make_leaderboard(db, "temp", err) : ADANET_OK;
+    if (version == FORMAT_VERSION)
+        return ADANET_OK;
+    TRY(run_with(db, "CREATE VIEW temp.ensemble_facts AS", embedded_ensemble_facts_1_sql, err));
+    return run_with(db, "CREATE VIEW temp.leaderboard AS", embedded_leaderboard_2_sql, err);
 }
 
 adanet_status format_mark(struct database *db, int version, adanet_error *err)
@@ -283,8 +289,10 @@ adanet_status format_upgrade(struct database *db, adanet_error *err)
     TRY(read_version(db, &version, err));
     for (int64_t from = version; from < FORMAT_VERSION; from++)
         TRY(database_script(db, migrations[from], err));
-    if (version < FORMAT_VERSION)
-        TRY(make_leaderboard(db, "main", err));
+    if (version < FORMAT_VERSION) {
+        TRY(run_with(db, "INSERT INTO ensemble_facts", embedded_ensemble_facts_1_sql, err));
+        TRY(run_with(db, "CREATE VIEW main.leaderboard AS", embedded_leaderboard_2_sql, err));
+    }
 
     /* Even if it is marked: under a log, only a write to the header tells a client that last read
      * the file in rollback mode to drop its cache. */
@@ -295,6 +303,7 @@ adanet_status format_clear(struct database *db, adanet_error *err)
 {
     return database_script(db,
                            "DELETE FROM points; DELETE FROM series; DELETE FROM member_records;"
+                           "DELETE FROM ensemble_facts;"
                            "DELETE FROM ensemble_records; DELETE FROM subnetwork_records;"
                            "DELETE FROM iteration_records; DELETE FROM network_parts;"
                            "DELETE FROM facts; DELETE FROM seals WHERE part != 'commits'",

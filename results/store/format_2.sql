@@ -12,3 +12,12 @@ CREATE TABLE scoring (
     sign INTEGER NOT NULL,
     decides INTEGER NOT NULL
 );
+
+-- More of each new candidate. Format 1's tables cannot gain columns, as their rows are sealed.
+CREATE TABLE ensemble_facts (
+    id INTEGER PRIMARY KEY REFERENCES ensemble_records,
+    label TEXT,
+    new_depth INTEGER, -- the hidden layers of its one new member
+    new_width INTEGER, -- and their units, if those are equal
+    slices JSON TEXT   -- what it is ranked by, on each slice of the rows
+);

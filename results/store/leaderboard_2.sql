@@ -6,10 +6,11 @@ WITH counted AS (
            count(m.id) AS members,
            count(s.id) AS new_members,
            min(s.architecture) AS new_architecture,
-           replace(CASE WHEN e.name GLOB 't' || e.iteration || '_*'
-                        THEN substr(e.name, length(e.iteration) + 3) ELSE e.name END,
-                   '_complexity_regularized', '') AS label
+           f.label,
+           f.new_depth,
+           f.new_width
     FROM ensemble_records e
+    LEFT JOIN ensemble_facts f USING (id)
     LEFT JOIN member_records m ON m.ensemble = e.id
     LEFT JOIN subnetwork_records s ON s.name = m.name AND s.iteration = e.iteration
     WHERE NOT e.incumbent
@@ -27,6 +28,8 @@ WITH counted AS (
     LEFT JOIN (SELECT iteration, winner AS iteration_winner,
                       adanet_loss AS winning_loss, metric_value AS winning_metric
                FROM iterations) USING (iteration)
+    LEFT JOIN (SELECT name AS iteration_winner, iteration AS winner_iteration, label AS winner_label
+               FROM counted) USING (iteration_winner)
 )
 SELECT row_number() OVER (ORDER BY status IS NOT 'trained',
                                    CASE WHEN decides THEN sign * metric_value END NULLS LAST,
@@ -60,8 +63,12 @@ SELECT row_number() OVER (ORDER BY status IS NOT 'trained',
        metrics,
        new_members,
        CASE WHEN new_members = 1 THEN new_architecture END AS new_architecture,
+       new_depth,
+       new_width,
        count(*) OVER (PARTITION BY iteration, shape) - 1 AS twins,
        iteration_winner,
+       winner_iteration,
+       winner_label,
        CASE WHEN decides THEN sign * (metric_value - winning_metric)
             ELSE adanet_loss - winning_loss END AS margin
 FROM shaped, scoring

@@ -1,11 +1,13 @@
 #include "results/store/queries.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "adanet/base/fields.h"
 #include "adanet/base/json/parse.h"
 #include "adanet/base/text.h"
 #include "adanet/heads/metrics/metrics.h"
+#include "results/analysis/difference.h"
 
 static adanet_status query_values(struct database *db, struct sql sql, cJSON **out,
                                   adanet_error *err)
@@ -140,6 +142,37 @@ static adanet_status add_sort_key(struct database *db, const char *view, const c
     return ADANET_OK;
 }
 
+/* Fills an object with "slices" and the "cost" that ranks it. NULL names the model. */
+static adanet_status query_standing(struct database *db, const char *name, cJSON *standing,
+                                    adanet_error *err)
+{
+    return database_row(
+        db,
+        SQL("SELECT iif(decides, sign * metric_value, loss + complexity_regularization) AS cost,"
+            " slices FROM ensemble_records JOIN ensemble_facts USING (id), scoring"
+            " WHERE name = ifnull(?, (SELECT winner FROM iteration_records"
+            "                         ORDER BY iteration DESC LIMIT 1))",
+            TEXT(name)),
+        standing, err);
+}
+
+/* How much worse than the model each row is, and whether that is more than chance. */
+static adanet_status add_differences(struct database *db, cJSON *list, adanet_error *err)
+{
+    OWNED(cJSON_Delete) cJSON *model = cJSON_CreateObject();
+    TRY(query_standing(db, NULL, model, err));
+    cJSON *row;
+    cJSON_ArrayForEach (row, list) {
+        OWNED(cJSON_Delete) cJSON *own = cJSON_CreateObject();
+        TRY(query_standing(db, json_text(row, "name", ""), own, err));
+        if (!json_is_whole(own) || !json_is_whole(model))
+            return fail_memory(err);
+        difference_describe(json_number(own, "cost", NAN) - json_number(model, "cost", NAN),
+                            json_get(own, "slices"), json_get(model, "slices"), row);
+    }
+    return ADANET_OK;
+}
+
 adanet_status query_listing(struct database *db, const struct leaderboard_options *listing,
                             cJSON *list, adanet_error *err)
 {
@@ -165,8 +198,9 @@ adanet_status query_listing(struct database *db, const struct leaderboard_option
                   view, key.data, listing->reverse ? "DESC" : "ASC");
     if (sql.failed)
         return fail_memory(err);
-    return database_rows(db, SQL(sql.data, INTEGER(listing->iteration), INTEGER(listing->top)),
-                         list, err);
+    TRY(database_rows(db, SQL(sql.data, INTEGER(listing->iteration), INTEGER(listing->top)), list,
+                      err));
+    return listing->subnetworks ? ADANET_OK : add_differences(db, list, err);
 }
 
 adanet_status leaderboard_options_read(const char *json, struct arena *arena,
@@ -214,7 +248,8 @@ static adanet_status describe_subnetwork(struct database *db, const char *name, 
                      err));
     return database_rows(
         db,
-        SQL("SELECT l.name, l.iteration, a.weight, l.adanet_loss, l.selected, l.outcome, l.reason"
+        SQL("SELECT l.name, l.label, l.iteration, a.weight, l.adanet_loss, l.selected, l.outcome, "
+            "l.reason"
             " FROM architectures a JOIN leaderboard l ON l.name = a.ensemble WHERE a.member = ?"
             " AND (a.selected OR a.iteration = a.member_iteration) ORDER BY l.iteration, l.rank",
             TEXT(name)),

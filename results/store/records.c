@@ -7,7 +7,7 @@
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
 
-enum { NETWORK_PART_SIZE = 1 << 20 };
+enum { BLOB_PART_SIZE = 1 << 20 };
 
 adanet_status store_put_fact(struct store *store, const char *key, const cJSON *value,
                              adanet_error *err)
@@ -85,25 +85,25 @@ adanet_status store_add_summary(struct store *store, const struct summary_record
     return database_run(store_database(store), sql, err);
 }
 
-/* ---- Networks ---- */
+/* ---- Blobs ---- */
 
 static int64_t part_checksum(const char *name, size_t offset, const void *bytes, size_t size)
 {
     return (int64_t)hash_bytes(random_key(offset, name), bytes, size);
 }
 
-adanet_status store_put_network(struct store *store, const char *name, const struct buffer *bytes,
-                                adanet_error *err)
+adanet_status store_put_blob(struct store *store, const char *name, const struct buffer *bytes,
+                             adanet_error *err)
 {
     if (bytes->failed)
         return fail_memory(err);
-    TRY(store_drop_network(store, name, err));
-    for (size_t offset = 0; offset == 0 || offset < bytes->size; offset += NETWORK_PART_SIZE) {
+    TRY(store_drop_blob(store, name, err));
+    for (size_t offset = 0; offset == 0 || offset < bytes->size; offset += BLOB_PART_SIZE) {
         const char *part = bytes->data ? bytes->data + offset : "";
-        size_t size = MIN(bytes->size - offset, (size_t)NETWORK_PART_SIZE);
+        size_t size = MIN(bytes->size - offset, (size_t)BLOB_PART_SIZE);
         TRY(database_run(store_database(store),
                          SQL("INSERT INTO network_parts VALUES (?,?,?,?,?)", TEXT(name),
-                             INTEGER((int64_t)(offset / NETWORK_PART_SIZE)),
+                             INTEGER((int64_t)(offset / BLOB_PART_SIZE)),
                              INTEGER((int64_t)bytes->size),
                              INTEGER(part_checksum(name, offset, part, size)), BYTES(part, size)),
                          err));
@@ -111,7 +111,7 @@ adanet_status store_put_network(struct store *store, const char *name, const str
     return ADANET_OK;
 }
 
-struct network_reading {
+struct blob_reading {
     const char *name;
     struct buffer *out;
     size_t size;        /* of the sound parts so far */
@@ -120,7 +120,7 @@ struct network_reading {
 
 static adanet_status read_part(void *context, sqlite3_stmt *row, adanet_error *err)
 {
-    struct network_reading *reading = context;
+    struct blob_reading *reading = context;
     size_t size = (size_t)sqlite3_column_bytes(row, 2);
     const void *bytes = size ? sqlite3_column_blob(row, 2) : "";
     if (!bytes)
@@ -133,24 +133,24 @@ static adanet_status read_part(void *context, sqlite3_stmt *row, adanet_error *e
     return reading->out->failed ? fail_memory(err) : ADANET_OK;
 }
 
-adanet_status store_get_network(struct store *store, const char *name, struct buffer *out,
-                                adanet_error *err)
+adanet_status blob_read(struct database *db, const char *name, struct buffer *out,
+                        adanet_error *err)
 {
-    struct network_reading reading = {.name = name, .out = out, .total_size = -1};
+    struct blob_reading reading = {.name = name, .out = out, .total_size = -1};
     TRY(database_visit(
-        store_database(store),
+        db,
         SQL("SELECT total_size, checksum, bytes FROM network_parts WHERE name = ? ORDER BY part",
             TEXT(name)),
         read_part, &reading, err));
     if (reading.total_size == (int64_t)reading.size)
         return ADANET_OK;
     adanet_error how;
-    error_write(&how, "the weights of %s are %s", name,
+    error_write(&how, "the stored values of %s are %s", name,
                 reading.total_size < 0 ? "missing" : "altered");
-    return database_damaged(store_database(store), how.message, err);
+    return database_damaged(db, how.message, err);
 }
 
-adanet_status store_drop_network(struct store *store, const char *name, adanet_error *err)
+adanet_status store_drop_blob(struct store *store, const char *name, adanet_error *err)
 {
     return database_run(store_database(store),
                         SQL("DELETE FROM network_parts WHERE name = ?", TEXT(name)), err);

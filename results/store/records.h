@@ -12,6 +12,7 @@
  *   scoring      {"metric", "maximized", "decides", "rows", "constant": {"loss", "metric"}}
  *   summary      the closing summary; absent while the search is unfinished
  *   diagnostics  from diagnostics_compute()
+ *   yardsticks   from yardsticks_measure(); it counts only beside a summary
  *
  * "decides" tells whether the metric picks the winners, and "rows" says in words which are scored.
  */
@@ -23,7 +24,7 @@ struct sql_column {
     struct sql_value value;
 };
 
-/* Adds a row to one of the tables of format_1.sql. `columns` ends with {0}; `id` may be NULL. */
+/* Adds a row to one of the tables of records. `columns` ends with {0}; `id` may be NULL. */
 adanet_status store_insert(struct store *store, const char *table, const struct sql_column *columns,
                            int64_t *id, adanet_error *err);
 
@@ -50,9 +51,9 @@ struct summary_record {
 adanet_status store_add_summary(struct store *store, const struct summary_record *record,
                                 adanet_error *err);
 
-/* The weights of the members in use, of any size. Reading an absent one is ADANET_ERR_DATA. */
-adanet_status store_put_network(struct store *store, const char *name, const struct buffer *bytes,
-                                adanet_error *err);
-adanet_status store_get_network(struct store *store, const char *name, struct buffer *out,
-                                adanet_error *err);
-adanet_status store_drop_network(struct store *store, const char *name, adanet_error *err);
+/* Bytes of any size, such as a member's weights. Reading absent ones is ADANET_ERR_DATA. */
+adanet_status store_put_blob(struct store *store, const char *name, const struct buffer *bytes,
+                             adanet_error *err);
+adanet_status blob_read(struct database *db, const char *name, struct buffer *out,
+                        adanet_error *err);
+adanet_status store_drop_blob(struct store *store, const char *name, adanet_error *err);

@@ -73,6 +73,7 @@ void events_tell_iteration(struct budget *budget, const struct iteration *iterat
     const struct leader *leader = &budget->progress->leader;
     cJSON *event = new_event(budget, "iteration", iteration->number, iteration->trial_count);
     json_add_text(event, "winner", leader->name);
+    json_add_text(event, "label", iteration->winner->label);
     json_add_bool(event, "improved", !iteration->winner->is_incumbent);
     json_add_number(event, "members", leader->ensemble.count);
     json_add_number(event, "adanet_loss", leader->loss + leader->penalty);

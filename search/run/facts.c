@@ -9,7 +9,7 @@
 #include "adanet/base/storage/hash.h"
 #include "search/config/origin.h"
 
-static void add_hash(cJSON *object, const char *key, uint64_t hash)
+void add_hash(cJSON *object, const char *key, uint64_t hash)
 {
     char text[17];
     (void)snprintf(text, sizeof text, "%016" PRIx64, hash);

@@ -16,3 +16,6 @@ adanet_status facts_check_same(const struct problem *problem, const struct run *
 
 /* Mixes the value's text into `hash`. */
 adanet_status hash_json(const cJSON *json, uint64_t *hash, adanet_error *err);
+
+/* Adds it as hexadecimal text. */
+void add_hash(cJSON *object, const char *key, uint64_t hash);

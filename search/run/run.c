@@ -5,6 +5,7 @@
 #include "adanet/base/files.h"
 #include "adanet/base/storage/output.h"
 #include "results/guard.h"
+#include "results/held_out.h"
 
 static adanet_status write_facts(struct store *store, const cJSON *facts, adanet_error *err)
 {
@@ -13,10 +14,19 @@ static adanet_status write_facts(struct store *store, const cJSON *facts, adanet
     return ADANET_OK;
 }
 
-adanet_status run_write_facts(struct run *run, const cJSON *facts, adanet_error *err)
+adanet_status run_write_ending(struct run *run, const cJSON *facts, const struct buffer *held_out,
+                               adanet_error *err)
 {
     TRY(json_is_whole(facts) ? store_begin(run->store, err) : fail_memory(err));
-    return store_end(run->store, write_facts(run->store, facts, err), err);
+    adanet_status status = write_facts(run->store, facts, err);
+    if (status == ADANET_OK && held_out->size > 0)
+        status = store_put_blob(run->store, OUT_OF_FOLD_BLOB, held_out, err);
+    return store_end(run->store, status, err);
+}
+
+adanet_status run_write_facts(struct run *run, const cJSON *facts, adanet_error *err)
+{
+    return run_write_ending(run, facts, &(struct buffer){0}, err);
 }
 
 static adanet_status replace_records(struct run *run, adanet_error *err)

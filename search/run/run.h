@@ -18,6 +18,10 @@ struct run {
 /* Commits each value of the object as a fact. */
 adanet_status run_write_facts(struct run *run, const cJSON *facts, adanet_error *err);
 
+/* The same, together with a struct out_of_fold unless those bytes are empty. */
+adanet_status run_write_ending(struct run *run, const cJSON *facts, const struct buffer *held_out,
+                               adanet_error *err);
+
 /* Replaces the model. A search that overwrites another changes nothing of that one until it gets
  * here, and then commits what it has recorded together with the model. */
 adanet_status run_write_model(struct run *run, const struct buffer *model, adanet_error *err);

@@ -180,7 +180,7 @@ static adanet_status load_ensemble(const struct problem *problem, struct store *
         return fail_memory(err);
     for (; known.count < state->networks.count; known.count++) {
         SCOPED(buffer_free) struct buffer bytes = {0};
-        TRY(store_get_network(store, state->networks.items[known.count], &bytes, err));
+        TRY(blob_read(store_database(store), state->networks.items[known.count], &bytes, err));
         TRY(member_decode(&problem->context, bytes.data, bytes.size, known.members, known.count,
                           &known.members[known.count], err));
     }

@@ -3,4 +3,5 @@ sources += files(
   'sample.c',
   'score.c',
   'shrink.c',
+  'slices.c',
 )

@@ -6,8 +6,8 @@
 
 #include "adanet/heads/metrics/thresholds.h"
 
-static struct predictions predictions_of(const struct problem *problem, const struct sample *sample,
-                                         const float *logits, const double *thresholds)
+struct predictions predictions_of(const struct problem *problem, const struct sample *sample,
+                                  const float *logits, const double *thresholds)
 {
     return (struct predictions){problem->objective, problem->dataset->encoder, logits,
                                 sample->labels, thresholds};
@@ -71,6 +71,16 @@ float *mixed_logits(const struct mixture *mixture, struct mixed mixed)
     return logits;
 }
 
+adanet_status ensemble_logits(const struct problem *problem, const struct ensemble *ensemble,
+                              const struct sample *sample, float **logits, adanet_error *err)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    struct mixed mixed;
+    TRY(mixed_fetch(problem, ensemble, sample, &arena, &mixed, err));
+    *logits = mixed_logits(ensemble->mixture, mixed);
+    return *logits ? ADANET_OK : fail_memory(err);
+}
+
 adanet_status score_thresholds(const struct problem *problem, const struct mixture *mixture,
                                struct mixed fitting, double *thresholds, adanet_error *err)
 {
@@ -93,7 +103,10 @@ adanet_status score_mixture(const struct problem *problem, const struct mixture 
     OWNED(free) float *logits = mixed_logits(mixture, judged);
     TRY(thresholds && logits ? score_thresholds(problem, mixture, fitting, thresholds, err)
                              : fail_memory(err));
-    return score_logits(problem, judged.sample, logits, thresholds, out, err);
+    TRY(score_logits(problem, judged.sample, logits, thresholds, out, err));
+    struct predictions predictions = predictions_of(problem, judged.sample, logits, thresholds);
+    return slices_score(problem, judged.sample, &predictions, problem->config.judging_metric,
+                        out->slices, err);
 }
 
 double score_value(const struct problem *problem, const struct score *score)

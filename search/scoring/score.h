@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "search/problem.h"
+#include "search/scoring/slices.h"
 
 /* NaN where there is no score. */
 struct score {
@@ -11,9 +11,13 @@ struct score {
     double metric;  /* the one that the search shows */
     cJSON *metrics; /* all that apply; its holder deletes it */
     double part_losses[MAX_FOLDS];
+    double slices[SLICE_COUNT]; /* only of a mixture: the judging metric, or else the loss */
 };
 
 #define NO_SCORE ((struct score){.loss = NAN, .penalty = NAN, .metric = NAN})
+
+struct predictions predictions_of(const struct problem *problem, const struct sample *sample,
+                                  const float *logits, const double *thresholds);
 
 /* Scores a sample's logits, with no penalty. `thresholds` may be NULL. */
 adanet_status score_logits(const struct problem *problem, const struct sample *sample,
@@ -49,3 +53,7 @@ adanet_status score_mixture(const struct problem *problem, const struct mixture 
 adanet_status mixed_fetch(const struct problem *problem, const struct ensemble *ensemble,
                           const struct sample *sample, struct arena *arena, struct mixed *out,
                           adanet_error *err);
+
+/* An ensemble's logits for a sample, on that thread too. Release them with free(). */
+adanet_status ensemble_logits(const struct problem *problem, const struct ensemble *ensemble,
+                              const struct sample *sample, float **logits, adanet_error *err);

@@ -41,6 +41,17 @@ static struct candidate *next_candidate(struct iteration *iteration, const char 
     return candidate;
 }
 
+/* "dnn_grow" or "all", and then any ensembler but the usual one. */
+static const char *label_of(const struct candidate *candidate, const struct member *newest,
+                            struct arena *arena)
+{
+    bool is_one = candidate->strategy != STRATEGY_ALL;
+    bool is_usual = strcmp(candidate->ensembler->label, "complexity_regularized") == 0;
+    return arena_printf(arena, "%s%s%s%s%s", is_one ? member_spec(newest)->name : "",
+                        is_one ? "_" : "", strategy_names[candidate->strategy], is_usual ? "" : "_",
+                        is_usual ? "" : candidate->ensembler->label);
+}
+
 static adanet_status add_candidate(struct iteration *iteration, const char *name,
                                    enum strategy strategy, const struct ensembler *ensembler,
                                    struct group group, adanet_error *err)
@@ -54,6 +65,9 @@ static adanet_status add_candidate(struct iteration *iteration, const char *name
                         name);
     }
     struct candidate *candidate = next_candidate(iteration, name, strategy, ensembler);
+    candidate->label = label_of(candidate, group.members[group.count - 1], &iteration->arena);
+    if (!candidate->label)
+        return fail_memory(err);
     TRY(ensemble_new(iteration->problem->objective, ensembler->mixture_weight_type, group.members,
                      group.count, &candidate->ensemble, err));
     return candidate_start_weights(iteration, candidate, err);

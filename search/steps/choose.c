@@ -103,16 +103,16 @@ static void explain_candidate(const struct iteration *iteration, struct candidat
         verdict_give(verdict, OUTCOME_TRAINED, "left out by %s",
                      problem->replay ? "the replay" : "force_grow");
     else if (adds_nothing(iteration, candidate))
-        verdict_give(verdict, OUTCOME_TRAINED, "lost: nothing new in it earned a weight");
+        verdict_give(verdict, OUTCOME_TRAINED, "nothing new in it earned a weight");
     else if (winner->is_incumbent && gains_by_luck(iteration, candidate))
         verdict_give(verdict, OUTCOME_TRAINED,
-                     "lost: after so many tries, a gain of %.2g on %s is no more than luck",
+                     "after so many tries, a gain of %.2g on %s is no more than luck",
                      fabs(own - best), winner->name);
     else if (!(score_cost(problem, &candidate->score) > score_cost(problem, &winner->score)))
         verdict_give(verdict, OUTCOME_TRAINED, "lost a tie on %s to %s", measure, winner->name);
     else
-        verdict_give(verdict, OUTCOME_TRAINED, "lost: its %s of %.6g is %.2g %s that of %s",
-                     measure, own, fabs(own - best), maximized ? "below" : "above", winner->name);
+        verdict_give(verdict, OUTCOME_TRAINED, "its %s of %.6g is %.2g %s that of %s", measure, own,
+                     fabs(own - best), maximized ? "below" : "above", winner->name);
 }
 
 static void explain_trial(const struct iteration *iteration, struct trial *trial)

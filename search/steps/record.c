@@ -8,6 +8,7 @@
 #include "search/run/state.h"
 #include "search/run/summaries.h"
 #include "search/steps/judge.h"
+#include "subnetworks/layers/rules.h"
 
 static adanet_status record_trial(struct iteration *iteration, const struct run *run,
                                   const struct trial *trial, const cJSON *report, adanet_error *err)
@@ -55,6 +56,39 @@ static adanet_status record_members(struct store *store, int64_t id,
         TRY(store_insert(store, "member_records", row, NULL, err));
     }
     return ADANET_OK;
+}
+
+/* The spec of its one new member, or NULL. */
+static const struct spec *lone_newcomer(const struct iteration *iteration,
+                                        const struct candidate *candidate)
+{
+    const struct spec *spec = NULL;
+    int count = 0;
+    for (int i = 0; i < iteration->trial_count; i++) {
+        if (candidate_holds(candidate, &iteration->trials[i]) && ++count == 1)
+            spec = member_spec(iteration->trials[i].member);
+    }
+    return count == 1 ? spec : NULL;
+}
+
+static adanet_status record_facts(const struct iteration *iteration, struct store *store,
+                                  int64_t id, const struct candidate *candidate, adanet_error *err)
+{
+    const struct spec *spec = lone_newcomer(iteration, candidate);
+    double depth = spec ? 0 : NAN, width = NAN;
+    for (int i = 0; spec && i < spec->layer_count - 1; i++) {
+        const struct layer *layer = &spec->layers[i];
+        if (rules_of(layer)->adds_depth)
+            width = ++depth == 1 || layer->units == width ? (double)layer->units : NAN;
+    }
+    OWNED(cJSON_Delete) cJSON *slices = cJSON_CreateArray();
+    for (int i = 0; candidate->score.metrics && i < SLICE_COUNT; i++)
+        json_add_number(slices, NULL, candidate->score.slices[i]);
+    const struct sql_column row[] = {
+        {"id", INTEGER(id)},        {"label", TEXT(candidate->label)}, {"new_depth", REAL(depth)},
+        {"new_width", REAL(width)}, {"slices", JSON(slices)},          {0},
+    };
+    return slices ? store_insert(store, "ensemble_facts", row, NULL, err) : fail_memory(err);
 }
 
 /* The previous winner competes again under its old name, in a record marked `incumbent`. */
@@ -106,6 +140,8 @@ static adanet_status record_candidate(struct iteration *iteration, const struct 
     int64_t id;
     TRY(store_insert(run->store, "ensemble_records", row, &id, err));
     TRY(record_members(run->store, id, ensemble, err));
+    if (!candidate->is_incumbent)
+        TRY(record_facts(iteration, run->store, id, candidate, err));
     return summaries_of_candidate(iteration, run, candidate, names.data, err);
 }
 
@@ -119,14 +155,14 @@ static adanet_status exchange_networks(const struct iteration *iteration, const 
     TRY(ensemble_closure(winner, &needed, &needed_count, err));
     for (int i = 0; i < old_count; i++) {
         if (member_position(needed, needed_count, old[i]) < 0)
-            TRY(store_drop_network(run->store, member_name(old[i]), err));
+            TRY(store_drop_blob(run->store, member_name(old[i]), err));
     }
     for (int i = 0; i < needed_count; i++) {
         if (member_position(old, old_count, needed[i]) >= 0)
             continue;
         SCOPED(buffer_free) struct buffer bytes = {0};
         TRY(member_encode(needed[i], &bytes, err));
-        TRY(store_put_network(run->store, member_name(needed[i]), &bytes, err));
+        TRY(store_put_blob(run->store, member_name(needed[i]), &bytes, err));
     }
     return ADANET_OK;
 }

@@ -41,11 +41,12 @@ class Leaderboard(CommandCase):
     def test_the_table_fits_and_uses_more_room_when_there_is_some(self):
         narrow = self.adanet("leaderboard", "run").stdout
         self.assert_fits(narrow, 80)
-        self.assertRegex(narrow, "architecture +adanet_loss +loss +penalty +rmse +params +time")
+        self.assertRegex(narrow, "architecture +adanet_loss +loss +penalty +rmse +params")
+        self.assertIn(" 1 kept + 1 layer of 8 ", narrow)
         self.assertEqual(len(re.findall(r"\* (final|won)", narrow)), 2)
         wide = self.on_terminal("leaderboard", "run", columns=170)
         self.assert_fits(wide, 170)
-        self.assertRegex(without_styles(wide), "name .* reason")
+        self.assertRegex(without_styles(wide), "name .* time .* reason")
 
     def test_twins_keep_their_architecture_and_are_said_to_tie(self):
         name = "a_name_too_long_for_its_column"
@@ -55,9 +56,11 @@ class Leaderboard(CommandCase):
         rows = self.json("leaderboard", "twins", "--iteration", "1")
         self.assertEqual([row["outcome"] for row in rows], ["final", "tied"])
         narrow = self.adanet("leaderboard", "twins").stdout
-        self.assertRegex(narrow, r" 1 \+ 1x8 relu +\d.* final\n.* 1 \+ 1x8 relu \(all\) .* tied\n")
+        self.assertRegex(
+            narrow, r" 1 kept \+ 1 layer of 8 .* final\n=2 .* 1 kept \+ 1 layer of 8 \(a.* tied\n"
+        )
         wide = self.adanet("leaderboard", "twins", env={"COLUMNS": "140"}).stdout
-        self.assertRegex(wide, r" t1_all +1 \+ 1x8 relu +\d")
+        self.assertRegex(wide, r" t1_all +1 kept \+ 1 layer of 8 +\d")
         self.assert_fits(wide, 140)
 
     def test_a_wide_table_gives_the_margin_of_a_defeat(self):

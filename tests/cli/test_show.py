@@ -28,8 +28,7 @@ class Show(CommandCase):
     def test_a_candidate_by_rank_or_name(self):
         last = self.json("leaderboard", "run")[-1]
         text = self.adanet("show", "run", last["name"]).stdout
-        reason = last["reason"].removeprefix("lost: ").replace("_complexity_regularized", "")
-        self.assertIn(reason, " ".join(text.split()))
+        self.assertIn(last["reason"], " ".join(text.split()))
         self.assertRegex(text, r"fold +loss\n +0 .*\n +1 ")
         self.assert_fits(text, 80)
         for name in (str(last["rank"]), last["name"].removesuffix("_complexity_regularized")):

@@ -163,7 +163,12 @@ static adanet_status add_ensemble(struct store *store, int iteration, int born, 
         };
         TRY(store_insert(store, "member_records", member, NULL, &test_error));
     }
-    return incumbent ? ADANET_OK : add_ensemble_summaries(store, name, iteration, loss);
+    const struct sql_column facts[] = {
+        {"id", INTEGER(id)}, {"label", TEXT(quoted("net%d_grow", k))}, {0}};
+    if (incumbent)
+        return ADANET_OK;
+    TRY(store_insert(store, "ensemble_facts", facts, NULL, &test_error));
+    return add_ensemble_summaries(store, name, iteration, loss);
 }
 
 static adanet_status add_generator_summaries(struct store *store, int iteration)

@@ -167,7 +167,7 @@ static struct buffer noise(size_t size)
 static adanet_status put_network(struct store *store, const char *name, const struct buffer *bytes)
 {
     TRY(store_begin(store, &test_error));
-    return store_end(store, store_put_network(store, name, bytes, &test_error), &test_error);
+    return store_end(store, store_put_blob(store, name, bytes, &test_error), &test_error);
 }
 
 static void a_run_resumes_and_ends_as_one_movable_file(void **journal)
@@ -237,7 +237,7 @@ static void kill_a_search(const char *run)
         struct store *store = open_store(run, false);
         struct buffer bytes = noise(3 << 20);
         if (fixture_start(store) || fixture_write_iteration(store, 0, SUBNETWORKS) ||
-            store_begin(store, NULL) || store_put_network(store, "lost", &bytes, NULL))
+            store_begin(store, NULL) || store_put_blob(store, "lost", &bytes, NULL))
             _exit(1);
         (void)raise(SIGKILL);
     }
@@ -257,7 +257,7 @@ static void a_killed_run_opens_and_resumes(void **journal)
 
     struct store *store = open_store(run, false);
     struct buffer bytes = {0};
-    assert_refused(store_get_network(store, "lost", &bytes, &test_error), ADANET_ERR_DATA,
+    assert_refused(blob_read(store_database(store), "lost", &bytes, &test_error), ADANET_ERR_DATA,
                    "missing");
     assert_ok(fixture_write_iteration(store, 1, SUBNETWORKS));
     store_close(store);
@@ -436,7 +436,7 @@ static void networks_come_back_whole_and_free_their_room(void **journal)
         struct buffer bytes = noise(sizes[i]);
         struct buffer read = {0};
         assert_ok(put_network(store, "net", &bytes));
-        assert_ok(store_get_network(store, "net", &read, &test_error));
+        assert_ok(blob_read(store_database(store), "net", &read, &test_error));
         assert_int_equal(read.size, bytes.size);
         assert_memory_equal(read.data, bytes.data, bytes.size);
         buffer_free(&bytes);
@@ -448,10 +448,11 @@ static void networks_come_back_whole_and_free_their_room(void **journal)
     sqlite3_close(client(run, "UPDATE network_parts SET bytes = zeroblob(5) WHERE part = 2"));
     store = open_store(run, false);
     struct buffer read = {0};
-    assert_refused(store_get_network(store, "net", &read, &test_error), ADANET_ERR_DATA, "altered");
+    assert_refused(blob_read(store_database(store), "net", &read, &test_error), ADANET_ERR_DATA,
+                   "altered");
     buffer_free(&read);
     assert_ok(store_begin(store, &test_error));
-    assert_ok(store_end(store, store_drop_network(store, "net", &test_error), &test_error));
+    assert_ok(store_end(store, store_drop_blob(store, "net", &test_error), &test_error));
     store_close(store);
     assert_true(size_of(in(run, STORE_FILE_NAME)) < 1 << 18);
 }
