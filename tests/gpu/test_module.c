@@ -132,9 +132,13 @@ static void test_a_search_batches_its_folds(void **state)
     search_with("'device': 'cuda', 'batch_folds': false");
     long apart = stand_in.products;
     assert_int_equal(stand_in.batched_products, 0);
-    search_with("'device': 'cuda'");
+    search_with("'device': 'cuda', 'early_stopping': false");
     assert_int_equal(stand_in.batched_products, PRODUCTS);
     assert_int_equal(stand_in.products, apart - (FOLDS - 1) * PRODUCTS);
+    /* The other folds wait for the guide, which tells them where to stop. */
+    search_with("'device': 'cuda'");
+    assert_int_equal(stand_in.batched_products, PRODUCTS);
+    assert_int_equal(stand_in.products, apart - (FOLDS - 2) * PRODUCTS);
 }
 
 static void test_each_placement_uses_its_devices(void **state)
