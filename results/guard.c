@@ -34,7 +34,10 @@ static const struct {
 
 static bool belongs_to_search(enum file_kind kind)
 {
-    return kind >= FILE_DATABASE;
+    for (size_t i = 0; i < COUNT_OF(run_files); i++)
+        if (run_files[i].kind == kind)
+            return true;
+    return false;
 }
 
 static bool is_journal(enum file_kind kind)

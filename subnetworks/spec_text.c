@@ -55,6 +55,17 @@ static const char *word_for(const struct layer *layer)
     return !rules->shows_word || rules->shows_word(layer) ? rules->word : NULL;
 }
 
+static bool is_first_with_its_word(const struct spec *spec, int position)
+{
+    const char *word = word_for(&spec->layers[position]);
+    for (int i = 0; word && i < position; i++) {
+        const char *earlier = word_for(&spec->layers[i]);
+        if (earlier && strcmp(earlier, word) == 0)
+            return false;
+    }
+    return word;
+}
+
 /* "3x128", "10-20-10" or "linear". */
 static void add_widths(const struct spec *spec, struct buffer *text)
 {
@@ -87,11 +98,9 @@ const char *spec_summarize(const struct spec *spec, struct arena *arena)
         forest_summarize(&spec->layers[spec->layer_count - 1].forest, &text);
     else
         add_widths(spec, &text);
-    for (int i = 0; i < spec->layer_count && !text.failed; i++) {
-        const char *word = word_for(&spec->layers[i]);
-        if (word && !strstr(text.data, word))
-            buffer_printf(&text, " %s", word);
-    }
+    for (int i = 0; i < spec->layer_count; i++)
+        if (is_first_with_its_word(spec, i))
+            buffer_printf(&text, " %s", word_for(&spec->layers[i]));
     if (spec->recipe.target_transform == TRANSFORM_LOG)
         buffer_add_text(&text, " log");
     if (spec->recipe.fit != FIT_OWN)

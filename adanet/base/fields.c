@@ -126,11 +126,14 @@ static adanet_status read_numbers(const struct slot *slot, const cJSON *value, a
 
 static adanet_status read_object(const struct slot *slot, const cJSON *value, adanet_error *err)
 {
-    char key[] = "name";
-    cJSON name = {.type = cJSON_String, .string = key, .valuestring = value->valuestring};
-    const cJSON named = {.type = cJSON_Object, .child = &name};
-    return fields_read(slot->field->fields, cJSON_IsString(value) ? &named : value, slot->path,
-                       slot->arena, slot->out, err);
+    const struct field *fields = slot->field->fields;
+    if (!cJSON_IsString(value))
+        return fields_read(fields, value, slot->path, slot->arena, slot->out, err);
+    OWNED(cJSON_Delete) cJSON *named = cJSON_CreateObject();
+    json_add_text(named, "name", value->valuestring);
+    if (!json_is_whole(named))
+        return fail_memory(err);
+    return fields_read(fields, named, slot->path, slot->arena, slot->out, err);
 }
 
 static adanet_status read_value(const struct slot *slot, const cJSON *value, adanet_error *err)
