@@ -196,11 +196,7 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
         {.title = "#", .right = true},
         {.title = "it", .right = true},
         {.title = "name", .shortest = 20},
-        {.title = "architecture",
-         .shortest = single  ? 12
-                     : named ? 22
-                             : 19,
-         .keeps_end = single},
+        {.title = "architecture", .shortest = single ? 12 : 23, .keeps_end = single},
         {.title = "adanet_loss", .right = true},
         {.title = "loss", .right = true, .spare = single ? 0 : 1},
         {.title = single ? "complexity" : "penalty", .right = true, .spare = single ? 2 : 0},
