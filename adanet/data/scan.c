@@ -117,7 +117,7 @@ adanet_status scan_open(const struct scan_request *request, struct scan **out, a
 static bool has_conventions(const struct scan *scan, int column)
 {
     const struct table_column *own = &scan->request.encoder->columns[column];
-    return own->role <= ROLE_WEIGHT && own->type != COLUMN_CATEGORICAL &&
+    return role_is_read_in_new_rows(own->role) && own->type != COLUMN_CATEGORICAL &&
            scan->loader.binding.positions[column] >= 0;
 }
 

@@ -182,6 +182,46 @@ static enum column_type infer_type(const struct survey *survey, int c, bool *cha
     return COLUMN_DATETIME;
 }
 
+/* Whether every column that may hold the number has it as its sentinel, and several do. */
+static bool is_sentinel_throughout(const struct survey *survey, double number)
+{
+    enum { SEVERAL = 3 };
+    int count = 0;
+    for (int c = 0; c < survey->column_count; c++) {
+        const struct column *column = &survey->columns[c];
+        const struct summary *values = column->found.parts;
+        if (column->type != COLUMN_NUMERIC || number < values->least || number > values->greatest)
+            continue;
+        if (column->type_given || summary_sentinel(values) != number)
+            return false;
+        count++;
+    }
+    return count >= SEVERAL;
+}
+
+/* A sentinel in a target alone is refused as doubtful. One that inputs have too leaves no doubt,
+ * unless it is as ordinary a number as -1 or 99. True if there is a new spelling of missing. */
+static bool adopt_sentinel(struct survey *survey)
+{
+    const struct column *target = survey->target_count ? &survey->columns[*survey->targets] : NULL;
+    if (!target || target->type != COLUMN_NUMERIC || survey_is_format_1(survey))
+        return false;
+    double sentinel = summary_sentinel(target->found.parts);
+    if (!(fabs(sentinel) >= 100) || !is_sentinel_throughout(survey, sentinel))
+        return false;
+    char scratch[NUMBER_TEXT_SIZE];
+    const char *text = text_of_double(sentinel, scratch);
+    struct missing_values *missing = &survey->options.conventions.missing;
+    *missing = missing_values_join(missing->texts, (struct text_list){&text, 1}, &survey->arena);
+    for (int c = 0; c < survey->column_count; c++)
+        survey->columns[c].conventions.missing = *missing;
+    observer_tell(survey->observer, ADANET_WARNING,
+                  "%s stands far from the other values of target '%s' and of several inputs, so it "
+                  "is read as missing; name the target with --numeric if it is real",
+                  text, SHOWN(target));
+    return true;
+}
+
 /* Decides by the latest findings, and tells whether they were gathered under other decisions. */
 static bool decide(struct survey *survey)
 {
@@ -278,6 +318,8 @@ adanet_status schema_infer(struct survey *survey, adanet_error *err)
     TRY(survey_run(survey, true, err));
     for (int more = 0; more < MOST_MORE_PASSES && decide(survey); more++)
         TRY(survey_run(survey, true, err));
+    if (adopt_sentinel(survey))
+        TRY(survey->arena.failed ? fail_memory(err) : survey_run(survey, true, err));
 
     for (int c = 0; c < survey->column_count; c++)
         explain_type(&survey->columns[c], reader_declared(survey->source.readers, c));

@@ -37,7 +37,8 @@ static bool is_named_like_an_identifier(const struct column *column)
                                         "rownames", "#",   "row.names", NULL};
     static const char *const sure[] = {"id", "key", NULL};
     static const char *const likely[] = {"no", "nr", "code", NULL};
-    static const char *const possible[] = {"number", "num", "serial", "sku", "phone", NULL};
+    static const char *const possible[] = {"number",  "num", "serial", "sku",        "phone",
+                                           "account", "ssn", "isbn",   "identifier", NULL};
     struct span name = span_of(column->name), rest = name;
     struct span first = span_take_word(&rest), last = first;
     for (struct span word; (word = span_take_word(&rest)).size > 0;)

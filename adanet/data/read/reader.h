@@ -18,7 +18,8 @@ struct block {
     adanet_value *cells; /* rows x the reader's columns */
     size_t *lines;       /* where each row starts */
     size_t rows;
-    size_t bytes; /* of the file, where rows are added one by one */
+    bool is_first; /* of a delimited file */
+    size_t bytes;  /* of the file, where rows are added one by one */
     size_t cell_capacity, line_capacity;
     struct arena texts;
 };
@@ -69,6 +70,7 @@ struct reader {
     bool is_in_header;     /* of a file that was joined on */
     bool keeps_empty_rows; /* a row of nothing but delimiters is a row of missing values */
     size_t empty_rows;     /* how many of those were left out */
+    int subtotal_lead;     /* rows labelled as totals that add up, less those that do not */
 };
 
 struct format {

@@ -160,18 +160,26 @@ static char compact_mark(const char *text, size_t at)
     return (char)((at == 11 || at == 13) && strspn(text + at - 2, "0123456789") > 2 ? ':' : 0);
 }
 
+/* The size of a zone's name after a time, such as " EST" or "[Europe/Paris]"; else 0. */
+static size_t zone_name_size(const char *text, size_t at)
+{
+    if ((text[at] != '[' && text[at] != ' ') || !memchr(text, ':', at))
+        return 0;
+    if (text[at] == '[')
+        return strlen(text + at);
+    size_t size = 1 + strspn(text + at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return size >= 4 && size <= 5 && text[at + size - 1] == 'T' ? size : 0;
+}
+
 /* Writes a number or a date in the plainest way: in ASCII, with every mark, and without a zone's
- * name such as EST. Empty if that changes nothing. */
+ * name. Empty if that changes nothing. */
 static struct span respell(struct span text, char out[LONGEST_RESPELLED + COMPACT_MARKS])
 {
     bool is_date = strstr(text.text, "\u5e74") && strstr(text.text, "\u6708");
     bool is_compact =
         text.size > 12 && strspn(text.text, "0123456789") == 8 && strchr("T _", text.text[8]);
-    const char *zone = memrchr(text.text, ' ', text.size);
     size_t end = text.size, size = 0;
-    if (zone && strchr(text.text, ':') && text.text[end - 1] == 'T' && text.text + end - zone <= 5)
-        end = (size_t)(zone - text.text);
-    for (size_t at = 0; at < end && end < LONGEST_RESPELLED;) {
+    for (size_t at = 0; end < LONGEST_RESPELLED && (at += zone_name_size(text.text, at)) < end;) {
         utf8proc_int32_t code = 0;
         utf8proc_ssize_t taken =
             utf8proc_iterate((const uint8_t *)text.text + at, (utf8proc_ssize_t)(end - at), &code);

@@ -124,7 +124,10 @@ static void test_subtotals_are_refused_wherever_they_stand(void **state)
             buffer_printf(&text, "u,%d,1\nv,3,%d\nw%d total,%d,%d\n", 9 * group, group, group,
                           9 * group + 3, group + 1);
         buffer_add_text(&text, endings[i / 2]);
-        assert_refused(load(text.data, TARGET), ADANET_ERR_DATA, "this is a subtotal");
+        assert_refused(load(text.data, TARGET), ADANET_ERR_DATA,
+                       i / 2 ? "this is a subtotal" : "total");
+        assert_refused(load(text.data, TARGET ", 'footer_rows': 1"), ADANET_ERR_DATA,
+                       "line 4: this is a subtotal");
         if (i / 2 < 2) {
             assert_ok(load(text.data, TARGET ", 'footer_rows': 0"));
             assert_int_equal(loaded->rows.count, rows + i / 2);
@@ -133,6 +136,27 @@ static void test_subtotals_are_refused_wherever_they_stand(void **state)
     }
     assert_refused(load(table(HEADER, 60, "Total,270,120\nr1,2,3\n"), TARGET), ADANET_ERR_DATA,
                    "line 62: this is a subtotal");
+}
+
+static void test_subtotals_are_found_far_from_the_ends(void **state)
+{
+    (void)state;
+    static const char *const middles[] = {"North Total,150000,20000", "SUBTOTAL,150000,20000",
+                                          "Total Recall,9,1"};
+    for (size_t i = 0; i < COUNT_OF(middles); i++) {
+        struct buffer text = {0};
+        buffer_add_text(&text, HEADER "\n");
+        for (int row = 0; row < 60000; row++) {
+            if (row == 30000)
+                buffer_printf(&text, "%s\n", middles[i]);
+            buffer_printf(&text, "r%d,%d,%d\n", row % 7, row % 11, row % 3 > 0);
+        }
+        if (i < 2)
+            assert_refused(load(text.data, TARGET), ADANET_ERR_DATA, "30002: this is a subtotal");
+        else
+            assert_ok(load(text.data, TARGET));
+        buffer_free(&text);
+    }
 }
 
 static void test_joined_files_may_repeat_their_units(void **state)
@@ -224,6 +248,7 @@ int run_margin_tests(void)
         cmocka_unit_test(test_totals_end_a_long_table),
         cmocka_unit_test(test_a_doubtful_row_is_refused_and_a_flag_settles_it),
         cmocka_unit_test(test_subtotals_are_refused_wherever_they_stand),
+        cmocka_unit_test(test_subtotals_are_found_far_from_the_ends),
         cmocka_unit_test(test_joined_files_may_repeat_their_units),
         cmocka_unit_test(test_odd_rows_stay),
         cmocka_unit_test(test_random_rows_are_never_left_out),

@@ -97,10 +97,14 @@ static void test_other_ways_to_write_a_unit(void **state)
 static void test_other_ways_to_write_a_date(void **state)
 {
     (void)state;
-    static const char *const rows[] = {
-        "at\n20210314T1830\n",           "at\n20210314T183000+0900\n",
-        "at\n20210314 18:30\n",          "at\n2021\u5e743\u670814\u65e5 18:30\n",
-        "at\n2021-03-14 18:30:00 EST\n", "at\nMarch 14 2021 6:30 PM CEST\n"};
+    static const char *const rows[] = {"at\n20210314T1830\n",
+                                       "at\n20210314T183000+0900\n",
+                                       "at\n20210314 18:30\n",
+                                       "at\n2021\u5e743\u670814\u65e5 18:30\n",
+                                       "at\n2021-03-14 18:30:00 EST\n",
+                                       "at\nMarch 14 2021 6:30 PM CEST\n",
+                                       "at\nSun Mar 14 18:30:00 PST 2021\n",
+                                       "at\n2021-03-14T18:30+01:00[Europe/Paris]\n"};
     assert_ok(load(rows_of("at,y", 40, "2021-03-1{7} 1{9}:00,{?}"), TARGET));
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         assert_near(read_anew(rows[i], "at.day", false), 14, 1e-5);
@@ -109,6 +113,21 @@ static void test_other_ways_to_write_a_date(void **state)
     assert_true(isnan(read_anew("at\n20210314T1830\n2021-03-14\n", "at.day", true)));
     assert_ok(load(rows_of("days_since_date,y", 40, "4426{9},{?}"), TARGET));
     assert_string_equal(type_of("days_since_date"), "numeric");
+}
+
+static void test_a_sentinel_throughout_the_table_is_missing(void **state)
+{
+    (void)state;
+    const char *const layouts[] = {"{7}.5,{9},{5},1{11}.5\n-200,-200,{5},2{11}.5\n{7},{9},{5},-200",
+                                   "{7}.5,{9},{5},1{11}.5\n{7},{9},{5},2{11}.5\n{7},{9},{5},-200",
+                                   "{7}.5,{9},-{9}00,1{11}.5\n-200,-200,1,2.5\n{7},{9},-901,-200"};
+    assert_ok(load(rows_of("a,b,c,y", 90, layouts[0]), TARGET));
+    assert_non_null(strstr(heard(), "-200 stands far from the other values of target 'y'"));
+    assert_int_equal(loaded->rows.count, 180);
+    assert_true(isnan(read_anew("a,b,c\n-200,1,1\n", "a", false)));
+    for (size_t i = 1; i < COUNT_OF(layouts); i++)
+        assert_refused(load(rows_of("a,b,c,y", 90, layouts[i]), TARGET), ADANET_ERR_DATA,
+                       "--missing=-200");
 }
 
 static void test_a_column_has_one_unit(void **state)
@@ -233,6 +252,7 @@ int run_value_tests(void)
         cmocka_unit_test(test_a_doubtful_name_needs_values_like_identifiers),
         cmocka_unit_test(test_other_ways_to_write_a_unit),
         cmocka_unit_test(test_other_ways_to_write_a_date),
+        cmocka_unit_test(test_a_sentinel_throughout_the_table_is_missing),
         cmocka_unit_test(test_a_column_has_one_unit),
         cmocka_unit_test(test_units_are_never_mixed),
         cmocka_unit_test(test_digits_of_any_script),

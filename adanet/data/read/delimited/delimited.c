@@ -137,15 +137,6 @@ static adanet_status count_margin(struct reader *reader, struct record_sample *s
     if (first + margin.count > sample->count)
         return fail(err, ADANET_ERR_DATA, "%s: %s %d is too many for this file", reader->input.name,
                     edge.flag, edge.given);
-    bool keeps_all = edge.given == edge.least || reader->expected->options->footer_rows == 0;
-    const struct record *subtotal =
-        keeps_all ? NULL : margin_find_subtotal(reader, sample, first + margin.count, is_whole);
-    if (subtotal) {
-        reader->line = subtotal->line;
-        return reader_fail(
-            reader, err,
-            "this is a subtotal; remove all such rows, or give --footer-rows 0 to keep them");
-    }
     if (margin.verdict == VERDICT_ROW)
         return ADANET_OK;
     const struct record *inmost = &sample->records[first + margin.count - 1];
@@ -386,6 +377,20 @@ static adanet_status split_window(struct reader *reader, size_t reserve, adanet_
     }
 }
 
+/* Far from the ends, only a window that spells the word is worth a look at each row. */
+static adanet_status check_subtotals(struct reader *reader, const char *window, adanet_error *err)
+{
+    bool is_suspect = reader->block.is_first || reader->stream.ended || strstr(window, "otal") ||
+                      strstr(window, "OTAL");
+    const size_t *line = is_suspect ? margin_find_subtotal(reader) : NULL;
+    if (!line)
+        return ADANET_OK;
+    reader->line = *line;
+    return reader_fail(reader, err,
+                       "this is a subtotal; remove all such rows, count the last ones with "
+                       "--footer-rows, or give --footer-rows 0 to keep them");
+}
+
 static adanet_status read_rows(struct reader *reader, adanet_error *err)
 {
     struct stream *stream = &reader->stream;
@@ -393,12 +398,17 @@ static adanet_status read_rows(struct reader *reader, adanet_error *err)
     struct block *block = &reader->block;
     size_t window = MAX(WINDOW_BYTES, WINDOW_BYTES_PER_COLUMN * reader->names.count);
     size_t reserve = window / 4;
+    bool seeks_subtotals = !reader->footer_line && reader->expected->options->footer_rows != 0;
+    block->is_first = reader->line == reader->data_line;
     do {
         size_t line = reader->line;
         TRY(stream_fill(stream, window + reserve, err));
+        const char *text = stream->data;
         if (stream->ended && !reader->footer_line)
             TRY(find_footer(reader, err));
         TRY(split_window(reader, stream->ended ? 0 : reserve, err));
+        if (seeks_subtotals)
+            TRY(check_subtotals(reader, text, err));
         if (reader->line == line && !stream->ended)
             TRY(reader_widen(reader, err));
     } while (block->rows == 0 && stream->size + !stream->ended > 0);

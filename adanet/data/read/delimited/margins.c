@@ -5,6 +5,7 @@
 enum {
     FEW_LEVELS = 12,
     LABEL_COLUMNS = 8, /* a subtotal has its label in one of the first */
+    TELLING_LEAD = 32, /* so many more labels that are no subtotals show that none is */
 };
 
 static const char *const MEAN_WORDS[] = {"average", "avg", "mean", "median", NULL};
@@ -153,15 +154,15 @@ static bool has_gap(const struct record_sample *sample, size_t record)
 static enum row_verdict judge_totals(const struct judge *judge)
 {
     const struct signs *signs = &judge->signs;
-    bool adds_up = 2 * signs->sums > signs->values;
+    bool has_sums = 2 * signs->sums > signs->values;
     if (signs->fitting > 0)
-        return adds_up && signs->mentions_total ? VERDICT_DOUBTFUL : VERDICT_ROW;
+        return has_sums && signs->mentions_total ? VERDICT_DOUBTFUL : VERDICT_ROW;
     if (signs->mentions_total ? signs->sums > 0 && signs->end == judge->sample->count
-                              : adds_up && judge->is_whole && signs->sums > 1)
+                              : has_sums && judge->is_whole && signs->sums > 1)
         return VERDICT_NO_ROW;
     bool has_telling_rows = judge->sample->count > judge->record + TELLING_ROWS;
-    return adds_up || (signs->is_named_summary && has_telling_rows) ? VERDICT_DOUBTFUL
-                                                                    : VERDICT_ROW;
+    return has_sums || (signs->is_named_summary && has_telling_rows) ? VERDICT_DOUBTFUL
+                                                                     : VERDICT_ROW;
 }
 
 static enum row_verdict judge_words(const struct judge *judge)
@@ -224,25 +225,48 @@ struct margin margin_find(const struct reader *reader, const struct record_sampl
     return margin;
 }
 
-const struct record *margin_find_subtotal(const struct reader *reader,
-                                          const struct record_sample *sample, size_t first,
-                                          bool is_whole)
+static bool is_labelled_total(const adanet_value *cells, size_t count)
 {
-    struct judge judge = judge_from(reader, sample, first, is_whole);
-    const struct record *found = NULL;
-    int lead = 0; /* labelled records that add up, less those that do not */
-    for (; judge.record < sample->count; judge.record++) {
-        bool is_labelled = false;
-        for (size_t i = 0; i < MIN(sample->records[judge.record].count, LABEL_COLUMNS); i++)
-            is_labelled |= mentions_total(cell_of(sample, judge.record, i));
-        /* Near the inner end too few rows are in sight to judge a sum by. */
-        if (!is_labelled || (!is_whole && judge.record + TELLING_ROWS >= sample->count))
+    for (size_t i = 0; i < MIN(count, LABEL_COLUMNS); i++)
+        if (mentions_total(&cells[i]))
+            return true;
+    return false;
+}
+
+/* Whether a row of the block adds up those above it, or those below. */
+static bool adds_up(struct reader *reader, size_t row, bool looks_up)
+{
+    const struct block *block = &reader->block;
+    size_t width = reader->names.count, rows = looks_up ? row + 1 : block->rows - row;
+    struct record_sample sample = {
+        .tokenizer = &reader->tokenizer, .count = MIN(rows, SAMPLE_RECORDS), .width = width};
+    for (size_t r = 0; r < sample.count; r++)
+        sample.records[r] =
+            (struct record){.first = (looks_up ? row - r : row + r) * width, .count = width};
+    bool is_whole = rows == sample.count && (looks_up ? block->is_first : reader->stream.ended);
+    struct judge judge = judge_from(reader, &sample, 0, is_whole);
+    gather_signs(&judge);
+    /* A large row may well outweigh a few others. */
+    return 2 * judge.signs.sums > judge.signs.values &&
+           (is_whole || judge.signs.end < sample.count || rows > 3 * TELLING_ROWS);
+}
+
+const size_t *margin_find_subtotal(struct reader *reader)
+{
+    const struct block *block = &reader->block;
+    size_t width = reader->names.count;
+    bool keeps_top = reader->expected->options->header_rows == 1;
+    const size_t *found = NULL;
+    if (block->is_first)
+        reader->subtotal_lead = 0;
+    for (size_t row = 0; row < block->rows && reader->subtotal_lead > -TELLING_LEAD; row++) {
+        if (!is_labelled_total(reader->tokenizer.cells + row * width, width))
             continue;
-        gather_signs(&judge);
-        bool adds_up = 2 * judge.signs.sums > judge.signs.values;
-        lead += adds_up ? 1 : -1;
-        if (adds_up && !found)
-            found = &sample->records[judge.record];
+        bool is_subtotal =
+            adds_up(reader, row, true) || (!keeps_top && adds_up(reader, row, false));
+        reader->subtotal_lead += is_subtotal ? 1 : -1;
+        if (is_subtotal && !found)
+            found = &block->lines[row];
     }
-    return lead > 0 ? found : NULL;
+    return reader->subtotal_lead > 0 ? found : NULL;
 }

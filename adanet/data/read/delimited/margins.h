@@ -21,8 +21,6 @@ struct margin {
 struct margin margin_find(const struct reader *reader, const struct record_sample *sample,
                           size_t first, bool is_whole);
 
-/* The first record from `first` inwards that adds up the rows next to it, if most of those that are
- * labelled as totals do; else NULL. */
-const struct record *margin_find_subtotal(const struct reader *reader,
-                                          const struct record_sample *sample, size_t first,
-                                          bool is_whole);
+/* The line of the block's first row that adds up the rows next to it, if most of those that were
+ * labelled as totals so far do; else NULL. The block's cells are still the tokenizer's. */
+const size_t *margin_find_subtotal(struct reader *reader);
