@@ -12,7 +12,7 @@
 
 size_t adanet_model_input_count(const adanet_model *model)
 {
-    return model ? (size_t)model->encoder->input_count : 0;
+    return model ? (size_t)model->encoder->given_count : 0;
 }
 
 const char *adanet_model_input_name(const adanet_model *model, size_t input)
@@ -83,6 +83,8 @@ adanet_status adanet_predictor_new(const adanet_model *model, const char *option
         .numbers = ARENA_NEW(arena, float, rows * encoder->number_count),
         .codes = ARENA_NEW(arena, uint32_t, rows * encoder->category_count),
     };
+    if (encoder->given_count > encoder->input_count)
+        predictor->block.frames = ARENA_NEW(arena, struct row_frame, rows);
     predictor->logits = ARENA_NEW(arena, float, rows * model->objective->logit_count);
     if (arena->failed)
         return fail_memory(err);
@@ -101,7 +103,7 @@ static adanet_status predict_block(adanet_predictor *predictor, const adanet_val
     TRY(model_runner_logits(predictor->runner, block, ALL_FOLDS, predictor->logits, err));
     size_t width = (size_t)model->context.objective->logit_count;
     for (size_t row = 0; row < rows; row++)
-        outputs_compute(model, predictor->outputs, predictor->logits + row * width,
+        outputs_compute(model, predictor->outputs, block, row, predictor->logits + row * width,
                         outputs + row * predictor->outputs->count);
     return ADANET_OK;
 }
@@ -112,7 +114,7 @@ adanet_status adanet_predict(adanet_predictor *predictor, const adanet_value *va
     USE_C_LOCALE;
     if (!predictor || (rows > 0 && (!values || !outputs)))
         return fail_null(err, __func__);
-    size_t input_count = (size_t)predictor->view.model.context.encoder->input_count;
+    size_t input_count = (size_t)predictor->view.model.context.encoder->given_count;
     for (size_t first = 0; first < rows; first += MODEL_BLOCK_ROWS) {
         adanet_status status = predict_block(predictor, values + first * input_count,
                                              MIN(rows - first, (size_t)MODEL_BLOCK_ROWS),

@@ -135,6 +135,8 @@ static adanet_status check_value(const struct given_flag *given, adanet_error *e
     const struct flag *flag = given->flag;
     if (wanted[flag->type] && isnan(read_number(given)))
         return misuse(err, "--%s takes %s, not '%s'", flag->name, wanted[flag->type], given->text);
+    if (flag->type == FLAG_NUMBERS && !*given->text)
+        return misuse(err, "--%s needs numbers between commas, but its value is empty", flag->name);
     if (names_a_file(flag) && !*given->text)
         return misuse(err, "--%s needs a path, but its value is empty", flag->name);
     return flag->choices ? check_choice(given, err) : ADANET_OK;
@@ -235,8 +237,14 @@ static cJSON *list_for(const struct arguments *arguments, const struct flag *fla
             json_add_text(list, NULL, rest);
             continue;
         }
-        while (rest && *rest)
-            json_add_text(list, NULL, next_part(&rest, ','));
+        while (rest && *rest) {
+            struct given_flag part = {.flag = flag, .text = next_part(&rest, ',')};
+            /* What is no number is left for the library to refuse. */
+            if (flag->type == FLAG_NUMBERS && !isnan(read_number(&part)))
+                json_add_number(list, NULL, read_number(&part));
+            else
+                json_add_text(list, NULL, part.text);
+        }
     }
     return list;
 }
@@ -251,6 +259,7 @@ static cJSON *value_for(const struct arguments *arguments, const struct given_fl
     case FLAG_NUMBER:
     case FLAG_AMOUNT:
         return cJSON_CreateNumber(read_number(given));
+    case FLAG_NUMBERS:
     case FLAG_EACH:
     case FLAG_LIST:
         return list_for(arguments, given->flag);

@@ -6,16 +6,17 @@
 #include "cli/json.h"
 
 enum flag_type {
-    FLAG_ON,     /* takes no value, and sets its key to true */
-    FLAG_OFF,    /* likewise, to false */
-    FLAG_TEXT,   /* any text, or one of `choices` where there are some */
-    FLAG_INPUT,  /* a path to read */
-    FLAG_OUTPUT, /* a path to write */
-    FLAG_WHOLE,  /* a whole number, zero or more */
-    FLAG_NUMBER, /* any number, zero or more */
-    FLAG_AMOUNT, /* the same, which k, M, G or T may follow */
-    FLAG_EACH,   /* text that may repeat, making a list */
-    FLAG_LIST,   /* the same, also split at commas */
+    FLAG_ON,      /* takes no value, and sets its key to true */
+    FLAG_OFF,     /* likewise, to false */
+    FLAG_TEXT,    /* any text, or one of `choices` where there are some */
+    FLAG_INPUT,   /* a path to read */
+    FLAG_OUTPUT,  /* a path to write */
+    FLAG_WHOLE,   /* a whole number, zero or more */
+    FLAG_NUMBER,  /* any number, zero or more */
+    FLAG_AMOUNT,  /* the same, which k, M, G or T may follow */
+    FLAG_NUMBERS, /* numbers between commas, which may repeat */
+    FLAG_EACH,    /* text that may repeat, making a list */
+    FLAG_LIST,    /* the same, also split at commas */
 };
 
 struct flag {

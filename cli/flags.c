@@ -26,6 +26,9 @@ const struct flag column_flags[] = {
      .help = "instead of the inferred one"},
     {FLAG("positive", TEXT, "LABEL", "positive"), .help = "the positive class of a binary target"},
     {FLAG("weight", TEXT, "COLUMN", "weight"), .help = "each row's weight"},
+    {FLAG("exposure", TEXT, "COLUMN", "exposure"),
+     .help =
+         "the time or size that a row's count is proportional to; needs loss=poisson or tweedie"},
     {FLAG("group", TEXT, "COLUMN", "group"), .help = "rows that share its value stay in one fold"},
     {FLAG("time", TEXT, "COLUMN", "time"),
      .help = "validate only on rows later than those trained on"},

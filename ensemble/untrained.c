@@ -12,7 +12,7 @@ static adanet_status add_transforms(const struct dataset *dataset, struct member
         struct head head = objective_head_of(member->plan->objective, i);
         if (head_rules(&head)->response != RESPONSE_IDENTITY)
             return fail(err, ADANET_ERR_USAGE,
-                        "target_transform is for regression, but '%s' is a %s target",
+                        "target_transform is for regression and quantiles, but '%s' is a %s target",
                         dataset->encoder->targets[i].name, head_rules(&head)->adjective);
     }
     member->transforms = NEW(struct log_transform, (size_t)dataset->encoder->target_count);

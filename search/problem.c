@@ -38,7 +38,9 @@ static adanet_status read_table(struct problem *problem, const adanet_search_opt
         .valid = options->valid,
         .test = test,
         .options = config->data,
-        .prefer_regression = metric && metric->families == METRICS_OF_VALUES,
+        .prefer_regression = (metric && metric->families == METRICS_OF_VALUES) ||
+                             objective_options_need_numbers(&config->objective),
+        .targets_are_counts = loss_is_deviance(config->objective.loss),
         .encoder = problem->first_encoder,
         .pool = problem->pool,
         .observer = problem->observer,
@@ -85,7 +87,8 @@ static adanet_status split_rows(struct problem *problem, adanet_error *err)
 static adanet_status fit_constant(struct problem *problem, adanet_error *err)
 {
     const struct rows *rows = &problem->dataset->rows;
-    struct labels labels = {problem->dataset->training_count, rows->targets, rows->weights};
+    struct labels labels = {problem->dataset->training_count, rows->targets, rows->weights,
+                            rows->frames};
     SCOPED(arena_free) struct arena arena = {0};
     if (problem->judging == &problem->samples.latest)
         labels = sample_gather_labels(

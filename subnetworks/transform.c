@@ -58,12 +58,12 @@ void transform_apply(const struct log_transform *transforms, int target_count, f
     }
 }
 
-void transform_undo(const struct log_transform *transforms, int target_count, float *values,
-                    size_t rows)
+void transform_undo(const struct log_transform *transforms, int target_count, int each,
+                    float *values, size_t rows)
 {
     for (size_t row = 0; row < rows; row++) {
-        for (const struct log_transform *t = transforms; t < transforms + target_count;
-             t++, values++) {
+        for (int k = 0; k < target_count * each; k++, values++) {
+            const struct log_transform *t = &transforms[k / each];
             double logarithm = *values * t->scale + t->center;
             /* Not fmin(), which would hide a network that has diverged. */
             *values = (float)(exp(logarithm > t->ceiling ? t->ceiling : logarithm) - t->shift);
@@ -75,7 +75,8 @@ void logits_complete(const struct objective *objective, const struct log_transfo
                      const float *offset, struct row_list rows, float *logits)
 {
     if (transforms)
-        transform_undo(transforms, objective->target_count, logits, rows.count);
+        transform_undo(transforms, objective->target_count, logits_per_target(objective), logits,
+                       rows.count);
     size_t width = (size_t)objective->logit_count;
     for (size_t i = 0; offset && i < rows.count; i++) {
         size_t row = rows.items ? rows.items[i] : i;

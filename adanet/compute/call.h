@@ -124,7 +124,7 @@ PORTABLE struct epilogue_view epilogue_at(const struct op_call *call,
 /* A struct loss_op, ready for one call. */
 struct loss_view {
     struct matrix logits, offset, truth, gradient;
-    const float *weights, *class_weights, *class_shifts;
+    const float *weights, *class_weights, *class_shifts, *levels;
     float scale;
 };
 
@@ -140,6 +140,7 @@ PORTABLE struct loss_view loss_at(const struct op_call *call, const struct loss_
         .weights = optional_at(call, loss->weights).data,
         .class_weights = classes.data,
         .class_shifts = classes.data ? row_of(classes, 1) : NULL,
+        .levels = optional_at(call, loss->levels).data,
         .scale = loss->mean ? loss->scale / (float)batch_rows : loss->scale,
     };
 }

@@ -154,13 +154,16 @@ struct normalize_op {
  * is added to `gradient`; and nothing happens if `truth` is unbound.
  *
  * `class_weights`, if given, has a row of weights and a row of their logarithms. Each label's share
- * of the target is multiplied by its weight, and its logit raised by the logarithm. */
+ * of the target is multiplied by its weight, and its logit raised by the logarithm.
+ *
+ * `levels`, if given, are the quantiles that each target's `level_count` logits aim at. */
 struct loss_op {
-    struct operand logits, offset, truth, weights, class_weights, gradient;
+    struct operand logits, offset, truth, weights, class_weights, levels, gradient;
     float scale;
     bool mean, distill;
     enum loss_kind kind;
-    float huber_delta;
+    float huber_delta, power;
+    int level_count;
 };
 
 /* out = min(1, limit / the length of `gradients`). */

@@ -44,7 +44,7 @@ int op_operands(struct op *op, struct operand *out[MAX_OPERANDS])
         return LIST(&op->normalize.values, &op->normalize.normalized, &op->normalize.scale);
     case OP_LOSS:
         return LIST(&op->loss.logits, &op->loss.offset, &op->loss.truth, &op->loss.weights,
-                    &op->loss.class_weights, &op->loss.gradient);
+                    &op->loss.class_weights, &op->loss.levels, &op->loss.gradient);
     case OP_CLIP:
         return LIST(&op->clip.gradients, &op->clip.out);
     case OP_UPDATE:

@@ -13,11 +13,30 @@ PORTABLE double regression_loss_row(const struct op *op, const struct op_call *c
 {
     double total = 0;
     size_t source = table_row(call, r);
-    float weight = loss_weight(view, source);
+    int per_truth = view->levels && !op->loss.distill ? op->loss.level_count : 1;
     for (int c = 0; c < op->columns; c++) {
-        float truth = row_of(view->truth, source)[c];
+        float truth = row_of(view->truth, source)[c / per_truth];
         float error = is_blank(op, truth) ? 0 : loss_logit(view, r, source, c) - truth;
         struct error_loss at = error_loss_at(op->loss.kind, op->loss.huber_delta, error);
+        float weight = loss_weight(view, source);
+        if (view->levels)
+            weight *= quantile_tilt(view->levels[c % op->loss.level_count], error);
+        total += weight * at.loss;
+        put_gradient(op, row_of(view->gradient, r) + c, weight * at.slope);
+    }
+    return total;
+}
+
+PORTABLE double deviance_row(const struct op *op, const struct op_call *call,
+                             const struct loss_view *view, int r)
+{
+    double total = 0;
+    size_t source = table_row(call, r);
+    for (int c = 0; c < op->columns; c++) {
+        float truth = row_of(view->truth, source)[c];
+        float weight = is_blank(op, truth) ? 0 : loss_weight(view, source);
+        float target = op->loss.distill ? expf(bounded_log_mean(truth)) : truth;
+        struct error_loss at = deviance_at(op->loss.power, loss_logit(view, r, source, c), target);
         total += weight * at.loss;
         put_gradient(op, row_of(view->gradient, r) + c, weight * at.slope);
     }
@@ -131,6 +150,9 @@ PORTABLE double loss_row(const struct op *op, const struct op_call *call,
         return logistic_loss_row(op, call, view, r);
     case LOSS_SOFTMAX:
         return softmax_loss_row(op, call, view, r);
+    case LOSS_POISSON:
+    case LOSS_TWEEDIE:
+        return deviance_row(op, call, view, r);
     case LOSS_SQUARED:
     case LOSS_ABSOLUTE:
     case LOSS_HUBER:

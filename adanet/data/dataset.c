@@ -69,7 +69,7 @@ static adanet_status prepare(struct loading *loading, adanet_error *err)
     };
     bool has_origins = loading->tabulation == NOT_TABULATED;
     if (survey->arena.failed ||
-        !rows_reserve(&dataset->rows, survey->labelled_rows, survey->weight >= 0) ||
+        !rows_reserve(&dataset->rows, survey->labelled_rows, encoder_weighs_rows(encoder)) ||
         (survey->group >= 0 &&
          !(number_groups(loading, &survey->columns[survey->group].found.levels) &&
            (dataset->groups = NEW(uint32_t, survey->rows)))) ||
@@ -239,6 +239,8 @@ static uint64_t fingerprint(const struct dataset *dataset)
     hash = rows_hash(rows, 0, rows->count, hash);
     if (rows->weights)
         hash = hash_bytes(hash, rows->weights, rows->count * sizeof *rows->weights);
+    if (rows->frames)
+        hash = hash_bytes(hash, rows->frames, rows->count * sizeof *rows->frames);
     if (dataset->groups)
         hash = hash_bytes(hash, dataset->groups, training * sizeof *dataset->groups);
     if (dataset->times)
@@ -262,19 +264,34 @@ static adanet_status weigh_rows(const struct loading *loading, adanet_error *err
 {
     const struct survey *survey = &loading->survey;
     struct dataset *dataset = loading->dataset;
-    if (dataset->rows.weights && !survey_is_format_1(survey) && survey->options.scale_targets)
-        weights_standardize_targets(dataset->encoder, &dataset->rows);
+    bool are_counts = survey->options.targets_are_counts;
+    if ((dataset->rows.weights || dataset->rows.frames || are_counts) &&
+        !survey_is_format_1(survey) && survey->options.scale_targets)
+        weights_standardize_targets(dataset->encoder, &dataset->rows, are_counts);
     if (loading->tabulation != NOT_TABULATED)
         return frequency_write_out(survey, loading->tabulation, dataset, err);
     if (dataset->rows.weights && count_effective_rows(dataset) < FEWEST_EFFECTIVE_ROWS)
         return fail(err, ADANET_ERR_DATA,
                     "%s: one row has nearly all of the weight, so the others teach nothing; check "
-                    "--weight",
-                    survey->source.name);
+                    "%s",
+                    survey->source.name, survey->weight >= 0 ? "--weight" : "--exposure");
     if (survey_is_format_1(survey))
         return ADANET_OK;
     TRY(copies_group(dataset, survey->observer, err));
     return dataset->groups ? pool_owned_levels(dataset, dataset->groups, err) : ADANET_OK;
+}
+
+static adanet_status check_frames(const struct dataset_request *request,
+                                  const struct data_options *options, adanet_error *err)
+{
+    if (options->exposure && !request->targets_are_counts)
+        return fail(err, ADANET_ERR_USAGE,
+                    "--exposure needs a loss for counts; add --set loss=poisson, or loss=tweedie "
+                    "for amounts");
+    if (options->offset && request->targets_are_counts)
+        return fail(err, ADANET_ERR_USAGE,
+                    "data.offset would make counts negative; give --exposure in its place");
+    return ADANET_OK;
 }
 
 static adanet_status load(struct loading *loading, adanet_error *err)
@@ -283,6 +300,8 @@ static adanet_status load(struct loading *loading, adanet_error *err)
     struct survey *survey = &loading->survey;
     struct dataset *dataset = loading->dataset;
     TRY(schema_open(request, survey, err));
+    TRY(check_frames(request, &survey->options, err));
+    survey->options.targets_are_counts = request->targets_are_counts;
     if (survey->target_count == 0)
         return fail(err, ADANET_ERR_USAGE,
                     "name the column to predict with --target (data.target); `adanet inspect` "

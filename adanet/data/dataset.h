@@ -26,7 +26,8 @@ struct dataset_request {
     const adanet_table *valid; /* may be NULL */
     const adanet_table *test;  /* may be NULL; only checked to be other rows */
     const cJSON *options;      /* a config's "data" section; may be NULL */
-    bool prefer_regression;    /* the user named a regression metric */
+    bool prefer_regression;    /* the user named a regression metric or loss */
+    bool targets_are_counts;   /* so they must not be negative, and are encoded without a center */
     /* Given only to go on with a run of format 1: the encoder that it began with or, if that is
      * lost, a JSON null to fit one as it did. */
     const cJSON *encoder;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 const char *const column_type_names[] = {"numeric", "categorical", "datetime", "ignored", NULL};
-const char *const column_role_names[] = {"input", "target", "weight", "group",
-                                         "time",  "none",   NULL};
+const char *const column_role_names[] = {"input",  "target", "offset", "scale", "exposure",
+                                         "weight", "group",  "time",   "none",  NULL};
 
 static bool link_level(struct table_column *column, struct level *level)
 {
@@ -39,6 +39,18 @@ static void link_inputs(struct encoder *encoder)
                            : arena_printf(&encoder->arena, "%s.%s", input->name,
                                           date_part_names[number->part]);
     }
+}
+
+static void link_frames(struct encoder *encoder)
+{
+    encoder->given_count = encoder->input_count;
+    for (int c = 0; c < encoder->column_count; c++) {
+        const struct table_column *column = &encoder->columns[c];
+        if (role_is_of_frame(column->role))
+            encoder->inputs[encoder->given_count++] = (struct input_column){
+                .name = column->name, .type = COLUMN_NUMERIC, .column = c, .category = -1};
+    }
+    encoder->has_exposure = encoder_find_role(encoder, ROLE_EXPOSURE) >= 0;
 }
 
 static bool link_levels(struct encoder *encoder)
@@ -88,6 +100,7 @@ adanet_status encoder_link(struct encoder *encoder, adanet_error *err)
     if (encoder->arena.failed)
         return fail_memory(err);
     link_inputs(encoder);
+    link_frames(encoder);
     bool enough_memory = !encoder->arena.failed && link_levels(encoder) && link_variants(encoder);
     return enough_memory ? ADANET_OK : fail_memory(err);
 }
@@ -117,6 +130,7 @@ struct rows encoder_empty_rows(const struct encoder *encoder, bool with_targets)
 {
     return (struct rows){.number_count = encoder->number_count,
                          .category_count = encoder->category_count,
+                         .has_frames = encoder->given_count > encoder->input_count,
                          .target_count = with_targets ? encoder->target_count : 0};
 }
 

@@ -14,12 +14,29 @@
 enum column_type { COLUMN_NUMERIC, COLUMN_CATEGORICAL, COLUMN_DATETIME, COLUMN_IGNORED };
 extern const char *const column_type_names[];
 
-enum column_role { ROLE_INPUT, ROLE_TARGET, ROLE_WEIGHT, ROLE_GROUP, ROLE_TIME, ROLE_NONE };
+enum column_role {
+    ROLE_INPUT,
+    ROLE_TARGET,
+    ROLE_OFFSET,
+    ROLE_SCALE,
+    ROLE_EXPOSURE, /* a scale that also multiplies the row's weight */
+    ROLE_WEIGHT,
+    ROLE_GROUP,
+    ROLE_TIME,
+    ROLE_NONE,
+};
 extern const char *const column_role_names[];
+
+/* Whether it is part of each row's struct row_frame. */
+static inline bool role_is_of_frame(enum column_role role)
+{
+    return role == ROLE_OFFSET || role == ROLE_SCALE || role == ROLE_EXPOSURE;
+}
 
 static inline bool role_is_read_in_new_rows(enum column_role role)
 {
-    return role == ROLE_INPUT || role == ROLE_TARGET || role == ROLE_WEIGHT;
+    return role == ROLE_INPUT || role == ROLE_TARGET || role == ROLE_WEIGHT ||
+           role_is_of_frame(role);
 }
 
 /* A column of the training table, read by the model or not. */
@@ -93,10 +110,17 @@ static inline bool target_has_labels(const struct target *target)
     return !task_takes_numbers(target->kind);
 }
 
-/* What a regression's logit predicts, in the target's units. */
-static inline double target_prediction(const struct target *target, float logit)
+/* An encoded number in the target's units. */
+static inline double target_decode(const struct target *target, struct row_frame frame,
+                                   double encoded)
 {
-    double value = logit * target->scale + target->center;
+    return (encoded * target->scale + target->center) * frame.scale + frame.offset;
+}
+
+static inline double target_prediction(const struct target *target, struct row_frame frame,
+                                       double encoded)
+{
+    double value = target_decode(target, frame, encoded);
     return target->never_negative && value < 0 ? 0 : value;
 }
 
@@ -107,6 +131,10 @@ struct encoder {
     struct category_feature *categories;
     struct target *targets;
     int input_count, number_count, category_count, target_count;
+    /* After the inputs come the columns of the frames, which have no features. A caller gives a
+     * value for each of both. */
+    int given_count;
+    bool has_exposure;
     struct table_column *columns;
     int column_count;
     bool has_header;               /* else the columns' names are their positions */
@@ -126,6 +154,11 @@ bool encoder_lists(const struct encoder *encoder, const struct table_column *col
 
 /* The column of that role, or -1. */
 int encoder_find_role(const struct encoder *encoder, enum column_role role);
+
+static inline bool encoder_weighs_rows(const struct encoder *encoder)
+{
+    return encoder->has_exposure || encoder_find_role(encoder, ROLE_WEIGHT) >= 0;
+}
 
 /* No rows, of the encoder's widths. */
 struct rows encoder_empty_rows(const struct encoder *encoder, bool with_targets);

@@ -14,6 +14,7 @@ sources += files(
   'copies/likeness.c',
   'copies/owners.c',
   'encode/encode.c',
+  'encode/frames.c',
   'encode/lexicon.c',
   'encode/loader.c',
   'encode/match.c',

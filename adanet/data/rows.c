@@ -28,6 +28,8 @@ bool rows_reserve(struct rows *rows, size_t count, bool with_weights)
         RESIZE(rows->targets, rows->target_count);
     if (with_weights)
         RESIZE(rows->weights, 1);
+    if (rows->has_frames)
+        RESIZE(rows->frames, 1);
     return !failed;
 }
 
@@ -53,6 +55,7 @@ void rows_free(struct rows *rows)
     free(rows->terms);
     free(rows->targets);
     free(rows->weights);
+    free(rows->frames);
     *rows = (struct rows){0};
 }
 
@@ -65,6 +68,7 @@ struct rows rows_slice(const struct rows *rows, size_t first, size_t count)
     SKIP(part.bags, rows->bag_count);
     SKIP(part.targets, rows->target_count);
     SKIP(part.weights, 1);
+    SKIP(part.frames, 1);
     SKIP(part.derived, rows->derived_count);
     return part;
 }
@@ -89,6 +93,8 @@ bool rows_append(struct rows *rows, const struct rows *more)
     memcpy(end.targets, more->targets, column * (size_t)rows->target_count);
     for (size_t row = 0; end.weights && row < more->count; row++)
         end.weights[row] = more->weights ? more->weights[row] : 1;
+    for (size_t row = 0; end.frames && row < more->count; row++)
+        end.frames[row] = rows_frame(more, row);
     for (size_t i = 0; i < more->count * (size_t)rows->bag_count; i++) {
         end.bags[i] = more->bags[i];
         if (!append_bag(rows, &end.bags[i], more->terms))

@@ -17,6 +17,12 @@ struct bag {
     uint32_t key; /* equal for equal cells */
 };
 
+/* A row's own origin and unit: each of its targets is offset + scale * what is learnt. */
+struct row_frame {
+    double offset, scale;
+};
+#define NO_FRAME ((struct row_frame){0, 1})
+
 /* Each array is row-major, with one column for each of the encoder's numbers, categories, bags or
  * targets. */
 struct rows {
@@ -36,7 +42,14 @@ struct rows {
     struct bag *bags;
     struct term *terms;
     size_t term_count, term_capacity;
+    bool has_frames;
+    struct row_frame *frames; /* one for each row */
 };
+
+static inline struct row_frame rows_frame(const struct rows *rows, size_t row)
+{
+    return rows->frames ? rows->frames[row] : NO_FRAME;
+}
 
 /* Positions in a struct rows. */
 struct row_list {

@@ -8,6 +8,16 @@
 #include "adanet/data/encoder.h"
 #include "adanet/heads/labels.h"
 
+enum { MAX_QUANTILES = 99 };
+
+/* The rising levels that each target has a logit for; none in other heads. The median is among them
+ * even if it was not asked for, as it is the prediction. */
+struct quantiles {
+    const double *levels;
+    int count, median;
+    bool hides_median;
+};
+
 /* A head owns a run of logits and a run of the encoder's targets. If it has several targets, each
  * has as many logits, and its loss is the mean over them. */
 struct head {
@@ -22,11 +32,14 @@ struct head {
      * more, and each label's logit is raised by the log of its weight inside the loss, so that the
      * logits themselves keep the true prior. */
     const double *class_weights;
+    double tweedie_power;
+    struct quantiles quantiles;
 };
 
 /* The inverse link: what turns a target's logits into its prediction. The exporters write each. */
 enum response {
-    RESPONSE_IDENTITY, /* the one logit is the encoded value */
+    RESPONSE_IDENTITY, /* each logit is an encoded value */
+    RESPONSE_EXP,      /* the one logit is the log of the encoded value */
     RESPONSE_SIGMOID,  /* the one logit is the log odds of the second of two labels */
     RESPONSE_SOFTMAX,  /* each label has a logit, on which all the probabilities depend */
 };
@@ -35,6 +48,9 @@ enum metric_family {
     METRICS_OF_VALUES = 1 << 0,
     METRICS_OF_LABELS = 1 << 1,
     METRICS_OF_TWO_LABELS = 1 << 2,
+    METRICS_OF_QUANTILES = 1 << 3,
+    METRICS_OF_POISSON = 1 << 4,
+    METRICS_OF_TWEEDIE = 1 << 5,
 };
 
 struct head_tile;
@@ -57,22 +73,48 @@ struct head_rules {
     void (*constant)(const struct head *head, const struct target_column *column, float *logits);
 
     /* A head for numbers has the first, and one for labels the other two. `logits` are its own. */
-    float (*value)(const float *logits);
+    void (*values)(const struct head *head, const float *logits, float *out);
     void (*probabilities)(const struct head *head, const float *logits, double *out);
     int (*decide)(const struct head *head, const float *logits, const double *thresholds);
 };
 
-/* NULL for TASK_AUTO. */
+/* Each task's plain head; NULL for TASK_AUTO. A regression's settings may choose another. */
 extern const struct head_rules *const head_table[TASK_KIND_COUNT];
+extern const struct head_rules quantile_head, poisson_head, tweedie_head;
 
 static inline const struct head_rules *head_rules(const struct head *head)
 {
-    return head_table[head->kind];
+    if (head->kind == TASK_REGRESSION && loss_is_deviance(head->loss))
+        return head->loss == LOSS_POISSON ? &poisson_head : &tweedie_head;
+    return head->quantiles.count > 0 ? &quantile_head : head_table[head->kind];
 }
 
 static inline enum loss_kind head_loss(const struct head *head)
 {
     return head_rules(head)->has_choice_of_loss ? head->loss : head_rules(head)->loss;
+}
+
+/* Of the mean, that a count's variance grows with. */
+static inline double head_power(const struct head *head)
+{
+    return head->loss == LOSS_TWEEDIE ? head->tweedie_power : 1;
+}
+
+/* How many losses a row's loss is the mean of. */
+static inline int head_term_count(const struct head *head)
+{
+    return head->target_count * MAX(head->quantiles.count, 1);
+}
+
+/* In these two, the head's logits and targets are counted from 0. */
+static inline int head_target_of(const struct head *head, int logit)
+{
+    return logit / (head->logit_count / head->target_count);
+}
+
+static inline double head_level(const struct head *head, int logit)
+{
+    return head->quantiles.levels[logit % head->quantiles.count];
 }
 
 static inline bool head_has_labels(const struct head *head)
@@ -125,10 +167,35 @@ static inline struct head head_of_target(const struct head *head, int target)
 
 /* ---- Predictions, from all the logits of a row ---- */
 
-/* The encoded number that a head with one target predicts. */
+/* A target's values are its prediction, and then the quantiles that were asked for. */
+enum { MAX_VALUES = MAX_QUANTILES + 1 };
+
+static inline int head_value_count(const struct head *head)
+{
+    return 1 + head->quantiles.count - head->quantiles.hides_median;
+}
+
+/* Which of the target's logits a value is, once they are sorted. */
+static inline int head_value_rank(const struct head *head, int value)
+{
+    const struct quantiles *quantiles = &head->quantiles;
+    if (value == 0)
+        return quantiles->median;
+    return quantiles->hides_median && value > quantiles->median ? value : value - 1;
+}
+
+/* The encoded values of a head with one target. */
+static inline void head_values(const struct head *head, const float *row_logits, float *out)
+{
+    head_rules(head)->values(head, row_logits + head->first_logit, out);
+}
+
+/* The first of them. */
 static inline float head_value(const struct head *head, const float *row_logits)
 {
-    return head_rules(head)->value(row_logits + head->first_logit);
+    float values[MAX_VALUES];
+    head_values(head, row_logits, values);
+    return values[0];
 }
 
 /* The probability of each label of each target. */

@@ -4,16 +4,30 @@
 #include <math.h>
 #include <stddef.h>
 
+#include "adanet/data/rows.h"
+
 /* The truth about some rows, in the order of the logits that they go with. */
 struct labels {
     size_t count;
-    const float *targets; /* count x target_count */
-    const float *weights; /* may be NULL */
+    const float *targets;           /* count x target_count */
+    const float *weights;           /* may be NULL */
+    const struct row_frame *frames; /* may be NULL; losses never read them */
 };
+
+static inline struct row_frame labels_frame(const struct labels *labels, size_t row)
+{
+    return labels->frames ? labels->frames[row] : NO_FRAME;
+}
 
 static inline double labels_weight(const struct labels *labels, size_t row)
 {
     return labels->weights ? labels->weights[row] : 1;
+}
+
+/* In the target's own units an exposure is part of the value, and no longer of the weight. */
+static inline double labels_own_weight(const struct labels *labels, size_t row, bool has_exposure)
+{
+    return labels_weight(labels, row) / (has_exposure ? labels_frame(labels, row).scale : 1);
 }
 
 /* One target of the labels. */

@@ -1,7 +1,9 @@
 sources += files(
   'binary.c',
+  'count.c',
   'head.c',
   'labels.c',
+  'levels.c',
   'metrics/metrics.c',
   'metrics/ranking.c',
   'metrics/scoring.c',
@@ -10,6 +12,7 @@ sources += files(
   'multiclass.c',
   'multilabel.c',
   'objective.c',
+  'quantile.c',
   'regression.c',
   'setup.c',
   'tile.c',

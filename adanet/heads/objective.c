@@ -32,7 +32,7 @@ void objective_free(struct objective *objective)
 static void tile_weigh(struct head_tile *tile, const float *row_weights, double scale)
 {
     const struct head *head = tile->head;
-    scale *= head->weight / head->target_count;
+    scale *= head->weight / head_term_count(head);
     for (int r = 0; r < tile->rows; r++)
         tile->weight[r] = row_weights ? scale * row_weights[r] : scale;
     for (int r = 0; head->class_weights && r < tile->rows; r++)
@@ -85,6 +85,7 @@ struct labels labels_slice(const struct objective *objective, const struct label
         .count = count,
         .targets = labels->targets + first * objective->target_count,
         .weights = labels->weights ? labels->weights + first : NULL,
+        .frames = labels->frames ? labels->frames + first : NULL,
     };
 }
 

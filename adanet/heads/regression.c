@@ -1,4 +1,6 @@
 /* Numbers: each target's logit is its encoded value. */
+#include "adanet/heads/regression.h"
+
 #include "adanet/heads/tile.h"
 
 enum { BISECTIONS = 64 };
@@ -24,9 +26,18 @@ VECTORIZED static void regression_column(const struct head *head, struct tile_co
         fill_column(LOSS_ABSOLUTE, 0, column, rows);
     else
         fill_column(LOSS_HUBER, (float)head->huber_delta, column, rows);
+    if (head->quantiles.count == 0)
+        return;
+    float level = (float)head_level(head, column->index);
+    for (int r = 0; r < rows; r++) {
+        float tilt = quantile_tilt(level, column->logit[r] - column->target[r]);
+        column->loss[r] *= tilt;
+        column->slope[r] *= tilt;
+        column->curvature[r] *= tilt;
+    }
 }
 
-static void add_losses(struct head_tile *tile)
+void regression_add_losses(struct head_tile *tile)
 {
     tile_add_columns(tile, regression_column);
 }
@@ -85,9 +96,10 @@ static void constant(const struct head *head, const struct target_column *column
     *logits = central_value(head, column);
 }
 
-static float value(const float *logits)
+static void values(const struct head *head, const float *logits, float *out)
 {
-    return *logits;
+    (void)head;
+    *out = *logits;
 }
 
 const struct head_rules regression_head = {
@@ -97,7 +109,7 @@ const struct head_rules regression_head = {
     .response = RESPONSE_IDENTITY,
     .metrics = METRICS_OF_VALUES,
     .has_choice_of_loss = true,
-    .add_losses = add_losses,
+    .add_losses = regression_add_losses,
     .constant = constant,
-    .value = value,
+    .values = values,
 };

@@ -4,19 +4,25 @@
 #include <string.h>
 
 #include "adanet/base/text.h"
+#include "adanet/heads/levels.h"
 
 /* Wide enough for any use, and narrow enough that float arithmetic on the weights is safe. */
 #define LEAST_SETTING 1e-12
 #define GREATEST_SETTING 1e12
 #define SETTING_RANGE .min = LEAST_SETTING, .max = GREATEST_SETTING
+#define POWER_RANGE .min = 1.01, .max = 1.99
+#define USUAL_POWER 1.5
 
 static const char *const loss_names[] = {
-    [LOSS_SQUARED] = "squared", [LOSS_ABSOLUTE] = "absolute", [LOSS_HUBER] = "huber", NULL};
+    [LOSS_SQUARED] = "squared", [LOSS_ABSOLUTE] = "absolute", [LOSS_HUBER] = "huber",
+    [LOSS_POISSON] = "poisson", [LOSS_TWEEDIE] = "tweedie",   NULL};
 static const char *const reduction_names[] = {"mean", "sum", NULL};
 
 const struct field objective_option_fields[] = {
     {FIELD(struct objective_options, loss, CHOICE), .choices = loss_names},
     {FIELD(struct objective_options, huber_delta, NUMBER), .min = 0, .max = GREATEST_SETTING},
+    {FIELD(struct objective_options, tweedie_power, NUMBER), POWER_RANGE},
+    {FIELD(struct objective_options, quantiles, NUMBERS), .min = 0, .max = 1},
     {FIELD(struct objective_options, loss_reduction, CHOICE), .choices = reduction_names},
     {FIELD(struct objective_options, class_weights, JSON)},
     {FIELD(struct objective_options, heads, JSON)},
@@ -68,7 +74,8 @@ static struct head *objective_add(struct objective *objective, const struct enco
     head.first_target = objective->target_count;
     head.first_logit = objective->logit_count;
     const struct head_rules *rules = head_rules(&head);
-    head.logit_count = head.target_count * (rules->logit_count ? rules->logit_count(first) : 1);
+    head.logit_count =
+        head_term_count(&head) * (rules->logit_count ? rules->logit_count(first) : 1);
     objective->target_count += head.target_count;
     objective->logit_count += head.logit_count;
     objective->heads[objective->head_count] = head;
@@ -166,7 +173,13 @@ static adanet_status read_entry(const cJSON *json, const struct target *target, 
     const char *weights_key = arena_printf(arena, "heads.%s.class_weights", target->name);
     if (!where || !weights_key)
         return fail_memory(err);
+    bool is_common = head_rules(&entry->head) != head_table[entry->head.kind];
     TRY(fields_read(entry_fields, json, where, arena, entry, err));
+    if (json_is_given(json, "loss") && (is_common || loss_is_deviance(entry->head.loss)))
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "%s.loss: quantiles, poisson and tweedie are for all regression targets or none",
+            where);
     if (!head_rules(&entry->head)->has_choice_of_loss && json_is_given(json, "loss"))
         return fail(err, ADANET_ERR_USAGE, "%s.loss: only a regression target has a choice of loss",
                     where);
@@ -199,6 +212,9 @@ static adanet_status add_next_head(struct objective *objective, const struct enc
         entry.head.loss = options->loss;
     if (rules->has_choice_of_loss && options->huber_delta > 0)
         entry.head.huber_delta = MAX(options->huber_delta, LEAST_SETTING);
+    entry.head.tweedie_power = options->tweedie_power > 0 ? options->tweedie_power : USUAL_POWER;
+    if (rules->has_choice_of_loss)
+        TRY(quantiles_make(options->quantiles, &objective->arena, &entry.head.quantiles, err));
 
     if (has_entry(options, target)) {
         TRY(read_entry(json_get(options->heads, target->name), target, &objective->arena, &entry,
@@ -261,6 +277,12 @@ static adanet_status add_heads(struct objective *objective, const struct encoder
     TRY(check_head_names(options->heads, encoder, err));
     TRY(check_class_weights(options->class_weights, encoder->targets, encoder->target_count,
                             "class_weights", err));
+    if (options->quantiles.count > 0 && options->loss != LOSS_ABSOLUTE)
+        return fail(err, ADANET_ERR_USAGE,
+                    "quantiles are learnt by the pinball loss, not by '%s'; leave out one of them",
+                    loss_names[options->loss]);
+    if (options->tweedie_power > 0 && options->loss != LOSS_TWEEDIE)
+        return fail(err, ADANET_ERR_USAGE, "tweedie_power: needs \"loss\": \"tweedie\"");
     if (task == TASK_MULTILABEL)
         TRY(add_multilabel_head(objective, encoder, options, err));
     while (objective->target_count < encoder->target_count)
@@ -271,6 +293,8 @@ static adanet_status add_heads(struct objective *objective, const struct encoder
         has_choice |= head_rules(&objective->heads[h])->has_choice_of_loss;
         has_huber |= objective->heads[h].loss == LOSS_HUBER;
     }
+    if (options->quantiles.count > 0 && !has_choice)
+        return fail(err, ADANET_ERR_USAGE, "quantiles are for regression, and no target is one");
     if (options->loss != LOSS_SQUARED && !options->loss_is_implied && !has_choice)
         return fail(err, ADANET_ERR_USAGE, "loss: '%s' is for regression, and no target is one",
                     loss_names[options->loss]);
@@ -299,7 +323,8 @@ struct stored_head {
     enum task_kind kind;
     int target_count;
     struct head settings;
-    struct number_list class_weights;
+    struct number_list class_weights, quantiles;
+    double tweedie_power;
 };
 
 static const struct field stored_fields[] = {
@@ -307,6 +332,8 @@ static const struct field stored_fields[] = {
     {FIELD(struct stored_head, target_count, INT), .min = 1, .max = INT_MAX},
     {FIELD(struct stored_head, settings, INLINE), .fields = setting_fields},
     {FIELD(struct stored_head, class_weights, NUMBERS), SETTING_RANGE},
+    {FIELD(struct stored_head, quantiles, NUMBERS), .min = 0, .max = 1},
+    {FIELD(struct stored_head, tweedie_power, NUMBER), POWER_RANGE},
     {0},
 };
 
@@ -324,7 +351,11 @@ cJSON *objective_to_json(const struct objective *objective)
     cJSON *heads = json_add_list(json, "heads");
     for (int h = 0; h < objective->head_count; h++) {
         const struct head *head = &objective->heads[h];
-        struct stored_head stored = {head->kind, head->target_count, *head, {0}};
+        struct stored_head stored = {head->kind, head->target_count, *head,
+                                     .tweedie_power =
+                                         head->loss == LOSS_TWEEDIE ? head->tweedie_power : NAN};
+        double levels[MAX_QUANTILES];
+        stored.quantiles = quantiles_asked(head, levels);
         if (head->class_weights)
             stored.class_weights =
                 (struct number_list){(double *)head->class_weights, head_label_count(head)};
@@ -346,6 +377,9 @@ static bool fits_targets(const struct stored_head *stored, const struct target *
     for (int t = 0; t < stored->target_count; t++)
         if (targets[t].kind != rules->target_kind)
             return false;
+    if (stored->quantiles.count > 0 &&
+        (stored->kind != TASK_REGRESSION || stored->settings.loss != LOSS_ABSOLUTE))
+        return false;
     int weight_count = stored->class_weights.count;
     return weight_count == 0 || (is_single && weight_count == targets->label_count);
 }
@@ -359,7 +393,8 @@ static adanet_status read_heads(struct objective *objective, const cJSON *json,
 
     const cJSON *item;
     cJSON_ArrayForEach (item, options.heads) {
-        struct stored_head stored = {.settings = {.weight = 1, .huber_delta = 1}};
+        struct stored_head stored = {.settings = {.weight = 1, .huber_delta = 1},
+                                     .tweedie_power = USUAL_POWER};
         TRY(fields_read(stored_fields, item, "objective.heads", &objective->arena, &stored, err));
         if (!fits_targets(&stored, encoder->targets + objective->target_count,
                           encoder->target_count - objective->target_count))
@@ -367,6 +402,8 @@ static adanet_status read_heads(struct objective *objective, const cJSON *json,
                         objective->head_count);
         stored.settings.kind = stored.kind;
         stored.settings.target_count = stored.target_count;
+        stored.settings.tweedie_power = stored.tweedie_power;
+        TRY(quantiles_make(stored.quantiles, &objective->arena, &stored.settings.quantiles, err));
         if (stored.class_weights.count > 0)
             stored.settings.class_weights = stored.class_weights.items;
         objective_add(objective, encoder, stored.settings);

@@ -27,8 +27,10 @@ void tile_add_columns(struct head_tile *tile, column_losses *losses)
     struct tile_column column;
 
     for (int k = 0; k < head->logit_count; k++) {
+        column.index = k;
         tile_gather(tile->logits + k, tile->logit_stride, rows, shift, column.logit);
-        tile_gather(tile->targets + k, tile->target_stride, rows, 0, column.target);
+        tile_gather(tile->targets + head_target_of(head, k), tile->target_stride, rows, 0,
+                    column.target);
         weigh_column(tile, &column);
         losses(head, &column, rows);
 

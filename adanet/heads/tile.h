@@ -20,6 +20,7 @@ struct head_tile {
 
 /* One logit of a tile's rows, and what it loses before weighting. */
 struct tile_column {
+    int index; /* among the head's logits */
     float logit[TILE_ROWS], target[TILE_ROWS];
     float loss[TILE_ROWS], slope[TILE_ROWS], curvature[TILE_ROWS];
     double weight[TILE_ROWS];
@@ -35,5 +36,5 @@ static inline void tile_gather(const float *from, size_t stride, int rows, float
 /* Fills in the losses, slopes and curvatures. */
 typedef void column_losses(const struct head *head, struct tile_column *column, int rows);
 
-/* Adds the losses of a head in which each logit has a target of its own. */
+/* Adds the losses of a head in which each logit is compared with one target. */
 void tile_add_columns(struct head_tile *tile, column_losses *losses);

@@ -179,6 +179,8 @@ static const struct flag run_flags[] = {
     {FLAG("metric", TEXT, "NAME", "metric"),
      .help = "choose winners by this, such as auc, f1 or mae, instead of by adanet_loss; the "
              "loss and thresholds follow it"},
+    {FLAG("quantiles", NUMBERS, "LEVELS", "quantiles"),
+     .help = "predict these quantiles, such as 0.1,0.5,0.9, and the median in place of the mean"},
     {FLAG("threads", WHOLE, "N", "threads"), .help = "threads to train on (default: all cores)"},
     {FLAG("device", TEXT, "DEVICE", "device"),
      .help = "where to train: cpu (the default), cuda, or GPUs such as cuda:0,1"},

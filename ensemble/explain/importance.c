@@ -122,7 +122,7 @@ static void take_block(struct job *job, size_t first)
         }
         part_start += part.count;
     }
-    job->labels = (struct labels){count, job->targets, job->weights};
+    job->labels = (struct labels){count, job->targets, job->weights, NULL};
 
     for (int repeat = 0; repeat < job->found.repeat_count; repeat++) {
         uint32_t *donors = job->donors + (size_t)repeat * count;

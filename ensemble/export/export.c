@@ -37,7 +37,7 @@ static void report_inputs(const struct encoder *encoder, cJSON *report)
 {
     bool present[COUNT_OF(input_types)] = {0}, has_units = false;
     cJSON *inputs = json_add_list(report, "inputs");
-    for (int i = 0; i < encoder->input_count; i++) {
+    for (int i = 0; i < encoder->given_count; i++) {
         const struct input_column *input = &encoder->inputs[i];
         const char *unit = unit_of(encoder, input);
         cJSON *item = json_add_object(inputs, NULL);

@@ -19,7 +19,7 @@ static void describe_columns(const struct model *model, cJSON *object)
 {
     const struct encoder *encoder = model->context.encoder;
     cJSON *inputs = json_add_list(object, "inputs");
-    for (int i = 0; i < encoder->input_count; i++) {
+    for (int i = 0; i < encoder->given_count; i++) {
         cJSON *input = json_add_object(inputs, NULL);
         json_add_text(input, "name", encoder->inputs[i].name);
         json_add_text(input, "type", column_type_names[encoder->inputs[i].type]);
@@ -32,6 +32,9 @@ static void describe_columns(const struct model *model, cJSON *object)
         cJSON *item = json_add_object(targets, NULL);
         json_add_text(item, "name", target->name);
         json_add_text(item, "kind", task_kind_names[target->kind]);
+        cJSON *levels = head.quantiles.count > 0 ? json_add_list(item, "quantiles") : NULL;
+        for (int i = 1; i < head_value_count(&head); i++)
+            json_add_number(levels, NULL, head_level(&head, head_value_rank(&head, i)));
         if (!target_has_labels(target))
             continue;
         json_add_texts(item, "labels", target->labels, target->label_count);

@@ -13,7 +13,8 @@
 /* Ranking metrics need every row at once, so logits and targets are kept; few inputs are. */
 struct scored_rows {
     float *logits, *targets, *weights;
-    size_t count, logit_capacity, target_capacity;
+    struct row_frame *frames;
+    size_t count, logit_capacity, target_capacity, frame_capacity;
     struct rows first; /* whole, until there are `most_first` or more */
     size_t most_first;
 };
@@ -23,6 +24,7 @@ static void scored_rows_free(struct scored_rows *scored)
     free(scored->logits);
     free(scored->targets);
     free(scored->weights);
+    free(scored->frames);
     rows_free(&scored->first);
 }
 
@@ -40,8 +42,12 @@ static adanet_status score_rows(const struct objective *objective, struct runner
         size_t first = scored->count;
         scored->count += batch.rows.count;
         if (!RESERVE(scored->logits, scored->logit_capacity, scored->count * logits) ||
-            !RESERVE(scored->targets, scored->target_capacity, scored->count * targets))
+            !RESERVE(scored->targets, scored->target_capacity, scored->count * targets) ||
+            (batch.rows.frames && !RESERVE(scored->frames, scored->frame_capacity, scored->count)))
             return fail_memory(err);
+        if (batch.rows.frames)
+            memcpy(scored->frames + first, batch.rows.frames,
+                   batch.rows.count * sizeof *scored->frames);
         memcpy(scored->targets + first * targets, batch.rows.targets,
                batch.rows.count * targets * sizeof(float));
         if (first < scored->most_first) {
@@ -82,7 +88,7 @@ static adanet_status add_scores(const struct model *model, struct scored_rows *s
         .objective = model->context.objective,
         .encoder = model->context.encoder,
         .logits = scored->logits,
-        .labels = {scored->count, scored->targets, scored->weights},
+        .labels = {scored->count, scored->targets, scored->weights, scored->frames},
         .thresholds = model->thresholds,
     };
     json_add_number(object, "rows", (double)scored->count);
@@ -123,7 +129,7 @@ adanet_status model_evaluate(const struct model *model, const adanet_table *tabl
     if (trained_on && scored.count > 0)
         TRY(copies_check_held_out(trained_on, &scored.first, "--test", table->names.items[0],
                                   observer, err));
-    if (encoder_find_role(request.encoder, ROLE_WEIGHT) >= 0) {
+    if (encoder_weighs_rows(request.encoder)) {
         scored.weights = NEW(float, scored.count);
         if (!scored.weights)
             return fail_memory(err);

@@ -8,8 +8,21 @@ static int detail_count(const struct head *head, struct output_style style)
 {
     if (style.logits)
         return head->logit_count;
-    int labels = head_has_labels(head) ? head_label_count(head) : 0;
+    if (!head_has_labels(head))
+        return head_value_count(head) - 1;
+    int labels = head_label_count(head);
     return style.top_k ? 2 * MIN(style.top_k, labels) : labels;
+}
+
+static const char *level_name(const char *prefix, double level, struct arena *arena)
+{
+    char text[NUMBER_TEXT_SIZE];
+    return arena_printf(arena, "%sq%s", prefix, text_of_double(level, text));
+}
+
+const char *output_quantile_name(const struct head *head, int value, struct arena *arena)
+{
+    return level_name("", head_level(head, head_value_rank(head, value)), arena);
 }
 
 static struct output_column detail_column(const struct head *head, const struct target *target,
@@ -18,6 +31,11 @@ static struct output_column detail_column(const struct head *head, const struct 
     struct output_column column = {.kind = OUTPUT_SCORE, .target = target};
     if (style.logits && head->logit_count == 1) {
         column.name = "logit";
+    } else if (style.logits && !head_has_labels(head)) {
+        column.name = level_name("logit_", head_level(head, index), arena);
+    } else if (!head_has_labels(head)) {
+        column.name = output_quantile_name(head, 1 + index, arena);
+        column.kind = OUTPUT_VALUE;
     } else if (style.logits || !style.top_k) {
         column.name =
             arena_printf(arena, "%s_%s", style.logits ? "logit" : "prob", target->labels[index]);
@@ -86,37 +104,54 @@ static void rank_labels(double *probabilities, int label_count, int count, doubl
     }
 }
 
-/* Writes one target's columns, and counts them. `head` has that target alone. */
-static int compute_target(const struct model *model, const struct head *head,
-                          struct output_style style, const float *logits, double *out,
-                          double *spare)
+/* One row, on its way to its outputs. */
+struct source {
+    const struct model *model;
+    struct output_style style;
+    const struct rows *rows;
+    size_t row;
+    const float *logits;
+};
+
+/* These two write a target's prediction, and what follows it unless that is its logits. */
+static void compute_values(const struct source *source, const struct head *head, double *out)
 {
-    const struct target *target = &model->context.encoder->targets[head->first_target];
-    int count = detail_count(head, style);
-    *out++ = head_has_labels(head) ? head_decide(head, logits, model->thresholds)
-                                   : target_prediction(target, head_value(head, logits));
-    if (style.logits) {
-        for (int i = 0; i < count; i++)
-            out[i] = logits[head->first_logit + i];
-    } else if (count > 0 && style.top_k) {
-        head_probabilities(head, logits, spare);
-        rank_labels(spare, target->label_count, count, out);
-    } else if (count > 0) {
-        head_probabilities(head, logits, out);
+    const struct target *target = &source->model->context.encoder->targets[head->first_target];
+    struct row_frame frame = rows_frame(source->rows, source->row);
+    float values[MAX_VALUES];
+    head_values(head, source->logits, values);
+    for (int i = 0; i < (source->style.logits ? 1 : head_value_count(head)); i++)
+        out[i] = target_prediction(target, frame, values[i]);
+}
+
+static void compute_labels(const struct source *source, const struct head *head, double *out,
+                           double *spare)
+{
+    *out++ = head_decide(head, source->logits, source->model->thresholds);
+    if (source->style.top_k) {
+        head_probabilities(head, source->logits, spare);
+        rank_labels(spare, head_label_count(head), detail_count(head, source->style), out);
+    } else if (!source->style.logits) {
+        head_probabilities(head, source->logits, out);
     }
-    return 1 + count;
 }
 
 void outputs_compute(const struct model *model, const struct output_layout *layout,
-                     const float *logits, double *out)
+                     const struct rows *rows, size_t row, const float *logits, double *out)
 {
     const struct objective *objective = model->context.objective;
+    const struct source source = {model, layout->style, rows, row, logits};
     double *spare = out + layout->count;
-    for (int h = 0; h < objective->head_count; h++) {
-        for (int t = 0; t < objective->heads[h].target_count; t++) {
-            struct head head = head_of_target(&objective->heads[h], t);
-            out += compute_target(model, &head, layout->style, logits, out, spare);
-        }
+    for (int t = 0; t < objective->target_count; t++) {
+        struct head head = objective_head_of(objective, t);
+        if (head_has_labels(&head))
+            compute_labels(&source, &head, out, spare);
+        else
+            compute_values(&source, &head, out);
+        out += 1 + detail_count(&head, layout->style);
+        if (layout->style.logits)
+            for (int k = 0; k < head.logit_count; k++)
+                out[k - head.logit_count] = logits[head.first_logit + k];
     }
 }
 

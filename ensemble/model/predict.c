@@ -65,7 +65,8 @@ static const double *outputs_of(const struct writer *writer, size_t row, int thr
     const struct model *model = writer->request->model;
     size_t width = (size_t)model->context.objective->logit_count;
     double *values = writer->row_values + (size_t)thread * writer->layout.room;
-    outputs_compute(model, &writer->layout, writer->logits + row * width, values);
+    outputs_compute(model, &writer->layout, &writer->batch.rows, row, writer->logits + row * width,
+                    values);
     for (size_t i = 0; is_blank(writer, row) && i < writer->layout.count; i++)
         values[i] = NAN;
     return values;

@@ -152,11 +152,14 @@ static void describe_regression(const struct subject *subject, cJSON *object)
     const struct target *target = subject->target;
     for (size_t i = 0; i < subject->count; i++) {
         size_t row = subject->sample[i];
+        const struct labels *labels = &subject->request->labels;
+        struct row_frame frame = labels_frame(labels, row);
         subject->outcomes[i] = (struct outcome){
-            .predicted =
-                target_prediction(target, head_value(&subject->head, logits_of(subject, row))),
-            .actual = target->center + target->scale * target_of(subject, row),
-            .weight = labels_weight(&subject->request->labels, row),
+            .predicted = target_prediction(target, frame,
+                                           head_value(&subject->head, logits_of(subject, row))),
+            .actual = target_decode(target, frame, target_of(subject, row)),
+            .weight = labels_own_weight(labels, row,
+                                        subject->request->model->context.encoder->has_exposure),
         };
     }
     add_groups(subject, json_add_list(object, "calibration"));

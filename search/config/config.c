@@ -238,6 +238,8 @@ static adanet_status read_metrics(struct config *config, adanet_error *err)
         config->objective.loss = config->judging_metric->loss;
         config->objective.loss_is_implied = true;
     }
+    if (config->objective.quantiles.count > 0 && !json_is_given(config->source, "loss"))
+        config->objective.loss = LOSS_ABSOLUTE; /* which each level tilts */
 
     if (config->summary_metrics.count > MAX_TRACKED_METRICS)
         return fail(err, ADANET_ERR_USAGE, "summary_metrics may name at most %d metrics",

@@ -57,7 +57,7 @@ static adanet_status write_outputs(const struct dataset *dataset, const struct p
         outputs[i] = NAN;
     for (size_t row = 0; row < dataset->training_count; row++)
         if (places[row].logits)
-            outputs_compute(model, &layout, places[row].logits,
+            outputs_compute(model, &layout, &dataset->rows, row, places[row].logits,
                             outputs + dataset->origins[row] * layout.count);
     return ADANET_OK;
 }

@@ -84,16 +84,25 @@ static void thin(struct sample *sample, int logit_count, struct arena *arena)
     }
 }
 
+static void gather_frames(const struct rows *rows, struct row_list list, struct row_frame *out)
+{
+    for (size_t i = 0; i < list.count; i++)
+        out[i] = rows->frames[list.items[i]];
+}
+
 static void collect_labels(struct sample *sample, const struct rows *rows, struct arena *arena)
 {
     size_t count = sample_part_start(sample, sample->part_count);
     size_t width = (size_t)rows->target_count, size = count * width;
     float *targets = ARENA_NEW(arena, float, size);
     float *weights = ARENA_NEW(arena, float, count);
-    sample->labels = (struct labels){count, targets, rows->weights ? weights : NULL};
+    struct row_frame *frames = rows->frames ? ARENA_NEW(arena, struct row_frame, count) : NULL;
+    sample->labels = (struct labels){count, targets, rows->weights ? weights : NULL, frames};
     for (int i = 0; i < sample->part_count && !arena->failed; i++) {
         size_t start = sample_part_start(sample, i);
         gather_labels(rows, sample->parts[i].rows, targets + start * width, weights + start);
+        if (frames)
+            gather_frames(rows, sample->parts[i].rows, frames + start);
     }
 }
 
@@ -150,5 +159,12 @@ struct labels sample_gather_labels(const struct rows *rows, struct row_list list
 {
     size_t size = list.count * (size_t)rows->target_count;
     float *targets = ARENA_NEW(arena, float, size), *weights = ARENA_NEW(arena, float, list.count);
-    return arena->failed ? (struct labels){0} : gather_labels(rows, list, targets, weights);
+    struct row_frame *frames = rows->frames ? ARENA_NEW(arena, struct row_frame, list.count) : NULL;
+    if (arena->failed)
+        return (struct labels){0};
+    struct labels labels = gather_labels(rows, list, targets, weights);
+    if (frames)
+        gather_frames(rows, list, frames);
+    labels.frames = frames;
+    return labels;
 }

@@ -20,6 +20,15 @@ static struct operand add_class_weights(struct compiler *compiler, const struct 
     return operand;
 }
 
+static struct operand add_levels(struct compiler *compiler, const struct head *head)
+{
+    float levels[MAX_QUANTILES + 1];
+    int count = head->quantiles.count;
+    for (int k = 0; k < count; k++)
+        levels[k] = (float)head_level(head, k);
+    return count > 0 ? add_constants(compiler, levels, (size_t)count) : (struct operand){0};
+}
+
 static void emit_head(struct compiler *compiler, const struct node *logits, const struct head *head)
 {
     const struct objective *objective = compiler->plan->objective;
@@ -35,11 +44,14 @@ static void emit_head(struct compiler *compiler, const struct node *logits, cons
         .loss.weights = {.space = SPACE_WEIGHTS},
         .loss.class_weights = add_class_weights(compiler, head),
         .loss.gradient = from_column(logits->gradient, head->first_logit),
-        .loss.scale = (float)(head->weight / head->target_count),
+        .loss.scale = (float)(head->weight / head_term_count(head)),
         .loss.mean = objective->reduction == REDUCTION_MEAN,
         .loss.kind = head_loss(head),
         .loss.huber_delta = (float)head->huber_delta,
+        .loss.power = (float)head_power(head),
+        .loss.level_count = head->quantiles.count,
     };
+    op.loss.levels = add_levels(compiler, head);
     emit(compiler, op);
 
     op.loss.distill = true;

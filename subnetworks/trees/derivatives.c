@@ -84,7 +84,8 @@ double derivatives_compute(const struct objective *objective, const float *logit
         const struct head *head = &objective->heads[h];
         bool is_straight = head_loss(head) == LOSS_ABSOLUTE || head_loss(head) == LOSS_HUBER;
         for (int k = 0; is_straight && k < head->logit_count; k++)
-            bend_straight_loss(&job, head->first_logit + k, head->first_target + k);
+            bend_straight_loss(&job, head->first_logit + k,
+                               head->first_target + head_target_of(head, k));
     }
     double loss = 0;
     for (size_t i = 0; i < count; i++)

@@ -218,12 +218,27 @@ FOR_ANY_WIDTH void sum_leaves(const struct tree_learner *learner, size_t outputs
     }
 }
 
+/* The whole way to a count's best mean, which Newton's step may overshoot by far: the log of what
+ * was observed over what was expected. */
+static double count_value(const struct head *head, const struct leaf_sums *sums, double prior)
+{
+    double power = head_power(head);
+    return log((fmax(sums->curvature - (2 - power) * sums->gradient, 0) + prior) /
+               (fmax(sums->curvature + (power - 1) * sums->gradient, 0) + prior));
+}
+
+static double boosted_value(const struct head *head, const struct leaf_sums *sums, double l2)
+{
+    return head_rules(head)->response == RESPONSE_EXP ? count_value(head, sums, l2)
+                                                      : -sums->gradient / (sums->curvature + l2);
+}
+
 /* A bagged leaf must go the whole way in one step, which for a probability is the log of the ratio
  * of the gradients that pull up to those that pull down. `prior` is a curvature. */
 static double bagged_value(const struct head *head, const struct leaf_sums *sums, double prior)
 {
-    if (head_rules(head)->response == RESPONSE_IDENTITY)
-        return -sums->gradient / (sums->curvature + prior);
+    if (!head_has_labels(head))
+        return boosted_value(head, sums, prior);
     return log((fmax(sums->magnitude - sums->gradient, 0) + 2 * prior) /
                (fmax(sums->magnitude + sums->gradient, 0) + 2 * prior));
 }
@@ -240,9 +255,9 @@ static void fill_output(const struct tree_learner *learner, const struct head *h
         const struct leaf_sums *sums = &learner->leaf_sums[i];
         if (!is_shared(sums->owner_count))
             continue;
-        values[i] = (float)(is_boosted(learner) ? -forest->settings.learning_rate * sums->gradient /
-                                                      (sums->curvature + l2)
-                                                : bagged_value(head, sums, l2 * curvature));
+        values[i] = (float)(is_boosted(learner)
+                                ? forest->settings.learning_rate * boosted_value(head, sums, l2)
+                                : bagged_value(head, sums, l2 * curvature));
     }
 }
 
@@ -309,8 +324,9 @@ static void weigh_rows(struct tree_learner *learner, float *weights)
         rows += weights[row] / (double)data->training.count;
     }
     for (int h = 0; h < objective->head_count; h++)
-        heads += objective->heads[h].weight / objective->target_count;
-    learner->labels = (struct labels){learner->rows, data->targets, weights};
+        heads += objective->heads[h].weight / objective->target_count /
+                 MAX(objective->heads[h].quantiles.count, 1);
+    learner->labels = (struct labels){learner->rows, data->targets, weights, NULL};
     learner->scale = rows * heads > 0 ? 1 / (rows * heads) : 1;
 }
 

@@ -172,7 +172,7 @@ static void test_the_log_transform_is_undone(void **state)
     memcpy(changed, values, sizeof values);
     transform_apply(transforms, 2, changed, 3);
     assert_near(changed[0] + changed[2] + changed[4], 0, 1e-6);
-    transform_undo(transforms, 2, changed, 3);
+    transform_undo(transforms, 2, 1, changed, 3);
     for (size_t i = 0; i < COUNT_OF(values); i++)
         assert_near(changed[i], values[i], 1e-5);
 }

@@ -1,5 +1,6 @@
 #include "adanet/data/encode/encode.h"
 
+#include "adanet/data/encode/frames.h"
 #include "adanet/data/scan.h"
 #include "adanet/data/values/plain.h"
 
@@ -178,6 +179,17 @@ adanet_status encode_refuse(const struct table_column *column, const adanet_valu
                 faults[has_labels ? COLUMN_CATEGORICAL : column->type]);
 }
 
+static adanet_status encode_frame(const struct encoder *encoder, const adanet_value *values,
+                                  struct row_frame *out, adanet_error *err)
+{
+    *out = NO_FRAME;
+    for (int i = encoder->input_count; i < encoder->given_count; i++) {
+        const struct table_column *column = &encoder->columns[encoder->inputs[i].column];
+        TRY(frame_add_cell(column, &values[i], &column->conventions, false, out, err));
+    }
+    return ADANET_OK;
+}
+
 adanet_status encode_values(const struct encoder *encoder, const adanet_value *values, size_t count,
                             bool strict, struct rows *out, adanet_error *err)
 {
@@ -186,7 +198,7 @@ adanet_status encode_values(const struct encoder *encoder, const adanet_value *v
     out->category_count = encoder->category_count;
     for (int i = 0; i < encoder->input_count && count > 0; i++) {
         const struct table_column *column = &encoder->columns[encoder->inputs[i].column];
-        struct cells cells = {values + i, (uint32_t)encoder->input_count, false};
+        struct cells cells = {values + i, (uint32_t)encoder->given_count, false};
         struct trouble trouble =
             encode_input(encoder, &encoder->inputs[i], cells, &column->conventions, 0, count, out);
         if (strict && trouble.count == 0)
@@ -194,6 +206,14 @@ adanet_status encode_values(const struct encoder *encoder, const adanet_value *v
         if (strict && trouble.count > 0) {
             adanet_status status = encode_refuse(column, cell_at(cells, trouble.first_row), err);
             error_prefix(err, "row %zu", trouble.first_row + 1);
+            return status;
+        }
+    }
+    for (size_t row = 0; out->frames && row < count; row++) {
+        adanet_status status = encode_frame(encoder, values + row * (size_t)encoder->given_count,
+                                            &out->frames[row], err);
+        if (status != ADANET_OK) {
+            error_prefix(err, "row %zu", row + 1);
             return status;
         }
     }

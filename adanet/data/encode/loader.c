@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "adanet/data/encode/frames.h"
 #include "adanet/data/limits.h"
 #include "adanet/data/weights/weights.h"
 
@@ -68,17 +69,30 @@ static adanet_status encode_target(struct loader *loader, const struct target *t
                : fail_memory(err);
 }
 
-/* Encodes the targets and reads the weights, and drops the rows without a target. */
-static adanet_status keep_labelled(struct loader *loader, float *targets, adanet_error *err)
+static adanet_status read_weight(const struct loader *loader, size_t row, struct row_frame frame,
+                                 double *out, adanet_error *err)
+{
+    *out = 1;
+    if (loader->weight >= 0)
+        TRY(weights_read(&loader->binding, loader->weight, row, out, err));
+    if (loader->binding.encoder->has_exposure)
+        *out *= frame.scale;
+    return ADANET_OK;
+}
+
+/* Encodes the targets, reads the frames and weights, and drops the rows without a target. */
+static adanet_status keep_labelled(struct loader *loader, const struct rows *rows,
+                                   adanet_error *err)
 {
     const struct encoder *encoder = loader->binding.encoder;
     struct reader *reader = loader->binding.reader;
     size_t kept = 0;
-    if (loader->weight >= 0 &&
+    bool has_weights = loader->weight >= 0 || encoder->has_exposure;
+    if (has_weights &&
         !RESERVE(loader->weights, loader->weight_capacity, loader->rows + reader->block.rows))
         return fail_memory(err);
     for (size_t row = 0; row < reader->block.rows; row++) {
-        float *out = targets + kept * (size_t)encoder->target_count;
+        float *out = rows->targets + kept * (size_t)encoder->target_count;
         bool has_any = false;
         for (int t = 0; t < encoder->target_count; t++) {
             TRY(encode_target(loader, &encoder->targets[t], row, &out[t], err));
@@ -86,9 +100,11 @@ static adanet_status keep_labelled(struct loader *loader, float *targets, adanet
         }
         if (!has_any)
             continue;
-        if (loader->weight >= 0)
-            TRY(weights_read(&loader->binding, loader->weight, row,
-                             &loader->weights[loader->rows + kept], err));
+        if (rows->frames)
+            TRY(frame_read(&loader->binding, row, &rows->frames[kept], out, err));
+        if (has_weights)
+            TRY(read_weight(loader, row, rows_frame(rows, kept),
+                            &loader->weights[loader->rows + kept], err));
         reader_move_row(reader, row, kept++);
     }
     loader->unlabelled_rows += reader->block.rows - kept;
@@ -130,7 +146,9 @@ adanet_status loader_add_block(struct loader *loader, struct rows *rows, adanet_
     struct block_jobs jobs = {loader, rows_from(rows, rows->count),
                               (size_t)MIN(pool_threads(loader->pool), MOST_JOBS)};
     if (rows->target_count > 0)
-        TRY(keep_labelled(loader, jobs.out.targets, err));
+        TRY(keep_labelled(loader, &jobs.out, err));
+    for (size_t row = 0; rows->frames && rows->target_count == 0 && row < block->rows; row++)
+        TRY(frame_read(&loader->binding, row, &jobs.out.frames[row], NULL, err));
     pool_run(loader->pool, jobs.count, encode_inputs, &jobs);
     rows->count += block->rows;
     loader->rows += block->rows;

@@ -5,6 +5,7 @@
 #include "adanet/data/read/names.h"
 
 #define ROLE(role) (1U << (role))
+#define GIVEN_ROLES (ROLE(ROLE_INPUT) | ROLE(ROLE_OFFSET) | ROLE(ROLE_SCALE) | ROLE(ROLE_EXPOSURE))
 
 /* Tries the training table's columns in order, less those of the roles `left_out`. */
 static bool match_by_position(const struct binding *binding, unsigned left_out)
@@ -21,10 +22,10 @@ static adanet_status match_positions(const struct binding *binding, bool with_ta
 {
     const struct encoder *encoder = binding->encoder;
     const struct reader *reader = binding->reader;
-    unsigned unread = ~(ROLE(ROLE_INPUT) | ROLE(ROLE_TARGET));
+    unsigned unread = ~(GIVEN_ROLES | ROLE(ROLE_TARGET));
     if (match_by_position(binding, 0) ||
         (!with_targets && (match_by_position(binding, ROLE(ROLE_TARGET)) ||
-                           match_by_position(binding, ~ROLE(ROLE_INPUT)))) ||
+                           match_by_position(binding, ~GIVEN_ROLES))) ||
         match_by_position(binding, unread))
         return ADANET_OK;
     return fail(err, ADANET_ERR_DATA,
@@ -75,7 +76,8 @@ static adanet_status match_names(const struct binding *binding, bool with_target
     bool has_inputs = false;
     for (int c = 0; c < binding->encoder->column_count; c++) {
         const struct table_column *column = &binding->encoder->columns[c];
-        bool needed = column->role == ROLE_INPUT || (column->role == ROLE_TARGET && with_targets);
+        bool needed =
+            (ROLE(column->role) & GIVEN_ROLES) || (column->role == ROLE_TARGET && with_targets);
         binding->positions[c] = find_by_name(binding, column);
         has_inputs |= column->role == ROLE_INPUT && binding->positions[c] >= 0;
         if (!needed || binding->positions[c] >= 0)

@@ -16,8 +16,9 @@ static adanet_status find_column(const struct survey *survey, const char *name, 
 static adanet_status give_role(struct survey *survey, const char *name, enum column_role role,
                                adanet_error *err)
 {
-    static const char *const flags[] = {"",        "--target", "--weight",
-                                        "--group", "--time",   "--ignore"};
+    static const char *const flags[] = {"",           "--target",   "data.offset",
+                                        "data.scale", "--exposure", "--weight",
+                                        "--group",    "--time",     "--ignore"};
     if (!name)
         return ADANET_OK;
     struct column *column = NULL;
@@ -77,6 +78,8 @@ static void give_implied_types(struct survey *survey)
             declared == DECLARED_LABELS || (declared == DECLARED_DICTIONARY && is_target);
         if (column->role == ROLE_WEIGHT)
             fix_type(column, COLUMN_NUMERIC, "the rows' weights");
+        else if (role_is_of_frame(column->role))
+            fix_type(column, COLUMN_NUMERIC, "applies to each row's target");
         else if (column->role == ROLE_GROUP)
             fix_type(column, COLUMN_CATEGORICAL, "the rows' groups");
         else if (is_nominal && column->role != ROLE_TIME &&
@@ -93,6 +96,9 @@ adanet_status roles_assign(struct survey *survey, adanet_error *err)
         TRY(give_role(survey, options->target.items[i], ROLE_TARGET, err));
     if (options->target.count == 0 && survey->source.readers->format == &libsvm_format)
         TRY(give_role(survey, "0", ROLE_TARGET, err));
+    TRY(give_role(survey, options->offset, ROLE_OFFSET, err));
+    TRY(give_role(survey, options->scale, ROLE_SCALE, err));
+    TRY(give_role(survey, options->exposure, ROLE_EXPOSURE, err));
     TRY(give_role(survey, options->weight, ROLE_WEIGHT, err));
     TRY(give_role(survey, options->group, ROLE_GROUP, err));
     TRY(give_role(survey, options->time, ROLE_TIME, err));

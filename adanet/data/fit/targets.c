@@ -61,9 +61,16 @@ static adanet_status fit_regression(const struct fitting *fitting, adanet_error 
     char text[NUMBER_TEXT_SIZE];
     if (values->least == values->greatest)
         return fail_one_value(fitting, "value", text_of_double(values->least, text), err);
-    if (fitting->survey->options.scale_targets) {
+    const struct data_options *options = &fitting->survey->options;
+    if (options->targets_are_counts && values->least < 0)
+        return fail(err, ADANET_ERR_DATA,
+                    "%s: target '%s' goes down to %g, but the poisson and tweedie losses are for "
+                    "values of 0 or more; choose another loss",
+                    fitting->survey->source.name, SHOWN(column), values->least);
+    /* What is learnt in frames shows only once the rows are encoded, and is scaled then. */
+    if (options->scale_targets && !options_give_frames(options)) {
         double deviation = summary_deviation(values);
-        fitting->target->center = summary_mean(values);
+        fitting->target->center = options->targets_are_counts ? 0 : summary_mean(values);
         fitting->target->scale = deviation > 0 ? deviation : values->greatest - values->least;
     }
     fitting->target->never_negative = values->least >= 0 && !survey_is_format_1(fitting->survey);
@@ -200,6 +207,10 @@ static adanet_status fit_labels(const struct fitting *fitting, struct merged_lev
 static adanet_status fit_classes(const struct fitting *fitting, adanet_error *err)
 {
     struct column *column = fitting->column;
+    if (options_give_frames(&fitting->survey->options))
+        return fail(err, ADANET_ERR_USAGE,
+                    "an exposure, offset or scale is for numbers, but target '%s' has classes",
+                    SHOWN(column));
     const struct findings *found = &column->found;
     bool too_many = found->parts
                         ? found->parts->is_sampled || found->parts->share_count > MAX_CLASSES
@@ -241,6 +252,7 @@ adanet_status fit_targets(const struct survey *survey, bool prefer_regression, s
 {
     struct target *targets = *out = ARENA_NEW(arena, struct target, (size_t)survey->target_count);
     bool positive_found = false;
+    prefer_regression |= options_give_frames(&survey->options);
     if (!targets)
         return fail_memory(err);
     if (survey->target_count > 0 && survey->rows == 0)

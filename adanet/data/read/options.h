@@ -12,8 +12,10 @@ enum answer { ANSWER_AUTO, ANSWER_NO, ANSWER_YES };
 struct data_options {
     struct text_list target, ignore, categorical, numeric;
     const char *positive, *weight, *group, *time;
+    const char *offset, *scale, *exposure; /* the columns of the rows' frames */
     enum task_kind task;
     bool scale_numbers, scale_targets;
+    bool targets_are_counts; /* no key: it follows from the loss */
 
     enum file_format format;
     const char *encoding; /* a name that iconv knows */
@@ -23,6 +25,11 @@ struct data_options {
     int skip_lines, header_rows, footer_rows; /* -1 if not given */
     struct conventions conventions;
 };
+
+static inline bool options_give_frames(const struct data_options *options)
+{
+    return options->offset || options->scale || options->exposure;
+}
 
 /* `json` may be NULL. Texts go in `arena`. */
 adanet_status data_options_read(const cJSON *json, struct arena *arena, struct data_options *out,

@@ -129,7 +129,8 @@ adanet_status frequency_recognize(struct survey *survey, enum tabulation *out, a
 {
     *out = NOT_TABULATED;
     if (survey->weight < 0 || survey->options.group || survey->options.time ||
-        survey->labelled_rows > MOST_ROWS || survey->labelled_rows < FEWEST_ROWS)
+        options_give_frames(&survey->options) || survey->labelled_rows > MOST_ROWS ||
+        survey->labelled_rows < FEWEST_ROWS)
         return ADANET_OK;
     struct census *census = NEW(struct census, 1);
     adanet_status status = census ? ADANET_OK : fail_memory(err);

@@ -47,12 +47,13 @@ void weights_normalize(const double *weights, size_t count, float *out)
         out[row] = (float)MAX(weights[row] / greatest * (double)count / sum, LEAST_WEIGHT);
 }
 
-static void standardize(struct target *target, float *values, const struct rows *rows)
+static void standardize(struct target *target, float *values, const struct rows *rows,
+                        bool is_count)
 {
     size_t stride = (size_t)rows->target_count;
     double total = 0, mean = 0, squares = 0;
     for (size_t row = 0; row < rows->count; row++) {
-        double step = values[row * stride] - mean, weight = rows->weights[row];
+        double step = values[row * stride] - mean, weight = rows->weights ? rows->weights[row] : 1;
         if (isnan(step))
             continue;
         total += weight;
@@ -60,20 +61,21 @@ static void standardize(struct target *target, float *values, const struct rows 
         squares += weight * step * (values[row * stride] - mean);
     }
     double deviation = sqrt(squares / total);
+    double center = is_count ? 0 : mean, unit = is_count ? squares / total / mean : deviation;
     /* Below a float's precision nothing is left to scale. */
-    if (!(deviation > FLT_EPSILON * fabs(mean)) || fabs(log2(deviation)) + fabs(mean) < 0.5)
+    if (!(deviation > FLT_EPSILON * fabs(mean)) || fabs(log2(unit)) + fabs(center) < 0.5)
         return;
     for (size_t row = 0; row < rows->count; row++)
-        values[row * stride] = (float)((values[row * stride] - mean) / deviation);
-    target->center += mean * target->scale;
-    target->scale *= deviation;
+        values[row * stride] = (float)((values[row * stride] - center) / unit);
+    target->center += center * target->scale;
+    target->scale *= unit;
 }
 
-void weights_standardize_targets(struct encoder *encoder, struct rows *rows)
+void weights_standardize_targets(struct encoder *encoder, struct rows *rows, bool are_counts)
 {
     for (int t = 0; t < encoder->target_count; t++)
         if (!target_has_labels(&encoder->targets[t]))
-            standardize(&encoder->targets[t], rows->targets + t, rows);
+            standardize(&encoder->targets[t], rows->targets + t, rows, are_counts);
 }
 
 void weights_copy(const double *weights, size_t count, float *out)

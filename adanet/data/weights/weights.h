@@ -15,8 +15,9 @@ adanet_status weights_read(const struct binding *binding, int column, size_t row
 void weights_normalize(const double *weights, size_t count, float *out);
 
 /* Centres and scales the encoded regression targets afresh, by their weighted mean and deviation,
- * where light rows have put those far off. Penalties and rates assume a deviation near 1. */
-void weights_standardize_targets(struct encoder *encoder, struct rows *rows);
+ * where frames or light rows have put those far off. Penalties and rates assume a deviation near 1.
+ * Counts keep their zero, and get the unit in which their variance is their mean. */
+void weights_standardize_targets(struct encoder *encoder, struct rows *rows, bool are_counts);
 
 /* Leaves them unscaled, for a run of format 1, whose recorded losses are on that scale. */
 void weights_copy(const double *weights, size_t count, float *out);

@@ -27,6 +27,11 @@ static const struct metric metrics[METRIC_COUNT] = {
     [METRIC_AUC] = {"auc", .maximized = true, .families = METRICS_OF_TWO_LABELS},
     [METRIC_AUC_PRECISION_RECALL] = {"auc_precision_recall", .maximized = true,
                                      .families = METRICS_OF_TWO_LABELS},
+    [METRIC_PINBALL] = {"pinball", .families = METRICS_OF_QUANTILES},
+    [METRIC_POISSON_DEVIANCE] = {"poisson_deviance", .families = METRICS_OF_POISSON,
+                                 AIMED_BY(LOSS_POISSON)},
+    [METRIC_TWEEDIE_DEVIANCE] = {"tweedie_deviance", .families = METRICS_OF_TWEEDIE,
+                                 AIMED_BY(LOSS_TWEEDIE)},
     [METRIC_RMSE] = {"rmse", .families = METRICS_OF_VALUES, AIMED_BY(LOSS_SQUARED)},
     [METRIC_MAE] = {"mae", .families = METRICS_OF_VALUES, AIMED_BY(LOSS_ABSOLUTE)},
     [METRIC_R2] = {"r2", .maximized = true, .families = METRICS_OF_VALUES, AIMED_BY(LOSS_SQUARED)},
@@ -73,7 +78,12 @@ const struct metric *metric_default(const struct objective *objective)
 {
     if (heads_with(objective, &metrics[METRIC_RMSE]) == 0)
         return &metrics[METRIC_LOG_LOSS];
-    return &metrics[heads_with(objective, &metrics[METRIC_LOG_LOSS]) ? METRIC_LOSS : METRIC_RMSE];
+    if (heads_with(objective, &metrics[METRIC_LOG_LOSS]) > 0)
+        return &metrics[METRIC_LOSS];
+    const struct metric *first = &metrics[METRIC_PINBALL]; /* of those for numbers */
+    while (heads_with(objective, first) == 0)
+        first++;
+    return first;
 }
 
 adanet_status metric_check(const struct metric *metric, const struct objective *objective,
@@ -93,7 +103,8 @@ void metric_constant(const struct metric *metric, const struct objective *object
 {
     for (int h = 0; h < objective->head_count; h++) {
         struct head head = objective->heads[h];
-        if (metric && metric->has_loss)
+        if (metric && metric->has_loss && head_rules(&head) == head_table[TASK_REGRESSION] &&
+            head_has_metric(&head, metric))
             head.loss = metric->loss;
         struct objective alone = *objective;
         alone.heads = &head;

@@ -16,6 +16,9 @@ enum metric_id {
     METRIC_F1,
     METRIC_AUC,
     METRIC_AUC_PRECISION_RECALL,
+    METRIC_PINBALL,
+    METRIC_POISSON_DEVIANCE,
+    METRIC_TWEEDIE_DEVIANCE,
     METRIC_RMSE,
     METRIC_MAE,
     METRIC_R2,
@@ -46,7 +49,8 @@ bool head_has_metric(const struct head *head, const struct metric *metric);
 adanet_status metric_check(const struct metric *metric, const struct objective *objective,
                            adanet_error *err);
 
-/* What to show when the user names none: log_loss, rmse, or loss for heads of both sorts. */
+/* What to show when the user names none: log_loss, what a regression aims at, or loss for heads of
+ * both sorts. */
 const struct metric *metric_default(const struct objective *objective);
 
 /* objective_constant(), but the median or the mean if that is what `metric`, unless NULL, asks. */

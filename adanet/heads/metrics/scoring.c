@@ -76,19 +76,49 @@ static float target_at(const struct scoring *scoring, size_t row)
     return predictions_target(scoring->predictions, row, scoring->head.first_target);
 }
 
+/* Over the quantiles that were asked for. */
+static double mean_pinball(const struct head *head, const struct target *target,
+                           struct row_frame frame, const float *values, double actual)
+{
+    double sum = 0;
+    for (int i = 1; i < head_value_count(head); i++) {
+        double level = head_level(head, head_value_rank(head, i));
+        double error = target_prediction(target, frame, values[i]) - actual;
+        sum += error * (error > 0 ? 1 - level : -level);
+    }
+    return ratio(sum, head_value_count(head) - 1);
+}
+
+/* As deviance_at(), but in double precision, and NaN for a negative target. */
+static double deviance(double power, double mean, double actual)
+{
+    double share = actual / mean, rise = 2 - power, fall = power - 1;
+    if (power > 1)
+        return 2 * pow(mean, rise) * (fall + rise * share - pow(share, rise)) / (rise * fall);
+    return 2 * (mean - actual + (actual == 0 ? 0 : actual * log(share)));
+}
+
 static void score_regression(struct scoring *scoring)
 {
-    const struct labels *labels = &scoring->predictions->labels;
-    const struct target *target =
-        &scoring->predictions->encoder->targets[scoring->head.first_target];
-    double least = target->never_negative ? -target->center / target->scale : -INFINITY;
-    double total = 0, truth = 0, spread = 0, errors = 0, squares = 0, distances = 0;
+    const struct predictions *predictions = scoring->predictions;
+    const struct labels *labels = &predictions->labels;
+    const struct head *head = &scoring->head;
+    const struct target *target = &predictions->encoder->targets[head->first_target];
+    double total = 0, truth = 0, spread = 0, errors = 0, squares = 0, distances = 0, own_loss = 0;
     for (size_t r = 0; r < labels->count; r++) {
-        double weight = labels_weight(labels, r), value = target_at(scoring, r);
-        if (weight == 0 || isnan(value))
+        double weight = labels_own_weight(labels, r, predictions->encoder->has_exposure);
+        if (weight == 0 || isnan(target_at(scoring, r)))
             continue;
-        double predicted = head_value(&scoring->head, predictions_logits(scoring->predictions, r));
-        double error = MAX(predicted, least) - value;
+        struct row_frame frame = labels_frame(labels, r);
+        float values[MAX_VALUES];
+        head_values(head, predictions_logits(predictions, r), values);
+        double actual = target_decode(target, frame, target_at(scoring, r));
+        double predicted = target_prediction(target, frame, values[0]);
+        own_loss += weight * (loss_is_deviance(head->loss)
+                                  ? deviance(head_power(head), predicted, actual)
+                                  : mean_pinball(head, target, frame, values, actual));
+        /* In the target's scale, whose squares cannot overflow. */
+        double error = (predicted - actual) / target->scale, value = actual / target->scale;
         errors += weight * error;
         squares += weight * error * error;
         distances += weight * fabs(error);
@@ -101,11 +131,14 @@ static void score_regression(struct scoring *scoring)
     if (total == 0)
         return;
     double *scores = scoring->scores;
+    /* A head has one of these at most. */
+    scores[METRIC_PINBALL] = scores[METRIC_POISSON_DEVIANCE] = scores[METRIC_TWEEDIE_DEVIANCE] =
+        own_loss / total;
     scores[METRIC_RMSE] = target->scale * sqrt(squares / total);
     scores[METRIC_MAE] = target->scale * distances / total;
     scores[METRIC_R2] = 1 - ratio(squares, spread);
-    scores[METRIC_LABEL_MEAN] = target->center + target->scale * truth;
-    scores[METRIC_PREDICTION_MEAN] = scores[METRIC_LABEL_MEAN] + target->scale * errors / total;
+    scores[METRIC_LABEL_MEAN] = target->scale * truth;
+    scores[METRIC_PREDICTION_MEAN] = target->scale * (truth + errors / total);
 }
 
 /* The head's own labels come first among `classes`. */

@@ -4,6 +4,7 @@ struct segment {
     size_t rows;
     double weight;
     float *logits, *targets, *weights;
+    struct row_frame *frames;
 };
 
 struct predictions *segments_split(const struct predictions *whole, const uint32_t *segment_of_row,
@@ -28,6 +29,8 @@ struct predictions *segments_split(const struct predictions *whole, const uint32
         parts[i].labels.targets = own->targets = ARENA_NEW(arena, float, targets * own->rows);
         if (labels->weights)
             parts[i].labels.weights = own->weights = ARENA_NEW(arena, float, own->rows);
+        if (labels->frames)
+            parts[i].labels.frames = own->frames = ARENA_NEW(arena, struct row_frame, own->rows);
     }
     if (arena->failed)
         return NULL;
@@ -37,6 +40,8 @@ struct predictions *segments_split(const struct predictions *whole, const uint32
         memcpy(own->logits + at * logits, whole->logits + row * logits, logits * sizeof(float));
         memcpy(own->targets + at * targets, labels->targets + row * targets,
                targets * sizeof(float));
+        if (labels->frames)
+            own->frames[at] = labels->frames[row];
         if (labels->weights && own->weight > 0)
             own->weights[at] = (float)(labels->weights[row] * (double)own->rows / own->weight);
     }

@@ -62,7 +62,7 @@ static void write_header(struct buffer *out, const struct job *job)
                   "#ifndef %s_EXPORT_H\n#define %s_EXPORT_H\n\n"
                   "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
                   "#define %s_INPUT_COUNT %d\n#define %s_OUTPUT_COUNT %zu\n\n",
-                  upper, upper, upper, job->encoder->input_count, upper, job->outputs.count);
+                  upper, upper, upper, job->encoder->given_count, upper, job->outputs.count);
     buffer_printf(out,
                   "extern const char *const %s_input_names[%s_INPUT_COUNT];\n"
                   "extern const char *const %s_output_names[%s_OUTPUT_COUNT];\n\n"
@@ -100,7 +100,7 @@ static void add_item(struct buffer *out, const char *text, int indent)
 static void add_names(struct buffer *out, const struct job *job)
 {
     buffer_printf(out, "const char *const %s_input_names[] = {\n", job->prefix);
-    for (int i = 0; i < job->encoder->input_count; i++)
+    for (int i = 0; i < job->encoder->given_count; i++)
         add_item(out, job->encoder->inputs[i].name, 4);
     buffer_printf(out, "};\n\nconst char *const %s_output_names[] = {\n", job->prefix);
     for (size_t i = 0; i < job->outputs.count; i++)
@@ -138,16 +138,59 @@ static const char multiclass_code[] =
     "    out[1 + j] /= sum;\n"
     "out[0] = best;";
 
-static void add_prediction(struct buffer *out, const struct head *head, const struct target *target,
-                           const double *thresholds)
+static const char sorting_code[] = "float sorted[LEVELS];\n"
+                                   "for (int j = 0; j < LEVELS; j++) {\n"
+                                   "    int at = j;\n"
+                                   "    for (; at > 0 && sorted[at - 1] > in[j]; at--)\n"
+                                   "        sorted[at] = sorted[at - 1];\n"
+                                   "    sorted[at] = in[j];\n"
+                                   "}";
+
+static void pick_values(struct buffer *out, const struct head *head)
 {
+    bool has_levels = head->quantiles.count > 0;
+    if (has_levels) {
+        buffer_printf(out, "        enum { LEVELS = %d };\n", head->logit_count);
+        c_lines(out, sorting_code, 8);
+    }
+    for (int i = 0; i < head_value_count(head); i++)
+        buffer_printf(out, "        out[%d] = %s[%d];\n", i, has_levels ? "sorted" : "in",
+                      head_value_rank(head, i));
+}
+
+/* Takes the encoded values to the target's units: by every scale, and then by every offset. */
+static void decode_values(struct buffer *out, const struct encoder *encoder,
+                          const struct head *head)
+{
+    const struct target *target = &encoder->targets[head->first_target];
+    buffer_printf(out,
+                  "        for (int j = 0; j < %d; j++) {\n"
+                  "            out[j] = out[j] * %s + %s;\n",
+                  head_value_count(head), c_double(target->scale).text,
+                  c_double(target->center).text);
+    for (const char *sign = "*+"; *sign; sign++)
+        for (int i = encoder->input_count; i < encoder->given_count; i++)
+            if ((encoder->columns[encoder->inputs[i].column].role == ROLE_OFFSET) == (*sign == '+'))
+                buffer_printf(out, "            out[j] %c= inputs[%d].number;\n", *sign, i);
+    if (target->never_negative)
+        c_lines(out, "out[j] = out[j] < 0 ? 0 : out[j];", 12);
+    buffer_add_text(out, "        }\n");
+}
+
+static void add_prediction(struct buffer *out, const struct encoder *encoder,
+                           const struct head *head, const double *thresholds)
+{
+    const struct target *target = &encoder->targets[head->first_target];
     int logit = head->first_logit;
     switch (head_rules(head)->response) {
     case RESPONSE_IDENTITY:
-        buffer_printf(out, "        out[0] = in[0] * %s + %s;\n", c_double(target->scale).text,
-                      c_double(target->center).text);
-        if (target->never_negative)
-            c_lines(out, "out[0] = out[0] < 0 ? 0 : out[0];", 8);
+        pick_values(out, head);
+        decode_values(out, encoder, head);
+        break;
+    case RESPONSE_EXP:
+        buffer_printf(out, "        out[0] = exp(fmax(-%g, fmin(in[0], %g)));\n", LARGEST_LOG_MEAN,
+                      LARGEST_LOG_MEAN);
+        decode_values(out, encoder, head);
         break;
     case RESPONSE_SIGMOID:
         buffer_printf(out,
@@ -194,9 +237,9 @@ static void add_predict(struct buffer *out, const struct job *job)
                       " */\n        const float *in = logits + %d;\n"
                       "        double *out = outputs + %d;\n",
                       head.first_logit, output);
-        add_prediction(out, &head, target, job->export->model->thresholds);
+        add_prediction(out, job->encoder, &head, job->export->model->thresholds);
         buffer_add_text(out, "    }\n");
-        output += 1 + target->label_count;
+        output += head_value_count(&head) + target->label_count;
     }
     buffer_add_text(out, "}\n");
 }

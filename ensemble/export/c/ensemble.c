@@ -58,8 +58,10 @@ static void complete_logits(struct buffer *out, struct export *export,
     if (!member->transforms && !member->offset.mixture)
         return;
     buffer_printf(out, "\n    float *logits = layer_%d;\n", member->spec->layer_count - 1);
-    for (int i = 0; member->transforms && i < member->plan->objective->target_count; i++) {
-        const struct log_transform *transform = &member->transforms[i];
+    const struct objective *objective = member->plan->objective;
+    for (int i = 0; member->transforms && i < objective->logit_count; i++) {
+        const struct log_transform *transform =
+            &member->transforms[i / logits_per_target(objective)];
         buffer_printf(out, "    logits[%d] = (float)(exp(fmin(logits[%d] * %s + %s, %s)) - %s);\n",
                       i, i, c_double(transform->scale).text, c_double(transform->center).text,
                       c_double(transform->ceiling).text, c_double(transform->shift).text);

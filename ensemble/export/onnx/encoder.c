@@ -197,6 +197,17 @@ static const char *read_input(struct onnx *onnx, const struct encoder *encoder,
     return x;
 }
 
+static void encode_frames(struct onnx *onnx, struct onnx_table *table)
+{
+    const struct encoder *encoder = table->encoder;
+    for (int i = encoder->input_count; i < encoder->given_count; i++) {
+        const char *x = read_input(onnx, encoder, &encoder->inputs[i]);
+        bool is_offset = encoder->columns[encoder->inputs[i].column].role == ROLE_OFFSET;
+        const char **part = is_offset ? &table->offset : &table->scale;
+        *part = *part ? OP(onnx, is_offset ? "Add" : "Mul", *part, x) : x;
+    }
+}
+
 struct onnx_table onnx_encode(struct onnx *onnx, const struct encoder *encoder)
 {
     struct onnx_table table = {.encoder = encoder};
@@ -208,5 +219,6 @@ struct onnx_table onnx_encode(struct onnx *onnx, const struct encoder *encoder)
     table.zeros = OP(onnx, "ConstantOfShape", OP(onnx, "Shape", inputs[0]));
     encode_numbers(onnx, inputs, &table);
     encode_categories(onnx, inputs, &table);
+    encode_frames(onnx, &table);
     return table;
 }

@@ -59,11 +59,12 @@ static const char *complete_logits(struct job *job, const struct graph_node *nod
     struct onnx *onnx = &job->onnx;
     const struct member *member = node->member;
     int count = member->plan->objective->target_count;
+    int each = logits_per_target(member->plan->objective);
     const char **columns = member->transforms ? ARENA_NEW(onnx->arena, const char *, count) : NULL;
     if (columns) {
         for (int i = 0; i < count; i++)
-            columns[i] =
-                undo_transform(onnx, &member->transforms[i], onnx_slice(onnx, logits, i, 1));
+            columns[i] = undo_transform(onnx, &member->transforms[i],
+                                        onnx_slice(onnx, logits, i * each, each));
         logits = onnx_concat(onnx, columns, (size_t)count);
     }
     if (member->offset.mixture)
@@ -109,7 +110,7 @@ static const char *mean_logits(struct job *job)
 
 static bool is_input(const struct encoder *encoder, const char *name)
 {
-    for (int i = 0; i < encoder->input_count; i++)
+    for (int i = 0; i < encoder->given_count; i++)
         if (strcmp(encoder->inputs[i].name, name) == 0)
             return true;
     return false;
@@ -145,21 +146,52 @@ static void record_labels(struct job *job, const struct target *target, const ch
     free(text);
 }
 
-static const char *as_doubles(struct onnx *onnx, const char *column)
+static const char *column_of(struct onnx *onnx, const char *matrix, int column)
 {
-    return onnx_cast(onnx, onnx_gather(onnx, column, onnx_integer(onnx, 0), 1),
-                     ONNX__ELEMENT__DOUBLE);
+    return onnx_gather(onnx, matrix, onnx_integer(onnx, column), 1);
 }
 
-static void predict_value(struct job *job, const struct target *target, const char *logit)
+static const char *as_doubles(struct onnx *onnx, const char *column)
+{
+    return onnx_cast(onnx, column_of(onnx, column, 0), ONNX__ELEMENT__DOUBLE);
+}
+
+/* Odd-even transposition: in each round, every column meets its left or its right neighbour. */
+static const char *sort_levels(struct onnx *onnx, const char *x, int count)
+{
+    for (int round = 0; round < count && count > 1; round++) {
+        int partners[MAX_VALUES], kept[MAX_VALUES];
+        for (int k = 0; k < count; k++) {
+            bool is_left = k % 2 == round % 2;
+            partners[k] = is_left ? MIN(k + 1, count - 1) : MAX(k - 1, 0);
+            kept[k] = is_left ? k : count + k;
+        }
+        const char *other = onnx_pick(onnx, x, partners, count);
+        const char *least = OP(onnx, "Min", x, other), *most = OP(onnx, "Max", x, other);
+        x = onnx_pick(onnx, onnx_concat(onnx, (const char *[]){least, most}, 2), kept, count);
+    }
+    return x;
+}
+
+static void predict_values(struct job *job, const struct target *target, const struct head *head,
+                           const char *encoded)
 {
     struct onnx *onnx = &job->onnx;
-    const char *value = as_doubles(onnx, logit);
+    const char *value = onnx_cast(onnx, encoded, ONNX__ELEMENT__DOUBLE);
     value = OP(onnx, "Mul", value, onnx_double(onnx, target->scale));
     value = OP(onnx, "Add", value, onnx_double(onnx, target->center));
+    if (job->table.scale)
+        value = OP(onnx, "Mul", value, job->table.scale);
+    if (job->table.offset)
+        value = OP(onnx, "Add", value, job->table.offset);
     if (target->never_negative)
         value = OP(onnx, "Max", value, onnx_double(onnx, 0));
-    onnx_output(onnx, name_output(job, target, "prediction"), value, ONNX__ELEMENT__DOUBLE, 0);
+    for (int i = 0; i < head_value_count(head); i++) {
+        const char *name = name_output(
+            job, target, i == 0 ? "prediction" : output_quantile_name(head, i, onnx->arena));
+        onnx_output(onnx, name, column_of(onnx, value, head_value_rank(head, i)),
+                    ONNX__ELEMENT__DOUBLE, 0);
+    }
 }
 
 static const char *shifts_of(struct onnx *onnx, const double *thresholds, int count)
@@ -216,7 +248,11 @@ static void predict(struct job *job, const char *logits)
         const char *own = onnx_slice(&job->onnx, logits, head.first_logit, head.logit_count);
         switch (head_rules(&head)->response) {
         case RESPONSE_IDENTITY:
-            predict_value(job, target, own);
+            predict_values(job, target, &head, sort_levels(&job->onnx, own, head.logit_count));
+            break;
+        case RESPONSE_EXP:
+            own = onnx_clip(&job->onnx, own, -LARGEST_LOG_MEAN, LARGEST_LOG_MEAN);
+            predict_values(job, target, &head, OP(&job->onnx, "Exp", own));
             break;
         case RESPONSE_SIGMOID:
             predict_sigmoid(job, target, head.first_logit, own);
@@ -234,7 +270,7 @@ static void predict(struct job *job, const char *logits)
 static char *private_prefix(const struct encoder *encoder, struct arena *arena)
 {
     size_t length = 1;
-    for (int i = 0; i < encoder->input_count; i++)
+    for (int i = 0; i < encoder->given_count; i++)
         length = MAX(length, 1 + strspn(encoder->inputs[i].name, "/"));
     char *prefix = ARENA_NEW(arena, char, length + 1);
     return prefix ? memset(prefix, '/', length) : NULL;

@@ -121,8 +121,8 @@ VECTORIZED static void apply_floor(struct mixture_problem *problem, const struct
             problem->labels.targets + r * objective->target_count + head->first_target;
         for (int k = 0; k < head->logit_count; k++)
             if (curvatures[k] == 0 && slopes[k] != 0)
-                curvatures[k] =
-                    curvature_floor * slopes[k] / (problem->logits[at + k] - targets[k]);
+                curvatures[k] = curvature_floor * slopes[k] /
+                                (problem->logits[at + k] - targets[head_target_of(head, k)]);
     }
 }
 

@@ -32,9 +32,10 @@ static double mean_error(struct mixture_problem *problem, const struct head *hea
             const float *targets =
                 problem->labels.targets + r * objective->target_count + head->first_target;
             for (int k = 0; k < head->logit_count; k++) {
-                if (!head_can_learn(head, targets[k]))
+                float target = targets[head_target_of(head, k)];
+                if (!head_can_learn(head, target))
                     continue;
-                error += labels_weight(&problem->labels, r) * fabsf(logits[k] - targets[k]);
+                error += labels_weight(&problem->labels, r) * fabsf(logits[k] - target);
                 weight += labels_weight(&problem->labels, r);
             }
         }

@@ -95,7 +95,8 @@ static adanet_status read_transforms(const struct objective *objective, const cJ
     const cJSON *item;
     cJSON_ArrayForEach (item, list) {
         struct head head = objective_head_of(objective, target);
-        if (head_rules(&head)->response != RESPONSE_IDENTITY)
+        if (head_rules(&head)->response != RESPONSE_IDENTITY ||
+            head.logit_count != objective->heads->logit_count / objective->heads->target_count)
             return fail(err, ADANET_ERR_DATA, "only regression targets can have transforms");
         TRY(fields_read(log_transform_fields, item, "transforms", &member->spec->arena,
                         &member->transforms[target++], err));
@@ -238,7 +239,7 @@ static adanet_status read_thresholds(struct number_list stored, adanet_model *lo
     for (int h = 0; h < objective->head_count; h++) {
         const struct head *head = &objective->heads[h];
         for (int k = 0, logit = head->first_logit; k < head->logit_count; k++, logit++) {
-            int target = head->first_target + MIN(k, head->target_count - 1);
+            int target = head->first_target + head_target_of(head, k);
             thresholds[logit] =
                 stored.items[stored.count == objective->logit_count ? logit : target];
             if (head_is_softmax(head) && thresholds[logit] == 0)

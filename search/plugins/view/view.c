@@ -47,8 +47,9 @@ static void add_features(const struct dataset *dataset, cJSON *table)
     }
 }
 
-static void add_targets(const struct dataset *dataset, cJSON *table)
+static void add_targets(const struct problem *problem, cJSON *table)
 {
+    const struct dataset *dataset = problem->dataset;
     cJSON *targets = json_add_list(table, "targets");
     for (int i = 0; i < dataset->encoder->target_count; i++) {
         const struct target *target = &dataset->encoder->targets[i];
@@ -56,7 +57,8 @@ static void add_targets(const struct dataset *dataset, cJSON *table)
         json_add_text(item, "name", target->name);
         json_add_text(item, "kind", task_kind_names[target->kind]);
         json_add_number(item, "labels", target->label_count);
-        if (!target_has_labels(target))
+        struct head head = objective_head_of(problem->objective, i);
+        if (head_rules(&head)->response == RESPONSE_IDENTITY) /* no other takes a transform */
             json_add_number(item, "skew", skewness(dataset, i));
     }
 }
@@ -77,7 +79,7 @@ adanet_status view_describe_table(const struct problem *problem, cJSON **out, ad
     json_add_number(table, "logits", problem->objective->logit_count);
     json_add_number(table, "constant_loss", constant.loss);
     add_features(problem->dataset, table);
-    add_targets(problem->dataset, table);
+    add_targets(problem, table);
     return json_hand_over(table, out, err);
 }
 

@@ -75,11 +75,19 @@ static void add_head(struct fixture *fixture, char letter, int logits)
         .first_target = objective->target_count,
         .target_count = lower == 'c' ? 1 : logits,
         .weight = 1 / (1 + 0.3 * objective->head_count),
-        .loss = lower == 'a'   ? LOSS_ABSOLUTE
-                : lower == 'h' ? LOSS_HUBER
-                               : LOSS_SQUARED,
+        .loss = strchr("aq", lower) ? LOSS_ABSOLUTE
+                : lower == 'p'      ? LOSS_POISSON
+                : lower == 't'      ? LOSS_TWEEDIE
+                : lower == 'h'      ? LOSS_HUBER
+                                    : LOSS_SQUARED,
         .huber_delta = 0.7,
+        .tweedie_power = 1.3,
     };
+    if (lower == 'q') {
+        static const double levels[] = {0.1, 0.5, 0.8};
+        head.quantiles = (struct quantiles){levels, COUNT_OF(levels), .median = 1};
+        head.target_count /= head.quantiles.count;
+    }
     if (letter != lower) {
         double *weights = ARENA_NEW(&fixture->arena, double, (size_t)logits + 1);
         for (int i = 0; i <= logits; i++)

@@ -21,8 +21,9 @@ struct fixture {
 };
 
 /* `heads` has a word for each: a letter, then its number of logits. r, a and h are regression by
- * squared, absolute and Huber loss; b is binary, c multi-class and l multi-label; a capital has
- * class weights. The words "weights", "offset", "teacher" and "sum" add those. */
+ * squared, absolute and Huber loss; q has three quantiles, p is Poisson and t Tweedie; b is binary,
+ * c multi-class and l multi-label; a capital has class weights. The words "weights", "offset",
+ * "teacher" and "sum" add those. */
 struct fixture *fixture_table(const char *heads);
 
 /* `spec` is JSON with ' for ", without its braces and its name. */

@@ -223,6 +223,7 @@ static void compare_losses(struct device *device)
         "c17 B1 C8 l2 teacher weights offset",
         "r2 a1 h2 b1 c3 l3 blanks",
         "C9 B1 r1 teacher weights blanks",
+        "q6 p2 t1 teacher weights offset blanks",
     };
     for (size_t i = 0; i < COUNT_OF(heads); i++)
         for (int rows = 1; rows < 80; rows += 35)

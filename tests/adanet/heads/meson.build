@@ -3,7 +3,7 @@ task_dep = declare_dependency(
   dependencies: test_dep,
 )
 
-foreach name : ['test_objective', 'metrics/test_metrics', 'metrics/test_thresholds']
+foreach name : ['test_objective', 'test_values', 'metrics/test_metrics', 'metrics/test_thresholds']
   test('heads' / name.replace('test_', ''),
     executable(name.underscorify(), name + '.c', dependencies: task_dep),
   )

@@ -42,7 +42,7 @@ void toy_task_begin(struct toy_task *task, const char *targets, size_t rows)
     };
     for (size_t r = 0; r < rows; r++)
         task->rows.weights[r] = 1;
-    task->labels = (struct labels){rows, task->rows.targets, task->rows.weights};
+    task->labels = (struct labels){rows, task->rows.targets, task->rows.weights, NULL};
 }
 
 adanet_status toy_task_make_heads(struct toy_task *task, const char *options)

@@ -149,7 +149,7 @@ class Exports(unittest.TestCase):
                     if isinstance(got[name][0], str):
                         self.assertEqual(list(got[name]), list(cells), name)
                         continue
-                    is_value = name.endswith("prediction")
+                    is_value = "prob_" not in name
                     limits = (TOLERANCE, 0) if is_value else (0, TOLERANCE)
                     want = np.array(cells, np.float64)
                     np.testing.assert_allclose(got[name], want, *limits, False, name)
@@ -180,6 +180,34 @@ class Exports(unittest.TestCase):
         self.assertGreater(min(map(float, case.want["kind.prob_a"])), 0.5)
         self.assertNotEqual(set(case.want["kind.prediction"]), {"a"})
         self.cases = [case]
+        self.check_agreement(run_onnx)
+        self.check_agreement(run_c)
+
+    def test_quantiles_counts_and_frames(self):
+        table = self.cases[0].model.with_name("frames.csv")
+        rows = [f"{i % 7},{1e6 + i % 9},{1 + i % 4},{1e6 + i % 11},{i % 5}" for i in range(99)]
+        table.write_text("\n".join(["x,level,size,amount,count", *rows]))
+        # So little training leaves the levels' logits out of order.
+        candidates = [{"hidden_units": [4]}, {"forest": {"trees": 3}}]
+        frame = ("--set", "data.offset=level", "--set", "data.scale=size")
+        searches = {
+            "levels": ("-t", "amount", "-t", "count", "--quantiles", "0.3,0.4,0.6,0.7"),
+            "framed": ("-t", "amount", "--quantiles", "0.2,0.5", *frame),
+            "counts": ("-t", "count", "--exposure", "size", "--set", "loss=tweedie"),
+        }
+        self.cases = []
+        for name, words in searches.items():
+            logged = [{"hidden_units": [3], "target_transform": "log"}] * (name == "levels")
+            pool = {"name": "pool", "candidates": candidates + logged}
+            folder = table.with_name(name + ".adanet")
+            run(
+                *(ADANET, "search", table, *words, "-o", folder, "--iterations", "1"),
+                *("--set", f"generator={json.dumps(pool)}", "--set", "max_iteration_steps=3"),
+                *("--set", 'ensemblers=[{"name": "mean"}]', "--set", 'strategies=["all"]'),
+                *("--set", "abandon=false", "--folds", "2", "--threads", "1"),
+            )
+            model = shutil.copy(folder / "model.safetensors", table.with_name(name))
+            self.cases.append(Case(model, table))
         self.check_agreement(run_onnx)
         self.check_agreement(run_c)
 

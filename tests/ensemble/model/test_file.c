@@ -53,7 +53,8 @@ static void define_layer(const struct place *place, const struct member *member,
         return;
     const struct objective *objective = place->sample->objective;
     if (member->transforms)
-        transform_undo(member->transforms, objective->target_count, out, 1);
+        transform_undo(member->transforms, objective->target_count, logits_per_target(objective),
+                       out, 1);
     float offset[MOST_VALUES] = {0};
     if (member->offset.mixture)
         define_mixture(place, &member->offset, offset);

@@ -63,7 +63,7 @@ static struct scene *scene_new(struct target target)
                                                  .rows = &scene->rows,
                                                  .parts = scene->parts,
                                                  .part_count = 2,
-                                                 .labels = {ROWS, scene->targets, NULL},
+                                                 .labels = {ROWS, .targets = scene->targets},
                                                  .share.total = 1};
     return scene;
 }

@@ -181,7 +181,7 @@ static void check_loss(struct device *device, const char *heads, float stretch)
         run_layer(fixture, device, fixture->parameters, "logits", (struct row_list){rows, COUNT});
     for (int i = 0; fixture->feed.offset && i < COUNT * fixture->objective.logit_count; i++)
         logits[i] += fixture->feed.offset[i];
-    struct labels labels = {COUNT, fixture->rows.targets, fixture->rows.weights};
+    struct labels labels = {COUNT, fixture->rows.targets, fixture->rows.weights, NULL};
     double want = objective_loss(&fixture->objective, logits, &labels, NULL);
 
     for (int taught = 0; taught < 2; taught++) {

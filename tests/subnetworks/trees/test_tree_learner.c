@@ -186,7 +186,7 @@ static void assert_same(const struct rig *rig, const float *a, const float *b)
 static double relative_loss(struct rig *rig, const float *parameters)
 {
     const struct objective *objective = &rig->objective;
-    struct labels all = {rig->table.count, rig->table.targets, NULL};
+    struct labels all = {rig->table.count, .targets = rig->table.targets};
     struct labels labels = labels_slice(objective, &all, rig->training.count, rig->held_out.count);
     float *logits = predict(rig, parameters, rig->held_out);
     double loss = objective_loss(objective, logits, &labels, NULL);
@@ -209,7 +209,7 @@ static void test_every_kind_learns_every_head(void **state)
     };
     for (size_t h = 0; h < COUNT_OF(heads); h++) {
         struct rig *rig = rig_new(1000, heads[h]);
-        struct labels labels = {rig->training.count, rig->table.targets, NULL};
+        struct labels labels = {rig->training.count, .targets = rig->table.targets};
         objective_constant(&rig->objective, &labels, rig->bias);
         for (size_t k = 0; k < COUNT_OF(kinds); k++) {
             compile(rig, kinds[k]);
