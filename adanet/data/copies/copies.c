@@ -233,7 +233,7 @@ static bool share_a_subject(const struct compared *table, size_t row, size_t oth
 static bool are_visits(const struct sets *sets, struct index *index)
 {
     const struct dataset *dataset = sets->dataset;
-    uint32_t *sizes = ARENA_NEW(&index->arena, uint32_t, index->count);
+    uint32_t *sizes = sets->joins ? ARENA_NEW(&index->arena, uint32_t, index->count) : NULL;
     double jitter = isinf(sets->tolerance) ? 0 : sets->tolerance / 16;
     double singles = 0, repeated = 0, moved = 0; /* the last two with another outcome */
     struct moments items = {0};
@@ -348,13 +348,18 @@ static adanet_status join_near_copies(struct sets *sets, struct index *index,
 
 /* Parts the sets that are a common kind of row rather than one row copied: those with a tenth of
  * the table, and large ones whose targets vary. */
-static void part_common_rows(const struct sets *sets, struct moments *of_set)
+static void part_common_rows(const struct sets *sets, struct arena *arena)
 {
     uint32_t count = (uint32_t)sets->dataset->training_count;
     struct moments all = {0};
+    struct moments *of_set =
+        sets->joins < LARGE_SET - 1 ? NULL : ARENA_NEW(arena, struct moments, count);
+    for (uint32_t row = 0; row < count; row++)
+        sets->parents[row] = root_of(sets, row);
+    if (!of_set)
+        return;
     for (uint32_t row = 0; row < count; row++) {
         double target = target_as_number(sets->dataset, row);
-        sets->parents[row] = root_of(sets, row);
         moments_add(&of_set[sets->parents[row]], target);
         moments_add(&all, target);
     }
@@ -430,7 +435,6 @@ static adanet_status find(struct dataset *dataset, struct index *index,
     size_t count = index->count;
     struct sets sets = {dataset, ARENA_NEW(&index->arena, uint32_t, count),
                         .tolerance = tolerance_of(dataset)};
-    struct moments *of_set = ARENA_NEW(&index->arena, struct moments, count);
     if (index->arena.failed)
         return fail_memory(err);
     begin_with_equal_rows(&sets, index);
@@ -442,7 +446,7 @@ static adanet_status find(struct dataset *dataset, struct index *index,
     TRY(join_near_copies(&sets, index, observer, err));
     if (are_visits(&sets, index))
         begin_with_equal_rows(&sets, index);
-    part_common_rows(&sets, of_set);
+    part_common_rows(&sets, &index->arena);
     size_t copies = count_copies(&sets, &index->arena);
     if (copies == 0 || (dataset->times && rows_recur(&sets, &index->arena)))
         return index->arena.failed ? fail_memory(err) : ADANET_OK;

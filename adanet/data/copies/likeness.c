@@ -23,6 +23,7 @@ enum {
     MOST_TREES = 8,
     MANY_ROWS = 1024,
     REGION_ROWS = 512,
+    MOST_THINNING = 16,
     MOST_CUTS = 64,
     ROWS_PER_CHANCE_PAIR = 8192, /* in FEWEST_TREES trees */
     CELLS_OF_ALL_TREES = 1 << 24,
@@ -274,7 +275,8 @@ static size_t cut_rows(const struct sampling *sampling, struct row_list rows, ui
     return below;
 }
 
-/* The sides of a cut share what is wanted, until that is one region: then one side has it all. */
+/* The sides of a cut share what is wanted. One side has it all if that is one region, or if the
+ * rows are still so many that cutting both would be slow. */
 static void take_regions(struct sampling *sampling, struct row_list rows, size_t wanted,
                          uint64_t key, int cuts)
 {
@@ -285,7 +287,7 @@ static void take_regions(struct sampling *sampling, struct row_list rows, size_t
     }
     size_t below = cut_rows(sampling, rows, random_bits(key, 0));
     size_t share = wanted * below / rows.count;
-    if (wanted <= REGION_ROWS)
+    if (wanted <= REGION_ROWS || wanted < rows.count / MOST_THINNING)
         share = random_below(key, 1, (uint32_t)rows.count) < below ? wanted : 0;
     take_regions(sampling, (struct row_list){rows.items, below}, share, random_bits(key, 2),
                  cuts + 1);

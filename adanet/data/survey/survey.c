@@ -331,8 +331,10 @@ adanet_status survey_next(struct survey *survey, adanet_error *err)
 {
     struct source *source = &survey->source;
     do {
+        const struct reader *file = source->reader;
         TRY(source_next(source, err));
-        conventions_follow_file(survey);
+        if (source->reader != file)
+            conventions_follow_file(survey);
         if (source->reader && survey->weight >= 0 && !survey_is_format_1(survey))
             survey->weightless_rows +=
                 weights_drop_zeros(source->reader, source->positions[survey->weight],

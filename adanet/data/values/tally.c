@@ -5,6 +5,8 @@
 
 #include "adanet/base/random.h"
 
+enum { SMALL_SLOTS = 512 };
+
 struct key {
     struct span text; /* NULL text for a number */
     double number;
@@ -60,7 +62,8 @@ static bool make_room(struct tally *tally)
 {
     if (!RESERVE(tally->entries, tally->capacity, tally->count + 1))
         return false;
-    if (2 * tally->count < tally->slot_count)
+    /* A small table can afford to be so empty that the first slot tried is nearly always right. */
+    if ((tally->slot_count < SMALL_SLOTS ? 16 : 2) * tally->count < tally->slot_count)
         return true;
     size_t slot_count = MAX(2 * tally->slot_count, 16);
     uint32_t *slots = NEW(uint32_t, slot_count);

@@ -33,48 +33,56 @@ static enum token make_room(struct tokenizer *t, size_t first, size_t more)
     return TOKEN_RECORD;
 }
 
-static uint64_t find_all(const char *text, char wanted)
-{
-    uint64_t mask = 0;
-    for (int i = 0; i < STRIDE; i += 16) {
-        simde__m128i same =
-            simde_mm_cmpeq_epi8(simde_mm_loadu_si128(text + i), simde_mm_set1_epi8(wanted));
-        mask |= (uint64_t)simde_mm_movemask_epi8(same) << i;
-    }
-    return mask;
-}
-
-/* The common case: `size` bytes without a quote. */
-static enum token split_plain(struct tokenizer *t, size_t size)
-{
-    size_t first = t->count;
-    char *line = memcpy(t->out, t->at, size);
-    const char *field = line;
-    line[size] = t->syntax.delimiter;
-    for (size_t at = 0; at <= size; at += STRIDE) {
-        enum token token = make_room(t, first, STRIDE);
-        if (token != TOKEN_RECORD)
-            return token;
-        uint64_t ends = find_all(line + at, t->syntax.delimiter);
-        if (size - at < STRIDE - 1)
-            ends &= (UINT64_C(2) << (size - at)) - 1;
-        adanet_value *cell = t->cells + t->count;
-        for (; ends; ends &= ends - 1) {
-            char *end = line + at + __builtin_ctzll(ends);
-            *end = '\0';
-            (cell++)->text = field;
-            field = end + 1;
-        }
-        t->count = (size_t)(cell - t->cells);
-    }
-    t->at += size;
-    t->out += size + 1;
-    return TOKEN_RECORD;
-}
-
 static bool is_line_end(char c)
 {
     return c == '\n' || c == '\r' || c == '\0';
+}
+
+/* A bit for each byte of a stride. Stops are quotes, line ends and other low control codes. */
+struct stride_marks {
+    uint64_t delimiters, stops;
+};
+
+/* Copies a stride, with a zero for each delimiter. */
+static struct stride_marks copy_stride(const char *text, char *out, struct syntax syntax)
+{
+    struct stride_marks marks = {0};
+    for (int i = 0; i < STRIDE; i += 16) {
+        simde__m128i bytes = simde_mm_loadu_si128(text + i);
+        simde__m128i delimiters = simde_mm_cmpeq_epi8(bytes, simde_mm_set1_epi8(syntax.delimiter));
+        simde__m128i stops = simde_mm_or_si128(
+            simde_mm_cmpeq_epi8(bytes, simde_mm_min_epu8(bytes, simde_mm_set1_epi8('\r'))),
+            simde_mm_cmpeq_epi8(bytes, simde_mm_set1_epi8(syntax.quote)));
+        simde_mm_storeu_si128(out + i, simde_mm_andnot_si128(delimiters, bytes));
+        marks.delimiters |= (uint64_t)simde_mm_movemask_epi8(delimiters) << i;
+        marks.stops |= (uint64_t)simde_mm_movemask_epi8(stops) << i;
+    }
+    marks.stops &= ~marks.delimiters;
+    return marks;
+}
+
+/* Takes the fields before the first stop, which in the common case are all but the last. */
+static enum token split_plain(struct tokenizer *t, size_t first)
+{
+    const char *text = t->at;
+    char *line = t->out, *field = line;
+    struct stride_marks marks = {0};
+    for (size_t at = 0; !marks.stops && at + STRIDE <= (size_t)(t->end - text); at += STRIDE) {
+        enum token token = make_room(t, first, STRIDE);
+        if (token != TOKEN_RECORD)
+            return token;
+        marks = copy_stride(text + at, line + at, t->syntax);
+        adanet_value *cell = t->cells + t->count;
+        for (uint64_t ends = marks.delimiters & (marks.stops ^ (marks.stops - 1)); ends;
+             ends &= ends - 1) {
+            (cell++)->text = field;
+            field = line + at + __builtin_ctzll(ends) + 1;
+        }
+        t->count = (size_t)(cell - t->cells);
+    }
+    t->at += field - line;
+    t->out = field;
+    return TOKEN_RECORD;
 }
 
 static bool is_delimiter(const struct tokenizer *t, char c)
@@ -167,9 +175,8 @@ static enum token copy_field(struct tokenizer *t, const char **text)
     return TOKEN_RECORD;
 }
 
-static enum token split_carefully(struct tokenizer *t)
+static enum token split_carefully(struct tokenizer *t, size_t first)
 {
-    size_t first = t->count;
     bool runs = t->syntax.delimiter == ' ';
     for (;; t->at++) {
         if (runs) {
@@ -202,30 +209,15 @@ static enum token end_line(struct tokenizer *t, const char *at)
     return TOKEN_RECORD;
 }
 
-/* The bytes before the next line end, quote or zero. On a long line strcspn() alone is slow. */
-static size_t count_plain(const struct tokenizer *t)
-{
-    const char *at = t->at;
-    for (; t->end - at >= STRIDE; at += STRIDE) {
-        uint8_t stops = 0;
-        for (int i = 0; i < STRIDE; i++)
-            stops |=
-                (at[i] == '\n') | (at[i] == '\r') | (at[i] == '\0') | (at[i] == t->syntax.quote);
-        if (stops)
-            break;
-    }
-    return (size_t)(at - t->at) + strcspn(at, (const char[]){'\n', '\r', t->syntax.quote, '\0'});
-}
-
 enum token tokenizer_next(struct tokenizer *tokenizer)
 {
     if (tokenizer->at == tokenizer->end)
         return TOKEN_END;
     const struct tokenizer before = *tokenizer;
-    size_t size = count_plain(tokenizer);
-    enum token token = is_line_end(before.at[size]) && before.syntax.delimiter != ' '
-                           ? split_plain(tokenizer, size)
-                           : split_carefully(tokenizer);
+    enum token token =
+        before.syntax.delimiter == ' ' ? TOKEN_RECORD : split_plain(tokenizer, before.count);
+    if (token == TOKEN_RECORD)
+        token = split_carefully(tokenizer, before.count);
     if (token == TOKEN_RECORD)
         token = end_line(tokenizer, tokenizer->at);
     if (token == TOKEN_RECORD)
