@@ -50,9 +50,14 @@ static uint64_t hash_row(const struct index *index, const struct compared *table
     return hash;
 }
 
+static size_t home_of(const struct index *index, uint64_t hash)
+{
+    return random_below(hash, 0, (uint32_t)index->slot_count);
+}
+
 static uint32_t *slot_of(const struct index *index, uint64_t hash)
 {
-    size_t at = random_below(hash, 0, (uint32_t)index->slot_count);
+    size_t at = home_of(index, hash);
     while (index->slots[at] && index->hashes[index->slots[at] - 1] != hash)
         at = at + 1 < index->slot_count ? at + 1 : 0;
     return &index->slots[at];
@@ -93,6 +98,7 @@ static bool index_make(const struct dataset *dataset, int left_out, struct index
     for (uint32_t row = 0; row < count; row++)
         index->hashes[row] = hash_row(index, &index->table, row);
     for (uint32_t row = 0; row < count; row++) {
+        __builtin_prefetch(&index->slots[home_of(index, index->hashes[MIN(row + 16, count - 1)])]);
         uint32_t *slot = slot_of(index, index->hashes[row]);
         if (*slot == 0) {
             *slot = row + 1;

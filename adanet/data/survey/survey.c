@@ -164,7 +164,9 @@ static void add_values(const struct survey *survey, struct column *column, struc
 {
     struct findings *found = &column->found;
     size_t steps = values[0] == found->last + 1;
-    for (size_t i = 1; i < count && !found->parts->has_fractions; i++)
+    bool may_count =
+        !found->parts->has_fractions && found->parts->count < 8 * found->steps + PLAIN_RUN;
+    for (size_t i = 1; i < count && may_count; i++)
         steps += values[i] == values[i - 1] + 1;
     found->steps += steps;
     found->last = values[count - 1];

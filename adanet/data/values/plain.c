@@ -16,9 +16,14 @@ static inline uint64_t load_word(const char *at)
     return le64toh(word) ^ EACH_BYTE('0');
 }
 
-static inline unsigned count_digits(uint64_t word)
+/* The top bit of each byte that is no digit. */
+static inline uint64_t find_others(uint64_t word)
 {
-    uint64_t others = ((word + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80);
+    return ((word + EACH_BYTE(0x80 - 10)) | word) & EACH_BYTE(0x80);
+}
+
+static inline unsigned bytes_before(uint64_t others)
+{
     return others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
 }
 
@@ -38,7 +43,7 @@ static inline const char *add_digits(const char *at, uint64_t *value)
                                       100000, 1000000, 10000000, 100000000};
     for (;; at += 8) {
         uint64_t word = load_word(at);
-        unsigned count = count_digits(word);
+        unsigned count = bytes_before(find_others(word));
         *value = *value * powers[count] + join_digits(word, count);
         if (count < 8)
             return at + count;
@@ -148,7 +153,7 @@ static size_t read_counts(struct cells cells, size_t begin, size_t most, double 
         const char *text = cell_at(cells, begin + i)->text;
         fetch_right_of(cell_at(cells, begin + i));
         uint64_t word = load_word(text);
-        unsigned count = count_digits(word);
+        unsigned count = bytes_before(find_others(word));
         /* Only the first digit of 0 itself is 0. */
         if (count - 1 > ((word & 0xff) != 0) * 7U || text[count] != '\0')
             return i;
@@ -157,14 +162,41 @@ static size_t read_counts(struct cells cells, size_t begin, size_t most, double 
     return most;
 }
 
+/* Takes the decimals that fit in a word, such as -12.375, by closing it up over the mark. Three
+ * decimals may be thousands, and are left to the careful way. */
+static size_t read_short(struct cells cells, size_t begin, size_t most, char decimal,
+                         double *values)
+{
+    static const double divisors[2][8] = {{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6},
+                                          {-1, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6}};
+    for (size_t i = 0; i < most; i++) {
+        const char *text = cell_at(cells, begin + i)->text;
+        fetch_right_of(cell_at(cells, begin + i));
+        size_t negative = *text == '-';
+        text += negative;
+        uint64_t word = load_word(text), others = find_others(word);
+        size_t whole = bytes_before(others), size = bytes_before(others & (others - 1));
+        size_t decimals = size - whole - 1;
+        if (whole - 1 > 5 || text[whole] != decimal || text[size] || decimals == 0 || decimals == 3)
+            return i;
+        uint64_t to_mark = others ^ (others - 1);
+        word = (word << 8 & to_mark) | (word & ~to_mark);
+        values[i] = (int32_t)join_digits(word, (unsigned)size) / divisors[negative][decimals];
+    }
+    return most;
+}
+
 void plain_read(struct cells cells, size_t begin, size_t end, const struct conventions *conventions,
                 struct plain_run *run)
 {
     size_t most = MIN(end - begin, PLAIN_RUN);
-    if (cells.is_padded && conventions->missing.texts.count == 0 &&
-        read_counts(cells, begin, most, run->values) == most) {
+    bool is_simple = cells.is_padded && conventions->missing.texts.count == 0;
+    bool are_counts = is_simple && read_counts(cells, begin, most, run->values) == most;
+    if (are_counts ||
+        (is_simple && read_short(cells, begin, most, conventions->decimal, run->values) == most)) {
         memset(run->forms, 0, sizeof run->forms);
-        run->count = run->forms[FORM_PLAIN] = most;
+        run->count = run->forms[are_counts ? FORM_PLAIN : form_of(conventions->decimal, false)] =
+            most;
         return;
     }
     struct decimals decimals;

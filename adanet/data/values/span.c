@@ -38,7 +38,8 @@ void span_skip_spaces(struct span *span)
 struct span span_trimmed(const char *text)
 {
     struct span span = span_of(text);
-    span_skip_spaces(&span);
+    if ((signed char)*text <= ' ')
+        span_skip_spaces(&span);
     for (size_t size; (size = space_size(span, true)) > 0;)
         span.size -= size;
     return span;

@@ -21,7 +21,8 @@ static inline struct key text_key(struct span text)
     uint64_t word = 0;
     for (size_t at = 0; at + sizeof word < text.size; at += sizeof word) {
         memcpy(&word, text.text + at, sizeof word);
-        hash = random_bits(hash ^ word, 0);
+        hash = (hash ^ word) * UINT64_C(0x9fb21c651e98df25);
+        hash ^= hash >> 32;
     }
     if (text.size >= sizeof word)
         memcpy(&word, text.text + text.size - sizeof word, sizeof word);

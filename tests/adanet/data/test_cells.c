@@ -210,6 +210,32 @@ static void test_dates_ignore_the_time_zone(void **state)
     tzset();
 }
 
+static void test_short_texts_read_alike_both_ways(void **state)
+{
+    (void)state;
+    size_t taken = 0;
+    for (uint64_t seed = 0; seed < 200000; seed++) {
+        static const char characters[] = "000123456789..,-e";
+        char text[12 + CELL_PADDING] = "";
+        memset(text, '7', sizeof text - 1);
+        size_t size = random_below(seed, 99, 12);
+        for (size_t i = 0; i < size; i++)
+            text[i] = characters[random_below(seed, i, sizeof characters - 1)];
+        text[size] = '\0';
+        const struct conventions conventions = {.decimal = seed % 2 ? '.' : ','};
+        const adanet_value cell = {text, NAN};
+        struct plain_run run;
+        plain_read((struct cells){&cell, 1, true}, 0, 1, &conventions, &run);
+        if (run.count == 0)
+            continue;
+        struct reading reading = cell_read(&cell, &conventions);
+        assert_memory_equal(run.values, &reading.value, sizeof reading.value);
+        assert_int_equal(run.forms[reading.form], 1);
+        taken++;
+    }
+    assert_true(taken > 20000);
+}
+
 /* Keys that differ at every height, and tie at others, with their position carried below. */
 static void test_keys_sort_stably(void **state)
 {
@@ -238,6 +264,7 @@ int run_cell_tests(void)
         cmocka_unit_test(test_numbers_in_every_spelling),
         cmocka_unit_test(test_words_and_missing_values),
         cmocka_unit_test(test_numbers_round_as_strtod_does),
+        cmocka_unit_test(test_short_texts_read_alike_both_ways),
         cmocka_unit_test(test_keys_sort_stably),
         cmocka_unit_test(test_runs_of_whole_numbers),
         cmocka_unit_test(test_dates_in_every_spelling),
