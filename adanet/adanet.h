@@ -198,6 +198,12 @@ ADANET_API adanet_status adanet_results_leaderboard(adanet_results *results, con
 ADANET_API adanet_status adanet_results_rank(adanet_results *const *runs, size_t count,
                                              const char *options, char **json, adanet_error *err);
 
+/* A row for each run's model, best first, with how far it is behind the best and the standard error
+ * of that. `options` may name a "metric". */
+ADANET_API adanet_status adanet_results_compare(adanet_results *const *runs, size_t count,
+                                                const char *options, char **json,
+                                                adanet_error *err);
+
 /* Everything recorded of one subnetwork or candidate ensemble. An ensemble may also be named by its
  * rank, such as "1". */
 ADANET_API adanet_status adanet_results_candidate(adanet_results *results, const char *name,
@@ -208,6 +214,11 @@ ADANET_API adanet_status adanet_results_candidate(adanet_results *results, const
  * it replaces only an earlier report. */
 ADANET_API adanet_status adanet_results_report(adanet_results *results, const char *path,
                                                adanet_error *err);
+
+/* The same for several runs, which it compares. NULL is then report.html in the current directory.
+ */
+ADANET_API adanet_status adanet_results_report_runs(adanet_results *const *runs, size_t count,
+                                                    const char *path, adanet_error *err);
 
 /* Writes TensorBoard event files below `directory`, in place of an earlier export's. */
 ADANET_API adanet_status adanet_results_tensorboard(adanet_results *results, const char *directory,

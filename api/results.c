@@ -2,10 +2,13 @@
  * so a handle follows a live search. */
 #include <stdlib.h>
 
+#include "adanet/base/fields.h"
 #include "adanet/base/files.h"
+#include "adanet/base/json/parse.h"
 #include "adanet/base/storage/output.h"
 #include "adanet/base/system/locale.h"
 #include "api/arguments.h"
+#include "results/comparison.h"
 #include "results/guard.h"
 #include "results/ranking.h"
 #include "results/report/report.h"
@@ -57,21 +60,41 @@ adanet_status adanet_results_leaderboard(adanet_results *results, const char *op
     return json_print(rows, json, err);
 }
 
+static bool are_given(adanet_results *const *runs, size_t count)
+{
+    for (size_t i = 0; runs && i < count; i++)
+        if (!runs[i])
+            return false;
+    return runs != NULL;
+}
+
 adanet_status adanet_results_rank(adanet_results *const *runs, size_t count, const char *options,
                                   char **json, adanet_error *err)
 {
     USE_C_LOCALE;
-    TRY(check_call(__func__, runs, json, err));
-    for (size_t i = 0; i < count; i++) {
-        if (!runs[i])
-            return fail_null(err, __func__);
-    }
+    TRY(check_call(__func__, are_given(runs, count), json, err));
     SCOPED(arena_free) struct arena arena = {0};
     struct leaderboard_options listing;
     cJSON *ranking = NULL;
     TRY(leaderboard_options_read(options, &arena, &listing, err));
     TRY(rank_runs(runs, count, &listing, &ranking, err));
     return json_finish(ranking, json, err);
+}
+
+adanet_status adanet_results_compare(adanet_results *const *runs, size_t count, const char *options,
+                                     char **json, adanet_error *err)
+{
+    USE_C_LOCALE;
+    TRY(check_call(__func__, count > 0 && are_given(runs, count), json, err));
+    static const struct field fields[] = {{.key = "metric", .type = FIELD_TEXT}, {0}};
+    SCOPED(arena_free) struct arena arena = {0};
+    OWNED(cJSON_Delete) cJSON *settings = NULL;
+    const char *metric = NULL;
+    cJSON *rows = NULL;
+    TRY(json_parse_options(options, "options", &settings, err));
+    TRY(fields_read(fields, settings, "", &arena, &metric, err));
+    TRY(compare_runs(runs, count, metric, &rows, err));
+    return json_finish(rows, json, err);
 }
 
 adanet_status adanet_results_candidate(adanet_results *results, const char *name, char **json,
@@ -86,22 +109,27 @@ adanet_status adanet_results_candidate(adanet_results *results, const char *name
     return json_print(candidate, json, err);
 }
 
-adanet_status adanet_results_report(adanet_results *results, const char *path, adanet_error *err)
+adanet_status adanet_results_report_runs(adanet_results *const *runs, size_t count,
+                                         const char *path, adanet_error *err)
 {
     USE_C_LOCALE;
-    if (!results)
+    if (count == 0 || !are_given(runs, count))
         return fail_null(err, __func__);
     char usual[PATH_MAX];
-    TRY(path_join(usual, results->opened_by_file ? "" : results->run, "report.html", err));
+    bool has_home = count == 1 && !runs[0]->opened_by_file;
+    TRY(path_join(usual, has_home ? runs[0]->run : "", "report.html", err));
     enum file_kind kind = path ? FILE_NAMED : FILE_REPORT;
     path = path ? path : usual;
-    TRY(guard_output(&(struct inputs){.database = results->path}, path, kind, err));
+    for (size_t i = 0; i < count; i++)
+        TRY(guard_output(&(struct inputs){.database = runs[i]->path}, path, kind, err));
     SCOPED(buffer_free) struct buffer page = {0};
-    adanet_status status = results_begin(results, err);
-    if (status == ADANET_OK)
-        status = report_render(results, &page, err);
-    results_end(results);
-    return status == ADANET_OK ? file_write(path, &page, err) : status;
+    TRY(report_render(runs, count, &page, err));
+    return file_write(path, &page, err);
+}
+
+adanet_status adanet_results_report(adanet_results *results, const char *path, adanet_error *err)
+{
+    return results ? adanet_results_report_runs(&results, 1, path, err) : fail_null(err, __func__);
 }
 
 adanet_status adanet_results_tensorboard(adanet_results *results, const char *directory,

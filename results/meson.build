@@ -1,5 +1,5 @@
 sources += files('analysis/diagnostics.c', 'analysis/difference.c')
-sources += files('guard.c', 'held_out.c', 'ranking.c')
+sources += files('comparison.c', 'guard.c', 'held_out.c', 'ranking.c')
 sources += files('report/redact.c', 'report/report.c')
 
 subdir('store')
@@ -16,7 +16,8 @@ embedded = {
   'page_css': ['report/page.css', 'report/figures.css'],
   'page_js': [
     'report/elements.js', 'report/charts.js', 'report/progress.js', 'report/leaderboard.js',
-    'report/ensemble.js', 'report/fit.js', 'report/page.js',
+    'report/ensemble.js', 'report/fit.js', 'report/summary.js', 'report/decisions.js',
+    'report/page.js',
   ],
 }
 foreach name, parts : embedded

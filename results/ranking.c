@@ -16,8 +16,7 @@ static bool agree(const cJSON *a, const cJSON *b, const char *key)
     return cJSON_Compare(json_get(a, key), json_get(b, key), true);
 }
 
-/* Weights and the targets' scale are part of the data. */
-static bool same_objective(const cJSON *a, const cJSON *b)
+bool same_objective(const cJSON *a, const cJSON *b)
 {
     static const char *const keys[] = {"loss", "huber_delta", "loss_reduction", "class_weights",
                                        "heads"};

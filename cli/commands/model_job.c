@@ -31,3 +31,18 @@ void model_job_close(struct model_job *job)
     adanet_model_free(job->model);
     cJSON_Delete(job->options);
 }
+
+adanet_status runs_open(const struct arguments *arguments, struct runs *runs, adanet_error *err)
+{
+    runs->items = must(calloc(arguments->operand_count, sizeof(adanet_results *)));
+    for (; runs->count < arguments->operand_count; runs->count++)
+        TRY(adanet_results_open(arguments->operands[runs->count], &runs->items[runs->count], err));
+    return ADANET_OK;
+}
+
+void runs_close(struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        adanet_results_close(runs->items[i]);
+    free(runs->items);
+}

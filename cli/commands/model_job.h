@@ -1,4 +1,4 @@
-/* What predict and evaluate both start from: MODEL DATA... and their options. */
+/* What commands start from: MODEL DATA... and their options, or RUN... */
 #pragma once
 
 #include "cli/arguments.h"
@@ -18,3 +18,12 @@ void model_job_close(struct model_job *job);
 
 /* Loads a model file or a run, or for "-" a model file on standard input. */
 adanet_status load_model(const char *path, adanet_model **out, adanet_error *err);
+
+struct runs {
+    adanet_results **items;
+    size_t count;
+};
+
+/* Opens every operand. Close them even after a failure. */
+adanet_status runs_open(const struct arguments *arguments, struct runs *runs, adanet_error *err);
+void runs_close(struct runs *runs);

@@ -1,7 +1,12 @@
 // The run's data, and the elements and number formats that every part of the page uses.
 // Data reaches the page only as text nodes and attribute values, never as markup.
 
-const run = JSON.parse(document.getElementById("data").textContent);
+const { comparison, other_runs: others = [], ...first } = JSON.parse(
+  document.getElementById("data").textContent,
+);
+const runs = [first, ...others];
+const run =
+  runs[new URLSearchParams(location.search).get("run") ?? comparison?.[0].position] ?? first;
 const metricName = run.scoring?.metric ?? "metric";
 const ensembles = new Map(run.ensemble_list.map((row) => [row.name, row]));
 const subnetworks = new Map(run.subnetwork_list.map((row) => [row.name, row]));

@@ -1,4 +1,4 @@
-// How well the model fits rows that it did not train on, and which columns it leans on.
+// How well the model fits rows that it did not train on.
 
 const UNIT_AXIS = { range: [0, 1], pad: 0.02 };
 const diagonal = (low, high) =>
@@ -145,40 +145,6 @@ function targetCards(target) {
   ];
 }
 
-function riseText(increase, error) {
-  const rise = `${increase > 0 ? "+" : ""}${score(increase, 2)}`;
-  return isNumber(error) ? `${rise} ± ${score(error, 2)}` : rise;
-}
-
-function importanceCard({ columns, rows, inputs, measured, loss }) {
-  const FIRST_SHOWN = 12;
-  const most = Math.max(columns[0].increase, Number.MIN_VALUE);
-  const bars = html("div", { class: "bars" });
-  const show = (count) =>
-    replaceContents(
-      bars,
-      columns
-        .slice(0, count)
-        .map(({ name, increase, error }) => [
-          html("span", { title: name }, name),
-          html("i", { style: `width: ${(100 * Math.max(0, increase)) / most}%` }),
-          html("span", { class: "number note" }, riseText(increase, error)),
-        ]),
-    );
-  show(FIRST_SHOWN);
-  const showAll = ({ target }) => {
-    show(columns.length);
-    target.remove();
-  };
-  const control =
-    columns.length > FIRST_SHOWN && html("button", { click: showAll }, `Top ${columns.length}`);
-  const sampled =
-    measured < inputs ? ` ${whole(measured)} of ${whole(inputs)} columns were measured.` : "";
-  const errors = isNumber(columns[0].error) ? ", and its standard error" : "";
-  const caption = `The rise in loss, from ${score(loss)}, when a column is shuffled among up to ${counted(rows, "row")}${errors}.${sampled}`;
-  return card({ title: "Permutation importance", caption, control }, bars);
-}
-
 // Not scores, or TensorFlow's names for what another row or the constant's column shows.
 const TENSORFLOW_EXTRAS = ["average_loss", "accuracy_baseline", "label/mean", "prediction/mean"];
 
@@ -204,11 +170,10 @@ function scoresCard({ scores, constant, test, scored_on: scoredOn }) {
 }
 
 function fitCards() {
-  const { targets = [], target_count: targetCount, importance } = run.diagnostics ?? {};
+  const { targets = [], target_count: targetCount } = run.diagnostics ?? {};
   const cards = [
     ...targets.map(targetCards),
     run.summary?.scores && scoresCard(run.summary),
-    importance && importanceCard(importance),
   ];
   if (!run.diagnostics)
     cards.push(card({ size: "wide" }, note("Diagnostics are worked out when a search finishes.")));

@@ -28,24 +28,21 @@ function pageHeader() {
   );
 }
 
-function tiles() {
-  const tile = (label, value, remark, look = "") =>
-    html("div", { class: `tile ${look}` }, note(label), html("strong", {}, value), note(remark));
+function searchTiles() {
   const leader = run.history.at(-1);
   const { test, scores, model_bytes: bytes } = run.summary ?? {};
   const constant = run.scoring?.constant?.metric;
   const flops = sum(run.history.map((step) => step.train_flops));
   return html(
     "div",
-    { class: "tiles" },
+    { class: "tiles whole" },
     tile(
       `${metricName}, ${run.scoring?.rows ?? "best"}`,
       score(scores?.[metricName] ?? leader.metric_value),
       isNumber(constant) && `a constant scores ${score(constant)}`,
-      "lead",
     ),
     test &&
-      tile(`${metricName}, test table`, score(test[metricName]), counted(test.rows, "row"), "lead"),
+      tile(`${metricName}, test table`, score(test[metricName]), counted(test.rows, "row")),
     tile(
       "adanet_loss",
       score(leader.adanet_loss),
@@ -97,28 +94,37 @@ function showPage() {
   const started = run.history.length > 0;
   const waiting = card({ size: "wide" }, note("No iteration has finished yet."));
   const parts = Object.entries({
-    Search: started ? [progressCard(), complexityCard()] : [waiting],
+    Comparison: [comparison && comparisonCard()],
+    Quality: [qualityTiles()],
+    Drivers: driverCards(),
+    Decisions: decisionCards(),
+    Fit: started ? fitCards() : [],
+    Search: started ? [searchTiles(), progressCard(), complexityCard()] : [waiting],
     Ensemble: started ? [ensembleCard(), derivedCard(), weightsCard(), learningCard()] : [],
     Leaderboard: run.ensembles > 0 ? [leaderboardCard()] : [],
-    Fit: started ? fitCards() : [],
     Generator: generatorCards(),
     Setup: [run.config && configCard(), run.data && columnsCard()],
   }).filter(([, cards]) => cards.some(Boolean));
 
+  const headings = {
+    Quality: comparison ? `How good ${runName} is` : "How good it is",
+    Drivers: "What drives it",
+    Decisions: "Acting on it",
+  };
   document.title = `${runName} · adanet`;
   const links = parts.map(([name]) => html("a", { href: `#${name.toLowerCase()}` }, name));
   const sections = parts.map(([name, cards]) =>
     html(
       "section",
       { id: name.toLowerCase() },
-      html("h2", {}, name),
+      html("h2", {}, headings[name] ?? name),
       html("div", { class: "cards" }, cards),
     ),
   );
   fill(document.body, {}, [
     pageHeader(),
     html("nav", {}, links),
-    html("main", {}, started && tiles(), sections),
+    html("main", {}, sections),
     html("footer", {}, `Made by adanet ${run.version}`),
     tooltip,
   ]);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "results/comparison.h"
 #include "results/embedded.h"
 #include "results/report/redact.h"
 #include "results/store/queries.h"
@@ -148,11 +149,12 @@ static void assemble(const char *json, struct buffer *out)
     buffer_add_text(out, rest);
 }
 
-adanet_status report_render(struct adanet_results *reader, struct buffer *out, adanet_error *err)
+static adanet_status describe_run(struct adanet_results *results, cJSON **out, adanet_error *err)
 {
+    OWNED(results_end) struct adanet_results *reader = results;
     struct database *db = &reader->db;
     OWNED(cJSON_Delete) cJSON *data = NULL;
-    OWNED(free) char *json = NULL;
+    TRY(results_begin(reader, err));
     TRY(query_description(reader, &data, err));
     redact_description(data);
     json_add_text(data, "version", ADANET_VERSION);
@@ -163,6 +165,32 @@ adanet_status report_render(struct adanet_results *reader, struct buffer *out, a
     TRY(add_winners(db, data, err));
     TRY(add_curves(db, json_add_list(data, "curves"), err));
     TRY(add_generator_summaries(db, data, err));
+    return json_hand_over(TAKE(data), out, err);
+}
+
+static adanet_status add_other_runs(struct adanet_results *const *readers, size_t count,
+                                    cJSON *data, adanet_error *err)
+{
+    cJSON *others = json_add_list(data, "other_runs"), *item = NULL;
+    for (size_t i = 1; i < count; i++) {
+        TRY(describe_run(readers[i], &item, err));
+        json_add(others, NULL, item);
+    }
+    TRY(compare_runs(readers, count, NULL, &item, err));
+    cJSON *rows = json_add(data, "comparison", item);
+    cJSON_ArrayForEach (item, rows)
+        cJSON_DeleteItemFromObjectCaseSensitive(item, "run"); /* a path */
+    return ADANET_OK;
+}
+
+adanet_status report_render(struct adanet_results *const *readers, size_t count, struct buffer *out,
+                            adanet_error *err)
+{
+    OWNED(cJSON_Delete) cJSON *data = NULL;
+    OWNED(free) char *json = NULL;
+    TRY(describe_run(readers[0], &data, err));
+    if (count > 1)
+        TRY(add_other_runs(readers, count, data, err));
     TRY(json_print(data, &json, err));
     assemble(json, out);
     return out->failed ? fail_memory(err) : ADANET_OK;

@@ -8,6 +8,14 @@
 enum { MOST_TIMINGS = 3 };
 #define MOST_TIMING_SECONDS 0.05
 
+/* Unlike the clock, it does not count other programs' turns. */
+static double thread_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
+
 /* The fastest of a few passes of one thread over a block of rows. */
 static adanet_status time_predictions(const struct problem *problem, const struct model *model,
                                       double deadline, cJSON *object, adanet_error *err)
@@ -18,13 +26,12 @@ static adanet_status time_predictions(const struct problem *problem, const struc
     if (!logits)
         return fail_memory(err);
     TRY(model_runner_new(model, &runner, err));
-    double fastest = INFINITY, now = clock_seconds();
-    deadline = fmin(deadline, now + MOST_TIMING_SECONDS);
-    for (int i = 0; i < MOST_TIMINGS && now < deadline; i++) {
-        double began = now;
+    double fastest = INFINITY;
+    deadline = fmin(deadline, clock_seconds() + MOST_TIMING_SECONDS);
+    for (int i = 0; i < MOST_TIMINGS && clock_seconds() < deadline; i++) {
+        double began = thread_seconds();
         TRY(model_runner_logits(runner, &block, ALL_FOLDS, logits, err));
-        now = clock_seconds();
-        fastest = fmin(fastest, now - began);
+        fastest = fmin(fastest, thread_seconds() - began);
     }
     json_add_number(object, "predict_seconds", fastest / (double)block.count);
     return ADANET_OK;
