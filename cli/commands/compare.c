@@ -34,10 +34,25 @@ static const char *pace_of(const cJSON *row)
                           : scratch_printf("%.*fms", micros < 9950, micros / 1000);
 }
 
+/* The length of the folders that all the runs' paths start with. */
+static size_t shared_folders(const cJSON *rows)
+{
+    const char *first = text_at(rows->child, "run");
+    size_t shared = 0;
+    for (const char *slash = first; (slash = strchr(slash, '/')) && *++slash;) {
+        size_t length = (size_t)(slash - first);
+        for (const cJSON *row = rows->child; row; row = row->next)
+            if (strncmp(text_at(row, "run"), first, length) != 0 || !text_at(row, "run")[length])
+                return shared;
+        shared = length;
+    }
+    return shared;
+}
+
 static void print_comparison(const cJSON *rows)
 {
     const struct grid_column columns[] = {
-        {.title = "run", .shortest = 12},
+        {.title = "run", .shortest = 20},
         {.title = "held-out", .right = true},
         {.title = "test", .right = true},
         {.title = "behind best", .right = true},
@@ -49,6 +64,7 @@ static void print_comparison(const cJSON *rows)
     };
     struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns), .tight = true};
     double typical = NAN;
+    size_t shared = shared_folders(rows);
     for (const cJSON *row = rows->child; row; row = row->next) {
         bool is_best = json_is_true(row, "best");
         if (row != rows->child && number_at(row, "group") != number_at(row->prev, "group"))
@@ -57,7 +73,7 @@ static void print_comparison(const cJSON *rows)
                                          text_at(row, "metric")));
         typical = is_best ? number_at(row, "held_out") : typical;
         const char *cells[] = {
-            text_at(row, "run"),
+            text_at(row, "run") + shared,
             format_score_like(number_at(row, "held_out"), typical),
             item_at(row, "test") ? format_score_like(number_at(row, "test"), typical) : "",
             difference_of(row, typical),
