@@ -1,5 +1,6 @@
-sources += files('ensemble.c', 'explain/importance.c', 'graph.c', 'member.c', 'untrained.c')
+sources += files('ensemble.c', 'graph.c', 'member.c', 'untrained.c')
 
 subdir('mixture')
 subdir('model')
+subdir('explain')
 subdir('export')

@@ -5,6 +5,7 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/data/table.h"
+#include "ensemble/explain/effect.h"
 #include "ensemble/model/evaluate.h"
 #include "results/analysis/diagnostics.h"
 #include "search/placement/importance.h"
@@ -102,7 +103,8 @@ static adanet_status diagnose(const struct search *search, const struct model *m
     TRY(placement_importance(search->placement, &search->progress, sample, flops,
                              search->budget.deadline, &arena, &importance, err));
     importance_describe(&importance, search->problem.dataset->encoder, diagnostics);
-    return ADANET_OK;
+    halt.deadline = search->budget.deadline;
+    return effects_describe(model, &importance, &halt, diagnostics, err);
 }
 
 adanet_status search_conclude(struct search *search, const adanet_search_options *options,

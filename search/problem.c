@@ -6,7 +6,9 @@
 #include "adanet/base/clock.h"
 #include "adanet/base/json/parse.h"
 #include "adanet/heads/setup.h"
+#include "ensemble/explain/background.h"
 #include "ensemble/model/file/encode.h"
+#include "search/config/directions.h"
 #include "search/config/origin.h"
 #include "search/config/table_defaults.h"
 #include "search/plugins/view/view.h"
@@ -53,7 +55,7 @@ static adanet_status read_table(struct problem *problem, const adanet_search_opt
     TRY(objective_new(dataset->encoder, &training, dataset->task, &config->objective,
                       &problem->objective, err));
     problem->shown_metric = metric ? metric : metric_default(problem->objective);
-    return ADANET_OK;
+    return directions_apply(config, problem->objective, dataset->encoder, err);
 }
 
 static adanet_status split_rows(struct problem *problem, adanet_error *err)
@@ -126,12 +128,16 @@ adanet_status problem_read_rows(struct problem *problem, const adanet_search_opt
     TRY(split_rows(problem, err));
     TRY(fit_constant(problem, err));
     TRY(judge_constant(problem, err));
+    const struct dataset *dataset = problem->dataset;
+    TRY(background_summarize(dataset->encoder, &dataset->rows, dataset->training_count,
+                             &problem->background, err));
 
     problem->context.encoder = problem->dataset->encoder;
     problem->context.objective = problem->objective;
     problem->context.fold_count = problem->folds.count;
     if (problem->config.run.max_model_bytes > 0)
         TRY(model_base_bytes(&problem->context, &problem->base_bytes, err));
+    problem->base_bytes += strlen(problem->background);
     return view_describe_table(problem, &problem->table_view, err);
 }
 
@@ -141,6 +147,7 @@ void problem_free(struct problem *problem)
     cJSON_Delete(problem->replay);
     cJSON_Delete(problem->first_encoder);
     free(problem->constant_logits);
+    free(problem->background);
     arena_free(&problem->samples.arena);
     folds_free(&problem->folds);
     objective_free(problem->objective);

@@ -20,6 +20,7 @@ struct problem {
     const struct sample *judging; /* for candidates; `fitting` under a moving average */
     const struct metric *shown_metric;
     float *constant_logits;
+    char *background;                      /* that models keep, to be explained against */
     double constant_loss, constant_metric; /* on `judging` */
     double scoring_seconds; /* what those took; with many classes, more than predicting does */
     struct member_context context;

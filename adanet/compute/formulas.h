@@ -74,7 +74,7 @@ PORTABLE float clip_factor(double squared_length, float limit)
 struct update_rule {
     float clip, l1, coupled_decay;
     float momentum_kept, momentum_added, square_kept, square_added;
-    float shrink, rate, epsilon;
+    float shrink, rate, epsilon, sign;
 };
 
 PORTABLE double whole_power(double base, int64_t exponent)
@@ -96,6 +96,7 @@ PORTABLE struct update_rule update_rule_for(const struct update_op *update,
     struct update_rule rule = {
         .clip = clip,
         .l1 = update->l1,
+        .sign = update->sign,
         .coupled_decay = decoupled ? 0 : update->weight_decay,
         .momentum_kept = (float)update->beta1,
         .momentum_added = 1,

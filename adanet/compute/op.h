@@ -184,6 +184,7 @@ struct update_op {
     size_t count;
     enum optimizer_kind optimizer;
     float rate_multiplier, weight_decay, l1, epsilon;
+    float sign;          /* unless 0, a weight that would take the other sign becomes 0 */
     double beta1, beta2; /* the first is also the momentum */
 };
 

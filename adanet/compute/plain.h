@@ -147,7 +147,8 @@ PORTABLE void update_range(const struct updater *updater, size_t first, size_t e
             *square = rule.square_kept * *square + rule.square_added * gradient * gradient;
             move /= sqrtf(*square) + rule.epsilon;
         }
-        updater->weights[i] = rule.shrink * weight - rule.rate * move;
+        weight = rule.shrink * weight - rule.rate * move;
+        updater->weights[i] = rule.sign * weight < 0 ? 0 : weight;
     }
 }
 

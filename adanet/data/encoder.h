@@ -63,7 +63,7 @@ struct input_column {
 
 enum { MAX_KNOTS = 257 };
 
-/* (value - center) / scale is clamped to this size. An infinity becomes the first or last knot. */
+/* (value - center) / scale is clamped to this size. */
 #define LARGEST_ENCODED 1e15
 
 /* One number that networks see: a numeric column, or one part of a date. */
@@ -73,12 +73,21 @@ struct number_feature {
     enum date_part part;  /* PART_VALUE for a numeric column */
     double center, scale; /* the median, and the gap between quartiles or a fallback; scale > 0 */
     bool has_missing;     /* whether any training row lacked it */
+    int direction;        /* 1 if no prediction may fall as it rises, -1 if none may rise, else 0 */
     /* Rising encoded values, blurred (see sharing.h): every distinct one if they fit, else
      * quantiles in which a value counts at most 5 times, so that a column of mostly zeros keeps
      * its detail. A few training rows may lie beyond either end. */
     const float *knots;
     int knot_count; /* 1 to MAX_KNOTS */
 };
+
+/* What an infinity is encoded as. With a direction, it must not come before a finite value. */
+static inline float number_at_infinity(const struct number_feature *number, bool is_negative)
+{
+    if (number->direction != 0)
+        return (float)(is_negative ? -LARGEST_ENCODED : LARGEST_ENCODED);
+    return number->knots[is_negative ? 0 : number->knot_count - 1];
+}
 
 /* One code that networks see. Every code below level_count occurs in the training rows. */
 struct category_feature {
@@ -151,6 +160,14 @@ adanet_status encoder_link(struct encoder *encoder, adanet_error *err);
  * or one of the marks, within the column's padding. */
 bool encoder_lists(const struct encoder *encoder, const struct table_column *column,
                    const char *text);
+
+static inline bool encoder_has_directions(const struct encoder *encoder)
+{
+    for (int i = 0; i < encoder->number_count; i++)
+        if (encoder->numbers[i].direction != 0)
+            return true;
+    return false;
+}
 
 /* The column of that role, or -1. */
 int encoder_find_role(const struct encoder *encoder, enum column_role role);

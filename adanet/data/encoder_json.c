@@ -20,6 +20,8 @@ static void write_number(const struct number_feature *number, cJSON *out)
     json_add_number(out, "center", number->center);
     json_add_number(out, "scale", number->scale);
     json_add_bool(out, "has_missing", number->has_missing);
+    if (number->direction != 0)
+        json_add_number(out, "direction", number->direction);
     json_add_text(out, "knots", knots);
 }
 
@@ -192,6 +194,8 @@ static void read_numbers(struct parser *parser, const cJSON *list, enum column_t
         number->part = (enum date_part)read_choice(parser, json, "part", date_part_names);
         require(parser, (int)number->part < most, "part");
         number->has_missing = json_is_true(json, "has_missing");
+        double direction = json_number(json, "direction", 0);
+        number->direction = (direction > 0) - (direction < 0);
         read_scaling(parser, json, &number->center, &number->scale);
         read_knots(parser, json_text(json, "knots", ""), number);
     }

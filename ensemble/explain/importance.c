@@ -1,10 +1,12 @@
 #include "ensemble/explain/importance.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "adanet/base/random.h"
+#include "ensemble/explain/inputs.h"
 
 /* A column is settled once its standard error is within this share of the loss plus its rise. */
 #define SETTLED_ERROR 0.01
@@ -14,7 +16,7 @@ enum {
     MAX_ROWS = 4000,
     MAX_REPEATS = 5, /* a small sample is shuffled more often, up to MAX_ROWS in all */
     MAX_BLOCKS = 16,
-    MAX_LISTED = 50,
+    MAX_LISTED = 500,
     SAMPLE_KEY = 1,
     SHUFFLE_KEY = 2,
 };
@@ -145,38 +147,21 @@ static adanet_status choose_columns(struct job *job, struct arena *arena, adanet
     return ADANET_OK;
 }
 
-enum { EVERY_INPUT = -1 };
-
 /* Sets every feature made from `input` to its values in the rows `from`. */
 static void fill_features(const struct job *job, struct rows *rows, int input, const uint32_t *from)
 {
-    const struct encoder *encoder = job->request->model->context.encoder;
-    const struct rows *all = job->request->rows;
-    size_t numbers = (size_t)all->number_count;
-    size_t categories = (size_t)all->category_count;
-    for (size_t f = 0; f < numbers; f++)
-        if (input == EVERY_INPUT || encoder->numbers[f].input == input)
-            for (size_t i = 0; i < rows->count; i++)
-                rows->numbers[i * numbers + f] = all->numbers[from[i] * numbers + f];
-    for (size_t f = 0; f < categories; f++)
-        if (input == EVERY_INPUT || encoder->categories[f].input == input)
-            for (size_t i = 0; i < rows->count; i++)
-                rows->codes[i * categories + f] = all->codes[from[i] * categories + f];
+    for (size_t i = 0; i < rows->count; i++)
+        input_copy(job->request->model->context.encoder, input,
+                   (struct row_at){job->request->rows, from[i]}, (struct row_at){rows, i});
 }
 
 static adanet_status worker_open(struct job *job, struct worker *worker, adanet_error *err)
 {
     const struct model *model = job->request->model;
-    const struct rows *all = job->request->rows;
     size_t count = job->block_rows;
-    size_t number_cells = count * (size_t)all->number_count;
     size_t logit_cells = count * (size_t)model->context.objective->logit_count;
-    worker->rows = (struct rows){
-        .number_count = all->number_count,
-        .category_count = all->category_count,
-        .numbers = ARENA_NEW(&job->arena, float, number_cells),
-        .codes = ARENA_NEW(&job->arena, uint32_t, count * (size_t)all->category_count),
-    };
+    worker->rows = inputs_rows_new(model->context.encoder, count, &job->arena);
+    inputs_share_terms(job->request->rows, &worker->rows);
     worker->logits = ARENA_NEW(&job->arena, float, logit_cells);
     worker->losses = ARENA_NEW(&job->arena, double, count);
     if (job->arena.failed)
@@ -189,15 +174,11 @@ static adanet_status add_losses(const struct job *job, struct worker *worker, do
                                 adanet_error *err)
 {
     const struct objective *objective = job->request->model->context.objective;
-    struct rows part = worker->rows;
-    float *logits = worker->logits;
-    for (int p = 0; p < job->request->part_count; p++) {
-        part.count = job->part_counts[p];
-        if (part.count > 0)
-            TRY(model_runner_logits(worker->runner, &part, job->request->parts[p].fold, logits,
-                                    err));
-        part = rows_from(&part, part.count);
-        logits += part.count * (size_t)objective->logit_count;
+    size_t first = 0;
+    for (int p = 0; p < job->request->part_count; first += job->part_counts[p++]) {
+        struct rows part = rows_slice(&worker->rows, first, job->part_counts[p]);
+        TRY(model_runner_logits(worker->runner, &part, job->request->parts[p].fold,
+                                worker->logits + first * (size_t)objective->logit_count, err));
     }
     for (size_t i = 0; i < job->labels.count; i++) {
         struct labels row = labels_slice(objective, &job->labels, i, 1);
@@ -354,4 +335,29 @@ void importance_describe(struct importance *importance, const struct encoder *en
         json_add_float(column, "error", (float)error_of(&columns[c]));
         json_add_number(column, "rows", columns[c].rows);
     }
+}
+
+adanet_status importance_recall(const cJSON *described, const cJSON *options, cJSON *out,
+                                adanet_error *err)
+{
+    static const struct field fields[] = {{"top", FIELD_INT, .min = 1, .max = INT_MAX}, {0}};
+    SCOPED(arena_free) struct arena arena = {0};
+    int top = INT_MAX;
+    TRY(fields_read(fields, options, "", &arena, &top, err));
+    const cJSON *stored = json_get(described, "importance"), *columns = json_get(stored, "columns");
+    if (!columns)
+        return fail(err, ADANET_ERR_DATA,
+                    "the run holds no importance, as its search has not ended or had no time left "
+                    "for it; run the search again, or explain the rows of a table");
+    cJSON *list = json_add_list(out, "columns");
+    for (const cJSON *column = columns->child; column && top-- > 0; column = column->next) {
+        cJSON *item = json_add_object(list, NULL);
+        json_add_copy(item, "name", json_get(column, "name"));
+        json_add_copy(item, "importance", json_get(column, "increase"));
+        json_add_copy(item, "standard_error", json_get(column, "error"));
+    }
+    static const char *const keys[] = {"loss", "rows", "inputs", "measured"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_add_copy(out, keys[i], json_get(stored, keys[i]));
+    return ADANET_OK;
 }

@@ -50,3 +50,7 @@ adanet_status importance_measure(const struct importance_request *request, struc
 /* Ranks the columns and adds "importance" to `object`, unless work or time allowed none. */
 void importance_describe(struct importance *importance, const struct encoder *encoder,
                          cJSON *object);
+
+/* Reads that back from `described`, which may be NULL, into `out` as users get it. */
+adanet_status importance_recall(const cJSON *described, const cJSON *options, cJSON *out,
+                                adanet_error *err);

@@ -16,4 +16,5 @@ struct model {
     const double *thresholds;     /* per logit; see decisions.h */
     const float *constant_logits; /* the best constant on the training rows */
     const struct metric *metric;  /* the one that the search was asked for, or NULL */
+    const char *background;       /* see explain/background.h; NULL in format 1 */
 };

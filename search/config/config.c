@@ -50,6 +50,8 @@ static const struct field config_fields[] = {
     {FIELD(struct config, folds, INT), 1, MAX_FOLDS - 1},
     {FIELD(struct config, holdout, NUMBER), 0, 0.9},
     {FIELD(struct config, objective, INLINE), .fields = objective_option_fields},
+    {FIELD(struct config, increasing, TEXTS)},
+    {FIELD(struct config, decreasing, TEXTS)},
     {FIELD(struct config, recipe, INLINE), .fields = recipe_fields},
     {FIELD(struct config, max_iteration_steps, LONG), 1, MAX_STEPS},
     {"ensemblers", FIELD_JSON, .offset = offsetof(struct config, ensembler_list)},

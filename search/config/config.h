@@ -59,6 +59,7 @@ struct config {
     int folds;
     double holdout;
     struct objective_options objective;
+    struct text_list increasing, decreasing;
     struct recipe recipe;
     int64_t max_iteration_steps;
     const cJSON *ensembler_list;

@@ -17,7 +17,8 @@ adanet_status leader_model(const struct problem *problem, const struct leader *l
     TRY(score_thresholds(problem, leader->ensemble.mixture, fitting, thresholds, err));
     *out = (struct model){problem->context,         leader->name,
                           leader->ensemble,         thresholds,
-                          problem->constant_logits, problem->config.judging_metric};
+                          problem->constant_logits, problem->config.judging_metric,
+                          problem->background};
     return ADANET_OK;
 }
 

@@ -1,1 +1,1 @@
-sources += files('compiler.c', 'initial_weights.c', 'plan.c', 'programs.c', 'training.c')
+sources += files('compiler.c', 'initial_weights.c', 'monotone.c', 'plan.c', 'programs.c', 'training.c')

@@ -6,6 +6,7 @@
 #include "subnetworks/derived/screen.h"
 #include "subnetworks/layers/rules.h"
 #include "subnetworks/plan/initial_weights.h"
+#include "subnetworks/plan/monotone.h"
 #include "subnetworks/plan/programs.h"
 
 /* About what a product could do in the time that it takes to make and move one value of a layer. */
@@ -52,6 +53,7 @@ static adanet_status compile(struct compiler *compiler, adanet_error *err)
         return fail_memory(err);
 
     TRY(shape_layers(compiler, err));
+    TRY(monotone_sign_tensors(compiler, err));
     TRY(initial_weights_check(plan, err));
     if (plan->forest)
         plan->code.state_size = plan->parameter_span;
@@ -121,4 +123,5 @@ void plan_initialize(const struct plan *plan, uint64_t key, float *parameters)
             rules->initialize(plan, i, key, parameters);
     }
     initial_weights_copy(plan, parameters);
+    monotone_initialize(plan, parameters);
 }

@@ -21,6 +21,9 @@ struct tensor {
     int layer;
     unsigned flags;
     size_t offset, rows, columns;
+    /* NULL, or for each `sign_span` words the sign that they must keep, or 0: see monotone.h. */
+    const int8_t *signs;
+    size_t sign_span;
 };
 
 struct layer_shape {

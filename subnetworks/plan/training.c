@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "subnetworks/layers/rules.h"
+#include "subnetworks/plan/monotone.h"
 
 /* ---- Losses ---- */
 
@@ -115,7 +116,7 @@ static void emit_update(struct compiler *compiler, const struct tensor *tensor, 
         rules_of(layer)->adjust_update(node, &op);
     compiler->layer = tensor->layer;
     if (op.update.count > 0)
-        emit(compiler, op);
+        emit_signed_update(compiler, tensor, op);
 }
 
 void emit_updates(struct compiler *compiler)

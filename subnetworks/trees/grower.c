@@ -5,6 +5,7 @@
 #include "adanet/base/random.h"
 #include "adanet/compute/cpu/float_mode.h"
 #include "adanet/heads/vectorized.h"
+#include "subnetworks/trees/monotone.h"
 
 /* A smaller gain than this share of a leaf's own score may be rounding. */
 #define LEAST_GAIN 1e-5f
@@ -46,6 +47,7 @@ struct grower {
     struct pool *pool;
     size_t row_count;
     int sketch_count;
+    bool is_monotone;
     struct place *places; /* per column of the forest */
     float *normals;
     uint32_t *spare_rows, *routed_rows;
@@ -108,6 +110,7 @@ struct grower *grower_new(const struct forest *forest, const struct bin_table *b
         .pool = pool,
         .row_count = row_count,
         .sketch_count = forest_sketch_count(forest),
+        .is_monotone = forest_is_monotone(forest),
         .places = ARENA_NEW(arena, struct place, forest->column_count),
         .normals = ARENA_NEW(arena, float, normals),
         .spare_rows = ARENA_NEW(arena, uint32_t, row_count),
@@ -241,6 +244,15 @@ static void clear_scores(const struct scan *scan)
     memset(scan->scores, 0, (size_t)scan->bin_count * sizeof *scan->scores);
 }
 
+static void add_scores(const struct scan *scan, const struct bin_sums *histogram)
+{
+    const struct grower *grower = scan->grower;
+    histogram_score(histogram, scan->bin_count, grower->sample->l2, scan->scores);
+    if (grower->is_monotone)
+        monotone_rescore(grower->forest, scan->group, histogram, scan->bin_count,
+                         grower->sample->l2, scan->scores);
+}
+
 static struct cut best_cut_of_level(const struct scan *scan)
 {
     const struct grower *grower = scan->grower;
@@ -251,8 +263,7 @@ static struct cut best_cut_of_level(const struct scan *scan)
         for (int side = 0; side < (siblings.large == NONE ? 1 : 2); side++) {
             const struct leaf *leaf = &grower->leaves[side ? siblings.large : siblings.small];
             for (int s = 0; s < grower->sketch_count && leaf->rows.count > 1; s++)
-                histogram_score(histogram_of(scan, leaf, s), scan->bin_count, grower->sample->l2,
-                                scan->scores);
+                add_scores(scan, histogram_of(scan, leaf, s));
         }
     }
     return best_cut(scan, (const float[BIN_LANES]){0}, scan->key);
@@ -291,8 +302,7 @@ static struct cut best_cut_of_leaf(const struct scan *scan, const struct leaf *l
     const struct grower *grower = scan->grower;
     clear_scores(scan);
     for (int s = 0; s < grower->sketch_count; s++)
-        histogram_score(histograms + (ptrdiff_t)s * scan->bin_count, scan->bin_count,
-                        grower->sample->l2, scan->scores);
+        add_scores(scan, histograms + (ptrdiff_t)s * scan->bin_count);
     rule_out_small_sides(scan, leaf, histograms);
     float floors[BIN_LANES];
     for (int lane = 0; lane < BIN_LANES; lane++)

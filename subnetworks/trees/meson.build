@@ -4,6 +4,7 @@ sources += files(
   'forest.c',
   'grower.c',
   'histogram.c',
+  'monotone.c',
   'statistics.c',
   'tree_learner.c',
 )

@@ -10,6 +10,7 @@
 #include "adanet/heads/vectorized.h"
 #include "subnetworks/trees/derivatives.h"
 #include "subnetworks/trees/grower.h"
+#include "subnetworks/trees/monotone.h"
 #include "subnetworks/trees/statistics.h"
 
 /* In rows. It keeps the score of an empty side finite. */
@@ -42,6 +43,7 @@ struct tree_learner {
     struct gradient_pair *pairs;
     uint16_t *leaves;
     struct leaf_sums *leaf_sums;
+    struct leaf_pools *pools; /* NULL unless a column has a direction */
 };
 
 static bool is_boosted(const struct tree_learner *learner)
@@ -124,7 +126,7 @@ FOR_ANY_WIDTH void sketch_derivatives(const struct tree_learner *learner, size_t
     size_t sketches = MIN(outputs, MAX_SKETCHES), rows = learner->rows;
     uint32_t *dealt = learner->shuffled_outputs; /* twice each output, plus 1 to flip its sign */
     for (uint32_t k = 0; k < outputs; k++)
-        dealt[k] = 2 * k + random_below(key, outputs + k, 2);
+        dealt[k] = 2 * k + random_below(key, outputs + k, learner->pools ? 1 : 2);
     random_shuffle(key, dealt, outputs);
     const float *restrict gradient = learner->derivatives.gradient;
     const float *restrict curvature = learner->derivatives.curvature;
@@ -261,6 +263,23 @@ static void fill_output(const struct tree_learner *learner, const struct head *h
     }
 }
 
+static float *next_splits(const struct tree_learner *learner)
+{
+    return learner->parameters + forest_splits_at(learner->data.forest, learner->trees);
+}
+
+static void keep_directions(const struct tree_learner *learner, size_t output, float *values)
+{
+    const struct forest *forest = learner->data.forest;
+    for (int leaf = 0; leaf < forest->leaf_count; leaf++) {
+        size_t i = (size_t)leaf * learner->outputs + output;
+        const struct leaf_sums *sums = &learner->leaf_sums[i];
+        leaf_pools_set(learner->pools, leaf, values[i],
+                       is_shared(sums->owner_count) ? sums->curvature + forest->settings.l2 : 0);
+    }
+    leaf_pools_settle(learner->pools, next_splits(learner), values + output);
+}
+
 static void fill_leaves(const struct tree_learner *learner)
 {
     const struct objective *objective = learner->data.objective;
@@ -269,14 +288,11 @@ static void fill_leaves(const struct tree_learner *learner)
          head < objective->heads + objective->head_count; head++)
         for (int k = 0; k < head->logit_count; k++)
             fill_output(learner, head, (size_t)head->first_logit + (size_t)k, values);
+    for (size_t output = 0; learner->pools && output < learner->outputs; output++)
+        keep_directions(learner, output, values);
 }
 
 /* ---- Steps ---- */
-
-static float *next_splits(const struct tree_learner *learner)
-{
-    return learner->parameters + forest_splits_at(learner->data.forest, learner->trees);
-}
 
 FOR_ANY_WIDTH double step(struct tree_learner *learner, size_t outputs)
 {
@@ -382,6 +398,7 @@ struct tree_learner *tree_learner_new(const struct tree_data *data, float *param
                            rows * (size_t)forest_sketch_count(forest) + BIN_LANES),
         .leaves = ARENA_NEW(arena, uint16_t, rows),
         .leaf_sums = ARENA_NEW(arena, struct leaf_sums, outputs * (size_t)forest->leaf_count),
+        .pools = forest_is_monotone(forest) ? leaf_pools_new(forest, arena) : NULL,
     };
     float *weights = ARENA_NEW(arena, float, rows);
     struct tree_learner *learner = arena_copy(arena, &fresh, 1, sizeof fresh);

@@ -13,7 +13,7 @@ static void note_trouble(struct trouble *trouble, size_t row)
 static float encode_feature(const struct number_feature *feature, double value)
 {
     if (isinf(value))
-        return feature->knots[value < 0 ? 0 : feature->knot_count - 1];
+        return number_at_infinity(feature, value < 0);
     return encode_number(value, feature->center, feature->scale);
 }
 

@@ -74,8 +74,8 @@ static void add_numbers(struct buffer *out, const struct encoder *encoder, struc
         buffer_printf(out, "    {%d, %d, %d, %s, %s, %s, %s},\n", number->input,
                       is_date ? (int)number->part : -1, number->has_missing,
                       c_double(number->center).text, c_double(number->scale).text,
-                      c_float(number->knots[0]).text,
-                      c_float(number->knots[number->knot_count - 1]).text);
+                      c_float(number_at_infinity(number, true)).text,
+                      c_float(number_at_infinity(number, false)).text);
     }
     buffer_add_text(out, "};\n\n");
     add_number_reader(out, encoder, arena);

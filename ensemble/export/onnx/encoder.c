@@ -81,8 +81,8 @@ static const char *centre(struct onnx *onnx, const struct encoder *encoder, cons
         const struct number_feature *number = &encoder->numbers[i];
         table[CENTER * count + i] = number->center;
         table[SCALE * count + i] = number->scale;
-        table[LEAST * count + i] = number->knots[0];
-        table[GREATEST * count + i] = number->knots[number->knot_count - 1];
+        table[LEAST * count + i] = number_at_infinity(number, true);
+        table[GREATEST * count + i] = number_at_infinity(number, false);
     }
     const char *rows[ROWS];
     for (size_t row = 0; row < ROWS; row++)

@@ -214,7 +214,7 @@ adanet_status member_decode(const struct member_context *context, const void *by
 /* ---- Models ---- */
 
 struct model_record {
-    const char *name, *metric;
+    const char *name, *metric, *background;
     int folds;
     struct number_list thresholds, constant_logits;
 };
@@ -222,6 +222,7 @@ struct model_record {
 static const struct field model_fields[] = {
     {FIELD(struct model_record, name, TEXT)},
     {FIELD(struct model_record, metric, TEXT)},
+    {FIELD(struct model_record, background, TEXT)},
     {FIELD(struct model_record, folds, INT), 1, MAX_MODEL_FOLDS},
     {FIELD(struct model_record, thresholds, NUMBERS), 0, 1},
     {FIELD(struct model_record, constant_logits, NUMBERS), -FLT_MAX, FLT_MAX},
@@ -270,6 +271,7 @@ static adanet_status read_settings(const cJSON *json, adanet_model *loaded, adan
     model->context.objective = loaded->objective;
     model->context.fold_count = record.folds;
     model->name = record.name;
+    model->background = record.background;
     model->constant_logits = constant_logits;
     if (record.metric)
         TRY(metric_find(record.metric, &model->metric, err));

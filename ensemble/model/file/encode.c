@@ -113,6 +113,8 @@ static cJSON *model_to_json(const struct model *model)
     json_add_text(json, "name", model->name);
     if (model->metric)
         json_add_text(json, "metric", model->metric->name);
+    if (model->background)
+        json_add_text(json, "background", model->background);
     json_add_number(json, "folds", model->context.fold_count);
     cJSON *thresholds = json_add_list(json, "thresholds");
     for (int i = 0; i < objective->logit_count; i++)
@@ -148,7 +150,7 @@ enum {
     TERM_BYTES = 8,        /* less its name and weights */
     ENSEMBLE_BYTES = 100,  /* less its terms and bias */
     TRANSFORM_BYTES = 170, /* per target */
-    MODEL_BYTES = 400,     /* with the longest name, and padding */
+    MODEL_BYTES = 420,     /* with the longest name and padding, less the background */
 };
 
 static size_t escaped_size(const char *text)

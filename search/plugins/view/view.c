@@ -34,6 +34,7 @@ static void add_features(const struct dataset *dataset, cJSON *table)
         json_add_text(item, "column", encoder->inputs[number->input].name);
         json_add_number(item, "knots", number->knot_count);
         json_add_bool(item, "has_missing", number->has_missing);
+        json_add_number(item, "direction", number->direction);
         json_add_bool(item, "has_trend", number_has_trend(dataset, i));
     }
     cJSON *categories = json_add_list(table, "categories");

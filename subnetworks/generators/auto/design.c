@@ -86,11 +86,14 @@ static void read_numbers(const adanet_json *table, struct situation *situation)
     const adanet_host *host = situation->host;
     int count = host->count(table, "numbers");
     situation->trends = host->allocate(host, (size_t)count, sizeof *situation->trends);
+    situation->directed = host->allocate(host, (size_t)count, sizeof *situation->directed);
     for (int i = 0; i < count; i++) {
         const adanet_json *number = host->item(table, "numbers", i);
         situation->numbers += host->number(number, "knots", 0) > 2;
         if (situation->trends && host->number(number, "has_trend", 0) != 0)
             situation->trends[situation->trend_count++] = host->text(number, "column", "");
+        if (situation->directed && host->number(number, "direction", 0) != 0)
+            situation->directed[situation->directed_count++] = host->text(number, "column", "");
     }
 }
 
@@ -134,7 +137,7 @@ struct situation situation_read(const adanet_host *host)
         situation.categories += !is_code;
     }
     int columns = host->count(table, "numbers") + situation.categories;
-    situation.has_pairs = columns > 1 && !situation.is_frequency_table;
+    situation.has_pairs = columns - situation.directed_count > 1 && !situation.is_frequency_table;
     situation.is_wide = columns > fmax(50, fmin(situation.rows / 10, 200));
     situation.has_only_trends =
         situation.trend_count == host->count(table, "numbers") && situation.categories == 0;

@@ -75,6 +75,8 @@ struct situation {
     int numbers, categories, codes, logits;
     const char **trends; /* the columns that a target follows in a straight line */
     int trend_count;
+    const char **directed; /* the columns that are increasing or decreasing */
+    int directed_count;
     bool has_only_trends;
     bool has_pairs; /* of columns to derive others from */
     bool is_wide;   /* its columns may hide a signal that few of them hold */

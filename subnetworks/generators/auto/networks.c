@@ -20,10 +20,17 @@ static void list_trends(const struct situation *situation, adanet_spec *spec, co
         situation->host->set_text(spec, path, "%s", situation->trends[i]);
 }
 
+static void list_directed(const struct situation *situation, adanet_spec *spec, const char *path)
+{
+    for (int i = 0; i < situation->directed_count; i++)
+        situation->host->set_text(spec, path, "%s", situation->directed[i]);
+}
+
 static void add_numbers(const struct situation *situation, adanet_spec *spec, const double *gene,
                         const char *type, double units)
 {
     add_input(situation->host, spec, type, units);
+    list_directed(situation, spec, "inputs.-1.without.+");
     if (gene[STRAIGHT] > 0)
         list_trends(situation, spec, "inputs.-1.without.+");
 }
@@ -91,6 +98,28 @@ static void add_trend(const struct situation *situation, adanet_spec *spec, cons
     host->set_text(spec, "layers.-1.inputs.+", "%s", last);
 }
 
+/* All weights after an increasing or decreasing column keep one sign, so those columns come in
+ * late, as curves, and meet the others in one layer. ReLU keeps their order even in the last bit.
+ */
+static void add_directed(const struct situation *situation, adanet_spec *spec, const double *gene)
+{
+    const adanet_host *host = situation->host;
+    host->set_text(spec, "layers.-1.name", "free");
+    host->set_json(spec, "layers.+",
+                   "{\"type\": \"piecewise\", \"name\": \"curves\", \"units\": 2}");
+    list_directed(situation, spec, "layers.-1.columns.+");
+    host->set_json(
+        spec, "layers.+",
+        "{\"type\": \"concat\", \"name\": \"both\", \"inputs\": [\"free\", \"curves\"]}");
+    if (gene[DEPTH] == 0)
+        return;
+    host->set_json(spec, "layers.+",
+                   "{\"type\": \"dense\", \"name\": \"mixed\", \"activation\": \"relu\"}");
+    host->set_number(spec, "layers.-1.units", fmin(gene[WIDTH], 32));
+    host->set_number(spec, "layers.-1.dropout", gene[DROPOUT] / 2);
+    host->set_json(spec, "layers.+", "{\"type\": \"concat\", \"inputs\": [\"both\", \"mixed\"]}");
+}
+
 static void add_network(const struct situation *situation, adanet_spec *spec, const double *gene)
 {
     const adanet_host *host = situation->host;
@@ -103,6 +132,8 @@ static void add_network(const struct situation *situation, adanet_spec *spec, co
     add_layers(host, spec, gene);
     if (situation->trend_count > 0 && (gene[LOG_TARGET] == 0 || gene[STRAIGHT] > 0))
         add_trend(situation, spec, gene);
+    if (situation->directed_count > 0)
+        add_directed(situation, spec, gene);
 }
 
 static void add_recipe(const adanet_host *host, adanet_spec *spec, const double *gene)

@@ -64,6 +64,31 @@ static bool category_suits(const struct layer *layer, const struct category_feat
            (layer->max_levels == 0 || category->level_count <= layer->max_levels);
 }
 
+/* Other layers leave out a number that has a direction, and so do its codes. */
+static bool keeps_directions(const struct layer *layer)
+{
+    return layer->kind == LAYER_NUMERIC || layer->kind == LAYER_PIECEWISE ||
+           layer->kind == LAYER_FOREST;
+}
+
+static bool has_direction(const struct encoder *encoder, int input)
+{
+    const struct input_column *own = &encoder->inputs[input];
+    return own->number_count > 0 && encoder->numbers[own->first_number].direction != 0;
+}
+
+static adanet_status check_directions(const struct encoder *encoder, const struct layer *layer,
+                                      const bool *named, adanet_error *err)
+{
+    for (int i = 0; i < encoder->input_count && !keeps_directions(layer); i++)
+        if (named[i] && has_direction(encoder, i))
+            return fail(err, ADANET_ERR_USAGE,
+                        "it cannot keep '%s' increasing or decreasing, as a numeric or a piecewise "
+                        "layer can",
+                        encoder->inputs[i].name);
+    return ADANET_OK;
+}
+
 adanet_status select_numbers(struct compiler *compiler, struct node *node, int min_knots,
                              adanet_error *err)
 {
@@ -72,6 +97,7 @@ adanet_status select_numbers(struct compiler *compiler, struct node *node, int m
     bool *named, *left_out;
     TRY(mark_named(compiler, layer->columns, &named, err));
     TRY(mark_named(compiler, layer->without, &left_out, err));
+    TRY(check_directions(encoder, layer, named, err));
     int *features = ARENA_NEW(&compiler->plan->arena, int, (size_t)encoder->number_count);
     if (!features)
         return fail_memory(err);
@@ -81,7 +107,11 @@ adanet_status select_numbers(struct compiler *compiler, struct node *node, int m
         const struct number_feature *number = &encoder->numbers[f];
         if (left_out[number->input] && number->part == PART_VALUE)
             continue;
-        if (number->knot_count >= min_knots && (layer->columns.count == 0 || named[number->input]))
+        if (number->direction != 0 && !keeps_directions(layer))
+            continue;
+        /* A curve of one bin still serves to keep a direction. */
+        int fewest = number->direction != 0 ? MIN(min_knots, 2) : min_knots;
+        if (number->knot_count >= fewest && (layer->columns.count == 0 || named[number->input]))
             features[count++] = f;
     }
     node->shape->features = features;
@@ -105,6 +135,7 @@ adanet_status select_categories(struct compiler *compiler, struct node *node, ad
     const struct layer *layer = node->layer;
     bool *named;
     TRY(mark_named(compiler, layer->columns, &named, err));
+    TRY(check_directions(encoder, layer, named, err));
     int *features = ARENA_NEW(&compiler->plan->arena, int, (size_t)encoder->category_count);
     if (!features)
         return fail_memory(err);
@@ -112,7 +143,7 @@ adanet_status select_categories(struct compiler *compiler, struct node *node, ad
     int count = 0;
     for (int f = 0; f < encoder->category_count; f++) {
         const struct category_feature *category = &encoder->categories[f];
-        if (category_suits(layer, category) &&
+        if (category_suits(layer, category) && !has_direction(encoder, category->input) &&
             (layer->columns.count == 0 || named[category->input]))
             features[count++] = f;
     }

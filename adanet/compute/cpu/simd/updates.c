@@ -52,8 +52,10 @@ INLINE void update_vector(const struct updater *updater, size_t i, int count)
         vec_store(updater->squares + i, square, count);
         move /= vec_sqrt(square) + rule->epsilon;
     }
-    vec_store(updater->weights + i, vec_fma(move, vec_set(-rule->rate), weight * rule->shrink),
-              count);
+    weight = vec_fma(move, vec_set(-rule->rate), weight * rule->shrink);
+    if (rule->sign != 0)
+        weight = vec_if_less(weight * rule->sign, vec_zero(), vec_zero(), weight);
+    vec_store(updater->weights + i, weight, count);
 }
 
 INLINE void update_range(const struct updater *updater, size_t first, size_t end)

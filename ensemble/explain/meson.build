@@ -1,0 +1,1 @@
+sources += files('background.c', 'effect.c', 'explain.c', 'importance.c', 'inputs.c', 'shapley.c')
