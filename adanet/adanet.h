@@ -209,6 +209,10 @@ ADANET_API adanet_status adanet_results_compare(adanet_results *const *runs, siz
 ADANET_API adanet_status adanet_results_candidate(adanet_results *results, const char *name,
                                                   char **json, adanet_error *err);
 
+/* The winner's input columns, the most important first, with standard errors. */
+ADANET_API adanet_status adanet_results_importance(adanet_results *results, const char *options,
+                                                   char **json, adanet_error *err);
+
 /* Writes one self-contained HTML file, whole or not at all. "-" is standard output. NULL is
  * report.html in the run's directory (in the current one, if the database itself was opened), where
  * it replaces only an earlier report. */
@@ -265,6 +269,28 @@ ADANET_API adanet_status adanet_model_predict_table(const adanet_model *model,
                                                     const adanet_observer *observer,
                                                     double **outputs, size_t *rows,
                                                     adanet_error *err);
+
+/* Writes each row's Shapley values to `path`, in the manner of adanet_model_predict_file(): a base,
+ * and what each input adds to it. docs/explain.md has the options. */
+ADANET_API adanet_status adanet_model_explain_file(const adanet_model *model,
+                                                   const adanet_table *table, const char *options,
+                                                   const char *path,
+                                                   const adanet_observer *observer,
+                                                   adanet_error *err);
+
+/* Gives the same, row by row: the base, and a value for each input that adanet_model_describe()
+ * lists with the role "input". Release them with adanet_free(). */
+ADANET_API adanet_status adanet_model_explain_table(const adanet_model *model,
+                                                    const adanet_table *table, const char *options,
+                                                    const adanet_observer *observer,
+                                                    double **values, size_t *rows,
+                                                    adanet_error *err);
+
+/* Gives the table's mean prediction at each of some values of one input column. */
+ADANET_API adanet_status adanet_model_effect(const adanet_model *model, const adanet_table *table,
+                                             const char *column, const char *options,
+                                             const adanet_observer *observer, char **json,
+                                             adanet_error *err);
 
 /* Writes the model as "onnx" or "c", and tells which files were written and what they leave to
  * their caller. */

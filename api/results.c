@@ -8,6 +8,7 @@
 #include "adanet/base/storage/output.h"
 #include "adanet/base/system/locale.h"
 #include "api/arguments.h"
+#include "ensemble/explain/importance.h"
 #include "results/comparison.h"
 #include "results/guard.h"
 #include "results/ranking.h"
@@ -125,6 +126,20 @@ adanet_status adanet_results_report_runs(adanet_results *const *runs, size_t cou
     SCOPED(buffer_free) struct buffer page = {0};
     TRY(report_render(runs, count, &page, err));
     return file_write(path, &page, err);
+}
+
+adanet_status adanet_results_importance(adanet_results *results, const char *options, char **json,
+                                        adanet_error *err)
+{
+    USE_C_LOCALE;
+    TRY(check_call(__func__, results, json, err));
+    OWNED(results_end) adanet_results *reader = results;
+    OWNED(cJSON_Delete) cJSON *settings = NULL, *run = NULL, *ranking = cJSON_CreateObject();
+    TRY(json_parse_options(options, "options", &settings, err));
+    TRY(results_begin(reader, err));
+    TRY(query_description(reader, &run, err));
+    TRY(importance_recall(json_get(run, "diagnostics"), settings, ranking, err));
+    return json_print(ranking, json, err);
 }
 
 adanet_status adanet_results_report(adanet_results *results, const char *path, adanet_error *err)

@@ -19,7 +19,7 @@ configure_file(output: 'places.h', configuration: places)
 adanet_exe = executable('adanet',
   files(
     'arguments.c', 'config.c', 'crash.c', 'flags.c', 'json.c', 'main.c', 'process.c', 'support.c',
-    'commands/compare.c',
+    'commands/compare.c', 'commands/explain.c',
     'commands/evaluate.c', 'commands/export.c', 'commands/help.c', 'commands/info.c',
     'commands/inspect.c', 'commands/leaderboard.c', 'commands/model_job.c', 'commands/plugin.c',
     'commands/predict.c', 'commands/report.c', 'commands/search.c', 'commands/show.c',
