@@ -290,6 +290,8 @@ KERNEL(normalize_gradient)
         normalize_gradient_row(op, call, (int)r);
 }
 
+#include "gpu/images.cuh"
+
 /* ---- Losses ---- */
 
 static __device__ double sum_of_parts(const struct cursor *cursor, size_t count)
@@ -353,7 +355,7 @@ KERNEL(average)
 {
     const float *weights = floats_at(call, op->average.weights);
     float *averaged = floats_at(call, op->average.average);
-    float rate = call->step->averaging_rate;
+    float rate = average_rate(&op->average, call->step);
     EACH (i, rate != 0 ? op->average.count : 0)
         averaged[i] += rate * (weights[i] - averaged[i]);
 }
@@ -401,6 +403,15 @@ const struct gpu_kernels gpu_kernels = {
     ENTRY(column_sum),
     ENTRY(normalize),
     ENTRY(normalize_gradient),
+    ENTRY(pixels),
+    ENTRY(unfold),
+    ENTRY(gather_pulls),
+    ENTRY(epilogue_convolution),
+    ENTRY(fold),
+    ENTRY(pool_windows),
+    ENTRY(channel_sums),
+    ENTRY(batch_norm),
+    ENTRY(rescale),
     ENTRY(row_losses),
     ENTRY(add_losses),
     ENTRY(sum_squares),

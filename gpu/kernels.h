@@ -36,6 +36,12 @@ PORTABLE int product_depth(const struct op *op, int batch_rows)
     return op->product.form == PRODUCT_ATB ? batch_rows : op->product.a_columns;
 }
 
+/* Of a convolution's patches in `temporary`, which its outputs follow. */
+PORTABLE size_t patches_size(const struct window *window, size_t capacity)
+{
+    return (capacity * image_pixels(window->out) * patch_size(window) + 3) / 4 * 4;
+}
+
 PORTABLE size_t clip_parts(const struct op *op)
 {
     return MIN(op->clip.count / 64 + 1, (size_t)MAX_CLIP_PARTS);
@@ -47,6 +53,8 @@ struct gpu_kernels {
     const void *pick, *indicate, *embed, *embed_gradient;
     const void *running_sums, *piecewise, *piecewise_gradient, *periodic, *periodic_gradient;
     const void *epilogue_product, *map, *column_sum, *normalize, *normalize_gradient;
+    const void *pixels, *unfold, *gather_pulls, *epilogue_convolution, *fold;
+    const void *pool_windows, *channel_sums, *batch_norm, *rescale;
     const void *row_losses, *add_losses;
     const void *sum_squares, *clip, *update, *update_levels, *average;
     const void *read_out, *end_step;

@@ -1,5 +1,6 @@
 #include "gpu/launch.h"
 
+#include "adanet/compute/images/plain.h"
 #include "gpu/kernels.h"
 
 /* As many threads as a multiprocessor holds. More would only repeat each thread's setting up. */
@@ -55,31 +56,55 @@ static bool is_bare(const struct op *op)
     return epilogue_is_linear(epilogue) && !epilogue->bias.space && !epilogue->factor.space;
 }
 
+static struct matrices temporary_at(const struct launch *launch, int lane, size_t offset,
+                                    size_t row_stride)
+{
+    float *start = (float *)launch->queue->temporary.bytes + lane * launch->temporary_size;
+    return (struct matrices){start + offset, row_stride, launch->temporary_size};
+}
+
+/* out = a b + kept * out, for `lane_count` networks. */
+struct gemm {
+    enum product_form form;
+    struct matrices a, b, out;
+    int rows, columns, depth;
+    float kept;
+};
+
 /* cuBLAS reads a row-major matrix as its transpose, so out = a b is asked for as out' = b' a'. */
+static adanet_status run_gemm(const struct launch *launch, struct gemm g, int lane_count,
+                              adanet_error *err)
+{
+    if (g.rows == 0 || g.depth == 0)
+        return ADANET_OK;
+    bool turn_a = g.form == PRODUCT_ATB, turn_b = g.form == PRODUCT_ABT;
+    const float one = 1;
+    return CUBLAS(cublasSgemmStridedBatched(
+        launch->queue->blas, turn_b ? CUBLAS_OP_T : CUBLAS_OP_N, turn_a ? CUBLAS_OP_T : CUBLAS_OP_N,
+        g.columns, g.rows, g.depth, &one, g.b.first, leading(g.b, turn_b ? g.depth : g.columns),
+        (long long)g.b.lane_stride, g.a.first, leading(g.a, turn_a ? g.rows : g.depth),
+        (long long)g.a.lane_stride, &g.kept, g.out.first, leading(g.out, g.columns),
+        (long long)g.out.lane_stride, lane_count));
+}
+
 static adanet_status multiply(const struct launch *launch, const struct op *op, bool direct,
                               int lane, int lane_count, adanet_error *err)
 {
     const struct product_op *product = &op->product;
     const struct job *job = launch->job;
     int batch_rows = job->lanes[lane].steps[launch->step].row_count;
-    int rows = product_rows(op, batch_rows), depth = product_depth(op, batch_rows);
-    if (rows == 0 || depth == 0)
-        return ADANET_OK;
-
-    struct matrices a = matrices_at(job, product->a, lane);
-    struct matrices b = matrices_at(job, product->b, lane);
-    struct matrices out = matrices_at(job, product->epilogue.out, lane);
-    if (!direct)
-        out = (struct matrices){(float *)launch->queue->temporary.bytes +
-                                    lane * launch->temporary_size,
-                                product_stride(op), launch->temporary_size};
-    bool turn_a = product->form == PRODUCT_ATB, turn_b = product->form == PRODUCT_ABT;
-    const float one = 1, kept = direct && product->epilogue.accumulate ? 1 : 0;
-    return CUBLAS(cublasSgemmStridedBatched(
-        launch->queue->blas, turn_b ? CUBLAS_OP_T : CUBLAS_OP_N, turn_a ? CUBLAS_OP_T : CUBLAS_OP_N,
-        op->columns, rows, depth, &one, b.first, leading(b, turn_b ? depth : op->columns),
-        (long long)b.lane_stride, a.first, leading(a, product->a_columns), (long long)a.lane_stride,
-        &kept, out.first, leading(out, op->columns), (long long)out.lane_stride, lane_count));
+    struct gemm gemm = {
+        product->form,
+        matrices_at(job, product->a, lane),
+        matrices_at(job, product->b, lane),
+        direct ? matrices_at(job, product->epilogue.out, lane)
+               : temporary_at(launch, lane, 0, product_stride(op)),
+        product_rows(op, batch_rows),
+        op->columns,
+        product_depth(op, batch_rows),
+        direct && product->epilogue.accumulate ? 1 : 0,
+    };
+    return run_gemm(launch, gemm, lane_count, err);
 }
 
 static adanet_status run_product(const struct launch *launch, const struct op *op,
@@ -92,6 +117,42 @@ static adanet_status run_product(const struct launch *launch, const struct op *o
         TRY(multiply(launch, op, direct, lane, together, err));
     size_t items = direct ? 0 : (size_t)product_rows(op, launch->rows) * op->columns;
     return run(launch, gpu_kernels.epilogue_product, op, items, err);
+}
+
+static struct gemm convolution_gemm(const struct launch *launch, const struct op *op, int lane)
+{
+    const struct job *job = launch->job;
+    const struct window *window = &op->convolution.window;
+    int pixels = job->lanes[lane].steps[launch->step].row_count * image_pixels(window->out);
+    int depth = patch_size(window), units = window->out.channels;
+    struct matrices kernel = matrices_at(job, op->convolution.kernel, lane);
+    struct matrices patches = temporary_at(launch, lane, 0, (size_t)depth);
+    struct matrices outputs =
+        temporary_at(launch, lane, patches_size(window, job->capacity), (size_t)units);
+    if (op->kind == OP_CONVOLVE)
+        return (struct gemm){PRODUCT_AB, patches, kernel, outputs, pixels, units, depth, 0};
+    if (op->kind == OP_CONVOLVE_GRADIENT)
+        return (struct gemm){PRODUCT_ABT, outputs, kernel, patches, pixels, depth, units, 0};
+    return (struct gemm){PRODUCT_ATB, patches, outputs, kernel, depth, units, pixels, 0};
+}
+
+static adanet_status run_convolution(const struct launch *launch, const struct op *op,
+                                     adanet_error *err)
+{
+    const struct gpu_kernels *kernels = &gpu_kernels;
+    const struct window *window = &op->convolution.window;
+    size_t rows = (size_t)launch->rows, outputs = rows * image_size(window->out);
+    if (op->kind != OP_CONVOLVE_GRADIENT)
+        TRY(run(launch, kernels->unfold, op, patches_size(window, rows), err));
+    if (op->kind != OP_CONVOLVE)
+        TRY(run(launch, kernels->gather_pulls, op, outputs, err));
+    int together = launch->ragged ? 1 : launch->job->lane_count;
+    for (int lane = 0; lane < launch->job->lane_count; lane += together)
+        TRY(run_gemm(launch, convolution_gemm(launch, op, lane), together, err));
+    if (op->kind == OP_CONVOLVE_GRADIENT)
+        return run(launch, kernels->fold, op, rows * image_size(window->in), err);
+    return run(launch, kernels->epilogue_convolution, op, op->kind == OP_CONVOLVE ? outputs : 0,
+               err);
 }
 
 /* ---- Steps ---- */
@@ -132,6 +193,21 @@ static adanet_status run_op(const struct launch *launch, const struct op *op, ad
         return run(launch, kernels->normalize, op, rows, err);
     case OP_NORMALIZE_GRADIENT:
         return run(launch, kernels->normalize_gradient, op, rows, err);
+    case OP_PIXELS:
+        return run(launch, kernels->pixels, op, rows * op->pixels.shape.height, err);
+    case OP_CONVOLVE:
+    case OP_CONVOLVE_GRADIENT:
+    case OP_KERNEL_GRADIENT:
+        return run_convolution(launch, op, err);
+    case OP_POOL:
+    case OP_POOL_GRADIENT:
+        return run(launch, kernels->pool_windows, op, cells * output_pixels(op), err);
+    case OP_CHANNEL_SUMS:
+        return run(launch, kernels->channel_sums, op, cells, err);
+    case OP_BATCH_NORM:
+        return run(launch, kernels->batch_norm, op, columns, err);
+    case OP_RESCALE:
+        return run(launch, kernels->rescale, op, cells * output_pixels(op), err);
     case OP_LOSS:
         TRY(run(launch, kernels->row_losses, op, rows, err));
         return run(launch, kernels->add_losses, op, 1, err);
@@ -171,6 +247,9 @@ size_t launch_temporary_size(const struct job *job)
             const struct op *op = &job->programs[p].ops[i];
             if (op->kind == OP_PRODUCT)
                 size = MAX(size, product_rows(op, (int)job->capacity) * product_stride(op));
+            if (op->kind >= OP_CONVOLVE && op->kind <= OP_KERNEL_GRADIENT)
+                size = MAX(size, patches_size(&op->convolution.window, job->capacity) +
+                                     job->capacity * image_size(op->convolution.window.out));
         }
     }
     return (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;

@@ -77,6 +77,13 @@ struct update_rule {
     float shrink, rate, epsilon, sign;
 };
 
+PORTABLE float average_rate(const struct average_op *average, const struct training_step *step)
+{
+    if (average->rate == 0)
+        return step->averaging_rate;
+    return fmaxf(average->rate, 1 / (float)(step->number + 1));
+}
+
 PORTABLE double whole_power(double base, int64_t exponent)
 {
     double power = 1;

@@ -9,6 +9,8 @@ enum activation {
     ACTIVATION_SELU,
 };
 
+enum pool_method { POOL_MAX, POOL_MEAN };
+
 /* With g the gradient, r the learning rate and t the step, counted from 1:
  *
  *   sgd       w -= r g

@@ -2,6 +2,7 @@ sources += files(
   'cpu/blas.c',
   'cpu/cpu.c',
   'cpu/isa.c',
+  'cpu/plain_images.c',
   'cpu/plain_inputs.c',
   'cpu/plain_layers.c',
   'cpu/plain_losses.c',
@@ -13,7 +14,9 @@ sources += files(
 
 # One source, built for each instruction set. The library picks among them at run time.
 simd_sources = files(
+  'cpu/simd/convolution.c',
   'cpu/simd/epilogue.c',
+  'cpu/simd/images.c',
   'cpu/simd/inputs.c',
   'cpu/simd/install.c',
   'cpu/simd/layers.c',

@@ -7,6 +7,7 @@
 
 #include "adanet/base/memory.h"
 #include "adanet/base/portable.h"
+#include "adanet/compute/images/window.h"
 #include "adanet/compute/kinds.h"
 #include "adanet/compute/losses.h"
 
@@ -27,6 +28,7 @@ enum space {
     SPACE_CODES,
     SPACE_BAGS,
     SPACE_TERMS, /* but this one is read through the bags */
+    SPACE_PIXELS,
     SPACE_DERIVED,
     SPACE_TARGETS,
     SPACE_WEIGHTS, /* this and the next two may be left unbound */
@@ -146,6 +148,66 @@ struct normalize_op {
     struct operand values, normalized, scale;
 };
 
+/* The batch's images as (byte - center) * scale. Each is moved by up to `shift` pixels each way,
+ * repeating its edges, and with `flip` may be mirrored. */
+struct pixels_op {
+    struct operand table, out;
+    struct image_shape shape;
+    float center[MAX_COLOURS], scale[MAX_COLOURS];
+    int shift;
+    bool flip;
+    int layer; /* keys the moves */
+};
+
+/* In this and the next four, the operation's columns are channels, and an epilogue has no dropout.
+ * `kernel` has a row for each tap and input channel.
+ *
+ *   OP_CONVOLVE           from `in` to the epilogue
+ *   OP_CONVOLVE_GRADIENT  the same way, from the gradient of the output to that of the input
+ *   OP_KERNEL_GRADIENT    from `in` and the output's gradient `pulls`, to `kernel` */
+struct convolution_op {
+    struct operand in, kernel, pulls;
+    struct window window;
+    struct epilogue epilogue;
+};
+
+/* `chosen`, if given, gets the tap of each maximum. The gradient reads it, and that of the output
+ * in `in`. */
+struct pool_op {
+    struct operand in, chosen;
+    struct window window;
+    enum pool_method method;
+    struct epilogue epilogue;
+};
+
+/* For each image, two sums over its pixels, side by side: of x and of x * (in - center), where x is
+ * `pulls` if given, and else in - center. `center` is one pixel. */
+struct channel_sums_op {
+    struct operand in, pulls, center, out;
+    int pixels;
+};
+
+enum norm_mode {
+    NORM_STORED,   /* reads `mean` and `variance` */
+    NORM_BATCH,    /* writes them, and as `results` their shares of the replicas' means */
+    NORM_GRADIENT, /* reads them; the `results` are the gradients of gain and bias */
+};
+
+/* From a batch's channel sums, the terms with which OP_RESCALE normalizes it, or takes a gradient
+ * back through that. */
+struct batch_norm_op {
+    struct operand sums, center, mean, variance, gain, bias, terms, results[2];
+    enum norm_mode mode;
+    int pixels;
+};
+
+/* in * a + b, plus pulls * c if given, where `terms` holds a, b and c for each channel. */
+struct rescale_op {
+    struct operand in, pulls, terms;
+    int pixels;
+    struct epilogue epilogue;
+};
+
 /* Adds to the step's loss the sum over rows of scale * weight * loss(logits + offset), divided by
  * the number of rows if `mean`, and writes its derivative to `gradient`. Where `truth` is NaN, both
  * are zero.
@@ -188,10 +250,11 @@ struct update_op {
     double beta1, beta2; /* the first is also the momentum */
 };
 
-/* average += the step's averaging rate * (weights - average). */
+/* average += rate * (weights - average). */
 struct average_op {
     struct operand weights, average;
     size_t count;
+    float rate; /* 0 takes the step's averaging rate. Any other is at least 1 / the steps so far */
 };
 
 enum op_kind {
@@ -209,6 +272,15 @@ enum op_kind {
     OP_COLUMN_SUM,
     OP_NORMALIZE,
     OP_NORMALIZE_GRADIENT,
+    OP_PIXELS,
+    OP_CONVOLVE,
+    OP_CONVOLVE_GRADIENT,
+    OP_KERNEL_GRADIENT,
+    OP_POOL,
+    OP_POOL_GRADIENT,
+    OP_CHANNEL_SUMS,
+    OP_BATCH_NORM,
+    OP_RESCALE,
     OP_LOSS,
     OP_CLIP,
     OP_UPDATE,
@@ -230,6 +302,12 @@ struct op {
         struct map_op map;
         struct column_sum_op column_sum;
         struct normalize_op normalize;
+        struct pixels_op pixels;
+        struct convolution_op convolution;
+        struct pool_op pool;
+        struct channel_sums_op channel_sums;
+        struct batch_norm_op batch_norm;
+        struct rescale_op rescale;
         struct loss_op loss;
         struct clip_op clip;
         struct update_op update;

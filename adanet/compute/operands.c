@@ -42,6 +42,26 @@ int op_operands(struct op *op, struct operand *out[MAX_OPERANDS])
     case OP_NORMALIZE:
     case OP_NORMALIZE_GRADIENT:
         return LIST(&op->normalize.values, &op->normalize.normalized, &op->normalize.scale);
+    case OP_PIXELS:
+        return LIST(&op->pixels.table, &op->pixels.out);
+    case OP_CONVOLVE:
+    case OP_CONVOLVE_GRADIENT:
+    case OP_KERNEL_GRADIENT:
+        return LIST(&op->convolution.in, &op->convolution.kernel, &op->convolution.pulls,
+                    EPILOGUE(op->convolution.epilogue));
+    case OP_POOL:
+    case OP_POOL_GRADIENT:
+        return LIST(&op->pool.in, &op->pool.chosen, EPILOGUE(op->pool.epilogue));
+    case OP_CHANNEL_SUMS:
+        return LIST(&op->channel_sums.in, &op->channel_sums.pulls, &op->channel_sums.center,
+                    &op->channel_sums.out);
+    case OP_BATCH_NORM:
+        return LIST(&op->batch_norm.sums, &op->batch_norm.center, &op->batch_norm.mean,
+                    &op->batch_norm.variance, &op->batch_norm.gain, &op->batch_norm.bias,
+                    &op->batch_norm.terms, &op->batch_norm.results[0], &op->batch_norm.results[1]);
+    case OP_RESCALE:
+        return LIST(&op->rescale.in, &op->rescale.pulls, &op->rescale.terms,
+                    EPILOGUE(op->rescale.epilogue));
     case OP_LOSS:
         return LIST(&op->loss.logits, &op->loss.offset, &op->loss.truth, &op->loss.weights,
                     &op->loss.class_weights, &op->loss.levels, &op->loss.gradient);

@@ -131,6 +131,7 @@ struct rows encoder_empty_rows(const struct encoder *encoder, bool with_targets)
     return (struct rows){.number_count = encoder->number_count,
                          .category_count = encoder->category_count,
                          .has_frames = encoder->given_count > encoder->input_count,
+                         .pixel_words = image_words(encoder->image),
                          .target_count = with_targets ? encoder->target_count : 0};
 }
 

@@ -6,6 +6,7 @@
 
 #include "adanet/base/json.h"
 #include "adanet/base/memory.h"
+#include "adanet/compute/images/window.h"
 #include "adanet/data/encode/lexicon.h"
 #include "adanet/data/encode/variants.h"
 #include "adanet/data/rows.h"
@@ -144,6 +145,7 @@ struct encoder {
      * value for each of both. */
     int given_count;
     bool has_exposure;
+    struct image_shape image; /* of every row, if one of the inputs is an image */
     struct table_column *columns;
     int column_count;
     bool has_header;               /* else the columns' names are their positions */

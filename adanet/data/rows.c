@@ -24,6 +24,7 @@ bool rows_reserve(struct rows *rows, size_t count, bool with_weights)
     RESIZE(rows->numbers, rows->number_count);
     RESIZE(rows->codes, rows->category_count);
     RESIZE(rows->bags, rows->bag_count);
+    RESIZE(rows->pixels, rows->pixel_words);
     if (rows->target_count > 0)
         RESIZE(rows->targets, rows->target_count);
     if (with_weights)
@@ -53,6 +54,7 @@ void rows_free(struct rows *rows)
     free(rows->codes);
     free(rows->bags);
     free(rows->terms);
+    free(rows->pixels);
     free(rows->targets);
     free(rows->weights);
     free(rows->frames);
@@ -66,6 +68,7 @@ struct rows rows_slice(const struct rows *rows, size_t first, size_t count)
     SKIP(part.numbers, rows->number_count);
     SKIP(part.codes, rows->category_count);
     SKIP(part.bags, rows->bag_count);
+    SKIP(part.pixels, rows->pixel_words);
     SKIP(part.targets, rows->target_count);
     SKIP(part.weights, 1);
     SKIP(part.frames, 1);
@@ -90,6 +93,8 @@ bool rows_append(struct rows *rows, const struct rows *more)
     size_t column = more->count * sizeof(float);
     memcpy(end.numbers, more->numbers, column * (size_t)rows->number_count);
     memcpy(end.codes, more->codes, column * (size_t)rows->category_count);
+    if (rows->pixel_words > 0)
+        memcpy(end.pixels, more->pixels, column * rows->pixel_words);
     memcpy(end.targets, more->targets, column * (size_t)rows->target_count);
     for (size_t row = 0; end.weights && row < more->count; row++)
         end.weights[row] = more->weights ? more->weights[row] : 1;
@@ -112,5 +117,7 @@ uint64_t rows_hash(const struct rows *rows, size_t first, size_t count, uint64_t
     seed = hash_bytes(seed, part.codes, column * (size_t)rows->category_count);
     for (size_t i = 0; i < count * (size_t)rows->bag_count; i++)
         seed = hash_bytes(seed, &part.bags[i].key, sizeof part.bags[i].key);
+    if (rows->pixel_words > 0)
+        seed = hash_bytes(seed, part.pixels, column * rows->pixel_words);
     return hash_bytes(seed, part.targets, column * (size_t)rows->target_count);
 }

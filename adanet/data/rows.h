@@ -42,6 +42,9 @@ struct rows {
     struct bag *bags;
     struct term *terms;
     size_t term_count, term_capacity;
+    /* Each row's image, as bytes that fill image_words(). */
+    uint32_t *pixels;
+    size_t pixel_words;
     bool has_frames;
     struct row_frame *frames; /* one for each row */
 };

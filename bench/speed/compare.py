@@ -10,7 +10,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 PEERS = ("torch", "jax")
-PLAIN_STEP = re.compile(r"3x(?P<width>\d+)(?P<undropped>-no-dropout)?(-(?P<threads>\d+)-threads)?")
+PLAIN_STEP = re.compile(
+    r"(3x(?P<width>\d+)|conv)(?P<undropped>-no-dropout)?(-(?P<threads>\d+)-threads)?"
+)
 
 
 def lines_of(*command: str) -> list[str]:
@@ -24,7 +26,8 @@ def peer_microseconds(peer: str, step: re.Match[str]) -> float:
     script = str(Path(__file__).with_name("peers.py"))
     dropout = "0" if step["undropped"] else "0.1"
     threads = step["threads"] or "1"
-    return float(lines_of(sys.executable, script, peer, step["width"], dropout, threads)[-1])
+    width = step["width"] or "conv"
+    return float(lines_of(sys.executable, script, peer, width, dropout, threads)[-1])
 
 
 def main() -> None:
@@ -36,7 +39,7 @@ def main() -> None:
             print(header, *(f"{peer + ' us':>10} {'ratio':>6}" for peer in PEERS))
         if step := PLAIN_STEP.fullmatch(name):
             ours = float(row.split()[1])
-            for peer in PEERS:
+            for peer in PEERS if step["width"] else ("torch",):
                 theirs = peer_microseconds(peer, step)
                 row += f" {theirs:10.1f} {theirs / ours:6.2f}"
         print(row, flush=True)

@@ -1,6 +1,7 @@
 """Prints the median microseconds of speed.c's plain training step in PyTorch or JAX.
 
 Usage: peers.py torch|jax WIDTH DROPOUT THREADS
+A WIDTH of "conv" is the convolutional network, in PyTorch.
 """
 
 import os
@@ -15,7 +16,7 @@ import numpy as np
 
 ROWS, INPUTS, CLASSES, BATCH = 1 << 15, 64, 10, 256
 RATE, BETA1, BETA2, EPSILON = 1e-3, 0.9, 0.999, 1e-8
-STEPS, ROUNDS = 16, 15
+STEPS, ROUNDS, CONV_BATCH = 16, 15, 96
 
 random = np.random.default_rng(0)
 NUMBERS = random.uniform(-2, 2, (ROWS, INPUTS)).astype(np.float32)
@@ -48,6 +49,37 @@ def torch_trainers(widths: list[int], dropout: float) -> Iterator[Trainer]:
             optimizer.step()
 
     yield train
+
+
+def torch_conv_trainer(channels_last: bool) -> Trainer:
+    """Takes one step, and is spared the shifts and flips."""
+    import torch
+    from torch import nn
+
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    torch.set_flush_denormal(True)
+    layers: list[Any] = []
+    for inputs, units in pairwise((1, 32, 64, 128)):
+        layers += [nn.Conv2d(inputs, units, 3, padding=1, bias=False), nn.MaxPool2d(2)]
+        layers += [nn.BatchNorm2d(units), nn.SiLU(inplace=True)]
+        layers += [nn.Conv2d(units, units, 3, padding=1, bias=False)]
+        layers += [nn.BatchNorm2d(units), nn.SiLU(inplace=True)]
+    network: Any = nn.Sequential(*layers, nn.MaxPool2d(3), nn.Flatten(), nn.Linear(128, CLASSES))
+    layout = torch.channels_last if channels_last else torch.contiguous_format
+    network.to(memory_format=layout)
+    optimizer = torch.optim.AdamW(network.parameters(), RATE, fused=True)
+    images = torch.randint(256, (ROWS, 1, 28, 28), dtype=torch.uint8)
+    labels = torch.from_numpy(LABELS)
+
+    def train(batches: Any) -> None:
+        rows = torch.from_numpy(batches[0, :CONV_BATCH])
+        optimizer.zero_grad()
+        logits = network(((images[rows] - 127.5) / 64).to(memory_format=layout))
+        loss: Any = nn.functional.cross_entropy(logits, labels[rows])
+        loss.backward()
+        optimizer.step()
+
+    return train
 
 
 def jax_trainer(widths: list[int], dropout: float, generator: str) -> Trainer:
@@ -112,12 +144,16 @@ def seconds_per_step(train: Trainer, clock: Callable[[], float]) -> float:
 
 
 def main() -> None:
-    peer, width, dropout, threads = sys.argv[1], int(sys.argv[2]), sys.argv[3], int(sys.argv[4])
+    peer, width, dropout, threads = sys.argv[1], sys.argv[2], sys.argv[3], int(sys.argv[4])
     # Both size their thread pools by the cores that they may use.
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
     clock = time.process_time if threads == 1 else time.perf_counter
+    if width == "conv":
+        each = (seconds_per_step(torch_conv_trainer(last), clock) for last in (False, True))
+        print(min(each) * STEPS * 1e6)
+        return
     trainers = {"torch": torch_trainers, "jax": jax_trainers}[peer]
-    widths = [INPUTS, width, width, width, CLASSES]
+    widths = [INPUTS, *3 * [int(width)], CLASSES]
     times = [seconds_per_step(train, clock) for train in trainers(widths, float(dropout))]
     print(min(times) * 1e6)
 

@@ -30,6 +30,15 @@
 #define BINS(batch) SEARCHED(DEEP, batch, {"type": "piecewise", "bins": 128, "units": 8})
 #define WAVES(batch) SEARCHED(DEEP, batch, {"type": "periodic", "frequencies": 8, "units": 4})
 
+#define GROUP(units) \
+    {"type": "conv", "units": units, "bias": false}, {"type": "pool"}, \
+    {"type": "batch_norm", "activation": "silu"}, {"type": "conv", "units": units, "bias": false}, \
+    {"type": "batch_norm", "activation": "silu"}
+#define CONV_OF(...) JSON({ \
+    "layers": [{"type": "image", "shift": 2, "flip": true}, __VA_ARGS__, \
+               {"type": "global_pool", "method": "max"}], "optimizer": "adamw", "batch_size": 96})
+#define CONV CONV_OF(GROUP(32), GROUP(64), GROUP(128))
+
 static const struct workload workloads[] = {
     {"3x256",            64, 0, 10, PLAIN(256, 0.1), 0,  0,    1},
     {"3x128",            64, 0, 10, PLAIN(128, 0.1), 0,  0,    1},
@@ -44,6 +53,8 @@ static const struct workload workloads[] = {
     {"bins-small",       6,  8, 2,  SMALL,           0,  0,    1},
     {"periodic-256",     16, 0, 26, WAVES(256),      0,  0,    1},
     {"periodic-64",      6,  8, 2,  WAVES(64),       0,  0,    1},
+    {"conv",             0,  0, 10, CONV,            0,  0,    1},
+    {"conv-2-threads",   0,  0, 10, CONV,            0,  0,    2},
     {"predict-1",        6,  8, 2,  BINS(256),       20, 1,    1},
     {"predict-512",      6,  8, 2,  BINS(256),       20, 512,  1},
 };
@@ -92,7 +103,8 @@ static adanet_status measure(const struct workload *workload, struct rig *rig, d
                              adanet_error *err)
 {
     double flops = rig_flops(rig);
-    int count = MAX(workload->networks ? 1 : 4, (int)(FLOPS_PER_ROUND / flops));
+    int count = MAX(workload->networks || flops > 4 * FLOPS_PER_ROUND ? 1 : 4,
+                    (int)(FLOPS_PER_ROUND / flops));
     double peaks[ROUNDS];
     double times[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {

@@ -52,6 +52,10 @@ static void make_table(struct rig *rig)
                               ARENA_NEW(arena, float, TABLE_ROWS *numbers),
                               ARENA_NEW(arena, uint32_t, TABLE_ROWS * categories),
                               .targets = ARENA_NEW(arena, float, TABLE_ROWS)};
+    if (numbers + categories == 0)
+        encoder->image = (struct image_shape){28, 28, 1};
+    rig->rows.pixel_words = image_words(encoder->image);
+    rig->rows.pixels = ARENA_NEW(arena, uint32_t, TABLE_ROWS * rig->rows.pixel_words);
     rig->feed = (struct feed){&rig->rows, .targets = rig->rows.targets};
     rig->order = ARENA_NEW(arena, uint32_t, TABLE_ROWS);
     rig->logits = ARENA_NEW(arena, float, (size_t)TABLE_ROWS * workload->classes);
@@ -68,6 +72,8 @@ static void make_table(struct rig *rig)
         rig->rows.numbers[i] = (float)(4 * random_uniform(1, i) - 2);
     for (size_t i = 0; i < TABLE_ROWS * categories; i++)
         rig->rows.codes[i] = random_below(2, i, encoder->categories[i % categories].level_count);
+    for (size_t i = 0; i < TABLE_ROWS * rig->rows.pixel_words; i++)
+        rig->rows.pixels[i] = (uint32_t)random_bits(5, i);
     for (uint32_t r = 0; r < TABLE_ROWS; r++) {
         rig->rows.targets[r] = (float)random_below(3, r, workload->classes);
         rig->order[r] = r;

@@ -5,9 +5,10 @@
 
 struct workload {
     const char *name;
-    int numbers, categories, classes; /* two classes have one logit */
-    const char *spec;                 /* JSON */
-    int networks, predicted_rows;     /* both 0 for training */
+    int numbers, categories,
+        classes;                  /* two classes have one logit; no columns, grey 28x28 images */
+    const char *spec;             /* JSON */
+    int networks, predicted_rows; /* both 0 for training */
     int threads;
 };
 

@@ -32,6 +32,13 @@ struct layer {
     int frequencies;            /* periodic */
     double spread;              /* periodic: of the first frequencies; embedding: of the table */
 
+    int shift; /* image: this and the next two */
+    bool flip;
+    struct number_list mean, deviation;
+    int size, stride; /* conv, pool */
+    bool padded, bias;
+    enum pool_method method;
+
     const char *member, *layer; /* link */
     struct derived_settings derived;
     struct forest_settings forest;

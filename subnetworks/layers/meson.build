@@ -1,9 +1,11 @@
-sources += files('fill.c', 'hidden/elementwise.c', 'input/features.c', 'keys.c', 'layer.c')
+sources += files('fill.c', 'hidden/elementwise.c', 'image/window.c', 'input/features.c', 'keys.c', 'layer.c')
 
 fs = import('fs')
 foreach line : fs.read('table.def').split('\n')
   if line.startswith('LAYER_KIND(')
     file = line.split(',')[1].split(')')[0].strip() + '.c'
-    sources += files((fs.exists('input' / file) ? 'input' : 'hidden') / file)
+    foreach folder : ['input', 'hidden', 'image']
+      sources += fs.exists(folder / file) ? files(folder / file) : []
+    endforeach
   endif
 endforeach

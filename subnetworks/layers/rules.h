@@ -36,6 +36,8 @@ struct layer_rules {
     void (*backward)(struct compiler *compiler, struct node *node);
     /* Adjusts the optimizer's step for each of its trained tensors. */
     void (*adjust_update)(const struct node *node, struct op *update);
+    /* Changes the tensors that are not trained, after each step. */
+    void (*update)(struct compiler *compiler, struct node *node);
 };
 
 #define LAYER_KIND(kind, type) extern const struct layer_rules type##_rules;

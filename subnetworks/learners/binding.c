@@ -24,6 +24,9 @@ struct words feed_words(const struct plan *plan, const struct feed *feed, int sp
     case SPACE_BAGS:
         return (struct words){rows->bag_count ? rows->bags : NULL,
                               rows->count * rows->bag_count * (sizeof *rows->bags / sizeof(float))};
+    case SPACE_PIXELS:
+        return (struct words){rows->pixel_words ? rows->pixels : NULL,
+                              rows->count * rows->pixel_words};
     case SPACE_DERIVED:
         return (struct words){rows->derived, rows->count * rows->derived_count};
     case SPACE_TARGETS:
@@ -126,7 +129,11 @@ adanet_status binding_prepare(const struct plan_binding *binding, adanet_error *
 size_t binding_predict_rows(const struct plan_binding *binding, size_t row_count)
 {
     const struct backend *backend = binding->device->backend;
-    size_t fitting = MAX(1, backend->batch_words / binding->plan->code.predict_width);
+    size_t width = binding->plan->code.predict_width, fitting = backend->batch_words / width;
+    /* A product's tile takes this many rows, and needs them more than it needs the cache. */
+    enum { TILE_ROWS = 6, MOST_EXCESS = 64 };
+    fitting = fitting >= TILE_ROWS ? fitting / TILE_ROWS * TILE_ROWS
+                                   : MIN(MOST_EXCESS * backend->batch_words / width + 1, TILE_ROWS);
     return MIN(row_count, MIN(backend->batch_rows, fitting));
 }
 

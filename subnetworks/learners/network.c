@@ -181,6 +181,7 @@ static adanet_status run_gathered(const struct network *network, struct workspac
         .number_count = feed->rows->number_count,
         .category_count = feed->rows->category_count,
         .derived_count = plan->derived->width,
+        .pixel_words = feed->rows->pixel_words,
         .bag_count = feed->rows->bag_count,
         .terms = feed->rows->terms,
         .term_count = feed->rows->term_count,
@@ -188,6 +189,7 @@ static adanet_status run_gathered(const struct network *network, struct workspac
     table.numbers = gather(plan, feed, SPACE_NUMBERS, rows, &room);
     table.codes = gather(plan, feed, SPACE_CODES, rows, &room);
     table.bags = gather(plan, feed, SPACE_BAGS, rows, &room);
+    table.pixels = gather(plan, feed, SPACE_PIXELS, rows, &room);
     const float *links[MAX_LAYERS];
     for (int i = 0; i < plan->link_count; i++)
         links[i] = gather(plan, feed, SPACE_LINKS + i, rows, &room);
@@ -208,7 +210,7 @@ adanet_status network_run(const struct network *network, struct workspace *works
         return run(network, workspace, feed, rows, taps, tap_count, err);
 
     size_t width = (size_t)plan->derived->width + (size_t)feed->rows->number_count +
-                   (size_t)feed->rows->category_count +
+                   (size_t)feed->rows->category_count + feed->rows->pixel_words +
                    feed_words(plan, feed, SPACE_BAGS).size / feed->rows->count;
     for (int i = 0; i < plan->link_count; i++)
         width += feed_words(plan, feed, SPACE_LINKS + i).size / feed->rows->count;

@@ -35,7 +35,10 @@ struct layer_shape {
      * between the edges from edges[starts[i] + i] on. */
     const size_t *starts;
     const float *edges;
-    int link; /* link: how many links come before it */
+    int link;                                      /* link: how many links come before it */
+    struct image_shape image;                      /* if its values are one */
+    struct window window;                          /* conv and the pools */
+    float center[MAX_COLOURS], scale[MAX_COLOURS]; /* image */
 };
 
 /* What a device needs to run the plan. Sizes count words. */
@@ -65,7 +68,7 @@ struct plan {
     int tensor_count, link_count;
     size_t parameter_count;            /* in the tensors */
     size_t parameter_span;             /* floats in the flat array, whose gaps hold zeros */
-    double predict_flops, train_flops; /* per row: 2 for each multiply-add of the dense layers */
+    double predict_flops, train_flops; /* per row: 2 for each multiply-add of a kernel */
     double overhead_flops;         /* per row: what the other work in a step is worth, roughly */
     double fixed_step_rows;        /* the work of a step that takes no rows, in rows */
     const struct forest *forest;   /* NULL for a network; a forest has no programs */

@@ -142,6 +142,12 @@ void emit_updates(struct compiler *compiler)
     for (int t = 0; t < plan->tensor_count; t++)
         if (plan->tensors[t].flags & TENSOR_TRAINED)
             emit_update(compiler, &plan->tensors[t], clip);
+    for (compiler->layer = 0; compiler->layer < plan->spec->layer_count; compiler->layer++) {
+        struct node *node = &compiler->nodes[compiler->layer];
+        if (node->shape->width > 0 && rules_of(node->layer)->update)
+            rules_of(node->layer)->update(compiler, node);
+    }
+    compiler->layer = plan->spec->layer_count - 1;
     if (code->average_offset)
         emit(compiler, (struct op){OP_AVERAGE, 1,
                                    .average = {{.space = SPACE_PARAMETERS},

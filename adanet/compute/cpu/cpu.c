@@ -8,8 +8,8 @@
 /* Waking another thread pays from about this many multiply-adds for each. */
 #define WORK_PER_PART 2e6
 
-/* An update takes about as long per weight as this many multiply-adds. */
-#define WORK_PER_WEIGHT 24
+/* Updating a weight, or moving a value of an image, takes about as long as this many. */
+#define WORK_PER_VALUE 24
 
 /* Jobs run on the thread that submits them, so the device itself serves as every queue, and memory
  * is the address of its first word. */
@@ -38,13 +38,34 @@ static void run_part(void *context, size_t index, int thread)
     float_mode_restore(before);
 }
 
+/* In multiply-adds; 0 for an operation that is never shared. */
+static double work_of(const struct op *op, double rows)
+{
+    switch (op->kind) {
+    case OP_PRODUCT:
+        return rows * op->product.a_columns * op->columns;
+    case OP_UPDATE:
+        return (double)op->update.count * WORK_PER_VALUE;
+    case OP_CONVOLVE:
+    case OP_CONVOLVE_GRADIENT:
+    case OP_KERNEL_GRADIENT:
+        return rows * (double)image_size(op->convolution.window.out) *
+               (patch_size(&op->convolution.window) + WORK_PER_VALUE);
+    case OP_POOL:
+    case OP_POOL_GRADIENT:
+        return rows * (double)image_size(op->pool.window.in) * WORK_PER_VALUE;
+    case OP_CHANNEL_SUMS:
+        return rows * op->channel_sums.pixels * op->columns * WORK_PER_VALUE;
+    case OP_RESCALE:
+        return rows * op->rescale.pixels * op->columns * WORK_PER_VALUE;
+    default:
+        return 0;
+    }
+}
+
 static int count_parts(const struct cpu *cpu, const struct op *op, int rows)
 {
-    double work = 0;
-    if (op->kind == OP_PRODUCT)
-        work = (double)rows * op->product.a_columns * op->columns;
-    else if (op->kind == OP_UPDATE)
-        work = (double)op->update.count * WORK_PER_WEIGHT;
+    double work = work_of(op, rows);
     if (work < 2 * WORK_PER_PART || !cpu->kernels.in_parts || !pool_has_idle(cpu->pool))
         return 1;
     return (int)MIN(work / WORK_PER_PART, pool_threads(cpu->pool));
@@ -218,6 +239,7 @@ adanet_status cpu_open(const struct isa *isa, struct pool *pool, struct device *
     cpu->pool = pool;
     install_plain_inputs(&cpu->kernels);
     install_plain_layers(&cpu->kernels);
+    install_plain_images(&cpu->kernels);
     cpu->kernels.run[OP_LOSS] = plain_loss;
     install_plain_updates(&cpu->kernels);
     if (isa->install)

@@ -7,11 +7,12 @@ typedef void kernel(const struct op *op, const struct op_call *call);
 
 struct kernels {
     kernel *run[OP_KIND_COUNT];
-    bool in_parts; /* whether OP_PRODUCT and OP_UPDATE heed the call's part */
+    bool in_parts; /* whether the operations in work_of() heed the call's part */
 };
 
 void install_plain_inputs(struct kernels *kernels);
 void install_plain_layers(struct kernels *kernels);
+void install_plain_images(struct kernels *kernels);
 void install_plain_updates(struct kernels *kernels);
 void install_blas(struct kernels *kernels);
 void install_avx2(struct kernels *kernels);
@@ -27,6 +28,11 @@ static inline struct range share_of(size_t count, size_t grain, int part, int pa
     size_t grains = (count + grain - 1) / grain;
     return (struct range){MIN(count, grains * part / part_count * grain),
                           MIN(count, grains * (part + 1) / part_count * grain)};
+}
+
+static inline struct range own_rows(const struct op_call *call)
+{
+    return share_of((size_t)call->row_count, 1, call->part, call->part_count);
 }
 
 /* Element (i, k) of the left factor is a[i * a_row + k * a_depth], and (k, j) of the right one is

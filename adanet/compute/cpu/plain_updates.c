@@ -29,7 +29,7 @@ static void average(const struct op *op, const struct op_call *call)
 {
     const float *weights = floats_at(call, op->average.weights);
     float *averaged = floats_at(call, op->average.average);
-    float rate = call->step->averaging_rate;
+    float rate = average_rate(&op->average, call->step);
     for (size_t i = 0; rate != 0 && i < op->average.count; i++)
         averaged[i] += rate * (weights[i] - averaged[i]);
 }

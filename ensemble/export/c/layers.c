@@ -2,6 +2,7 @@
 
 #include "ensemble/export/c/derived.h"
 #include "ensemble/export/c/forest.h"
+#include "ensemble/export/c/images.h"
 #include "ensemble/export/c/literals.h"
 
 /* A layer's code runs once for each of its inputs, or once if it has none, and fills `out`, which
@@ -11,9 +12,9 @@
  *   its tensors, by role      kernel, bias, ...
  *   features, FEATURES, starts, edges   as in struct layer_shape
  *   UNITS, WAVES, SQUASH      the layer's units, frequencies and squash */
-static const char *layer_code(enum layer_kind kind)
+static const char *layer_code(const struct layer *layer)
 {
-    switch (kind) {
+    switch (layer->kind) {
     case LAYER_NUMERIC:
         return "for (int i = 0, flag = FEATURES; i < FEATURES; i++) {\n"
                "    out[i] = (SQUASH ? row->squashed : row->numbers)[features[i]];\n"
@@ -71,6 +72,12 @@ static const char *layer_code(enum layer_kind kind)
     case LAYER_ADD:
         return "for (int j = 0; j < WIDTH; j++)\n"
                "    out[j] += in[j];";
+    case LAYER_BATCH_NORM:
+    case LAYER_IMAGE:
+    case LAYER_CONV:
+    case LAYER_POOL:
+    case LAYER_GLOBAL_POOL:
+        return c_image_code(layer);
     case LAYER_DERIVED: /* this and the next have files of their own */
     case LAYER_FOREST:
     case LAYER_LINK:
@@ -168,8 +175,9 @@ static void add_block(struct buffer *out, const struct member *member, int node,
                   plan->shapes[layer].width, source.width, source.at);
     if (source.array)
         buffer_printf(out, "        const float *in = %s_%d;\n", source.array, source.index);
-    else
+    else if (plan->shapes[layer].image.channels == 0)
         declare_features(out, &member->spec->layers[layer], &plan->shapes[layer]);
+    c_image_constants(out, &member->spec->layers[layer], &plan->shapes[layer]);
     for (int i = 0; i < plan->tensor_count; i++) {
         const char *role = plan->tensors[i].role;
         if (plan->tensors[i].layer == layer)
@@ -177,7 +185,7 @@ static void add_block(struct buffer *out, const struct member *member, int node,
                           layer);
     }
     buffer_printf(out, "        float *out = layer_%d;\n", layer);
-    c_lines(out, layer_code(member->spec->layers[layer].kind), BODY);
+    c_lines(out, layer_code(&member->spec->layers[layer]), BODY);
     buffer_add_text(out, "    }\n");
 }
 

@@ -4,6 +4,7 @@ sources += files(
   'encoder.c',
   'ensemble.c',
   'forest.c',
+  'images.c',
   'layers.c',
   'literals.c',
 )

@@ -170,6 +170,12 @@ static void attach_texts(struct onnx *onnx, const char *name, const char **value
     attach(onnx, name, attribute);
 }
 
+void onnx_attach(struct onnx *onnx, const char *name, struct dims list)
+{
+    attach_integers(onnx, name, arena_copy(onnx->arena, list.sizes, list.rank, sizeof *list.sizes),
+                    list.rank);
+}
+
 const char *onnx_cast(struct onnx *onnx, const char *value, Onnx__Element element)
 {
     value = OP(onnx, "Cast", value);
@@ -215,12 +221,11 @@ const char *onnx_argmax(struct onnx *onnx, const char *matrix)
     return best;
 }
 
-const char *onnx_swap_first_axes(struct onnx *onnx, const char *cube)
+const char *onnx_transpose(struct onnx *onnx, const char *value, struct dims order)
 {
-    static const int64_t order[] = {1, 0, 2};
-    cube = OP(onnx, "Transpose", cube);
-    attach_integers(onnx, "perm", order, COUNT_OF(order));
-    return cube;
+    value = OP(onnx, "Transpose", value);
+    onnx_attach(onnx, "perm", order);
+    return value;
 }
 
 const char *onnx_pick(struct onnx *onnx, const char *matrix, const int *columns, int count)
@@ -323,25 +328,25 @@ const char *onnx_trees(struct onnx *onnx, const char *matrix, const struct onnx_
 /* ---- The graph's own inputs and outputs ---- */
 
 static Onnx__ValueInfo describe(struct onnx *onnx, const char *name, Onnx__Element element,
-                                int width)
+                                struct dims dims)
 {
     struct nest {
         Onnx__Type type;
         Onnx__TensorType tensor;
         Onnx__Shape shape;
-        Onnx__Dimension rows, columns, *dimensions[2];
+        Onnx__Dimension sizes[1 + COUNT_OF(dims.sizes)], *dimensions[1 + COUNT_OF(dims.sizes)];
     } *nest = ARENA_NEW(onnx->arena, struct nest, 1);
     Onnx__ValueInfo info = ONNX__VALUE_INFO__INIT;
     if (!nest)
         return info;
-    *nest = (struct nest){
-        ONNX__TYPE__INIT,      ONNX__TENSOR_TYPE__INIT, ONNX__SHAPE__INIT,
-        ONNX__DIMENSION__INIT, ONNX__DIMENSION__INIT,   {&nest->rows, &nest->columns},
-    };
-    nest->rows.dim_param = TEXT("rows");
-    nest->columns.has_dim_value = true;
-    nest->columns.dim_value = width;
-    nest->shape.n_dim = width ? 2 : 1;
+    *nest = (struct nest){ONNX__TYPE__INIT, ONNX__TENSOR_TYPE__INIT, .shape = ONNX__SHAPE__INIT};
+    for (size_t i = 0; i <= dims.rank; i++) {
+        Onnx__Dimension *size = nest->dimensions[nest->shape.n_dim++] = &nest->sizes[i];
+        *size = (Onnx__Dimension)ONNX__DIMENSION__INIT;
+        size->dim_param = i == 0 ? TEXT("rows") : NULL;
+        size->has_dim_value = i > 0;
+        size->dim_value = i > 0 ? dims.sizes[i - 1] : 0;
+    }
     nest->shape.dim = nest->dimensions;
     nest->tensor.elem_type = element;
     nest->tensor.shape = &nest->shape;
@@ -351,9 +356,9 @@ static Onnx__ValueInfo describe(struct onnx *onnx, const char *name, Onnx__Eleme
     return info;
 }
 
-void onnx_input(struct onnx *onnx, const char *name, Onnx__Element element)
+void onnx_input(struct onnx *onnx, const char *name, Onnx__Element element, struct dims dims)
 {
-    Onnx__ValueInfo info = describe(onnx, name, element, 0);
+    Onnx__ValueInfo info = describe(onnx, name, element, dims);
     APPEND(onnx, input, info);
 }
 
@@ -364,6 +369,6 @@ void onnx_output(struct onnx *onnx, const char *name, const char *value, Onnx__E
     Onnx__Node *node = last_node(onnx);
     if (node)
         node->output = TEXT(name);
-    Onnx__ValueInfo info = describe(onnx, name, element, width);
+    Onnx__ValueInfo info = describe(onnx, name, element, width ? DIMS(width) : SCALAR);
     APPEND(onnx, output, info);
 }

@@ -19,16 +19,16 @@ struct onnx {
 
 struct dims {
     size_t rank;
-    int64_t sizes[3];
+    int64_t sizes[4];
 };
 #define DIMS(...) ((struct dims){COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
 #define SCALAR ((struct dims){0})
 
 void onnx_free(struct onnx *onnx);
 
-/* The graph's own inputs and outputs have a row for each row of the table, of `width` values, or
- * with a width of 0 of a single one. */
-void onnx_input(struct onnx *onnx, const char *name, Onnx__Element element);
+/* The graph's own inputs and outputs have a row for each row of the table: of these dimensions, of
+ * `width` values, or with a width of 0 of a single one. */
+void onnx_input(struct onnx *onnx, const char *name, Onnx__Element element, struct dims dims);
 void onnx_output(struct onnx *onnx, const char *name, const char *value, Onnx__Element element,
                  int width);
 
@@ -46,6 +46,9 @@ const char *onnx_node(struct onnx *onnx, const char *type, const char *const *in
     onnx_node((onnx), (type), (const char *[]){__VA_ARGS__}, \
               COUNT_OF(((const char *[]){__VA_ARGS__})))
 
+/* Gives the last node a list of integers as an attribute. */
+void onnx_attach(struct onnx *onnx, const char *name, struct dims list);
+
 /* Operators that have attributes, or constant inputs. */
 const char *onnx_cast(struct onnx *onnx, const char *value, Onnx__Element element);
 const char *onnx_concat(struct onnx *onnx, const char *const *values, size_t count);
@@ -53,7 +56,7 @@ const char *onnx_gather(struct onnx *onnx, const char *value, const char *indice
 const char *onnx_unsqueeze(struct onnx *onnx, const char *value, int axis);
 const char *onnx_clip(struct onnx *onnx, const char *value, float least, float most);
 const char *onnx_argmax(struct onnx *onnx, const char *matrix);
-const char *onnx_swap_first_axes(struct onnx *onnx, const char *cube);
+const char *onnx_transpose(struct onnx *onnx, const char *value, struct dims order);
 
 /* `count` columns of a matrix: those listed, or those from `first` on. */
 const char *onnx_pick(struct onnx *onnx, const char *matrix, const int *columns, int count);

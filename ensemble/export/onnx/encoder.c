@@ -187,7 +187,7 @@ static const char *read_input(struct onnx *onnx, const struct encoder *encoder,
                               const struct input_column *input)
 {
     bool is_text = input->type == COLUMN_CATEGORICAL;
-    onnx_input(onnx, input->name, is_text ? ONNX__ELEMENT__STRING : ONNX__ELEMENT__DOUBLE);
+    onnx_input(onnx, input->name, is_text ? ONNX__ELEMENT__STRING : ONNX__ELEMENT__DOUBLE, SCALAR);
     const char *x = onnx_unsqueeze(onnx, input->name, 1);
     for (int i = 0; i < encoder->missing.texts.count; i++) {
         double missing = missing_value_of(encoder, input, i);

@@ -11,6 +11,7 @@ struct onnx_table {
     const char *numbers, *squashed; /* 0 where missing */
     const char *missing;            /* 1 or 0 for each number */
     const char *codes;
+    const char *pixels;         /* bytes, as [rows, height, width, channels] */
     const char *zeros;          /* one column, which gives a constant its rows */
     const char *offset, *scale; /* of the rows' frames, as doubles; either may be NULL */
 };

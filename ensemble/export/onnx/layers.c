@@ -5,6 +5,7 @@
 
 #include "ensemble/export/onnx/derived.h"
 #include "ensemble/export/onnx/forest.h"
+#include "ensemble/export/onnx/images.h"
 
 /* The layer being written. */
 struct site {
@@ -101,7 +102,8 @@ static const char *embedding(const struct site *site)
  * This gives [features, rows, 1]. */
 static const char *by_feature(const struct site *site, const char *all)
 {
-    return onnx_swap_first_axes(site->onnx, onnx_unsqueeze(site->onnx, features_of(site, all), 2));
+    return onnx_transpose(site->onnx, onnx_unsqueeze(site->onnx, features_of(site, all), 2),
+                          DIMS(1, 0, 2));
 }
 
 /* From [features, rows, size], and a kernel of [features, size, units]. */
@@ -109,7 +111,7 @@ static const char *project(const struct site *site, const char *basis, const cha
 {
     struct onnx *onnx = site->onnx;
     const char *product = OP(onnx, "MatMul", basis, kernel);
-    const char *flat = OP(onnx, "Flatten", onnx_swap_first_axes(onnx, product));
+    const char *flat = OP(onnx, "Flatten", onnx_transpose(onnx, product, DIMS(1, 0, 2)));
     return OP(onnx, "Add", flat, vector(site, "bias"));
 }
 
@@ -208,6 +210,13 @@ static const char *before_activation(const struct site *site)
         return onnx_node(site->onnx, "Sum", site->inputs, site->input_count);
     case LAYER_CONCAT:
         return onnx_concat(site->onnx, site->inputs, site->input_count);
+    case LAYER_BATCH_NORM:
+    case LAYER_IMAGE:
+    case LAYER_CONV:
+    case LAYER_POOL:
+    case LAYER_GLOBAL_POOL:
+        return onnx_image_layer(site->onnx, site->plan, site->parameters, site->index,
+                                site->input_count ? site->inputs[0] : site->table->pixels);
     case LAYER_LINK:
     case LAYER_ACTIVATION:
     case LAYER_DROPOUT:
@@ -248,8 +257,13 @@ const char *onnx_layer(struct onnx *onnx, const struct onnx_table *table,
     };
     if (site.shape->width == 0 || onnx->arena->failed)
         return NULL;
-    for (int i = 0; i < site.layer->input_count; i++)
-        if (earlier[site.layer->inputs[i]])
-            site.inputs[site.input_count++] = earlier[site.layer->inputs[i]];
+    for (int i = 0; i < site.layer->input_count; i++) {
+        int input = site.layer->inputs[i];
+        if (earlier[input])
+            site.inputs[site.input_count++] =
+                site.shape->image.channels
+                    ? earlier[input]
+                    : onnx_flat(onnx, &site.plan->shapes[input], earlier[input]);
+    }
     return activate(onnx, site.layer->activation, before_activation(&site));
 }

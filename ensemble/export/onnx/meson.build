@@ -3,6 +3,7 @@ sources += files(
   'derived.c',
   'encoder.c',
   'forest.c',
+  'images.c',
   'layers.c',
   'onnx.c',
 )

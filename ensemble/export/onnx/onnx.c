@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ensemble/export/onnx/images.h"
 #include "ensemble/export/onnx/layers.h"
 #include "ensemble/export/weights.h"
 #include "ensemble/model/outputs.h"
@@ -87,7 +88,8 @@ static void add_member(struct job *job, const struct graph_node *node, int fold)
         if (i == member->spec->layer_count - 1)
             layers[i] = complete_logits(job, node, layers[i]);
         if (node->values[i] >= 0)
-            job->values[node->values[i]] = layers[i];
+            job->values[node->values[i]] =
+                onnx_flat(&job->onnx, &member->plan->shapes[i], layers[i]);
     }
 }
 

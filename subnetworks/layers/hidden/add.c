@@ -4,6 +4,7 @@
 static adanet_status add_shape(struct compiler *compiler, struct node *node, adanet_error *err)
 {
     const struct node *first = input_of(compiler, node, 0);
+    node->shape->image = first->shape->image;
     for (int i = 0; i < node->layer->input_count; i++) {
         const struct node *input = input_of(compiler, node, i);
         if (input->shape->width != first->shape->width)
@@ -12,6 +13,8 @@ static adanet_status add_shape(struct compiler *compiler, struct node *node, ada
                         "use concat",
                         input->layer->name, input->shape->width, first->layer->name,
                         first->shape->width);
+        if (memcmp(&input->shape->image, &first->shape->image, sizeof first->shape->image) != 0)
+            node->shape->image = (struct image_shape){0};
         node->learned = span_join(node->learned, input->learned);
     }
     return set_width(node, (size_t)first->shape->width, err);

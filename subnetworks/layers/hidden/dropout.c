@@ -5,7 +5,7 @@
 const struct layer_rules dropout_rules = {
     .arity = READS_ONE_LAYER,
     .keys = dropout_key,
-    .shape = same_shape,
+    .shape = same_image,
     .forward = elementwise_forward,
     .backward = pass_to_inputs,
 };

@@ -7,6 +7,12 @@ adanet_status same_shape(struct compiler *compiler, struct node *node, adanet_er
     return set_width(node, (size_t)input->shape->width, err);
 }
 
+adanet_status same_image(struct compiler *compiler, struct node *node, adanet_error *err)
+{
+    node->shape->image = input_of(compiler, node, 0)->shape->image;
+    return same_shape(compiler, node, err);
+}
+
 void elementwise_forward(struct compiler *compiler, struct node *node)
 {
     emit_map(compiler, node->shape->width, input_of(compiler, node, 0)->value,

@@ -3,8 +3,10 @@
 
 #include "subnetworks/layers/rules.h"
 
-/* Rules for a layer of the same width as its input, that applies its activation and dropout. */
+/* Rules for a layer of the same width as its input, that applies its activation and dropout.
+ * Under the second, an image stays one. */
 adanet_status same_shape(struct compiler *compiler, struct node *node, adanet_error *err);
+adanet_status same_image(struct compiler *compiler, struct node *node, adanet_error *err);
 void elementwise_forward(struct compiler *compiler, struct node *node);
 void pass_to_inputs(struct compiler *compiler, struct node *node);
 

@@ -134,7 +134,7 @@ static void add_program(struct router *router, struct program program)
             part++;
         if (op->kind == OP_CLIP)
             add_clip(router, *op);
-        else if (op->kind == OP_AVERAGE)
+        else if (op->kind == OP_AVERAGE && op->average.average.space == SPACE_STATE)
             add_averages(router, op);
         else
             add_op(router, part, *op);

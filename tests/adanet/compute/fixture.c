@@ -60,6 +60,15 @@ static void add_categories(struct fixture *fixture)
             random_below(7, i, encoder->categories[i % CATEGORIES].level_count);
 }
 
+static void add_images(struct fixture *fixture, struct image_shape shape)
+{
+    fixture->encoder.image = shape;
+    fixture->rows.pixel_words = image_words(shape);
+    fixture->rows.pixels = ARENA_NEW(&fixture->arena, uint32_t, TABLE_ROWS * image_words(shape));
+    for (size_t i = 0; i < TABLE_ROWS * image_words(shape); i++)
+        fixture->rows.pixels[i] = (uint32_t)random_bits(11, i);
+}
+
 static void add_head(struct fixture *fixture, char letter, int logits)
 {
     struct objective *objective = &fixture->objective;
@@ -138,6 +147,7 @@ struct fixture *fixture_table(const char *heads)
     fixture->rows = (struct rows){TABLE_ROWS, NUMBERS, .category_count = CATEGORIES};
     add_numbers(fixture);
     add_categories(fixture);
+    add_images(fixture, (struct image_shape){7, 5, strstr(heads, "grey") ? 1 : 3});
     add_targets(fixture, heads);
 
     const float *link = normal_floats(fixture, TABLE_ROWS * LINK_WIDTH, "link");

@@ -211,6 +211,30 @@ static void compare_layers(struct device *device)
     compare(device, 2, "c26", "'hidden_units': [253], 'activation': 'relu', 'dropout': 0.2");
 }
 
+static void compare_images(struct device *device)
+{
+    static const struct {
+        int first, second, size, stride, rows;
+    } cases[] = {{1, 3, 1, 1, 1},
+                 {5, 17, 2, 1, 9},
+                 {33, 16, 3, 2, 14},
+                 {67, 49, 3, 1, 3},
+                 {7, 131, 5, 3, 2}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        compare(device, cases[i].rows, i % 2 ? "r1" : "r1 grey",
+                quoted("'layers': [{'type': 'image', 'shift': 2, 'flip': true}, "
+                       "{'type': 'conv', 'units': %1$d, 'activation': 'silu', 'name': 'a'}, "
+                       "{'type': 'pool', 'size': 3, 'stride': 1, 'padded': true, 'method': '%5$s'},"
+                       "{'type': 'add', 'inputs': ['a', 'pool_1']}, "
+                       "{'type': 'conv', 'units': %2$d, 'size': %3$d, 'stride': %4$d}, "
+                       "{'type': 'batch_norm', 'activation': 'relu'}, {'type': 'pool'}, "
+                       "{'type': 'global_pool', 'method': '%5$s'}]",
+                       cases[i].first, cases[i].second, cases[i].size, cases[i].stride,
+                       i % 2 ? "mean" : "max"));
+    /* More lines than one block of the kernel's gradient takes. */
+    compare(device, 40, "r1", "'layers': [{'type': 'image'}, {'type': 'conv', 'units': 2}]");
+}
+
 static void compare_losses(struct device *device)
 {
     static const char *const heads[] = {
@@ -247,6 +271,7 @@ static void test_kernels_match_their_plain_loops(void **state)
     memset(kinds_seen, 0, sizeof kinds_seen);
     compare_inputs(device);
     compare_layers(device);
+    compare_images(device);
     compare_losses(device);
     compare_updates(device);
     for (int kind = 0; kind < OP_KIND_COUNT; kind++)

@@ -18,6 +18,7 @@ static const char *const keys[] = {
     [LAYER_NORM] = "'inputs': 'b'",
     [LAYER_ADD] = "'inputs': ['a', 'b']",
     [LAYER_CONCAT] = "'inputs': ['a', 'b']",
+    [LAYER_BATCH_NORM] = "'inputs': 'b', 'activation': 'silu'",
 };
 
 static int count_of(const char *const *names)
@@ -30,7 +31,7 @@ static int count_of(const char *const *names)
 
 int layer_sample_count(void)
 {
-    return count_of(layer_kind_names) - 2 + count_of(activation_names);
+    return LAYER_IMAGE - 2 + count_of(activation_names);
 }
 
 /* The dense layers' gradients pass through the sample's layer, and so test its backward pass. */
@@ -42,7 +43,8 @@ static const char *spec_around(enum layer_kind kind, const char *own_keys)
         return quoted("'layers': [%s]", json);
     return quoted("'layers': [{'type': 'numeric'}, "
                   "{'type': 'dense', 'name': 'a', 'units': 3, 'activation': 'tanh'}, "
-                  "{'type': 'dense', 'name': 'b', 'units': 3}, %s]",
+                  "{'type': 'dense', 'name': 'b', 'units': 3, 'activation': '%s'}, %s]",
+                  kind == LAYER_BATCH_NORM ? "tanh" : "identity", /* it would undo a bias */
                   json);
 }
 
@@ -51,7 +53,7 @@ const char *layer_sample(int index)
     /* These have no gradient, and are exported once a search has fitted them. */
     index += index >= LAYER_DERIVED;
     index += index >= LAYER_FOREST;
-    int activation = index - count_of(layer_kind_names);
+    int activation = index - LAYER_IMAGE;
     if (activation >= 0)
         return spec_around(LAYER_ACTIVATION,
                            quoted("'activation': '%s'", activation_names[activation]));

@@ -52,7 +52,7 @@ static void check_gradient(struct device *device, const char *heads, const char 
 
     for (int t = 0; t < fixture->plan->tensor_count; t++) {
         const struct tensor *tensor = &fixture->plan->tensors[t];
-        size_t count = tensor->rows * tensor->columns;
+        size_t count = tensor->flags & TENSOR_TRAINED ? tensor->rows * tensor->columns : 0;
         double largest = 0;
         for (size_t i = tensor->offset; i < tensor->offset + count; i++) {
             double got = fixture->parameters[i] - after[i];
@@ -118,6 +118,34 @@ static void test_gradients_of_graphs(void **state)
     struct device *device = fixture_device(*state);
     for (size_t i = 0; i < COUNT_OF(specs); i++)
         check_gradient(device, i % 2 ? "r2" : "r1", specs[i]);
+    device_close(device);
+}
+
+static void test_gradients_of_images(void **state)
+{
+    static const char *const layers[] = {
+        "{'type': 'conv', 'units': 2, 'size': 2, 'stride': 2, 'activation': 'silu'}",
+        "{'type': 'conv', 'units': 1, 'size': 4, 'stride': 3}",
+        "{'type': 'pool', 'method': 'mean', 'size': 3, 'padded': true}, {'type': 'global_pool'}",
+        "{'type': 'conv', 'units': 2, 'padded': false, 'bias': false}, "
+        "{'type': 'batch_norm', 'activation': 'silu'}",
+        "{'type': 'batch_norm', 'name': 'b'}, {'type': 'add', 'inputs': ['a', 'b']}, "
+        "{'type': 'conv', 'units': 1, 'size': 3, 'stride': 2}",
+        /* Batch norm of columns, of which only some have a gradient. */
+        "{'type': 'global_pool', 'name': 'g'}, {'type': 'numeric', 'name': 'x', 'columns': 'n0'}, "
+        "{'type': 'concat', 'inputs': ['x', 'g']}, {'type': 'batch_norm'}",
+    };
+    struct device *device = fixture_device(*state);
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        check_gradient(device, "r2 grey",
+                       quoted("'layers': [{'type': 'image', 'shift': 1, 'flip': true}, {'type': "
+                              "'conv', 'name': 'a', 'units': 2, 'activation': 'tanh'}, %s]",
+                              layers[i]));
+    /* A small move of a gain cannot change which pixel is the largest. */
+    check_gradient(device, "r2",
+                   "'layers': [{'type': 'image'}, {'type': 'batch_norm', 'activation': 'silu'}, "
+                   "{'type': 'pool', 'size': 3, 'padded': true}, {'type': 'pool'}, "
+                   "{'type': 'global_pool', 'method': 'max'}]");
     device_close(device);
 }
 
@@ -225,6 +253,7 @@ int run_gradient_tests(void)
     const struct CMUnitTest tests[] = {
         ON_EVERY_DEVICE(test_gradients_of_every_kind_of_layer),
         ON_EVERY_DEVICE(test_gradients_of_graphs),
+        ON_EVERY_DEVICE(test_gradients_of_images),
         ON_EVERY_DEVICE(test_gradients_of_heads),
         cmocka_unit_test(test_every_head_is_among_the_cases),
         ON_EVERY_DEVICE(test_the_loss_is_the_objective),

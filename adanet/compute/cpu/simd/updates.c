@@ -103,7 +103,7 @@ static void average(const struct op *op, const struct op_call *call)
 {
     const float *weights = floats_at(call, op->average.weights);
     float *averaged = floats_at(call, op->average.average);
-    float rate = call->step->averaging_rate;
+    float rate = average_rate(&op->average, call->step);
     for (size_t i = 0, end = op->average.count; rate != 0 && i < end; i += LANES) {
         int count = lanes_left(i, end);
         vec before = vec_load(averaged + i, count);

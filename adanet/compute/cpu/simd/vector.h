@@ -35,6 +35,8 @@ void PER_ISA(install_inputs)(struct kernels *kernels);
 void PER_ISA(install_periodic)(struct kernels *kernels);
 void PER_ISA(install_product)(struct kernels *kernels);
 void PER_ISA(install_layers)(struct kernels *kernels);
+void PER_ISA(install_convolution)(struct kernels *kernels);
+void PER_ISA(install_images)(struct kernels *kernels);
 void PER_ISA(install_losses)(struct kernels *kernels);
 void PER_ISA(install_updates)(struct kernels *kernels);
 
