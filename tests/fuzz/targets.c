@@ -145,8 +145,10 @@ static void check_reading(struct reading reading)
 
 bool fuzz_cell(const uint8_t *data, size_t size)
 {
-    char *text = strndup(size ? (const char *)data : "", size);
+    char *text = NEW(char, size + 1 + CELL_PADDING);
     REQUIRE(text);
+    if (size > 0)
+        memcpy(text, data, size);
     struct reading reading = {0};
     for (int order = ORDER_COUNT; order-- > 0;) {
         const struct conventions conventions = {.decimal = order % 2 ? ',' : '.',
@@ -154,7 +156,8 @@ bool fuzz_cell(const uint8_t *data, size_t size)
         reading = cell_read(&(adanet_value){text, NAN}, &conventions);
         check_reading(reading);
         struct plain_run run;
-        plain_read((struct cells){&(adanet_value){text, NAN}, 1, false}, 0, 1, &conventions, &run);
+        plain_read((struct cells){&(adanet_value){text, NAN}, 1, .is_padded = order < 2}, 0, 1,
+                   &conventions, &run);
         REQUIRE(run.count == 0 || (reading.kind == CELL_NUMBER && run.values[0] == reading.value &&
                                    run.forms[reading.form] == 1));
     }

@@ -27,9 +27,11 @@ static bool has_too_many_values(const struct summary *summary, size_t counted)
 static bool count_exactly(struct summary *summary, const double *values, size_t count,
                           size_t counted)
 {
+    bool are_small =
+        !summary->has_fractions && summary->least >= 0 && summary->greatest < SMALL_VALUES;
     for (size_t i = 0; i < count && !summary->is_sampled; i++) {
         double value = values[i];
-        if (value >= 0 && value < SMALL_VALUES && value == (int)value) {
+        if (are_small || (value >= 0 && value < SMALL_VALUES && value == (int)value)) {
             summary->small_counts[(int)value]++;
             continue;
         }
@@ -88,10 +90,11 @@ static bool add_beyond_sample(struct summary *summary, const double *values, siz
     return true;
 }
 
+/* They must be within the range of int64_t. */
 static bool are_whole(const double *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (!(fabs(values[i]) < 0x1p63) || values[i] != (double)(int64_t)values[i])
+        if (values[i] != (double)(int64_t)values[i])
             return false;
     return true;
 }
@@ -106,7 +109,8 @@ bool summary_add(struct summary *summary, const double *values, size_t count)
     if (fitting > 0 &&
         !RESERVE(summary->sample, summary->sample_capacity, summary->count + fitting + 1))
         return false;
-    summary->has_fractions = summary->has_fractions || !are_whole(values, count);
+    bool is_huge = MAX(-summary->least, summary->greatest) >= 0x1p63;
+    summary->has_fractions = summary->has_fractions || is_huge || !are_whole(values, count);
     if (fitting > 0)
         memcpy(summary->sample + summary->count, values, fitting * sizeof *values);
     summary->count += fitting;
