@@ -308,7 +308,8 @@ ADANET_API size_t adanet_model_input_count(const adanet_model *model);
 ADANET_API const char *adanet_model_input_name(const adanet_model *model, size_t input);
 
 /* What a predictor gives for a row, named as `adanet predict` names its columns: for each target
- * the prediction (a value, or the index of a label), then the probability of each label. */
+ * the prediction (a value, or the index of a label), then the probability of each label, or any
+ * quantiles. The option "interval" adds two uncounted bounds after each value. */
 ADANET_API size_t adanet_model_output_count(const adanet_model *model);
 ADANET_API const char *adanet_model_output_name(const adanet_model *model, size_t output);
 

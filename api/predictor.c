@@ -44,7 +44,7 @@ struct adanet_predictor {
     bool strict;
 
     struct arena arena;
-    const struct output_layout *outputs;
+    struct output_layout outputs;
     struct model_view view;
     struct model_runner *runner;
     struct rows block;
@@ -76,7 +76,8 @@ adanet_status adanet_predictor_new(const adanet_model *model, const char *option
 
     const struct encoder *encoder = model->encoder;
     size_t rows = MODEL_BLOCK_ROWS;
-    predictor->outputs = &model->outputs;
+    TRY(output_layout_new(&predictor->view.model, (struct output_style){0}, arena,
+                          &predictor->outputs, err));
     predictor->block = (struct rows){
         .number_count = encoder->number_count,
         .category_count = encoder->category_count,
@@ -103,8 +104,8 @@ static adanet_status predict_block(adanet_predictor *predictor, const adanet_val
     TRY(model_runner_logits(predictor->runner, block, ALL_FOLDS, predictor->logits, err));
     size_t width = (size_t)model->context.objective->logit_count;
     for (size_t row = 0; row < rows; row++)
-        outputs_compute(model, predictor->outputs, block, row, predictor->logits + row * width,
-                        outputs + row * predictor->outputs->count);
+        outputs_compute(model, &predictor->outputs, block, row, predictor->logits + row * width,
+                        outputs + row * predictor->outputs.count);
     return ADANET_OK;
 }
 
@@ -118,7 +119,7 @@ adanet_status adanet_predict(adanet_predictor *predictor, const adanet_value *va
     for (size_t first = 0; first < rows; first += MODEL_BLOCK_ROWS) {
         adanet_status status = predict_block(predictor, values + first * input_count,
                                              MIN(rows - first, (size_t)MODEL_BLOCK_ROWS),
-                                             outputs + first * predictor->outputs->count, err);
+                                             outputs + first * predictor->outputs.count, err);
         if (status == ADANET_OK)
             continue;
         if (first > 0)

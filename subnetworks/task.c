@@ -328,7 +328,7 @@ static adanet_status score(struct task *task, adanet_error *err)
         return keep_parameters(task, loss, err);
 
     struct scoring_point *point = &progress->scoring_points[progress->scoring_point_count++];
-    struct predictions predictions = {setup->plan->objective, setup->encoder,
+    struct predictions predictions = {setup->plan->objective, .encoder = setup->encoder,
                                       task->training->scoring_logits, setup->scoring_labels, NULL};
     *point = (struct scoring_point){.step = progress->step, .loss = loss};
     for (int i = 0; i < setup->metric_count; i++)

@@ -21,6 +21,12 @@ static adanet_status run_evaluate(const struct arguments *arguments, adanet_erro
     return ADANET_OK;
 }
 
+static const struct flag score_flags[] = {
+    {FLAG("interval", NUMBER, "P", "interval"),
+     .help = "also give the coverage and the mean width of such intervals, such as 0.9"},
+    {0},
+};
+
 const struct command evaluate_command = {
     .name = "evaluate",
     .synopsis = "MODEL DATA... [FLAG]...",
@@ -30,7 +36,8 @@ const struct command evaluate_command = {
                    "training never saw is a wrong decision.",
     .examples = EXAMPLES("adanet evaluate train-price.adanet test.csv",
                          "adanet evaluate model.safetensors test.csv --threshold 0.3 --json"),
-    .groups = GROUPS({"The model", scoring_flags, NULL}, READING_GROUP("data"), GENERAL_GROUP),
+    .groups = GROUPS({"Scores", score_flags, NULL}, {"The model", scoring_flags, NULL},
+                     READING_GROUP("data"), GENERAL_GROUP),
     .fewest_operands = 2,
     .most_operands = SIZE_MAX,
     .run = run_evaluate,

@@ -11,6 +11,8 @@ static const struct flag output_flags[] = {
     {FLAG("out", OUTPUT, "FILE", NULL), .letter = 'o',
      .help = "the file to write (default: standard output)"},
     {FLAG("keep", LIST, "COLUMNS", "keep"), .help = "columns to copy, such as an id"},
+    {FLAG("interval", NUMBER, "P", "interval"),
+     .help = "add bounds that hold this share of a numeric target's values, such as 0.9"},
     {FLAG("logits", ON, NULL, "logits"), .help = "give logits in place of probabilities"},
     {FLAG("top-k", WHOLE, "K", "top_k"), .help = "give only the K likeliest labels of each row"},
     {FLAG("out-of-fold", ON, NULL, "out_of_fold"),

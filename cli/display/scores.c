@@ -47,8 +47,9 @@ void print_scores(const cJSON *scores, const cJSON *constant)
     cJSON_ArrayForEach (score, scores) {
         if (!is_metric(score))
             continue;
-        const char *cells[] = {score->string, format_metric(scores, score->string),
-                               constant ? format_metric(constant, score->string) : ""};
+        const char *cells[] = {
+            score->string, format_metric(scores, score->string),
+            item_at(constant, score->string) ? format_metric(constant, score->string) : ""};
         grid_add(&grid, PLAIN, cells);
     }
     grid_print(&grid);

@@ -8,13 +8,14 @@
 #include "adanet/data/scan.h"
 #include "adanet/data/table.h"
 #include "adanet/heads/metrics/metrics.h"
+#include "ensemble/model/intervals/spread.h"
 #include "ensemble/model/runner_pool.h"
 
 /* Ranking metrics need every row at once, so logits and targets are kept; few inputs are. */
 struct scored_rows {
-    float *logits, *targets, *weights;
+    float *logits, *targets, *weights, *reaches;
     struct row_frame *frames;
-    size_t count, logit_capacity, target_capacity, frame_capacity;
+    size_t count, logit_capacity, target_capacity, frame_capacity, reach_capacity;
     struct rows first; /* whole, until there are `most_first` or more */
     size_t most_first;
 };
@@ -25,13 +26,35 @@ static void scored_rows_free(struct scored_rows *scored)
     free(scored->targets);
     free(scored->weights);
     free(scored->frames);
+    free(scored->reaches);
     rows_free(&scored->first);
 }
 
-static adanet_status score_rows(const struct objective *objective, struct runner_pool *runners,
+/* For the latest rows, whose logits are known. */
+static adanet_status add_reaches(const struct model *model, const struct rows *rows,
+                                 struct scored_rows *scored, adanet_error *err)
+{
+    const struct objective *objective = model->context.objective;
+    size_t targets = (size_t)objective->target_count, first = scored->count - rows->count;
+    if (!RESERVE(scored->reaches, scored->reach_capacity, scored->count * targets))
+        return fail_memory(err);
+    for (int t = 0; t < objective->target_count; t++) {
+        struct head head = objective_head_of(objective, t);
+        for (size_t row = 0; row < rows->count && !head_has_labels(&head); row++) {
+            const float *logits = scored->logits + (first + row) * (size_t)objective->logit_count;
+            scored->reaches[(first + row) * targets + (size_t)t] =
+                (float)spread_reach(&model->spreads[t], model->interval,
+                                    (struct cued_row){rows, row, head_value(&head, logits)});
+        }
+    }
+    return ADANET_OK;
+}
+
+static adanet_status score_rows(const struct model *model, struct runner_pool *runners,
                                 struct scan *scan, const adanet_observer *observer,
                                 struct scored_rows *scored, adanet_error *err)
 {
+    const struct objective *objective = model->context.objective;
     size_t logits = (size_t)objective->logit_count;
     size_t targets = (size_t)objective->target_count;
     while (!observer_stops(observer)) {
@@ -56,6 +79,8 @@ static adanet_status score_rows(const struct objective *objective, struct runner
                 return fail_memory(err);
         }
         TRY(runner_pool_logits(runners, &batch.rows, scored->logits + first * logits, err));
+        if (model->interval > 0)
+            TRY(add_reaches(model, &batch.rows, scored, err));
     }
     return fail(err, ADANET_CANCELLED, "the evaluation was stopped");
 }
@@ -90,9 +115,12 @@ static adanet_status add_scores(const struct model *model, struct scored_rows *s
         .logits = scored->logits,
         .labels = {scored->count, scored->targets, scored->weights, scored->frames},
         .thresholds = model->thresholds,
+        .reaches = scored->reaches,
     };
     json_add_number(object, "rows", (double)scored->count);
     TRY(metrics_compute_all(&predictions, object, err));
+    if (predictions.reaches)
+        intervals_score(&predictions, object);
     TRY(add_constant(model, predictions, scored->logits, json_add_object(object, "constant"), err));
 
     json_add_number(object, "blank_targets", (double)counts.blank_targets);
@@ -125,7 +153,7 @@ adanet_status model_evaluate(const struct model *model, const adanet_table *tabl
 
     TRY(scan_open(&request, &scan, err));
     TRY(runner_pool_new(model, pool, &runners, err));
-    TRY(score_rows(model->context.objective, runners, scan, observer, &scored, err));
+    TRY(score_rows(model, runners, scan, observer, &scored, err));
     if (trained_on && scored.count > 0)
         TRY(copies_check_held_out(trained_on, &scored.first, "--test", table->names.items[0],
                                   observer, err));

@@ -1,6 +1,8 @@
 sources += files(
   'describe.c',
   'evaluate.c',
+  'intervals/calibrate.c',
+  'intervals/spread.c',
   'out_of_fold.c',
   'outputs.c',
   'predict.c',

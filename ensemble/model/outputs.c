@@ -3,7 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* How many columns follow the target's prediction. */
+#include "ensemble/model/intervals/spread.h"
+
+/* A target's columns are its prediction, the bounds of any interval, and then its details. */
+static int bound_count(const struct model *model, const struct head *head)
+{
+    return model->interval > 0 && !head_has_labels(head) ? 2 : 0;
+}
+
 static int detail_count(const struct head *head, struct output_style style)
 {
     if (style.logits)
@@ -63,7 +70,7 @@ adanet_status output_layout_new(const struct model *model, struct output_style s
     size_t most_labels = 0;
     for (int t = 0; t < encoder->target_count; t++) {
         struct head head = objective_head_of(model->context.objective, t);
-        count += 1 + (size_t)detail_count(&head, style);
+        count += 1 + (size_t)(bound_count(model, &head) + detail_count(&head, style));
         most_labels = MAX(most_labels, (size_t)encoder->targets[t].label_count);
     }
     *out = (struct output_layout){
@@ -81,6 +88,8 @@ adanet_status output_layout_new(const struct model *model, struct output_style s
         struct head head = objective_head_of(model->context.objective, t);
         enum output_kind kind = head_has_labels(&head) ? OUTPUT_LABEL : OUTPUT_VALUE;
         *column++ = (struct output_column){"prediction", kind, target};
+        for (int i = 0; i < bound_count(model, &head); i++)
+            *column++ = (struct output_column){i == 0 ? "lower" : "upper", kind, target};
         for (int i = 0; i < detail_count(&head, style); i++)
             *column++ = detail_column(&head, target, style, i, arena);
     }
@@ -116,12 +125,21 @@ struct source {
 /* These two write a target's prediction, and what follows it unless that is its logits. */
 static void compute_values(const struct source *source, const struct head *head, double *out)
 {
-    const struct target *target = &source->model->context.encoder->targets[head->first_target];
+    const struct model *model = source->model;
+    const struct target *target = &model->context.encoder->targets[head->first_target];
     struct row_frame frame = rows_frame(source->rows, source->row);
     float values[MAX_VALUES];
     head_values(head, source->logits, values);
-    for (int i = 0; i < (source->style.logits ? 1 : head_value_count(head)); i++)
-        out[i] = target_prediction(target, frame, values[i]);
+    *out++ = target_prediction(target, frame, values[0]);
+    if (model->interval > 0) {
+        double reach = spread_reach(&model->spreads[head->first_target], model->interval,
+                                    (struct cued_row){source->rows, source->row, values[0]});
+        struct interval interval = interval_around(target, frame, values[0], reach);
+        *out++ = interval.lower;
+        *out++ = interval.upper;
+    }
+    for (int i = 1; !source->style.logits && i < head_value_count(head); i++)
+        *out++ = target_prediction(target, frame, values[i]);
 }
 
 static void compute_labels(const struct source *source, const struct head *head, double *out,
@@ -148,7 +166,7 @@ void outputs_compute(const struct model *model, const struct output_layout *layo
             compute_labels(&source, &head, out, spare);
         else
             compute_values(&source, &head, out);
-        out += 1 + detail_count(&head, layout->style);
+        out += 1 + bound_count(model, &head) + detail_count(&head, layout->style);
         if (layout->style.logits)
             for (int k = 0; k < head.logit_count; k++)
                 out[k - head.logit_count] = logits[head.first_logit + k];

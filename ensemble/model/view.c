@@ -3,9 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ensemble/model/intervals/spread.h"
+
 const struct field view_option_fields[] = {
     {FIELD(struct view_options, member, TEXT)},
     {FIELD(struct view_options, threshold, NUMBER), 0, 1},
+    {FIELD(struct view_options, interval, NUMBER), 0.01, 0.9999},
     {0},
 };
 
@@ -63,6 +66,11 @@ adanet_status model_view_new(const struct model *model, const struct view_option
                              struct model_view *out, adanet_error *err)
 {
     *out = (struct model_view){.model = *model};
+    if (options->interval > 0 && options->member)
+        return fail(err, ADANET_ERR_USAGE, "an interval is the ensemble's, and not one member's");
+    if (options->interval > 0)
+        TRY(spreads_check(model->spreads, model->context.encoder, options->interval, err));
+    out->model.interval = options->interval;
     if (options->member)
         TRY(select_member(out, options->member, err));
     return isnan(options->threshold) ? ADANET_OK : set_threshold(out, options->threshold, err);

@@ -1,4 +1,5 @@
-/* A shared model as one call wants it: with another threshold, or one member alone. */
+/* A shared model as one call wants it: with another threshold, with intervals, or one member alone.
+ */
 #pragma once
 
 #include "ensemble/model/model.h"
@@ -6,6 +7,7 @@
 struct view_options {
     const char *member; /* NULL for the ensemble */
     double threshold;   /* NaN for the model's */
+    double interval;    /* 0 for none */
 };
 extern const struct field view_option_fields[];
 

@@ -36,6 +36,12 @@ _PARAMETERS = """
         Ends the search after this many rounds, in place of the preset's own rule.
     metric : str, optional
         What the search aims at, such as "auc" or "mae". By default it is the loss.
+    loss : "squared", "absolute", "huber", "poisson" or "tweedie", optional
+        What a regression minimizes. The last two are for counts and amounts.
+    exposure : column name or position, optional
+        The time or size that a row's count is proportional to.
+    quantiles : list of float, optional
+        The levels for `predict_quantiles`. `predict` then gives the median.
     folds : int, optional
         How many networks each member has, each holding out other rows.
     categorical, numeric, ignore : list of column names or positions, optional
@@ -124,6 +130,9 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         time_limit: float | None = None,
         max_iterations: int | None = None,
         metric: str | None = None,
+        loss: str | None = None,
+        exposure: str | int | None = None,
+        quantiles: Sequence[float] | None = None,
         folds: int | None = None,
         categorical: Columns = None,
         numeric: Columns = None,
@@ -143,6 +152,9 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         self.time_limit = time_limit
         self.max_iterations = max_iterations
         self.metric = metric
+        self.loss = loss
+        self.exposure = exposure
+        self.quantiles = quantiles
         self.folds = folds
         self.categorical = categorical
         self.numeric = numeric
@@ -197,19 +209,19 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
             ]
 
         data = {argument: named(argument) for argument in ("categorical", "numeric", "ignore")}
-        time = named("time")
+        single = {role: found[0] for role in ("time", "exposure") if (found := named(role))}
+        levels = None if self.quantiles is None else [float(q) for q in _listed(self.quantiles)]
         missing = None if self.missing is None else [str(value) for value in _listed(self.missing)]
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31 - 1)
-        same = ("preset", "time_limit", "max_iterations", "metric", "folds", "device")
+        same = ("preset", "time_limit", "max_iterations", "metric", "loss", "folds", "device")
         config = self.config or {}
         return {
             **config,
             **_given({key: getattr(self, key) for key in same}),
-            **_given({"seed": seed, "threads": self._threads()}),
-            "data": config.get("data", {})
-            | _given(data | roles | {"time": time and time[0], "missing": missing}),
+            **_given({"seed": seed, "threads": self._threads(), "quantiles": levels}),
+            "data": config.get("data", {}) | _given(data | roles | single | {"missing": missing}),
         }
 
     def _search(self, X: Any, y: Any, extras: dict[str, tuple[str, Any]]) -> None:
@@ -306,11 +318,13 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
             )
         return self._names
 
-    def _outputs(self, X: Any) -> Numbers:
+    def _outputs(self, X: Any, interval: float | None = None) -> Numbers:
         check_is_fitted(self)
         features = features_of(X)
         table = table_of(features.shape[0], features.parts, self._names_for(features))
-        return self._model.predict(table, _given({"threads": self._threads()}))
+        options = _given({"threads": self._threads(), "interval": interval})
+        bounds = 0 if interval is None else 2 * len(self._description["targets"])
+        return self._model.predict(table, options, bounds)
 
     # ---- Results ----
 
@@ -353,7 +367,8 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
             Model.load(path), Results.open(path).read() if os.path.isdir(path) else None, None
         )
         columns = self._description["columns"]
-        names = [column["name"] for column in columns if column["role"] in ("input", "none")]
+        given = ("input", "none", "exposure", "offset", "scale")
+        names = [column["name"] for column in columns if column["role"] in given]
         # Such names stand for columns that had none, in an array or in a file.
         is_numbered = all(column["name"] == str(i) for i, column in enumerate(columns))
         is_numbered |= names == [f"x{i}" for i in range(len(names))]
@@ -373,12 +388,27 @@ class AdaNetRegressor(RegressorMixin, _AdaNet):  # type: ignore[misc]
         if self._description["task"] != "regression":
             raise ValueError("the model predicts classes, so AdaNetRegressor cannot hold it")
 
+    def _per_target(self, outputs: Numbers) -> list[Numbers]:
+        """Each has the prediction, then any bounds, then any quantiles."""
+        return np.hsplit(outputs, len(self._description["targets"]))
+
     def _numbers(self, outputs: Numbers) -> Numbers:
-        return _side_by_side(list(outputs.T))
+        return _side_by_side([own[:, 0] for own in self._per_target(outputs)])
 
     def predict(self, X: Any) -> Numbers:
         """A value for each row, or a row of them with several targets."""
         return self._numbers(self._outputs(X))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
+        """Each row's lower and upper bound; with several targets, a list of those."""
+        return _one_or_all([own[:, 1:3] for own in self._per_target(self._outputs(X, coverage))])
+
+    def predict_quantiles(self, X: Any) -> Any:
+        """Each row's `quantiles`, the lowest first; with several targets, a list of those."""
+        check_is_fitted(self)
+        if "quantiles" not in self._description["targets"][0]:
+            raise ValueError("the model has no quantiles; fit it with quantiles=[0.1, 0.5, 0.9]")
+        return _one_or_all([own[:, 1:] for own in self._per_target(self._outputs(X))])
 
 
 def _spelled(classes: NDArray[Any]) -> list[str]:

@@ -215,10 +215,11 @@ class Model(_Handle):
         description: Json = _ask("adanet_model_describe", self)
         return description
 
-    def outputs(self, memory: _Memory, rows: int) -> Numbers:
-        return memory.copy(np.float64, rows, _library.adanet_model_output_count(self))
+    def outputs(self, memory: _Memory, rows: int, bounds: int = 0) -> Numbers:
+        return memory.copy(np.float64, rows, _library.adanet_model_output_count(self) + bounds)
 
-    def predict(self, table: Table, options: Json) -> Numbers:
+    def predict(self, table: Table, options: Json, bounds: int = 0) -> Numbers:
+        """`bounds` counts the outputs that the option "interval" adds."""
         memory, rows, text = _Memory(), c_size_t(), _json_text(options)
 
         def call(observer: c_void_p) -> None:
@@ -226,7 +227,7 @@ class Model(_Handle):
             _call(function, self, table, text, observer, memory.out, byref(rows))
 
         _observe(call, None)
-        return self.outputs(memory, rows.value)
+        return self.outputs(memory, rows.value, bounds)
 
 
 class Record(NamedTuple):

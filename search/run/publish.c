@@ -1,8 +1,10 @@
 #include "search/run/publish.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "ensemble/model/file/encode.h"
+#include "ensemble/model/intervals/calibrate.h"
 #include "search/run/state.h"
 
 adanet_status leader_model(const struct problem *problem, const struct leader *leader,
@@ -15,11 +17,38 @@ adanet_status leader_model(const struct problem *problem, const struct leader *l
     TRY(mixed_fetch(problem, &leader->ensemble, leader_sample(problem, leader, problem->fitting),
                     arena, &fitting, err));
     TRY(score_thresholds(problem, leader->ensemble.mixture, fitting, thresholds, err));
-    *out = (struct model){problem->context,         leader->name,
-                          leader->ensemble,         thresholds,
-                          problem->constant_logits, problem->config.judging_metric,
-                          problem->background};
+    *out = (struct model){problem->context,
+                          leader->name,
+                          leader->ensemble,
+                          thresholds,
+                          problem->constant_logits,
+                          problem->config.judging_metric,
+                          .background = problem->background};
     return ADANET_OK;
+}
+
+/* Errors on rows that were trained on would say nothing of those to come. */
+static adanet_status add_spreads(const struct problem *problem, const struct leader *leader,
+                                 struct arena *arena, struct model *model, adanet_error *err)
+{
+    const struct sample *sample = leader_sample(problem, leader, problem_reported_sample(problem));
+    bool has_numbers = false;
+    for (int h = 0; h < problem->objective->head_count; h++)
+        has_numbers |= !head_has_labels(&problem->objective->heads[h]);
+    if (sample == &problem->samples.training || !has_numbers)
+        return ADANET_OK;
+    uint32_t *positions = ARENA_NEW(arena, uint32_t, sample->labels.count), *next = positions;
+    if (!positions)
+        return fail_memory(err);
+    for (int part = 0; part < sample->part_count; part++)
+        for (size_t i = 0; i < sample->parts[part].rows.count; i++)
+            *next++ = sample->parts[part].rows.items[i];
+    OWNED(free) float *logits = NULL;
+    TRY(ensemble_logits(problem, &model->ensemble, sample, &logits, err));
+    struct predictions held_out = {problem->objective, problem->dataset->encoder, logits,
+                                   .labels = sample->labels};
+    return spreads_calibrate(&held_out, &problem->dataset->rows, positions, arena, &model->spreads,
+                             err);
 }
 
 adanet_status publish_leader(struct run *run, const struct problem *problem,
@@ -29,6 +58,7 @@ adanet_status publish_leader(struct run *run, const struct problem *problem,
     SCOPED(buffer_free) struct buffer bytes = {0};
     struct model model;
     TRY(leader_model(problem, leader, &arena, &model, err));
+    TRY(add_spreads(problem, leader, &arena, &model, err));
     TRY(model_encode(&model, &bytes, err));
     return run_write_model(run, &bytes, err);
 }

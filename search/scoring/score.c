@@ -9,7 +9,7 @@
 struct predictions predictions_of(const struct problem *problem, const struct sample *sample,
                                   const float *logits, const double *thresholds)
 {
-    return (struct predictions){problem->objective, problem->dataset->encoder, logits,
+    return (struct predictions){problem->objective, problem->dataset->encoder, .logits = logits,
                                 sample->labels, thresholds};
 }
 

@@ -145,6 +145,29 @@ class Messages(Case):
             AdaNetClassifier(**QUICK).fit(leaky, THIRDS)
 
 
+class Uncertainty(Case):
+    def test_quantiles_and_intervals_of_two_targets(self):
+        y = np.stack([X.a + X.b, 100 + X.b], axis=1)
+        model = AdaNetRegressor(quantiles=np.array([0.1, 0.5, 0.9]), **QUICK).fit(X[["a"]], y)
+        self.assertEqual(model.out_of_fold_.shape, y.shape)
+        quantiles, intervals = model.predict_quantiles(X), model.predict_interval(X, 0.8)
+        for t, truth in enumerate(y.T):
+            assert_array_equal(quantiles[t][:, 1], model.predict(X)[:, t])
+            for low, high in quantiles[t][:, ::2].T, intervals[t].T:
+                self.assertAlmostEqual(np.mean((low <= truth) & (truth <= high)), 0.8, delta=0.07)
+
+    def test_exposure_is_a_column_of_x(self):
+        years = np.linspace(0.5, 2, len(X))
+        array = np.column_stack([years, X.a])
+        counts = np.random.default_rng(0).poisson(years * np.exp(X.a / 2))
+        model = AdaNetRegressor(loss="poisson", exposure=0, **QUICK).fit(array, counts)
+        model.save("model")
+        doubled = AdaNetRegressor.load("model").predict(array * [2, 1])
+        assert_allclose(doubled, 2 * model.predict(array))
+        with self.assertRaisesRegex(ValueError, "no quantiles"):
+            model.predict_quantiles(array)
+
+
 class Process(Case):
     def test_another_thread_runs_and_ctrl_c_stops_an_endless_fit(self):
         os.mkdir("temporary")

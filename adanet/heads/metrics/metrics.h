@@ -63,6 +63,7 @@ struct predictions {
     const float *logits; /* labels.count x logit_count */
     struct labels labels;
     const double *thresholds; /* see decisions.h */
+    const float *reaches;     /* NULL, or like the targets: each interval's half-width, encoded */
 };
 
 static inline const float *predictions_logits(const struct predictions *predictions, size_t row)

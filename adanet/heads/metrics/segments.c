@@ -3,7 +3,7 @@
 struct segment {
     size_t rows;
     double weight;
-    float *logits, *targets, *weights;
+    float *logits, *targets, *weights, *reaches;
     struct row_frame *frames;
 };
 
@@ -29,6 +29,8 @@ struct predictions *segments_split(const struct predictions *whole, const uint32
         parts[i].labels.targets = own->targets = ARENA_NEW(arena, float, targets * own->rows);
         if (labels->weights)
             parts[i].labels.weights = own->weights = ARENA_NEW(arena, float, own->rows);
+        if (whole->reaches)
+            parts[i].reaches = own->reaches = ARENA_NEW(arena, float, targets * own->rows);
         if (labels->frames)
             parts[i].labels.frames = own->frames = ARENA_NEW(arena, struct row_frame, own->rows);
     }
@@ -40,6 +42,9 @@ struct predictions *segments_split(const struct predictions *whole, const uint32
         memcpy(own->logits + at * logits, whole->logits + row * logits, logits * sizeof(float));
         memcpy(own->targets + at * targets, labels->targets + row * targets,
                targets * sizeof(float));
+        if (whole->reaches)
+            memcpy(own->reaches + at * targets, whole->reaches + row * targets,
+                   targets * sizeof(float));
         if (labels->frames)
             own->frames[at] = labels->frames[row];
         if (labels->weights && own->weight > 0)

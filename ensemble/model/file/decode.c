@@ -9,6 +9,7 @@
 #include "adanet/heads/setup.h"
 #include "ensemble/member_internal.h"
 #include "ensemble/model/file/encode.h"
+#include "ensemble/model/intervals/spread.h"
 
 /* A time column adds one fold. */
 enum { MAX_MODEL_FOLDS = MAX_FOLDS + 1 };
@@ -217,6 +218,7 @@ struct model_record {
     const char *name, *metric, *background;
     int folds;
     struct number_list thresholds, constant_logits;
+    const cJSON *intervals;
 };
 
 static const struct field model_fields[] = {
@@ -226,6 +228,7 @@ static const struct field model_fields[] = {
     {FIELD(struct model_record, folds, INT), 1, MAX_MODEL_FOLDS},
     {FIELD(struct model_record, thresholds, NUMBERS), 0, 1},
     {FIELD(struct model_record, constant_logits, NUMBERS), -FLT_MAX, FLT_MAX},
+    {FIELD(struct model_record, intervals, JSON)},
     {0},
 };
 
@@ -275,6 +278,8 @@ static adanet_status read_settings(const cJSON *json, adanet_model *loaded, adan
     model->constant_logits = constant_logits;
     if (record.metric)
         TRY(metric_find(record.metric, &model->metric, err));
+    if (record.intervals)
+        TRY(spreads_read(record.intervals, loaded->encoder, &loaded->arena, &model->spreads, err));
     return read_thresholds(record.thresholds, loaded, err);
 }
 

@@ -6,6 +6,7 @@
 
 #include "adanet/heads/setup.h"
 #include "ensemble/member_internal.h"
+#include "ensemble/model/intervals/spread.h"
 
 const struct field log_transform_fields[] = {
     {FIELD(struct log_transform, shift, NUMBER), -DBL_MAX, DBL_MAX},
@@ -122,6 +123,8 @@ static cJSON *model_to_json(const struct model *model)
     cJSON *constant = json_add_list(json, "constant_logits");
     for (int i = 0; i < objective->logit_count; i++)
         json_add_number(constant, NULL, model->constant_logits[i]);
+    if (model->spreads)
+        spreads_write(model->spreads, model->context.encoder, json_add_list(json, "intervals"));
     return json;
 }
 
@@ -199,7 +202,8 @@ adanet_status model_base_bytes(const struct member_context *context, size_t *out
     adanet_status status = safetensors_write_header(&draft, &header, err);
     /* A threshold, a constant and a bias per logit, and room for the metric's name. */
     size_t numbers = 3 * (size_t)context->objective->logit_count + 2;
-    *out = header.size + MODEL_BYTES + ENSEMBLE_BYTES + NUMBER_BYTES * numbers;
+    *out = header.size + MODEL_BYTES + ENSEMBLE_BYTES + NUMBER_BYTES * numbers +
+           spreads_most_bytes(context->encoder);
     buffer_free(&header);
     return status;
 }

@@ -88,7 +88,7 @@ void toy_task_free(struct toy_task *task)
 
 struct predictions toy_task_predictions(const struct toy_task *task, const float *logits)
 {
-    return (struct predictions){task->objective, &task->encoder, logits, task->labels, NULL};
+    return (struct predictions){task->objective, &task->encoder, logits, .labels = task->labels};
 }
 
 double toy_task_metric(const struct toy_task *task, const char *name, const float *logits)
