@@ -30,14 +30,14 @@
 #define BINS(batch) SEARCHED(DEEP, batch, {"type": "piecewise", "bins": 128, "units": 8})
 #define WAVES(batch) SEARCHED(DEEP, batch, {"type": "periodic", "frequencies": 8, "units": 4})
 
-#define GROUP(units) \
-    {"type": "conv", "units": units, "bias": false}, {"type": "pool"}, \
-    {"type": "batch_norm", "activation": "silu"}, {"type": "conv", "units": units, "bias": false}, \
-    {"type": "batch_norm", "activation": "silu"}
-#define CONV_OF(...) JSON({ \
-    "layers": [{"type": "image", "shift": 2, "flip": true}, __VA_ARGS__, \
-               {"type": "global_pool", "method": "max"}], "optimizer": "adamw", "batch_size": 96})
-#define CONV CONV_OF(GROUP(32), GROUP(64), GROUP(128))
+#define GROUP(width) JSON( \
+    {"type": "conv", "units": width, "bias": false}, {"type": "pool"}, \
+    {"type": "batch_norm", "activation": "silu"}, {"type": "conv", "units": width, "bias": false}, \
+    {"type": "batch_norm", "activation": "silu"},)
+#define CONV \
+    JSON({"optimizer": "adamw", "batch_size": 96, \
+          "layers": [{"type": "image", "shift": 2, "flip": true},) \
+    GROUP(32) GROUP(64) GROUP(128) JSON({"type": "global_pool", "method": "max"}]})
 
 static const struct workload workloads[] = {
     {"3x256",            64, 0, 10, PLAIN(256, 0.1), 0,  0,    1},
