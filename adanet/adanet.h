@@ -298,6 +298,14 @@ ADANET_API adanet_status adanet_model_export(const adanet_model *model, const ch
                                              const char *options, const char *path, char **json,
                                              adanet_error *err);
 
+/* The same, but it writes only if the export predicts the table as the model does. To find out, it
+ * starts a C compiler or a Python with onnxruntime; ADANET_ERR_IO names one that is missing. */
+ADANET_API adanet_status adanet_model_export_verified(const adanet_model *model, const char *format,
+                                                      const char *options, const char *path,
+                                                      const adanet_table *table,
+                                                      const adanet_observer *observer, char **json,
+                                                      adanet_error *err);
+
 ADANET_API void adanet_model_free(adanet_model *model);
 
 /* ---- Predicting from memory ---- */

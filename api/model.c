@@ -14,7 +14,7 @@
 #include "api/arguments.h"
 #include "ensemble/explain/effect.h"
 #include "ensemble/explain/explain.h"
-#include "ensemble/export/export.h"
+#include "ensemble/export/verify.h"
 #include "ensemble/model/describe.h"
 #include "ensemble/model/evaluate.h"
 #include "ensemble/model/file/decode.h"
@@ -131,6 +131,9 @@ adanet_status adanet_model_describe(const adanet_model *model, char **json, adan
     OWNED(cJSON_Delete) cJSON *object = cJSON_CreateObject();
     json_add_number(object, "format_version", MODEL_FORMAT_VERSION);
     json_add_number(object, "bytes", (double)model->file_size);
+    json_add_text(object, "checksum", model->model.checksum);
+    if (objective_has_costs(model->objective))
+        json_add_numbers(object, "cost", model->objective->costs, 2);
     cJSON *outputs = json_add_list(object, "outputs");
     for (size_t i = 0; i < model->outputs.count; i++)
         json_add_text(outputs, NULL, model->outputs.columns[i].name);
@@ -148,7 +151,8 @@ struct call {
     struct view_options view_options;
     bool strict, logits, out_of_fold;
     int threads, top_k;
-    const char *device;
+    const char *device, *by, *runner;
+    const cJSON *prefix;
     const cJSON *data;
     struct text_list keep;
     enum predict_format format;
@@ -168,6 +172,12 @@ static const struct field evaluate_fields[] = {
     {FIELD(struct call, threads, INT), 0, MAX_THREADS},
     {FIELD(struct call, device, TEXT)},
     {FIELD(struct call, data, JSON)},
+    {0},
+};
+
+static const struct field segment_fields[] = {
+    {.key = "evaluate", .type = FIELD_INLINE, .fields = evaluate_fields},
+    {FIELD(struct call, by, TEXT)},
     {0},
 };
 
@@ -232,10 +242,15 @@ adanet_status adanet_model_evaluate(const adanet_model *model, const adanet_tabl
     SCOPED(call_end) struct call call;
     OWNED(pool_free) struct pool *pool = NULL;
     OWNED(cJSON_Delete) cJSON *scores = cJSON_CreateObject();
-    TRY(call_begin(model, options, evaluate_fields, &call, err));
+    TRY(call_begin(model, options, segment_fields, &call, err));
+    struct scan_request request = {table,
+                                   model->encoder,
+                                   call.data,
+                                   {&call.by, call.by != NULL},
+                                   .strict = call.strict,
+                                   .observer = observer};
     TRY(pool_new(call.threads, &pool, err));
-    TRY(model_evaluate(&call.view.model, table, call.data, call.strict, NULL, pool, observer,
-                       scores, err));
+    TRY(model_evaluate(&call.view.model, request, NULL, pool, scores, err));
     return json_print(scores, json, err);
 }
 
@@ -364,24 +379,61 @@ adanet_status adanet_model_effect(const adanet_model *model, const adanet_table 
 
 /* ---- Exports ---- */
 
+static const struct field export_fields[] = {
+    {.key = "evaluate", .type = FIELD_INLINE, .fields = evaluate_fields},
+    {FIELD(struct call, prefix, JSON)},
+    {FIELD(struct call, runner, TEXT)},
+    {0},
+};
+
+/* Verifies it first, unless `table` is NULL. */
+static adanet_status export_model(const adanet_model *model, const char *format,
+                                  const char *options, const char *path, const adanet_table *table,
+                                  const adanet_observer *observer, char **json, adanet_error *err)
+{
+    SCOPED(call_end) struct call call;
+    OWNED(cJSON_Delete) cJSON *settings = cJSON_CreateObject();
+    SCOPED(export_free) struct export export = {0};
+    OWNED(free) char *report = NULL;
+    TRY(call_begin(model, options, export_fields, &call, err));
+    if (call.view_options.member)
+        return fail(err, ADANET_ERR_USAGE, "an export holds the ensemble, and not one member");
+    if (call.prefix)
+        json_add_copy(settings, "prefix", call.prefix);
+    TRY(json_is_whole(settings)
+            ? export_make(&call.view.model, format, settings, path, &export, err)
+            : fail_memory(err));
+    struct inputs inputs = inputs_of(model, table);
+    for (int i = 0; i < export.file_count; i++) {
+        const char *file = export.files[i].path;
+        TRY(guard_output(&inputs, file, strcmp(file, path) == 0 ? FILE_NAMED : FILE_C_EXPORT, err));
+    }
+    struct verification verification = {request_of(&call, table, observer).scan, call.runner,
+                                        call.threads};
+    if (table)
+        TRY(export_verify(&export, &verification, err));
+    TRY(json_print(export.report, &report, err));
+    TRY(export_write(&export, err));
+    *json = TAKE(report);
+    return ADANET_OK;
+}
+
 adanet_status adanet_model_export(const adanet_model *model, const char *format,
                                   const char *options, const char *path, char **json,
                                   adanet_error *err)
 {
     USE_C_LOCALE;
     TRY(check_call(__func__, model && format && path, json, err));
-    OWNED(cJSON_Delete) cJSON *settings = NULL;
-    TRY(json_parse_options(options, "options", &settings, err));
-    SCOPED(export_free) struct export export = {0};
-    OWNED(free) char *report = NULL;
-    TRY(export_make(&model->model, format, settings, path, &export, err));
-    struct inputs inputs = inputs_of(model, NULL);
-    for (int i = 0; i < export.file_count; i++) {
-        const char *file = export.files[i].path;
-        TRY(guard_output(&inputs, file, strcmp(file, path) == 0 ? FILE_NAMED : FILE_C_EXPORT, err));
-    }
-    TRY(json_print(export.report, &report, err));
-    TRY(export_write(&export, err));
-    *json = TAKE(report);
-    return ADANET_OK;
+    return export_model(model, format, options, path, NULL, NULL, json, err);
+}
+
+adanet_status adanet_model_export_verified(const adanet_model *model, const char *format,
+                                           const char *options, const char *path,
+                                           const adanet_table *table,
+                                           const adanet_observer *observer, char **json,
+                                           adanet_error *err)
+{
+    USE_C_LOCALE;
+    TRY(check_call(__func__, model && format && path && table, json, err));
+    return export_model(model, format, options, path, table, observer, json, err);
 }

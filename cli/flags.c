@@ -67,6 +67,8 @@ const struct flag reading_flags[] = {
 const struct flag scoring_flags[] = {
     {FLAG("threshold", NUMBER, "P", "threshold"),
      .help = "the probability that the positive label must exceed"},
+    {FLAG("cost", NUMBERS, "FP,FN", "cost"),
+     .help = "what a false positive and a false negative cost, which sets the threshold"},
     {FLAG("member", TEXT, "NAME", "member"), .help = "use this member alone, not the ensemble"},
     {FLAG("strict", ON, NULL, "strict"),
      .help = "refuse unseen or oddly spelled categories, and unreadable cells"},

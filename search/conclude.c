@@ -33,7 +33,9 @@ static void add_thresholds(const struct problem *problem, const struct model *mo
 {
     const struct encoder *encoder = problem->dataset->encoder;
     cJSON *thresholds = NULL;
-    for (int i = 0; problem->shown_metric->uses_threshold && i < encoder->target_count; i++) {
+    bool are_chosen =
+        problem->shown_metric->uses_threshold || objective_has_costs(problem->objective);
+    for (int i = 0; are_chosen && i < encoder->target_count; i++) {
         struct head head = objective_head_of(model->context.objective, i);
         if (head_rules(&head)->response != RESPONSE_SIGMOID)
             continue;
@@ -63,6 +65,8 @@ static adanet_status add_scores(const struct search *search, const struct model 
     TRY(score_constant(problem, sample, &score, err));
     json_add(summary, "constant", score.metrics);
     add_thresholds(problem, model, summary);
+    if (objective_has_costs(problem->objective))
+        json_add_numbers(summary, "cost", problem->objective->costs, 2);
     return ADANET_OK;
 }
 
@@ -130,8 +134,9 @@ adanet_status search_conclude(struct search *search, const adanet_search_options
         /* A table that can be read twice was compared with the training rows at the start. */
         const struct dataset *unchecked =
             table_can_be_read_again(options->test) ? NULL : problem->dataset;
-        TRY(model_evaluate(&model, options->test, problem->config.data, false, unchecked,
-                           problem->pool, problem->observer, json_add_object(summary, "test"),
+        struct scan_request test = {options->test, model.context.encoder, problem->config.data,
+                                    .observer = problem->observer};
+        TRY(model_evaluate(&model, test, unchecked, problem->pool, json_add_object(summary, "test"),
                            err));
     }
     SCOPED(buffer_free) struct buffer held_out = {0};

@@ -23,6 +23,23 @@ bool objective_has_labels(const struct objective *objective)
     return false;
 }
 
+adanet_status objective_set_costs(struct objective *objective, struct number_list costs,
+                                  adanet_error *err)
+{
+    if (costs.count == 0)
+        return ADANET_OK;
+    if (costs.count != 2 || !(costs.items[0] > 0 && costs.items[1] > 0))
+        return fail(err, ADANET_ERR_USAGE,
+                    "cost takes two numbers above 0, for a false positive and a false negative, "
+                    "such as 1,5");
+    memcpy(objective->costs, costs.items, sizeof objective->costs);
+    for (int h = 0; h < objective->head_count; h++)
+        if (head_rules(&objective->heads[h])->response == RESPONSE_SIGMOID)
+            return ADANET_OK;
+    return fail(err, ADANET_ERR_USAGE, "cost needs a target of two labels, and '%s' has %s",
+                objective->heads->name, head_has_labels(objective->heads) ? "more" : "numbers");
+}
+
 void objective_free(struct objective *objective)
 {
     if (objective)

@@ -1,6 +1,7 @@
 /* All the heads of a model, and their loss together. */
 #pragma once
 
+#include "adanet/base/fields.h"
 #include "adanet/data/rows.h"
 #include "adanet/heads/head.h"
 
@@ -13,12 +14,31 @@ struct objective {
     struct head *heads;
     int head_count, logit_count, target_count;
     enum loss_reduction reduction;
+    /* Of a false positive and of a false negative, or zeros. They move thresholds, not the loss. */
+    double costs[2];
 };
 
 void objective_free(struct objective *objective);
 OWNABLE(objective_free)
 
 bool objective_has_labels(const struct objective *objective); /* for any of its targets */
+
+/* Takes a list of two, or of none. Refuses costs that no head can use. */
+adanet_status objective_set_costs(struct objective *objective, struct number_list costs,
+                                  adanet_error *err);
+#define COST_RANGE .min = 0, .max = 1e15
+
+static inline bool objective_has_costs(const struct objective *objective)
+{
+    return objective->costs[0] > 0;
+}
+
+/* Above this probability, the positive label is expected to cost less than the other. */
+static inline double objective_threshold(const struct objective *objective)
+{
+    const double *costs = objective->costs;
+    return objective_has_costs(objective) ? costs[0] / (costs[0] + costs[1]) : 0.5;
+}
 
 /* One of the encoder's targets, as a head of its own. */
 struct head objective_head_of(const struct objective *objective, int target);

@@ -24,6 +24,7 @@ const struct field objective_option_fields[] = {
     {FIELD(struct objective_options, tweedie_power, NUMBER), POWER_RANGE},
     {FIELD(struct objective_options, quantiles, NUMBERS), .min = 0, .max = 1},
     {FIELD(struct objective_options, loss_reduction, CHOICE), .choices = reduction_names},
+    {FIELD(struct objective_options, cost, NUMBERS), COST_RANGE},
     {FIELD(struct objective_options, class_weights, JSON)},
     {FIELD(struct objective_options, heads, JSON)},
     {0},
@@ -314,8 +315,10 @@ adanet_status objective_new(const struct encoder *encoder, const struct rows *tr
     TRY(objective_allocate(encoder, &objective, err));
     objective->reduction = options->loss_reduction;
     TRY(add_heads(objective, encoder, training, task, options, err));
-    *out = objective->arena.failed ? NULL : TAKE(objective);
-    return *out ? ADANET_OK : fail_memory(err);
+    TRY(objective->arena.failed ? fail_memory(err)
+                                : objective_set_costs(objective, options->cost, err));
+    *out = TAKE(objective);
+    return ADANET_OK;
 }
 
 /* A head as a model stores it. Its name and positions follow from the encoder. */
@@ -340,6 +343,7 @@ static const struct field stored_fields[] = {
 /* A stored objective has those options that are not the heads' own. */
 static const struct field stored_objective_fields[] = {
     {FIELD(struct objective_options, loss_reduction, CHOICE), .choices = reduction_names},
+    {FIELD(struct objective_options, cost, NUMBERS), COST_RANGE},
     {FIELD(struct objective_options, heads, JSON)},
     {0},
 };
@@ -348,6 +352,8 @@ cJSON *objective_to_json(const struct objective *objective)
 {
     cJSON *json = cJSON_CreateObject();
     json_add_text(json, "loss_reduction", reduction_names[objective->reduction]);
+    if (objective_has_costs(objective))
+        json_add_numbers(json, "cost", objective->costs, COUNT_OF(objective->costs));
     cJSON *heads = json_add_list(json, "heads");
     for (int h = 0; h < objective->head_count; h++) {
         const struct head *head = &objective->heads[h];
@@ -410,7 +416,8 @@ static adanet_status read_heads(struct objective *objective, const cJSON *json,
     }
     if (objective->head_count == 0 || objective->target_count < encoder->target_count)
         return fail(err, ADANET_ERR_DATA, "objective: a target has no head");
-    return ADANET_OK;
+    return objective->arena.failed ? fail_memory(err)
+                                   : objective_set_costs(objective, options.cost, err);
 }
 
 adanet_status objective_from_json(const cJSON *json, const struct encoder *encoder,
@@ -421,6 +428,6 @@ adanet_status objective_from_json(const cJSON *json, const struct encoder *encod
     TRY(objective_allocate(encoder, &objective, err));
     adanet_status status = read_heads(objective, json, encoder, err);
     TRY(status == ADANET_ERR_USAGE ? ADANET_ERR_DATA : status);
-    *out = objective->arena.failed ? NULL : TAKE(objective);
-    return *out ? ADANET_OK : fail_memory(err);
+    *out = TAKE(objective);
+    return ADANET_OK;
 }

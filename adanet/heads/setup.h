@@ -10,7 +10,7 @@ struct objective_options {
     bool loss_is_implied; /* by the metric, and so is no setting that must find a use */
     double huber_delta;   /* 0 means 1 */
     double tweedie_power; /* 0 means 1.5 */
-    struct number_list quantiles;
+    struct number_list quantiles, cost;
     enum loss_reduction loss_reduction;
     const cJSON *class_weights; /* "balanced", or {label: weight} */
     const cJSON *heads;         /* {target: {"weight", "loss", "huber_delta", "class_weights"}} */

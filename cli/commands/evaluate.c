@@ -22,6 +22,7 @@ static adanet_status run_evaluate(const struct arguments *arguments, adanet_erro
 }
 
 static const struct flag score_flags[] = {
+    {FLAG("by", TEXT, "COLUMN", "by"), .help = "also score the rows of each of its values"},
     {FLAG("interval", NUMBER, "P", "interval"),
      .help = "also give the coverage and the mean width of such intervals, such as 0.9"},
     {0},

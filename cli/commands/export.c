@@ -21,6 +21,13 @@ static void print_export(const cJSON *result)
     put_field("Wrote", MARGIN, words_of(item_at(result, "files")));
     put_field("Inputs", MARGIN, inputs);
     put_field("Outputs", MARGIN, words_of(item_at(result, "outputs")));
+    put_field("Checksum", MARGIN, text_at(result, "checksum"));
+    const cJSON *verified = item_at(result, "verified");
+    if (verified)
+        put_field("Verified", MARGIN,
+                  scratch_printf("on %s, where it is within %.1e of predict",
+                                 format_plural(number_at(verified, "rows"), "row"),
+                                 number_at(verified, "largest_difference")));
 
     if (cJSON_GetArraySize(item_at(result, "left_to_caller")) > 0)
         put_heading("Left to the caller");
@@ -33,11 +40,21 @@ static adanet_status export_model(const struct arguments *arguments, const char 
 {
     OWNED(adanet_model_free) adanet_model *model = NULL;
     OWNED(cJSON_Delete) cJSON *options = NULL;
+    OWNED(adanet_table_free) adanet_table *table = NULL;
+    const char *data = flag_value(arguments, "verify");
     char *json = NULL;
+    if (data)
+        TRY(adanet_table_from_files(&data, 1, &table, err));
     TRY(arguments_options(arguments, &options, err));
     TRY(load_model(arguments->operands[0], &model, err));
     process_catch_signals(NULL);
-    adanet_status status = adanet_model_export(model, format, compact(options), path, &json, err);
+    struct watcher watcher;
+    const adanet_observer *observer = watcher_start(&watcher, arguments->quiet);
+    adanet_status status =
+        table ? adanet_model_export_verified(model, format, compact(options), path, table, observer,
+                                             &json, err)
+              : adanet_model_export(model, format, compact(options), path, &json, err);
+    watcher_wipe(&watcher);
     if (status == ADANET_OK && !is_standard_stream(path) && (arguments->json || !arguments->quiet))
         print_result(arguments, json, print_export);
     else
@@ -57,6 +74,14 @@ static adanet_status export_events(const struct arguments *arguments, const char
     return ADANET_OK;
 }
 
+static const struct flag model_flags[] = {
+    {FLAG("threshold", NUMBER, "P", "threshold"),
+     .help = "the probability that the positive label must exceed (default: the model's)"},
+    {FLAG("verify", INPUT, "DATA", NULL),
+     .help = "run the export on this table first, and write it only if it agrees with predict"},
+    {0},
+};
+
 static adanet_status run_export(const struct arguments *arguments, adanet_error *err)
 {
     const char *format = flag_value(arguments, "format"), *path = flag_value(arguments, "out");
@@ -65,6 +90,9 @@ static adanet_status run_export(const struct arguments *arguments, adanet_error 
                       export_command.synopsis);
     if (flag_value(arguments, "prefix") && !same_text(format, "c"))
         return misuse(err, "--prefix is only for --format c");
+    for (const struct flag *flag = model_flags; flag->name; flag++)
+        if (flag_value(arguments, flag->name) && same_text(format, "tensorboard"))
+            return misuse(err, "--%s is only for --format onnx or c", flag->name);
     if (is_standard_stream(path) && !same_text(format, "onnx"))
         return misuse(err, "--format %s writes several files, so -o cannot be standard output (-)",
                       format);
@@ -94,7 +122,8 @@ const struct command export_command = {
     .examples = EXAMPLES("adanet export train-price.adanet --format onnx -o price.onnx",
                          "adanet export train-price.adanet --format c --prefix price -o price.c",
                          "adanet export train-price.adanet --format tensorboard -o logs"),
-    .groups = GROUPS({"Output", export_flags, NULL}, GENERAL_GROUP),
+    .groups =
+        GROUPS({"Output", export_flags, NULL}, {"The model", model_flags, NULL}, GENERAL_GROUP),
     .fewest_operands = 1,
     .most_operands = 1,
     .run = run_export,

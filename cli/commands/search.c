@@ -86,9 +86,11 @@ static void print_summary(const cJSON *summary)
     print_scores(item_at(summary, "scores"), item_at(summary, "constant"));
     cJSON_ArrayForEach (threshold, item_at(summary, "thresholds")) {
         fputs("  ", stdout);
-        put_wrapped(PLAIN, 2,
-                    scratch_printf("threshold of %s tuned on these rows to %s", threshold->string,
-                                   format_score(number_of(threshold))));
+        put_wrapped(
+            PLAIN, 2,
+            scratch_printf("threshold of %s %s to %s", threshold->string,
+                           item_at(summary, "cost") ? "set by the costs" : "tuned on these rows",
+                           format_score(number_of(threshold))));
     }
     if (item_at(summary, "test")) {
         putchar('\n');
@@ -179,6 +181,8 @@ static const struct flag run_flags[] = {
     {FLAG("metric", TEXT, "NAME", "metric"),
      .help = "choose winners by this, such as auc, f1 or mae, instead of by adanet_loss; the "
              "loss and thresholds follow it"},
+    {FLAG("cost", NUMBERS, "FP,FN", "cost"),
+     .help = "what a false positive and a false negative cost, which sets the threshold"},
     {FLAG("quantiles", NUMBERS, "LEVELS", "quantiles"),
      .help = "predict these quantiles, such as 0.1,0.5,0.9, and the median in place of the mean"},
     {FLAG("increasing", LIST, "COLUMNS", "increasing"),

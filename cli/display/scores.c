@@ -72,6 +72,35 @@ const char *short_name(double iteration, const char *label)
     return scratch_printf("t%.0f_%s", iteration, label);
 }
 
+/* A row for each, with the metrics that fit. */
+static void print_segments(const cJSON *evaluation)
+{
+    static const char *const last_to_go[] = {"r2",       "mae",  "rmse",     "accuracy", "auc",
+                                             "log_loss", "cost", "coverage", NULL};
+    struct grid_column columns[MAX_GRID_COLUMNS] = {
+        {.title = text_at(evaluation, "by"), .shortest = 20}, {.title = "rows", .right = true}};
+    struct grid grid = {.columns = columns, .column_count = 2, .indent = 2};
+    const cJSON *score, *segment;
+    cJSON_ArrayForEach (score, evaluation) {
+        if (is_metric(score) && grid.column_count < MAX_GRID_COLUMNS) {
+            int spare = (int)COUNT_OF(last_to_go) - word_position(last_to_go, score->string);
+            columns[grid.column_count++] =
+                (struct grid_column){score->string, true, .spare = spare};
+        }
+    }
+    cJSON_ArrayForEach (segment, item_at(evaluation, "segments")) {
+        const char *value = text_at(segment, "value");
+        const char *cells[MAX_GRID_COLUMNS] = {*value ? value : "(blank)",
+                                               format_whole(number_at(segment, "rows"))};
+        for (size_t i = 2; i < grid.column_count; i++)
+            cells[i] = format_score_like(number_at(segment, columns[i].title),
+                                         number_at(evaluation, columns[i].title));
+        grid_add(&grid, PLAIN, cells);
+    }
+    put_heading("By segment");
+    grid_print(&grid);
+}
+
 void print_evaluation(const cJSON *evaluation, const char *source)
 {
     const cJSON *constant = item_at(evaluation, "constant"), *target;
@@ -90,4 +119,6 @@ void print_evaluation(const cJSON *evaluation, const char *source)
         put_heading(scratch_printf("Target %s", target->string));
         print_scores(target, item_at(item_at(constant, "targets"), target->string));
     }
+    if (item_at(evaluation, "segments"))
+        print_segments(evaluation);
 }

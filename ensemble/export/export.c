@@ -65,12 +65,13 @@ adanet_status export_make(const struct model *model, const char *format, const c
     bool onnx = strcmp(format, "onnx") == 0;
     if (!onnx && strcmp(format, "c") != 0)
         return fail(err, ADANET_ERR_USAGE, "a model exports as 'onnx' or 'c', not '%s'", format);
-    if (json_is_given(options, "interval"))
+    if (model->interval > 0)
         return fail(err, ADANET_ERR_USAGE,
                     "an export gives no interval; search with --quantiles, which exports do give");
     TRY(graph_new(&model->ensemble, &out->arena, &out->graph, err));
 
     json_add_text(out->report, "format", format);
+    json_add_text(out->report, "checksum", model->checksum);
     cJSON *paths = json_add_list(out->report, "files");
     report_inputs(model->context.encoder, out->report);
     if (!json_is_whole(out->report))

@@ -17,7 +17,8 @@ struct export
     struct graph graph;
     struct export_file files[2];
     int file_count;
-    cJSON *report; /* what adanet_model_export() gives */
+    const char *prefix; /* of the C names; NULL for ONNX */
+    cJSON *report;      /* what adanet_model_export() gives */
 };
 
 /* Makes the files in memory. `options` is an object. Free the export even on failure. */

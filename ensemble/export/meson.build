@@ -1,6 +1,8 @@
 sources += files(
+  'execute.c',
   'export.c',
   'spellings.c',
+  'verify.c',
   'weights.c',
 )
 

@@ -5,11 +5,12 @@
 
 #include "adanet/data/copies/copies.h"
 #include "adanet/data/encode/encode.h"
-#include "adanet/data/scan.h"
 #include "adanet/data/table.h"
-#include "adanet/heads/metrics/metrics.h"
+#include "adanet/heads/metrics/segments.h"
 #include "ensemble/model/intervals/spread.h"
 #include "ensemble/model/runner_pool.h"
+
+enum { MOST_SEGMENTS = 1000 };
 
 /* Ranking metrics need every row at once, so logits and targets are kept; few inputs are. */
 struct scored_rows {
@@ -18,6 +19,11 @@ struct scored_rows {
     size_t count, logit_capacity, target_capacity, frame_capacity, reach_capacity;
     struct rows first; /* whole, until there are `most_first` or more */
     size_t most_first;
+
+    const char *by;      /* the column whose values are segments, or NULL */
+    struct tally values; /* of that column */
+    uint32_t *segments;
+    size_t segment_capacity;
 };
 
 static void scored_rows_free(struct scored_rows *scored)
@@ -28,6 +34,8 @@ static void scored_rows_free(struct scored_rows *scored)
     free(scored->frames);
     free(scored->reaches);
     rows_free(&scored->first);
+    tally_free(&scored->values);
+    free(scored->segments);
 }
 
 /* For the latest rows, whose logits are known. */
@@ -47,6 +55,25 @@ static adanet_status add_reaches(const struct model *model, const struct rows *r
                                     (struct cued_row){rows, row, head_value(&head, logits)});
         }
     }
+    return ADANET_OK;
+}
+
+static adanet_status add_segments(const struct scan_batch *batch, struct scored_rows *scored,
+                                  adanet_error *err)
+{
+    if (!RESERVE(scored->segments, scored->segment_capacity, scored->count))
+        return fail_memory(err);
+    uint32_t *segments = scored->segments + scored->count - batch->rows.count;
+    for (size_t row = 0; row < batch->rows.count; row++) {
+        struct tally_entry *entry = tally_add_text(&scored->values, span_trimmed(batch->kept[row]));
+        if (!entry)
+            return fail_memory(err);
+        segments[row] = (uint32_t)(entry - scored->values.entries);
+    }
+    if (scored->values.count > MOST_SEGMENTS)
+        return fail(err, ADANET_ERR_USAGE,
+                    "column '%s' has more than %d values, too many to score apart", scored->by,
+                    MOST_SEGMENTS);
     return ADANET_OK;
 }
 
@@ -78,6 +105,8 @@ static adanet_status score_rows(const struct model *model, struct runner_pool *r
                 !rows_append(&scored->first, &batch.rows))
                 return fail_memory(err);
         }
+        if (scored->by)
+            TRY(add_segments(&batch, scored, err));
         TRY(runner_pool_logits(runners, &batch.rows, scored->logits + first * logits, err));
         if (model->interval > 0)
             TRY(add_reaches(model, &batch.rows, scored, err));
@@ -100,6 +129,51 @@ static adanet_status add_constant(const struct model *model, struct predictions 
     return metrics_compute_all(&predictions, object, err);
 }
 
+/* Overwrites the logits, which are this file's own. */
+static adanet_status add_metrics(const struct model *model, const struct predictions *predictions,
+                                 cJSON *object, adanet_error *err)
+{
+    json_add_number(object, "rows", (double)predictions->labels.count);
+    TRY(metrics_compute_all(predictions, object, err));
+    if (predictions->reaches)
+        intervals_score(predictions, object);
+    return add_constant(model, *predictions, (float *)predictions->logits,
+                        json_add_object(object, "constant"), err);
+}
+
+/* Numbers by size, then words, and a blank last. */
+static int by_value(const void *first, const void *second)
+{
+    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+    char *end_of_a, *end_of_b;
+    double x = strtod(a, &end_of_a), y = strtod(b, &end_of_b);
+    int rank_a = !*a ? 2 : *end_of_a || isnan(x), rank_b = !*b ? 2 : *end_of_b || isnan(y);
+    if (rank_a != rank_b)
+        return rank_a - rank_b;
+    return rank_a == 0 && x != y ? (x > y) - (x < y) : strcmp(a, b);
+}
+
+static adanet_status score_segments(const struct model *model, const struct scored_rows *scored,
+                                    const struct predictions *whole, cJSON *list, adanet_error *err)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    size_t count = scored->values.count;
+    const char **values = ARENA_NEW(&arena, const char *, count);
+    const struct predictions *parts = segments_split(whole, scored->segments, count, &arena);
+    if (!values || !parts)
+        return fail_memory(err);
+    for (size_t i = 0; i < count; i++)
+        values[i] = scored->values.entries[i].text;
+    qsort((void *)values, count, sizeof *values, by_value);
+    for (size_t i = 0; i < count; i++) {
+        cJSON *segment = json_add_object(list, NULL);
+        json_add_text(segment, "value", values[i]);
+        TRY(add_metrics(model, &parts[tally_find_text(&scored->values, span_of(values[i]))],
+                        segment, err));
+    }
+    return ADANET_OK;
+}
+
 /* Overwrites the logits. */
 static adanet_status add_scores(const struct model *model, struct scored_rows *scored,
                                 struct scan_counts counts, cJSON *object, adanet_error *err)
@@ -117,11 +191,11 @@ static adanet_status add_scores(const struct model *model, struct scored_rows *s
         .thresholds = model->thresholds,
         .reaches = scored->reaches,
     };
-    json_add_number(object, "rows", (double)scored->count);
-    TRY(metrics_compute_all(&predictions, object, err));
-    if (predictions.reaches)
-        intervals_score(&predictions, object);
-    TRY(add_constant(model, predictions, scored->logits, json_add_object(object, "constant"), err));
+    if (scored->by) {
+        json_add_text(object, "by", scored->by);
+        TRY(score_segments(model, scored, &predictions, json_add_list(object, "segments"), err));
+    }
+    TRY(add_metrics(model, &predictions, object, err));
 
     json_add_number(object, "blank_targets", (double)counts.blank_targets);
     json_add_number(object, "unseen_labels", (double)counts.unseen_labels);
@@ -130,33 +204,27 @@ static adanet_status add_scores(const struct model *model, struct scored_rows *s
     return ADANET_OK;
 }
 
-adanet_status model_evaluate(const struct model *model, const adanet_table *table,
-                             const cJSON *reading, bool strict, const struct dataset *trained_on,
-                             struct pool *pool, const adanet_observer *observer, cJSON *object,
+adanet_status model_evaluate(const struct model *model, struct scan_request request,
+                             const struct dataset *trained_on, struct pool *pool, cJSON *object,
                              adanet_error *err)
 {
-    struct scan_request request = {
-        .table = table,
-        .encoder = model->context.encoder,
-        .options = reading,
-        .with_targets = true,
-        .strict = strict,
-        .observer = observer,
-    };
+    const adanet_observer *observer = request.observer;
+    request.with_targets = true;
     OWNED(scan_close) struct scan *scan = NULL;
     OWNED(runner_pool_free) struct runner_pool *runners = NULL;
     SCOPED(scored_rows_free)
     struct scored_rows scored = {
         .first = encoder_empty_rows(request.encoder, true),
         .most_first = trained_on ? MOST_TEST_ROWS_CHECKED : 0,
+        .by = request.keep.count ? request.keep.items[0] : NULL,
     };
 
     TRY(scan_open(&request, &scan, err));
     TRY(runner_pool_new(model, pool, &runners, err));
     TRY(score_rows(model, runners, scan, observer, &scored, err));
     if (trained_on && scored.count > 0)
-        TRY(copies_check_held_out(trained_on, &scored.first, "--test", table->names.items[0],
-                                  observer, err));
+        TRY(copies_check_held_out(trained_on, &scored.first, "--test",
+                                  request.table->names.items[0], observer, err));
     if (encoder_weighs_rows(request.encoder)) {
         scored.weights = NEW(float, scored.count);
         if (!scored.weights)

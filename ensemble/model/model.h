@@ -16,6 +16,7 @@ struct model {
     const double *thresholds;           /* per logit; see decisions.h */
     const float *constant_logits;       /* the best constant on the training rows */
     const struct metric *metric;        /* the one that the search was asked for, or NULL */
+    const char *checksum;               /* of the file that it was loaded from, or NULL */
     const char *background;             /* see explain/background.h; NULL in format 1 */
     const struct error_spread *spreads; /* per target, or NULL; see intervals/spread.h */
     double interval; /* the coverage of those that it gives, which only a view sets; 0 for none */

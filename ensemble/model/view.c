@@ -8,6 +8,7 @@
 const struct field view_option_fields[] = {
     {FIELD(struct view_options, member, TEXT)},
     {FIELD(struct view_options, threshold, NUMBER), 0, 1},
+    {FIELD(struct view_options, cost, NUMBERS), COST_RANGE},
     {FIELD(struct view_options, interval, NUMBER), 0.01, 0.9999},
     {0},
 };
@@ -73,7 +74,16 @@ adanet_status model_view_new(const struct model *model, const struct view_option
     out->model.interval = options->interval;
     if (options->member)
         TRY(select_member(out, options->member, err));
-    return isnan(options->threshold) ? ADANET_OK : set_threshold(out, options->threshold, err);
+    if (options->cost.count > 0) {
+        out->objective = *model->context.objective;
+        out->model.context.objective = &out->objective;
+        TRY(objective_set_costs(&out->objective, options->cost, err));
+    }
+    const struct objective *objective = out->model.context.objective;
+    if (!isnan(options->threshold))
+        return set_threshold(out, options->threshold, err);
+    return objective_has_costs(objective) ? set_threshold(out, objective_threshold(objective), err)
+                                          : ADANET_OK;
 }
 
 void model_view_free(struct model_view *view)

@@ -5,15 +5,17 @@
 #include "ensemble/model/model.h"
 
 struct view_options {
-    const char *member; /* NULL for the ensemble */
-    double threshold;   /* NaN for the model's */
-    double interval;    /* 0 for none */
+    const char *member;      /* NULL for the ensemble */
+    double threshold;        /* NaN for the model's */
+    struct number_list cost; /* sets the threshold too, unless that is given */
+    double interval;         /* 0 for none */
 };
 extern const struct field view_option_fields[];
 
 /* It takes no references, because other threads may be making views too. It must not move. */
 struct model_view {
     struct model model;
+    struct objective objective; /* shares the model's heads */
     struct member *member;
     struct mixture *mixture;
     double *thresholds;

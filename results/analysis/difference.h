@@ -3,7 +3,13 @@
 
 #include "adanet/base/json.h"
 
-/* Adds "difference"; its "standard_error", from the two lists of scores on slices; and "distinct",
- * whether it is outside the 95% interval. The last two are null if the lists do not tell. */
-void difference_describe(double difference, const cJSON *slices, const cJSON *other_slices,
+/* What the noise in a model's score depends on. */
+struct standing {
+    const cJSON *slices; /* a list of its scores on them; may be NULL */
+    double rows, members;
+};
+
+/* Adds "difference"; its "standard_error"; and "distinct", whether it is outside the 95% interval.
+ * The last two are null if the slices do not tell. */
+void difference_describe(double difference, struct standing one, struct standing other,
                          cJSON *object);

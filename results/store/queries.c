@@ -142,18 +142,26 @@ static adanet_status add_sort_key(struct database *db, const char *view, const c
     return ADANET_OK;
 }
 
-/* Fills an object with "slices" and the "cost" that ranks it. NULL names the model. */
+/* Fills an object with a struct standing and the "cost" that ranks it. NULL names the model. */
 static adanet_status query_standing(struct database *db, const char *name, cJSON *standing,
                                     adanet_error *err)
 {
     return database_row(
         db,
         SQL("SELECT iif(decides, sign * metric_value, loss + complexity_regularization) AS cost,"
-            " slices FROM ensemble_records JOIN ensemble_facts USING (id), scoring"
+            " slices, (SELECT count(*) FROM member_records WHERE ensemble = e.id) AS members,"
+            " (SELECT json_extract(value, '$.row_count') FROM facts WHERE key = 'scoring') AS rows"
+            " FROM ensemble_records e JOIN ensemble_facts USING (id), scoring"
             " WHERE name = ifnull(?, (SELECT winner FROM iteration_records"
             "                         ORDER BY iteration DESC LIMIT 1))",
             TEXT(name)),
         standing, err);
+}
+
+static struct standing standing_of(const cJSON *object)
+{
+    return (struct standing){json_get(object, "slices"), json_number(object, "rows", 0),
+                             json_number(object, "members", 1)};
 }
 
 /* How much worse than the model each row is, and whether that is more than chance. */
@@ -168,7 +176,7 @@ static adanet_status add_differences(struct database *db, cJSON *list, adanet_er
         if (!json_is_whole(own) || !json_is_whole(model))
             return fail_memory(err);
         difference_describe(json_number(own, "cost", NAN) - json_number(model, "cost", NAN),
-                            json_get(own, "slices"), json_get(model, "slices"), row);
+                            standing_of(own), standing_of(model), row);
     }
     return ADANET_OK;
 }

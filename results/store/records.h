@@ -9,7 +9,7 @@
  *   config       the whole config in force; searching with it repeats the run
  *   data         the table's description, as adanet_table_inspect() gives it
  *   identity     {"data", "split"}: scores compare only between runs where both texts are equal
- *   scoring      {"metric", "maximized", "decides", "rows", "constant": {"loss", "metric"}}
+ *   scoring      {"metric", "maximized", "decides", "rows", "row_count", "constant"}
  *   summary      the closing summary; absent while the search is unfinished
  *   diagnostics  from diagnostics_compute()
  *   yardsticks   from yardsticks_measure(); it counts only beside a summary

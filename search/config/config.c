@@ -243,6 +243,12 @@ static adanet_status read_metrics(struct config *config, adanet_error *err)
     if (config->objective.quantiles.count > 0 && !json_is_given(config->source, "loss"))
         config->objective.loss = LOSS_ABSOLUTE; /* which each level tilts */
 
+    if (config->objective.cost.count > 0 && config->judging_metric &&
+        config->judging_metric->uses_threshold)
+        return fail(err, ADANET_ERR_USAGE,
+                    "cost and the metric %s would each choose the threshold; give one of them",
+                    config->judging_metric->name);
+
     if (config->summary_metrics.count > MAX_TRACKED_METRICS)
         return fail(err, ADANET_ERR_USAGE, "summary_metrics may name at most %d metrics",
                     MAX_TRACKED_METRICS);

@@ -80,6 +80,7 @@ static void add_scoring(const struct problem *problem, cJSON *scoring)
     json_add_bool(scoring, "maximized", problem->shown_metric->maximized);
     json_add_bool(scoring, "decides", problem->config.judging_metric != NULL);
     json_add_text(scoring, "rows", problem->judging->description);
+    json_add_number(scoring, "row_count", (double)problem->judging->labels.count);
     cJSON *scores = json_add_object(scoring, "constant");
     json_add_number(scores, "loss", problem->constant_loss);
     json_add_number(scores, "metric", problem->constant_metric);

@@ -84,8 +84,7 @@ adanet_status ensemble_logits(const struct problem *problem, const struct ensemb
 adanet_status score_thresholds(const struct problem *problem, const struct mixture *mixture,
                                struct mixed fitting, double *thresholds, adanet_error *err)
 {
-    for (int i = 0; i < problem->objective->logit_count; i++)
-        thresholds[i] = 0.5;
+    thresholds_of_constant(NULL, problem->objective, thresholds);
     if (!problem->shown_metric->uses_threshold)
         return ADANET_OK;
     OWNED(free) float *logits = mixed_logits(mixture, fitting);

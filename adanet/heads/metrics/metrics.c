@@ -24,6 +24,7 @@ static const struct metric metrics[METRIC_COUNT] = {
     [METRIC_RECALL] = {"recall", .maximized = true, .families = METRICS_OF_LABELS,
                        .uses_threshold = true},
     [METRIC_F1] = {"f1", .maximized = true, .families = METRICS_OF_LABELS, .uses_threshold = true},
+    [METRIC_COST] = {"cost", .families = METRICS_OF_TWO_LABELS},
     [METRIC_AUC] = {"auc", .maximized = true, .families = METRICS_OF_TWO_LABELS},
     [METRIC_AUC_PRECISION_RECALL] = {"auc_precision_recall", .maximized = true,
                                      .families = METRICS_OF_TWO_LABELS},
@@ -66,11 +67,18 @@ bool head_has_metric(const struct head *head, const struct metric *metric)
     return head_rules(head)->metrics & metric->families;
 }
 
+static bool applies(const struct objective *objective, const struct head *head,
+                    const struct metric *metric)
+{
+    return head_has_metric(head, metric) &&
+           (metric_id_of(metric) != METRIC_COST || objective_has_costs(objective));
+}
+
 static int heads_with(const struct objective *objective, const struct metric *metric)
 {
     int count = 0;
     for (int h = 0; h < objective->head_count; h++)
-        count += head_has_metric(&objective->heads[h], metric);
+        count += applies(objective, &objective->heads[h], metric);
     return count;
 }
 
@@ -91,6 +99,8 @@ adanet_status metric_check(const struct metric *metric, const struct objective *
 {
     if (heads_with(objective, metric) > 0)
         return ADANET_OK;
+    if (metric_id_of(metric) == METRIC_COST)
+        return fail(err, ADANET_ERR_USAGE, "the metric cost needs --cost");
     const struct head *head = &objective->heads[0];
     return fail(err, ADANET_ERR_USAGE, "the metric %s does not apply to the %s target '%s'; try %s",
                 metric->name, head_rules(head)->adjective, head->name,
@@ -151,7 +161,7 @@ static adanet_status score_target(const struct request *request, struct scoring 
     const char *name = predictions->encoder->targets[head->first_target].name;
     cJSON *object = json_add_object(request->targets, name);
     for (int m = 0; m < METRIC_COUNT; m++)
-        if (!metrics[m].is_loss && head_has_metric(head, &metrics[m]))
+        if (!metrics[m].is_loss && applies(predictions->objective, head, &metrics[m]))
             json_add_number(object, metrics[m].name, scoring->scores[m]);
     return ADANET_OK;
 }

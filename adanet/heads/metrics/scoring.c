@@ -158,6 +158,9 @@ static void score_decisions(struct scoring *scoring, const struct confusion *cla
     scores[METRIC_PRECISION] = macro_mean(averaged, averaged_count, class_precision);
     scores[METRIC_RECALL] = macro_mean(averaged, averaged_count, class_recall);
     scores[METRIC_F1] = macro_mean(averaged, averaged_count, class_f1);
+    const double *costs = scoring->predictions->objective->costs;
+    scores[METRIC_COST] =
+        ratio(costs[0] * classes[1].false_alarms + costs[1] * classes[0].false_alarms, total);
 }
 
 /* A label that the head cannot name is a class after its own, which every decision misses. It has

@@ -278,14 +278,15 @@ adanet_status thresholds_choose(const struct metric *metric, const struct predic
 }
 
 /* Always answering no has an F1 of 0, so there a constant answers yes. By any other metric, it can
- * do no better than name the commonest label. */
+ * do no better than name the commonest label, or the cheapest. */
 void thresholds_of_constant(const struct metric *metric, const struct objective *objective,
                             double *thresholds)
 {
-    bool is_f1 = metric && metric_id_of(metric) == METRIC_F1;
+    bool is_f1 = metric && metric_id_of(metric) == METRIC_F1 && !objective_has_costs(objective);
+    double of_two = is_f1 ? 0 : objective_threshold(objective);
     for (int h = 0; h < objective->head_count; h++) {
         const struct head *head = &objective->heads[h];
         for (int k = 0; k < head->logit_count; k++)
-            thresholds[head->first_logit + k] = is_f1 && !head_is_softmax(head) ? 0 : 0.5;
+            thresholds[head->first_logit + k] = head_is_softmax(head) ? 0.5 : of_two;
     }
 }

@@ -63,6 +63,9 @@ static void write_header(struct buffer *out, const struct job *job)
                   "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
                   "#define %s_INPUT_COUNT %d\n#define %s_OUTPUT_COUNT %zu\n\n",
                   upper, upper, upper, job->encoder->given_count, upper, job->outputs.count);
+    if (job->export->model->checksum)
+        buffer_printf(out, "/* That of the model's file. */\n#define %s_CHECKSUM \"%s\"\n\n", upper,
+                      job->export->model->checksum);
     buffer_printf(out,
                   "extern const char *const %s_input_names[%s_INPUT_COUNT];\n"
                   "extern const char *const %s_output_names[%s_OUTPUT_COUNT];\n\n"
@@ -248,6 +251,8 @@ static void write_source(struct buffer *out, const struct job *job, const char *
 {
     const struct member_context *context = &job->export->model->context;
     add_banner(out, job);
+    if (job->export->model->checksum)
+        buffer_printf(out, "/* The model's checksum: %s */\n", job->export->model->checksum);
     buffer_printf(out,
                   "#include \"%s\"\n\n#include <math.h>\n#include <string.h>\n\n"
                   "enum { FOLDS = %d, LOGITS = %d };\n\n",
@@ -266,7 +271,7 @@ static adanet_status read_prefix(struct job *job, const cJSON *options, adanet_e
 {
     static const struct field fields[] = {{FIELD(struct job, prefix, TEXT)}, {0}};
     TRY(fields_read(fields, options, "", &job->export->arena, job, err));
-    const char *prefix = job->prefix;
+    const char *prefix = job->export->prefix = job->prefix;
     if (strspn(prefix, LETTERS) == 0 || prefix[strspn(prefix, LETTERS "0123456789_")] != '\0')
         return fail(err, ADANET_ERR_USAGE,
                     "the prefix '%s' must be a letter, then letters, digits and _", prefix);

@@ -129,6 +129,15 @@ static const char *name_output(struct job *job, const struct target *target, con
     return name ? name : "";
 }
 
+static void add_property(struct job *job, const char *key, const char *value)
+{
+    struct arena *arena = job->onnx.arena;
+    Onnx__Property property = ONNX__PROPERTY__INIT;
+    property.key = (char *)key;
+    property.value = arena_text(arena, value);
+    job->properties[job->property_count++] = arena_copy(arena, &property, 1, sizeof property);
+}
+
 /* Says which label each column of the probabilities stands for. */
 static void record_labels(struct job *job, const struct target *target, const char *output)
 {
@@ -141,10 +150,7 @@ static void record_labels(struct job *job, const struct target *target, const ch
         arena->failed = true;
         return;
     }
-    Onnx__Property property = ONNX__PROPERTY__INIT;
-    property.key = arena_printf(arena, "%s.labels", output);
-    property.value = arena_text(arena, text);
-    job->properties[job->property_count++] = arena_copy(arena, &property, 1, sizeof property);
+    add_property(job, arena_printf(arena, "%s.labels", output), text);
     free(text);
 }
 
@@ -342,12 +348,14 @@ adanet_status export_onnx(struct export *export, const cJSON *options, const cha
         .export = export,
         .onnx = {.arena = arena, .graph = ONNX__GRAPH__INIT},
         .values = ARENA_NEW(arena, const char *, export->graph.value_count),
-        .properties = ARENA_NEW(arena, Onnx__Property *, encoder->target_count),
+        .properties = ARENA_NEW(arena, Onnx__Property *, 1 + encoder->target_count),
     };
     job.onnx.prefix = private_prefix(encoder, arena);
     if (arena->failed)
         return fail_memory(err);
 
+    if (export->model->checksum)
+        add_property(&job, "checksum", export->model->checksum);
     job.table = onnx_encode(&job.onnx, encoder);
     predict(&job, mean_logits(&job));
     export->files[export->file_count++].path = path;

@@ -316,6 +316,9 @@ static adanet_status read_model(struct safetensors *file, adanet_model *loaded, 
     TRY(safetensors_get(file, "model", &settings, err));
     TRY(read_settings(settings, loaded, err));
     TRY(read_ensemble(file, model, err));
+    model->checksum = arena_text(&loaded->arena, json_text(file->metadata, "checksum", ""));
+    if (!model->checksum)
+        return fail_memory(err);
     if (!model->ensemble.mixture)
         return fail(err, ADANET_ERR_DATA, "it has no mixture weights");
     return output_layout_new(model, (struct output_style){0}, &loaded->arena, &loaded->outputs,
