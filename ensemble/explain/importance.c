@@ -13,6 +13,7 @@
 
 enum {
     MIN_ROWS = 100, /* with fewer, it is better to leave out columns */
+    OVERDRAFT = 10, /* times the work, before that: the one left out might matter most */
     MAX_ROWS = 4000,
     MAX_REPEATS = 5, /* a small sample is shuffled more often, up to MAX_ROWS in all */
     MAX_BLOCKS = 16,
@@ -77,7 +78,7 @@ static void choose_sizes(struct job *job, double affordable)
     double passes = floor(affordable / rows) - 1;
     job->block_rows = (size_t)rows;
     job->sample_rows = (size_t)fmin(available, fmin(MAX_ROWS, MAX_BLOCKS * rows));
-    job->found.column_count = (int)fmax(0, fmin(inputs, passes));
+    job->found.column_count = (int)fmax(0, fmin(inputs, floor(OVERDRAFT * affordable / rows) - 1));
     job->found.repeat_count =
         (int)fmax(1, fmin(fmin(MAX_REPEATS, MAX_ROWS / rows), passes / inputs));
     job->worker_count =

@@ -3,7 +3,7 @@
 import numbers
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,6 +46,8 @@ _PARAMETERS = """
         How many networks each member has, each holding out other rows.
     categorical, numeric, ignore : list of column names or positions, optional
         Columns to read as categories, to read as numbers, and to leave out.
+    increasing, decreasing : list of column names or positions, optional
+        Numbers whose rise must never lower, or never raise, the prediction.
     time : column name or position, optional
         A column of dates or numbers. Only rows later than those trained on are held out.
     missing : list, optional
@@ -137,6 +139,8 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         categorical: Columns = None,
         numeric: Columns = None,
         ignore: Columns = None,
+        increasing: Columns = None,
+        decreasing: Columns = None,
         time: str | int | None = None,
         missing: Sequence[str | float] | None = None,
         config: Json | None = None,
@@ -159,6 +163,8 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         self.categorical = categorical
         self.numeric = numeric
         self.ignore = ignore
+        self.increasing = increasing
+        self.decreasing = decreasing
         self.time = time
         self.missing = missing
         self.config = config
@@ -220,6 +226,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         return {
             **config,
             **_given({key: getattr(self, key) for key in same}),
+            **_given({key: named(key) for key in ("increasing", "decreasing")}),
             **_given({"seed": seed, "threads": self._threads(), "quantiles": levels}),
             "data": config.get("data", {}) | _given(data | roles | single | {"missing": missing}),
         }
@@ -325,6 +332,44 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         options = _given({"threads": self._threads(), "interval": interval})
         bounds = 0 if interval is None else 2 * len(self._description["targets"])
         return self._model.predict(table, options, bounds)
+
+    # ---- Explaining ----
+
+    def _ask(self, method: Callable[..., Any], X: Any, subject: int | str, **options: Any) -> Any:
+        features = features_of(X)
+        table = table_of(features.shape[0], features.parts, self._names_for(features))
+        return method(table, subject, _given({"threads": self._threads(), **options}))
+
+    def explain(self, X: Any, target: str | None = None, walks: int | None = None) -> pd.DataFrame:
+        """Shapley values: for each row a `base`, and what each column adds to it.
+
+        A row sums to the prediction, or to the logit of the positive or the predicted class.
+        `target` chooses among several. More `walks` are slower and more exact.
+        """
+        check_is_fitted(self)
+        columns = self._description["columns"]
+        names = [column["name"] for column in columns if column["role"] == "input"]
+        return pd.DataFrame(
+            self._ask(self._model.explain, X, len(names), target=target, walks=walks),
+            columns=["(base)" if "base" in names else "base", *names],
+            index=X.index if isinstance(X, pd.DataFrame) else None,
+        )
+
+    def effect(self, X: Any, column: str | int) -> pd.DataFrame:
+        """The mean prediction for X's rows at each of some values of one column."""
+        check_is_fitted(self)
+        is_position = not isinstance(column, str) and str(column) not in self._names
+        name = self._names[int(column)] if is_position else str(column)
+        return pd.DataFrame(self._ask(self._model.effect, X, name))
+
+    def importance(self) -> pd.DataFrame:
+        """How much the held-out loss rises when each column is shuffled, the greatest first."""
+        check_is_fitted(self)
+        diagnostics = self._record and self._record.description["diagnostics"]
+        if not diagnostics or "importance" not in diagnostics:
+            raise ValueError("only a run whose search ended with time to spare holds importance")
+        columns = pd.DataFrame(diagnostics["importance"]["columns"])[["name", "increase", "error"]]
+        return columns.set_axis(["name", "importance", "standard_error"], axis=1)
 
     # ---- Results ----
 

@@ -229,6 +229,25 @@ class Model(_Handle):
         _observe(call, None)
         return self.outputs(memory, rows.value, bounds)
 
+    def explain(self, table: Table, inputs: int, options: Json) -> Numbers:
+        memory, rows, text = _Memory(), c_size_t(), _json_text(options)
+
+        def call(observer: c_void_p) -> None:
+            function = "adanet_model_explain_table"
+            _call(function, self, table, text, observer, memory.out, byref(rows))
+
+        _observe(call, None)
+        return memory.copy(np.float64, rows.value, 1 + inputs)
+
+    def effect(self, table: Table, column: str, options: Json) -> Any:
+        answer, text = _Memory(), _json_text(options)
+
+        def call(observer: c_void_p) -> None:
+            _call("adanet_model_effect", self, table, column.encode(), text, observer, answer.out)
+
+        _observe(call, None)
+        return answer.json()
+
 
 class Record(NamedTuple):
     """What a run holds beside its model."""

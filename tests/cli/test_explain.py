@@ -171,7 +171,9 @@ class Directions(Explaining):
         for column, values in sweeps.items():
             rows = [row | {column: value} for row in self.rows[:25] for value in values]
             outputs = self.predict(rows, output, run)
-            moves = [b - a for i, (a, b) in enumerate(itertools.pairwise(outputs), 1) if i % len(values)]
+            moves = [
+                b - a for i, (a, b) in enumerate(itertools.pairwise(outputs), 1) if i % len(values)
+            ]
             count += sum(move < 0 for move in moves)
             self.assertTrue(column == "flag" or max(moves) > 0)
         return count
@@ -183,7 +185,10 @@ class Directions(Explaining):
             {"forest": FOREST | {"growth": "leafwise"}, "target_transform": "log"},
             {"forest": {"method": "bagging", "trees": 5}},
             {"inputs": curves, "input_gain": True, "hidden_units": [8, 8], "weight_averaging": 0.1},
-            {"inputs": [{"type": "numeric", "squash": False}, {"type": "derived"}], "fit": "residual"},
+            {
+                "inputs": [{"type": "numeric", "squash": False}, {"type": "derived"}],
+                "fit": "residual",
+            },
         ]
         for kind in kinds:
             with self.subTest(kind):
@@ -208,7 +213,10 @@ class Directions(Explaining):
             ([*self.BOUND, "--preset", "classic"], "ensembler"),
             ([*self.BOUND, *pool(NETWORK | {"activation": "silu"})], "'dnn': layer 'hidden_1'"),
             ([*self.BOUND, *pool({"name": "n", "layers": [{"type": "layer_norm"}]})], "layer_norm"),
-            ([*self.BOUND, *pool(NETWORK | {"inputs": [{"type": "periodic", "columns": "up"}]})], "'up'"),
+            (
+                [*self.BOUND, *pool(NETWORK | {"inputs": [{"type": "periodic", "columns": "up"}]})],
+                "'up'",
+            ),
         ]:
             self.assert_refused([*start, *words], 2, phrase)
         words = "search", IRIS, "-t", "species", "-o", "run", "--increasing", "petal_width"

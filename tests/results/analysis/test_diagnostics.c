@@ -14,8 +14,14 @@
 enum { ROWS = 1000, HALF = ROWS / 2, FEATURES = 3, MANY_LABELS = 30 };
 
 /* The two features of "date" cancel, so it matters only if they are shuffled apart. */
-static struct input_column inputs[] = {{.name = "date", .type = COLUMN_DATETIME},
-                                       {.name = "signal", .type = COLUMN_NUMERIC}};
+static struct input_column inputs[] = {
+    {.name = "date", .type = COLUMN_DATETIME, .number_count = 2, .category = -1},
+    {.name = "signal",
+     .type = COLUMN_NUMERIC,
+     .first_number = 2,
+     .number_count = 1,
+     .category = -1},
+};
 static const float knots[] = {0};
 static struct number_feature features[FEATURES] = {
     {.name = "date.up", .input = 0, .scale = 1, .knots = knots, .knot_count = 1},
@@ -243,10 +249,13 @@ static void importance_keeps_to_its_work_and_time(void **unused)
     assert_says(scene, "'rows':1000,'repeats':1,'inputs':2,'measured':2,'loss':0,");
     /* Only the column that is in doubt gets more than the first block. */
     assert_says(scene, "'rows':1000},{'name':'date','increase':0,'error':0,'rows':400}");
-    scene->request.max_flops = 250 * ROW_FLOPS;
+    /* Rather than leave a column out, it takes up to ten times the work. */
+    scene->request.max_flops = 30 * ROW_FLOPS;
+    assert_says(scene, "'repeats':1,'inputs':2,'measured':2,");
+    scene->request.max_flops = 25 * ROW_FLOPS;
     assert_says(scene, "'repeats':1,'inputs':2,'measured':1,");
 
-    static const double shortages[][2] = {{150 * ROW_FLOPS, INFINITY}, {INFINITY, 0}};
+    static const double shortages[][2] = {{15 * ROW_FLOPS, INFINITY}, {INFINITY, 0}};
     for (size_t i = 0; i < COUNT_OF(shortages); i++) {
         scene->request.max_flops = shortages[i][0];
         struct halt halt = halt_for(NULL);

@@ -47,7 +47,7 @@ static void test_the_model_fits_max_model_bytes(void **state)
     (void)state;
     assert_ok(try_search((struct attempt){.run = "size"}, "'max_flops': 1e9"));
     double unlimited = summary_number("model_bytes");
-    const double limits[] = {unlimited / 2, 15000}; /* the least possible is about 11,000 */
+    const double limits[] = {unlimited / 2, 16500}; /* the least possible is about 12,500 */
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         assert_true(limits[i] < unlimited);
         assert_ok(try_search((struct attempt){.run = "size"},
