@@ -98,9 +98,14 @@ static double deadline_before(const struct budget *budget, double seconds)
            1.5 * seconds;
 }
 
+double budget_training_deadline(const struct budget *budget)
+{
+    return deadline_before(budget, budget->reserve.finish_seconds);
+}
+
 static double training_seconds_left(const struct budget *budget)
 {
-    return deadline_before(budget, budget->reserve.finish_seconds) - clock_seconds();
+    return budget_training_deadline(budget) - clock_seconds();
 }
 
 double budget_solving_deadline(const struct budget *budget)

@@ -47,7 +47,8 @@ bool budget_is_spent(struct budget *budget);
 /* Likewise for the time limit alone, leaving time to finish the iteration and the search. */
 bool budget_is_out_of_time(struct budget *budget);
 
-/* When the solver must stop, for its candidates to be scored and the search to conclude in time. */
+/* When training must stop, and when the solver must, for the search to conclude in time. */
+double budget_training_deadline(const struct budget *budget);
 double budget_solving_deadline(const struct budget *budget);
 
 struct allowance budget_allowance(const struct budget *budget);

@@ -110,6 +110,10 @@ static adanet_status train_round(struct trainer *trainer, adanet_error *err)
     double limit = trainer->settings->time_limit;
     double seconds = limit > 0 ? fmin(ROUND_SECONDS, limit / 100) : ROUND_SECONDS;
     double end = clock_seconds() + seconds;
+    /* Until a task has taken a step, giving one up would leave no model at all. */
+    struct iteration *iteration = trainer->iteration;
+    if (progress_has_leader(iteration->progress) || iteration_work(iteration).flops > 0)
+        iteration->halt.deadline = budget_training_deadline(trainer->budget);
     do {
         int64_t most = steps_to_checkpoint(trainer), steps = 0;
         TRY(trainer->lockstep ? lockstep_advance(trainer->lockstep, most, &steps, err)

@@ -92,7 +92,7 @@ static int select_pass(struct screen *screen, struct contender_list list, struct
 {
     size_t count = 0;
     for (size_t i = 0; i < list.count; i++) {
-        if (i % TESTS_PER_POLL == 0 && halt_is_cancelled(screen->data->halt))
+        if (i % TESTS_PER_POLL == 0 && halt_is_due(screen->data->halt))
             return placed;
         struct contender *contender = &list.items[i];
         if (contender->place > 0)
@@ -206,5 +206,7 @@ adanet_status derived_screen(const struct fold_data *data, float *parameters, ad
     float_mode_restore(mode);
     bool failed = screen.arena.failed;
     arena_free(&screen.arena);
-    return failed ? fail_memory(err) : halt_check(data->halt, err);
+    if (failed)
+        return fail_memory(err);
+    return halt_is_due(data->halt) ? fail_interrupted(err) : ADANET_OK;
 }

@@ -167,18 +167,25 @@ static int always(void *context)
     return 1;
 }
 
-static void test_a_cancelled_screen_chooses_nothing(void **state)
+static void assert_gives_up(struct halt *halt)
 {
-    (void)state;
     struct rig *rig = rig_new();
-    adanet_observer observer = {sizeof observer, .should_stop = always};
-    struct halt halt = halt_for(&observer);
-    rig->data.halt = &halt;
+    rig->data.halt = halt;
     assert_refused(derived_screen(&rig->data, rig->parameters, &test_error), ADANET_CANCELLED,
                    "interrupted");
     assert_int_equal(derived_column_at(&rig->derived, rig->parameters, 0).formula.kind,
                      FORMULA_NONE);
     free(rig);
+}
+
+static void test_a_cancelled_or_late_screen_chooses_nothing(void **state)
+{
+    (void)state;
+    adanet_observer observer = {sizeof observer, .should_stop = always};
+    struct halt cancelled = halt_for(&observer), late = halt_for(NULL);
+    late.deadline = -INFINITY;
+    assert_gives_up(&cancelled);
+    assert_gives_up(&late);
 }
 
 int main(void)
@@ -188,7 +195,7 @@ int main(void)
         cmocka_unit_test(test_held_out_rows_change_nothing),
         cmocka_unit_test(test_no_statistic_rests_on_one_owner),
         cmocka_unit_test(test_a_row_does_not_see_its_own_target),
-        cmocka_unit_test(test_a_cancelled_screen_chooses_nothing),
+        cmocka_unit_test(test_a_cancelled_or_late_screen_chooses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
