@@ -60,7 +60,7 @@ static void constant(const struct head *head, const struct target_column *column
 
 static void values(const struct head *head, const float *logits, float *out)
 {
-    float sorted[MAX_QUANTILES + 1];
+    float sorted[MAX_VALUES] = {0};
     for (int k = 0; k < head->logit_count; k++) {
         int at = k;
         for (; at > 0 && sorted[at - 1] > logits[k]; at--)

@@ -162,6 +162,8 @@ class ClusterTest(CommandCase):
         for count, config in [
             (2, auto),
             (3, APART | {"checkpoint_steps": 70, "threads": 2, "max_iterations": 3}),
+            (2, APART | {"quantiles": [0.1, 0.9]}),
+            (2, APART | {"loss": "poisson", "data": {"exposure": "size"}}),
             (2, LOCKSTEP | {"checkpoint_steps": 25, "ensemblers": [MATRIX]}),
             (3, LOCKSTEP | {"folds": 2, "generator": "linked", "max_iterations": 3}),
         ]:
