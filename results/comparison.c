@@ -101,12 +101,16 @@ static double total_of(const struct entrant *entrant, const char *key)
     return sum;
 }
 
-static struct standing standing_of(const struct entrant *entrant)
+static struct standing standing_of(const struct entrant *own, const struct entrant *rival)
 {
+    const char *metric = own->metric->name;
+    bool same_folds =
+        same_at(json_get(own->about, "identity"), json_get(rival->about, "identity"), "split");
     return (struct standing){
-        json_get(json_get(entrant->yardsticks, "slices"), entrant->metric->name),
-        json_number(json_get(entrant->about, "scoring"), "row_count", 0),
-        json_number(json_get(entrant->about, "summary"), "members", 1),
+        json_number(json_get(own->about, "scoring"), "row_count", 0),
+        json_number(json_get(own->about, "summary"), "members", 1),
+        json_get(json_get(own->yardsticks, "slices"), metric),
+        same_folds ? json_get(json_get(own->yardsticks, "folds"), metric) : NULL,
     };
 }
 
@@ -124,7 +128,8 @@ static void describe(const struct contest *contest, const struct entrant *own,
     json_add_text(row, "metric", metric);
     json_add_number(row, "held_out", own->score);
     json_add_number(row, "test", json_number(json_get(summary, "test"), metric, NAN));
-    difference_describe(fabs(own->score - best->score), standing_of(own), standing_of(best), row);
+    difference_describe(fabs(own->score - best->score), standing_of(own, best),
+                        standing_of(best, own), row);
     json_add_number(row, "train_flops",
                     json_number(summary, "train_flops", total_of(own, "train_flops")));
     json_add_number(row, "seconds", total_of(own, "seconds"));

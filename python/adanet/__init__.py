@@ -3,17 +3,26 @@
 import importlib
 from typing import TYPE_CHECKING
 
-__all__ = ["AdaNetClassifier", "AdaNetRegressor", "AdaNetWarning", "__version__"]
+__all__ = [
+    "AdaNetClassifier",
+    "AdaNetRegressor",
+    "AdaNetWarning",
+    "__version__",
+    "compare",
+    "report",
+]
 
 if TYPE_CHECKING:
     from ._estimators import AdaNetClassifier, AdaNetRegressor
     from ._library import AdaNetWarning, __version__
+    from ._runs import compare, report
 else:
     # The command starts through this package, and must not wait for scikit-learn to load.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'adanet' has no attribute {name!r}")
-        module = "._library" if name in ("AdaNetWarning", "__version__") else "._estimators"
+        homes = {"AdaNetWarning": "._library", "__version__": "._library"}
+        module = (homes | {"compare": "._runs", "report": "._runs"}).get(name, "._estimators")
         return getattr(importlib.import_module(module, __name__), name)
 
     def __dir__() -> list[str]:

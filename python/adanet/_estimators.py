@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from ._display import Progress, ensemble_html
-from ._library import AnyPath, Json, Model, Numbers, Record, Results, search
+from ._library import AnyPath, Json, Model, Numbers, Record, Results, Table, search
 from ._tables import Features, Part, column, features_of, table_of
 
 Estimator = TypeVar("Estimator", bound="_AdaNet")
@@ -42,6 +43,8 @@ _PARAMETERS = """
         The time or size that a row's count is proportional to.
     quantiles : list of float, optional
         The levels for `predict_quantiles`. `predict` then gives the median.
+    cost : two floats, optional
+        What a false positive and a false negative cost. They set the threshold of `predict`.
     folds : int, optional
         How many networks each member has, each holding out other rows.
     categorical, numeric, ignore : list of column names or positions, optional
@@ -135,6 +138,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         loss: str | None = None,
         exposure: str | int | None = None,
         quantiles: Sequence[float] | None = None,
+        cost: Sequence[float] | None = None,
         folds: int | None = None,
         categorical: Columns = None,
         numeric: Columns = None,
@@ -159,6 +163,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         self.loss = loss
         self.exposure = exposure
         self.quantiles = quantiles
+        self.cost = cost
         self.folds = folds
         self.categorical = categorical
         self.numeric = numeric
@@ -221,7 +226,16 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31 - 1)
-        same = ("preset", "time_limit", "max_iterations", "metric", "loss", "folds", "device")
+        same = (
+            "preset",
+            "time_limit",
+            "max_iterations",
+            "metric",
+            "loss",
+            "cost",
+            "folds",
+            "device",
+        )
         config = self.config or {}
         return {
             **config,
@@ -321,14 +335,17 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
             warnings.warn(
                 f"X does not have valid feature names, but {type(self).__name__} was fitted with "
                 "feature names; its columns are taken to be in the same order",
-                stacklevel=4,
+                stacklevel=5,
             )
         return self._names
 
+    def _table(self, X: Any) -> Table:
+        features = features_of(X)
+        return table_of(features.shape[0], features.parts, self._names_for(features))
+
     def _outputs(self, X: Any, interval: float | None = None) -> Numbers:
         check_is_fitted(self)
-        features = features_of(X)
-        table = table_of(features.shape[0], features.parts, self._names_for(features))
+        table = self._table(X)
         options = _given({"threads": self._threads(), "interval": interval})
         bounds = 0 if interval is None else 2 * len(self._description["targets"])
         return self._model.predict(table, options, bounds)
@@ -336,8 +353,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
     # ---- Explaining ----
 
     def _ask(self, method: Callable[..., Any], X: Any, subject: int | str, **options: Any) -> Any:
-        features = features_of(X)
-        table = table_of(features.shape[0], features.parts, self._names_for(features))
+        table = self._table(X)
         return method(table, subject, _given({"threads": self._threads(), **options}))
 
     def explain(self, X: Any, target: str | None = None, walks: int | None = None) -> pd.DataFrame:
@@ -371,6 +387,40 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         columns = pd.DataFrame(diagnostics["importance"]["columns"])[["name", "increase", "error"]]
         return columns.set_axis(["name", "importance", "standard_error"], axis=1)
 
+    def evaluate(
+        self,
+        X: Any,
+        y: Any,
+        by: str | ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Any:
+        """Every metric by name. With `by`, a column's name or a value for each row, a frame of
+        those for each segment. `sample_weight` counts if the model was fitted with weights."""
+        check_is_fitted(self)
+        features = features_of(X)
+        names = list(self._names_for(features))
+        parts = features.parts + self._encode_targets([values for _, values in _target_columns(y)])
+        names += [target["name"] for target in self._description["targets"]]
+        if sample_weight is not None:
+            weights = [c["name"] for c in self._description["columns"] if c["role"] == "weight"]
+            if not weights:
+                raise ValueError("sample_weight needs a model that was fitted with weights")
+            names += weights
+            parts.append(column(np.asarray(sample_weight, dtype=float)))
+        if by is not None and not isinstance(by, str):
+            parts.append(column(by))
+            names.append(by := _unused_name("segment", names))
+        table = table_of(features.shape[0], parts, names)
+        scores = self._model.evaluate(table, _given({"threads": self._threads(), "by": by}))
+        if by is None:
+            return scores
+        return (
+            pd.DataFrame(scores["segments"])
+            .drop(columns="constant")
+            .set_index("value")
+            .rename_axis(by)
+        )
+
     # ---- Results ----
 
     def leaderboard(self, subnetworks: bool = False) -> pd.DataFrame:
@@ -399,10 +449,23 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         self._model.save(path)
 
-    def export(self, path: AnyPath, format: str = "onnx") -> Json:
-        """Writes the model as "onnx" or "c", and tells what those files leave to their caller."""
+    def export(
+        self,
+        path: AnyPath,
+        format: str = "onnx",
+        *,
+        threshold: float | None = None,
+        verify: Any = None,
+    ) -> Json:
+        """Writes the model as "onnx" or "c", and tells what those files leave to their caller.
+
+        With a table as `verify`, it writes only if the export predicts that as the model does.
+        """
         check_is_fitted(self)
-        return self._model.export(path, format)
+        table = None if verify is None else self._table(verify)
+        options = {"threshold": threshold, "runner": sys.executable if format == "onnx" else None}
+        report: Json = self._model.export(path, format, _given(options), table)
+        return report
 
     @classmethod
     def load(cls: type[Estimator], path: AnyPath) -> Estimator:

@@ -207,9 +207,20 @@ class Model(_Handle):
     def save(self, path: AnyPath) -> None:
         _call("adanet_model_save", self, os.fsencode(path))
 
-    def export(self, path: AnyPath, kind: str) -> Json:
-        report: Json = _ask("adanet_model_export", self, kind.encode(), None, os.fsencode(path))
-        return report
+    def _answer(self, function: str, *arguments: object) -> Any:
+        """For a function that ends with an observer and its JSON."""
+        memory = _Memory()
+        _observe(lambda observer: _call(function, self, *arguments, observer, memory.out), None)
+        return memory.json()
+
+    def export(self, path: AnyPath, kind: str, options: Json, table: Table | None) -> Any:
+        arguments = kind.encode(), _json_text(options), os.fsencode(path)
+        if table is not None:
+            return self._answer("adanet_model_export_verified", *arguments, table)
+        return _ask("adanet_model_export", self, *arguments)
+
+    def evaluate(self, table: Table, options: Json) -> Any:
+        return self._answer("adanet_model_evaluate", table, _json_text(options))
 
     def describe(self) -> Json:
         description: Json = _ask("adanet_model_describe", self)
@@ -240,13 +251,7 @@ class Model(_Handle):
         return memory.copy(np.float64, rows.value, 1 + inputs)
 
     def effect(self, table: Table, column: str, options: Json) -> Any:
-        answer, text = _Memory(), _json_text(options)
-
-        def call(observer: c_void_p) -> None:
-            _call("adanet_model_effect", self, table, column.encode(), text, observer, answer.out)
-
-        _observe(call, None)
-        return answer.json()
+        return self._answer("adanet_model_effect", table, column.encode(), _json_text(options))
 
 
 class Record(NamedTuple):
@@ -272,6 +277,19 @@ class Results(_Handle):
             _ask("adanet_results_leaderboard", self, None),
             _ask("adanet_results_leaderboard", self, _json_text({"subnetworks": True})),
         )
+
+
+def _handles(runs: list[Results]) -> tuple[object, c_size_t]:
+    return (c_void_p * len(runs))(*(run._as_parameter_ for run in runs)), c_size_t(len(runs))
+
+
+def compare_runs(runs: list[Results], options: Json) -> list[Json]:
+    rows: list[Json] = _ask("adanet_results_compare", *_handles(runs), _json_text(options))
+    return rows
+
+
+def report_runs(runs: list[Results], path: AnyPath) -> None:
+    _call("adanet_results_report_runs", *_handles(runs), os.fsencode(path))
 
 
 class _SearchOptions(ctypes.Structure):

@@ -13,7 +13,7 @@ _RENAMED = {
     "time-limit": "time_limit",
     "overwrite": "overwrite=True",
 }
-_SAME = ("categorical", "device", "folds", "ignore", "metric", "missing", "numeric", "time")
+_SAME = ("categorical", "cost", "device", "folds", "ignore", "metric", "missing", "numeric", "time")
 _DATA_KEYS = ("date-order", "decimal", "positive", "task")
 
 # Quoted text is the user's own, and stays as it is.

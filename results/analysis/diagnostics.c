@@ -12,6 +12,7 @@ enum {
     MAX_CURVES = 6,
     MAX_CURVE_ROWS = 50000,
     ROC_STEPS = 200,
+    GAIN_STEPS = 100,
     VALUE_GROUPS = 12,
     MIN_GROUP_ROWS = 10,
     RESIDUAL_BINS = 40,
@@ -246,6 +247,28 @@ static void add_point(cJSON *points, double x, double y)
     json_add_float(point, NULL, (float)y);
 }
 
+/* For cuts through the sorted outcomes, from the top: the threshold, the share of rows above it,
+ * and the share of the label's rows among those. Several rows lie between any two cuts. */
+static void add_gains(const struct outcome *outcomes, size_t count, struct outcome all, cJSON *list)
+{
+    double taken = 0, found = 0, last_taken = 0, last_threshold = 1;
+    for (size_t i = count, last = count; i-- > 0;) {
+        taken += outcomes[i].weight / all.weight;
+        found += outcomes[i].weight * outcomes[i].actual / (all.weight * all.actual);
+        double above = outcomes[i].predicted, below = i ? outcomes[i - 1].predicted : 0;
+        bool is_far = fmax(taken - last_taken, last_threshold - below) * GAIN_STEPS >= 1;
+        if (i > 0 && !(is_far && below < above && MIN(last - i, i) >= MIN_GROUP_ROWS))
+            continue;
+        last = i;
+        last_taken = taken;
+        last_threshold = i ? point_between(below, above) : 0;
+        cJSON *point = json_add_list(list, NULL);
+        json_add_float(point, NULL, (float)last_threshold);
+        json_add_float(point, NULL, (float)taken);
+        json_add_float(point, NULL, (float)found);
+    }
+}
+
 /* One label against the rest: points of the exact curve, at even distances along it. */
 static void add_roc(const struct subject *subject, int label, cJSON *curves)
 {
@@ -274,6 +297,8 @@ static void add_roc(const struct subject *subject, int label, cJSON *curves)
         }
     }
     add_point(points, 1, 1);
+    json_add_float(curve, "rate", (float)all.actual);
+    add_gains(outcomes, subject->count, all, json_add_list(curve, "gains"));
 }
 
 static adanet_status describe_classes(const struct subject *subject, cJSON *object,

@@ -9,7 +9,7 @@ struct diagnostics_request {
     struct labels labels;
 };
 
-/* Per target a confusion matrix, ROC and calibration curves, or residuals. Its size is bounded, and
- * it holds no input values. */
+/* Per target a confusion matrix, ROC, gains and calibration curves, or residuals. Its size is
+ * bounded, and it holds no input values. */
 adanet_status diagnostics_compute(const struct diagnostics_request *request, cJSON **out,
                                   adanet_error *err);

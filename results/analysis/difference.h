@@ -5,8 +5,9 @@
 
 /* What the noise in a model's score depends on. */
 struct standing {
-    const cJSON *slices; /* a list of its scores on them; may be NULL */
     double rows, members;
+    const cJSON *slices; /* a list of its scores on them; may be NULL */
+    const cJSON *folds;  /* likewise, but only where both models have the same folds */
 };
 
 /* Adds "difference"; its "standard_error"; and "distinct", whether it is outside the 95% interval.

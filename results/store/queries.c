@@ -160,8 +160,8 @@ static adanet_status query_standing(struct database *db, const char *name, cJSON
 
 static struct standing standing_of(const cJSON *object)
 {
-    return (struct standing){json_get(object, "slices"), json_number(object, "rows", 0),
-                             json_number(object, "members", 1)};
+    return (struct standing){json_number(object, "rows", 0), json_number(object, "members", 1),
+                             .slices = json_get(object, "slices")};
 }
 
 /* How much worse than the model each row is, and whether that is more than chance. */

@@ -43,6 +43,6 @@ adanet_status yardsticks_measure(const struct problem *problem, const struct mod
 {
     struct predictions predictions = predictions_of(problem, sample, logits, model->thresholds);
     add_hash(object, "rows", slices_identity(problem, sample));
-    TRY(slices_score_all(problem, sample, &predictions, json_add_object(object, "slices"), err));
+    TRY(slices_score_all(problem, sample, &predictions, object, err));
     return time_predictions(problem, model, deadline, object, err);
 }

@@ -87,15 +87,14 @@ adanet_status slices_score(const struct problem *problem, const struct sample *s
     return ADANET_OK;
 }
 
-adanet_status slices_score_all(const struct problem *problem, const struct sample *sample,
-                               const struct predictions *predictions, cJSON *object,
+/* NULL `parts` are a lack of memory. */
+static adanet_status add_lists(const struct predictions *predictions,
+                               const struct predictions *parts, int count, cJSON *object,
                                adanet_error *err)
 {
-    SCOPED(arena_free) struct arena arena = {0};
-    const struct predictions *parts = slice(problem, sample, predictions, &arena);
     if (!parts)
         return fail_memory(err);
-    for (int i = 0; i < SLICE_COUNT; i++) {
+    for (int i = 0; i < count; i++) {
         OWNED(cJSON_Delete) cJSON *scores = cJSON_CreateObject();
         TRY(metrics_compute_all(&parts[i], scores, err));
         for (const cJSON *score = scores->child; score; score = score->next) {
@@ -109,6 +108,25 @@ adanet_status slices_score_all(const struct problem *problem, const struct sampl
         }
     }
     return ADANET_OK;
+}
+
+adanet_status slices_score_all(const struct problem *problem, const struct sample *sample,
+                               const struct predictions *predictions, cJSON *object,
+                               adanet_error *err)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    TRY(add_lists(predictions, slice(problem, sample, predictions, &arena), SLICE_COUNT,
+                  json_add_object(object, "slices"), err));
+    arena_free(&arena);
+    uint32_t *folds = ARENA_NEW(&arena, uint32_t, sample->labels.count), *next = folds;
+    if (!folds)
+        return fail_memory(err);
+    for (int part = 0; part < sample->part_count; part++)
+        for (size_t i = 0; i < sample->parts[part].rows.count; i++)
+            *next++ = (uint32_t)part;
+    return add_lists(predictions,
+                     segments_split(predictions, folds, (size_t)sample->part_count, &arena),
+                     sample->part_count, json_add_object(object, "folds"), err);
 }
 
 uint64_t slices_identity(const struct problem *problem, const struct sample *sample)

@@ -11,7 +11,7 @@ adanet_status slices_score(const struct problem *problem, const struct sample *s
                            const struct predictions *predictions, const struct metric *metric,
                            double out[SLICE_COUNT], adanet_error *err);
 
-/* Adds a list of those for every metric that applies. */
+/* Adds "slices", with such a list for every metric that applies, and "folds" likewise. */
 adanet_status slices_score_all(const struct problem *problem, const struct sample *sample,
                                const struct predictions *predictions, cJSON *object,
                                adanet_error *err);

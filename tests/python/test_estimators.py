@@ -1,6 +1,7 @@
 """Labels, results, messages, and how a fit behaves in its process."""
 
 import contextlib
+import importlib.util
 import io
 import os
 import pickle
@@ -9,6 +10,7 @@ import sys
 import threading
 import unittest
 import warnings
+from pathlib import Path
 from unittest import mock
 
 from support import QUICK, SMALL, Case
@@ -23,7 +25,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 from traitlets.config import Config
 
-from adanet import AdaNetClassifier, AdaNetRegressor, AdaNetWarning
+from adanet import AdaNetClassifier, AdaNetRegressor, AdaNetWarning, compare, report
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=["a", "b", "y"])
 THIRDS = np.digitize(X.a, [-0.8, 0.3])
@@ -197,6 +199,31 @@ class Process(Case):
         references = sys.getrefcount(array)
         AdaNetClassifier(**QUICK).fit(array, THIRDS).predict(array)
         self.assertEqual(sys.getrefcount(array), references)
+
+
+class Decisions(Case):
+    def test_costs_segments_and_a_verified_export(self):
+        sold = X.a + np.random.default_rng(1).normal(size=len(X)) > 0
+        model = AdaNetClassifier(cost=(1, 4), **QUICK).fit(X, sold)
+        decisions = model.predict(X)
+        assert_array_equal(decisions, model.predict_proba(X)[:, 1] > 0.2)
+        costs = pd.Series(1.0 * (decisions & ~sold) + 4.0 * (~decisions & sold))
+        self.assertAlmostEqual(model.evaluate(X, sold)["cost"], costs.mean())
+        assert_allclose(model.evaluate(X, sold, by=THIRDS)["cost"], costs.groupby(THIRDS).mean())
+        for kind in ("c", "onnx") if importlib.util.find_spec("onnxruntime") else ("c",):
+            exported = model.export("model", kind, threshold=0.7, verify=X)
+            self.assertEqual(exported["verified"]["rows"], len(X))
+
+    def test_runs_are_compared_and_reported(self):
+        whole = AdaNetClassifier(run="whole", **QUICK).fit(X, THIRDS)
+        AdaNetClassifier(run="less", ignore="a", **QUICK).fit(X, THIRDS)
+        rows = compare("less", whole, metric="accuracy")
+        self.assertEqual(
+            rows[["run", "distinct"]].values.tolist(), [["whole", False], ["less", True]]
+        )
+        report("less", whole, path="both.html")
+        self.assertIn('"other_runs":[{"run":"whole"', Path("both.html").read_text())
+        self.assertRaisesRegex(ValueError, "run=", compare, AdaNetClassifier())
 
 
 if __name__ == "__main__":

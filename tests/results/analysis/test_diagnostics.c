@@ -119,7 +119,8 @@ static void a_binary_target_follows_its_threshold_and_weights(void **unused)
         scene->weights[i] = 1 + scene->targets[i];
     }
     assert_says(scene, "'labels':['no','yes'],'confusion':[[400,100],[100,400]]");
-    assert_says(scene, "'roc':[{'label':'yes','points':[[0,0],[0.2,0.8],[1,1]]}]");
+    assert_says(scene, "'roc':[{'label':'yes','points':[[0,0],[0.2,0.8],[1,1]],'rate':0.5,");
+    assert_says(scene, "'gains':[[0.6767767,0.5,0.8],[0,1,1]]");
     assert_says(scene, "'calibration':[{'rows':500,'predicted':0.5,'actual':0.2},"
                        "{'rows':500,'predicted':1,'actual':0.8}]");
 
@@ -146,7 +147,7 @@ static void rare_labels_share_a_row_of_the_matrix(void **unused)
     assert_says(scene, "'labels':['L10','L11',");
     assert_says(scene, "'L29'],'confusion':[[49,0,");
     assert_says(scene, ",0,50,0],[0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,10]]");
-    assert_says(scene, "{'label':'L20','points':[[0,0],[0,1],[1,1]]}");
+    assert_says(scene, "{'label':'L20','points':[[0,0],[0,1],[1,1]],");
     scene_free(scene);
 }
 

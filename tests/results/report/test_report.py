@@ -93,6 +93,35 @@ class Report(unittest.TestCase):
         self.assertGreater(len(set(sizes)), 1)
         self.assertEqual(sizes, sorted(sizes))
 
+    def test_it_opens_with_quality_drivers_and_decisions(self):
+        self.search(lambda x: "yes" if x > 0.5 else "no", "--preset", "classic", "--cost", "1,4")
+        self.show(width=360)
+        self.assert_fits_the_window()
+        self.assertEqual(self.browser.texts("nav a")[:3], ["Quality", "Drivers", "Decisions"])
+        self.assertEqual(self.browser.texts("#quality .note")[0], "Cost per decision")
+        self.assertIn("Rises as this grows.", self.browser.texts("#drivers .note")[:3])
+        self.assert_charts("Gains", "Lift", "Cost against threshold")
+        cost = self.browser.texts("#quality strong")[0]
+        sentence = f"The model's threshold of 0.20 costs {cost} a row."
+        self.assertIn(sentence, self.browser.texts("#decisions p"))
+        self.browser.evaluate("""{
+            const alarm = document.querySelector("#decisions input");
+            alarm.value = 12;
+            alarm.dispatchEvent(new Event("input"));
+        }""")
+        self.assertIn("call for 0.75: --cost 12,4", " ".join(self.browser.texts("#decisions p")))
+
+    def test_several_runs_are_compared(self):
+        runs = [self.scratch / name for name in ("<b>short", "long")]
+        for self.run_path, steps in zip(runs, (1, 150), strict=True):
+            self.search(lambda x: 100 * x, "--preset=classic", f"--set=max_iteration_steps={steps}")
+        subprocess.run([ADANET, "report", *runs, "-o", self.page, "--quiet"], check=True)
+        self.assertNotIn(str(self.scratch), self.page.read_text())
+        self.browser.open(self.page)
+        self.assertEqual(self.browser.texts("#comparison a"), ["long", "<b>short"])
+        self.assertEqual(self.browser.texts("#comparison .chip"), ["best", "worse"])
+        self.assertEqual(self.browser.texts("#quality h2"), ["How good long is"])
+
     def test_derived_columns_are_named(self):
         spec = {"inputs": [{"type": "derived", "keep": 2}], "forest": {"trees": 9}}
         generator = json.dumps({"name": "pool", "candidates": [spec]})
