@@ -23,6 +23,7 @@
 #define ADANET_ADANET_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -92,6 +93,12 @@ ADANET_API adanet_status adanet_table_add_numbers(adanet_table *table, const cha
                                                   const double *values, adanet_error *err);
 ADANET_API adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
                                                 const char *const *values, adanet_error *err);
+
+/* Copies a matrix in compressed sparse row form into one column of the type `sparse`. Row r has the
+ * `indices` and `values` from starts[r] up to starts[r + 1]. */
+ADANET_API adanet_status adanet_table_add_sparse(adanet_table *table, const char *name,
+                                                 const int64_t *starts, const int64_t *indices,
+                                                 const double *values, adanet_error *err);
 
 /* The structs of Arrow's C data interface, which any Arrow library defines. */
 struct ArrowSchema;
@@ -330,6 +337,12 @@ typedef struct adanet_value {
     const char *text;
     double number;
 } adanet_value;
+
+/* What an ONNX export takes for the text or sparse column `name`: for `rows` texts, two matrices of
+ * `rows` x `width`, padded with zeros. Release both with adanet_free(). */
+ADANET_API adanet_status adanet_model_hash(const adanet_model *model, const char *name,
+                                           const char *const *texts, size_t rows, int64_t **indices,
+                                           float **values, size_t *width, adanet_error *err);
 
 /* One thread's working memory. Any number may share a model, which must outlive them. */
 typedef struct adanet_predictor adanet_predictor;

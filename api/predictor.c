@@ -78,16 +78,9 @@ adanet_status adanet_predictor_new(const adanet_model *model, const char *option
     size_t rows = MODEL_BLOCK_ROWS;
     TRY(output_layout_new(&predictor->view.model, (struct output_style){0}, arena,
                           &predictor->outputs, err));
-    predictor->block = (struct rows){
-        .number_count = encoder->number_count,
-        .category_count = encoder->category_count,
-        .numbers = ARENA_NEW(arena, float, rows * encoder->number_count),
-        .codes = ARENA_NEW(arena, uint32_t, rows * encoder->category_count),
-    };
-    if (encoder->given_count > encoder->input_count)
-        predictor->block.frames = ARENA_NEW(arena, struct row_frame, rows);
+    predictor->block = encoder_empty_rows(encoder, false);
     predictor->logits = ARENA_NEW(arena, float, rows * model->objective->logit_count);
-    if (arena->failed)
+    if (arena->failed || !rows_reserve(&predictor->block, rows, false))
         return fail_memory(err);
     TRY(model_runner_new(&predictor->view.model, &predictor->runner, err));
     *out = TAKE(predictor);
@@ -135,6 +128,7 @@ void adanet_predictor_free(adanet_predictor *predictor)
         return;
     model_runner_free(predictor->runner);
     model_view_free(&predictor->view);
+    rows_free(&predictor->block);
     arena_free(&predictor->arena);
     free(predictor);
 }

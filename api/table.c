@@ -132,6 +132,31 @@ adanet_status adanet_table_add_texts(adanet_table *table, const char *name,
     return add_column(table, (struct memory_column){name, .texts = texts}, err);
 }
 
+adanet_status adanet_table_add_sparse(adanet_table *table, const char *name, const int64_t *starts,
+                                      const int64_t *indices, const double *values,
+                                      adanet_error *err)
+{
+    USE_C_LOCALE;
+    TRY(begin_copy(table, name, starts, err));
+    const char **texts = ARENA_NEW(&table->arena, const char *, table->rows);
+    SCOPED(buffer_free) struct buffer text = {0};
+    for (size_t row = 0; row < table->rows && !table->arena.failed; row++) {
+        if (starts[row] < 0 || starts[row + 1] < starts[row] ||
+            (starts[row + 1] > starts[row] && (!indices || !values)))
+            return fail(err, ADANET_ERR_USAGE,
+                        "column '%s' needs indices, values, and starts that never fall", name);
+        text.size = 0;
+        for (int64_t i = starts[row]; i < starts[row + 1]; i++)
+            if (!isnan(values[i]))
+                buffer_printf(&text, "%lld:%.9g ", (long long)indices[i], values[i]);
+        table->arena.failed |= text.failed;
+        texts[row] = text.size > 0 && !text.failed ? arena_text(&table->arena, text.data) : "";
+    }
+    if (table->arena.failed)
+        return fail_memory(err);
+    return add_column(table, (struct memory_column){name, .texts = texts, .is_sparse = true}, err);
+}
+
 static adanet_status add_arrow_columns(adanet_table *table, const struct arrow_batches *batches,
                                        adanet_error *err)
 {

@@ -35,6 +35,7 @@ const struct flag column_flags[] = {
     {FLAG("ignore", LIST, "COLUMNS", "ignore"),
      .help = "columns to leave out, between commas (write \\, for a comma in a name)"},
     {FLAG("categorical", LIST, "COLUMNS", "categorical"), .help = "columns to read as categories"},
+    {FLAG("text", LIST, "COLUMNS", "text"), .help = "columns to read as free text"},
     {FLAG("numeric", LIST, "COLUMNS", "numeric"), .help = "columns to read as numbers"},
     {0},
 };

@@ -3,6 +3,7 @@
  * so that the tests can run it without a GPU. */
 #include "gpu/kernels.h"
 
+#include "adanet/compute/bags.h"
 #include "adanet/compute/plain.h"
 #include "adanet/compute/plain_losses.h"
 
@@ -106,6 +107,24 @@ KERNEL(embed_gradient)
         row_of(table, level)[at.unit] = sum;
         if (at.unit == 0)
             floats_at(call, op->embed.used)[level] = 1;
+    }
+}
+
+KERNEL(bag)
+{
+    struct bag_reader reader = bags_at(call, op);
+    EACH (i, cell_count(call->row_count, 1, op->columns)) {
+        struct cell at = cell_of(i, 1, op->columns);
+        bag_value(op, call, &reader, at.row, at.unit);
+    }
+}
+
+KERNEL(bag_gradient)
+{
+    struct bag_reader reader = bags_at(call, op);
+    EACH (i, cell_count(BAG_THREADS, 1, op->columns)) {
+        struct cell at = cell_of(i, 1, op->columns);
+        bag_gradient_part(op, call, &reader, at.unit, (uint32_t)at.row, BAG_THREADS);
     }
 }
 
@@ -393,6 +412,8 @@ const struct gpu_kernels gpu_kernels = {
     ENTRY(indicate),
     ENTRY(embed),
     ENTRY(embed_gradient),
+    ENTRY(bag),
+    ENTRY(bag_gradient),
     ENTRY(running_sums),
     ENTRY(piecewise),
     ENTRY(piecewise_gradient),

@@ -17,6 +17,7 @@ struct cursor {
 enum {
     BLOCK_THREADS = 128,
     BIN_THREADS = 32, /* share the bins of one feature and unit */
+    BAG_THREADS = 32, /* share the rows of a bag's table, for one unit */
     MAX_CLIP_PARTS = 1024,
 };
 
@@ -50,7 +51,7 @@ PORTABLE size_t clip_parts(const struct op *op)
 /* Each takes a struct op and the cursors, and runs on a grid of any width, with a row of blocks for
  * each network. */
 struct gpu_kernels {
-    const void *pick, *indicate, *embed, *embed_gradient;
+    const void *pick, *indicate, *embed, *embed_gradient, *bag, *bag_gradient;
     const void *running_sums, *piecewise, *piecewise_gradient, *periodic, *periodic_gradient;
     const void *epilogue_product, *map, *column_sum, *normalize, *normalize_gradient;
     const void *pixels, *unfold, *gather_pulls, *epilogue_convolution, *fold;

@@ -171,6 +171,10 @@ static adanet_status run_op(const struct launch *launch, const struct op *op, ad
     case OP_EMBED_GRADIENT:
         return run(launch, kernels->embed_gradient, op, cells * op->embed.levels.feature_count,
                    err);
+    case OP_BAG:
+        return run(launch, kernels->bag, op, cells, err);
+    case OP_BAG_GRADIENT:
+        return run(launch, kernels->bag_gradient, op, BAG_THREADS * columns, err);
     case OP_RUNNING_SUMS:
         return run(launch, kernels->running_sums, op, columns * op->piecewise.feature_count, err);
     case OP_PIECEWISE:
@@ -217,6 +221,7 @@ static adanet_status run_op(const struct launch *launch, const struct op *op, ad
     case OP_UPDATE:
         return run(launch, kernels->update, op, op->update.count, err);
     case OP_UPDATE_LEVELS:
+    case OP_UPDATE_MARKED:
         return run(launch, kernels->update_levels, op, op->update.count / columns, err);
     case OP_AVERAGE:
         return run(launch, kernels->average, op, op->average.count, err);

@@ -28,6 +28,7 @@ struct recipe {
     enum transform_kind target_transform;
     double resample; /* train on a bootstrap sample of this share of the rows; 0 for none */
     bool prior_bias; /* start the logits at the best constant */
+    bool has_bags;   /* no key: the table has text or sparse columns, for default inputs to read */
 };
 
 extern const struct field recipe_fields[];

@@ -113,7 +113,8 @@ PORTABLE struct epilogue_view epilogue_at(const struct op_call *call,
         .activation = epilogue->activation,
     };
     if (bound.drops) {
-        bound.dropout = dropout_for(epilogue, call->key, call->step->number);
+        bound.dropout =
+            dropout_for(epilogue->dropout, epilogue->layer, call->key, call->step->number);
         bound.dropout.row_seed += (uint32_t)call->share.before;
     }
     return bound;

@@ -23,15 +23,15 @@ struct dropout {
     float scale; /* of the values kept */
 };
 
-PORTABLE struct dropout dropout_for(const struct epilogue *epilogue, uint64_t key, int64_t step)
+PORTABLE struct dropout dropout_for(float share, int layer, uint64_t key, int64_t step)
 {
-    uint64_t seeds = random_bits(random_bits(key, (uint64_t)step), (uint64_t)epilogue->layer);
-    double threshold = (double)epilogue->dropout * 0x1p32 + INT32_MIN;
+    uint64_t seeds = random_bits(random_bits(key, (uint64_t)step), (uint64_t)layer);
+    double threshold = (double)share * 0x1p32 + INT32_MIN;
     return (struct dropout){
         .row_seed = (uint32_t)seeds,
         .column_seed = (uint32_t)(seeds >> 32),
         .threshold = threshold < INT32_MAX ? (int32_t)threshold : INT32_MAX,
-        .scale = 1 / (1 - epilogue->dropout),
+        .scale = 1 / (1 - share),
     };
 }
 
@@ -72,9 +72,9 @@ PORTABLE float clip_factor(double squared_length, float limit)
  *   v = square_kept * v + square_added * g^2
  *   w = shrink * w - rate * m / (sqrt(v) + epsilon)     (no division without squares) */
 struct update_rule {
-    float clip, l1, coupled_decay;
+    float clip, l1, sign, coupled_decay;
     float momentum_kept, momentum_added, square_kept, square_added;
-    float shrink, rate, epsilon, sign;
+    float shrink, rate, epsilon;
 };
 
 PORTABLE float average_rate(const struct average_op *average, const struct training_step *step)

@@ -15,6 +15,7 @@ sources += files(
 # One source, built for each instruction set. The library picks among them at run time.
 simd_sources = files(
   'cpu/simd/convolution.c',
+  'cpu/simd/bags.c',
   'cpu/simd/epilogue.c',
   'cpu/simd/images.c',
   'cpu/simd/inputs.c',

@@ -94,6 +94,17 @@ struct embed_op {
     struct operand table, values, used;
 };
 
+/* Column features[i] of `bags.codes` holds bags, whose terms select the rows of `table` from
+ * starts[i] to starts[i + 1]. A term beyond those, or one dropped out, does not count.
+ *
+ * values = the sum of the terms' values times their rows. The gradient adds the other way, and sets
+ * each row's word of `used` to 1. */
+struct bag_op {
+    struct level_lookup bags;
+    struct operand terms, table, values, used;
+    float dropout;
+};
+
 enum { MAX_BINS = 256, EDGE_PADDING = 16 };
 
 /* Feature i has the bins from starts[i] to starts[i + 1], between the edges from
@@ -239,7 +250,8 @@ struct clip_op {
  * gradient  clip * gradients + l1 * sign(weights).
  *
  * OP_UPDATE_LEVELS sees them as one row per level, and changes only the rows marked as `used`,
- * which the batch must select. It then clears their marks and gradients. */
+ * which the batch must select. It then clears their marks and gradients. OP_UPDATE_MARKED has no
+ * `levels`, and looks at every mark, which is quicker where a batch selects very many. */
 struct update_op {
     struct operand weights, gradients, momenta, squares, clip, used;
     struct level_lookup levels;
@@ -262,6 +274,8 @@ enum op_kind {
     OP_INDICATE,
     OP_EMBED,
     OP_EMBED_GRADIENT,
+    OP_BAG,
+    OP_BAG_GRADIENT,
     OP_RUNNING_SUMS,
     OP_PIECEWISE,
     OP_PIECEWISE_GRADIENT,
@@ -285,6 +299,7 @@ enum op_kind {
     OP_CLIP,
     OP_UPDATE,
     OP_UPDATE_LEVELS,
+    OP_UPDATE_MARKED,
     OP_AVERAGE,
     OP_KIND_COUNT,
 };
@@ -296,6 +311,7 @@ struct op {
         struct pick_op pick;
         struct indicate_op indicate;
         struct embed_op embed;
+        struct bag_op bag;
         struct piecewise_op piecewise;
         struct periodic_op periodic;
         struct product_op product;

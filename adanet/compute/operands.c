@@ -23,6 +23,10 @@ int op_operands(struct op *op, struct operand *out[MAX_OPERANDS])
     case OP_EMBED:
     case OP_EMBED_GRADIENT:
         return LIST(LEVELS(op->embed.levels), &op->embed.table, &op->embed.values, &op->embed.used);
+    case OP_BAG:
+    case OP_BAG_GRADIENT:
+        return LIST(LEVELS(op->bag.bags), &op->bag.terms, &op->bag.table, &op->bag.values,
+                    &op->bag.used);
     case OP_RUNNING_SUMS:
     case OP_PIECEWISE:
     case OP_PIECEWISE_GRADIENT:
@@ -69,6 +73,7 @@ int op_operands(struct op *op, struct operand *out[MAX_OPERANDS])
         return LIST(&op->clip.gradients, &op->clip.out);
     case OP_UPDATE:
     case OP_UPDATE_LEVELS:
+    case OP_UPDATE_MARKED:
         return LIST(&op->update.weights, &op->update.gradients, &op->update.momenta,
                     &op->update.squares, &op->update.clip, &op->update.used,
                     LEVELS(op->update.levels));

@@ -155,9 +155,9 @@ static adanet_status append_scan(const struct scan_request *request, size_t most
         TRY(scan_next(scan, &batch, err));
         if (batch.rows.count == 0)
             break;
-        if (!rows_reserve(rows, rows->count + batch.rows.count, rows->weights != NULL))
+        if (!rows_reserve(rows, rows->count + batch.rows.count, rows->weights != NULL) ||
+            !rows_append(rows, &batch.rows))
             return fail_memory(err);
-        rows_append(rows, &batch.rows);
     }
     if (rows->weights)
         scan_weights(scan, rows->weights + first);
@@ -294,6 +294,22 @@ static adanet_status check_frames(const struct dataset_request *request,
     return ADANET_OK;
 }
 
+/* This waits for the groups and copies, as a term that only one of them has is not kept. */
+static adanet_status fit_bags(struct dataset *dataset, const char *name, adanet_error *err)
+{
+    struct encoder *encoder = dataset->encoder;
+    TRY(bags_fit(encoder->bags, &dataset->rows, dataset->groups, err));
+    bool has_any = false;
+    for (const struct input_column *input = encoder->inputs;
+         input < encoder->inputs + encoder->input_count; input++)
+        has_any |= !input_is_only_bag(input) || encoder->bags[input->bag].keys.count > 0;
+    if (!has_any)
+        return fail(err, ADANET_ERR_DATA,
+                    "%s has nothing to learn from: no word or index comes in two unrelated rows",
+                    name);
+    return ADANET_OK;
+}
+
 static adanet_status load(struct loading *loading, adanet_error *err)
 {
     const struct dataset_request *request = loading->request;
@@ -318,6 +334,7 @@ static adanet_status load(struct loading *loading, adanet_error *err)
     TRY(encode_training_rows(loading, err));
     leaks_warn(dataset, request->observer);
     TRY(weigh_rows(loading, err));
+    TRY(fit_bags(dataset, survey->source.name, err));
     if (request->test && table_can_be_read_again(request->test))
         TRY(check_test_rows(request, dataset, err));
     if (request->valid)

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-const char *const column_type_names[] = {"numeric", "categorical", "datetime", "ignored", NULL};
+const char *const column_type_names[] = {"numeric", "categorical", "datetime", "text",
+                                         "sparse",  "ignored",     NULL};
 const char *const column_role_names[] = {"input",  "target", "offset", "scale", "exposure",
                                          "weight", "group",  "time",   "none",  NULL};
 
@@ -27,7 +28,7 @@ static void link_inputs(struct encoder *encoder)
         column->lexicon.takes_units = column->type == COLUMN_NUMERIC;
         if (column->role == ROLE_INPUT)
             encoder->inputs[encoder->input_count++] = (struct input_column){
-                .name = column->name, .type = column->type, .column = c, .category = -1};
+                .name = column->name, .type = column->type, .column = c, .category = -1, .bag = -1};
     }
     for (int n = 0; n < encoder->number_count; n++) {
         struct number_feature *number = &encoder->numbers[n];
@@ -39,6 +40,11 @@ static void link_inputs(struct encoder *encoder)
                            : arena_printf(&encoder->arena, "%s.%s", input->name,
                                           date_part_names[number->part]);
     }
+    for (int b = 0; b < encoder->bag_count; b++) {
+        struct input_column *input = &encoder->inputs[encoder->bags[b].input];
+        input->bag = b;
+        encoder->bags[b].name = input->name;
+    }
 }
 
 static void link_frames(struct encoder *encoder)
@@ -47,8 +53,11 @@ static void link_frames(struct encoder *encoder)
     for (int c = 0; c < encoder->column_count; c++) {
         const struct table_column *column = &encoder->columns[c];
         if (role_is_of_frame(column->role))
-            encoder->inputs[encoder->given_count++] = (struct input_column){
-                .name = column->name, .type = COLUMN_NUMERIC, .column = c, .category = -1};
+            encoder->inputs[encoder->given_count++] = (struct input_column){.name = column->name,
+                                                                            .type = COLUMN_NUMERIC,
+                                                                            .column = c,
+                                                                            .category = -1,
+                                                                            .bag = -1};
     }
     encoder->has_exposure = encoder_find_role(encoder, ROLE_EXPOSURE) >= 0;
 }
@@ -130,6 +139,7 @@ struct rows encoder_empty_rows(const struct encoder *encoder, bool with_targets)
 {
     return (struct rows){.number_count = encoder->number_count,
                          .category_count = encoder->category_count,
+                         .bag_count = encoder->bag_count,
                          .has_frames = encoder->given_count > encoder->input_count,
                          .pixel_words = image_words(encoder->image),
                          .target_count = with_targets ? encoder->target_count : 0};
@@ -141,6 +151,8 @@ void encoder_free(struct encoder *encoder)
         return;
     for (int c = 0; encoder->columns && c < encoder->column_count; c++)
         lexicon_free(&encoder->columns[c].lexicon);
+    for (int b = 0; b < encoder->bag_count; b++)
+        bag_free(&encoder->bags[b]);
     tally_free(&encoder->marks);
     arena_free(&encoder->arena);
     free(encoder);

@@ -11,8 +11,16 @@
 #include "adanet/data/encode/variants.h"
 #include "adanet/data/rows.h"
 #include "adanet/data/task_kind.h"
+#include "adanet/data/terms/vocabulary.h"
 
-enum column_type { COLUMN_NUMERIC, COLUMN_CATEGORICAL, COLUMN_DATETIME, COLUMN_IGNORED };
+enum column_type {
+    COLUMN_NUMERIC,
+    COLUMN_CATEGORICAL,
+    COLUMN_DATETIME,
+    COLUMN_TEXT,
+    COLUMN_SPARSE,
+    COLUMN_IGNORED
+};
 extern const char *const column_type_names[];
 
 enum column_role {
@@ -60,7 +68,13 @@ struct input_column {
     int column;                     /* position in the encoder's columns */
     int first_number, number_count; /* its run of the encoder's numbers */
     int category;                   /* position in the encoder's categories, or -1 */
+    int bag; /* the same in its bags. Repeated phrases are categorical, and have one too */
 };
+
+static inline bool input_is_only_bag(const struct input_column *input)
+{
+    return input->type == COLUMN_TEXT || input->type == COLUMN_SPARSE;
+}
 
 enum { MAX_KNOTS = 257 };
 
@@ -139,8 +153,9 @@ struct encoder {
     struct input_column *inputs; /* in file order */
     struct number_feature *numbers;
     struct category_feature *categories;
+    struct bag_feature *bags;
     struct target *targets;
-    int input_count, number_count, category_count, target_count;
+    int input_count, number_count, category_count, bag_count, target_count;
     /* After the inputs come the columns of the frames, which have no features. A caller gives a
      * value for each of both. */
     int given_count;

@@ -45,6 +45,8 @@ static void write_input(const struct encoder *encoder, const struct input_column
         write_number(&encoder->numbers[input->first_number + n], json_add_object(numbers, NULL));
     if (input->category >= 0)
         write_category(&encoder->categories[input->category], json_add_object(out, "category"));
+    if (input->bag >= 0)
+        bag_write(&encoder->bags[input->bag], json_add_object(out, "bag"));
 }
 
 cJSON *encoder_to_json(const struct encoder *encoder)
@@ -225,6 +227,16 @@ static void read_category(struct parser *parser, const cJSON *json)
     }
 }
 
+static void read_bag(struct parser *parser, const cJSON *json, bool is_text)
+{
+    struct encoder *encoder = parser->encoder;
+    struct bag_feature *bag = &encoder->bags[encoder->bag_count++];
+    *bag = (struct bag_feature){.input = encoder->input_count, .is_text = is_text};
+    adanet_status status = bag_read(json, bag);
+    encoder->arena.failed |= status == ADANET_ERR_NOMEM;
+    require(parser, status == ADANET_OK, "bag");
+}
+
 static size_t read_spaces(struct parser *parser, const cJSON *json, const char *key)
 {
     return json_get(json, key) ? (size_t)read_below(parser, json, key, MAX_PADDING + 1) : 0;
@@ -250,10 +262,14 @@ static void read_column(struct parser *parser, const cJSON *json, struct table_c
     if (column->role != ROLE_INPUT || !require(parser, column->type != COLUMN_IGNORED, "type"))
         return;
     const cJSON *category = json_get(json, "category");
-    if (column->type != COLUMN_CATEGORICAL)
+    const cJSON *bag = json_get(json, "bag");
+    if (column->type == COLUMN_NUMERIC || column->type == COLUMN_DATETIME)
         read_numbers(parser, read_list(parser, json, "numbers"), column->type);
     if (column->type == COLUMN_CATEGORICAL || (column->type == COLUMN_NUMERIC && category))
         read_category(parser, category);
+    if (column->type == COLUMN_TEXT || column->type == COLUMN_SPARSE ||
+        (column->type == COLUMN_CATEGORICAL && bag))
+        read_bag(parser, bag, column->type != COLUMN_SPARSE);
     parser->encoder->input_count++;
 }
 
@@ -300,6 +316,7 @@ static void read_encoder(struct parser *parser, const cJSON *json)
     encoder->columns = ARENA_NEW(arena, struct table_column, column_count);
     encoder->numbers = ARENA_NEW(arena, struct number_feature, number_count);
     encoder->categories = ARENA_NEW(arena, struct category_feature, column_count);
+    encoder->bags = ARENA_NEW(arena, struct bag_feature, column_count);
     encoder->targets = ARENA_NEW(arena, struct target, target_count);
     bool *is_taken = ARENA_NEW(arena, bool, column_count);
     struct text_list missing = read_texts(parser, json, "missing");

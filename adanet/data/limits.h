@@ -3,6 +3,7 @@
 
 enum {
     MAX_COLUMNS = 100000,
+    MOST_DENSE_COLUMNS = 1000, /* a file that mentions few of more than these gives sparse rows */
     MAX_CLASSES = 10000,
     MAX_ROWS = 2000000000,
     MAX_RECORD_MIB = 64, /* one row, and so one field */

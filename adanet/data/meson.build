@@ -53,6 +53,8 @@ sources += files(
   'survey/sort.c',
   'survey/summary.c',
   'survey/survey.c',
+  'terms/prose.c',
+  'terms/vocabulary.c',
   'values/cell.c',
   'values/date.c',
   'values/evidence.c',

@@ -5,17 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A value that is present in a text or a sparse vector. */
-struct term {
-    uint32_t index; /* in its column's vocabulary */
-    float value;
-};
-
-/* One cell of a text or sparse column: a run of the rows' terms, no two with one index. */
-struct bag {
-    uint32_t first, count;
-    uint32_t key; /* equal for equal cells */
-};
+#include "adanet/data/terms/bag.h"
 
 /* A row's own origin and unit: each of its targets is offset + scale * what is learnt. */
 struct row_frame {

@@ -13,7 +13,7 @@ struct scan {
     struct scan_request request;
     struct data_options options;
     struct missing_values missing; /* the model's and the options' */
-    struct tally expected_names;
+    struct tally expected_names, sparse_names;
     struct expectations expected;
     struct loader loader;
     struct drift *drifts; /* per input */
@@ -96,8 +96,12 @@ static adanet_status prepare(struct scan *scan, adanet_error *err)
     for (size_t c = 0; c < count && encoder->has_header; c++)
         if (!tally_add_text(&scan->expected_names, span_of(encoder->columns[c].name)))
             return fail_memory(err);
-    scan->expected =
-        (struct expectations){&scan->options, &scan->expected_names, !encoder->has_header};
+    for (const struct bag_feature *bag = encoder->bags; bag < encoder->bags + encoder->bag_count;
+         bag++)
+        if (!bag->is_text && !tally_add_text(&scan->sparse_names, span_of(bag->name)))
+            return fail_memory(err);
+    scan->expected = (struct expectations){&scan->options, &scan->expected_names,
+                                           !encoder->has_header, &scan->sparse_names};
     scan->rows = encoder_empty_rows(encoder, scan->request.with_targets);
     return open_file(scan, err);
 }
@@ -117,7 +121,8 @@ adanet_status scan_open(const struct scan_request *request, struct scan **out, a
 static bool has_conventions(const struct scan *scan, int column)
 {
     const struct table_column *own = &scan->request.encoder->columns[column];
-    return role_is_read_in_new_rows(own->role) && own->type != COLUMN_CATEGORICAL &&
+    return role_is_read_in_new_rows(own->role) &&
+           (own->type == COLUMN_NUMERIC || own->type == COLUMN_DATETIME) &&
            scan->loader.binding.positions[column] >= 0;
 }
 
@@ -204,7 +209,8 @@ static adanet_status check_inputs(struct scan *scan, adanet_error *err)
     for (int i = 0; i < binding->encoder->input_count; i++) {
         const struct input_column *input = &binding->encoder->inputs[i];
         struct trouble trouble = loader->troubles[i];
-        drift_add(&scan->drifts[i], binding, input, &scan->rows, trouble.count);
+        if (!input_is_only_bag(input))
+            drift_add(&scan->drifts[i], binding, input, &scan->rows, trouble.count);
         if (loader->strict && trouble.count == 0)
             trouble = encode_find_unlisted(binding->encoder, input,
                                            binding_cells(binding, input->column), scan->rows.count);
@@ -291,7 +297,7 @@ static adanet_status next_file(struct scan *scan, adanet_error *err)
 adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_error *err)
 {
     *batch = (struct scan_batch){0};
-    scan->rows.count = 0;
+    scan->rows.count = scan->rows.term_count = 0;
     while (scan->rows.count == 0 && scan->file < scan->request.table->names.count) {
         TRY(reader_next(&scan->reader, err));
         TRY(scan->reader.block.rows > 0 ? encode_block(scan, err) : next_file(scan, err));
@@ -325,6 +331,7 @@ void scan_close(struct scan *scan)
     rows_free(&scan->rows);
     free((void *)scan->kept);
     tally_free(&scan->expected_names);
+    tally_free(&scan->sparse_names);
     arena_free(&scan->arena);
     free(scan);
 }

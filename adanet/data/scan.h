@@ -42,7 +42,7 @@ void scan_weights(const struct scan *scan, float *out);
 void scan_close(struct scan *scan);
 OWNABLE(scan_close)
 
-/* Encodes `count` rows of input_count values into `out`, whose numbers and codes have the room.
- * Allocates nothing, and is safe from many threads. Fails only if `strict`. */
+/* Encodes `count` rows of input_count values into `out`, which has room for the rows.
+ * Allocates only for their terms, and is safe from many threads. Else fails only if `strict`. */
 adanet_status encode_values(const struct encoder *encoder, const adanet_value *values, size_t count,
                             bool strict, struct rows *out, adanet_error *err);

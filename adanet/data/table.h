@@ -9,6 +9,7 @@ struct memory_column {
     const char *name;
     const double *numbers;
     const char *const *texts;
+    bool is_sparse; /* its texts spell vectors */
     const struct arrow_batches *arrow;
     size_t arrow_column;
 };

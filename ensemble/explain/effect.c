@@ -69,6 +69,12 @@ static void pick_levels(struct effect *effect, const struct category_feature *ca
     }
 }
 
+/* A phrase's level, without its words, is no value that a row could have. */
+static bool has_effect(const struct encoder *encoder, int input)
+{
+    return input_choice_count(encoder, input) > 0 && encoder->inputs[input].bag < 0;
+}
+
 static adanet_status effect_start(struct effect *effect, int most, adanet_error *err)
 {
     const struct encoder *encoder = effect->model->context.encoder;
@@ -153,7 +159,7 @@ adanet_status effect_of_table(const struct predict_request *request, const char 
     struct halt halt = halt_for(request->scan.observer);
     SCOPED(effect_free) struct effect effect = {request->model, .halt = &halt};
     TRY(input_find(encoder, column, &effect.input, err));
-    if (input_choice_count(encoder, effect.input) > 0)
+    if (has_effect(encoder, effect.input))
         TRY(effect_start(&effect, TABLE_POINTS, err));
     if (effect.points.count == 0)
         return fail(err, ADANET_ERR_USAGE,
@@ -239,7 +245,7 @@ adanet_status effects_describe(const struct model *model, const struct importanc
     for (int c = 0; c < MIN(importance->column_count, KEPT_EFFECTS) && !halt_is_due(halt); c++) {
         SCOPED(effect_free)
         struct effect effect = {model, importance->columns[c].input, runners, .halt = halt};
-        if (input_choice_count(model->context.encoder, effect.input) > 0)
+        if (has_effect(model->context.encoder, effect.input))
             TRY(describe(&effect, list, err));
     }
     return halt_check(halt, err);

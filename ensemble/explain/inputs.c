@@ -54,6 +54,7 @@ static struct parts input_parts(const struct encoder *encoder, int input, struct
     return (struct parts){{
         CELLS(rows->numbers, at.row, rows->number_count, own->first_number, own->number_count),
         CELLS(rows->codes, at.row, rows->category_count, own->category, own->category >= 0 ? 1 : 0),
+        CELLS(rows->bags, at.row, rows->bag_count, own->bag, own->bag >= 0 ? 1 : 0),
     }};
 }
 

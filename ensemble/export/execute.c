@@ -39,6 +39,14 @@ static const char onnx_driver[] =
     "session = onnxruntime.InferenceSession(sys.argv[1], providers=['CPUExecutionProvider'])\n"
     "names = [output.name for output in session.get_outputs()]\n"
     "metadata = session.get_modelmeta().custom_metadata_map\n"
+    "TERM = numpy.dtype([('index', 'u4'), ('value', 'f4')])\n"
+    "def arrays_of(kind, column):\n"
+    "    if kind != 'b':\n"
+    "        return [numpy.array(column, object if kind == 't' else float)]\n"
+    "    padded = numpy.zeros((len(column), 1 + max(map(len, column))), TERM)\n"
+    "    for row, terms in zip(padded, column):\n"
+    "        row[:len(terms)] = terms\n"
+    "    return [padded['index'].astype('i8'), padded['value'].copy()]\n"
     "data, at = sys.stdin.buffer.read(), 0\n"
     "while at < len(data):\n"
     "    columns = [[] for _ in KINDS]\n"
@@ -48,10 +56,14 @@ static const char onnx_driver[] =
     "                end = data.index(0, at)\n"
     "                column.append(data[at:end].decode(errors='replace'))\n"
     "                at = end + 1\n"
+    "            elif kind == 'b':\n"
+    "                count, = struct.unpack_from('I', data, at)\n"
+    "                column.append(numpy.frombuffer(data, TERM, count, at + 4))\n"
+    "                at += 4 + 8 * count\n"
     "            else:\n"
     "                column += struct.unpack_from('d', data, at)\n"
     "                at += 8\n"
-    "    arrays = [numpy.array(c, object if k == 't' else float) for k, c in zip(KINDS, columns)]\n"
+    "    arrays = [a for k, c in zip(KINDS, columns) for a in arrays_of(k, c)]\n"
     "    outputs = session.run(None, {i.name: a for i, a in zip(session.get_inputs(), arrays)})\n"
     "    for i, output in enumerate(outputs):\n"
     "        if output.dtype == object:\n"
@@ -74,10 +86,16 @@ static bool is_c(const struct export *export)
 
 static void write_driver(const struct export *export, struct buffer *out)
 {
-    const cJSON *inputs = json_get(export->report, "inputs"), *input;
+    const struct encoder *encoder = export->model->context.encoder;
     buffer_add_text(out, is_c(export) ? "#define KINDS \"" : "KINDS = \"");
-    cJSON_ArrayForEach (input, inputs)
-        buffer_add_text(out, strcmp(json_text(input, "type", ""), "text") == 0 ? "t" : "n");
+    for (int i = 0; i < encoder->given_count; i++) {
+        const struct input_column *input = &encoder->inputs[i];
+        bool is_number = input->type == COLUMN_NUMERIC || input->type == COLUMN_DATETIME;
+        if (is_c(export) || !input_is_only_bag(input))
+            buffer_add_text(out, is_number ? "n" : "t");
+        if (!is_c(export) && input->bag >= 0)
+            buffer_add_text(out, "b");
+    }
     buffer_add_text(out, "\"\n");
     if (is_c(export))
         buffer_printf(out,
@@ -85,7 +103,7 @@ static void write_driver(const struct export *export, struct buffer *out)
                       "#define VALUE %s_value\n#define PREDICT %s_predict\n"
                       "enum { INPUT_COUNT = %d, OUTPUT_COUNT = %d };\n",
                       path_name(export->files[1].path), export->prefix, export->prefix,
-                      cJSON_GetArraySize(inputs),
+                      encoder->given_count,
                       cJSON_GetArraySize(json_get(export->report, "outputs")));
     buffer_add_text(out, is_c(export) ? c_driver : onnx_driver);
 }

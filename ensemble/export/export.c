@@ -17,6 +17,8 @@ static const struct {
     [COLUMN_DATETIME] = {"seconds",
                          "Parse dates into seconds since 1970 on the clock as written, with any "
                          "zone left off (a time alone: since midnight), or NaN."},
+    [COLUMN_TEXT] = {"text", "Pass text as UTF-8, or \"\" if missing."},
+    [COLUMN_SPARSE] = {"text", "Spell a sparse vector as index:value pairs, with spaces between."},
 };
 
 #define FORMAT_1_DATES \
@@ -43,6 +45,8 @@ static void report_inputs(const struct encoder *encoder, cJSON *report)
         cJSON *item = json_add_object(inputs, NULL);
         json_add_text(item, "name", input->name);
         json_add_text(item, "type", input_types[input->type].type);
+        if (input->bag >= 0)
+            json_add_bool(item, "hashed", true);
         if (unit)
             json_add_text(item, "unit", unit);
         present[input->type] = true;
@@ -54,6 +58,10 @@ static void report_inputs(const struct encoder *encoder, cJSON *report)
         if (present[type])
             json_add_text(duties, NULL, is_utc ? FORMAT_1_DATES : input_types[type].left_to_caller);
     }
+    if (encoder->bag_count > 0)
+        json_add_text(duties, NULL,
+                      "For ONNX, pass what adanet_model_hash() gives for a text or sparse input as "
+                      "NAME.indices and NAME.values.");
     if (has_units)
         json_add_text(duties, NULL, "Where an input has a unit, pass a number of it: 24 for 24%.");
 }

@@ -14,6 +14,7 @@ struct trial_run {
     struct output_layout layout;
     struct buffer inputs, logits, expected, outputs;
     size_t rows;
+    bool hashes;    /* the caller does, as for ONNX */
     double largest; /* of the differences */
 };
 
@@ -50,7 +51,14 @@ static double number_of(const struct scan_batch *batch, const struct input_colum
     return round(feature->center + feature->scale * encoded);
 }
 
-static void add_inputs(const struct scan_batch *batch, size_t row, struct buffer *out)
+static void add_bag(const struct rows *rows, size_t row, int position, struct buffer *out)
+{
+    struct bag bag = rows->bags[row * (size_t)rows->bag_count + (size_t)position];
+    buffer_add(out, &bag.count, sizeof bag.count);
+    buffer_add(out, rows->terms + bag.first, bag.count * sizeof *rows->terms);
+}
+
+static void add_inputs(const struct scan_batch *batch, size_t row, bool hashes, struct buffer *out)
 {
     const struct encoder *encoder = batch->binding->encoder;
     for (int i = 0; i < encoder->given_count; i++) {
@@ -62,7 +70,10 @@ static void add_inputs(const struct scan_batch *batch, size_t row, struct buffer
         char scratch[NUMBER_TEXT_SIZE];
         const adanet_value *cell = binding_cell(batch->binding, input->column, row);
         const char *text = cell->text ? cell->text : cell_text(cell, scratch).text;
-        buffer_add(out, text, strlen(text) + 1);
+        if (!hashes || !input_is_only_bag(input))
+            buffer_add(out, text, strlen(text) + 1);
+        if (hashes && input->bag >= 0)
+            add_bag(&batch->rows, row, input->bag, out);
     }
 }
 
@@ -77,7 +88,7 @@ static adanet_status add_batch(struct trial_run *run, const struct scan_batch *b
     TRY(runner_pool_logits(runners, &batch->rows, logits, err));
     buffer_add(&run->logits, logits, batch->rows.count * width * sizeof *logits);
     for (size_t row = 0; row < batch->rows.count; row++) {
-        add_inputs(batch, row, &run->inputs);
+        add_inputs(batch, row, run->hashes, &run->inputs);
         outputs_compute(run->model, &run->layout, &batch->rows, row, logits + row * width, values);
         buffer_add(&run->expected, values, run->layout.count * sizeof *values);
     }
@@ -161,7 +172,8 @@ static adanet_status compare(struct trial_run *run, adanet_error *err)
 adanet_status export_verify(struct export *export, const struct verification *request,
                             adanet_error *err)
 {
-    SCOPED(trial_run_free) struct trial_run run = {.model = export->model};
+    SCOPED(trial_run_free)
+    struct trial_run run = {.model = export->model, .hashes = !export->prefix};
     TRY(output_layout_new(run.model, (struct output_style){0}, &export->arena, &run.layout, err));
     TRY(read_table(&run, request, err));
     TRY(export_execute(export, request->runner, &run.inputs, request->scan.observer, &run.outputs,

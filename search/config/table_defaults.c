@@ -152,6 +152,7 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     for (int i = 0; i < config->ensembler_count; i++)
         scale_penalty(&config->ensemblers[i], folds->independent_rows, objective->reduction);
     drop_default_biases(config, dataset->encoder);
+    config->recipe.has_bags = dataset->encoder->bag_count > 0;
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
         config->run.min_gain = fmin(fmax(2 / folds->independent_rows, 1e-3), 0.1);

@@ -28,9 +28,10 @@ struct layer {
     int min_levels, max_levels; /* indicator, embedding: which categories; max 0 is no limit */
     bool codes;                 /* indicator, embedding: also those that are from_numbers */
     bool squash;                /* numeric */
-    int bins;                   /* piecewise: at most this many, between evenly picked knots */
-    int frequencies;            /* periodic */
-    double spread;              /* periodic: of the first frequencies; embedding: of the table */
+    int terms;       /* bag: at most this many of each column's, the commonest; 0 is no limit */
+    int bins;        /* piecewise: at most this many, between evenly picked knots */
+    int frequencies; /* periodic */
+    double spread;   /* periodic: of the first frequencies; others: of the table */
 
     int shift; /* image: this and the next two */
     bool flip;

@@ -48,7 +48,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         REPLAY(delimited), REPLAY(tfrecord), REPLAY(libsvm), REPLAY(arff),
-        REPLAY(cell),      REPLAY(model),    REPLAY(config),
+        REPLAY(cell),      REPLAY(model),    REPLAY(config), REPLAY(tokens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,6 +23,12 @@ static void check_rows(const struct encoder *encoder, const struct rows *rows, b
             REQUIRE(!isinf(own.numbers[n]));
         for (int c = 0; c < encoder->category_count; c++)
             REQUIRE(own.codes[c] < (uint32_t)encoder->categories[c].level_count);
+        for (int b = 0; b < encoder->bag_count; b++) {
+            REQUIRE(own.bags[b].first + own.bags[b].count <= own.term_count);
+            for (uint32_t i = own.bags[b].first; i < own.bags[b].first + own.bags[b].count; i++)
+                REQUIRE(own.terms[i].index < encoder->bags[b].keys.count &&
+                        isfinite(own.terms[i].value));
+        }
         int labels = encoder->targets->label_count;
         REQUIRE(labels ? (*own.targets >= 0 || !is_training) && *own.targets < (float)labels
                        : isfinite(*own.targets));

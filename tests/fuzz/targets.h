@@ -14,5 +14,6 @@ bool fuzz_tfrecord(const uint8_t *data, size_t size);
 bool fuzz_libsvm(const uint8_t *data, size_t size);
 bool fuzz_arff(const uint8_t *data, size_t size);
 bool fuzz_cell(const uint8_t *data, size_t size);
+bool fuzz_tokens(const uint8_t *data, size_t size);
 bool fuzz_model(const uint8_t *data, size_t size);
 bool fuzz_config(const uint8_t *data, size_t size);

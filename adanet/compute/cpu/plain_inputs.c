@@ -1,6 +1,7 @@
 /* The definitions of the operations that read the table, and of their gradients. */
 #include <string.h>
 
+#include "adanet/compute/bags.h"
 #include "adanet/compute/cpu/kernels.h"
 #include "adanet/compute/plain.h"
 
@@ -55,6 +56,21 @@ static void embed_gradient(const struct op *op, const struct op_call *call)
             used[level] = 1;
         }
     }
+}
+
+static void bag(const struct op *op, const struct op_call *call)
+{
+    struct bag_reader reader = bags_at(call, op);
+    for (int r = 0; r < call->row_count; r++)
+        for (int u = 0; u < op->columns; u++)
+            bag_value(op, call, &reader, r, u);
+}
+
+static void bag_gradient(const struct op *op, const struct op_call *call)
+{
+    struct bag_reader reader = bags_at(call, op);
+    for (int u = 0; u < op->columns; u++)
+        bag_gradient_part(op, call, &reader, u, 0, 1);
 }
 
 static void running_sums(const struct op *op, const struct op_call *call)
@@ -179,6 +195,8 @@ void install_plain_inputs(struct kernels *kernels)
     kernels->run[OP_INDICATE] = indicate;
     kernels->run[OP_EMBED] = embed;
     kernels->run[OP_EMBED_GRADIENT] = embed_gradient;
+    kernels->run[OP_BAG] = bag;
+    kernels->run[OP_BAG_GRADIENT] = bag_gradient;
     kernels->run[OP_RUNNING_SUMS] = running_sums;
     kernels->run[OP_PIECEWISE] = piecewise;
     kernels->run[OP_PIECEWISE_GRADIENT] = piecewise_gradient;

@@ -25,6 +25,14 @@ static void update_levels(const struct op *op, const struct op_call *call)
                          (size_t)op->columns);
 }
 
+static void update_marked(const struct op *op, const struct op_call *call)
+{
+    struct updater updater = updater_at(call, &op->update);
+    size_t units = (size_t)op->columns;
+    for (size_t level = 0; level < op->update.count / units; level++)
+        update_level(&updater, floats_at(call, op->update.used), level, units);
+}
+
 static void average(const struct op *op, const struct op_call *call)
 {
     const float *weights = floats_at(call, op->average.weights);
@@ -39,5 +47,6 @@ void install_plain_updates(struct kernels *kernels)
     kernels->run[OP_CLIP] = clip;
     kernels->run[OP_UPDATE] = update;
     kernels->run[OP_UPDATE_LEVELS] = update_levels;
+    kernels->run[OP_UPDATE_MARKED] = update_marked;
     kernels->run[OP_AVERAGE] = average;
 }

@@ -49,8 +49,8 @@ void drift_add(struct drift *drift, const struct binding *binding, const struct 
 
 static bool was_never_missing(const struct encoder *encoder, const struct input_column *input)
 {
-    return input->type == COLUMN_CATEGORICAL ? encoder->columns[input->column].is_complete
-                                             : !encoder->numbers[input->first_number].has_missing;
+    return input->number_count == 0 ? encoder->columns[input->column].is_complete
+                                    : !encoder->numbers[input->first_number].has_missing;
 }
 
 /* The block's first cell that is not blank, and whether another differs from it. */
@@ -88,7 +88,7 @@ adanet_status drift_check(const struct drift *drifts, const struct binding *bind
     const struct encoder *encoder = binding->encoder;
     bool read_nothing = true;
     for (int i = 0; i < encoder->input_count; i++)
-        read_nothing &= drifts[i].read == 0;
+        read_nothing &= drifts[i].read == 0 && !input_is_only_bag(&encoder->inputs[i]);
     for (int i = 0; i < encoder->input_count; i++) {
         const struct input_column *input = &encoder->inputs[i];
         if (input->type == COLUMN_CATEGORICAL || drifts[i].read > 0 || drifts[i].troubled == 0)

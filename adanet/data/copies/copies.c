@@ -93,7 +93,9 @@ static bool index_make(const struct dataset *dataset, int left_out, struct index
         has_codes[index->table.count] =
             input->category >= 0 && encoder->categories[input->category].level_count > FEW_LEVELS;
         columns[index->table.count++] =
-            input->number_count > 0 ? input->first_number : encoder->number_count + input->category;
+            input->number_count > 0 ? input->first_number
+            : input->category >= 0  ? encoder->number_count + input->category
+                                    : encoder->number_count + encoder->category_count + input->bag;
     }
     for (uint32_t row = 0; row < count; row++)
         index->hashes[row] = hash_row(index, &index->table, row);

@@ -8,7 +8,7 @@
 #include "adanet/base/memory.h"
 #include "adanet/data/rows.h"
 
-/* The columns that rows are compared by: positions among their numbers, and then their codes. */
+/* The columns that rows are compared by: positions among their numbers, codes and then bags. */
 struct compared {
     const struct rows *rows;
     const int *columns;
@@ -21,6 +21,9 @@ static inline uint32_t compared_key(const struct compared *table, size_t row, in
 {
     const struct rows *rows = table->rows;
     int position = table->columns[column];
+    int bag = position - rows->number_count - rows->category_count;
+    if (bag >= 0)
+        return rows->bags[row * (size_t)rows->bag_count + (size_t)bag].key;
     if (position >= rows->number_count)
         return rows
             ->codes[row * (size_t)rows->category_count + (size_t)(position - rows->number_count)];

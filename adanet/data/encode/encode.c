@@ -136,9 +136,26 @@ struct trouble encode_input(const struct encoder *encoder, const struct input_co
                             size_t end, const struct rows *out)
 {
     const struct job job = {encoder, input, cells, conventions, begin, end, out};
+    if (input_is_only_bag(input))
+        return (struct trouble){0};
     if (input->type == COLUMN_NUMERIC)
         return encode_numeric(&job);
     return input->type == COLUMN_DATETIME ? encode_dates(&job) : encode_categories(&job);
+}
+
+bool encode_bags(const struct encoder *encoder, const struct input_column *input,
+                 struct cells cells, struct rows *out, size_t first, size_t count,
+                 struct trouble *trouble)
+{
+    for (size_t row = 0; input->bag >= 0 && row < count; row++) {
+        struct bag *bag = &out->bags[(first + row) * (size_t)encoder->bag_count + input->bag];
+        bool is_clean = true;
+        if (!bag_encode(&encoder->bags[input->bag], cell_at(cells, row), out, bag, &is_clean))
+            return false;
+        if (!is_clean)
+            note_trouble(trouble, row);
+    }
+    return true;
 }
 
 static bool is_known(const struct table_column *column, const adanet_value *cell)
@@ -165,6 +182,7 @@ adanet_status encode_refuse(const struct table_column *column, const adanet_valu
         [COLUMN_NUMERIC] = "is not a number",
         [COLUMN_CATEGORICAL] = "was not seen in training, or too seldom to be kept",
         [COLUMN_DATETIME] = "is not a date or time",
+        [COLUMN_SPARSE] = "is not a list of index:value",
         [COLUMN_IGNORED] = "cannot be read",
     };
     bool has_labels = column->role == ROLE_TARGET && column->lexicon.keys.count > 0;
@@ -196,11 +214,15 @@ adanet_status encode_values(const struct encoder *encoder, const adanet_value *v
     out->count = count;
     out->number_count = encoder->number_count;
     out->category_count = encoder->category_count;
+    out->bag_count = encoder->bag_count;
+    out->term_count = 0;
     for (int i = 0; i < encoder->input_count && count > 0; i++) {
         const struct table_column *column = &encoder->columns[encoder->inputs[i].column];
         struct cells cells = {values + i, (uint32_t)encoder->given_count, false};
         struct trouble trouble =
             encode_input(encoder, &encoder->inputs[i], cells, &column->conventions, 0, count, out);
+        if (!encode_bags(encoder, &encoder->inputs[i], cells, out, 0, count, &trouble))
+            return fail_memory(err);
         if (strict && trouble.count == 0)
             trouble = encode_find_unlisted(encoder, &encoder->inputs[i], cells, count);
         if (strict && trouble.count > 0) {

@@ -17,10 +17,16 @@ static inline float encode_number(double value, double center, double scale)
     return (float)(fabs(scaled) > LARGEST_ENCODED ? copysign(LARGEST_ENCODED, scaled) : scaled);
 }
 
-/* Fills the features of one input for rows `begin` to `end` of both `cells` and `out`. */
+/* Fills the numbers and codes of one input for rows `begin` to `end` of both `cells` and `out`. */
 struct trouble encode_input(const struct encoder *encoder, const struct input_column *input,
                             struct cells cells, const struct conventions *conventions, size_t begin,
                             size_t end, const struct rows *out);
+
+/* Fills one input's bags for `count` rows of `out` from `first` on, and adds their terms to it.
+ * False means no memory. */
+bool encode_bags(const struct encoder *encoder, const struct input_column *input,
+                 struct cells cells, struct rows *out, size_t first, size_t count,
+                 struct trouble *trouble);
 
 /* Finds the first of `count` cells that an export would read otherwise, for its spelling. */
 struct trouble encode_find_unlisted(const struct encoder *encoder, const struct input_column *input,

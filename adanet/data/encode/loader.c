@@ -150,6 +150,15 @@ adanet_status loader_add_block(struct loader *loader, struct rows *rows, adanet_
     for (size_t row = 0; rows->frames && rows->target_count == 0 && row < block->rows; row++)
         TRY(frame_read(&loader->binding, row, &jobs.out.frames[row], NULL, err));
     pool_run(loader->pool, jobs.count, encode_inputs, &jobs);
+    const struct encoder *encoder = loader->binding.encoder;
+    for (int b = 0; b < encoder->bag_count; b++) {
+        int i = encoder->bags[b].input;
+        if (!encode_bags(encoder, &encoder->inputs[i],
+                         binding_cells(&loader->binding, encoder->inputs[i].column), rows,
+                         rows->count, block->rows,
+                         loader->troubles ? &loader->troubles[i] : &(struct trouble){0}))
+            return fail_memory(err);
+    }
     rows->count += block->rows;
     loader->rows += block->rows;
     return ADANET_OK;

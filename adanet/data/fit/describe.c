@@ -36,15 +36,15 @@ static void describe_range(const struct column *column, cJSON *out)
 
 static void describe_column(const struct column *column, cJSON *out)
 {
-    bool ignored = column->role == ROLE_NONE;
+    enum column_type type = column_final_type(column);
     json_add_text(out, "name", column->name);
-    json_add_text(out, "type", column_type_names[ignored ? COLUMN_IGNORED : column->type]);
+    json_add_text(out, "type", column_type_names[column->keeps_levels ? COLUMN_TEXT : type]);
     json_add_text(out, "role", column_role_names[column->role]);
     json_add_number(out, "missing", (double)column_missing(column));
     json_add_text(out, "reason", column->reason);
-    if (!ignored && column->type == COLUMN_CATEGORICAL)
+    if (type == COLUMN_CATEGORICAL)
         describe_levels(&column->found.levels, out);
-    else if (!ignored && column->found.parts->count > 0)
+    else if ((type == COLUMN_NUMERIC || type == COLUMN_DATETIME) && column->found.parts->count > 0)
         describe_range(column, out);
 }
 

@@ -95,7 +95,7 @@ static adanet_status fit_columns(const struct survey *survey, struct encoder *en
         enum column_role role = column->also_input && !as_format_1 ? ROLE_INPUT : column->role;
         encoder->columns[encoder->column_count++] = (struct table_column){
             .name = arena_text(&encoder->arena, column->name),
-            .type = column->role == ROLE_NONE ? COLUMN_IGNORED : column->type,
+            .type = column_final_type(column),
             .role = role,
             .conventions = column->conventions,
             .order_is_assumed = column->type == COLUMN_DATETIME &&
@@ -111,7 +111,11 @@ static adanet_status fit_columns(const struct survey *survey, struct encoder *en
             continue;
         if (column->type != COLUMN_CATEGORICAL)
             fit_numbers(survey, column, fitting, encoder);
-        if ((column->type == COLUMN_CATEGORICAL || gets_second_view(survey, column, views)) &&
+        if (column->reads_text || column->is_sparse) /* dataset.c fits it, to the encoded rows */
+            encoder->bags[encoder->bag_count++] =
+                (struct bag_feature){.input = encoder->input_count, .is_text = column->reads_text};
+        if ((column_final_type(column) == COLUMN_CATEGORICAL ||
+             gets_second_view(survey, column, views)) &&
             !fit_category(survey, column, encoder))
             return fail_memory(err);
         encoder->input_count++;
@@ -119,7 +123,7 @@ static adanet_status fit_columns(const struct survey *survey, struct encoder *en
     if (encoder->input_count == 0)
         return fail(err, ADANET_ERR_DATA,
                     "%s has no column to learn from; `adanet inspect` shows how each was read, and "
-                    "--numeric or --categorical keeps one that was ignored",
+                    "--numeric, --categorical or --text keeps one that was ignored",
                     survey->source.name);
     return ADANET_OK;
 }
@@ -138,6 +142,7 @@ static adanet_status fit(const struct survey *survey, const struct dataset_reque
     encoder->columns = ARENA_NEW(arena, struct table_column, count);
     encoder->numbers = ARENA_NEW(arena, struct number_feature, parts);
     encoder->categories = ARENA_NEW(arena, struct category_feature, count);
+    encoder->bags = ARENA_NEW(arena, struct bag_feature, count);
     encoder->missing = missing_values_join(survey->options.conventions.missing.texts,
                                            (struct text_list){0}, arena);
     encoder->has_header = survey->source.readers->has_header;

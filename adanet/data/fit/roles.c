@@ -67,6 +67,42 @@ static adanet_status give_types(struct survey *survey, struct text_list names,
     return ADANET_OK;
 }
 
+static adanet_status give_texts(struct survey *survey, adanet_error *err)
+{
+    for (int i = 0; i < survey->options.text.count; i++) {
+        struct column *column = NULL;
+        TRY(find_column(survey, survey->options.text.items[i], &column, err));
+        if (column->type_given && !column->reads_text)
+            return fail(
+                err, ADANET_ERR_USAGE,
+                "column '%s' is given to --text and to --categorical or --numeric; drop one",
+                SHOWN(column));
+        if (column->role != ROLE_INPUT && column->role != ROLE_NONE)
+            return fail(err, ADANET_ERR_USAGE, "column '%s' is no input, so --text cannot name it",
+                        SHOWN(column));
+        fix_type(column, COLUMN_CATEGORICAL, "named by --text");
+        column->reads_text = true;
+    }
+    return ADANET_OK;
+}
+
+static adanet_status mark_sparse(struct survey *survey, adanet_error *err)
+{
+    for (int c = 0; c < survey->column_count; c++) {
+        struct column *column = &survey->columns[c];
+        if (reader_declared(survey->source.readers, c) != DECLARED_SPARSE)
+            continue;
+        if (column->type_given || (column->role != ROLE_INPUT && column->role != ROLE_NONE))
+            return fail(err, ADANET_ERR_USAGE,
+                        "column '%s' holds sparse vectors, and can only be an input; --set "
+                        "data.sparse=false makes each of their values a column",
+                        SHOWN(column));
+        fix_type(column, COLUMN_CATEGORICAL, "many values, of which a row has few");
+        column->is_sparse = true;
+    }
+    return ADANET_OK;
+}
+
 static void give_implied_types(struct survey *survey)
 {
     for (int c = 0; c < survey->column_count; c++) {
@@ -106,6 +142,8 @@ adanet_status roles_assign(struct survey *survey, adanet_error *err)
         TRY(give_role(survey, options->ignore.items[i], ROLE_NONE, err));
     TRY(give_types(survey, options->categorical, COLUMN_CATEGORICAL, err));
     TRY(give_types(survey, options->numeric, COLUMN_NUMERIC, err));
+    TRY(give_texts(survey, err));
+    TRY(mark_sparse(survey, err));
     give_implied_types(survey);
     return ADANET_OK;
 }

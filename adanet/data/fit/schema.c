@@ -4,6 +4,7 @@
 #include "adanet/data/fit/useless.h"
 #include "adanet/data/fit/warnings.h"
 #include "adanet/data/survey/conventions.h"
+#include "adanet/data/terms/prose.h"
 
 /* How many different values of one kind, and how many different words, a column holds. */
 struct variety {
@@ -303,6 +304,8 @@ adanet_status schema_open(const struct dataset_request *request, struct survey *
 {
     *survey = (struct survey){.pool = request->pool, .observer = request->observer};
     TRY(data_options_read(request->options, &survey->arena, &survey->options, err));
+    if (request->encoder)
+        survey->options.sparse = ANSWER_NO;
     TRY(source_open(&survey->source, request->table, &survey->options, request->observer, err));
     /* A run of format 1 goes on with the rows that it began with, read as they were. */
     survey->options.conventions.is_format_1 = request->encoder != NULL;
@@ -323,6 +326,9 @@ adanet_status schema_infer(struct survey *survey, adanet_error *err)
 
     for (int c = 0; c < survey->column_count; c++)
         explain_type(&survey->columns[c], reader_declared(survey->source.readers, c));
+    for (int c = 0; c < survey->column_count && !survey_is_format_1(survey); c++)
+        if (!prose_recognize(&survey->columns[c]))
+            return fail_memory(err);
     useless_columns_drop(survey);
     return warnings_tell(survey) ? ADANET_OK : fail_memory(err);
 }

@@ -112,7 +112,7 @@ static void explain_uniqueness(struct column *column)
         column_explain(column, "codes that differ in nearly every row; --numeric keeps them");
     else
         column_explain(column,
-                       "text that is different in nearly every row; --categorical keeps it");
+                       "text that is different in nearly every row; --text reads its words");
 }
 
 static bool is_useless(const struct survey *survey, struct column *column)
@@ -148,7 +148,7 @@ void useless_columns_drop(struct survey *survey)
         return;
     for (int c = 0; c < survey->column_count; c++) {
         struct column *column = &survey->columns[c];
-        if (column->role == ROLE_INPUT && is_useless(survey, column))
+        if (column->role == ROLE_INPUT && !column_is_only_bag(column) && is_useless(survey, column))
             drop(survey, column, &dropped);
         has_other_inputs |= column->role == ROLE_INPUT && !is_counter(survey, column);
     }

@@ -15,7 +15,7 @@ struct section {
     struct text_list missing;
     const char *delimiter, *decimal;
     int date_order;
-    bool header, backslash_escapes;
+    bool header, backslash_escapes, sparse;
 };
 
 static const struct field OPTION_FIELDS[] = {
@@ -31,6 +31,7 @@ static const struct field OPTION_FIELDS[] = {
     {FIELD(struct data_options, ignore, TEXTS)},
     {FIELD(struct data_options, categorical, TEXTS)},
     {FIELD(struct data_options, numeric, TEXTS)},
+    {FIELD(struct data_options, text, TEXTS)},
     {FIELD(struct data_options, scale_numbers, BOOL)},
     {FIELD(struct data_options, scale_targets, BOOL)},
     {FIELD(struct data_options, format, CHOICE), .choices = FORMAT_NAMES},
@@ -50,6 +51,7 @@ static const struct field SECTION_FIELDS[] = {
     {FIELD(struct section, date_order, CHOICE), .choices = date_order_names},
     {FIELD(struct section, header, BOOL)},
     {FIELD(struct section, backslash_escapes, BOOL)},
+    {FIELD(struct section, sparse, BOOL)},
     {0},
 };
 
@@ -139,6 +141,7 @@ adanet_status data_options_read(const cJSON *json, struct arena *arena, struct d
     *out = section.options;
     out->header = answer_of(json, "header", section.header);
     out->backslash_escapes = answer_of(json, "backslash_escapes", section.backslash_escapes);
+    out->sparse = answer_of(json, "sparse", section.sparse);
     out->conventions.order_given = section.date_order >= 0;
     out->conventions.order = (enum date_order)MAX(section.date_order, 0);
     out->conventions.missing = missing_values_join(section.missing, (struct text_list){0}, arena);

@@ -10,7 +10,7 @@ enum { MOST_MARGIN_ROWS = 100 }; /* of a header, and of a footer */
 enum answer { ANSWER_AUTO, ANSWER_NO, ANSWER_YES };
 
 struct data_options {
-    struct text_list target, ignore, categorical, numeric;
+    struct text_list target, ignore, categorical, numeric, text;
     const char *positive, *weight, *group, *time;
     const char *offset, *scale, *exposure; /* the columns of the rows' frames */
     enum task_kind task;
@@ -21,7 +21,7 @@ struct data_options {
     const char *encoding; /* a name that iconv knows */
     char delimiter;       /* ' ' is runs of spaces and tabs; 0 if not given */
     const char *quote;    /* one character or none; NULL if not given */
-    enum answer header, backslash_escapes;
+    enum answer header, backslash_escapes, sparse;
     int skip_lines, header_rows, footer_rows; /* -1 if not given */
     struct conventions conventions;
 };

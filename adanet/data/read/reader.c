@@ -122,6 +122,7 @@ void reader_close(struct reader *reader)
     tally_free(&reader->header_lines);
     tally_free(&reader->lists);
     free(reader->declared);
+    free(reader->attributes);
     arena_free(&reader->arena);
 }
 
@@ -250,6 +251,33 @@ adanet_status reader_number_columns(struct reader *reader, size_t count, adanet_
         TRY(reader_add_column(reader, span_of(name), err));
     }
     return ADANET_OK;
+}
+
+bool reader_takes_sparse(const struct reader *reader, const char *name, bool suits)
+{
+    const struct expectations *expected = reader->expected;
+    if (expected->sparse)
+        return tally_find_text(expected->sparse, span_trimmed(name)) >= 0;
+    enum answer given = expected->options->sparse;
+    return given == ANSWER_AUTO ? suits : given == ANSWER_YES;
+}
+
+adanet_status reader_add_sparse_column(struct reader *reader, const char *name, adanet_error *err)
+{
+    TRY(reader_add_column(reader, span_trimmed(name), err));
+    reader->declared[reader->names.count - 1].type = DECLARED_SPARSE;
+    return ADANET_OK;
+}
+
+void reader_add_pair(struct buffer *cell, const char *name, const char *value)
+{
+    buffer_add_text(cell, " ");
+    for (; *name; name++)
+        buffer_add(cell, strchr(": \t\r\n", *name) ? "_" : name, 1);
+    if (value) {
+        buffer_add_text(cell, ":");
+        buffer_add_text(cell, value);
+    }
 }
 
 int reader_by_text(const void *a, const void *b)

@@ -11,6 +11,9 @@ struct expectations {
     const struct data_options *options;
     const struct tally *names; /* a first row that holds one of these words is a header */
     bool no_header;            /* what to assume where nothing tells */
+    /* NULL, or the names of the sparse columns, which a model or a table's first file has settled.
+     */
+    const struct tally *sparse;
 };
 
 /* Valid until the reader moves on. */
@@ -32,6 +35,7 @@ enum declared_type {
     DECLARED_TEXT,       /* categories or dates, but never numbers */
     DECLARED_LABELS,     /* categories, each as it is spelled; a missing one has no text */
     DECLARED_DICTIONARY, /* the same, unless they are identifiers */
+    DECLARED_SPARSE,     /* a cell is a vector, spelled "index:value ..." */
 };
 
 /* What a file itself says of a column. No inference overrules it. */
@@ -55,11 +59,13 @@ struct reader {
     size_t declared_capacity;
     const char *encoding; /* NULL if it is not text */
     size_t data_offset, data_line;
-    size_t skipped_lines;      /* above the header */
-    size_t least_fields;       /* a row may lack the others, which have no names or values */
-    size_t footer_line;        /* where the rows end; 0 until that is known */
-    struct tally header_lines; /* its second and later ones, such as units */
-    struct tally lists;        /* TFRecord: each key, counted by its longest list */
+    size_t skipped_lines;         /* above the header */
+    size_t least_fields;          /* a row may lack the others, which have no names or values */
+    size_t footer_line;           /* where the rows end; 0 until that is known */
+    struct tally header_lines;    /* its second and later ones, such as units */
+    struct tally lists;           /* TFRecord: each key, counted by its longest list */
+    struct attribute *attributes; /* ARFF's */
+    size_t attribute_count, attribute_capacity;
     struct arena arena;
 
     /* The current pass. */
@@ -136,6 +142,16 @@ adanet_status tfrecord_name_columns(struct reader *reader, adanet_error *err);
 /* Adds a column. An empty or repeated name is made unique. */
 adanet_status reader_add_column(struct reader *reader, struct span name, adanet_error *err);
 adanet_status reader_number_columns(struct reader *reader, size_t count, adanet_error *err);
+
+/* What LibSVM and ARFF call the one column that stands for all of a sparse file's features. */
+#define SPARSE_COLUMN "features"
+
+/* Whether a column of this name is read as sparse. `suits` decides where nothing else does. */
+bool reader_takes_sparse(const struct reader *reader, const char *name, bool suits);
+adanet_status reader_add_sparse_column(struct reader *reader, const char *name, adanet_error *err);
+
+/* Adds " name:value" to a sparse cell, or " name" if `value` is NULL. */
+void reader_add_pair(struct buffer *cell, const char *name, const char *value);
 
 /* Compares two pointers to text, for qsort(). */
 int reader_by_text(const void *a, const void *b);

@@ -15,7 +15,7 @@ static bool expect_options(struct source *source, const struct data_options *opt
 {
     const char *const singles[] = {options->weight, options->group, options->time};
     const struct text_list lists[] = {options->target, options->ignore, options->categorical,
-                                      options->numeric};
+                                      options->numeric, options->text};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (!expect(source, lists[i].items, lists[i].count))
             return false;
@@ -69,6 +69,11 @@ static adanet_status open_reader(struct source *source, struct reader *reader, a
     }
     /* A later file has a header only if it names a column of those before. */
     source->expected.no_header = true;
+    source->expected.sparse = &source->sparse_names;
+    for (size_t i = 0; i < reader->names.count; i++)
+        if (reader->declared[i].type == DECLARED_SPARSE &&
+            !tally_add_text(&source->sparse_names, span_of(reader->names.entries[i].text)))
+            return fail_memory(err);
     return add_names(&source->expected_names, &reader->names) ? ADANET_OK : fail_memory(err);
 }
 
@@ -85,7 +90,7 @@ adanet_status source_open(struct source *source, const adanet_table *table,
                           adanet_error *err)
 {
     *source = (struct source){.readers = NEW(struct reader, (size_t)table->names.count),
-                              .expected = {options, &source->expected_names, false}};
+                              .expected = {options, &source->expected_names, .no_header = false}};
     if (!source->readers || !expect_options(source, options))
         return fail_memory(err);
     for (int i = 0; i < table->names.count; i++) {
@@ -142,6 +147,7 @@ void source_close(struct source *source)
     free(source->readers);
     free(source->positions);
     tally_free(&source->expected_names);
+    tally_free(&source->sparse_names);
     tally_free(&source->names);
     *source = (struct source){0};
 }

@@ -7,7 +7,7 @@ struct source {
     struct reader *readers;
     size_t reader_count;
     struct expectations expected;
-    struct tally expected_names;
+    struct tally expected_names, sparse_names;
     struct tally names;    /* the table's columns */
     char name[PLACE_SIZE]; /* for messages */
 

@@ -15,6 +15,15 @@ bool column_is_named(const struct column *column, const char *const *words)
     return span_has_word(span_of(column->name), words);
 }
 
+enum column_type column_final_type(const struct column *column)
+{
+    if (column->role == ROLE_NONE)
+        return COLUMN_IGNORED;
+    if (!column_is_only_bag(column))
+        return column->type;
+    return column->is_sparse ? COLUMN_SPARSE : COLUMN_TEXT;
+}
+
 size_t column_strays(const struct column *column)
 {
     const size_t *kinds = column->found.evidence.kinds;

@@ -59,12 +59,22 @@ struct column {
     bool also_input; /* the time, unless it is ignored */
     bool is_logical; /* TRUE and FALSE, among which NA is no label */
     bool was_tried_as_dates;
+    /* These are surveyed as categories, and give a bag. Only repeated phrases keep their levels. */
+    bool reads_text, is_sparse, keeps_levels;
     struct marks marks;             /* for files that do not show their own */
     struct conventions conventions; /* of the current file */
     char reason[REASON_SIZE];
     struct findings found;
     bool failed; /* memory ran out */
 };
+
+static inline bool column_is_only_bag(const struct column *column)
+{
+    return (column->reads_text || column->is_sparse) && !column->keeps_levels;
+}
+
+/* The type that the encoder gives it. */
+enum column_type column_final_type(const struct column *column);
 
 /* Cells that are neither of the column's type nor missing. */
 size_t column_strays(const struct column *column);

@@ -33,6 +33,7 @@ static bool prepare(const struct survey *survey, struct column *column)
 {
     struct findings *found = &column->found;
     clear_findings(found);
+    found->gave_up_on_texts = column->type_given && column_is_only_bag(column);
     if (column->type == COLUMN_CATEGORICAL)
         return true;
     int count = column->type == COLUMN_DATETIME ? PART_COUNT : 1;

@@ -156,17 +156,15 @@ static adanet_status write_out(struct dataset *dataset, enum tabulation tabulati
                                adanet_error *err)
 {
     struct rows *stated = &dataset->rows;
-    struct rows written = encoder_empty_rows(dataset->encoder, true);
+    SCOPED(rows_free) struct rows written = encoder_empty_rows(dataset->encoder, true);
     float case_weight = tabulation == TABULATED_CASES ? INFINITY : 0;
     for (size_t row = 0; row < stated->count; row++)
         case_weight = fminf(case_weight, stated->weights[row]);
     size_t total = 0;
     for (size_t row = 0; row < stated->count; row++)
         total += copies_of(stated, row, case_weight);
-    if (!rows_reserve(&written, total, true)) {
-        rows_free(&written);
+    if (!rows_reserve(&written, total, true))
         return fail_memory(err);
-    }
     for (uint32_t row = 0; row < stated->count; row++) {
         size_t copies = copies_of(stated, row, case_weight);
         struct rows one = rows_from(stated, row);
@@ -174,10 +172,12 @@ static adanet_status write_out(struct dataset *dataset, enum tabulation tabulati
         one.weights = &(float){
             (float)(stated->weights[row] / (double)stated->count * (double)total / (double)copies)};
         for (size_t i = 0; i < copies; i++)
-            rows_append(&written, &one);
+            if (!rows_append(&written, &one))
+                return fail_memory(err);
     }
-    rows_free(stated);
+    struct rows replaced = *stated;
     *stated = written;
+    written = replaced;
     dataset->training_count = total;
     dataset->is_frequency_table = tabulation == TABULATED_RATES;
     return ADANET_OK;

@@ -223,7 +223,7 @@ static void add_predict(struct buffer *out, const struct job *job)
     buffer_printf(out,
                   "\nvoid %s_predict(const %s_value *inputs, double *outputs)\n"
                   "{\n"
-                  "    struct row row = {{0}, {0}, {0}, {0}};\n"
+                  "    struct row row = {{0}, {0}, {0}, {0}, {0}};\n"
                   "    float logits[LOGITS] = {0};\n"
                   "    encode(inputs, &row);\n"
                   "    for (int fold = 0; fold < FOLDS; fold++)\n"

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "ensemble/export/c/bags.h"
 #include "ensemble/export/c/literals.h"
 #include "ensemble/export/spellings.h"
 
@@ -204,17 +205,29 @@ void c_encoder(struct buffer *out, struct export *export, const char *prefix)
         add_numbers(out, encoder, &export->arena);
     if (encoder->category_count > 0)
         add_categories(out, encoder, &export->arena);
+    if (encoder->bag_count > 0)
+        c_bags(out, encoder, &export->arena);
     int numbers = MAX(encoder->number_count, 1);
     buffer_printf(out,
                   "struct row {\n"
                   "    float numbers[%d], squashed[%d], missing[%d];\n"
                   "    long codes[%d];\n"
+                  "    const char *texts[%d];\n"
                   "};\n\n"
                   "static void encode(const %s_value *inputs, struct row *row)\n{\n",
-                  numbers, numbers, numbers, MAX(encoder->category_count, 1), prefix);
+                  numbers, numbers, numbers, MAX(encoder->category_count, 1),
+                  MAX(encoder->bag_count, 1), prefix);
     if (encoder->number_count > 0)
         encode_numbers(out, encoder);
     if (encoder->category_count > 0)
         encode_categories(out, encoder);
+    if (encoder->bag_count > 0)
+        buffer_printf(out,
+                      "    (void)add_bag; /* which perhaps no member calls */\n"
+                      "    for (int i = 0; i < %d; i++) {\n"
+                      "        const char *text = inputs[bags[i].input].text;\n"
+                      "        row->texts[i] = text ? text : \"\";\n"
+                      "    }\n",
+                      encoder->bag_count);
     buffer_add_text(out, "}\n\n");
 }

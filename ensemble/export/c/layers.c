@@ -29,6 +29,11 @@ static const char *layer_code(const struct layer *layer)
                "    for (int j = 0; j < UNITS; j++)\n"
                "        out[i * UNITS + j] = table[(starts[i] + row->codes[features[i]]) * UNITS + "
                "j];";
+    case LAYER_BAG:
+        return "for (int i = 0; i < FEATURES; i++)\n"
+               "    add_bag(&bags[features[i]], row->texts[features[i]], table + starts[i] * "
+               "UNITS,\n"
+               "            starts[i + 1] - starts[i], UNITS, out);";
     case LAYER_PIECEWISE:
         return "memcpy(out, bias, WIDTH * sizeof *out);\n"
                "for (int i = 0; i < FEATURES; i++) {\n"

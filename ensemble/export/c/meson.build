@@ -1,4 +1,5 @@
 sources += files(
+  'bags.c',
   'c.c',
   'derived.c',
   'encoder.c',
@@ -7,4 +8,13 @@ sources += files(
   'images.c',
   'layers.c',
   'literals.c',
+)
+
+# An export carries the library's own tokenizer, so that the two cannot disagree.
+text = import('fs').read('../../../adanet/data/terms/tokens.h')
+text = text.replace('\\', '\\\\').replace('"', '\\"').replace('?', '\\?')
+sources += configure_file(
+  input: 'tokens.c.in',
+  output: 'tokens.c',
+  configuration: {'TEXT': text.replace('\n', '\\n"\n"')},
 )

@@ -344,7 +344,7 @@ static Onnx__ValueInfo describe(struct onnx *onnx, const char *name, Onnx__Eleme
         Onnx__Dimension *size = nest->dimensions[nest->shape.n_dim++] = &nest->sizes[i];
         *size = (Onnx__Dimension)ONNX__DIMENSION__INIT;
         size->dim_param = i == 0 ? TEXT("rows") : NULL;
-        size->has_dim_value = i > 0;
+        size->has_dim_value = i > 0 && dims.sizes[i - 1] != ANY_SIZE;
         size->dim_value = i > 0 ? dims.sizes[i - 1] : 0;
     }
     nest->shape.dim = nest->dimensions;

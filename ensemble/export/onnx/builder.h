@@ -23,6 +23,7 @@ struct dims {
 };
 #define DIMS(...) ((struct dims){COUNT_OF(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
 #define SCALAR ((struct dims){0})
+enum { ANY_SIZE = -1 }; /* of an input */
 
 void onnx_free(struct onnx *onnx);
 

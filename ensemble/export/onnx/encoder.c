@@ -208,14 +208,32 @@ static void encode_frames(struct onnx *onnx, struct onnx_table *table)
     }
 }
 
+/* ONNX cannot hash, so the caller passes the terms. */
+static struct onnx_bag read_bag(struct onnx *onnx, const char *name)
+{
+    struct onnx_bag bag = {arena_printf(onnx->arena, "%s.indices", name),
+                           arena_printf(onnx->arena, "%s.values", name)};
+    onnx_input(onnx, bag.indices, ONNX__ELEMENT__INT64, DIMS(ANY_SIZE));
+    onnx_input(onnx, bag.values, ONNX__ELEMENT__FLOAT, DIMS(ANY_SIZE));
+    return bag;
+}
+
 struct onnx_table onnx_encode(struct onnx *onnx, const struct encoder *encoder)
 {
     struct onnx_table table = {.encoder = encoder};
     const char **inputs = ARENA_NEW(onnx->arena, const char *, encoder->input_count);
-    if (!inputs)
+    table.bags = ARENA_NEW(onnx->arena, struct onnx_bag, encoder->bag_count);
+    if (!inputs || !table.bags)
         return table;
-    for (int i = 0; i < encoder->input_count; i++)
-        inputs[i] = read_input(onnx, encoder, &encoder->inputs[i]);
+    for (int i = 0; i < encoder->input_count; i++) {
+        const struct input_column *input = &encoder->inputs[i];
+        if (!input_is_only_bag(input))
+            inputs[i] = read_input(onnx, encoder, input);
+        if (input->bag >= 0)
+            table.bags[input->bag] = read_bag(onnx, input->name);
+    }
+    if (input_is_only_bag(encoder->inputs)) /* any one column shows how many rows there are */
+        inputs[0] = onnx_slice(onnx, table.bags->values, 0, 1);
     table.zeros = OP(onnx, "ConstantOfShape", OP(onnx, "Shape", inputs[0]));
     encode_numbers(onnx, inputs, &table);
     encode_categories(onnx, inputs, &table);

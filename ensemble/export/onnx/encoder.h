@@ -11,7 +11,10 @@ struct onnx_table {
     const char *numbers, *squashed; /* 0 where missing */
     const char *missing;            /* 1 or 0 for each number */
     const char *codes;
-    const char *pixels;         /* bytes, as [rows, height, width, channels] */
+    const char *pixels; /* bytes, as [rows, height, width, channels] */
+    struct onnx_bag {
+        const char *indices, *values; /* a row's terms, padded with values of 0 */
+    } * bags;
     const char *zeros;          /* one column, which gives a constant its rows */
     const char *offset, *scale; /* of the rows' frames, as doubles; either may be NULL */
 };

@@ -98,6 +98,27 @@ static const char *embedding(const struct site *site)
     return OP(onnx, "Flatten", onnx_gather(onnx, matrix(site, "table"), rows, 0));
 }
 
+/* [rows, 1, terms] times [rows, terms, units]. A term beyond the table gets a value of 0. */
+static const char *bag(const struct site *site)
+{
+    struct onnx *onnx = site->onnx;
+    const struct layer_shape *shape = site->shape;
+    const char *table = matrix(site, "table"), *sum = NULL;
+    for (int i = 0; i < shape->feature_count; i++) {
+        struct onnx_bag terms = site->table->bags[shape->features[i]];
+        const char *start = onnx_integer(onnx, (int64_t)shape->starts[i]);
+        const char *rows = OP(onnx, "Add", terms.indices, start);
+        const char *fits =
+            OP(onnx, "Less", rows, onnx_integer(onnx, (int64_t)shape->starts[i + 1]));
+        const char *values = OP(onnx, "Where", fits, terms.values, onnx_float(onnx, 0));
+        rows = OP(onnx, "Where", fits, rows, onnx_integer(onnx, 0));
+        const char *part =
+            OP(onnx, "MatMul", onnx_unsqueeze(onnx, values, 1), onnx_gather(onnx, table, rows, 0));
+        sum = sum ? OP(onnx, "Add", sum, part) : part;
+    }
+    return OP(onnx, "Flatten", sum);
+}
+
 /* The next two layers give each feature a small dense layer of its own, as one batched product.
  * This gives [features, rows, 1]. */
 static const char *by_feature(const struct site *site, const char *all)
@@ -191,6 +212,8 @@ static const char *before_activation(const struct site *site)
         return indicator(site);
     case LAYER_EMBEDDING:
         return embedding(site);
+    case LAYER_BAG:
+        return bag(site);
     case LAYER_PIECEWISE:
         return piecewise(site);
     case LAYER_PERIODIC:

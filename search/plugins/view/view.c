@@ -46,6 +46,15 @@ static void add_features(const struct dataset *dataset, cJSON *table)
         json_add_number(item, "levels", category->level_count);
         json_add_bool(item, "from_numbers", category->from_numbers);
     }
+    cJSON *bags = json_add_list(table, "bags");
+    for (int i = 0; i < encoder->bag_count; i++) {
+        const struct bag_feature *bag = &encoder->bags[i];
+        cJSON *item = json_add_object(bags, NULL);
+        json_add_text(item, "column", bag->name);
+        json_add_bool(item, "is_text", bag->is_text);
+        json_add_number(item, "terms", (double)bag->keys.count);
+        json_add_number(item, "mean_terms", bag->mean_terms);
+    }
 }
 
 static void add_targets(const struct problem *problem, cJSON *table)

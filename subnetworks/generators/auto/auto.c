@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "subnetworks/generators/auto/bags.h"
 #include "subnetworks/generators/auto/forests.h"
 #include "subnetworks/generators/auto/moves.h"
 #include "subnetworks/generators/auto/networks.h"
@@ -12,6 +13,7 @@
 /* Shares of the whole work budget, if nothing stops early. */
 #define FIRST_FORESTS_SHARE 0.36
 #define FIRST_NETWORKS_SHARE 0.3
+#define FIRST_BAGS_SHARE 0.25 /* or thrice that, if the table has nothing else */
 #define ITERATION_SHARE 0.5
 #define SMALLEST_SHARE 0.015
 
@@ -22,7 +24,16 @@
 
 enum { USUAL_PROPOSALS = 6 };
 
-static double propose(const struct situation *situation, const struct idea *ideas, int position,
+enum family { FORESTS, NETWORKS, BAGS };
+
+static enum family family_of(const struct situation *situation, const struct design *design)
+{
+    if (design_is_forest(design))
+        return FORESTS;
+    return design->genes[BAG_UNITS] > 0 || situation->has_only_bags ? BAGS : NETWORKS;
+}
+
+static double propose(struct situation *situation, const struct idea *ideas, int position,
                       double flops)
 {
     struct idea idea = ideas[position];
@@ -33,6 +44,8 @@ static double propose(const struct situation *situation, const struct idea *idea
     (void)snprintf(name, sizeof name, alike > 1 ? "%s_%d" : "%s", idea.name, alike);
     if (design_is_forest(&idea.design))
         return forest_propose(situation, idea, name, flops);
+    if (family_of(situation, &idea.design) == BAGS)
+        return bag_propose(situation, idea, name, flops, &situation->bag_bytes_left);
 
     /* Under a limit on the model, networks of several sizes let the best mix be found. */
     double parts = 1 + floor(3 * situation->host->random(situation->host));
@@ -56,16 +69,16 @@ static struct portfolio read_given_portfolio(const struct situation *situation)
     return portfolio;
 }
 
-/* Each of the first forests, or networks, may take an equal part of what those before it left. */
-static void explore(const struct situation *situation, const struct portfolio *portfolio,
-                    bool forests, double share)
+/* Each of the first of a family may take an equal part of what those before it left. */
+static void explore(struct situation *situation, const struct portfolio *portfolio,
+                    enum family family, double share)
 {
     int count = 0;
     for (int i = 0; i < portfolio->first_count; i++)
-        count += design_is_forest(&portfolio->ideas[i].design) == forests;
+        count += family_of(situation, &portfolio->ideas[i].design) == family;
     double flops = share * situation->flops;
     for (int i = 0; i < portfolio->first_count; i++)
-        if (design_is_forest(&portfolio->ideas[i].design) == forests)
+        if (family_of(situation, &portfolio->ideas[i].design) == family)
             flops -= propose(situation, portfolio->ideas, i, flops / count--);
 }
 
@@ -97,7 +110,7 @@ static int list_untried(const struct situation *situation, const struct portfoli
 /* Changed members take turns with new designs, as long as there are any. One subnetwork trained to
  * the end is worth more than several stunted ones, so a changed member may take most of the
  * iteration's work, and the ideas after it are then left out. */
-static void refine(const struct situation *situation, const struct portfolio *portfolio, int count)
+static void refine(struct situation *situation, const struct portfolio *portfolio, int count)
 {
     struct idea ideas[MAX_IDEAS], untried[MAX_IDEAS];
     int untried_count = list_untried(situation, portfolio, untried, count / 2);
@@ -111,7 +124,9 @@ static void refine(const struct situation *situation, const struct portfolio *po
             ideas[i] = untried[i / 2];
         flops -= propose(situation, ideas, i, fmin(flops, (is_new ? 0.2 : 0.8) * usual));
     }
-    if (flops == whole) /* every idea was a forest that found no room */
+    if (flops == whole && situation->has_only_bags)
+        situation->host->finish(situation->host, "the model has no room for another member");
+    else if (flops == whole) /* every idea was a forest that found no room */
         propose(situation, &(struct idea){"base", portfolio_base(situation)}, 0, flops);
 }
 
@@ -122,15 +137,19 @@ static void generate(const adanet_host *host)
     int count = host->integer_option(host, "proposals", USUAL_PROPOSALS, 1, MAX_IDEAS);
     struct situation situation = situation_read(host);
     struct portfolio portfolio = read_given_portfolio(&situation);
-    if (portfolio.count == 0)
+    situation.bag_bytes_left = bags_bytes_left(&situation);
+    if (portfolio.count == 0) {
         portfolio = portfolio_choose(&situation, with_trees);
+        bags_join_portfolio(&situation, &portfolio);
+    }
     if (host->count(host->view, "ensemble.members") > 0) {
         refine(&situation, &portfolio, count);
     } else {
         /* Trees learn many classes slowly. */
         double fewer = fmin(sqrt(FEW_LOGITS / situation.logits), 1);
-        explore(&situation, &portfolio, true, fewer * FIRST_FORESTS_SHARE);
-        explore(&situation, &portfolio, false, FIRST_NETWORKS_SHARE);
+        explore(&situation, &portfolio, FORESTS, fewer * FIRST_FORESTS_SHARE);
+        explore(&situation, &portfolio, NETWORKS, FIRST_NETWORKS_SHARE);
+        explore(&situation, &portfolio, BAGS, (situation.has_only_bags ? 3 : 1) * FIRST_BAGS_SHARE);
     }
 }
 

@@ -38,6 +38,9 @@ static const struct {
     [LOG_TARGET] = {"log_target", 0, 1, 1},
     [RESIDUAL] = {"residual", 0, 1, 1},
     [STRAIGHT] = {"straight", 0, 1, 1},
+    [BAG_UNITS] = {"bag_units", 0, 256, 1},
+    [BAG_TERMS] = {"bag_terms", 0, 1e9, 1},
+    [BAG_DROPOUT] = {"bag_dropout", 0, 0.9, 0.01},
     [SCREENED] = {"screened", 0, 1024, 1},
     [DERIVED] = {"derived", 0, 256, 1},
     [TREE_DEPTH] = {"tree_depth", 0, 10, 1},
@@ -137,10 +140,12 @@ struct situation situation_read(const adanet_host *host)
         situation.categories += !is_code;
     }
     int columns = host->count(table, "numbers") + situation.categories;
+    situation.bags = host->count(table, "bags");
+    situation.has_only_bags = columns == 0 && situation.bags > 0;
     situation.has_pairs = columns - situation.directed_count > 1 && !situation.is_frequency_table;
     situation.is_wide = columns > fmax(50, fmin(situation.rows / 10, 200));
-    situation.has_only_trends =
-        situation.trend_count == host->count(table, "numbers") && situation.categories == 0;
+    situation.has_only_trends = situation.trend_count == host->count(table, "numbers") &&
+                                situation.categories + situation.bags == 0;
     situation.is_skewed = situation.is_regression;
     for (int i = 0, count = host->count(table, "targets"); i < count; i++)
         situation.is_skewed &= host->number(host->item(table, "targets", i), "skew", 0) > 0.5;

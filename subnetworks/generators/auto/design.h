@@ -25,8 +25,11 @@ enum gene {
     EMBEDDING_RATE,
     AVERAGING,
     BATCH,
-    SELU,     /* in place of SiLU */
-    STOPS,    /* early, where its first folds did best */
+    SELU,      /* in place of SiLU */
+    STOPS,     /* early, where its first folds did best */
+    BAG_UNITS, /* of the sum over text and sparse columns, which only such designs read */
+    BAG_TERMS,
+    BAG_DROPOUT,
     STRAIGHT, /* numbers with a trend reach the logits only in a straight line */
 
     /* From here to TREE_DEPTH, forests have them too. */
@@ -72,18 +75,19 @@ struct situation {
     const adanet_host *host;
     double rows; /* that one network trains on */
     double folds, independent_rows;
-    int numbers, categories, codes, logits;
+    int numbers, categories, codes, bags, logits;
     const char **trends; /* the columns that a target follows in a straight line */
     int trend_count;
     const char **directed; /* the columns that are increasing or decreasing */
     int directed_count;
-    bool has_only_trends;
+    bool has_only_trends, has_only_bags;
     bool has_pairs; /* of columns to derive others from */
     bool is_wide;   /* its columns may hide a signal that few of them hold */
     bool is_frequency_table;
     bool is_regression;
     bool is_skewed; /* a regression with a long upper tail */
     double flops, flops_left, model_bytes;
+    double bag_bytes_left;              /* which each proposal takes from */
     double forest_weight, forest_bytes; /* in the ensemble; the first is a share */
 };
 

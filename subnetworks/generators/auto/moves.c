@@ -64,6 +64,7 @@ static void regularize(const struct change *change)
     gene[DROPOUT] += uniform(change, 0, 0.2);
     gene[INPUT_DROPOUT] += chance(change, 0.6) ? uniform(change, 0.03, 0.15) : 0;
     gene[DECAY] *= log_uniform(change, 1, 4);
+    gene[BAG_DROPOUT] += gene[BAG_UNITS] > 0 ? (1 - gene[BAG_DROPOUT]) / 3 : 0;
     gene[AVERAGING] *= uniform(change, 1, 2);
     gene[STEPS] *= 1.3;
 }
@@ -83,6 +84,7 @@ static void relax(const struct change *change)
     gene[INPUT_DROPOUT] *= uniform(change, 0, 0.5);
     gene[DECAY] *= log_uniform(change, 0.3, 1);
     gene[SPARSITY] *= log_uniform(change, 0.1, 1);
+    gene[BAG_DROPOUT] /= 2;
 }
 
 static void represent(const struct change *change)

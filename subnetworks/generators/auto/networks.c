@@ -47,6 +47,12 @@ static void add_inputs(const struct situation *situation, adanet_spec *spec, con
     host->set_number(spec, "inputs.-1.min_levels", gene[MAX_INDICATED] + 1);
     host->set_number(spec, "inputs.-1.rate_multiplier", gene[EMBEDDING_RATE]);
     host->set_json(spec, "inputs.-1.codes", gene[CODES] > 0 ? "true" : "false");
+    if (gene[BAG_UNITS] > 0) {
+        add_input(host, spec, "bag", gene[BAG_UNITS]);
+        host->set_number(spec, "inputs.-1.terms", gene[BAG_TERMS]);
+        host->set_number(spec, "inputs.-1.dropout", gene[BAG_DROPOUT]);
+        host->set_number(spec, "inputs.-1.spread", 0.002); /* so that the logits' zeros can move */
+    }
     if (gene[BINS] > 0) {
         add_numbers(situation, spec, gene, "piecewise", gene[NUMBER_UNITS]);
         host->set_number(spec, "inputs.-1.bins", gene[BINS]);
@@ -62,7 +68,7 @@ static void add_inputs(const struct situation *situation, adanet_spec *spec, con
 /* Decay on the first dense layer and L1 on the gains before it shut out useless inputs whole. */
 static void add_layers(const adanet_host *host, adanet_spec *spec, const double *gene)
 {
-    if (gene[SPARSITY] > 0 || gene[DEPTH] == 0) {
+    if (gene[SPARSITY] > 0 || gene[DEPTH] + gene[BAG_UNITS] == 0) {
         host->set_json(spec, "layers.+",
                        "{\"type\": \"gain\", \"rate_multiplier\": 2, \"decay_multiplier\": 0}");
         host->set_number(spec, "layers.-1.l1", gene[SPARSITY]);
@@ -88,6 +94,8 @@ static void add_trend(const struct situation *situation, adanet_spec *spec, cons
     const adanet_host *host = situation->host;
     char last[32];
     (void)snprintf(last, sizeof last, "hidden_%d", (int)gene[DEPTH]);
+    if (gene[DEPTH] + gene[SPARSITY] + gene[INPUT_DROPOUT] == 0 && gene[BAG_UNITS] > 0)
+        host->set_text(spec, "layers.+.type", "gain");
     host->set_text(spec, "layers.-1.name", "%s", last);
     host->set_json(spec, "layers.+", "{\"type\": \"numeric\", \"squash\": false}");
     list_trends(situation, spec, "layers.-1.columns.+");

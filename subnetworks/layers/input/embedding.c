@@ -42,14 +42,11 @@ static void embedding_forward(struct compiler *compiler, struct node *node)
 
 static void embedding_backward(struct compiler *compiler, struct node *node)
 {
-    struct plan_code *code = &compiler->plan->code;
     struct op *op = &node->saved;
     op->kind = OP_EMBED_GRADIENT;
     op->embed.table.space = SPACE_GRADIENTS;
     op->embed.values = node->gradient;
-    /* Among the gradients, so that one sum over replicas merges the marks too. */
-    op->embed.used = (struct operand){SPACE_GRADIENTS, .offset = code->gradient_size};
-    code->gradient_size += run_rows(node);
+    op->embed.used = add_marks(compiler, node);
     emit(compiler, *op);
 }
 

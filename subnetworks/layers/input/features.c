@@ -153,6 +153,29 @@ adanet_status select_categories(struct compiler *compiler, struct node *node, ad
     return lay_out_runs(compiler, node, count_levels, err);
 }
 
+static int count_terms(const struct encoder *encoder, const struct layer *layer, int feature)
+{
+    int known = (int)encoder->bags[feature].keys.count;
+    return layer->terms > 0 ? MIN(layer->terms, known) : known;
+}
+
+adanet_status select_bags(struct compiler *compiler, struct node *node, adanet_error *err)
+{
+    const struct encoder *encoder = compiler->encoder;
+    struct layer_shape *shape = node->shape;
+    bool *named;
+    TRY(mark_named(compiler, node->layer->columns, &named, err));
+    int *features = ARENA_NEW(&compiler->plan->arena, int, (size_t)encoder->bag_count);
+    if (!features)
+        return fail_memory(err);
+    for (int f = 0; f < encoder->bag_count; f++)
+        if (node->layer->columns.count == 0 || named[encoder->bags[f].input])
+            features[shape->feature_count++] = f;
+    shape->features = features;
+    node->features = add_constants(compiler, features, (size_t)shape->feature_count);
+    return lay_out_runs(compiler, node, count_terms, err);
+}
+
 adanet_status lay_out_runs(struct compiler *compiler, struct node *node,
                            int (*length)(const struct encoder *, const struct layer *, int),
                            adanet_error *err)
@@ -198,6 +221,13 @@ struct level_lookup selected_levels(const struct compiler *compiler, const struc
 {
     struct operand codes = {SPACE_CODES, .stride = (size_t)compiler->encoder->category_count};
     return (struct level_lookup){codes, node->features, node->starts, node->shape->feature_count};
+}
+
+struct operand add_marks(struct compiler *compiler, const struct node *node)
+{
+    struct operand marks = {SPACE_GRADIENTS, .offset = compiler->plan->code.gradient_size};
+    compiler->plan->code.gradient_size += run_rows(node);
+    return marks;
 }
 
 bool reads_codes(const struct layer *layer)

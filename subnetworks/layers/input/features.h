@@ -5,11 +5,12 @@
 
 #include "subnetworks/layers/rules.h"
 
-/* These fill the shape's features with those that the layer's keys ask for. The categories each
- * get a run of rows, one for each level. */
+/* These fill the shape's features with those that the layer's keys ask for. Categories and bags
+ * each get a run of rows, one for each level or term. */
 adanet_status select_numbers(struct compiler *compiler, struct node *node, int min_knots,
                              adanet_error *err);
 adanet_status select_categories(struct compiler *compiler, struct node *node, adanet_error *err);
+adanet_status select_bags(struct compiler *compiler, struct node *node, adanet_error *err);
 
 /* Fills the shape's starts, giving each selected feature a run of `length(feature)` rows. */
 adanet_status lay_out_runs(struct compiler *compiler, struct node *node,
@@ -34,6 +35,10 @@ struct operand pick_numbers(struct compiler *compiler, const struct node *node,
                             enum pick_mode mode);
 
 struct level_lookup selected_levels(const struct compiler *compiler, const struct node *node);
+
+/* A word for each row of the runs, that marks it as used in a step. They lie among the gradients,
+ * so that one sum over replicas merges them too. */
+struct operand add_marks(struct compiler *compiler, const struct node *node);
 
 /* Whether the layer also takes numbers as categories. */
 bool reads_codes(const struct layer *layer);

@@ -69,6 +69,29 @@ static void add_images(struct fixture *fixture, struct image_shape shape)
         fixture->rows.pixels[i] = (uint32_t)random_bits(11, i);
 }
 
+static void add_bags(struct fixture *fixture)
+{
+    struct encoder *encoder = &fixture->encoder;
+    struct rows *rows = &fixture->rows;
+    encoder->bag_count = rows->bag_count = BAGS;
+    encoder->bags = ARENA_NEW(&fixture->arena, struct bag_feature, BAGS);
+    rows->bags = ARENA_NEW(&fixture->arena, struct bag, TABLE_ROWS * BAGS);
+    rows->terms = ARENA_NEW(&fixture->arena, struct term, TABLE_ROWS * 40);
+    for (int b = 0; b < BAGS; b++) {
+        encoder->inputs[encoder->input_count].name = b ? "long" : "short";
+        encoder->bags[b] = (struct bag_feature){
+            .input = encoder->input_count++, .keys.count = b ? 700 : 20, .mean_terms = 10};
+    }
+    for (uint32_t i = 0; i < TABLE_ROWS * BAGS; i++) {
+        uint32_t count = i % 40 == 39 ? 300 : random_below(8, i, 6);
+        rows->bags[i] = (struct bag){(uint32_t)rows->term_count, count, i};
+        for (uint32_t t = 0; t < count; t++)
+            rows->terms[rows->term_count++] =
+                (struct term){random_below(i, t, (uint32_t)encoder->bags[i % BAGS].keys.count),
+                              (float)(random_normal(i + 1, t) / sqrt(count))};
+    }
+}
+
 static void add_head(struct fixture *fixture, char letter, int logits)
 {
     struct objective *objective = &fixture->objective;
@@ -137,7 +160,7 @@ struct fixture *fixture_table(const char *heads)
     assert_non_null(fixture);
     struct arena *arena = &fixture->arena;
     fixture->encoder = (struct encoder){
-        .inputs = ARENA_NEW(arena, struct input_column, NUMBERS + 2),
+        .inputs = ARENA_NEW(arena, struct input_column, NUMBERS + 2 + BAGS),
         .numbers = ARENA_NEW(arena, struct number_feature, NUMBERS),
         .categories = ARENA_NEW(arena, struct category_feature, CATEGORIES),
         .input_count = NUMBERS + 2,
@@ -147,6 +170,7 @@ struct fixture *fixture_table(const char *heads)
     fixture->rows = (struct rows){TABLE_ROWS, NUMBERS, .category_count = CATEGORIES};
     add_numbers(fixture);
     add_categories(fixture);
+    add_bags(fixture);
     add_images(fixture, (struct image_shape){7, 5, strstr(heads, "grey") ? 1 : 3});
     add_targets(fixture, heads);
 

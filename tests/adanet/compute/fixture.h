@@ -4,10 +4,11 @@
 #include "adanet/compute/cpu/cpu.h"
 #include "subnetworks/learners/learner.h"
 
-enum { TABLE_ROWS = 300, NUMBERS = 11, CATEGORIES = 3, LINK_WIDTH = 5, MAX_HEADS = 8 };
+enum { TABLE_ROWS = 300, NUMBERS = 11, CATEGORIES = 3, BAGS = 2, LINK_WIDTH = 5, MAX_HEADS = 8 };
 
 /* Numbers n0 to n10: n1 and n9 can be missing, n2 has two knots, n3 has MAX_KNOTS and the others
  * have 10 + 3 * their number. Categories: "few" (3 levels), "many" (40), and n4's codes (21).
+ * Bags: "short" (20 terms, some rows none) and "long" (700 terms, some rows 300).
  * Images are 7 by 5 pixels of noise, in colour unless the heads say "grey". */
 struct fixture {
     struct arena arena;

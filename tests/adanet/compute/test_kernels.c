@@ -192,6 +192,16 @@ static void compare_inputs(struct device *device)
             "'columns': ['n0', 'n1', 'n3', 'n4', 'n5', 'n6', 'n7', 'n9', 'n10']}]");
 }
 
+static void compare_bags(struct device *device)
+{
+    static const int widths[] = {1, 2, 8, 17, 40, 83};
+    for (size_t i = 0; i < COUNT_OF(widths); i++)
+        compare(device, 40 - 6 * (int)i, "r1",
+                quoted("'inputs': [{'type': 'bag', 'units': %d, 'terms': %d, 'dropout': %g}]%s",
+                       widths[i], i % 3 == 1 ? 15 : 0, i % 2 ? 0 : 0.4,
+                       i == 1 ? ", 'optimizer': {'name': 'sgd'}" : ""));
+}
+
 static void compare_layers(struct device *device)
 {
     static const char *const activations[] = {"identity", "relu", "silu", "tanh", "selu"};
@@ -270,6 +280,7 @@ static void test_kernels_match_their_plain_loops(void **state)
     struct device *device = fixture_device(*state);
     memset(kinds_seen, 0, sizeof kinds_seen);
     compare_inputs(device);
+    compare_bags(device);
     compare_layers(device);
     compare_images(device);
     compare_losses(device);

@@ -158,7 +158,8 @@ int main(void)
 {
     int failures = run_cell_tests() + run_dialect_tests() + run_margin_tests() +
                    run_round_trip_tests() + run_format_tests() + run_schema_tests() +
-                   run_value_tests() + run_encoder_tests() + run_scan_tests() + run_fold_tests();
+                   run_value_tests() + run_encoder_tests() + run_scan_tests() + run_fold_tests() +
+                   run_term_tests();
     forget();
     arena_free(&keepsakes);
     return failures > 0;

@@ -15,6 +15,7 @@ int run_margin_tests(void);
 int run_round_trip_tests(void);
 int run_scan_tests(void);
 int run_schema_tests(void);
+int run_term_tests(void);
 int run_value_tests(void);
 
 /* The last table loaded, and what the observer has heard since, one message a line. */

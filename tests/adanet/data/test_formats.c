@@ -236,7 +236,8 @@ static void test_libsvm(void **state)
     assert_refused(load("0 1:1\n1,2 1:2\n", ""), ADANET_ERR_DATA, "line 2: a list of labels");
     assert_refused(load("0 1:1\n1 1:2 1:3\n", ""), ADANET_ERR_DATA,
                    "line 2: index 1 is given twice");
-    assert_refused(load("0 1:1\n1 4000000000:2\n", ""), ADANET_ERR_DATA, "limit of 100000 columns");
+    assert_refused(load("0 1:1\n1 4000000000:2\n", "'sparse': false"), ADANET_ERR_DATA,
+                   "limit of 100000 columns");
 }
 
 #define ARFF                                                             \

@@ -8,6 +8,7 @@ static const char *const keys[] = {
     [LAYER_NUMERIC] = "'squash': true",
     [LAYER_INDICATOR] = "'max_levels': 8",
     [LAYER_EMBEDDING] = "'units': 2",
+    [LAYER_BAG] = "'units': 2, 'terms': 30, 'dropout': 0.3, 'spread': 0.3",
     [LAYER_PIECEWISE] = "'bins': 3, 'units': 2",
     [LAYER_PERIODIC] = "'frequencies': 2, 'units': 2",
     [LAYER_LINK] = "'member': 't0_wide'",
@@ -39,6 +40,9 @@ static const char *spec_around(enum layer_kind kind, const char *own_keys)
 {
     const char *json = quoted("{'type': '%s', %s}", layer_kind_names[kind], own_keys);
     struct layer layer = layer_of_kind(kind);
+    if (kind ==
+        LAYER_BAG) /* the exports' sample table has no text, so they have a test of their own */
+        return quoted("'inputs': [{'type': 'numeric'}, %s]", json);
     if (!layer_has_inputs(&layer))
         return quoted("'layers': [%s]", json);
     return quoted("'layers': [{'type': 'numeric'}, "

@@ -3,6 +3,7 @@
 void PER_ISA(install)(struct kernels *kernels)
 {
     PER_ISA(install_inputs)(kernels);
+    PER_ISA(install_bags)(kernels);
     PER_ISA(install_periodic)(kernels);
     PER_ISA(install_product)(kernels);
     PER_ISA(install_layers)(kernels);

@@ -73,6 +73,13 @@ static void update(const struct op *op, const struct op_call *call)
     update_range(&updater, own.first, own.end);
 }
 
+INLINE void update_and_clear(const struct updater *updater, size_t first, size_t end)
+{
+    update_range(updater, first, end);
+    for (size_t word = first; word < end; word += LANES)
+        vec_store(updater->gradients + word, vec_zero(), lanes_left(word, end));
+}
+
 static void update_levels(const struct op *op, const struct op_call *call)
 {
     const struct updater updater = updater_at(call, &op->update);
@@ -89,12 +96,50 @@ static void update_levels(const struct op *op, const struct op_call *call)
                 distinct += used[level] != 0;
                 used[level] = 0;
             }
-            for (int i = 0; i < distinct; i++) {
-                size_t end = (levels[i] + 1) * units;
-                update_range(&updater, end - units, end);
-                for (size_t word = end - units; word < end; word += LANES)
-                    vec_store(updater.gradients + word, vec_zero(), lanes_left(word, end));
-            }
+            for (int i = 0; i < distinct; i++)
+                update_and_clear(&updater, levels[i] * units, (levels[i] + 1) * units);
+        }
+    }
+}
+
+/* Where rows are single words, a vector of them takes the step, and the unmarked are put back. */
+INLINE void update_marked_words(const struct updater *updater, size_t first, vec marks)
+{
+    float *const arrays[] = {updater->weights, updater->momenta, updater->squares};
+    vec before[COUNT_OF(arrays)];
+    UNROLLED
+    for (size_t a = 0; a < COUNT_OF(arrays); a++)
+        before[a] = arrays[a] ? vec_load(arrays[a] + first, LANES) : marks;
+    update_and_clear(updater, first, first + LANES);
+    UNROLLED
+    for (size_t a = 0; a < COUNT_OF(arrays); a++)
+        if (arrays[a])
+            vec_store(arrays[a] + first,
+                      vec_if_less(vec_zero(), marks, vec_load(arrays[a] + first, LANES), before[a]),
+                      LANES);
+}
+
+static void update_marked(const struct op *op, const struct op_call *call)
+{
+    const struct updater updater = updater_at(call, &op->update);
+    float *used = floats_at(call, op->update.used);
+    size_t units = (size_t)op->columns, rows = op->update.count / units;
+    for (size_t first = 0; first < rows; first += LANES) {
+        int lanes = lanes_left(first, rows);
+        vec marks = vec_load(used + first, lanes);
+        unsigned bits = vec_at_most(vec_set(1), marks);
+        if (bits == 0)
+            continue;
+        vec_store(used + first, vec_zero(), lanes);
+        if (units == 1 && lanes == LANES) {
+            update_marked_words(&updater, first, marks);
+            continue;
+        }
+        /* Neighbouring rows go as one. */
+        for (; bits != 0; bits &= bits + (bits & -bits)) {
+            size_t start = first + (size_t)__builtin_ctz(bits);
+            size_t end = first + (size_t)__builtin_ctz(bits + (bits & -bits));
+            update_and_clear(&updater, start * units, end * units);
         }
     }
 }
@@ -117,5 +162,6 @@ void PER_ISA(install_updates)(struct kernels *kernels)
     kernels->run[OP_CLIP] = clip;
     kernels->run[OP_UPDATE] = update;
     kernels->run[OP_UPDATE_LEVELS] = update_levels;
+    kernels->run[OP_UPDATE_MARKED] = update_marked;
     kernels->run[OP_AVERAGE] = average;
 }

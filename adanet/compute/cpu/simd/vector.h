@@ -32,6 +32,7 @@
 
 void PER_ISA(install)(struct kernels *kernels);
 void PER_ISA(install_inputs)(struct kernels *kernels);
+void PER_ISA(install_bags)(struct kernels *kernels);
 void PER_ISA(install_periodic)(struct kernels *kernels);
 void PER_ISA(install_product)(struct kernels *kernels);
 void PER_ISA(install_layers)(struct kernels *kernels);

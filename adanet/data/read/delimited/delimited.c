@@ -266,13 +266,15 @@ static bool is_comment(const struct reader *reader, const char *start, size_t co
     return *start == '#' && (count == 1 || word == 1 || start[word] == ' ');
 }
 
-/* Whether a line has a record's fields, and no word where that has a number. */
+/* Whether a line has a record's fields, and no word where that has a number. A space after a
+ * comma, where the record has none, shows a sentence. */
 static bool is_like(const struct tokenizer *line, const adanet_value *cells, size_t count,
                     size_t width)
 {
     for (size_t i = 0; i < MIN(count, line->count); i++)
-        if (cell_read(&cells[i], &USUAL_CONVENTIONS).kind == CELL_NUMBER &&
-            cell_read(&line->cells[i], &USUAL_CONVENTIONS).kind == CELL_WORD)
+        if ((i > 0 && *line->cells[i].text == ' ' && *cells[i].text != ' ') ||
+            (cell_read(&cells[i], &USUAL_CONVENTIONS).kind == CELL_NUMBER &&
+             cell_read(&line->cells[i], &USUAL_CONVENTIONS).kind == CELL_WORD))
             return false;
     return line->count == width;
 }

@@ -3,7 +3,15 @@
 #include <string.h>
 #include <time.h>
 
+#include "adanet/data/limits.h"
+#include "adanet/data/read/names.h"
 #include "adanet/data/read/reader.h"
+
+struct attribute {
+    const char *name;
+    struct declaration declared;
+    int column; /* or -1 for a part of the sparse column, which is the last */
+};
 
 static const adanet_value ZERO = {NULL, 0};
 
@@ -99,8 +107,10 @@ static adanet_status read_attribute(struct reader *reader, struct span line, ada
 {
     const char *text = "";
     TRY(take_value(reader, &line, " \t{", &reader->arena, &text, err));
-    TRY(reader_add_column(reader, span_trimmed(text), err));
-    struct declaration *declared = &reader->declared[reader->names.count - 1];
+    if (!RESERVE(reader->attributes, reader->attribute_capacity, reader->attribute_count + 1))
+        return fail_memory(err);
+    reader->attributes[reader->attribute_count].name = text;
+    struct declaration *declared = &reader->attributes[reader->attribute_count++].declared;
     if (span_take(&line, "{"))
         return read_labels(reader, line, declared, err);
     if (span_take(&line, "date")) {
@@ -119,6 +129,41 @@ static adanet_status read_attribute(struct reader *reader, struct span line, ada
     return ADANET_OK;
 }
 
+/* Numbers, and flags of 0 and 1, unless an option or a model names them. */
+static bool may_be_merged(const struct reader *reader, const struct attribute *attribute)
+{
+    const struct declaration *declared = &attribute->declared;
+    bool is_flag = declared->label_count == 2 && strcmp(declared->first_label, "0") == 0 &&
+                   strcmp(declared->labels[1], "1") == 0;
+    return (declared->type == DECLARED_NUMBER || is_flag) &&
+           names_find(reader->expected->names, attribute->name) < 0;
+}
+
+/* The first row shows whether the file is sparse. */
+static adanet_status add_columns(struct reader *reader, adanet_error *err)
+{
+    struct span line = {"", 0};
+    while (line.text && is_over(line)) {
+        TRY(reader_take_line(reader, &line, err));
+        span_skip_spaces(&line);
+    }
+    size_t count = reader->attribute_count, values = 0;
+    for (size_t i = 0; i < line.size; i++)
+        values += line.text[i] == ',';
+    bool suits = count > MOST_DENSE_COLUMNS && span_take(&line, "{") && 10 * values < count;
+    bool is_sparse = reader_takes_sparse(reader, SPARSE_COLUMN, suits);
+    for (size_t i = 0; i < count; i++) {
+        struct attribute *attribute = &reader->attributes[i];
+        attribute->column =
+            is_sparse && may_be_merged(reader, attribute) ? -1 : (int)reader->names.count;
+        if (attribute->column < 0)
+            continue;
+        TRY(reader_add_column(reader, span_trimmed(attribute->name), err));
+        reader->declared[attribute->column] = attribute->declared;
+    }
+    return is_sparse ? reader_add_sparse_column(reader, SPARSE_COLUMN, err) : ADANET_OK;
+}
+
 static adanet_status learn(struct reader *reader, adanet_error *err)
 {
     reader->has_header = true;
@@ -131,7 +176,7 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
         reader->data_line++;
         span_skip_spaces(&line);
         if (span_take(&line, "@data"))
-            return ADANET_OK;
+            return add_columns(reader, err);
         if (span_take(&line, "@attribute"))
             TRY(read_attribute(reader, line, err));
         else if (!is_over(line) && *line.text != '@')
@@ -151,9 +196,10 @@ static bool read_date(const char *format, struct arena *arena, const char **text
 }
 
 static adanet_status take_cell(struct reader *reader, struct span *line, const char *stops,
-                               size_t column, adanet_value *out, adanet_error *err)
+                               const struct attribute *attribute, adanet_value *out,
+                               adanet_error *err)
 {
-    const struct declaration *declared = &reader->declared[column];
+    const struct declaration *declared = &attribute->declared;
     struct arena *arena = &reader->block.texts;
     span_skip_spaces(line);
     bool is_bare = *line->text != '\'' && *line->text != '"';
@@ -171,53 +217,74 @@ static adanet_status take_cell(struct reader *reader, struct span *line, const c
             : !declared->date_format || read_date(declared->date_format, arena, &out->text))
         return arena->failed ? fail_memory(err) : ADANET_OK;
     return reader_fail(reader, err, "'%s' is not as attribute '%s' declares; mend one or the other",
-                       EXCERPT(out->text), EXCERPT(reader->names.entries[column].text));
+                       EXCERPT(out->text), EXCERPT(attribute->name));
 }
 
-static adanet_status read_sparse(struct reader *reader, struct span *line, adanet_value *row,
+/* A row's cells, and the text of the sparse one. */
+struct arff_row {
+    adanet_value *cells;
+    struct buffer *vector;
+};
+
+static adanet_status take_attribute(struct reader *reader, struct span *line, const char *stops,
+                                    size_t position, struct arff_row row, adanet_error *err)
+{
+    const struct attribute *attribute = &reader->attributes[position];
+    adanet_value cell;
+    TRY(take_cell(reader, line, stops, attribute, &cell, err));
+    if (attribute->column >= 0)
+        row.cells[attribute->column] = cell;
+    else if (cell.text)
+        reader_add_pair(row.vector, attribute->name, cell.text);
+    return ADANET_OK;
+}
+
+static adanet_status read_sparse(struct reader *reader, struct span *line, struct arff_row row,
                                  adanet_error *err)
 {
     struct arena *arena = &reader->block.texts;
     for (size_t i = 0; i < reader->names.count; i++)
-        row[i].text = reader->declared[i].type == DECLARED_DATE ? "1970-01-01"
-                                                                : reader->declared[i].first_label;
+        row.cells[i].text = reader->declared[i].type == DECLARED_DATE
+                                ? "1970-01-01"
+                                : reader->declared[i].first_label;
     for (span_skip_spaces(line); !span_take(line, "}"); span_take(line, ",")) {
         const char *index = "";
         char *end = NULL;
         TRY(take_value(reader, line, " \t,}", arena, &index, err));
         unsigned long column = strtoul(index, &end, 10);
-        if (!is_digit(*index) || *end || column >= reader->names.count)
+        if (!is_digit(*index) || *end || column >= reader->attribute_count)
             return reader_fail(reader, err,
                                "a sparse row is {index value, ...}, with each index "
                                "below %zu",
-                               reader->names.count);
-        TRY(take_cell(reader, line, ",}", column, &row[column], err));
+                               reader->attribute_count);
+        TRY(take_attribute(reader, line, ",}", column, row, err));
     }
     span_skip_spaces(line);
     return ADANET_OK;
 }
 
-static adanet_status read_dense(struct reader *reader, struct span *line, adanet_value *row,
+static adanet_status read_dense(struct reader *reader, struct span *line, struct arff_row row,
                                 adanet_error *err)
 {
     const char *stops = memchr(line->text, ',', line->size) ? ",%" : " \t%";
-    for (size_t i = 0; i < reader->names.count; i++) {
+    for (size_t i = 0; i < reader->attribute_count; i++) {
         if (i > 0 && is_over(*line))
             return reader_fail(reader, err,
                                "the row has %zu of the %zu attributes; complete or "
                                "remove the line",
-                               i, reader->names.count);
+                               i, reader->attribute_count);
         if (i > 0)
             span_take(line, ",");
-        TRY(take_cell(reader, line, stops, i, &row[i], err));
+        TRY(take_attribute(reader, line, stops, i, row, err));
     }
     return ADANET_OK;
 }
 
 static adanet_status read_row(struct reader *reader, struct span line, adanet_error *err)
 {
-    adanet_value *row = reader_add_row(reader, ZERO);
-    if (!row)
+    SCOPED(buffer_free) struct buffer vector = {0};
+    struct arff_row row = {reader_add_row(reader, ZERO), &vector};
+    if (!row.cells)
         return fail_memory(err);
     TRY(span_take(&line, "{") ? read_sparse(reader, &line, row, err)
                               : read_dense(reader, &line, row, err));
@@ -231,8 +298,11 @@ static adanet_status read_row(struct reader *reader, struct span line, adanet_er
         return reader_fail(reader, err,
                            "the row has more than the %zu attributes; put quotes "
                            "around a value that holds a comma",
-                           reader->names.count);
-    return ADANET_OK;
+                           reader->attribute_count);
+    size_t last = reader->names.count - 1;
+    if (reader->declared[last].type == DECLARED_SPARSE && !vector.failed)
+        row.cells[last].text = arena_text(&reader->block.texts, vector.size ? vector.data : "");
+    return vector.failed || reader->block.texts.failed ? fail_memory(err) : ADANET_OK;
 }
 
 static adanet_status read_rows(struct reader *reader, adanet_error *err)

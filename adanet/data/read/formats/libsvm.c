@@ -1,4 +1,5 @@
-/* LibSVM's sparse text: "label index:value ...". The label is column 0 and index i is column i.
+/* LibSVM's sparse text: "label index:value ...". The label is column 0 and index i is column i,
+ * unless the file is wide and mostly zeros: then all pairs are one sparse column.
  * Index 0, which some writers use, and the query of a ranking file follow the last column. */
 #include <stdlib.h>
 #include <string.h>
@@ -51,23 +52,44 @@ static adanet_status split_pair(const struct reader *reader, const char *pair, l
                            EXCERPT(pair));
     *index = is_query ? INDEX_QUERY : strtol(pair, NULL, 10);
     *value = pair + digits + 1;
-    if (*index >= MAX_COLUMNS)
-        return reader_fail(reader, err, "index %ld is beyond the limit of %d columns", *index,
-                           MAX_COLUMNS);
     return ADANET_OK;
+}
+
+/* An option that names a feature needs it as a column. */
+static bool suits_sparse(const struct reader *reader, double width, double rows, double values)
+{
+    const struct tally *named = reader->expected->names;
+    for (size_t i = 0; i < named->count; i++)
+        if (strtol(named->entries[i].text, NULL, 10) > 0)
+            return false;
+    return width >= MAX_COLUMNS ||
+           ((width > MOST_DENSE_COLUMNS || rows * width > 1e8) && 10 * values < rows * width);
+}
+
+static adanet_status add_features(struct reader *reader, long greatest, bool is_sparse,
+                                  adanet_error *err)
+{
+    if (!is_sparse && greatest >= MAX_COLUMNS)
+        return fail(err, ADANET_ERR_DATA, "%s: index %ld is beyond the limit of %d columns",
+                    reader->input.name, greatest, MAX_COLUMNS);
+    TRY(reader_number_columns(reader, is_sparse ? 1 : (size_t)greatest + 1, err));
+    for (size_t i = 1; i < reader->names.count; i++)
+        reader->declared[i].type = DECLARED_NUMBER;
+    return is_sparse ? reader_add_sparse_column(reader, SPARSE_COLUMN, err) : ADANET_OK;
 }
 
 static adanet_status learn(struct reader *reader, adanet_error *err)
 {
     long greatest = 0;
+    double rows = 0, values = 0;
     bool has_extra[COUNT_OF(EXTRA_NAMES)] = {false};
-    for (;; reader->line++) {
+    for (;; reader->line++, rows++) {
         const char *text = NULL;
         char *rest = NULL;
         TRY(take_row(reader, &text, &rest, err));
         if (!rest)
             break;
-        for (const char *pair; (pair = take_word(&rest));) {
+        for (const char *pair; (pair = take_word(&rest)); values++) {
             long index = 0;
             TRY(split_pair(reader, pair, &index, &text, err));
             if (text[strspn(text, "0123456789.-")] != '\0')
@@ -78,9 +100,8 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
         }
         arena_free(&reader->block.texts);
     }
-    TRY(reader_number_columns(reader, (size_t)greatest + 1, err));
-    for (long i = 1; i <= greatest; i++)
-        reader->declared[i].type = DECLARED_NUMBER;
+    bool suits = suits_sparse(reader, (double)greatest, rows, values);
+    TRY(add_features(reader, greatest, reader_takes_sparse(reader, SPARSE_COLUMN, suits), err));
     for (size_t i = 0; i < COUNT_OF(EXTRA_NAMES); i++)
         if (has_extra[i])
             TRY(reader_add_column(reader, span_of(EXTRA_NAMES[i]), err));
@@ -90,10 +111,20 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
 static adanet_status fill_row(struct reader *reader, char *rest, adanet_value *row,
                               adanet_error *err)
 {
-    for (const char *pair; (pair = take_word(&rest));) {
-        long index = 0;
+    char *vector = NULL;
+    if (reader_declared(reader, 1) == DECLARED_SPARSE &&
+        !(row[1].text = vector = ARENA_NEW(&reader->block.texts, char, strlen(rest) + 2)))
+        return fail_memory(err);
+    long index = 0, previous = 0;
+    for (const char *pair; (pair = take_word(&rest)); previous = index) {
         const char *value = NULL;
         TRY(split_pair(reader, pair, &index, &value, err));
+        if (vector && index > 0 && index == previous)
+            return reader_fail(reader, err, "index %ld is given twice; remove one", index);
+        if (vector && index > 0) {
+            vector = stpcpy(stpcpy(vector, pair), " ");
+            continue;
+        }
         long column =
             index > 0 ? index : tally_find_text(&reader->names, span_of(EXTRA_NAMES[-index]));
         if (column < 0 || column >= (long)reader->names.count)

@@ -30,6 +30,8 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
     for (size_t i = 0; i < reader->table->column_count; i++) {
         const struct memory_column *column = &reader->table->columns[i];
         TRY(reader_add_column(reader, span_trimmed(column->name), err));
+        if (column->is_sparse)
+            reader->declared[i].type = DECLARED_SPARSE;
         if (column->arrow)
             reader->declared[i].type =
                 declared_by(&column->arrow->columns[column->arrow_column].type);

@@ -1,4 +1,6 @@
-/* TFRecord files of tf.train.Example. A key is a column, or "key.0", "key.1"... for a list. */
+/* TFRecord files of tf.train.Example. A key is a column, or "key.0", "key.1"... for a list.
+ * Identifiers or words in lists of varying length are one sparse column, and so are very many
+ * floats. */
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -9,6 +11,9 @@
 #include "adanet/data/read/reader.h"
 
 static const adanet_value MISSING = {NULL, NAN};
+
+/* What a key's reading.form tells of its lists. */
+enum { LIST_HAS_VALUES = 1, LIST_VARIES = 2, LIST_OF_FLOATS = 4 };
 
 static void *allocate(void *arena, size_t size)
 {
@@ -101,10 +106,14 @@ static adanet_status note_keys(struct reader *reader, const Tfrecord__Example *e
         if (!key)
             return fail_memory(err);
         size_t count = count_values(entry->value);
+        if (count > 0 && (key->reading.form & LIST_HAS_VALUES) && count != key->count)
+            key->reading.form |= LIST_VARIES;
+        if (count > 0)
+            key->reading.form |= LIST_HAS_VALUES | (entry->value->float_list ? LIST_OF_FLOATS : 0);
         key->count = (uint32_t)MAX(key->count, MAX(count, 1));
         if (count > 0 && entry->value->bytes_list)
             key->reading.kind = CELL_WORD;
-        if (key->count > MAX_COLUMNS || reader->lists.count > MAX_COLUMNS)
+        if (reader->lists.count > MAX_COLUMNS)
             return reader_fail(reader, err, "over %d columns, which is the limit", MAX_COLUMNS);
     }
     return ADANET_OK;
@@ -115,6 +124,15 @@ static bool is_list(const struct reader *reader, const struct tally_entry *key, 
 {
     return key->count > 1 || (tally_find_text(reader->expected->names, span_trimmed(first)) >= 0 &&
                               tally_find_text(&reader->lists, span_of(first)) < 0);
+}
+
+static bool is_sparse(const struct reader *reader, const struct tally_entry *key, const char *name,
+                      const char *first)
+{
+    bool suits = (key->reading.form & LIST_VARIES) &&
+                 (!(key->reading.form & LIST_OF_FLOATS) || key->count > MOST_DENSE_COLUMNS) &&
+                 tally_find_text(reader->expected->names, span_trimmed(first)) < 0;
+    return (key->count > 1 || reader->expected->sparse) && reader_takes_sparse(reader, name, suits);
 }
 
 /* Columns go in the order of their keys' names, which no writer's whim can change. Each key's
@@ -134,8 +152,15 @@ adanet_status tfrecord_name_columns(struct reader *reader, adanet_error *err)
         struct tally_entry *key = &lists->entries[tally_find_text(lists, span_of(keys[i]))];
         const char *stem = text_of((const uint8_t *)key->text, strlen(key->text), arena);
         key->reading.value = (double)reader->names.count;
+        const char *first = stem ? arena_printf(arena, "%s.0", stem) : NULL;
+        if (!first)
+            return fail_memory(err);
+        if (is_sparse(reader, key, stem, first)) {
+            TRY(reader_add_sparse_column(reader, stem, err));
+            continue;
+        }
         for (uint32_t item = 0; item < key->count; item++) {
-            const char *name = stem ? arena_printf(arena, "%s.%u", stem, item) : NULL;
+            const char *name = arena_printf(arena, "%s.%u", stem, item);
             if (!name)
                 return fail_memory(err);
             TRY(reader_add_column(reader, span_trimmed(is_list(reader, key, name) ? name : stem),
@@ -183,6 +208,23 @@ static adanet_value value_of(const Tfrecord__Feature *feature, size_t item, stru
     return (adanet_value){NULL, value};
 }
 
+/* A float is the value at its position, and any other item is itself an index. */
+static const char *vector_of(const Tfrecord__Feature *feature, struct arena *arena)
+{
+    SCOPED(buffer_free) struct buffer vector = {0};
+    for (size_t item = 0; item < count_values(feature) && !arena->failed; item++) {
+        char position[NUMBER_TEXT_SIZE], scratch[NUMBER_TEXT_SIZE];
+        adanet_value value = value_of(feature, item, arena);
+        const char *text = value.text ? value.text : text_of_double(value.number, scratch);
+        if (feature->bytes_list || !feature->float_list)
+            reader_add_pair(&vector, text, NULL);
+        else if (isfinite(value.number))
+            reader_add_pair(&vector, text_of_double((double)item, position), text);
+    }
+    arena->failed |= vector.failed;
+    return vector.size > 0 && !vector.failed ? arena_text(arena, vector.data) : "";
+}
+
 static adanet_status add_example(struct reader *reader, const Tfrecord__Example *example,
                                  adanet_error *err)
 {
@@ -193,9 +235,12 @@ static adanet_status add_example(struct reader *reader, const Tfrecord__Example 
         size_t count = count_values(entry->value);
         if (key < 0 || count > reader->lists.entries[key].count)
             return reader_fail(reader, err, "the file changed while it was being read");
-        adanet_value *cells = row + (size_t)reader->lists.entries[key].reading.value;
-        for (size_t item = 0; item < count; item++)
-            cells[item] = value_of(entry->value, item, &reader->block.texts);
+        size_t column = (size_t)reader->lists.entries[key].reading.value;
+        if (reader->declared[column].type == DECLARED_SPARSE)
+            row[column].text = vector_of(entry->value, &reader->block.texts);
+        else
+            for (size_t item = 0; item < count; item++)
+                row[column + item] = value_of(entry->value, item, &reader->block.texts);
     }
     return row && !reader->block.texts.failed ? ADANET_OK : fail_memory(err);
 }
