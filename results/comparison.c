@@ -62,7 +62,10 @@ static bool same_at(const cJSON *a, const cJSON *b, const char *key)
 /* Without yardsticks, only the very same rows are known to compare. */
 static bool compares(const struct entrant *a, const struct entrant *b)
 {
-    if (a->metric->is_loss &&
+    enum metric_id id = metric_id_of(a->metric);
+    bool follows_settings = a->metric->is_loss || id == METRIC_COST || id == METRIC_PINBALL ||
+                            id == METRIC_TWEEDIE_DEVIANCE;
+    if (follows_settings &&
         !same_objective(json_get(a->about, "config"), json_get(b->about, "config")))
         return false;
     if (a->yardsticks && b->yardsticks)

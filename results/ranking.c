@@ -18,8 +18,8 @@ static bool agree(const cJSON *a, const cJSON *b, const char *key)
 
 bool same_objective(const cJSON *a, const cJSON *b)
 {
-    static const char *const keys[] = {"loss", "huber_delta", "loss_reduction", "class_weights",
-                                       "heads"};
+    static const char *const keys[] = {"loss",  "huber_delta",   "loss_reduction", "class_weights",
+                                       "heads", "tweedie_power", "quantiles",      "cost"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (!agree(a, b, keys[i]))
             return false;

@@ -3,7 +3,7 @@
 #include "cli/display/grid.h"
 #include "cli/display/scores.h"
 
-enum { WIDTH_FOR_NAMES = 110 };
+enum { WIDTH_FOR_NAMES = 110, SHAPE_WIDTH = 23 };
 
 static int run_of(const cJSON *row)
 {
@@ -131,11 +131,10 @@ static const char *shape_of(const cJSON *row)
     return kept ? scratch_printf("%d kept + %s", kept, added) : added;
 }
 
-/* The label that tells twins apart becomes an aside, which is the first thing to be clipped. Beside
- * their names they need none. */
+/* A label tells twins apart, where there is room. Beside their names they need none. */
 static const char *ensemble_cell(const cJSON *row, bool named)
 {
-    if (named || number_at(row, "twins") == 0)
+    if (named || number_at(row, "twins") == 0 || display_width(shape_of(row)) > SHAPE_WIDTH - 6)
         return shape_of(row);
     return scratch_printf("%s (%s)", shape_of(row), text_at(row, "label"));
 }
@@ -196,7 +195,7 @@ static const cJSON *print_group(const struct standings *standings, const cJSON *
         {.title = "#", .right = true},
         {.title = "it", .right = true},
         {.title = "name", .shortest = 20},
-        {.title = "architecture", .shortest = single ? 12 : 23, .keeps_end = single},
+        {.title = "architecture", .shortest = single ? 12 : SHAPE_WIDTH, .keeps_end = single},
         {.title = "adanet_loss", .right = true},
         {.title = "loss", .right = true, .spare = single ? 0 : 1},
         {.title = single ? "complexity" : "penalty", .right = true, .spare = single ? 2 : 0},

@@ -104,9 +104,6 @@ const char *clip(const char *text, int width)
 
 const char *clip_middle(const char *text, int width)
 {
-    const char *aside = strstr(text, " (");
-    if (aside && ends_with(text, ")") && display_width(text) > width)
-        text = scratch_printf("%.*s", (int)(aside - text), text);
     const char *last = strrchr(text, ' ');
     int room = last ? width - 2 - display_width(last) : 0;
     if (display_width(text) <= width || room < 4)

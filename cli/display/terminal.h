@@ -39,8 +39,7 @@ void put_message(enum style style, const char *kind, const char *text);
 /* `text`, cut with an ellipsis to at most `width` columns. */
 const char *clip(const char *text, int width);
 
-/* The same, but a closing aside in brackets goes first, and then words from the middle, for text
- * whose last word tells it from its like. */
+/* The same, but words go from the middle, for text whose last word tells it from its like. */
 const char *clip_middle(const char *text, int width);
 
 /* With the decimals that suit `typical`, so that the points of a column line up. */

@@ -60,7 +60,7 @@ function logTicks(low, high, count) {
 function tickText(value) {
   const tidy = Number(value.toPrecision(10));
   const size = Math.abs(tidy);
-  if (size >= 1000 && Number(tidy.toPrecision(3)) === tidy && size < 1e15) return compact(tidy);
+  if (size >= 1e4 && Number(tidy.toPrecision(3)) === tidy && size < 1e15) return compact(tidy);
   return size > 0 && (size < 1e-4 || size >= 1e15) ? tidy.toExponential() : String(tidy);
 }
 

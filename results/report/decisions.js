@@ -17,16 +17,18 @@ function gainsOfValues(groups) {
 // Those of the first target, as [words, gains].
 function gainCurves({ name, roc, calibration }) {
   if (roc)
-    return roc.filter((curve) => curve.gains).map(({ label, gains }) => [`all ${label} rows`, gains]);
+    return roc.filter((c) => c.gains).map(({ label, gains }) => [`all ${label} rows`, gains]);
   const adds = calibration.every((group) => group.actual >= 0) && calibration.at(-1).actual > 0;
-  return adds && !run.config?.data?.weight ? [[`the total ${name}`, gainsOfValues(calibration)]] : [];
+  if (!adds || run.config?.data?.weight) return [];
+  return [[`the total ${name}`, gainsOfValues(calibration)]];
 }
 
 function gainsChart([what, gains]) {
   const tip = (x, y) => `the top ${percent(x)} hold ${percent(y)}`;
   const points = [[0, 0], ...gains.map(([, x, y]) => [100 * x, 100 * y, tip(x, y)])];
+  const found = percent(foundAt(gains, 0.2));
   return [
-    html("p", {}, `The 20% of rows that it ranks highest hold ${percent(foundAt(gains, 0.2))} of ${what}.`),
+    html("p", {}, `The 20% of rows that it ranks highest hold ${found} of ${what}.`),
     chart({
       x: { label: "% of rows, highest first", pad: 0.02 },
       y: { label: "% found", pad: 0.02 },
@@ -44,7 +46,7 @@ function liftChart([, gains]) {
   );
   const average = line([0.5, 10.5].map((x) => [x, 1]), FAINT, "dashed");
   return [
-    html("p", {}, `The highest tenth holds ${lifts[0].toFixed(1)} times as much as a random tenth.`),
+    html("p", {}, `The highest tenth holds ${lifts[0].toFixed(1)} times its even share.`),
     chart({
       x: { label: "tenth of the rows, highest first", integer: true, pad: 0 },
       y: { label: "lift", pad: 0 },
@@ -66,12 +68,14 @@ function costChart({ threshold, confusion, roc: [{ gains, rate }] }, alarmCost, 
     suited === score(threshold, 2)
       ? ""
       : [` These costs call for ${suited}: `, html("code", {}, `--cost ${alarmCost},${missCost}`)];
+  const verdict = `The model's threshold of ${score(threshold, 2)} costs ${amount(own)} a row.`;
+  const spot = dots([[threshold, own, "the model"]], seriesColour(1), 5);
   return [
-    html("p", {}, `The model's threshold of ${score(threshold, 2)} costs ${amount(own)} a row.`, advice),
+    html("p", {}, verdict, advice),
     chart({
       x: { label: "threshold", ...UNIT_AXIS },
       y: { label: "cost per row" },
-      marks: [line(points, seriesColour(0)), dots([[threshold, own, "the model"]], seriesColour(1), 5)],
+      marks: [line(points, seriesColour(0)), spot],
     }),
   ];
 }
@@ -87,7 +91,8 @@ function costCard(target) {
     html("label", {}, words, fields[i]),
   );
   draw();
-  return card({ title: "Cost against threshold" }, html("div", { class: "controls" }, labels), holder);
+  const controls = html("div", { class: "controls" }, labels);
+  return card({ title: "Cost against threshold" }, controls, holder);
 }
 
 function decisionCards() {
@@ -100,5 +105,6 @@ function decisionCards() {
     curves.length > 1
       ? pickerCard({ title, caption, size: "narrow" }, "Label", choices, (i) => draw(curves[i]))
       : card({ title, caption, size: "narrow" }, draw(curves[0]));
-  return [cardOf("Gains", gainsChart), cardOf("Lift", liftChart), target.kind === "binary" && costCard(target)];
+  const costs = target.kind === "binary" && costCard(target);
+  return [cardOf("Gains", gainsChart), cardOf("Lift", liftChart), costs];
 }

@@ -20,7 +20,8 @@ function leaderboardColumns(ofEnsembles) {
     const added = fresh === 1 ? size || row.new_architecture : `${fresh} new members`;
     return (kept ? `${kept} kept + ` : "") + added;
   };
-  const rank = (row) => (row.distinct === false && row.outcome !== "final" ? "=" : "") + whole(row.rank);
+  const rank = (row) =>
+    (row.distinct === false && row.outcome !== "final" ? "=" : "") + whole(row.rank);
   const name = (row) => [
     ofEnsembles ? shape(row) : row.architecture,
     html("span", { class: "note" }, ofEnsembles ? `t${row.iteration}_${row.label}` : row.name),
@@ -147,7 +148,8 @@ function leaderboardCard() {
           `Show ${Math.min(left, NEXT_PAGE)} more`,
         ),
       note(
-        `${whole(shown.length)} of ${whole(rows.length)}. = cannot be told apart from the model. Select a row to see why it won or lost.`,
+        `${whole(shown.length)} of ${whole(rows.length)}. Select a row to see why it won or lost.`,
+        " = cannot be told apart from the model.",
       ),
     );
     kinds.forEach((button, i) =>

@@ -1,7 +1,8 @@
 // What a manager asks first: how good the model is, and what drives it.
 
+const notes = (texts) => [texts].flat().map((text) => text && note(text));
 const tile = (label, value, remark, look = "") =>
-  html("div", { class: `tile ${look}` }, note(label), html("strong", {}, value), note(remark));
+  html("div", { class: `tile ${look}` }, note(label), html("strong", {}, value), notes(remark));
 
 const amount = (value) => score(value, 3);
 
@@ -21,14 +22,15 @@ function qualityTiles() {
   if (!metrics.some(([key]) => key === metricName))
     metrics.push([metricName, `The search's score (${metricName})`, score]);
   const tiles = metrics.map(([key, name, format]) => {
-    const beside = (values, words) =>
-      isNumber(values?.[key]) && `${format(Math.abs(values[key]) < 1e-9 ? 0 : values[key])} ${words}`;
-    const remarks = [beside(constant, "without the model"), beside(test, "on the test table")];
-    return tile(name, format(scores[key]), remarks.filter(Boolean).join(" · "), "lead");
+    const beside = (value, words) =>
+      isNumber(value) && `${format(Math.abs(value) < 1e-9 ? 0 : value)} ${words}`;
+    const remarks = [beside(constant?.[key], "without the model"), beside(test?.[key], "on test")];
+    return tile(name, format(scores[key]), remarks, "lead");
   });
   const rows = run.diagnostics ? `${whole(run.diagnostics.rows)} ${scoredOn}` : scoredOn;
   const caption = `Measured on ${rows}. Without the model, every row gets the same best guess.`;
-  return html("div", { class: "stack whole" }, html("div", { class: "tiles" }, tiles), note(caption));
+  const row = html("div", { class: "tiles" }, tiles);
+  return html("div", { class: "stack whole" }, row, note(caption));
 }
 
 // ---- Drivers ----
@@ -38,15 +40,17 @@ const outputOf = ({ output }) =>
     ? `chance of ${output.slice(output.indexOf("prob_") + "prob_".length)}`
     : "prediction";
 
-function directionOf({ type, values, means }) {
+function directionOf(effect) {
+  const { name, type, values, means } = effect;
   const at = (mean) => values[means.indexOf(mean)];
   if (type === "categorical")
     return `Highest for ${at(largest(means))}, lowest for ${at(smallest(means))}`;
   const travelled = sum(means.slice(1).map((mean, i) => Math.abs(mean - means[i])));
   const net = means.at(-1) - means[0];
   if (travelled === 0) return "No effect on average";
-  if (Math.abs(net) < 0.6 * travelled) return "Both rises and falls";
-  return `${net > 0 ? "Rises" : "Falls"} ${type === "datetime" ? "with time" : "as this grows"}`;
+  if (Math.abs(net) < 0.6 * travelled) return `The ${outputOf(effect)} both rises and falls`;
+  const cause = type === "datetime" ? "with time" : `as ${name} grows`;
+  return `The ${outputOf(effect)} ${net > 0 ? "rises" : "falls"} ${cause}`;
 }
 
 function effectCard(effect) {
@@ -63,16 +67,18 @@ function effectCard(effect) {
   const year = (text) => 1970 + Date.parse(text) / 31556952000;
   const xs = type === "datetime" ? values.map((v, i) => (isNumber(year(v)) ? year(v) : i)) : values;
   const words = (i) => `${type === "datetime" ? values[i] : amount(xs[i])}\n${format(means[i])}`;
-  const points = means.map((mean, i) => [xs[i], mean, words(i)]);
+  const [factor, label] = format === percent ? [100, `${outputOf(effect)}, %`] : [1, "prediction"];
+  const points = means.map((mean, i) => [xs[i], factor * mean, words(i)]);
   const marks = [line(points, seriesColour(0)), dots(points, seriesColour(0), 2.5)];
-  return card(heading, chart({ x: { label: "" }, y: { label: outputOf(effect) }, marks, height: 170 }));
+  return card(heading, chart({ x: { label: "" }, y: { label }, marks, height: 170 }));
 }
 
 // Each row is [name, length, figure].
-function barRows(rows, most = largest(rows.map((row) => row[1]))) {
+function barRows(rows) {
+  const most = largest([Number.MIN_VALUE, ...rows.map((row) => row[1])]);
   return rows.map(([name, length, figure]) => [
     html("span", { title: name }, name),
-    html("i", { style: `width: ${(100 * Math.max(0, length)) / Math.max(most, Number.MIN_VALUE)}%` }),
+    html("i", { style: `width: ${(100 * Math.max(0, length)) / most}%` }),
     html("span", { class: "number note" }, figure),
   ]);
 }
@@ -85,7 +91,7 @@ function riseText(increase, error) {
 function importanceCard({ columns, rows, inputs, measured, loss }) {
   const FIRST_SHOWN = 8;
   const bars = html("div", { class: "bars" });
-  const all = columns.map(({ name, increase, error }) => [name, increase, riseText(increase, error)]);
+  const all = columns.map((c) => [c.name, c.increase, riseText(c.increase, c.error)]);
   const show = (count) => replaceContents(bars, barRows(all.slice(0, count)));
   show(FIRST_SHOWN);
   const showAll = ({ target }) => {
@@ -125,19 +131,23 @@ function comparisonCard() {
       runs[position].run,
     );
   const behind = (row) => (row.best ? "" : riseText(row.difference, row.standard_error));
+  const aside = (row) => !row.comparable && ` by ${row.metric} on other rows`;
+  const pace = (seconds) => `${amount(seconds * 1e6)} µs`;
   const known = (value, format) => (isNumber(value) ? format(value) : "–");
   const columns = [
     { title: "Run", value: link, class: "prose" },
     number(comparison[0].metric, (row) => score(row.held_out)),
     comparison.some((row) => isNumber(row.test)) && number("On test", (row) => score(row.test)),
     number("Behind best", behind),
-    { title: "Verdict", value: (row) => [chip(verdict(row)), !row.comparable && ` by ${row.metric} on other rows`] },
+    { title: "Verdict", value: (row) => [chip(verdict(row)), aside(row)] },
     number("GFLOP", (row) => amount(row.train_flops / 1e9)),
     number("Time", (row) => duration(row.seconds)),
     number("Size", (row) => known(row.model_bytes, byteSize)),
-    number("To predict a row", (row) => known(row.predict_seconds, (s) => `${amount(s * 1e6)} µs`)),
+    number("To predict a row", (row) => known(row.predict_seconds, pace)),
   ];
   const caption =
-    "± is a standard error, from the rows and the seed. A tied run cannot be told apart from the best. Select a run to see it below.";
-  return card({ caption, title: "The runs, best first", size: "wide" }, plainTable(columns.filter(Boolean), comparison));
+    "± is a standard error, from the rows and the seed. " +
+    "A tied run cannot be told apart from the best. Select a run to see it below.";
+  const table = plainTable(columns.filter(Boolean), comparison);
+  return card({ title: "The runs, best first", caption, size: "wide" }, table);
 }

@@ -19,7 +19,12 @@ adanet_status score_logits(const struct problem *problem, const struct sample *s
 {
     const struct objective *objective = problem->objective;
     OWNED(cJSON_Delete) cJSON *metrics = cJSON_CreateObject();
-    struct predictions predictions = predictions_of(problem, sample, logits, thresholds);
+    OWNED(free) double *untuned = NEW(double, (size_t)objective->logit_count);
+    if (!untuned)
+        return fail_memory(err);
+    thresholds_of_constant(NULL, objective, untuned);
+    struct predictions predictions =
+        predictions_of(problem, sample, logits, thresholds ? thresholds : untuned);
     TRY(metrics_compute_all(&predictions, metrics, err));
     *out = (struct score){.metric = json_number(metrics, problem->shown_metric->name, NAN)};
     for (int i = 0; i < sample->part_count; i++) {

@@ -57,8 +57,9 @@ class Leaderboard(CommandCase):
         self.assertEqual([row["outcome"] for row in rows], ["final", "tied"])
         narrow = self.adanet("leaderboard", "twins").stdout
         self.assertRegex(
-            narrow, r" 1 kept \+ 1 layer of 8 .* final\n=2 .* 1 kept \+ 1 layer of 8 \(a.* tied\n"
+            narrow, r" 1 kept \+ 1 layer of 8 .* final\n=2 .* 1 kept \+ 1 layer of 8 .* tied\n"
         )
+        self.assertRegex(narrow, r" 1 layer of 8 \(all\) .* tied\n")
         wide = self.adanet("leaderboard", "twins", env={"COLUMNS": "140"}).stdout
         self.assertRegex(wide, r" t1_all +1 kept \+ 1 layer of 8 +\d")
         self.assert_fits(wide, 140)

@@ -99,7 +99,8 @@ class Report(unittest.TestCase):
         self.assert_fits_the_window()
         self.assertEqual(self.browser.texts("nav a")[:3], ["Quality", "Drivers", "Decisions"])
         self.assertEqual(self.browser.texts("#quality .note")[0], "Cost per decision")
-        self.assertIn("Rises as this grows.", self.browser.texts("#drivers .note")[:3])
+        rises = f"The chance of yes rises as {COLUMN} grows."
+        self.assertIn(rises, self.browser.texts("#drivers .note"))
         self.assert_charts("Gains", "Lift", "Cost against threshold")
         cost = self.browser.texts("#quality strong")[0]
         sentence = f"The model's threshold of 0.20 costs {cost} a row."
