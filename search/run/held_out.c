@@ -55,7 +55,7 @@ static adanet_status write_outputs(const struct dataset *dataset, const struct p
         return fail_memory(err);
     for (size_t i = 0; i < table_rows * layout.count; i++)
         outputs[i] = NAN;
-    for (size_t row = 0; row < dataset->training_count; row++)
+    for (size_t row = 0; dataset->origins && row < dataset->training_count; row++)
         if (places[row].logits)
             outputs_compute(model, &layout, &dataset->rows, row, places[row].logits,
                             outputs + dataset->origins[row] * layout.count);
