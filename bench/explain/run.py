@@ -15,7 +15,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from bench.launcher import launch, new_parser
 
-CHECKED_ROWS, MANY_WALKS = 20, 1024
+CHECKED_ROWS, MANY_WALKS = 10, 4096
 
 
 def copy_rows(source: Path, count: int, target: Path) -> Path:

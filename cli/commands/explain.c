@@ -55,7 +55,7 @@ static const struct flag explain_flags[] = {
     {FLAG("target", TEXT, "COLUMN", "target"), .letter = 't',
      .help = "the one to explain, if the model has several"},
     {FLAG("walks", WHOLE, "N", "walks"),
-     .help = "background rows to compare with; more are slower and more exact"},
+     .help = "random orders of the columns to try; more are slower and more exact"},
     {FLAG("keep", LIST, "COLUMNS", "keep"), .help = "columns to copy, such as an id"},
     {FLAG("out", OUTPUT, "FILE", NULL), .letter = 'o',
      .help = "the file to write (default: standard output)"},

@@ -1,15 +1,15 @@
 /* Shapley values by input column, from the model's outputs alone, so for members of any kind.
  *
- * From each background row, a walk takes on the explained row's inputs one by one, and then gives
- * them up in the same order. Each input is credited with the changes that its steps make. These add
- * up to the whole difference, and out and back they are exact wherever no more than two inputs
- * interact (antithetic sampling; Mitchell, Cooper, Frank and Holmes, 2022). */
+ * From a background row, a walk takes on the explained row's inputs one by one, and each is
+ * credited with the change that it makes. A second walk takes the reverse order, and the two
+ * together are exact wherever no more than two inputs interact (antithetic sampling). The model is
+ * a mean of folds, so each pair of walks needs to run only one. */
 #pragma once
 
 #include "adanet/base/system/pool.h"
 #include "ensemble/model/model.h"
 
-enum { MAX_WALKS = 1024 };
+enum { MAX_WALKS = 4096 };
 
 struct shapley_request {
     const struct model *model;
