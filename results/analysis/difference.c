@@ -6,7 +6,7 @@ enum { FEWEST_SLICES = 4 };
 #define ROUNDING 1e-12
 
 /* Another seed moves a lone member's score by about this share of the spread of the rows'
- * differences. More members average that out, but more rows do not. */
+ * differences. More members, being alike, average out only some of that, and more rows none. */
 #define SEED_SHARE 0.03
 
 /* Student's t at 97.5%, to within 2%. */
@@ -47,7 +47,8 @@ void difference_describe(double difference, struct standing one, struct standing
         return;
     }
     noise.variance *= 1 + SEED_SHARE * SEED_SHARE * fmin(one.rows, other.rows) *
-                              (1 / fmax(one.members, 1) + 1 / fmax(other.members, 1)) / 2;
+                              (1 / sqrt(fmax(one.members, 1)) + 1 / sqrt(fmax(other.members, 1))) /
+                              2;
     /* Each fold is a training of its own, so folds show where that is less steady than usual. */
     struct scatter of_folds = scatter_of(one.folds, other.folds);
     if (of_folds.variance > noise.variance)
