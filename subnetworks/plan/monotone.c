@@ -165,7 +165,8 @@ void monotone_initialize(const struct plan *plan, float *parameters)
         float scale = tensor->signs ? first_scale(plan, tensor) : 1;
         for (size_t i = 0; tensor->signs && i < tensor->rows * tensor->columns; i++) {
             float *weight = &parameters[tensor->offset + i];
-            float sign = tensor->signs[i / tensor->sign_span];
+            size_t span = i / tensor->sign_span;
+            float sign = tensor->signs[span];
             *weight = sign != 0 ? sign * scale * fabsf(*weight) : *weight;
         }
     }
