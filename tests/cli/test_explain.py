@@ -204,6 +204,22 @@ class Directions(Explaining):
             self.json("search", *words, "--iterations", "3", "--max-flops", "2G", *self.BOUND)
             self.assertEqual(self.wrong_moves(output, target), 0)
 
+    def test_auto_keeps_them_beside_a_text_which_is_one_input(self):
+        draw = random.Random(3)
+        for i, row in enumerate(self.rows):
+            words = draw.choices(["red", "old", "barn", "with", "a", "view", "of", "hills"], k=8)
+            row["note"] = " ".join([*words, "lovely" if i % 2 else "damp"])
+            row["y"] += 30 * (i % 2)
+        write("notes.csv", self.rows)
+        words = "notes.csv", "-t", "y", "--ignore", "z", "--text", "note", "-o", "run"
+        self.json("search", *words, "--folds", "2", "--max-flops", "1G", *self.BOUND)
+        self.assertEqual(self.wrong_moves(), 0)
+        self.assertEqual(self.json("explain", "run")["columns"][0]["name"], "note")
+        outputs = self.predict(self.rows[:2])
+        damp, lovely = map(values_of, self.table("explain", "run", "probe.csv"))
+        self.assertAlmostEqual(sum(lovely.values()), outputs[1], delta=1e-4)
+        self.assertAlmostEqual(lovely["note"] - damp["note"], 30, delta=10)
+
     def test_what_cannot_keep_them_is_refused(self):
         start = "search", "waves.csv", "-t", "y", "--config", "tiny.json", "-o", "run"
         for words, phrase in [

@@ -112,7 +112,7 @@ static void add_trend(const struct situation *situation, adanet_spec *spec, cons
 static void add_directed(const struct situation *situation, adanet_spec *spec, const double *gene)
 {
     const adanet_host *host = situation->host;
-    host->set_text(spec, "layers.-1.name", "free");
+    host->set_json(spec, "layers.+", "{\"type\": \"concat\", \"name\": \"free\"}");
     host->set_json(spec, "layers.+",
                    "{\"type\": \"piecewise\", \"name\": \"curves\", \"units\": 2}");
     list_directed(situation, spec, "layers.-1.columns.+");
