@@ -299,6 +299,25 @@ ADANET_API adanet_status adanet_model_effect(const adanet_model *model, const ad
                                              const adanet_observer *observer, char **json,
                                              adanet_error *err);
 
+typedef struct adanet_forecast_options {
+    size_t size;
+    const adanet_table *history; /* each series' points or, with a state, those that came since */
+    const adanet_table *state;   /* as an earlier call wrote it; this or `history` is required */
+    const adanet_table *future;  /* the known columns at the times to be forecast */
+    const char *options;
+    const adanet_observer *observer;
+
+    /* Where the forecasts and the next state go: to files, to text, both or neither. "-" is
+     * standard output, and `state_path` may be the file of `state`. */
+    const char *path, *state_path;
+    char **text, **state_text;
+} adanet_forecast_options;
+
+/* Forecasts each series with a model that was searched with a horizon: see docs/forecasting.md. */
+ADANET_API adanet_status adanet_model_forecast(const adanet_model *model,
+                                               const adanet_forecast_options *options,
+                                               adanet_error *err);
+
 /* Writes the model as "onnx" or "c", and tells which files were written and what they leave to
  * their caller. */
 ADANET_API adanet_status adanet_model_export(const adanet_model *model, const char *format,

@@ -15,6 +15,8 @@
 #include "ensemble/explain/effect.h"
 #include "ensemble/explain/explain.h"
 #include "ensemble/export/verify.h"
+#include "ensemble/forecast/scores.h"
+#include "ensemble/forecast/write.h"
 #include "ensemble/model/describe.h"
 #include "ensemble/model/evaluate.h"
 #include "ensemble/model/file/decode.h"
@@ -233,6 +235,21 @@ static void call_end(struct call *call)
     cJSON_Delete(call->json);
 }
 
+static adanet_status evaluate_forecasts(const struct call *call, const adanet_table *table,
+                                        const adanet_observer *observer, char **json,
+                                        adanet_error *err)
+{
+    const struct forecast_request request = {&call->view.model, .history = table,
+                                             .options = call->data, call->threads, observer};
+    SCOPED(forecasts_free) struct forecasts past;
+    TRY(forecast_past(&request, &past, err));
+    cJSON *scores = cJSON_CreateObject();
+    forecast_scores_add(
+        &(struct scored_forecasts){request.model, &past.panel, past.cuts, past.outputs, past.count},
+        scores);
+    return json_finish(scores, json, err);
+}
+
 adanet_status adanet_model_evaluate(const adanet_model *model, const adanet_table *table,
                                     const char *options, const adanet_observer *observer,
                                     char **json, adanet_error *err)
@@ -249,6 +266,8 @@ adanet_status adanet_model_evaluate(const adanet_model *model, const adanet_tabl
                                    {&call.by, call.by != NULL},
                                    .strict = call.strict,
                                    .observer = observer};
+    if (model->encoder->series && !call.strict && !call.by && !call.view_options.interval)
+        return evaluate_forecasts(&call, table, observer, json, err);
     TRY(pool_new(call.threads, &pool, err));
     TRY(model_evaluate(&call.view.model, request, NULL, pool, scores, err));
     return json_print(scores, json, err);
@@ -375,6 +394,68 @@ adanet_status adanet_model_effect(const adanet_model *model, const adanet_table 
     struct predict_request request = request_of(&call, table, observer);
     TRY(effect_of_table(&request, column, records, err));
     return json_print(records, json, err);
+}
+
+/* ---- Forecasts ---- */
+
+static const struct field forecast_fields[] = {
+    {"member", FIELD_TEXT, .offset = offsetof(struct call, view_options.member)},
+    {FIELD(struct call, threads, INT), 0, MAX_THREADS},
+    {FIELD(struct call, data, JSON)},
+    {FIELD(struct call, format, CHOICE), .choices = format_names},
+    {0},
+};
+
+static adanet_status guard_forecasts(const adanet_model *model,
+                                     const adanet_forecast_options *options, adanet_error *err)
+{
+    const char *path = options->path, *state_path = options->state_path;
+    struct inputs inputs = inputs_of(model, options->history);
+    inputs.tables[1] = options->future;
+    if (state_path)
+        TRY(guard_output(&inputs, state_path, FILE_NAMED, err));
+    inputs.tables[2] = options->state;
+    if (path)
+        TRY(guard_output(&inputs, path, FILE_NAMED, err));
+    if (path && state_path && (strcmp(path, state_path) == 0 || path_same_file(path, state_path)))
+        return fail(err, ADANET_ERR_USAGE, "the forecasts and the state cannot both go to %s",
+                    path);
+    return ADANET_OK;
+}
+
+adanet_status adanet_model_forecast(const adanet_model *model,
+                                    const adanet_forecast_options *options, adanet_error *err)
+{
+    USE_C_LOCALE;
+    if (!model || !options || options->size < sizeof *options)
+        return fail(err, ADANET_ERR_USAGE, "%s: needs a model, and options with their size",
+                    __func__);
+    char *unwanted = NULL;
+    char **text = options->text ? options->text : &unwanted;
+    char **state_text = options->state_text ? options->state_text : &unwanted;
+    *text = *state_text = NULL;
+    TRY(guard_forecasts(model, options, err));
+    SCOPED(call_end) struct call call;
+    TRY(call_begin(model, options->options, forecast_fields, &call, err));
+    const struct forecast_request request = {&call.view.model, options->state, options->history,
+                                             options->future,  call.data,      call.threads,
+                                             options->observer};
+    SCOPED(forecasts_free) struct forecasts forecasts;
+    SCOPED(buffer_free) struct buffer rows = {0}, state = {0};
+    bool wants_rows = options->path || options->text;
+    TRY((wants_rows ? forecast_future : forecast_nothing)(&request, &forecasts, err));
+    if (wants_rows)
+        TRY(forecasts_write(&forecasts, call.format, &rows, err));
+    if (options->state_path || options->state_text)
+        TRY(state_write(&forecasts.panel, &state, err));
+    /* The state moves on last, so that a call that failed can be made again. */
+    if (options->path)
+        TRY(file_write(options->path, &rows, err));
+    if (options->state_path)
+        TRY(file_write(options->state_path, &state, err));
+    *text = options->text ? TAKE(rows.data) : NULL;
+    *state_text = options->state_text ? TAKE(state.data) : NULL;
+    return ADANET_OK;
 }
 
 /* ---- Exports ---- */

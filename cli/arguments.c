@@ -292,3 +292,10 @@ adanet_status arguments_options(const struct arguments *arguments, cJSON **out, 
     *out = TAKE(options);
     return ADANET_OK;
 }
+
+adanet_status table_of_flag(const struct arguments *arguments, const char *flag, adanet_table **out,
+                            adanet_error *err)
+{
+    const char *path = flag_value(arguments, flag);
+    return path ? adanet_table_from_files(&path, 1, out, err) : ADANET_OK;
+}

@@ -27,3 +27,7 @@ const char *flag_value(const struct arguments *arguments, const char *name);
 
 /* The options for the library: the --config file, then the flags that have keys, then --set. */
 adanet_status arguments_options(const struct arguments *arguments, cJSON **out, adanet_error *err);
+
+/* Gives no table if the flag is absent. */
+adanet_status table_of_flag(const struct arguments *arguments, const char *flag, adanet_table **out,
+                            adanet_error *err);

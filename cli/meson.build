@@ -20,7 +20,7 @@ adanet_exe = executable('adanet',
   files(
     'arguments.c', 'config.c', 'crash.c', 'flags.c', 'json.c', 'main.c', 'process.c', 'support.c',
     'commands/compare.c', 'commands/explain.c',
-    'commands/evaluate.c', 'commands/export.c', 'commands/help.c', 'commands/info.c',
+    'commands/evaluate.c', 'commands/export.c', 'commands/forecast.c', 'commands/help.c', 'commands/info.c',
     'commands/inspect.c', 'commands/leaderboard.c', 'commands/model_job.c', 'commands/plugin.c',
     'commands/predict.c', 'commands/report.c', 'commands/search.c', 'commands/show.c',
     'commands/table.c',

@@ -12,6 +12,7 @@
 #include "search/run/held_out.h"
 #include "search/run/publish.h"
 #include "search/run/yardsticks.h"
+#include "search/scoring/backtest.h"
 
 /* The share of the search's work that column importance may add. */
 #define IMPORTANCE_SHARE 0.02
@@ -145,6 +146,9 @@ adanet_status search_conclude(struct search *search, const adanet_search_options
     TRY(yardsticks_measure(problem, &model, sample, logits, search->budget.deadline,
                            json_add_object(facts, "yardsticks"), err));
     TRY(diagnose(search, &model, sample, logits, facts, err));
+    if (problem->dataset->history)
+        TRY(backtest_describe(problem, leader, &model, sample, summary,
+                              json_get(facts, "diagnostics"), err));
     json_add_number(summary, "seconds", clock_seconds() - search->budget.started);
     TRY(run_write_ending(&search->run, facts, &held_out, err));
     return json_print(summary, text, err);

@@ -5,6 +5,7 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/json/parse.h"
+#include "adanet/data/series/load.h"
 #include "adanet/heads/setup.h"
 #include "ensemble/explain/background.h"
 #include "ensemble/model/file/encode.h"
@@ -47,7 +48,8 @@ static adanet_status read_table(struct problem *problem, const adanet_search_opt
         .pool = problem->pool,
         .observer = problem->observer,
     };
-    TRY(dataset_load(&request, &problem->dataset, err));
+    TRY(config->forecasts ? series_load(&request, config_backtest(config), &problem->dataset, err)
+                          : dataset_load(&request, &problem->dataset, err));
 
     const struct dataset *dataset = problem->dataset;
     struct rows training = dataset->rows;

@@ -14,6 +14,7 @@
 #include "adanet/data/fit/schema.h"
 #include "adanet/data/fit/targets.h"
 #include "adanet/data/scan.h"
+#include "adanet/data/series/history.h"
 #include "adanet/data/weights/frequency.h"
 #include "adanet/data/weights/weights.h"
 
@@ -332,8 +333,10 @@ static adanet_status load(struct loading *loading, adanet_error *err)
                                              : fit_as_written_out(loading, err));
     TRY(describe_table(survey, dataset->encoder->targets, &dataset->description, err));
     TRY(encode_training_rows(loading, err));
-    leaks_warn(dataset, request->observer);
-    TRY(weigh_rows(loading, err));
+    if (!request->are_windows) {
+        leaks_warn(dataset, request->observer);
+        TRY(weigh_rows(loading, err));
+    }
     TRY(fit_bags(dataset, survey->source.name, err));
     if (request->test && table_can_be_read_again(request->test))
         TRY(check_test_rows(request, dataset, err));
@@ -377,6 +380,7 @@ void dataset_free(struct dataset *dataset)
     rows_free(&dataset->rows);
     free(dataset->groups);
     free(dataset->times);
+    history_free(dataset->history);
     free(dataset->origins);
     cJSON_Delete(dataset->description);
     free(dataset);

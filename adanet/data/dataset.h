@@ -17,6 +17,7 @@ struct dataset {
     int time_column;         /* of the encoder, or -1 */
     bool is_frequency_table; /* and its rows have been written out: see weights/frequency.h */
     enum task_kind task;     /* as the options give it */
+    struct history *history; /* NULL unless the rows are windows: see series/load.h */
     uint64_t fingerprint;    /* of the encoder and all values above, not of the files' spelling */
     cJSON *description;      /* what adanet_table_inspect() gives */
 };
@@ -28,6 +29,7 @@ struct dataset_request {
     const cJSON *options;      /* a config's "data" section; may be NULL */
     bool prefer_regression;    /* the user named a regression metric or loss */
     bool targets_are_counts;   /* so they must not be negative, and are encoded without a center */
+    bool are_windows;          /* of series, which overlap by design, so none is a copy or a leak */
     /* Given only to go on with a run of format 1: the encoder that it began with or, if that is
      * lost, a JSON null to fit one as it did. */
     const cJSON *encoder;

@@ -160,7 +160,8 @@ struct encoder {
      * value for each of both. */
     int given_count;
     bool has_exposure;
-    struct image_shape image; /* of every row, if one of the inputs is an image */
+    struct image_shape image;           /* of every row, if one of the inputs is an image */
+    const struct series_layout *series; /* NULL unless its rows are windows of series */
     struct table_column *columns;
     int column_count;
     bool has_header;               /* else the columns' names are their positions */

@@ -3,6 +3,7 @@
 
 #include "adanet/data/encoder.h"
 #include "adanet/data/limits.h"
+#include "adanet/data/series/layout.h"
 
 /* Knots are most of a wide table's encoder, so they are written as their bits. */
 enum { KNOT_DIGITS = 8 };
@@ -55,6 +56,8 @@ cJSON *encoder_to_json(const struct encoder *encoder)
     json_add_bool(json, "header", encoder->has_header);
     json_add_bool(json, "as_written", !encoder->is_format_1);
     json_add_texts(json, "missing", encoder->missing.texts.items, encoder->missing.texts.count);
+    if (encoder->series)
+        series_layout_write(encoder->series, json_add_object(json, "series"));
     cJSON *columns = json_add_list(json, "columns");
     const struct input_column *input = encoder->inputs;
     for (int c = 0; c < encoder->column_count; c++) {
@@ -335,6 +338,10 @@ static void read_encoder(struct parser *parser, const cJSON *json)
         read_target(parser, item, is_taken);
     require(parser, encoder->input_count > 0, "columns");
     require(parser, target_count > 0 && target_count == target_columns, "targets");
+    require(parser,
+            !json_get(json, "series") ||
+                (target_count == 1 && !target_has_labels(encoder->targets)),
+            "series");
 }
 
 adanet_status encoder_from_json(const cJSON *json, struct encoder **out, adanet_error *err)
@@ -348,6 +355,9 @@ adanet_status encoder_from_json(const cJSON *json, struct encoder **out, adanet_
         parser.fault && !parser.encoder->arena.failed
             ? fail(err, ADANET_ERR_DATA, "the encoder is damaged: bad \"%s\"", parser.fault)
             : encoder_link(parser.encoder, err);
+    if (status == ADANET_OK && json_get(json, "series"))
+        status = series_layout_read(json_get(json, "series"), &parser.encoder->arena,
+                                    &parser.encoder->series, err);
     if (status == ADANET_OK)
         *out = parser.encoder;
     else

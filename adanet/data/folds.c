@@ -4,6 +4,7 @@
 
 #include "adanet/base/random.h"
 #include "adanet/data/copies/independence.h"
+#include "adanet/data/series/history.h"
 
 enum { NEVER_HELD = UINT8_MAX, REGRESSION_STRATA = 10 };
 
@@ -263,7 +264,8 @@ static void hold_out_new_groups(struct split *split)
 
 static bool trains_on(const struct split *split, int fold, size_t row)
 {
-    return split->learner ? split->learner[row] <= fold : split->holder[row] != fold;
+    return split->learner ? split->count == 0 || split->learner[row] <= fold
+                          : split->holder[row] != fold;
 }
 
 /* Adds the fold, unless it should hold rows out and has none. */
@@ -295,7 +297,12 @@ static void assign_rows(struct split *split)
     split->count = units < 2 ? 0 : (int)MIN((size_t)split->count, units);
     if (split->count == 0)
         return;
-    if (dataset->times) {
+    if (dataset->history) {
+        const struct backtest *backtest = &dataset->history->backtest;
+        split->count = backtest->periods;
+        split->learner = backtest->learner;
+        split->holder = backtest->holder;
+    } else if (dataset->times) {
         split->count = cut_periods(split);
         if (dataset->groups)
             hold_out_new_groups(split);
@@ -308,7 +315,7 @@ static void assign_rows(struct split *split)
 
 static adanet_status refuse_split(const struct dataset *dataset, adanet_error *err)
 {
-    if (!dataset->groups && !dataset->times)
+    if (dataset->history || (!dataset->groups && !dataset->times))
         return fail(err, ADANET_ERR_DATA, "no rows can be held out: there are too few rows");
     int group_column = encoder_find_role(dataset->encoder, ROLE_GROUP);
     if (dataset->groups && group_column < 0)
@@ -346,7 +353,8 @@ static adanet_status make(struct split *split, const adanet_observer *observer, 
         add_fold(split, fold, true, folds);
     const char *lack = dataset->groups ? "groups" : "rows";
     if (dataset->times)
-        lack = dataset->groups ? "groups that start later than the others" : "different times";
+        lack = dataset->groups && !dataset->history ? "groups that start later than the others"
+                                                    : "different times";
     if (wanted > 0 && folds->count == 0)
         return refuse_split(dataset, err);
     if (folds->count < wanted)
@@ -362,7 +370,7 @@ adanet_status folds_make(const struct dataset *dataset, int count, double holdou
 {
     int most = MAX_FOLDS - (dataset->times != NULL);
     *out = (struct folds){0};
-    if (count < 1 || count > most || !(holdout >= 0 && holdout < 1))
+    if (count < 1 || count > most || holdout < 0 || holdout >= 1)
         return fail(err, ADANET_ERR_USAGE, "folds must be 1 to %d, and holdout below 1", most);
     struct split split = {.dataset = dataset,
                           .rows = dataset->training_count,

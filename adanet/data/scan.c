@@ -75,6 +75,10 @@ static adanet_status prepare(struct scan *scan, adanet_error *err)
     const struct encoder *encoder = scan->request.encoder;
     struct arena *arena = &scan->arena;
     size_t count = (size_t)encoder->column_count;
+    if (encoder->series && !scan->request.are_windows)
+        return fail(err, ADANET_ERR_USAGE,
+                    "the model forecasts series, and so takes no single rows; use `adanet "
+                    "forecast`, or `adanet evaluate` with no other flag");
     TRY(data_options_read(scan->request.options, arena, &scan->options, err));
     scan->missing =
         missing_values_join(encoder->missing.texts, scan->options.conventions.missing.texts, arena);

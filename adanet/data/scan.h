@@ -15,6 +15,7 @@ struct scan_request {
     bool with_targets;     /* and weights; rows of weight 0 or with no target are not given */
     bool weights_as_given; /* unscaled, and with the rows of weight 0; see weights_copy() */
     bool strict;           /* refuse unseen categories and unreadable cells */
+    bool are_windows;      /* the only rows that a forecasting model takes */
     const adanet_observer *observer;
 };
 

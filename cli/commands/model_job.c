@@ -24,6 +24,8 @@ adanet_status model_job_open(const struct arguments *arguments, struct model_job
     watcher_start(&job->watcher, arguments->quiet);
     TRY(arguments_options(arguments, &job->options, err));
     TRY(load_model(arguments->operands[0], &job->model, err));
+    if (arguments->operand_count == 1)
+        return ADANET_OK;
     return adanet_table_from_files(arguments->operands + 1, arguments->operand_count - 1,
                                    &job->table, err);
 }

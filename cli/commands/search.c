@@ -69,21 +69,22 @@ static void print_members(const cJSON *summary)
     grid_print(&grid);
 }
 
-static const char *next_steps(const char *run)
+static const char *next_steps(const char *run, bool forecasts)
 {
     const char *word = shell_word(run[0] == '-' ? scratch_printf("./%s", run) : run);
     return scratch_printf("adanet leaderboard %s\nadanet show %s\nadanet report %s\n"
-                          "adanet predict %s NEW.csv",
-                          word, word, word, word);
+                          "adanet %s %s %s.csv",
+                          word, word, word, forecasts ? "forecast" : "predict", word,
+                          forecasts ? "HISTORY" : "NEW");
 }
 
 static void print_summary(const cJSON *summary)
 {
-    const cJSON *threshold;
+    const cJSON *threshold, *backtest = item_at(summary, "backtest");
     print_members(summary);
 
     put_heading(scratch_printf("Scores on %s", text_at(summary, "scored_on")));
-    print_scores(item_at(summary, "scores"), item_at(summary, "constant"));
+    print_scores(backtest ? backtest : item_at(summary, "scores"), item_at(summary, "constant"));
     cJSON_ArrayForEach (threshold, item_at(summary, "thresholds")) {
         fputs("  ", stdout);
         put_wrapped(
@@ -105,15 +106,7 @@ static void print_summary(const cJSON *summary)
                              text_at(summary, "stop_message")));
     put_field("Took", 9, format_duration(number_at(summary, "seconds")));
     put_field("Saved", 9, text_at(summary, "run"));
-    print_next_steps(next_steps(text_at(summary, "run")));
-}
-
-/* Gives no table if the flag is absent. */
-static adanet_status table_of_flag(const struct arguments *arguments, const char *flag,
-                                   adanet_table **out, adanet_error *err)
-{
-    const char *path = flag_value(arguments, flag);
-    return path ? adanet_table_from_files(&path, 1, out, err) : ADANET_OK;
+    print_next_steps(next_steps(text_at(summary, "run"), backtest != NULL));
 }
 
 static adanet_status search(const struct arguments *arguments, adanet_search_options options,
@@ -197,6 +190,19 @@ static const struct flag run_flags[] = {
     {0},
 };
 
+static const struct flag series_flags[] = {
+    {FLAG("horizon", WHOLE, "H", "horizon"),
+     .help = "forecast the target this many steps of --time ahead"},
+    {FLAG("series", LIST, "COLUMNS", "series"), .help = "columns that tell the series apart"},
+    {FLAG("season", WHOLE, "N", "season"),
+     .help = "steps in a season, instead of the inferred number"},
+    {FLAG("known", LIST, "COLUMNS", "known"),
+     .help = "columns whose future is known, such as prices"},
+    {FLAG("plot-series", WHOLE, "N", "plot_series"),
+     .help = "let the report show the values of the first N series"},
+    {0},
+};
+
 static const struct flag budget_flags[] = {
     {FLAG("iterations", WHOLE, "N", "max_iterations"), .help = "stop after this many iterations"},
     {FLAG("time-limit", NUMBER, "SECONDS", "time_limit"),
@@ -226,9 +232,10 @@ const struct command search_command = {
     .examples = EXAMPLES("adanet search train.csv --target price",
                          "adanet search train.csv --target churn --metric auc --time-limit 60",
                          "adanet search train.csv -t y --preset classic --set batch_size=64"),
-    .groups = GROUPS({"Columns", column_flags, "data"}, {"The search", run_flags, NULL},
-                     {"Config", config_flags, NULL}, {"Budgets", budget_flags, NULL},
-                     {"Held-out rows", split_flags, NULL}, READING_GROUP("data"), GENERAL_GROUP),
+    .groups = GROUPS({"Columns", column_flags, "data"}, {"Forecasts", series_flags, "data"},
+                     {"The search", run_flags, NULL}, {"Config", config_flags, NULL},
+                     {"Budgets", budget_flags, NULL}, {"Held-out rows", split_flags, NULL},
+                     READING_GROUP("data"), GENERAL_GROUP),
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run_search,

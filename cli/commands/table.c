@@ -1,9 +1,10 @@
 #include "cli/commands/table.h"
 
 const struct command *const commands[] = {
-    &search_command,     &leaderboard_command,  &compare_command, &show_command,    &report_command,
-    &evaluate_command,   &predict_command,      &explain_command, &inspect_command, &export_command,
-    &plugin_new_command, &plugin_check_command, &info_command,    &help_command,    NULL,
+    &search_command,       &leaderboard_command, &compare_command, &show_command,
+    &report_command,       &evaluate_command,    &predict_command, &forecast_command,
+    &explain_command,      &inspect_command,     &export_command,  &plugin_new_command,
+    &plugin_check_command, &info_command,        &help_command,    NULL,
 };
 
 adanet_status find_command(const char *const *words, size_t count, const struct command **out,

@@ -4,8 +4,9 @@
 #include "cli/command.h"
 
 extern const struct command search_command, leaderboard_command, compare_command, show_command,
-    report_command, evaluate_command, predict_command, explain_command, inspect_command,
-    export_command, plugin_new_command, plugin_check_command, info_command, help_command;
+    report_command, evaluate_command, predict_command, forecast_command, explain_command,
+    inspect_command, export_command, plugin_new_command, plugin_check_command, info_command,
+    help_command;
 
 /* All of them, ending with NULL. */
 extern const struct command *const commands[];

@@ -17,7 +17,8 @@ static const struct {
 
 /* Not scores, or TensorFlow's names for what another row or the constant's column shows. */
 static const char *const left_to_json[] = {
-    "rows", "loss", "average_loss", "accuracy_baseline", "label/mean", "prediction/mean", NULL};
+    "rows",       "series",          "loss", "average_loss", "accuracy_baseline",
+    "label/mean", "prediction/mean", NULL};
 
 static bool is_metric(const cJSON *item)
 {
@@ -37,10 +38,12 @@ static const char *format_metric(const cJSON *scores, const char *name)
 
 void print_scores(const cJSON *scores, const cJSON *constant)
 {
-    static const struct grid_column columns[] = {
+    const cJSON *naive = item_at(scores, "seasonal_naive"); /* what forecasts are held against */
+    constant = naive ? naive : constant;
+    const struct grid_column columns[] = {
         {.title = "metric"},
         {.title = "ensemble", .right = true},
-        {.title = "constant", .right = true},
+        {.title = naive ? "seasonal naive" : "constant", .right = true},
     };
     struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns), .indent = 2};
     const cJSON *score;

@@ -81,7 +81,11 @@ adanet_status export_make(const struct model *model, const char *format, const c
     json_add_text(out->report, "format", format);
     json_add_text(out->report, "checksum", model->checksum);
     cJSON *paths = json_add_list(out->report, "files");
-    report_inputs(model->context.encoder, out->report);
+    TRY(export_window_make(model->context.encoder, &out->window, err));
+    if (out->window.layout)
+        export_window_report(&out->window, out->report);
+    else
+        report_inputs(model->context.encoder, out->report);
     if (!json_is_whole(out->report))
         return fail_memory(err);
     TRY(onnx ? export_onnx(out, options, path, err) : export_c(out, options, path, err));
@@ -117,6 +121,7 @@ void export_free(struct export *export)
 {
     for (int i = 0; i < export->file_count; i++)
         buffer_free(&export->files[i].contents);
+    features_free(&export->window.features);
     cJSON_Delete(export->report);
     arena_free(&export->arena);
 }

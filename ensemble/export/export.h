@@ -1,6 +1,7 @@
 /* A model in a form that runs without this library. */
 #pragma once
 
+#include "ensemble/export/window.h"
 #include "ensemble/graph.h"
 #include "ensemble/model/model.h"
 
@@ -15,6 +16,7 @@ struct export
     struct arena arena;
     const struct model *model;
     struct graph graph;
+    struct export_window window;
     struct export_file files[2];
     int file_count;
     const char *prefix; /* of the C names; NULL for ONNX */

@@ -3,7 +3,7 @@ sources += files(
   'export.c',
   'spellings.c',
   'verify.c',
-  'weights.c',
+  'weights.c', 'window.c',
 )
 
 subdir('c')

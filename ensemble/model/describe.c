@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "adanet/data/series/layout.h"
 #include "ensemble/member_internal.h"
 #include "ensemble/model/file/encode.h"
 #include "ensemble/model/outputs.h"
@@ -156,6 +157,8 @@ adanet_status model_describe(const struct model *model, cJSON *object, adanet_er
     json_add_number(object, "parameters", (double)size.parameters);
     json_add_number(object, "predict_flops", size.predict_flops * model->context.fold_count);
     describe_columns(model, object);
+    if (model->context.encoder->series)
+        series_layout_describe(model->context.encoder->series, json_add_object(object, "series"));
 
     const struct mixture *mixture = model->ensemble.mixture;
     cJSON *weights = json_add_object(object, "mixture");

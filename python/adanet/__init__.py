@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "AdaNetClassifier",
+    "AdaNetForecaster",
     "AdaNetRegressor",
     "AdaNetWarning",
     "__version__",
@@ -14,6 +15,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from ._estimators import AdaNetClassifier, AdaNetRegressor
+    from ._forecaster import AdaNetForecaster
     from ._library import AdaNetWarning, __version__
     from ._runs import compare, report
 else:
@@ -22,7 +24,8 @@ else:
         if name not in __all__:
             raise AttributeError(f"module 'adanet' has no attribute {name!r}")
         homes = {"AdaNetWarning": "._library", "__version__": "._library"}
-        module = (homes | {"compare": "._runs", "report": "._runs"}).get(name, "._estimators")
+        homes |= {"AdaNetForecaster": "._forecaster", "compare": "._runs", "report": "._runs"}
+        module = homes.get(name, "._estimators")
         return getattr(importlib.import_module(module, __name__), name)
 
     def __dir__() -> list[str]:

@@ -245,9 +245,12 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
             "data": config.get("data", {}) | _given(data | roles | single | {"missing": missing}),
         }
 
-    def _search(self, X: Any, y: Any, extras: dict[str, tuple[str, Any]]) -> None:
+    def _forget(self) -> None:
         for attribute in [key for key in vars(self) if key == "_model" or key.endswith("_")]:
             delattr(self, attribute)
+
+    def _search(self, X: Any, y: Any, extras: dict[str, tuple[str, Any]]) -> None:
+        self._forget()
         features, targets = features_of(X), _target_columns(y)
         rows, width = features.shape
         if rows == 1:
@@ -493,6 +496,8 @@ class AdaNetRegressor(RegressorMixin, _AdaNet):  # type: ignore[misc]
         return [column(values.astype(float)) for values in columns]
 
     def _adopt_targets(self, columns: list[NDArray[Any]] | None) -> None:
+        if "series" in self._description:
+            raise ValueError("the model forecasts series, so only AdaNetForecaster can hold it")
         if self._description["task"] != "regression":
             raise ValueError("the model predicts classes, so AdaNetRegressor cannot hold it")
 

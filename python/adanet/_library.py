@@ -87,8 +87,11 @@ class _Handle:
 
 
 class _Memory(_Handle):
+    def text(self) -> str:
+        return ctypes.string_at(self._as_parameter_).decode()
+
     def json(self) -> Any:
-        return json.loads(ctypes.string_at(self._as_parameter_))
+        return json.loads(self.text())
 
     def copy(self, dtype: type[np.generic], *shape: int) -> NDArray[Any]:
         array = np.empty(shape, dtype)
@@ -186,6 +189,25 @@ class Table(_Handle):
         _call("adanet_table_add_texts", self, name.encode(), _texts(texts))
 
 
+class _State(_Handle):
+    _release = _library.adanet_table_free
+
+    def __init__(self, text: str | None) -> None:
+        super().__init__()
+        if text is not None:
+            data = text.encode()
+            _call("adanet_table_from_bytes", b"the state", data, c_size_t(len(data)), self.out)
+
+
+class _ForecastOptions(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        *((name, c_void_p) for name in ("history", "state", "future")),
+        ("options", c_char_p),
+        *((name, c_void_p) for name in ("observer", "path", "state_path", "text", "state_text")),
+    )
+
+
 class Model(_Handle):
     _release = _library.adanet_model_free
 
@@ -252,6 +274,32 @@ class Model(_Handle):
 
     def effect(self, table: Table, column: str, options: Json) -> Any:
         return self._answer("adanet_model_effect", table, column.encode(), _json_text(options))
+
+    def _forecast(self, wanted: str, options: Json, **tables: _Handle | None) -> _Memory:
+        answer = _Memory()
+
+        def call(observer: c_void_p) -> None:
+            fields = {name: table._as_parameter_ for name, table in tables.items() if table}
+            request = _ForecastOptions(
+                ctypes.sizeof(_ForecastOptions),
+                options=_json_text(options | {"format": "json"}),
+                observer=observer,
+                **fields | {wanted: answer.out},
+            )
+            _call("adanet_model_forecast", self, byref(request))
+
+        _observe(call, None)
+        return answer
+
+    def forecast(
+        self, state: str | None, history: Table | None, future: Table | None, options: Json
+    ) -> Any:
+        return self._forecast(
+            "text", options, state=_State(state), history=history, future=future
+        ).json()
+
+    def advance(self, state: str | None, history: Table, options: Json) -> str:
+        return self._forecast("state_text", options, state=_State(state), history=history).text()
 
 
 class Record(NamedTuple):

@@ -14,6 +14,7 @@ _RENAMED = {
     "overwrite": "overwrite=True",
 }
 _SAME = ("categorical", "cost", "device", "folds", "ignore", "metric", "missing", "numeric", "time")
+_SAME += ("future", "horizon", "known", "season", "series")
 _DATA_KEYS = ("date-order", "decimal", "positive", "task")
 
 # Quoted text is the user's own, and stays as it is.

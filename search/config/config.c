@@ -157,7 +157,7 @@ static struct ensembler default_ensembler(const struct config *config)
         .adanet_beta = NAN,
         .ridge = NAN,
         .mixture_weight_initializer = NAN,
-        .use_bias = !classic,
+        .use_bias = !classic && !config->forecasts, /* it would learn one period's luck */
         .warm_start_mixture_weights = !classic,
         .non_negative = !classic,
         .optimizer = config->recipe.optimizer,
@@ -240,6 +240,10 @@ static adanet_status read_metrics(struct config *config, adanet_error *err)
         config->objective.loss = config->judging_metric->loss;
         config->objective.loss_is_implied = true;
     }
+    static double usual_levels[] = {0.1, 0.5, 0.9};
+    if (config->forecasts && config->objective.quantiles.count == 0 &&
+        !json_is_given(config->source, "loss"))
+        config->objective.quantiles = (struct number_list){usual_levels, COUNT_OF(usual_levels)};
     if (config->objective.quantiles.count > 0 && !json_is_given(config->source, "loss"))
         config->objective.loss = LOSS_ABSOLUTE; /* which each level tilts */
 
@@ -278,7 +282,13 @@ adanet_status config_read(cJSON *json, struct config *config, adanet_error *err)
     TRY(dataset_check_options(config->data, err));
     TRY(check_recipe(&config->recipe, err));
     TRY(read_generator(config, err));
+    config->forecasts = json_is_given(config->data, "horizon");
     TRY(read_ensemblers(config, err));
+    /* One member that wins one period alone has mostly been lucky. */
+    static const char *all_alone[] = {"all"};
+    if (config->forecasts && config->preset != PRESET_CLASSIC &&
+        !json_is_given(config->source, "strategies"))
+        config->strategy_list = (struct text_list){all_alone, 1};
     TRY(read_strategies(config, err));
     return read_metrics(config, err);
 }

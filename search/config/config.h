@@ -73,6 +73,7 @@ struct config {
     struct run_settings run;
 
     /* Worked out from the above. */
+    bool forecasts; /* its data has a horizon */
     const char *generator_name;
     struct ensembler *ensemblers;
     enum strategy strategies[STRATEGY_COUNT];

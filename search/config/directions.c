@@ -46,6 +46,10 @@ adanet_status directions_apply(const struct config *config, const struct objecti
 {
     if (config->increasing.count + config->decreasing.count == 0)
         return ADANET_OK;
+    if (config->forecasts)
+        return fail(err, ADANET_ERR_USAGE,
+                    "increasing and decreasing cannot go with --horizon, as a known column reaches "
+                    "a forecast in several ways");
     for (int h = 0; h < objective->head_count; h++)
         if (head_is_softmax(&objective->heads[h]))
             return fail(err, ADANET_ERR_USAGE,

@@ -10,6 +10,9 @@ enum { MANY_CLASSES = 100 };
 enum { FEWEST_ROWS_FOR_FOLDS = 10 };
 enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
 
+/* However many its rows, a backtest is one period, whose luck the weights must not follow. */
+#define BACKTEST_RIDGE 0.05
+
 static bool has_valid_rows(const struct dataset *dataset)
 {
     return dataset->rows.count > dataset->training_count;
@@ -29,8 +32,8 @@ static int default_folds(const struct config *config, const struct dataset *data
     double row_cost = fmax(1, (double)most_labels(dataset->encoder) / MANY_CLASSES);
     enum judged_on judged_on = config->evaluator.data;
     if (judged_on == JUDGED_ON_FOLDS)
-        return 5;
-    if (config->preset == PRESET_CLASSIC || !isnan(config->holdout) ||
+        return config->forecasts ? 2 : 5;
+    if (config->preset == PRESET_CLASSIC || !isnan(config->holdout) || config->forecasts ||
         judged_on == JUDGED_ON_HOLDOUT || config_has_matrix_weights(config) ||
         rows < FEWEST_ROWS_FOR_FOLDS || (double)rows * row_cost > MOST_ROWS_FOR_FOLDS)
         return 1;
@@ -51,6 +54,16 @@ static double default_holdout(const struct config *config, const struct dataset 
     return fmin(0.2, fmax(0.01, 20000 / rows));
 }
 
+struct backtest_request config_backtest(const struct config *config)
+{
+    static const size_t rows[] = {[PRESET_FAST] = 40000,
+                                  [PRESET_DEFAULT] = 120000,
+                                  [PRESET_BEST] = 500000,
+                                  [PRESET_CLASSIC] = 120000};
+    int periods = config->folds ? config->folds : config->evaluator.data == JUDGED_ON_FOLDS ? 2 : 1;
+    return (struct backtest_request){periods, rows[config->preset]};
+}
+
 adanet_status config_choose_split(struct config *config, const struct dataset *dataset,
                                   adanet_error *err)
 {
@@ -59,7 +72,11 @@ adanet_status config_choose_split(struct config *config, const struct dataset *d
                     "folds and holdout are two ways to split the rows; give one of them");
     if (config->folds == 0)
         config->folds = default_folds(config, dataset);
-    if (isnan(config->holdout))
+    if (config->forecasts && config->holdout > 0)
+        return fail(err, ADANET_ERR_USAGE,
+                    "holdout: forecasts hold out a period at the end of each series; --folds gives "
+                    "more periods, and a holdout of 0 none");
+    if (isnan(config->holdout) && !config->forecasts)
         config->holdout = default_holdout(config, dataset);
     return ADANET_OK;
 }
@@ -109,7 +126,8 @@ static const char *objection_to_judge(const struct config *config, const struct 
 }
 
 /* A member must earn about what one more fitted number would gain by chance: 1 / rows of loss. */
-static void scale_penalty(struct ensembler *ensembler, double rows, enum loss_reduction reduction)
+static void scale_penalty(struct ensembler *ensembler, double rows, double least_ridge,
+                          enum loss_reduction reduction)
 {
     double unit = reduction == REDUCTION_SUM ? 1 : 1 / fmax(rows, FEWEST_ROWS_FOR_FOLDS);
     if (isnan(ensembler->adanet_lambda))
@@ -117,7 +135,7 @@ static void scale_penalty(struct ensembler *ensembler, double rows, enum loss_re
     if (isnan(ensembler->adanet_beta))
         ensembler->adanet_beta = 0.1 * unit;
     if (isnan(ensembler->ridge))
-        ensembler->ridge = 2 * unit;
+        ensembler->ridge = fmax(2 * unit, least_ridge);
 }
 
 /* A bias for each of many classes would fit the luck of the few rows that each has there, and the
@@ -150,7 +168,8 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     for (int i = 0; i < config->summary_metrics.count; i++)
         TRY(metric_check(config->tracked_metrics[i], objective, err));
     for (int i = 0; i < config->ensembler_count; i++)
-        scale_penalty(&config->ensemblers[i], folds->independent_rows, objective->reduction);
+        scale_penalty(&config->ensemblers[i], folds->independent_rows,
+                      config->forecasts ? BACKTEST_RIDGE : 0, objective->reduction);
     drop_default_biases(config, dataset->encoder);
     config->recipe.has_bags = dataset->encoder->bag_count > 0;
     /* The best of a few candidates gains about this much by chance. */

@@ -1,5 +1,7 @@
 sources += files(
+  'backtest.c',
   'cache.c',
+  'combine.c',
   'sample.c',
   'score.c',
   'shrink.c',

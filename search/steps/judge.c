@@ -6,6 +6,7 @@
 #include "ensemble/mixture/solver/solve.h"
 #include "ensemble/mixture/trainer.h"
 #include "search/budget/size.h"
+#include "search/scoring/combine.h"
 #include "search/scoring/shrink.h"
 #include "search/steps/candidates.h"
 
@@ -37,6 +38,9 @@ static adanet_status fit_and_score(const struct job *job, adanet_error *err)
     /* Without a ridge the exact optimum is wanted, and without a bias there is no constant. */
     if (is_solved(candidate) && candidate->ensembler->ridge > 0 && candidate->ensembler->use_bias)
         TRY(shrink_mixture(problem, job->iteration->number, mixture, job->fitting, err));
+    if (is_solved(candidate) && problem->config.forecasts && !candidate->ensembler->use_bias &&
+        mixture->type == MIXTURE_SCALAR)
+        TRY(combine_forecasts(problem, mixture, job->fitting, err));
 
     cJSON_Delete(score->metrics);
     *score = NO_SCORE;

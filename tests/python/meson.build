@@ -1,4 +1,4 @@
-foreach name : ['conformance', 'estimators', 'explain', 'tables', 'page']
+foreach name : ['conformance', 'estimators', 'forecaster', 'explain', 'tables', 'page']
   test('python' / name, find_program('env'),
     args: ['python3', '-B', files('test_' + name + '.py')],
     env: {

@@ -6,6 +6,9 @@
 #include <string.h>
 
 #include "adanet/data/dataset.h"
+#include "adanet/data/series/layout.h"
+
+enum { MOST_PLOTTED_SERIES = 100 };
 
 static const char *const FORMAT_NAMES[] = {"auto", "csv", "tfrecord", "libsvm", "arff", NULL};
 
@@ -28,6 +31,11 @@ static const struct field OPTION_FIELDS[] = {
     {FIELD(struct data_options, exposure, TEXT)},
     {FIELD(struct data_options, group, TEXT)},
     {FIELD(struct data_options, time, TEXT)},
+    {FIELD(struct data_options, horizon, INT), 1, MAX_HORIZON},
+    {FIELD(struct data_options, series, TEXTS)},
+    {FIELD(struct data_options, season, INT), 1, MAX_SEASON},
+    {FIELD(struct data_options, known, TEXTS)},
+    {FIELD(struct data_options, plot_series, INT), 0, MOST_PLOTTED_SERIES},
     {FIELD(struct data_options, ignore, TEXTS)},
     {FIELD(struct data_options, categorical, TEXTS)},
     {FIELD(struct data_options, numeric, TEXTS)},
@@ -139,6 +147,10 @@ adanet_status data_options_read(const cJSON *json, struct arena *arena, struct d
     TRY(read_characters(&section, err));
     TRY(read_encoding(&section.options, err));
     *out = section.options;
+    if (!out->horizon && (out->series.count || out->known.count || out->season || out->plot_series))
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "--series, --season, --known and --plot-series are for forecasts; add --horizon");
     out->header = answer_of(json, "header", section.header);
     out->backslash_escapes = answer_of(json, "backslash_escapes", section.backslash_escapes);
     out->sparse = answer_of(json, "sparse", section.sparse);

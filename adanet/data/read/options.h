@@ -13,6 +13,8 @@ struct data_options {
     struct text_list target, ignore, categorical, numeric, text;
     const char *positive, *weight, *group, *time;
     const char *offset, *scale, *exposure; /* the columns of the rows' frames */
+    struct text_list series, known;
+    int horizon, season, plot_series; /* 0 if not given */
     enum task_kind task;
     bool scale_numbers, scale_targets;
     bool targets_are_counts; /* no key: it follows from the loss */

@@ -7,6 +7,7 @@
 #include "ensemble/export/c/encoder.h"
 #include "ensemble/export/c/ensemble.h"
 #include "ensemble/export/c/literals.h"
+#include "ensemble/export/c/window.h"
 #include "ensemble/model/outputs.h"
 
 struct job {
@@ -31,7 +32,8 @@ static void document_columns(struct buffer *out, const struct job *job)
     const cJSON *report = job->export->report;
     const cJSON *item;
     int index = 0;
-    buffer_add_text(out, " * Inputs:\n");
+    buffer_add_text(out, " * Link with libm, and do not compile with -ffast-math, which hides "
+                         "NaN.\n *\n * Inputs:\n");
     cJSON_ArrayForEach (item, json_get(report, "inputs")) {
         buffer_printf(out, " * %5d  %-8s ", index++, json_text(item, "type", ""));
         c_text(out, json_text(item, "name", ""));
@@ -53,6 +55,25 @@ static void document_columns(struct buffer *out, const struct job *job)
         buffer_printf(out, " * - %s\n", item->valuestring);
 }
 
+static void declare_forecast(struct buffer *out, const struct job *job)
+{
+    c_window_types(out, &job->export->window, job->prefix, job->upper);
+    document_columns(out, job);
+    buffer_add_text(out, " */\n");
+    c_window_signature(out, job->prefix);
+    buffer_add_text(out, ";\n\n");
+}
+
+static void declare_predict(struct buffer *out, const struct job *job)
+{
+    buffer_add_text(out,
+                    "/* Predicts one row. It uses no heap and keeps no state, so any number of "
+                    "threads may call it.\n");
+    document_columns(out, job);
+    buffer_printf(out, " */\nvoid %s_predict(const %s_value *inputs, double *outputs);\n\n",
+                  job->prefix, job->prefix);
+}
+
 static void write_header(struct buffer *out, const struct job *job)
 {
     const char *prefix = job->prefix;
@@ -62,7 +83,8 @@ static void write_header(struct buffer *out, const struct job *job)
                   "#ifndef %s_EXPORT_H\n#define %s_EXPORT_H\n\n"
                   "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n"
                   "#define %s_INPUT_COUNT %d\n#define %s_OUTPUT_COUNT %zu\n\n",
-                  upper, upper, upper, job->encoder->given_count, upper, job->outputs.count);
+                  upper, upper, upper, cJSON_GetArraySize(json_get(job->export->report, "inputs")),
+                  upper, job->outputs.count);
     if (job->export->model->checksum)
         buffer_printf(out, "/* That of the model's file. */\n#define %s_CHECKSUM \"%s\"\n\n", upper,
                       job->export->model->checksum);
@@ -76,19 +98,12 @@ static void write_header(struct buffer *out, const struct job *job)
                   "    double number;\n"
                   "} %s_value;\n\n",
                   prefix, upper, prefix, upper, prefix, prefix);
-    buffer_add_text(out,
-                    "/* Predicts one row. It uses no heap and keeps no state, so any number of "
-                    "threads may call it.\n"
-                    " * Link with libm, and do not compile with -ffast-math, which hides NaN.\n"
-                    " *\n");
-    document_columns(out, job);
+    (job->export->window.layout ? declare_forecast : declare_predict)(out, job);
     buffer_printf(out,
-                  " */\n"
-                  "void %s_predict(const %s_value *inputs, double *outputs);\n\n"
                   "/* The label that `value` stands for in an output of labels; else NULL. */\n"
                   "const char *%s_label(int output, double value);\n\n"
                   "#ifdef __cplusplus\n}\n#endif\n\n#endif\n",
-                  prefix, prefix, prefix);
+                  prefix);
 }
 
 /* ---- The source ---- */
@@ -103,8 +118,9 @@ static void add_item(struct buffer *out, const char *text, int indent)
 static void add_names(struct buffer *out, const struct job *job)
 {
     buffer_printf(out, "const char *const %s_input_names[] = {\n", job->prefix);
-    for (int i = 0; i < job->encoder->given_count; i++)
-        add_item(out, job->encoder->inputs[i].name, 4);
+    const cJSON *input;
+    cJSON_ArrayForEach (input, json_get(job->export->report, "inputs"))
+        add_item(out, json_text(input, "name", ""), 4);
     buffer_printf(out, "};\n\nconst char *const %s_output_names[] = {\n", job->prefix);
     for (size_t i = 0; i < job->outputs.count; i++)
         add_item(out, job->outputs.columns[i].name, 4);
@@ -221,7 +237,10 @@ static void add_prediction(struct buffer *out, const struct encoder *encoder,
 static void add_predict(struct buffer *out, const struct job *job)
 {
     buffer_printf(out,
-                  "\nvoid %s_predict(const %s_value *inputs, double *outputs)\n"
+                  job->export->window.layout ? "\nstatic void predict_row" : "\nvoid %s_predict",
+                  job->prefix);
+    buffer_printf(out,
+                  "(const %s_value *inputs, double *outputs)\n"
                   "{\n"
                   "    struct row row = {{0}, {0}, {0}, {0}, {0}};\n"
                   "    float logits[LOGITS] = {0};\n"
@@ -230,7 +249,7 @@ static void add_predict(struct buffer *out, const struct job *job)
                   "        add_fold(&row, fold, logits);\n"
                   "    for (int j = 0; j < LOGITS; j++)\n"
                   "        logits[j] /= FOLDS;\n",
-                  job->prefix, job->prefix);
+                  job->prefix);
     for (int t = 0, output = 0; t < job->encoder->target_count; t++) {
         const struct target *target = &job->encoder->targets[t];
         struct head head = objective_head_of(job->export->model->context.objective, t);
@@ -261,6 +280,8 @@ static void write_source(struct buffer *out, const struct job *job, const char *
     c_encoder(out, job->export, job->prefix);
     c_ensemble(out, job->export);
     add_predict(out, job);
+    if (job->export->window.layout)
+        c_window(out, job->export, job->prefix, job->upper);
 }
 
 /* ---- Names ---- */

@@ -8,6 +8,7 @@ sources += files(
   'images.c',
   'layers.c',
   'literals.c',
+  'window.c',
 )
 
 # An export carries the library's own tokenizer, so that the two cannot disagree.

@@ -362,6 +362,16 @@ void onnx_input(struct onnx *onnx, const char *name, Onnx__Element element, stru
     APPEND(onnx, input, info);
 }
 
+void onnx_vector_input(struct onnx *onnx, const char *name, Onnx__Element element, int length)
+{
+    Onnx__ValueInfo info = describe(onnx, name, element, DIMS(length));
+    if (info.type) { /* without the dimension of the rows */
+        info.type->tensor_type->shape->dim++;
+        info.type->tensor_type->shape->n_dim--;
+    }
+    APPEND(onnx, input, info);
+}
+
 void onnx_output(struct onnx *onnx, const char *name, const char *value, Onnx__Element element,
                  int width)
 {

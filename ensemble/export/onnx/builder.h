@@ -33,6 +33,9 @@ void onnx_input(struct onnx *onnx, const char *name, Onnx__Element element, stru
 void onnx_output(struct onnx *onnx, const char *name, const char *value, Onnx__Element element,
                  int width);
 
+/* An input that has no rows. */
+void onnx_vector_input(struct onnx *onnx, const char *name, Onnx__Element element, int length);
+
 /* Constants. The values are copied; NULL stands for a lack of memory. */
 const char *onnx_floats(struct onnx *onnx, const float *values, struct dims dims);
 const char *onnx_doubles(struct onnx *onnx, const double *values, struct dims dims);

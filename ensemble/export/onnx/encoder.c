@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "ensemble/export/onnx/window.h"
 #include "ensemble/export/spellings.h"
 
 /* ---- Dates ---- */
@@ -184,11 +185,13 @@ static void encode_categories(struct onnx *onnx, const char *const *inputs,
 /* ---- Inputs ---- */
 
 static const char *read_input(struct onnx *onnx, const struct encoder *encoder,
-                              const struct input_column *input)
+                              const struct input_column *input, const char *computed)
 {
     bool is_text = input->type == COLUMN_CATEGORICAL;
-    onnx_input(onnx, input->name, is_text ? ONNX__ELEMENT__STRING : ONNX__ELEMENT__DOUBLE, SCALAR);
-    const char *x = onnx_unsqueeze(onnx, input->name, 1);
+    if (!computed)
+        onnx_input(onnx, input->name, is_text ? ONNX__ELEMENT__STRING : ONNX__ELEMENT__DOUBLE,
+                   SCALAR);
+    const char *x = onnx_unsqueeze(onnx, computed ? computed : input->name, 1);
     for (int i = 0; i < encoder->missing.texts.count; i++) {
         double missing = missing_value_of(encoder, input, i);
         if (!isnan(missing))
@@ -197,11 +200,11 @@ static const char *read_input(struct onnx *onnx, const struct encoder *encoder,
     return x;
 }
 
-static void encode_frames(struct onnx *onnx, struct onnx_table *table)
+static void encode_frames(struct onnx *onnx, const char *const *inputs, struct onnx_table *table)
 {
     const struct encoder *encoder = table->encoder;
     for (int i = encoder->input_count; i < encoder->given_count; i++) {
-        const char *x = read_input(onnx, encoder, &encoder->inputs[i]);
+        const char *x = inputs[i];
         bool is_offset = encoder->columns[encoder->inputs[i].column].role == ROLE_OFFSET;
         const char **part = is_offset ? &table->offset : &table->scale;
         *part = *part ? OP(onnx, is_offset ? "Add" : "Mul", *part, x) : x;
@@ -218,18 +221,21 @@ static struct onnx_bag read_bag(struct onnx *onnx, const char *name)
     return bag;
 }
 
-struct onnx_table onnx_encode(struct onnx *onnx, const struct encoder *encoder)
+struct onnx_table onnx_encode(struct onnx *onnx, const struct export *export)
 {
+    const struct encoder *encoder = export->model->context.encoder;
     struct onnx_table table = {.encoder = encoder};
-    const char **inputs = ARENA_NEW(onnx->arena, const char *, encoder->input_count);
+    const char **inputs = ARENA_NEW(onnx->arena, const char *, encoder->given_count);
     table.bags = ARENA_NEW(onnx->arena, struct onnx_bag, encoder->bag_count);
     if (!inputs || !table.bags)
         return table;
-    for (int i = 0; i < encoder->input_count; i++) {
+    if (export->window.layout)
+        onnx_window(onnx, &export->window, encoder, inputs);
+    for (int i = 0; i < encoder->given_count; i++) {
         const struct input_column *input = &encoder->inputs[i];
         if (!input_is_only_bag(input))
-            inputs[i] = read_input(onnx, encoder, input);
-        if (input->bag >= 0)
+            inputs[i] = read_input(onnx, encoder, input, inputs[i]);
+        if (i < encoder->input_count && input->bag >= 0)
             table.bags[input->bag] = read_bag(onnx, input->name);
     }
     if (input_is_only_bag(encoder->inputs)) /* any one column shows how many rows there are */
@@ -237,6 +243,6 @@ struct onnx_table onnx_encode(struct onnx *onnx, const struct encoder *encoder)
     table.zeros = OP(onnx, "ConstantOfShape", OP(onnx, "Shape", inputs[0]));
     encode_numbers(onnx, inputs, &table);
     encode_categories(onnx, inputs, &table);
-    encode_frames(onnx, &table);
+    encode_frames(onnx, inputs, &table);
     return table;
 }

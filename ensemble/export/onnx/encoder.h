@@ -20,4 +20,4 @@ struct onnx_table {
 };
 
 /* Declares the graph's inputs, and encodes them. */
-struct onnx_table onnx_encode(struct onnx *onnx, const struct encoder *encoder);
+struct onnx_table onnx_encode(struct onnx *onnx, const struct export *export);

@@ -6,6 +6,7 @@ sources += files(
   'images.c',
   'layers.c',
   'onnx.c',
+  'window.c',
 )
 
 sources += custom_target('onnx.pb-c',

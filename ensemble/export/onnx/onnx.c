@@ -356,7 +356,7 @@ adanet_status export_onnx(struct export *export, const cJSON *options, const cha
 
     if (export->model->checksum)
         add_property(&job, "checksum", export->model->checksum);
-    job.table = onnx_encode(&job.onnx, encoder);
+    job.table = onnx_encode(&job.onnx, export);
     predict(&job, mean_logits(&job));
     export->files[export->file_count++].path = path;
     adanet_status status = pack(&job, &export->files[0].contents, err);

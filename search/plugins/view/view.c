@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "adanet/data/series/history.h"
 #include "ensemble/model/describe.h"
 #include "search/budget/size.h"
 #include "search/plugins/view/trend.h"
@@ -23,6 +24,15 @@ static double skewness(const struct dataset *dataset, int target)
     return squares > 0 ? cubes / pow(squares, 1.5) : 0;
 }
 
+static void add_window(const struct feature *feature, cJSON *number)
+{
+    if (!feature)
+        return;
+    cJSON *window = json_add_object(number, "window");
+    json_add_text(window, "kind", feature_kind_names[feature->kind]);
+    json_add_number(window, "reach", feature->reach);
+}
+
 static void add_features(const struct dataset *dataset, cJSON *table)
 {
     const struct encoder *encoder = dataset->encoder;
@@ -36,6 +46,8 @@ static void add_features(const struct dataset *dataset, cJSON *table)
         json_add_bool(item, "has_missing", number->has_missing);
         json_add_number(item, "direction", number->direction);
         json_add_bool(item, "has_trend", number_has_trend(dataset, i));
+        if (dataset->history)
+            add_window(features_find(&dataset->history->features, number->name), item);
     }
     cJSON *categories = json_add_list(table, "categories");
     for (int i = 0; i < encoder->category_count; i++) {
@@ -88,6 +100,8 @@ adanet_status view_describe_table(const struct problem *problem, cJSON **out, ad
     json_add_bool(table, "has_labels", objective_has_labels(problem->objective));
     json_add_number(table, "logits", problem->objective->logit_count);
     json_add_number(table, "constant_loss", constant.loss);
+    if (problem->dataset->history)
+        series_layout_describe(problem->dataset->encoder->series, json_add_object(table, "series"));
     add_features(problem->dataset, table);
     add_targets(problem, table);
     return json_hand_over(table, out, err);

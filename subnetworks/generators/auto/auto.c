@@ -9,6 +9,7 @@
 #include "subnetworks/generators/auto/moves.h"
 #include "subnetworks/generators/auto/networks.h"
 #include "subnetworks/generators/auto/portfolio.h"
+#include "subnetworks/generators/auto/series.h"
 
 /* Shares of the whole work budget, if nothing stops early. */
 #define FIRST_FORESTS_SHARE 0.36
@@ -137,6 +138,10 @@ static void generate(const adanet_host *host)
     int count = host->integer_option(host, "proposals", USUAL_PROPOSALS, 1, MAX_IDEAS);
     struct situation situation = situation_read(host);
     struct portfolio portfolio = read_given_portfolio(&situation);
+    if (portfolio.count == 0 && host->get(host->view, "table.series")) {
+        series_propose(&situation, with_trees, count);
+        return;
+    }
     situation.bag_bytes_left = bags_bytes_left(&situation);
     if (portfolio.count == 0) {
         portfolio = portfolio_choose(&situation, with_trees);

@@ -13,3 +13,8 @@ foreach name : ['agreement', 'spellings']
     timeout: 180,
   )
 endforeach
+
+test('export/window', find_program('env'),
+  args: ['python3', '-B', files('test_window.py'), adanet_exe, cc.cmd_array()],
+  suite: 'tools',
+)

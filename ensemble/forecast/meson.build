@@ -1,0 +1,1 @@
+sources += files('forecast.c', 'scores.c', 'write.c')
