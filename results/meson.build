@@ -17,7 +17,7 @@ embedded = {
   'page_js': [
     'report/elements.js', 'report/charts.js', 'report/progress.js', 'report/leaderboard.js',
     'report/ensemble.js', 'report/fit.js', 'report/summary.js', 'report/decisions.js',
-    'report/page.js',
+    'report/backtest.js', 'report/page.js',
   ],
 }
 foreach name, parts : embedded

@@ -95,7 +95,7 @@ function showPage() {
   const waiting = card({ size: "wide" }, note("No iteration has finished yet."));
   const parts = Object.entries({
     Comparison: [comparison && comparisonCard()],
-    Quality: [qualityTiles()],
+    Quality: run.summary?.backtest ? backtestCards() : [qualityTiles()],
     Drivers: driverCards(),
     Decisions: decisionCards(),
     Fit: started ? fitCards() : [],

@@ -117,8 +117,9 @@ void redact_description(cJSON *run)
     keep_only(data, (const char *[]){"rows", "task", "columns", NULL});
     cJSON_ArrayForEach (column, json_get(data, "columns"))
         keep_only(column, (const char *[]){"name", "type", "role", "missing", NULL});
-    keep_only(json_get(run, "summary"), (const char *[]){"scores", "constant", "test", "scored_on",
-                                                         "stop_message", "model_bytes", NULL});
+    keep_only(json_get(run, "summary"),
+              (const char *[]){"scores", "constant", "test", "scored_on", "stop_message",
+                               "model_bytes", "backtest", NULL});
     redact_diagnostics(json_get(run, "diagnostics"));
     shorten_absolute_paths(json_get(json_get(run, "config"), "generator"));
     char *path = cJSON_GetStringValue(json_get(run, "run"));

@@ -29,7 +29,7 @@ static double preset_effort(const struct problem *problem)
     double usual = fmin(7.5e12, 5.5e10 * sqrt(count * fmax(width / USUAL_WIDTH, 1)));
     double passes = count * 6 * 128 * (256 + 8 * width) * 40;
     if (problem->config.forecasts) /* windows overlap, and so teach less than as many rows */
-        usual = passes = usual / 4;
+        usual = passes = usual / 6;
     switch (problem->config.preset) {
     case PRESET_FAST:
         return fmax(usual, passes) / 6;

@@ -10,8 +10,9 @@ enum { MANY_CLASSES = 100 };
 enum { FEWEST_ROWS_FOR_FOLDS = 10 };
 enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
 
-/* However many its rows, a backtest is one period, whose luck the weights must not follow. */
+/* However many its rows, a backtest is one period, whose luck the search must not follow. */
 #define BACKTEST_RIDGE 0.05
+#define BACKTEST_GAIN 0.004
 
 static bool has_valid_rows(const struct dataset *dataset)
 {
@@ -174,6 +175,7 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     config->recipe.has_bags = dataset->encoder->bag_count > 0;
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
-        config->run.min_gain = fmin(fmax(2 / folds->independent_rows, 1e-3), 0.1);
+        config->run.min_gain =
+            fmin(fmax(2 / folds->independent_rows, config->forecasts ? BACKTEST_GAIN : 1e-3), 0.1);
     return ADANET_OK;
 }

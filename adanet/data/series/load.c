@@ -6,6 +6,8 @@
 #include "adanet/data/fit/schema.h"
 #include "adanet/data/series/history.h"
 
+enum { USUAL_WIDTH = 100 }; /* in columns; wider rows are fewer */
+
 OWNABLE(dataset_free)
 
 static const char *objection_to(const struct dataset_request *request, const struct survey *survey)
@@ -106,6 +108,8 @@ adanet_status series_load(const struct dataset_request *request, struct backtest
     OWNED(dataset_free) struct dataset *dataset = NULL;
     *out = NULL;
     TRY(read_history(request, &history, &description, err));
+    size_t width = history->features.count + (size_t)history->layout.covariate_count;
+    backtest.most_rows = backtest.most_rows * USUAL_WIDTH / MAX(width, USUAL_WIDTH);
     TRY(backtest_make(&history->panel, backtest, &history->backtest, err));
     TRY(load_windows(request, history, &dataset, err));
     TRY(place_rows(history, dataset, err));

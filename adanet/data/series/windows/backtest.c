@@ -6,7 +6,7 @@ enum {
     WANTED_ORIGINS = 4000, /* in a period, over all series */
     FEWEST_STEPS = 4,      /* that a window gives, so that it was worth computing */
     FEWEST_POINTS = 3,
-    BISECTIONS = 30,
+    BISECTIONS = 14,
     SAMPLE_KEY = 22,
 };
 
