@@ -4,6 +4,6 @@ subdir('load')
 subdir('portfolio')
 
 # It measures against the peak of an x86-64 instruction set.
-if simd_args != {}
+if 'avx2' in simd_args
   subdir('speed')
 endif

@@ -21,6 +21,7 @@ const struct field recipe_fields[] = {
     {FIELD(struct recipe, target_transform, CHOICE), .choices = transform_names},
     {FIELD(struct recipe, resample, NUMBER), 0, 10},
     {FIELD(struct recipe, prior_bias, BOOL)},
+    {FIELD(struct recipe, mixed_precision, BOOL)},
     {0},
 };
 

@@ -26,9 +26,10 @@ struct recipe {
     enum fit fit;
     double distillation_weight;
     enum transform_kind target_transform;
-    double resample; /* train on a bootstrap sample of this share of the rows; 0 for none */
-    bool prior_bias; /* start the logits at the best constant */
-    bool has_bags;   /* no key: the table has text or sparse columns, for default inputs to read */
+    double resample;      /* train on a bootstrap sample of this share of the rows; 0 for none */
+    bool prior_bias;      /* start the logits at the best constant */
+    bool mixed_precision; /* wide layers train on factors rounded to bfloat16, if that is faster */
+    bool has_bags; /* no key: the table has text or sparse columns, for default inputs to read */
 };
 
 extern const struct field recipe_fields[];

@@ -16,6 +16,7 @@ struct op_call {
     uint64_t key;
     float *loss;
     int part, part_count; /* which share of the operation to do */
+    bool has_bf16;        /* whether the device rounds what may be rounded */
 };
 
 /* ---- Operands ---- */

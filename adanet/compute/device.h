@@ -9,9 +9,10 @@ struct device;
 /* `name` is "cpu", or "cuda" or "gpu" with an optional number, as in "cuda:1", in any letter case.
  * "+tf32" after a GPU's name lets its products round their factors to TF32.
  *
- * The rest concern the CPU. `isa` is "avx512", "avx2", "blas" or "plain"; NULL takes ADANET_ISA
- * from the environment, or else the best that this CPU runs. Idle threads of `pool`, which may be
- * NULL and must outlive the device, share large products. Many threads may use one device. */
+ * The rest concern the CPU. `isa` names its kernels, such as "avx2" or "plain"; NULL takes
+ * ADANET_ISA from the environment, or else the best that this CPU runs. Idle threads of `pool`,
+ * which may be NULL and must outlive the device, share large products. Many threads may use one
+ * device. */
 adanet_status device_open(const char *name, const char *isa, struct pool *pool, struct device **out,
                           adanet_error *err);
 void device_close(struct device *device);

@@ -21,6 +21,13 @@ PORTABLE float float_of_bits(int32_t bits)
     return value;
 }
 
+/* A bfloat16 is the upper half of a float. Ties go to the even one. */
+PORTABLE float nearest_bf16(float x)
+{
+    uint32_t bits = (uint32_t)bits_of_float(x);
+    return float_of_bits((int32_t)((bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000));
+}
+
 /* min(|x|, limit), or NaN. Compilers turn a choice of integers, but not of floats, into a mask. */
 PORTABLE float magnitude_up_to(float x, float limit)
 {

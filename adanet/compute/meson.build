@@ -26,16 +26,21 @@ simd_sources = files(
   'cpu/simd/product.c',
   'cpu/simd/updates.c',
 )
+simd_flags = {
+  'x86_64': {
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx512f', '-mavx512dq', '-mavx512bw', '-mavx512bf16', '-mfma'],
+  },
+  'aarch64': {'neon': []},
+}
 simd_args = {}
-if host_machine.cpu_family() == 'x86_64'
-  foreach isa, flags : {'avx2': ['-mavx2'], 'avx512': ['-mavx512f', '-mavx512dq']}
-    simd_args += {isa: flags + ['-mfma', '-ffp-contract=off', '-DISA=' + isa,
-                                '-DVECTOR_HEADER="vector_@0@.h"'.format(isa)]}
-    kernel_libraries += static_library('kernels_' + isa, simd_sources,
-      c_args: simd_args[isa],
-      include_directories: root,
-      gnu_symbol_visibility: 'hidden',
-      pic: true,
-    )
-  endforeach
-endif
+foreach isa, flags : simd_flags.get(host_machine.cpu_family(), {})
+  simd_args += {isa: flags + ['-ffp-contract=off', '-DISA=' + isa,
+                              '-DVECTOR_HEADER="sets/@0@.h"'.format(isa)]}
+  kernel_libraries += static_library('kernels_' + isa, simd_sources,
+    c_args: simd_args[isa],
+    include_directories: root,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  )
+endforeach

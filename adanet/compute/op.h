@@ -329,7 +329,8 @@ struct op {
         struct update_op update;
         struct average_op average;
     };
-    int layer; /* the one that it works for, which decides its device if layers are placed */
+    int layer;      /* the one that it works for, which decides its device if layers are placed */
+    bool may_round; /* the factors of a product or convolution, to bfloat16. Sums stay float32 */
 };
 
 /* Lists where the operation keeps its operands, those left out too, and counts them. */

@@ -1,7 +1,8 @@
 /* Times training steps and predictions against the core's multiply-add peak.
  *
  * Usage: speed [--list | peak | WORKLOAD...]
- * "peak" prints only one core's GFLOP/s. ADANET_ISA picks the kernels. */
+ * "peak" prints only one core's GFLOP/s. ADANET_ISA picks the kernels, and with them the
+ * precision. The peak is always float32's. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -94,6 +94,7 @@ static adanet_status make_plan(struct rig *rig, adanet_error *err)
     cJSON *json = NULL;
     struct recipe defaults = recipe_defaults();
     TRY(json_parse_options(workload->spec, workload->name, &json, err));
+    defaults.mixed_precision = true;
     json_add_text(json, "name", "timed");
     adanet_status status = spec_parse(json, &defaults, &rig->spec, err);
     cJSON_Delete(json);

@@ -17,7 +17,7 @@ static const char exit_statuses[] = "0 done, 1 failed, 2 wrong usage or config, 
 
 static const char *const variables[][2] = {
     {"ADANET_PLUGIN_PATH", "Directories, between colons, where --generator looks for a plugin."},
-    {"ADANET_ISA", "The CPU kernels to use instead of the best: avx512, avx2, blas or plain."},
+    {"ADANET_ISA", "The CPU kernels to use instead of the best; `adanet info` lists them."},
     {"ADANET_MODULE_PATH", "Directories to search first for the CUDA and MPI modules."},
     {"COLUMNS", "The width that tables are fitted to, instead of the terminal's."},
     {"NO_COLOR", "Turns colour off."},

@@ -67,11 +67,30 @@ struct operand tensor_in(const struct compiler *compiler, enum space space, cons
 
 /* ---- Operations ---- */
 
+/* A narrow product gains too little to pay for rounding its factors. */
+static bool repays_rounding(const struct op *op)
+{
+    enum { LEAST_WIDTH = 16 };
+    const struct window *window = &op->convolution.window;
+    switch (op->kind) {
+    case OP_PRODUCT:
+        return MIN(op->product.a_columns, op->columns) >= LEAST_WIDTH;
+    case OP_CONVOLVE:
+    case OP_CONVOLVE_GRADIENT:
+    case OP_KERNEL_GRADIENT:
+        return MIN(window->in.channels, window->out.channels) >= 2 * LEAST_WIDTH;
+    default:
+        return false;
+    }
+}
+
 void emit(struct compiler *compiler, struct op op)
 {
     if (op.columns == 0)
         return;
     op.layer = compiler->layer;
+    op.may_round =
+        compiler->training && compiler->plan->spec->recipe.mixed_precision && repays_rounding(&op);
     if (RESERVE(compiler->ops, compiler->op_capacity, compiler->op_count + 1))
         compiler->ops[compiler->op_count++] = op;
     else

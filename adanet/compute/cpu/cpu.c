@@ -17,6 +17,7 @@ struct cpu {
     struct device device;
     struct pool *pool;
     struct kernels kernels;
+    bool has_bf16;
 };
 
 /* ---- Running jobs ---- */
@@ -119,6 +120,7 @@ static void run_lane(const struct cpu *cpu, const struct job *job, int index)
             .key = lane->key,
             .loss = &loss,
             .part_count = 1,
+            .has_bf16 = cpu->has_bf16,
         };
         for (int p = 0; p < job->program_count; p++)
             run_program(cpu, job->programs[p], &call);
@@ -237,6 +239,7 @@ adanet_status cpu_open(const struct isa *isa, struct pool *pool, struct device *
         return fail_memory(err);
     cpu->device = (struct device){&cpu_backend, isa->name};
     cpu->pool = pool;
+    cpu->has_bf16 = isa->has_bf16;
     install_plain_inputs(&cpu->kernels);
     install_plain_layers(&cpu->kernels);
     install_plain_images(&cpu->kernels);

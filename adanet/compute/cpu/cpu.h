@@ -11,6 +11,7 @@ struct isa {
     void (*install)(struct kernels *kernels); /* replaces some of the plain kernels; may be NULL */
     const char *(*obstacle)(void);            /* why it cannot run here, if so; may be NULL */
     adanet_status (*load)(int threads, adanet_error *err); /* what `install` needs; may be NULL */
+    bool has_bf16;
 };
 
 /* A NULL name takes ADANET_ISA from the environment, or else the best that this CPU runs. */

@@ -13,27 +13,42 @@ static const char *avx2_obstacle(void)
 
 static const char *avx512_obstacle(void)
 {
-    bool usable = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
+    bool usable = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                  __builtin_cpu_supports("avx512bw");
     return usable ? NULL : "this CPU lacks AVX-512";
 }
-#else
-static const char *x86_obstacle(void)
+
+/* Intel's cores have the instructions too, but put their speed for bfloat16 in AMX. */
+static const char *bf16_obstacle(void)
 {
-    return "this is not an x86-64 CPU";
+    bool usable =
+        !avx512_obstacle() && __builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd");
+    return usable ? NULL : "this is not an AMD CPU with AVX-512 BF16";
 }
 #endif
+
+static const char *family_obstacle(void)
+{
+    return "it is for another family of CPU";
+}
 
 /* Best first. */
 static const struct isa isas[] = {
 #ifdef __x86_64__
-    {"avx512", install_avx512, avx512_obstacle, NULL},
-    {"avx2", install_avx2, avx2_obstacle, NULL},
+    {"avx512bf16", install_avx512, bf16_obstacle, .has_bf16 = true},
+    {"avx512", install_avx512, .obstacle = avx512_obstacle},
+    {"avx2", install_avx2, .obstacle = avx2_obstacle},
 #else
-    {"avx512", NULL, x86_obstacle, NULL},
-    {"avx2", NULL, x86_obstacle, NULL},
+    {"avx512bf16", .obstacle = family_obstacle}, {"avx512", .obstacle = family_obstacle},
+    {"avx2", .obstacle = family_obstacle},
 #endif
-    {"blas", install_blas, NULL, blas_load},
-    {"plain", NULL, NULL, NULL},
+#ifdef __aarch64__
+    {"neon", .install = install_neon},
+#else
+    {"neon", .obstacle = family_obstacle},
+#endif
+    {"blas", install_blas, .load = blas_load},
+    {.name = "plain"},
 };
 
 static const char *obstacle_to(const struct isa *isa)
@@ -58,7 +73,8 @@ adanet_status isa_choose(const char *name, const struct isa **out, adanet_error 
         *out = &isas[i];
         return ADANET_OK;
     }
-    return fail(err, ADANET_ERR_USAGE, "%s is '%s'; use avx512, avx2, blas or plain", source,
+    return fail(err, ADANET_ERR_USAGE,
+                "%s is '%s'; use avx512bf16, avx512, avx2, neon, blas or plain", source,
                 best ? "" : name);
 }
 

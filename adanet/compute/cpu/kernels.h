@@ -2,6 +2,7 @@
 #pragma once
 
 #include "adanet/compute/call.h"
+#include "adanet/compute/float_bits.h"
 
 typedef void kernel(const struct op *op, const struct op_call *call);
 
@@ -17,6 +18,7 @@ void install_plain_updates(struct kernels *kernels);
 void install_blas(struct kernels *kernels);
 void install_avx2(struct kernels *kernels);
 void install_avx512(struct kernels *kernels);
+void install_neon(struct kernels *kernels);
 
 struct range {
     size_t first, end;
@@ -59,6 +61,17 @@ static inline struct factors factors_at(const struct op_call *call, const struct
         .columns = op->columns,
         .depth = at ? call->row_count : product->a_columns,
     };
+}
+
+static inline bool rounds_factors(const struct op *op, const struct op_call *call)
+{
+    return op->may_round && call->has_bf16;
+}
+
+/* One term of a product or convolution. */
+static inline float plain_term(bool rounded, float a, float b)
+{
+    return rounded ? nearest_bf16(a) * nearest_bf16(b) : a * b;
 }
 
 /* A rectangle of an output. */

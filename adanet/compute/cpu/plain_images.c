@@ -28,6 +28,7 @@ static float convolved(const struct op *op, const struct op_call *call, int row,
 {
     const struct window *window = &op->convolution.window;
     bool backward = op->kind == OP_CONVOLVE_GRADIENT;
+    bool rounded = rounds_factors(op, call);
     int depth = backward ? window->out.channels : window->in.channels;
     const float *in = row_of(matrix_at(call, op->convolution.in), row);
     struct matrix weights = matrix_at(call, op->convolution.kernel);
@@ -37,8 +38,8 @@ static float convolved(const struct op *op, const struct op_call *call, int row,
         for (int j = 0; j < patch.across.count; j++) {
             struct matrix tap = corner(weights, patch_tap(&patch, i, j) * window->in.channels, 0);
             for (int k = 0; k < depth; k++)
-                sum += in[patch_pixel(&patch, i, j) * depth + k] *
-                       (backward ? row_of(tap, c)[k] : row_of(tap, k)[c]);
+                sum += plain_term(rounded, in[patch_pixel(&patch, i, j) * depth + k],
+                                  backward ? row_of(tap, c)[k] : row_of(tap, k)[c]);
         }
     }
     return sum;
@@ -50,11 +51,11 @@ static void convolve(const struct op *op, const struct op_call *call)
 }
 
 static void add_outer_product(struct matrix out, const float *a, int rows, const float *b,
-                              int columns)
+                              int columns, bool rounded)
 {
     for (int r = 0; r < rows; r++)
         for (int c = 0; c < columns; c++)
-            row_of(out, r)[c] += a[r] * b[c];
+            row_of(out, r)[c] += plain_term(rounded, a[r], b[c]);
 }
 
 static void kernel_gradient(const struct op *op, const struct op_call *call)
@@ -72,7 +73,7 @@ static void kernel_gradient(const struct op *op, const struct op_call *call)
                 for (int j = 0; j < patch.across.count; j++)
                     add_outer_product(corner(out, patch_tap(&patch, i, j) * channels, 0),
                                       in + patch_pixel(&patch, i, j) * channels, channels, pulls,
-                                      op->columns);
+                                      op->columns, rounds_factors(op, call));
         }
     }
 }

@@ -15,11 +15,13 @@ static void product(const struct op *op, const struct op_call *call)
 {
     struct factors f = factors_at(call, op);
     struct epilogue_view bound = epilogue_at(call, &op->product.epilogue);
+    bool rounded = rounds_factors(op, call);
     for (int i = 0; i < f.rows; i++) {
         for (int j = 0; j < f.columns; j++) {
             float sum = 0;
             for (int k = 0; k < f.depth; k++)
-                sum += f.a[i * f.a_row + k * f.a_depth] * f.b[k * f.b_depth + j * f.b_column];
+                sum += plain_term(rounded, f.a[i * f.a_row + k * f.a_depth],
+                                  f.b[k * f.b_depth + j * f.b_column]);
             epilogue_value(&bound, sum, i, j);
         }
     }

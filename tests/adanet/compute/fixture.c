@@ -241,8 +241,11 @@ uint32_t *fixture_rows(struct fixture *fixture, size_t count)
 void install_emulated(struct kernels *kernels);
 #endif
 
-const struct isa *fixture_isa(const char *name)
+struct isa fixture_isa(const char *name)
 {
+    const char *with_bf16 = strstr(name, " with bf16");
+    if (with_bf16)
+        name = quoted("%.*s", (int)(with_bf16 - name), name);
     const struct isa *isa = NULL;
     const char *reason = test_error.message;
     if (strcmp(name, "emulated avx512") == 0) {
@@ -257,15 +260,19 @@ const struct isa *fixture_isa(const char *name)
     if (!isa) {
         print_message("skipped: %s\n", reason);
         skip();
+        abort(); /* skip() does not return */
     }
-    return isa;
+    struct isa chosen = *isa;
+    chosen.has_bf16 |= with_bf16 != NULL;
+    return chosen;
 }
 
 struct device *fixture_device(const char *isa)
 {
     struct device *device = NULL;
     if (strncmp(isa, "cuda", 4) != 0) {
-        assert_ok(cpu_open(fixture_isa(isa), NULL, &device, &test_error));
+        struct isa chosen = fixture_isa(isa);
+        assert_ok(cpu_open(&chosen, NULL, &device, &test_error));
     } else if (getenv("ADANET_MODULE_PATH")) {
         assert_ok(device_open(isa, NULL, NULL, &device, &test_error));
     } else {

@@ -45,12 +45,20 @@ float *fixture_floats(struct fixture *fixture, size_t count);
     {                                           \
 #test " on " isa, test, NULL, NULL, isa \
     }
+#ifdef __aarch64__
+#define ON_OUR_KERNELS(test) ON_ISA(test, "neon")
+#else
 #define ON_OUR_KERNELS(test) \
     ON_ISA(test, "avx2"), ON_ISA(test, "avx512"), ON_ISA(test, "emulated avx512")
+#endif
 #define ON_EVERY_ISA(test) ON_ISA(test, "plain"), ON_ISA(test, "blas"), ON_OUR_KERNELS(test)
+/* "With bf16" makes any set round as a CPU with those instructions does. */
+#define ON_BF16(test)                                           \
+    ON_ISA(test, "avx512bf16"), ON_ISA(test, "avx2 with bf16"), \
+        ON_ISA(test, "emulated avx512 with bf16")
 #define ON_EVERY_DEVICE(test) ON_EVERY_ISA(test), ON_ISA(test, "cuda")
 
 /* These skip the test if that instruction set cannot run here. The second also takes a GPU's
  * name, and then skips unless ADANET_MODULE_PATH says which module to test. */
-const struct isa *fixture_isa(const char *name);
+struct isa fixture_isa(const char *name);
 struct device *fixture_device(const char *isa);

@@ -4,7 +4,7 @@ emulated_args = []
 if cc.has_header('simde/x86/avx512/roundscale.h')
   emulated_args = ['-DHAVE_EMULATED_AVX512']
   emulated = static_library('kernels_emulated', simd_sources,
-    c_args: ['-DISA=emulated', '-DVECTOR_HEADER="vector_avx512.h"', '-DINLINE=static inline',
+    c_args: ['-DISA=emulated', '-DVECTOR_HEADER="sets/avx512.h"', '-DINLINE=static inline',
              '-DSIMDE_NO_INLINE', '-ffp-contract=off',
              cc.get_supported_arguments('-Wno-psabi', '-Wno-stringop-overflow')],
     include_directories: [root, include_directories('emulated', is_system: true)],

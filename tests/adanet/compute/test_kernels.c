@@ -36,6 +36,7 @@ struct trial {
 };
 
 static bool kinds_seen[OP_KIND_COUNT];
+static const char *definition = "plain";
 
 static void machine_start(struct machine *machine, const struct trial *trial, struct device *device)
 {
@@ -163,7 +164,7 @@ static void compare(struct device *device, int rows, const char *heads, const ch
     trial.step = (struct training_step){3, rows, 0.1f, 0.25f};
     trial.lane = (struct lane){&trial.step, fixture_rows(trial.fixture, (size_t)rows), .key = 9};
     fill_spaces(&trial);
-    struct device *plain = fixture_device("plain");
+    struct device *plain = fixture_device(definition);
     machine_start(&trial.plain, &trial, plain);
     machine_start(&trial.tested, &trial, device);
 
@@ -288,6 +289,28 @@ static void test_kernels_match_their_plain_loops(void **state)
     for (int kind = 0; kind < OP_KIND_COUNT; kind++)
         if (!kinds_seen[kind])
             fail_msg("no case has an operation of kind %d", kind);
+    device_close(device);
+}
+
+/* The tolerance is a hundredth of what rounding changes, so one factor left exact would show. */
+static void test_mixed_precision_matches_its_plain_loops(void **state)
+{
+    static const struct {
+        int first, second, rows;
+    } layers[] = {{16, 17, 1}, {33, 131, 8}, {531, 18, 3}, {21, 70, 271}},
+      convolutions[] = {{32, 33, 1}, {67, 79, 1}, {33, 32, 14}};
+    struct device *device = fixture_device(*state);
+    definition = "plain with bf16";
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        compare(device, layers[i].rows, "c19",
+                quoted("'hidden_units': [%d, %d], 'activation': 'silu', 'mixed_precision': true",
+                       layers[i].first, layers[i].second));
+    for (size_t i = 0; i < COUNT_OF(convolutions); i++)
+        compare(device, convolutions[i].rows, "r1 grey",
+                quoted("'layers': [{'type': 'image'}, {'type': 'conv', 'units': %d}, "
+                       "{'type': 'conv', 'units': %d, 'size': %d}], 'mixed_precision': true",
+                       convolutions[i].first, convolutions[i].second, i < 2 ? 3 : 1));
+    definition = "plain";
     device_close(device);
 }
 
@@ -425,10 +448,10 @@ static void test_devices_are_chosen_by_name(void **state)
     struct device *device = NULL;
     assert_refused(device_open("tpu", NULL, NULL, &device, &test_error), ADANET_ERR_USAGE, "'tpu'");
     assert_refused(device_open("cpu", "sse", NULL, &device, &test_error), ADANET_ERR_USAGE,
-                   "isa is 'sse'; use avx512, avx2, blas or plain");
-    setenv("ADANET_ISA", "neon", 1);
+                   "isa is 'sse'; use avx512bf16, avx512, avx2, neon, blas or plain");
+    setenv("ADANET_ISA", "sve", 1);
     assert_refused(device_open("cpu", NULL, NULL, &device, &test_error), ADANET_ERR_USAGE,
-                   "ADANET_ISA is 'neon'");
+                   "ADANET_ISA is 'sve'");
     setenv("ADANET_ISA", "blas", 1);
     assert_ok(device_open("CPU", NULL, NULL, &device, &test_error));
     assert_string_equal(device_name(device), "cpu");
@@ -446,12 +469,16 @@ static void test_devices_are_chosen_by_name(void **state)
     cJSON_Delete(info);
 }
 
-int main(void)
+/* An argument picks the tests by a pattern. */
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         ON_ISA(test_kernels_match_their_plain_loops, "blas"),
         ON_OUR_KERNELS(test_kernels_match_their_plain_loops),
         ON_ISA(test_kernels_match_their_plain_loops, "cuda"),
+        ON_BF16(test_mixed_precision_matches_its_plain_loops),
         ON_EVERY_DEVICE(test_activations_hold_over_the_whole_range),
         ON_EVERY_DEVICE(test_dropout_is_even_and_unrelated),
         ON_EVERY_ISA(test_denormals_are_flushed_and_the_mode_restored),

@@ -134,7 +134,7 @@ static void test_a_prediction_is_the_same_in_any_batch(void **state)
 }
 
 /* The kernels under test, with a count of the calls that did only a part of a product. */
-static const struct isa *watched;
+static struct isa watched;
 static kernel *watched_product;
 static atomic_int parts_done;
 
@@ -146,7 +146,7 @@ static void watch_product(const struct op *op, const struct op_call *call)
 
 static void install_watched(struct kernels *kernels)
 {
-    watched->install(kernels);
+    watched.install(kernels);
     watched_product = kernels->run[OP_PRODUCT];
     kernels->run[OP_PRODUCT] = watch_product;
 }
@@ -156,8 +156,8 @@ static const float *train_on_threads(struct fixture *fixture, int threads, int b
     struct pool *pool = NULL;
     struct device *device = NULL;
     assert_ok(pool_new(threads, &pool, &test_error));
-    assert_ok(
-        cpu_open(&(struct isa){"watched", .install = install_watched}, pool, &device, &test_error));
+    struct isa isa = {"watched", .install = install_watched, .has_bf16 = watched.has_bf16};
+    assert_ok(cpu_open(&isa, pool, &device, &test_error));
     while (threads > 1 && !pool_has_idle(pool))
         sched_yield();
     parts_done = 0;
@@ -178,7 +178,7 @@ static void test_threads_change_no_bit(void **state)
     watched = fixture_isa(*state);
     struct fixture *fixture =
         fixture_new("c10", "'hidden_units': [430, 410], 'activation': 'silu', 'dropout': 0.1, "
-                           "'optimizer': 'adam', 'batch_size': 128");
+                           "'optimizer': 'adam', 'batch_size': 128, 'mixed_precision': true");
     for (int batch = 37; batch < 128; batch += 70) {
         const float *want = train_on_threads(fixture, 1, batch);
         for (int threads = 2; threads <= 5; threads += 3)
@@ -186,6 +186,30 @@ static void test_threads_change_no_bit(void **state)
                                 learner_state_size(fixture->plan) * sizeof *want);
     }
     fixture_free(fixture);
+}
+
+static void test_mixed_precision_rounds_only_in_training(void **state)
+{
+    struct device *device = fixture_device(*state);
+    float trained[2][BATCH * LOGITS], predicted[2][BATCH * LOGITS];
+    for (int mixed = 0; mixed <= 1; mixed++) {
+        struct fixture *fixture =
+            fixture_new("c4", quoted("'hidden_units': [40, 30], 'mixed_precision': %s",
+                                     mixed ? "true" : "false"));
+        struct course course = new_course(fixture);
+        struct learner *learner = new_learner(fixture, device);
+        struct tap tap = {fixture->spec->layer_count - 1, predicted[mixed]};
+        assert_ok(learner_run(learner, (struct row_list){NULL, BATCH}, tap, &test_error));
+        follow(fixture, learner, &course, 0, 1);
+        memcpy(trained[mixed], course.logits, sizeof *trained);
+        learner_free(learner);
+        fixture_free(fixture);
+    }
+    assert_memory_equal(predicted[0], predicted[1], sizeof *predicted);
+    assert_memory_not_equal(trained[0], trained[1], sizeof *trained);
+    for (int i = 0; i < BATCH * LOGITS; i++)
+        assert_near(trained[1][i], trained[0][i], 0.02);
+    device_close(device);
 }
 
 /* Everything that allocates, from a spec to a prediction. */
@@ -244,6 +268,10 @@ int run_learner_tests(void)
         ON_OUR_KERNELS(test_a_prediction_is_the_same_in_any_batch),
         ON_ISA(test_threads_change_no_bit, "avx2"),
         ON_ISA(test_threads_change_no_bit, "avx512"),
+        ON_ISA(test_threads_change_no_bit, "avx512bf16"),
+        ON_ISA(test_threads_change_no_bit, "avx2 with bf16"),
+        ON_ISA(test_mixed_precision_rounds_only_in_training, "avx512bf16"),
+        ON_ISA(test_mixed_precision_rounds_only_in_training, "plain with bf16"),
         cmocka_unit_test(test_every_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,8 @@
 /* Convolutions, as products whose depth lies in several runs. The rows of a tile are one pixel of
- * several images, so no patch is copied and no padding is multiplied. Each output is one chain of
- * fused multiply-adds in a fixed order, so neither threads nor the batch can change a bit of it. */
-#include "adanet/compute/cpu/simd/vector.h"
+ * several images, so no patch is copied, unless to pair it, and no padding is multiplied. Each
+ * output is one chain of fused multiply-adds in a fixed order, so neither threads nor the batch can
+ * change a bit of it. */
+#include "adanet/compute/cpu/simd/pairs.h"
 #include "adanet/compute/images/plain.h"
 
 enum {
@@ -10,6 +11,7 @@ enum {
     PANEL_ROWS = 9 * 64,
     GROUP_ROWS = 2 * TILE_ROWS, /* images that share the runs of a pixel */
     BLOCK_SPOTS = 32,           /* pixels of a group that share one packing of a panel */
+    PAIRS_STRIDE = PANEL_ROWS + LINE_WORDS,
     MAX_RUNS = 256,
     BLOCK_WORDS = 1 << 16, /* of lines that stay in the second cache for all the taps */
 };
@@ -46,7 +48,7 @@ struct tile {
 };
 
 /* Each vector has `count` columns. */
-INLINE void multiply_tile(const struct tile *tile, int rows, int vectors, int count)
+INLINE void multiply_tile(const struct tile *tile, bool paired, int rows, int vectors, int count)
 {
     const struct runs *runs = tile->runs;
     const struct matrix out = tile->sums;
@@ -70,7 +72,7 @@ INLINE void multiply_tile(const struct tile *tile, int rows, int vectors, int co
                 vec left = vec_set(a[r * a_row]);
                 UNROLLED
                 for (int v = 0; v < vectors; v++)
-                    sums[r][v] = vec_fma(left, right[v], sums[r][v]);
+                    sums[r][v] = multiply_add(paired, left, right[v], sums[r][v]);
             }
         }
     }
@@ -83,23 +85,23 @@ INLINE void multiply_tile(const struct tile *tile, int rows, int vectors, int co
 }
 
 /* Does as many of the columns as one tile can, and says how many. */
-INLINE int multiply_across(const struct tile *tile, int rows, int columns)
+INLINE int multiply_across(const struct tile *tile, bool paired, int rows, int columns)
 {
     int vectors = MIN(columns / LANES, TILE_VECTORS);
     if (vectors == TILE_VECTORS)
-        multiply_tile(tile, rows, TILE_VECTORS, LANES);
+        multiply_tile(tile, paired, rows, TILE_VECTORS, LANES);
     else if (TILE_VECTORS > 3 && vectors == 3)
-        multiply_tile(tile, rows, 3, LANES);
+        multiply_tile(tile, paired, rows, 3, LANES);
     else if (TILE_VECTORS > 2 && vectors == 2)
-        multiply_tile(tile, rows, 2, LANES);
+        multiply_tile(tile, paired, rows, 2, LANES);
     else if (vectors == 1)
-        multiply_tile(tile, rows, 1, LANES);
+        multiply_tile(tile, paired, rows, 1, LANES);
     else
-        multiply_tile(tile, rows, 1, columns);
+        multiply_tile(tile, paired, rows, 1, columns);
     return vectors > 0 ? vectors * LANES : columns;
 }
 
-static __attribute__((noinline)) void multiply(const struct tile *whole, int rows, int columns)
+INLINE void multiply_tiles(const struct tile *whole, bool paired, int rows, int columns)
 {
     for (int c = 0, across = 0; c < columns; c += across) {
         for (int r = 0, down = 0; r < rows; r += down) {
@@ -107,12 +109,21 @@ static __attribute__((noinline)) void multiply(const struct tile *whole, int row
                                 corner(whole->sums, r, c), whole->resume};
             int left = rows - r; /* two tiles of 4 beat one of 6 and one of 2 */
             down = left >= TILE_ROWS && left != 8 ? TILE_ROWS : left >= 4 ? 4 : MIN(left, 2);
-            across = down == TILE_ROWS ? multiply_across(&tile, TILE_ROWS, columns - c)
-                     : down == 4       ? multiply_across(&tile, 4, columns - c)
-                     : down == 2       ? multiply_across(&tile, 2, columns - c)
-                                       : multiply_across(&tile, 1, columns - c);
+            across = down == TILE_ROWS ? multiply_across(&tile, paired, TILE_ROWS, columns - c)
+                     : down == 4       ? multiply_across(&tile, paired, 4, columns - c)
+                     : down == 2       ? multiply_across(&tile, paired, 2, columns - c)
+                                       : multiply_across(&tile, paired, 1, columns - c);
         }
     }
+}
+
+static __attribute__((noinline)) void multiply(const struct tile *whole, bool paired, int rows,
+                                               int columns)
+{
+    if (paired)
+        multiply_tiles(whole, true, rows, columns);
+    else
+        multiply_tiles(whole, false, rows, columns);
 }
 
 /* ---- Outputs, and the gradient of the input ---- */
@@ -120,22 +131,29 @@ static __attribute__((noinline)) void multiply(const struct tile *whole, int row
 /* Some of the channels that are read, times some of those that are written. */
 struct pass {
     const struct window *window;
-    bool backward;
+    bool backward, paired;
     struct matrix in, kernel;
     struct epilogue_view bound;
     int read, written; /* channels in all */
     struct rectangle channels;
     struct runs runs;
     _Alignas(CACHE_LINE) float panel[PANEL_ROWS * PANEL_WIDTH];
+    _Alignas(CACHE_LINE) float pairs[GROUP_ROWS * PAIRS_STRIDE]; /* of one spot's patches */
 };
+
+/* The panel's rows for each tap. */
+INLINE int tap_depth(const struct pass *pass)
+{
+    return pass->paired ? pair_count(pass->channels.rows) : pass->channels.rows;
+}
 
 static void pack(struct pass *pass)
 {
     const struct rectangle part = pass->channels;
     size_t stride = pass->kernel.stride, width = pass->runs.b_depth;
-    float *to = pass->panel;
     for (int tap = 0; tap < pass->window->height * pass->window->width; tap++) {
         const float *from = row_of(pass->kernel, (size_t)tap * pass->window->in.channels);
+        float *first = pass->panel + tap * tap_depth(pass) * width, *to = first;
         for (int k = part.row; k < part.row + part.rows; k++, to += width) {
             for (int j = 0; pass->backward && j < part.columns; j++)
                 to[j] = from[(part.column + j) * stride + k];
@@ -143,6 +161,8 @@ static void pack(struct pass *pass)
                 vec_store(to + j, vec_load(from + k * stride + part.column + j, part.columns - j),
                           LANES);
         }
+        if (pass->paired)
+            pair_rows(first, width, part.rows, part.columns, (struct matrix){first, width});
     }
 }
 
@@ -158,21 +178,30 @@ static void convolve_spot(struct pass *pass, int row, int rows, int pixel, float
 {
     const struct rectangle part = pass->channels;
     struct patch patch = patch_of(pass->window, pass->backward, pixel);
+    const float *in = row_of(pass->in, row) + part.row;
+    int depth = tap_depth(pass);
     pass->runs.count = 0;
-    for (int i = 0; i < patch.down.count; i++)
-        for (int j = 0; j < patch.across.count; j++)
+    for (int i = 0; i < patch.down.count; i++) {
+        for (int j = 0; j < patch.across.count; j++) {
+            size_t a = (size_t)patch_pixel(&patch, i, j) * pass->read;
+            if (pass->paired) {
+                size_t place = (size_t)(i * patch.across.count + j) * depth;
+                pair_columns(in + a, pass->in.stride, rows, part.rows,
+                             (struct matrix){pass->pairs + place, PAIRS_STRIDE});
+                a = place;
+            }
             add_run(&pass->runs,
-                    (struct run){(size_t)patch_pixel(&patch, i, j) * pass->read,
-                                 patch_tap(&patch, i, j) * part.rows * pass->runs.b_depth,
-                                 part.rows});
+                    (struct run){a, patch_tap(&patch, i, j) * depth * pass->runs.b_depth, depth});
+        }
+    }
 
     struct epilogue_view bound = pixel_epilogue(pass->bound, pixel, pass->written);
     bool is_last = part.row + part.rows == pass->read;
     if (is_last)
         prefetch_rows(corner(bound.out, row, part.column), rows, part.columns);
-    struct tile tile = {&pass->runs, row_of(pass->in, row) + part.row, pass->panel,
+    struct tile tile = {&pass->runs, pass->paired ? pass->pairs : in, pass->panel,
                         .sums = {sums, PANEL_WIDTH}, .resume = part.row > 0};
-    multiply(&tile, rows, part.columns);
+    multiply(&tile, pass->paired, rows, part.columns);
     for (int r = 0; is_last && r < rows; r += TILE_ROWS) {
         struct rectangle block = {row + r, MIN(TILE_ROWS, rows - r), part.column, part.columns};
         PER_ISA(epilogue)(&bound, corner(tile.sums, r, 0), &block);
@@ -206,12 +235,13 @@ static void convolve(const struct op *op, const struct op_call *call)
     struct pass pass; /* its arrays are too large to clear */
     pass.window = &convolution->window;
     pass.backward = op->kind == OP_CONVOLVE_GRADIENT;
+    pass.paired = rounds_factors(op, call);
     pass.in = matrix_at(call, convolution->in);
     pass.kernel = matrix_at(call, convolution->kernel);
     pass.bound = epilogue_at(call, &convolution->epilogue);
     pass.read = pass.backward ? pass.window->out.channels : pass.window->in.channels;
     pass.written = op->columns;
-    pass.runs.a_row = pass.in.stride;
+    pass.runs.a_row = pass.paired ? PAIRS_STRIDE : pass.in.stride;
     pass.runs.a_depth = 1;
     for (int c = 0; c < op->columns; c += PANEL_WIDTH) {
         pass.channels.column = c;
@@ -246,6 +276,55 @@ static void list_lines(const struct convolution_op *convolution, struct range li
     }
 }
 
+enum { PAIRED_ROWS = 64, PAIRED_DEPTH = 128 };
+
+/* Pairs each pixel of the runs with the next. At most PAIRED_ROWS by PANEL_WIDTH. */
+static void multiply_pair_block(const struct tile *whole, int rows, int columns)
+{
+    enum { LEFT_STRIDE = PAIRED_ROWS + LINE_WORDS };
+    _Alignas(CACHE_LINE) float left[PAIRED_DEPTH * LEFT_STRIDE], right[PAIRED_DEPTH * PANEL_WIDTH];
+    const struct runs *runs = whole->runs;
+    struct runs one = {1, LEFT_STRIDE, PANEL_WIDTH, .count = 1};
+    struct tile tile = {&one, left, right, whole->sums, whole->resume};
+    const float *held_a = NULL, *held_b = NULL;
+    int depth = 0;
+    for (const struct run *run = runs->items; run != runs->items + runs->count; run++) {
+        const float *a = whole->a + run->a, *b = whole->b + run->b;
+        for (int k = run->depth; k > 0; k--, a += runs->a_depth, b += runs->b_depth) {
+            if (!held_a) {
+                held_a = a, held_b = b;
+                continue;
+            }
+            pair_words(held_a, rows, a, rows, left + depth * LEFT_STRIDE);
+            pair_words(held_b, columns, b, columns, right + depth * PANEL_WIDTH);
+            held_a = NULL;
+            if (++depth < PAIRED_DEPTH)
+                continue;
+            one.items->depth = depth;
+            multiply(&tile, true, rows, columns);
+            tile.resume = true;
+            depth = 0;
+        }
+    }
+    if (held_a) {
+        pair_words(held_a, rows, NULL, 0, left + depth * LEFT_STRIDE);
+        pair_words(held_b, columns, NULL, 0, right + depth++ * PANEL_WIDTH);
+    }
+    one.items->depth = depth;
+    multiply(&tile, true, rows, columns);
+}
+
+static void multiply_pixel_pairs(struct tile whole, int rows, int columns)
+{
+    for (int r = 0; r < rows; r += PAIRED_ROWS) {
+        for (int c = 0; c < columns; c += PANEL_WIDTH) {
+            struct tile block = {whole.runs, whole.a + r, whole.b + c, corner(whole.sums, r, c),
+                                 whole.resume};
+            multiply_pair_block(&block, MIN(PAIRED_ROWS, rows - r), MIN(PANEL_WIDTH, columns - c));
+        }
+    }
+}
+
 /* Threads divide the kernel's rows, never the batch. */
 static void kernel_gradient(const struct op *op, const struct op_call *call)
 {
@@ -267,7 +346,10 @@ static void kernel_gradient(const struct op *op, const struct op_call *call)
                                 floats_at(call, convolution->pulls),
                                 corner(matrix_at(call, convolution->kernel), (int)row, 0),
                                 line > 0};
-            multiply(&tile, (int)(end - row), op->columns);
+            if (rounds_factors(op, call))
+                multiply_pixel_pairs(tile, (int)(end - row), op->columns);
+            else
+                multiply(&tile, false, (int)(end - row), op->columns);
         }
     }
 }

@@ -101,11 +101,13 @@ INLINE void epilogue_with(const struct epilogue_view *bound, enum activation act
         activate_block(bound, activation, NULL, values, block);
         return;
     }
-    _Static_assert((int)EPILOGUE_ROWS <= LANES, "one vector must hold the rows' keys");
     union {
-        uvec all;
-        uint32_t each[LANES];
-    } row_keys = {dropout_keys(bound->dropout.row_seed, block->row)};
+        uvec all[(EPILOGUE_ROWS + LANES - 1) / LANES];
+        uint32_t each[EPILOGUE_ROWS];
+    } row_keys;
+    UNROLLED
+    for (int r = 0; r < EPILOGUE_ROWS; r += LANES)
+        row_keys.all[r / LANES] = dropout_keys(bound->dropout.row_seed, block->row + r);
     activate_block(bound, activation, row_keys.each, values, block);
 }
 

@@ -140,8 +140,8 @@ INLINE int count_passed(const float *edges, vec x)
 /* bin_share() without its branch, which a column of repeated values makes unpredictable. */
 INLINE float share_below(const float *edges, float x)
 {
-    __m128 share = _mm_set_ss((x - edges[0]) / (edges[1] - edges[0]));
-    return _mm_cvtss_f32(_mm_min_ss(_mm_max_ss(share, _mm_setzero_ps()), _mm_set_ss(1)));
+    vec share = vec_set((x - edges[0]) / (edges[1] - edges[0]));
+    return vec_min(vec_max(share, vec_zero()), vec_set(1))[0];
 }
 
 static void find_bins(const struct piecewise_op *curves, const struct op_call *call, int feature)

@@ -1,7 +1,8 @@
 /* Matrix products. Each output is one chain of fused multiply-adds in the order of the depth, so
  * neither tiles, blocks, threads nor the size of the batch can change a bit of it. (A product of
- * one column sums in another order, which depends on none of those either.) */
-#include "adanet/compute/cpu/simd/vector.h"
+ * one column, or of paired factors, sums in another order, which depends on none of those either.)
+ */
+#include "adanet/compute/cpu/simd/pairs.h"
 
 enum {
     TILE_ROWS = 6,
@@ -40,6 +41,49 @@ static void pack_columns(const float *b, size_t stride, int depth, int columns, 
     }
 }
 
+/* ---- Pairing both factors ---- */
+
+/* Strides of an odd number of lines, for either way that the depth may run. */
+enum {
+    DEPTH_STRIDE = PANEL_DEPTH + LINE_WORDS,
+    ROWS_STRIDE = (BLOCK_ROWS / LINE_WORDS + 1) * LINE_WORDS,
+};
+
+/* A block of the left factor, which the next panel may want again. */
+struct paired_block {
+    const float *source;
+    _Alignas(CACHE_LINE) float words[ROWS_STRIDE * DEPTH_STRIDE];
+};
+
+static void pair_left(const struct factors *f, const float *a, int rows, int depth,
+                      struct paired_block *left)
+{
+    if (left->source == a)
+        return;
+    left->source = a;
+    if (f->a_depth == 1)
+        pair_columns(a, f->a_row, rows, depth, (struct matrix){left->words, DEPTH_STRIDE});
+    else
+        pair_rows(a, f->a_depth, depth, rows, (struct matrix){left->words, ROWS_STRIDE});
+}
+
+static void pair_right(const struct factors *f, const float *b, int depth, int columns,
+                       float *panel)
+{
+    if (f->b_column == 1) {
+        pair_rows(b, f->b_depth, depth, columns, (struct matrix){panel, PANEL_WIDTH});
+        return;
+    }
+    enum { STEP = 16 };
+    _Alignas(CACHE_LINE) float words[STEP * DEPTH_STRIDE];
+    for (int j = 0; j < columns; j += STEP) {
+        int count = MIN(STEP, columns - j);
+        pair_columns(b + j * f->b_column, f->b_column, count, depth,
+                     (struct matrix){words, DEPTH_STRIDE});
+        pack_columns(words, DEPTH_STRIDE, pair_count(depth), count, panel + j);
+    }
+}
+
 /* ---- Tiles ---- */
 
 struct tile {
@@ -48,9 +92,10 @@ struct tile {
     float *sums; /* rows of PANEL_WIDTH */
     int depth;
     bool resume; /* from `sums`, rather than from zero */
+    bool paired;
 };
 
-INLINE void multiply_tile(const struct tile *tile, int rows, int vectors)
+INLINE void multiply_tile(const struct tile *tile, bool paired, int rows, int vectors)
 {
     vec sums[TILE_ROWS][TILE_VECTORS];
     UNROLLED
@@ -69,7 +114,7 @@ INLINE void multiply_tile(const struct tile *tile, int rows, int vectors)
             vec left = vec_set(a[r * tile->a_row]);
             UNROLLED
             for (int v = 0; v < vectors; v++)
-                sums[r][v] = vec_fma(left, vec_load(b + v * LANES, LANES), sums[r][v]);
+                sums[r][v] = multiply_add(paired, left, vec_load(b + v * LANES, LANES), sums[r][v]);
         }
     }
     float *out = tile->sums;
@@ -82,35 +127,41 @@ INLINE void multiply_tile(const struct tile *tile, int rows, int vectors)
 }
 
 /* Makes the number of vectors a constant too, so that the sums stay in registers. */
-INLINE void multiply_rows(const struct tile *tile, int rows, int columns)
+INLINE void multiply_rows(const struct tile *tile, bool paired, int rows, int columns)
 {
     if (columns > (TILE_VECTORS - 1) * LANES)
-        multiply_tile(tile, rows, TILE_VECTORS);
+        multiply_tile(tile, paired, rows, TILE_VECTORS);
     else if (TILE_VECTORS > 3 && columns > 2 * LANES)
-        multiply_tile(tile, rows, 3);
+        multiply_tile(tile, paired, rows, 3);
     else if (TILE_VECTORS > 2 && columns > LANES)
-        multiply_tile(tile, rows, 2);
+        multiply_tile(tile, paired, rows, 2);
     else
-        multiply_tile(tile, rows, 1);
+        multiply_tile(tile, paired, rows, 1);
 }
 
 /* Does as many of the rows as one tile can, and says how many. */
-static __attribute__((noinline)) int multiply_some(const struct tile *tile, int rows, int columns)
+INLINE int multiply_most(const struct tile *tile, bool paired, int rows, int columns)
 {
     if (rows >= TILE_ROWS && rows != 8) { /* two tiles of 4 beat one of 6 and one of 2 */
-        multiply_rows(tile, TILE_ROWS, columns);
+        multiply_rows(tile, paired, TILE_ROWS, columns);
         return TILE_ROWS;
     }
     if (rows >= 4) {
-        multiply_rows(tile, 4, columns);
+        multiply_rows(tile, paired, 4, columns);
         return 4;
     }
     if (rows >= 2) {
-        multiply_rows(tile, 2, columns);
+        multiply_rows(tile, paired, 2, columns);
         return 2;
     }
-    multiply_rows(tile, 1, columns);
+    multiply_rows(tile, paired, 1, columns);
     return 1;
+}
+
+static __attribute__((noinline)) int multiply_some(const struct tile *tile, int rows, int columns)
+{
+    return tile->paired ? multiply_most(tile, true, rows, columns)
+                        : multiply_most(tile, false, rows, columns);
 }
 
 /* What the epilogue will touch arrives while the tile is multiplied. */
@@ -121,28 +172,48 @@ INLINE void prefetch_tile(struct matrix matrix, const struct rectangle *block)
             __builtin_prefetch(row_of(matrix, block->row + r) + block->column + j);
 }
 
-/* At most BLOCK_ROWS by PANEL_WIDTH. */
+/* Packs some of the depth, from k on, and gives the block's first tile. */
+static struct tile pack(const struct factors *f, const struct rectangle *block, int k, int depth,
+                        struct paired_block *left, float *panel)
+{
+    const float *a = f->a + block->row * f->a_row + k * f->a_depth;
+    const float *b = f->b + k * f->b_depth + block->column * f->b_column;
+    if (left) {
+        pair_left(f, a, block->rows, depth, left);
+        pair_right(f, b, depth, block->columns, panel);
+        bool along = f->a_depth == 1;
+        return (struct tile){left->words,
+                             panel,
+                             along ? DEPTH_STRIDE : 1,
+                             along ? 1 : ROWS_STRIDE,
+                             .depth = pair_count(depth),
+                             .resume = k > 0,
+                             .paired = true};
+    }
+    if (f->b_column == 1)
+        pack_rows(b, f->b_depth, depth, block->columns, panel);
+    else
+        pack_columns(b, f->b_column, depth, block->columns, panel);
+    return (struct tile){a, panel, f->a_row, f->a_depth, .depth = depth, .resume = k > 0};
+}
+
+/* At most BLOCK_ROWS by PANEL_WIDTH. The factors are paired if there is a `left`. */
 static void multiply_block(const struct factors *f, const struct epilogue_view *bound,
-                           struct rectangle block)
+                           struct rectangle block, struct paired_block *left)
 {
     _Alignas(CACHE_LINE) float panel[PANEL_DEPTH * PANEL_WIDTH];
     _Alignas(CACHE_LINE) float sums[BLOCK_ROWS * PANEL_WIDTH];
-    int passes = MAX(1, (f->depth + PANEL_DEPTH - 1) / PANEL_DEPTH);
-    struct tile tile = {.panel = panel, .a_row = f->a_row, .a_depth = f->a_depth};
-    for (int pass = 0, k = 0; pass < passes; pass++, k += tile.depth) {
-        tile.depth = (f->depth - k) / (passes - pass);
-        tile.resume = pass > 0;
-        const float *b = f->b + k * f->b_depth + block.column * f->b_column;
-        if (f->b_column == 1)
-            pack_rows(b, f->b_depth, tile.depth, block.columns, panel);
-        else
-            pack_columns(b, f->b_column, tile.depth, block.columns, panel);
-
+    int most = left ? 2 * PANEL_DEPTH : PANEL_DEPTH;
+    int passes = MAX(1, (f->depth + most - 1) / most);
+    for (int pass = 0, k = 0, depth = 0; pass < passes; pass++, k += depth) {
+        depth = (f->depth - k) / (passes - pass);
+        struct tile tile = pack(f, &block, k, depth, left, panel);
+        const float *a = tile.a;
         bool last = pass == passes - 1;
         struct rectangle done = block;
         for (int r = 0; r < block.rows; r += done.rows) {
             done.row = block.row + r;
-            tile.a = f->a + done.row * f->a_row + k * f->a_depth;
+            tile.a = a + r * tile.a_row;
             tile.sums = passes == 1 ? sums : sums + r * PANEL_WIDTH;
             if (last) {
                 prefetch_tile(bound->out, &done);
@@ -153,6 +224,26 @@ static void multiply_block(const struct factors *f, const struct epilogue_view *
                 PER_ISA(epilogue)(bound, (struct matrix){tile.sums, PANEL_WIDTH}, &done);
         }
     }
+}
+
+static void multiply_blocks(const struct factors *f, const struct epilogue_view *bound,
+                            struct rectangle part, struct paired_block *left)
+{
+    for (int r = 0; r < part.rows; r += BLOCK_ROWS)
+        for (int c = 0; c < part.columns; c += PANEL_WIDTH)
+            multiply_block(f, bound,
+                           (struct rectangle){part.row + r, MIN(BLOCK_ROWS, part.rows - r),
+                                              part.column + c, MIN(PANEL_WIDTH, part.columns - c)},
+                           left);
+}
+
+/* Apart, so that other products take none of this stack. */
+static __attribute__((noinline)) void
+multiply_pairs(const struct factors *f, const struct epilogue_view *bound, struct rectangle part)
+{
+    struct paired_block left; /* too large to clear */
+    left.source = NULL;
+    multiply_blocks(f, bound, part, &left);
 }
 
 /* ---- Products too thin to repay packing ---- */
@@ -232,7 +323,9 @@ static void product(const struct op *op, const struct op_call *call)
     struct rectangle part = own_part(&f, call);
     if (part.columns == 0)
         return;
-    if (f.columns == 1 && f.a_depth == 1 && f.b_depth == 1) {
+    if (rounds_factors(op, call)) {
+        multiply_pairs(&f, &bound, part);
+    } else if (f.columns == 1 && f.a_depth == 1 && f.b_depth == 1) {
         multiply_column(&f, &bound, part);
     } else if (f.rows <= 2 && f.b_column == 1) {
         for (int r = 0; r < part.rows; r++)
@@ -241,12 +334,7 @@ static void product(const struct op *op, const struct op_call *call)
                                (struct rectangle){part.row + r, 1, part.column + c,
                                                   MIN(STRIP_WIDTH, part.columns - c)});
     } else {
-        for (int r = 0; r < part.rows; r += BLOCK_ROWS)
-            for (int c = 0; c < part.columns; c += PANEL_WIDTH)
-                multiply_block(&f, &bound,
-                               (struct rectangle){part.row + r, MIN(BLOCK_ROWS, part.rows - r),
-                                                  part.column + c,
-                                                  MIN(PANEL_WIDTH, part.columns - c)});
+        multiply_blocks(&f, &bound, part, NULL);
     }
 }
 

@@ -8,6 +8,7 @@
  *   vec_min, _max     which keep a NaN in their second argument
  *   vec_zero_below    x, but 0 where the signed `bits` are below the threshold
  *   vec_at_most       one bit per lane, set where a <= b
+ *   transpose_8x4     eight rows of four floats become four rows of eight
  *
  * and some that need no words. The compiler never fuses a product and a sum on its own, so equal
  * expressions give equal bits wherever they stand. */
@@ -86,21 +87,23 @@ INLINE int list_levels(const struct op_call *call, const struct level_lookup *le
     return count;
 }
 
-/* Eight rows of four floats become four rows of eight. */
-INLINE void transpose_8x4(const float *from, size_t from_stride, float *to, size_t to_stride)
+/* The definitions of two operations, which are fast only where the set has its own. */
+#ifndef HAS_BF16
+INLINE uvec bf16_bits(vec x)
 {
-    __m256 pairs[4];
-    UNROLLED
-    for (size_t i = 0; i < 4; i++)
-        pairs[i] =
-            _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(from + i * from_stride)),
-                                 _mm_loadu_ps(from + (i + 4) * from_stride), 1);
-    __m256 low01 = _mm256_unpacklo_ps(pairs[0], pairs[1]);
-    __m256 high01 = _mm256_unpackhi_ps(pairs[0], pairs[1]);
-    __m256 low23 = _mm256_unpacklo_ps(pairs[2], pairs[3]);
-    __m256 high23 = _mm256_unpackhi_ps(pairs[2], pairs[3]);
-    _mm256_storeu_ps(to, _mm256_shuffle_ps(low01, low23, 0x44));
-    _mm256_storeu_ps(to + to_stride, _mm256_shuffle_ps(low01, low23, 0xee));
-    _mm256_storeu_ps(to + 2 * to_stride, _mm256_shuffle_ps(high01, high23, 0x44));
-    _mm256_storeu_ps(to + 3 * to_stride, _mm256_shuffle_ps(high01, high23, 0xee));
+    return ((uvec)x + 0x7fff + ((uvec)x >> 16 & 1)) & 0xffff0000;
 }
+
+/* Rounds both to bfloat16, and packs them in one word. */
+INLINE vec vec_pair(vec low, vec high)
+{
+    return (vec)(bf16_bits(low) >> 16 | bf16_bits(high));
+}
+
+/* Adds the products of two such pairs. */
+INLINE vec vec_dot(vec a, vec b, vec sum)
+{
+    sum = vec_fma((vec)((uvec)a & 0xffff0000), (vec)((uvec)b & 0xffff0000), sum);
+    return vec_fma((vec)((uvec)a << 16), (vec)((uvec)b << 16), sum);
+}
+#endif

@@ -1,7 +1,7 @@
 /* vector.h for AVX-512. */
 #pragma once
 
-#include <immintrin.h>
+#include "adanet/compute/cpu/simd/sets/avx.h"
 
 enum { LANES = 16, TILE_VECTORS = 4, PANEL_DEPTH = 128 };
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
@@ -87,3 +87,19 @@ INLINE float vec_largest(vec x)
 {
     return _mm512_reduce_max_ps(x);
 }
+
+/* Only a call that may round reaches these, so the rest runs on a CPU without them. */
+#ifdef __AVX512BF16__
+#define HAS_BF16
+INLINE vec vec_pair(vec low, vec high)
+{
+    const uvec lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (vec)_mm512_permutexvar_epi16((__m512i)(lanes | (lanes + LANES) << 16),
+                                         (__m512i)_mm512_cvtne2ps_pbh(high, low));
+}
+
+INLINE vec vec_dot(vec a, vec b, vec sum)
+{
+    return _mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b);
+}
+#endif

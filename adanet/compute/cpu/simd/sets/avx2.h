@@ -1,7 +1,7 @@
 /* vector.h for AVX2 with FMA. */
 #pragma once
 
-#include <immintrin.h>
+#include "adanet/compute/cpu/simd/sets/avx.h"
 
 enum { LANES = 8, TILE_VECTORS = 2, PANEL_DEPTH = 256 };
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
