@@ -12,16 +12,14 @@
 #include "subnetworks/generators/auto/series.h"
 
 /* Shares of the whole work budget, if nothing stops early. */
-#define FIRST_FORESTS_SHARE 0.36
-#define FIRST_NETWORKS_SHARE 0.3
+#define FIRST_FORESTS_SHARE 0.48
+#define FIRST_NETWORKS_SHARE 0.4
 #define FIRST_BAGS_SHARE 0.25 /* or thrice that, if the table has nothing else */
 #define ITERATION_SHARE 0.5
 #define SMALLEST_SHARE 0.015
 
 /* With less of the ensemble's weight, the portfolio's other forests are not tried. */
 #define LEAST_FOREST_WEIGHT 0.15
-
-#define FEW_LOGITS 5.0
 
 enum { USUAL_PROPOSALS = 6 };
 
@@ -70,17 +68,36 @@ static struct portfolio read_given_portfolio(const struct situation *situation)
     return portfolio;
 }
 
-/* Each of the first of a family may take an equal part of what those before it left. */
-static void explore(struct situation *situation, const struct portfolio *portfolio,
-                    enum family family, double share)
+static void propose_base(struct situation *situation, double flops)
+{
+    propose(situation, &(struct idea){"base", portfolio_base(situation)}, 0, flops);
+}
+
+/* Each of the first of a family may take an equal part of what those before it left. Returns the
+ * work that they took. */
+static double explore_family(struct situation *situation, const struct portfolio *portfolio,
+                             enum family family, double share)
 {
     int count = 0;
     for (int i = 0; i < portfolio->first_count; i++)
         count += family_of(situation, &portfolio->ideas[i].design) == family;
-    double flops = share * situation->flops;
+    double flops = (portfolio->first_count == 1 ? 1 : share) * situation->flops, taken = 0;
     for (int i = 0; i < portfolio->first_count; i++)
         if (family_of(situation, &portfolio->ideas[i].design) == family)
-            flops -= propose(situation, portfolio->ideas, i, flops / count--);
+            taken += propose(situation, portfolio->ideas, i, (flops - taken) / count--);
+    return taken;
+}
+
+static void explore(struct situation *situation, const struct portfolio *portfolio)
+{
+    double forests = fmin(sqrt(FEW_LOGITS / situation->logits), 1) * FIRST_FORESTS_SHARE;
+    double bags = (situation->has_only_bags ? 3 : 1) * FIRST_BAGS_SHARE;
+    double rest = situation->bags > 0 ? 1 - bags : 1;
+    double taken = explore_family(situation, portfolio, FORESTS, rest * forests);
+    taken += explore_family(situation, portfolio, NETWORKS, rest * FIRST_NETWORKS_SHARE);
+    taken += explore_family(situation, portfolio, BAGS, bags);
+    if (taken == 0 && !situation->has_only_bags) /* a lone forest found no room */
+        propose_base(situation, situation->flops);
 }
 
 static bool was_tried(const adanet_host *host, const struct idea *idea)
@@ -128,7 +145,7 @@ static void refine(struct situation *situation, const struct portfolio *portfoli
     if (flops == whole && situation->has_only_bags)
         situation->host->finish(situation->host, "the model has no room for another member");
     else if (flops == whole) /* every idea was a forest that found no room */
-        propose(situation, &(struct idea){"base", portfolio_base(situation)}, 0, flops);
+        propose_base(situation, flops);
 }
 
 static void generate(const adanet_host *host)
@@ -147,15 +164,10 @@ static void generate(const adanet_host *host)
         portfolio = portfolio_choose(&situation, with_trees);
         bags_join_portfolio(&situation, &portfolio);
     }
-    if (host->count(host->view, "ensemble.members") > 0) {
+    if (host->count(host->view, "ensemble.members") > 0)
         refine(&situation, &portfolio, count);
-    } else {
-        /* Trees learn many classes slowly. */
-        double fewer = fmin(sqrt(FEW_LOGITS / situation.logits), 1);
-        explore(&situation, &portfolio, FORESTS, fewer * FIRST_FORESTS_SHARE);
-        explore(&situation, &portfolio, NETWORKS, FIRST_NETWORKS_SHARE);
-        explore(&situation, &portfolio, BAGS, (situation.has_only_bags ? 3 : 1) * FIRST_BAGS_SHARE);
-    }
+    else
+        explore(&situation, &portfolio);
 }
 
 const adanet_generator auto_generator = ADANET_GENERATOR("auto", generate);

@@ -9,6 +9,9 @@
  * than the second. */
 enum { FEWEST_TREES = 15, FEW_BOOSTED_TREES = 200, SHALLOW = 4, FEW_COLUMNS = 64 };
 
+/* About as many rows take as long as the search for one leaf's split. */
+enum { ROWS_PER_LEAF = 50 };
+
 static adanet_spec *propose(const struct situation *situation, const struct idea *idea,
                             const char *name)
 {
@@ -38,21 +41,29 @@ static adanet_spec *propose(const struct situation *situation, const struct idea
     return spec;
 }
 
-/* Returns false once there is nothing left to give up. */
-static bool simplify(const struct situation *situation, double *gene)
+/* Returns false once there is nothing left to give up. Over many rows a level costs little work. */
+static bool simplify(const struct situation *situation, double *gene, bool lacks_bytes)
 {
     double columns = gene[SCREENED] > 0 ? 0 : situation->numbers + situation->categories;
+    bool has_dear_levels = lacks_bytes || situation->rows < ROWS_PER_LEAF * exp2(gene[TREE_DEPTH]);
     if (gene[COLUMN_SHARE] > 0.05 && gene[COLUMN_SHARE] * columns > 2 * FEW_COLUMNS)
         gene[COLUMN_SHARE] /= 2;
-    else if (gene[TREE_DEPTH] > SHALLOW)
+    else if (gene[TREE_DEPTH] > SHALLOW && has_dear_levels)
         gene[TREE_DEPTH]--;
     else
         return false;
     return true;
 }
 
-/* Fewer trees take longer strides. Target statistics and derived columns take room whatever the
- * trees, so one cut may not do. */
+/* Fewer trees take longer strides, and more rows leave further to go. */
+static void cut_trees(const struct situation *situation, double *gene, double trees)
+{
+    double distance = sqrt(situation->rows) / 5;
+    gene[TREE_RATE] = fmax(gene[TREE_RATE] * sqrt(gene[STEPS] / trees), distance / trees);
+    gene[STEPS] = trees;
+}
+
+/* Target statistics and derived columns take room whatever the trees, so one cut may not do. */
 double forest_propose(const struct situation *situation, struct idea idea, const char *name,
                       double most_flops)
 {
@@ -65,17 +76,18 @@ double forest_propose(const struct situation *situation, struct idea idea, const
         adanet_spec *spec = propose(situation, &idea, name);
         const adanet_json *measured = host->measure(spec);
         double flops = host->number(measured, "train_flops", 0);
-        double share = fmin(most_flops / flops, bytes / host->number(measured, "bytes", 0));
+        double room = bytes / host->number(measured, "bytes", 0);
+        double share = fmin(most_flops / flops, room);
         if (share >= 1)
             return flops;
         host->withdraw(spec);
 
         double trees = floor(share * gene[STEPS]);
-        if (gene[BAGGED] == 0 && trees < FEW_BOOSTED_TREES && simplify(situation, gene))
+        if (gene[BAGGED] == 0 && trees < FEW_BOOSTED_TREES &&
+            simplify(situation, gene, share == room))
             continue;
         if (!(trees >= FEWEST_TREES))
             return 0;
-        gene[TREE_RATE] /= sqrt(share);
-        gene[STEPS] = trees;
+        cut_trees(situation, gene, trees);
     }
 }

@@ -8,6 +8,8 @@ enum { MANY_NUMBERS = 100 };
 /* With fewer, too few rows are held out to tell where to stop. */
 enum { FEWEST_ROWS_TO_STOP_EARLY = 300 };
 
+enum { MANY_ROWS = 10000 };
+
 struct design portfolio_base(const struct situation *situation)
 {
     double rows = situation->rows;
@@ -23,7 +25,7 @@ struct design portfolio_base(const struct situation *situation)
                                                            : 4,
         [MAX_INDICATED] = situation->categories > 24 ? 6 : 16,
         [EMBEDDING_UNITS] = situation->categories > 24 ? 4 : 8,
-        [DECAY] = (rows < 1e4 ? 0.3 : 0.1) / sqrt(calm),
+        [DECAY] = (rows < MANY_ROWS ? 0.3 : 0.1) / sqrt(calm),
         [SPARSITY] = situation->numbers > MANY_NUMBERS ? 0 : 0.4 / rows,
         [RATE] = 0.02 * calm,
         [BIN_RATE] = 0.8,
@@ -38,12 +40,12 @@ struct design portfolio_base(const struct situation *situation)
 
 static struct design base_forest(const struct situation *situation)
 {
-    double columns = situation->numbers + situation->categories;
+    double rows = situation->rows, columns = situation->numbers + situation->categories;
     return (struct design){{
-        [STEPS] = fmin(4 * situation->rows, 1500),
-        [TREE_DEPTH] = situation->rows < 300 ? 4 : 6,
+        [STEPS] = fmin(4 * rows, 1500),
+        [TREE_DEPTH] = rows < 300 ? 4 : 6 + (rows >= MANY_ROWS),
         [MIN_ROWS] = 5,
-        [TREE_BINS] = 128,
+        [TREE_BINS] = rows < MANY_ROWS ? 128 : 256,
         [TREE_RATE] = 0.045,
         [L2] = situation->is_regression ? 6 : 1,
         [COLUMN_SHARE] = fmin(sqrt(MANY_NUMBERS / fmax(columns, 1)), 1),
@@ -110,28 +112,65 @@ static void add_selu(struct list *list)
     gene[DECAY] *= 1.6;
 }
 
-/* For many columns that each say much the same. */
-static double *add_noisy(struct list *list, const char *name)
+/* Each number comes in several forms, so dropping inputs holds it back but seldom hides one. */
+static double *add_redundant(struct list *list, const char *name)
 {
-    double *gene = add_with_dropout(list, name);
-    gene[SPREAD] = list->embeds_numbers ? 0.2 : 0;
-    gene[INPUT_DROPOUT] = 0.15;
+    double *gene = add(list, name);
+    gene[WIDTH] = 64;
+    gene[BINS] = list->embeds_numbers ? 32 : 0;
+    gene[BIN_RATE] = 0.2;
+    gene[INPUT_DROPOUT] = 0.2;
+    gene[AVERAGING] = 0.25;
+    gene[SPARSITY] *= 3;
+    gene[DECAY] *= 0.6;
+    gene[STEPS] *= 0.6;
     return gene;
 }
 
-static void add_annealed(struct list *list)
+static double *add_formulas(struct list *list, const char *name)
 {
-    double *gene = add_noisy(list, "annealed");
-    gene[STOPS] = 0;
-    gene[STEPS] *= 0.6;
+    double *gene = add_redundant(list, name);
+    gene[DERIVED] = list->situation->has_pairs ? 0.75 * DERIVED_COLUMNS : 0;
+    gene[SPREAD] = list->embeds_numbers ? 0.3 : 0;
+    gene[DROPOUT] = 0.05;
+    return gene;
+}
+
+static void add_sharp(struct list *list)
+{
+    double *gene = add_formulas(list, "sharp");
+    gene[SELU] = 1;
+    gene[BINS] *= 3;
+    gene[SPREAD] *= 5;
+    gene[SPARSITY] *= 2.7;
+    gene[FLATNESS] = 0.2 / list->situation->rows;
+    gene[INPUT_DROPOUT] = 0.1;
+    gene[DROPOUT] = 0;
 }
 
 static void add_wide(struct list *list)
 {
-    double *gene = add_noisy(list, "wide");
+    double *gene = add_redundant(list, "wide");
+    gene[WIDTH] *= 2;
+    gene[NUMBER_UNITS] *= 2;
+    gene[BINS] *= 2;
+    gene[BIN_RATE] *= 2;
+    gene[INPUT_DROPOUT] = 0.3;
+    gene[RATE] /= 2;
+    gene[DECAY] *= 2;
+}
+
+static void add_coarse(struct list *list)
+{
+    double *gene = add(list, "coarse");
     gene[WIDTH] = 128;
-    gene[DROPOUT] = 0.5;
-    gene[RATE] *= 0.75;
+    gene[BINS] = list->embeds_numbers ? 12 : 0;
+    gene[BIN_RATE] = 1;
+    gene[DROPOUT] = 0.2;
+    gene[AVERAGING] = 0.3;
+    gene[SPARSITY] = 0;
+    gene[RATE] *= 0.4;
+    gene[STEPS] *= 0.4;
 }
 
 static void add_log(struct list *list)
@@ -140,14 +179,6 @@ static void add_log(struct list *list)
     gene[LOG_TARGET] = 1;
     gene[BINS] = list->embeds_numbers ? 64 : 0;
     gene[BIN_RATE] = 0.2;
-}
-
-static void add_derived(struct list *list)
-{
-    double *gene = add_with_dropout(list, "formulas");
-    gene[DERIVED] = DERIVED_COLUMNS;
-    gene[DROPOUT] = 0.2;
-    gene[INPUT_DROPOUT] = 0.05;
 }
 
 static void add_plain(struct list *list)
@@ -284,6 +315,13 @@ static double *add_leafwise(struct list *list, const char *name, double depth)
     return gene;
 }
 
+static double *add_random_trees(struct list *list, const char *name)
+{
+    double *gene = add_leafwise(list, name, 5);
+    gene[RANDOM_CUTS] = 1;
+    return gene;
+}
+
 static void add_small_trees(struct list *list)
 {
     double *gene = add_leafwise(list, "boosted_small", 3);
@@ -310,55 +348,74 @@ static void add_bagged(struct list *list)
 
 /* ---- The order ---- */
 
-static void add_first_forests(struct list *list)
-{
-    add_bagged(list);
-    add_forest(list, "boosted");
-    add_leafwise(list, "boosted_random", 5)[RANDOM_CUTS] = 1;
-    if (list->situation->is_wide)
-        add_screened_trees(list);
-    else if (list->situation->has_pairs)
-        add_derived_trees(list, "boosted_derived");
-}
-
-static void add_first_networks(struct list *list)
+static void add_first_designs(struct list *list)
 {
     const struct situation *situation = list->situation;
-    if (situation->is_wide)
+    bool has_codes = situation->codes > 0 && situation->codes <= MANY_NUMBERS;
+    bool has_many_classes = situation->logits > FEW_LOGITS;
+    if (situation->is_wide) {
+        add_screened_trees(list);
         add_screened(list);
-    if (list->embeds_numbers)
-        add(list, "bins")[BINS] = 256;
+    }
+    if (has_many_classes)
+        add_plain(list);
+    add_forest(list, "boosted");
     if (situation->trend_count > 0 && list->embeds_numbers)
         add_trends(list);
-    if (situation->codes > 0 && situation->codes <= MANY_NUMBERS)
+    if (list->embeds_numbers)
+        add(list, "bins")[BINS] = 256;
+    if (situation->has_pairs && !situation->is_wide)
+        add_derived_trees(list, "boosted_derived")[CODES] = has_codes;
+    if (has_codes)
         add_codes(list);
-    if (situation->numbers <= MANY_NUMBERS)
-        add_additive(list);
+    add_formulas(list, "formulas");
     if (situation->is_skewed)
         add_log(list);
-    add_smooth(list);
+    add_bagged(list);
+    add_random_trees(list, "boosted_random");
+    if (!has_many_classes)
+        add_plain(list);
     add_selu(list);
-    add_plain(list);
+    if (situation->numbers <= MANY_NUMBERS)
+        add_additive(list);
+    add_small_trees(list);
+    add_smooth(list);
+    add_deep_trees(list);
+    if (!situation->is_wide)
+        add_wide(list);
 }
 
-static void add_later_designs(struct list *list, bool with_trees)
+static void add_later_designs(struct list *list)
 {
-    const struct situation *situation = list->situation;
     add_sparse(list);
-    if (with_trees && situation->codes > 0 && situation->codes <= MANY_NUMBERS)
-        add_derived_trees(list, "boosted_codes")[CODES] = 1;
-    if (with_trees)
-        add_small_trees(list);
-    add_annealed(list);
-    if (with_trees)
-        add_deep_trees(list);
+    add_coarse(list);
+    if (list->situation->has_pairs)
+        add_random_trees(list, "boosted_formulas")[DERIVED] = 2 * DERIVED_COLUMNS;
+    add_sharp(list);
+    add_leafwise(list, "boosted_leafwise", 5)[MIN_ROWS] = 10;
     if (list->embeds_numbers)
         add(list, "periodic")[SPREAD] = 1;
-    if (situation->has_pairs)
-        add_derived(list);
-    add_wide(list);
-    if (with_trees)
-        add_leafwise(list, "boosted_leafwise", 5)[MIN_ROWS] = 10;
+}
+
+static void drop_forests(struct portfolio *portfolio)
+{
+    struct portfolio all = *portfolio;
+    portfolio->count = portfolio->first_count = 0;
+    for (int i = 0; i < all.count; i++) {
+        if (!design_is_forest(&all.ideas[i].design)) {
+            portfolio->ideas[portfolio->count++] = all.ideas[i];
+            portfolio->first_count += i < all.first_count;
+        }
+    }
+}
+
+/* A few designs that are well trained beat many stunted ones. Each should have about the work of a
+ * booster of a few hundred trees. */
+static double affordable_designs(const struct situation *situation)
+{
+    double columns = fmin(situation->numbers + situation->categories, MANY_NUMBERS);
+    double each = 12000 * (20 + columns) * situation->rows * situation->folds;
+    return fmax(floor(situation->flops / each), 1);
 }
 
 struct portfolio portfolio_choose(const struct situation *situation, bool with_trees)
@@ -367,15 +424,17 @@ struct portfolio portfolio_choose(const struct situation *situation, bool with_t
         .situation = situation,
         .embeds_numbers = situation->numbers > 0 && situation->numbers <= MANY_NUMBERS,
     };
+    struct portfolio *portfolio = &list.portfolio;
     if (situation->is_frequency_table) {
         add_exact(&list);
-        list.portfolio.first_count = 1;
-        return list.portfolio;
+        portfolio->first_count = 1;
+        return *portfolio;
     }
-    if (with_trees)
-        add_first_forests(&list);
-    add_first_networks(&list);
-    list.portfolio.first_count = list.portfolio.count;
-    add_later_designs(&list, with_trees);
-    return list.portfolio;
+    add_first_designs(&list);
+    portfolio->first_count = portfolio->count;
+    add_later_designs(&list);
+    if (!with_trees)
+        drop_forests(portfolio);
+    portfolio->first_count = (int)fmin(portfolio->first_count, affordable_designs(situation));
+    return *portfolio;
 }

@@ -6,6 +6,9 @@
 
 enum { MAX_IDEAS = 32 };
 
+/* Trees learn more classes than this slowly. */
+#define FEW_LOGITS 5.0
+
 struct portfolio {
     struct idea ideas[MAX_IDEAS];
     int count;

@@ -29,11 +29,27 @@ static void test_later_designs_are_each_tried_once(void **state)
                                "'generator': {'name': 'auto', 'proposals': 2, 'trees': false}"));
     assert_near(query_number("later", "SELECT count(*) FROM subnetworks WHERE iteration > 0"), 12,
                 0);
-    const char *const later[] = {"sparse", "annealed", "periodic", "formulas", "wide"};
+    const char *const later[] = {"sparse", "coarse", "sharp", "periodic"};
     for (size_t i = 0; i < COUNT_OF(later); i++)
         assert_near(query_number("later", "SELECT count(*) FROM subnetworks WHERE " IDEA " = '%s'",
                                  later[i]),
                     1, 0);
+}
+
+static const char *first_ideas(double flops)
+{
+    assert_ok(try_search((struct attempt){.run = "first"},
+                         BRIEF ", 'max_iterations': 1, 'max_flops': %g", flops));
+    return query_text("first", "SELECT group_concat(" IDEA ", ' ') FROM subnetworks");
+}
+
+static void test_a_small_budget_goes_to_few_designs(void **state)
+{
+    (void)state;
+    assert_string_equal(first_ideas(1e5), "base");
+    assert_string_equal(first_ideas(1e8), "boosted");
+    first_ideas(1e12);
+    assert_true(query_number("first", "SELECT count(*) FROM subnetworks") > 10);
 }
 
 static double lowest_step(const char *temperature_scaling)
@@ -59,6 +75,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_given_forest_is_grown_and_then_varied),
         cmocka_unit_test(test_later_designs_are_each_tried_once),
+        cmocka_unit_test(test_a_small_budget_goes_to_few_designs),
         cmocka_unit_test(test_temperature_scaling_forgives_overconfidence),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -270,7 +270,7 @@ static void test_a_table_too_small_for_folds_is_learned_whole(void **state)
 static double share_that_stops_early(int rows)
 {
     assert_ok(try_search((struct attempt){"early", .data = toy_file(TOY_BINARY, rows, 1)},
-                         "'max_flops': 1e7, 'max_iterations': 1, 'folds': 2"));
+                         "'max_iteration_steps': 20, 'max_iterations': 1, 'folds': 2"));
     return query_number("early", "SELECT avg(json_extract(spec, '$.early_stopping')) "
                                  "FROM subnetworks WHERE name IN ('t0_bins', 't0_smooth')");
 }
