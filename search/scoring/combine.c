@@ -24,16 +24,20 @@ static double count_outcomes(const struct history *history, const struct sample 
     return count / sqrt(history->layout.horizon);
 }
 
-/* With no trust, the prediction is the offset, within the band that its errors had in training. */
+/* With no trust, the prediction is the offset, within the band that its errors had in training,
+ * whether or not they go on leaning the same way. */
 static void set_trust(const struct problem *problem, const double *shares, double trust,
                       struct mixture *mixture)
 {
     const float *constant = problem->constant_logits;
+    int median = problem->objective->heads->quantiles.median;
     for (int i = 0; i < mixture->term_count; i++)
         mixture->values[i] = trust * shares[i];
-    for (int k = 0; k < problem->objective->logit_count; k++)
-        mixture->bias[k] =
-            (1 - trust) * (constant[k] - constant[problem->objective->heads->quantiles.median]);
+    for (int k = 0; k < problem->objective->logit_count; k++) {
+        double centred = constant[k] - constant[median];
+        double error = k < median ? fmin(centred, constant[k]) : fmax(centred, constant[k]);
+        mixture->bias[k] = k == median ? 0 : (1 - trust) * error;
+    }
 }
 
 adanet_status combine_forecasts(const struct problem *problem, struct mixture *mixture,
