@@ -108,6 +108,8 @@ static adanet_status diagnose(const struct search *search, const struct model *m
     TRY(placement_importance(search->placement, &search->progress, sample, flops,
                              search->budget.deadline, &arena, &importance, err));
     importance_describe(&importance, search->problem.dataset->encoder, diagnostics);
+    if (search->problem.config.forecasts) /* its effects would be in each window's own units */
+        return ADANET_OK;
     halt.deadline = search->budget.deadline;
     return effects_describe(model, &importance, &halt, diagnostics, err);
 }

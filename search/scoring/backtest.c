@@ -67,11 +67,13 @@ static void add_window(struct plot *plot, const struct scored_forecasts *forecas
 {
     const struct point *origin = forecasts->cuts[row].origin;
     plot->series++;
+    double value = NAN; /* it stands in at gaps, which would otherwise dent a total */
     for (int step = 1 - plot->before, at = 0; step <= plot->horizon; step++, at++) {
         const struct point *point = panel_find(forecasts->panel, origin, step);
-        if (!point || isnan(point->value))
+        value = point && !isnan(point->value) ? point->value : value;
+        if (isnan(value))
             continue;
-        plot->lines[ACTUAL][at] += point->value;
+        plot->lines[ACTUAL][at] += value;
         plot->lines[OWNERS][at]++;
         if (step <= 0)
             continue;
@@ -83,7 +85,7 @@ static void add_window(struct plot *plot, const struct scored_forecasts *forecas
     }
 }
 
-/* A sum is shown only at steps where every one of its series has a value. */
+/* A sum is shown only at steps where every one of its series has begun. */
 static void end_plot(struct plot *plot, const char *name, cJSON *list)
 {
     int length = plot->before + plot->horizon;
