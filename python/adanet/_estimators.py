@@ -18,14 +18,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._display import Progress, ensemble_html
 from ._library import AnyPath, Json, Model, Numbers, Record, Results, Table, search
-from ._tables import Features, Part, column, features_of, table_of
+from ._tables import (
+    SPARSE_COLUMN,
+    Features,
+    Part,
+    column,
+    features_of,
+    is_sparse,
+    table_of,
+    texts_of,
+)
 
 Estimator = TypeVar("Estimator", bound="_AdaNet")
 Columns = Sequence[str | int] | str | None
 
 _PARAMETERS = """
-    X is a pandas, Polars or Arrow table, or a two-dimensional array. Its columns may hold numbers,
-    text, categories and dates, with missing values. y has one column, or one for each target.
+    X is a pandas, Polars or Arrow table, a two-dimensional array or a SciPy matrix. Its columns
+    may hold numbers, text, categories and dates, with missing values. y has one column, or one for
+    each target.
 
     Parameters
     ----------
@@ -47,8 +57,8 @@ _PARAMETERS = """
         What a false positive and a false negative cost. They set the threshold of `predict`.
     folds : int, optional
         How many networks each member has, each holding out other rows.
-    categorical, numeric, ignore : list of column names or positions, optional
-        Columns to read as categories, to read as numbers, and to leave out.
+    categorical, numeric, text, ignore : list of column names or positions, optional
+        Columns to read as categories, as numbers, as free text, and to leave out.
     increasing, decreasing : list of column names or positions, optional
         Numbers whose rise must never lower, or never raise, the prediction.
     time : column name or position, optional
@@ -142,6 +152,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         folds: int | None = None,
         categorical: Columns = None,
         numeric: Columns = None,
+        text: Columns = None,
         ignore: Columns = None,
         increasing: Columns = None,
         decreasing: Columns = None,
@@ -167,6 +178,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         self.folds = folds
         self.categorical = categorical
         self.numeric = numeric
+        self.text = text
         self.ignore = ignore
         self.increasing = increasing
         self.decreasing = decreasing
@@ -183,7 +195,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -219,7 +231,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
                 for column in _listed(columns)
             ]
 
-        data = {argument: named(argument) for argument in ("categorical", "numeric", "ignore")}
+        data = {key: named(key) for key in ("categorical", "numeric", "text", "ignore")}
         single = {role: found[0] for role in ("time", "exposure") if (found := named(role))}
         levels = None if self.quantiles is None else [float(q) for q in _listed(self.quantiles)]
         missing = None if self.missing is None else [str(value) for value in _listed(self.missing)]
@@ -251,11 +263,12 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
 
     def _search(self, X: Any, y: Any, extras: dict[str, tuple[str, Any]]) -> None:
         self._forget()
-        features, targets = features_of(X), _target_columns(y)
+        features, targets = features_of(X, is_sparse(X)), _target_columns(y)
         rows, width = features.shape
         if rows == 1:
             raise ValueError("X has only 1 sample, and a search needs more")
-        inputs = features.names or [f"x{i}" for i in range(width)]
+        given = [SPARSE_COLUMN] if is_sparse(X) else features.names
+        inputs = given or [f"x{i}" for i in range(width)]
         names, roles = list(inputs), dict[str, Any](target=[])
         columns = [values for _, values in targets]
         parts = features.parts + self._encode_targets(columns)
@@ -288,6 +301,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         model, record, out_of_fold = outcome
         self._adopt(model, record, columns)
         self._name_features(inputs, features.labels)
+        self.n_features_in_ = width
         self.out_of_fold_ = self._numbers(out_of_fold)
         self.notes_ = progress.notes
 
@@ -325,10 +339,18 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
 
     # ---- Predicting ----
 
+    def _features(self, X: Any) -> Features:
+        return features_of(X, self._has_sparse_input())
+
+    def _has_sparse_input(self) -> bool:
+        return [column["type"] for column in self._description["inputs"]] == ["sparse"]
+
     def _names_for(self, features: Features) -> list[str]:
         """The library finds a frame's columns by name. Others get the model's names in order."""
         if features.names and self._has_labels:
             return features.names
+        if self.n_features_in_ == 1 and self._has_sparse_input():
+            return self._names  # a model's file does not say how wide its sparse column was
         if features.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {features.shape[1]} features, but {type(self).__name__} is expecting "
@@ -343,7 +365,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         return self._names
 
     def _table(self, X: Any) -> Table:
-        features = features_of(X)
+        features = self._features(X)
         return table_of(features.shape[0], features.parts, self._names_for(features))
 
     def _outputs(self, X: Any, interval: float | None = None) -> Numbers:
@@ -400,7 +422,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         """Every metric by name. With `by`, a column's name or a value for each row, a frame of
         those for each segment. `sample_weight` counts if the model was fitted with weights."""
         check_is_fitted(self)
-        features = features_of(X)
+        features = self._features(X)
         names = list(self._names_for(features))
         parts = features.parts + self._encode_targets([values for _, values in _target_columns(y)])
         names += [target["name"] for target in self._description["targets"]]
@@ -469,6 +491,11 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         options = {"threshold": threshold, "runner": sys.executable if format == "onnx" else None}
         report: Json = self._model.export(path, format, _given(options), table)
         return report
+
+    def hash(self, column: str, cells: Any) -> dict[str, NDArray[Any]]:
+        """The two inputs that an ONNX export takes for a column of text, or for a sparse matrix."""
+        check_is_fitted(self)
+        return self._model.hash(column, texts_of(cells))
 
     @classmethod
     def load(cls: type[Estimator], path: AnyPath) -> Estimator:

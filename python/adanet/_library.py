@@ -188,6 +188,14 @@ class Table(_Handle):
             raise ValueError(f"{name} has {len(texts)} rows, but X has {self.rows}")
         _call("adanet_table_add_texts", self, name.encode(), _texts(texts))
 
+    def add_sparse(self, matrix: Any, name: str) -> None:
+        arrays = [
+            np.ascontiguousarray(matrix.indptr, np.int64),
+            np.ascontiguousarray(matrix.indices, np.int64),
+            np.ascontiguousarray(matrix.data, np.float64),
+        ]
+        _call("adanet_table_add_sparse", self, name.encode(), *(array.ctypes for array in arrays))
+
 
 class _State(_Handle):
     _release = _library.adanet_table_free
@@ -243,6 +251,15 @@ class Model(_Handle):
 
     def evaluate(self, table: Table, options: Json) -> Any:
         return self._answer("adanet_model_evaluate", table, _json_text(options))
+
+    def hash(self, name: str, texts: list[str | None]) -> dict[str, NDArray[Any]]:
+        indices, values, rows, width = _Memory(), _Memory(), len(texts), c_size_t()
+        given = (self, name.encode(), _texts(texts), c_size_t(rows))
+        _call("adanet_model_hash", *given, indices.out, values.out, byref(width))
+        return {
+            f"{name}.indices": indices.copy(np.int64, rows, width.value),
+            f"{name}.values": values.copy(np.float32, rows, width.value),
+        }
 
     def describe(self) -> Json:
         description: Json = _ask("adanet_model_describe", self)

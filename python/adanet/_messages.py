@@ -13,8 +13,8 @@ _RENAMED = {
     "time-limit": "time_limit",
     "overwrite": "overwrite=True",
 }
-_SAME = ("categorical", "cost", "device", "folds", "ignore", "metric", "missing", "numeric", "time")
-_SAME += ("future", "horizon", "known", "season", "series")
+_SAME = ["categorical", "cost", "device", "folds", "ignore", "metric", "missing", "numeric", "text"]
+_SAME += ["time", "future", "horizon", "known", "season", "series"]
 _DATA_KEYS = ("date-order", "decimal", "positive", "task")
 
 # Quoted text is the user's own, and stays as it is.

@@ -1,18 +1,24 @@
 """Frames and arrays as Arrow data, which the library reads where it lies."""
 
 from collections import Counter
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import sparse
 from sklearn.utils import check_array
 
 from ._library import Table
 
+# A wider sparse matrix is one column, of this name. A narrower one is columns that trees can read.
+MOST_DENSE_COLUMNS = 1000
+SPARSE_COLUMN = "features"
+
 
 class Part(NamedTuple):
-    """Some columns: Arrow data, or the texts of one column whose cells are of several types."""
+    """Some columns: Arrow data, a sparse matrix, or the texts of a column of mixed types."""
 
     data: Any
     width: int = 1
@@ -60,7 +66,36 @@ def _frame(frame: pd.DataFrame) -> list[Part]:
     return [column(values) for _, values in frame.items()]
 
 
-def features_of(X: Any) -> Features:
+def is_sparse(X: Any) -> bool:
+    return bool(sparse.issparse(X) and X.shape[-1] > MOST_DENSE_COLUMNS)
+
+
+def _checked_sparse(X: Any) -> Any:
+    matrix = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    matrix = sparse.csr_matrix(matrix)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def texts_of(cells: Any) -> list[str | None]:
+    """A column of text, or the rows of a sparse matrix, as the library spells them."""
+    if not sparse.issparse(cells):
+        return [None if pd.isna(cell) else str(cell) for cell in cells]
+    matrix = _checked_sparse(cells)
+    pairs = [
+        f"{index}:{value:.9g}" for index, value in zip(matrix.indices, matrix.data, strict=True)
+    ]
+    return [" ".join(pairs[first:end]) for first, end in pairwise(matrix.indptr)]
+
+
+def features_of(X: Any, as_sparse: bool = False) -> Features:
+    if as_sparse:
+        matrix = _checked_sparse(X)
+        return Features([Part(matrix)], matrix.shape, None)
+    if sparse.issparse(X):
+        X = X.toarray()
     if isinstance(X, pd.DataFrame):
         features = Features(_frame(X), X.shape, list(X.columns))
     elif hasattr(X, "__arrow_c_stream__") and len(getattr(X, "shape", "2D")) == 2:
@@ -84,6 +119,8 @@ def table_of(rows: int, parts: list[Part], names: list[str]) -> Table:
     for data, width in parts:
         if isinstance(data, list):
             table.add_texts(data, names[first])
+        elif sparse.issparse(data):
+            table.add_sparse(data, names[first])
         else:
             table.add_arrow(data, names[first : first + width])
         first += width

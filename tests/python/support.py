@@ -9,7 +9,7 @@ import unittest
 import warnings
 from pathlib import Path
 
-for module in ("IPython", "pandas", "polars", "pyarrow", "sklearn"):
+for module in ("IPython", "onnxruntime", "pandas", "polars", "pyarrow", "sklearn"):
     if not importlib.util.find_spec(module):
         print(f"skipped: {module} is missing; scripts/test installs it")
         sys.exit(77)

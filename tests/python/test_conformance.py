@@ -10,10 +10,11 @@ from sklearn.utils.estimator_checks import check_estimator
 from adanet import AdaNetClassifier, AdaNetRegressor
 
 EXPECTED_FAILURES = {
-    "check_sample_weight_equivalence_on_dense_data": (
+    f"check_sample_weight_equivalence_on_{kind}_data": (
         "A weight of 2 and a repeated row count alike, but fall into other folds and batches, so "
         "the networks differ as they would with another seed."
-    ),
+    )
+    for kind in ("dense", "sparse")
 }
 
 

@@ -202,11 +202,19 @@ static void test_sparse_tfrecord(void **state)
     buffer_free(&file);
 }
 
-static void test_a_paragraph_with_commas_is_one_cell(void **state)
+static void test_a_paragraph_is_one_cell(void **state)
 {
     (void)state;
     assert_ok(load("text,label\n\"Well, yes.\nAnd no\",a\nfine,b\n", "'target': 'label'"));
     assert_int_equal(loaded->rows.count, 2);
+
+    struct buffer csv = {0};
+    buffer_add_text(&csv, "label,text\na,so so\nb,");
+    while (csv.size < 1 << 20)
+        buffer_add_text(&csv, "so ");
+    assert_ok(load(csv.data, "'target': 'label', 'text': 'text'"));
+    assert_int_equal(loaded->rows.count, 2);
+    buffer_free(&csv);
 }
 
 int run_term_tests(void)
@@ -220,7 +228,7 @@ int run_term_tests(void)
         cmocka_unit_test(test_sparse_libsvm),
         cmocka_unit_test(test_sparse_arff),
         cmocka_unit_test(test_sparse_tfrecord),
-        cmocka_unit_test(test_a_paragraph_with_commas_is_one_cell),
+        cmocka_unit_test(test_a_paragraph_is_one_cell),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

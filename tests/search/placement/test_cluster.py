@@ -161,6 +161,7 @@ class ClusterTest(CommandCase):
         auto = {"preset": "fast", "max_iterations": 2, "max_iteration_steps": 8, "folds": 3}
         for count, config in [
             (2, auto),
+            (2, auto | {"data": {"text": ["city"]}}),
             (3, APART | {"checkpoint_steps": 70, "threads": 2, "max_iterations": 3}),
             (2, APART | {"quantiles": [0.1, 0.9]}),
             (2, APART | {"loss": "poisson", "data": {"exposure": "size"}}),

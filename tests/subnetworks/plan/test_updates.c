@@ -122,12 +122,42 @@ static void test_embeddings_change_only_where_used(void **state)
     device_close(device);
 }
 
+static void test_bags_change_only_where_used(void **state)
+{
+    struct device *device = fixture_device(*state);
+    for (size_t units = 1; units <= 3; units += 2) {
+        struct fixture *fixture = fixture_new(
+            "r1", quoted("'inputs': [{'type': 'bag', 'columns': ['long'], 'units': %zu, "
+                         "'spread': 1}], 'optimizer': {'name': 'adamw', 'weight_decay': 0.5}",
+                         units));
+        struct learner *learner = new_learner(fixture, device);
+        take_step(learner, (struct training_step){0, 1, 0.1f, 0}, (uint32_t[]){19});
+        const float *first = saved_state(fixture, learner);
+        take_step(learner, (struct training_step){1, 1, 0.1f, 0}, (uint32_t[]){39});
+        const float *second = saved_state(fixture, learner);
+
+        bool is_used[700] = {false};
+        struct bag bag = fixture->rows.bags[39 * BAGS + 1];
+        assert_int_equal(bag.count, 300);
+        for (uint32_t i = 0; i < bag.count; i++)
+            is_used[fixture->rows.terms[bag.first + i].index] = true;
+        size_t span = fixture->plan->parameter_span;
+        for (size_t part = 0; part < learner_state_size(fixture->plan); part += span)
+            for (size_t i = 0; i < COUNT_OF(is_used) * units; i++)
+                assert_int_equal(second[part + i] != first[part + i], is_used[i / units]);
+        learner_free(learner);
+        fixture_free(fixture);
+    }
+    device_close(device);
+}
+
 int run_update_tests(void)
 {
     const struct CMUnitTest tests[] = {
         ON_EVERY_DEVICE(test_optimizers),
         ON_EVERY_DEVICE(test_biases_and_norms_do_not_decay),
         ON_EVERY_DEVICE(test_embeddings_change_only_where_used),
+        ON_EVERY_DEVICE(test_bags_change_only_where_used),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -108,7 +108,8 @@ static bool has_unsplit_field(const struct record_sample *sample, size_t record)
 /* How well the sample's syntax makes a table of the text; 0 is no better than one column. */
 static double judge(const struct record_sample *sample)
 {
-    if (sample->end == TOKEN_TOO_WIDE)
+    /* After narrow records, such a one is only a long text, split at its spaces or commas. */
+    if (sample->end == TOKEN_TOO_WIDE && sample->count == 0)
         return SAMPLE_RECORDS;
     double score = 0;
     size_t regular = 0;
