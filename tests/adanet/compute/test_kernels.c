@@ -172,6 +172,13 @@ static void compare(struct device *device, int rows, const char *heads, const ch
     compare_program(&trial, code->prepare);
     compare_program(&trial, code->gradient);
     compare_program(&trial, code->update);
+    for (size_t i = 0; i < code->update.count; i++) {
+        struct op op = code->update.ops[i];
+        if (op.kind != OP_UPDATE)
+            continue;
+        op.update.sign = i % 2 ? -1 : 1;
+        compare_program(&trial, (struct program){&op, 1});
+    }
 
     machine_stop(&trial.plain);
     machine_stop(&trial.tested);
