@@ -9,7 +9,7 @@ struct model_runner;
 enum { ALL_FOLDS = -1 };
 
 /* Rows run in blocks whose edges are fixed, so that sharing them among threads changes no bit. */
-enum { MODEL_BLOCK_ROWS = 192 };
+enum { MODEL_BLOCK_ROWS = 512 };
 
 static inline size_t model_block_count(size_t rows)
 {

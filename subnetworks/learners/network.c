@@ -4,6 +4,7 @@
 
 #include "subnetworks/gather.h"
 #include "subnetworks/learners/binding.h"
+#include "subnetworks/trees/predict.h"
 
 /* The most words of input that are gathered beside derived columns at once. */
 enum { GATHERED_WORDS = 1 << 20 };

@@ -1,12 +1,9 @@
 #include "subnetworks/trees/forest.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "adanet/heads/vectorized.h"
-
-/* A float holds every whole number up to the first. Rows are predicted in blocks of the second. */
-enum { MAX_FOREST_COLUMNS = 1 << 24, BLOCK = 64 };
+/* A float holds every whole number up to this. */
+enum { MAX_FOREST_COLUMNS = 1 << 24 };
 
 /* ---- Shape ---- */
 
@@ -118,7 +115,7 @@ adanet_status forest_check(const struct forest *forest, const float *parameters,
     return ADANET_OK;
 }
 
-/* ---- Prediction ---- */
+/* ---- Columns ---- */
 
 void forest_column_values(const struct forest *forest, const float *parameters, int column,
                           const struct rows *table, const uint32_t *rows, size_t count, float *out)
@@ -146,94 +143,5 @@ void forest_column_values(const struct forest *forest, const float *parameters, 
         for (size_t i = 0; i < count; i++)
             out[i] = parameters[table->codes[rows[i] * categories + feature] * width];
         break;
-    }
-}
-
-/* Below, `values` holds BLOCK rows of each column in turn. */
-static inline void find_symmetric_leaves(const float *split, int depth, const float *values,
-                                         int count, int32_t *restrict leaves)
-{
-    enum { VECTOR = 8 };
-    for (int first = 0; first < count; first += VECTOR) {
-        int32_t found[VECTOR] = {0};
-        for (const float *s = split + (size_t)depth * SPLIT_LEFT; s > split;) {
-            s -= SPLIT_LEFT;
-            const float *column = values + (size_t)(int)s[SPLIT_COLUMN] * BLOCK + first;
-#pragma GCC unroll 1
-            for (int i = 0; i < VECTOR; i++)
-                found[i] += found[i] + (column[i] > s[SPLIT_THRESHOLD]);
-        }
-        memcpy(leaves + first, found, sizeof found);
-    }
-}
-
-/* The rows go down a level together, so that none waits for memory or a mispredicted branch. */
-static inline void find_leaves(const float *splits, const float *values, int count,
-                               int32_t *restrict leaves)
-{
-    int32_t walking[BLOCK];
-    for (int i = 0; i < count; i++) {
-        walking[i] = i;
-        leaves[i] = 0;
-    }
-    while (count > 0) {
-        int left = 0;
-        for (int i = 0; i < count; i++) {
-            int32_t row = walking[i];
-            const float *split = splits - (ptrdiff_t)leaves[row] * LEAFWISE_SPLIT_WIDTH;
-            float value = values[(size_t)(int)split[SPLIT_COLUMN] * BLOCK + (size_t)row];
-            leaves[row] = -(int32_t)split[SPLIT_LEFT + (value > split[SPLIT_THRESHOLD])];
-            walking[left] = row;
-            left += leaves[row] < 0;
-        }
-        count = left;
-    }
-}
-
-VECTORIZED static void predict_block(const struct forest *forest, const float *parameters,
-                                     const float *values, int count, float *restrict out)
-{
-    int trees = forest_tree_count(forest, parameters);
-    size_t outputs = (size_t)forest->outputs;
-    memset(out, 0, (size_t)count * outputs * sizeof *out);
-    for (int tree = 0; tree < trees; tree++) {
-        const float *splits = parameters + forest_splits_at(forest, tree);
-        const float *leaves = parameters + forest_leaves_at(forest, tree);
-        int32_t found[BLOCK];
-        if (forest->settings.growth == GROWTH_SYMMETRIC)
-            find_symmetric_leaves(splits, forest->split_count, values, count, found);
-        else
-            find_leaves(splits, values, count, found);
-        for (int i = 0; outputs == 1 && i < count; i++)
-            out[i] += leaves[found[i]];
-        for (int i = 0; outputs > 1 && i < count; i++)
-            for (size_t k = 0; k < outputs; k++)
-                out[(size_t)i * outputs + k] += leaves[(size_t)found[i] * outputs + k];
-    }
-    const float *bias = parameters + forest->offsets[FOREST_BIAS];
-    float scale = forest_scale(forest, trees);
-    for (int i = 0; i < count; i++, out += outputs)
-        for (size_t k = 0; k < outputs; k++)
-            out[k] = bias[k] + scale * out[k];
-}
-
-size_t forest_scratch_size(const struct forest *forest)
-{
-    return (size_t)forest->column_count * BLOCK;
-}
-
-void forest_predict(const struct forest *forest, const float *parameters, const struct rows *table,
-                    struct row_list rows, float *scratch, float *out)
-{
-    for (size_t first = 0; first < rows.count; first += BLOCK) {
-        size_t count = MIN(rows.count - first, BLOCK);
-        uint32_t block[BLOCK];
-        for (size_t i = 0; i < count; i++)
-            block[i] = rows.items ? rows.items[first + i] : (uint32_t)(first + i);
-        for (int c = 0; c < forest->column_count; c++)
-            forest_column_values(forest, parameters, c, table, block, count,
-                                 scratch + (size_t)c * BLOCK);
-        predict_block(forest, parameters, scratch, (int)count,
-                      out + first * (size_t)forest->outputs);
     }
 }

@@ -1,5 +1,5 @@
-/* A forest as a model: the columns that it splits on, how its trees lie among a plan's parameters,
- * and what they predict. */
+/* A forest as a model: the columns that it splits on, and how its trees lie among a plan's
+ * parameters. */
 #pragma once
 
 #include <float.h>
@@ -122,10 +122,3 @@ adanet_status forest_check(const struct forest *forest, const float *parameters,
 /* Writes a column's value for each of `count` rows. */
 void forest_column_values(const struct forest *forest, const float *parameters, int column,
                           const struct rows *table, const uint32_t *rows, size_t count, float *out);
-
-/* The floats of scratch memory that forest_predict() takes. */
-size_t forest_scratch_size(const struct forest *forest);
-
-/* `rows.items` picks the rows, or is NULL for the first `rows.count`. */
-void forest_predict(const struct forest *forest, const float *parameters, const struct rows *table,
-                    struct row_list rows, float *scratch, float *out);

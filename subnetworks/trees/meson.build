@@ -5,6 +5,7 @@ sources += files(
   'grower.c',
   'histogram.c',
   'monotone.c',
+  'predict.c',
   'statistics.c',
   'tree_learner.c',
 )

@@ -5,6 +5,7 @@
 
 #include "adanet/base/random.h"
 #include "subnetworks/plan/plan.h"
+#include "subnetworks/trees/predict.h"
 #include "subnetworks/trees/tree_learner.h"
 
 #include "tests/support/check.h"
@@ -42,6 +43,7 @@ static void describe_columns(struct rig *rig)
     rig->encoder = (struct encoder){
         .numbers = ARENA_NEW(&rig->arena, struct number_feature, NUMBERS),
         .categories = ARENA_NEW(&rig->arena, struct category_feature, CATEGORIES),
+        .inputs = ARENA_NEW(&rig->arena, struct input_column, 1),
         .input_count = 1,
         .number_count = NUMBERS,
         .category_count = CATEGORIES,
@@ -325,6 +327,52 @@ static void test_ordered_statistics_do_not_leak(void **state)
     rig_free(rig);
 }
 
+/* Any sound splits will do, even those that share a child or that no row reaches. */
+static float *draw_forest(struct rig *rig)
+{
+    const struct forest *forest = rig->plan->forest;
+    float *parameters = ARENA_NEW(&rig->arena, float, rig->plan->parameter_span);
+    for (size_t i = 0; i < rig->plan->parameter_span; i++)
+        parameters[i] = (float)(2 * random_uniform(1, i) - 1);
+    uint32_t splits = (uint32_t)forest->split_count;
+    for (uint32_t i = 0; i < splits * (uint32_t)forest->settings.trees; i++) {
+        float *split = parameters + forest_splits_at(forest, 0) + (size_t)i * forest->split_width;
+        split[SPLIT_COLUMN] = (float)random_below(i, 0, (uint32_t)forest->column_count);
+        for (int side = SPLIT_LEFT; side < forest->split_width; side++) {
+            uint32_t child = i % splits + 1 + random_below(i, 1 + side, splits / 4 + 2);
+            split[side] = child < splits ? (float)child : -(float)random_below(i, 9 + side, splits);
+        }
+    }
+    forest_use(forest, parameters, forest->settings.trees);
+    assert_ok(forest_check(forest, parameters, &test_error));
+    return parameters;
+}
+
+static void test_a_row_is_predicted_alike_in_any_batch(void **state)
+{
+    (void)state;
+    const char *const shapes[] = {"'depth': 1",
+                                  "'depth': 8",
+                                  "'depth': 12",
+                                  "'growth': 'leafwise', 'leaves': 2",
+                                  "'growth': 'leafwise', 'leaves': 33",
+                                  "'growth': 'leafwise', 'leaves': 700"};
+    for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
+        int outputs = i % 2 ? MOST_LOGITS : 1;
+        struct rig *rig = rig_new(840, head_of(TASK_REGRESSION, outputs, outputs, LOSS_SQUARED));
+        compile(rig, quoted("'trees': 19, %s", shapes[i / 2]));
+        const float *parameters = draw_forest(rig), *all = predict(rig, parameters, rig->training);
+        float *scratch = ARENA_NEW(&rig->arena, float, forest_scratch_size(rig->plan->forest));
+        for (uint32_t row = 0; row < rig->training.count; row++) {
+            float alone[MOST_LOGITS];
+            forest_predict(rig->plan->forest, parameters, &rig->table, (struct row_list){&row, 1},
+                           scratch, alone);
+            assert_memory_equal(alone, all + (size_t)row * outputs, outputs * sizeof *alone);
+        }
+        rig_free(rig);
+    }
+}
+
 static void test_no_index_is_trusted(void **state)
 {
     (void)state;
@@ -368,6 +416,7 @@ int main(void)
         cmocka_unit_test(test_weights_move_a_leaf_to_the_weighted_mean),
         cmocka_unit_test(test_nothing_stored_rests_on_one_owner),
         cmocka_unit_test(test_ordered_statistics_do_not_leak),
+        cmocka_unit_test(test_a_row_is_predicted_alike_in_any_batch),
         cmocka_unit_test(test_no_index_is_trusted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
