@@ -44,7 +44,7 @@ static double propose(struct situation *situation, const struct idea *ideas, int
     if (design_is_forest(&idea.design))
         return forest_propose(situation, idea, name, flops);
     if (family_of(situation, &idea.design) == BAGS)
-        return bag_propose(situation, idea, name, flops, &situation->bag_bytes_left);
+        return bag_propose(situation, idea, name, flops);
 
     /* Under a limit on the model, networks of several sizes let the best mix be found. */
     double parts = 1 + floor(3 * situation->host->random(situation->host));
@@ -159,7 +159,7 @@ static void generate(const adanet_host *host)
         series_propose(&situation, with_trees, count);
         return;
     }
-    situation.bag_bytes_left = bags_bytes_left(&situation);
+    bags_share_bytes(&situation);
     if (portfolio.count == 0) {
         portfolio = portfolio_choose(&situation, with_trees);
         bags_join_portfolio(&situation, &portfolio);

@@ -3,13 +3,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "subnetworks/generators/auto/forests.h"
+
 /* For a whole model under the default preset: its vocabularies, and every fold of its members. */
 #define MOST_MODEL_BYTES 47e6
 #define BYTES_PER_TERM 12.0
-/* Beside other columns, the share of that which is left for the members that read only them. */
-#define TABLE_SHARE 0.6
+#define MOST_BAG_SHARE 0.7 /* of what is left, beside other columns */
 
-enum { USUAL_UNITS = 40, FEW_UNITS = 16, FEW_TERMS = 2000 };
+enum { USUAL_UNITS = 40, FEW_UNITS = 16, FEWEST_DEEP_UNITS = 4, FEW_TERMS = 2000 };
 
 /* In the table of a bag that keeps at most `most` terms of each column. */
 static double count_terms(const struct situation *situation, double most)
@@ -55,19 +56,27 @@ static struct idea whole(const struct situation *situation)
 
 static struct idea deep(const struct situation *situation)
 {
-    struct idea idea = bag_idea(situation, "bag_deep", situation->has_only_bags ? 8 : 30);
+    struct idea idea = bag_idea(situation, "bag_deep", 8);
     double *gene = idea.design.genes;
     gene[BAG_UNITS] = fmax(0.6 * gene[BAG_UNITS], 8);
-    gene[DEPTH] = situation->has_only_bags ? 1 : 2;
+    gene[DEPTH] = 1;
     gene[WIDTH] = situation->logits > 16 ? 128 : 64;
     gene[RATE] = 0.01;
     gene[DROPOUT] = 0.1;
-    if (!situation->has_only_bags) {
-        gene[BAG_DROPOUT] = 0.3;
-        gene[DECAY] = 0.1;
-        gene[BINS] = situation->numbers <= 100 ? 32 : 0;
-        gene[LOG_TARGET] = situation->is_skewed;
-    }
+    return idea;
+}
+
+/* What the terms mean may depend on the other columns, which takes longer to learn. */
+static struct idea beside(const struct situation *situation, const char *name)
+{
+    struct idea idea = {name, deep(situation).design};
+    double *gene = idea.design.genes;
+    gene[BAG_UNITS] = fmax(gene[BAG_UNITS], FEW_UNITS);
+    gene[BAG_DROPOUT] = 0.3;
+    gene[DEPTH] = 2;
+    gene[DECAY] = 0.1;
+    gene[BINS] = situation->numbers <= 100 ? 32 : 0;
+    gene[STEPS] *= situation->logits > 2 ? 2 : 4;
     return idea;
 }
 
@@ -76,7 +85,13 @@ void bags_join_portfolio(const struct situation *situation, struct portfolio *po
     if (count_terms(situation, INFINITY) == 0 ||
         (situation->is_frequency_table && !situation->has_only_bags))
         return;
-    const struct idea ideas[] = {linear(situation), deep(situation), whole(situation)};
+    struct idea ideas[] = {linear(situation), deep(situation), whole(situation)};
+    if (!situation->has_only_bags) {
+        ideas[1] = beside(situation, "bag_deep");
+        ideas[1].design.genes[LOG_TARGET] = situation->is_skewed;
+        ideas[2] = beside(situation, "bag_annealed");
+        ideas[2].design.genes[DROPOUT] = ideas[2].design.genes[STOPS] = 0;
+    }
     int added = sizeof ideas / sizeof *ideas;
     int kept = situation->has_only_bags ? 0 : (int)fmin(portfolio->count, MAX_IDEAS - added);
     memmove(portfolio->ideas + added, portfolio->ideas, (size_t)kept * sizeof *ideas);
@@ -93,20 +108,24 @@ static double table_bytes(const struct situation *situation, const double *gene)
     return sizeof(float) * situation->folds * terms * gene[BAG_UNITS];
 }
 
-double bags_bytes_left(const struct situation *situation)
+void bags_share_bytes(struct situation *situation)
 {
     const adanet_host *host = situation->host;
+    if (situation->bags == 0)
+        return;
     bool is_best = strcmp(host->text(host->view, "preset", ""), "best") == 0;
-    double bytes = (is_best ? 4 : 1) * MOST_MODEL_BYTES;
-    bytes -= BYTES_PER_TERM * count_terms(situation, INFINITY);
-    bytes = fmax(bytes, MOST_MODEL_BYTES / 2) * (situation->has_only_bags ? 1 : 1 - TABLE_SHARE);
-    for (int i = 0, count = host->count(host->view, "ensemble.members"); i < count; i++) {
-        const adanet_json *member = host->item(host->view, "ensemble.members", i);
-        struct design design =
-            design_read(host, host->get(member, "spec.hparams"), (struct design){0});
-        bytes -= table_bytes(situation, design.genes);
-    }
-    return bytes;
+    double terms = count_terms(situation, INFINITY);
+    double left =
+        fmax((is_best ? 4 : 1) * MOST_MODEL_BYTES - BYTES_PER_TERM * terms, MOST_MODEL_BYTES / 2);
+    for (int i = 0, count = host->count(host->view, "ensemble.members"); i < count; i++)
+        left -= sizeof(float) *
+                host->number(host->item(host->view, "ensemble.members", i), "parameters", 0);
+    double ample = sizeof(float) * situation->folds * terms * 3 * USUAL_UNITS;
+    situation->bag_bytes_left =
+        situation->has_only_bags ? left
+                                 : fmin(MOST_BAG_SHARE * left, fmax(ample, MOST_MODEL_BYTES / 8));
+    situation->forest_bytes =
+        fmax(situation->forest_bytes, MOST_FOREST_BYTES - (left - situation->bag_bytes_left));
 }
 
 /* Rare terms are worth more than a wide table, up to a point. Returns false once there is nothing
@@ -114,7 +133,8 @@ double bags_bytes_left(const struct situation *situation)
 static bool narrow(const struct situation *situation, double *gene)
 {
     double terms = gene[BAG_TERMS] > 0 ? gene[BAG_TERMS] : count_terms(situation, INFINITY);
-    double fewest_units = fmin(fmax(situation->logits, gene[DEPTH] > 0 ? 4 : 1), FEW_UNITS);
+    double fewest_units =
+        fmin(fmax(situation->logits, gene[DEPTH] > 0 ? FEWEST_DEEP_UNITS : 1), FEW_UNITS);
     if (gene[BAG_UNITS] > fewest_units)
         gene[BAG_UNITS] = fmax(floor(0.85 * gene[BAG_UNITS]), fewest_units);
     else if (terms > FEW_TERMS)
@@ -124,20 +144,19 @@ static bool narrow(const struct situation *situation, double *gene)
     return true;
 }
 
-double bag_propose(const struct situation *situation, struct idea idea, const char *name,
-                   double flops, double *bytes)
+double bag_propose(struct situation *situation, struct idea idea, const char *name, double flops)
 {
     double *gene = idea.design.genes;
-    gene[BAG_UNITS] = fmax(round(gene[BAG_UNITS]), 1);
+    gene[BAG_UNITS] = fmax(round(gene[BAG_UNITS]), gene[DEPTH] > 0 ? FEWEST_DEEP_UNITS : 1);
     gene[SCREENED] = 0;
-    double room = fmin(0.65 * *bytes, situation->model_bytes / 2);
+    double room = fmin(0.65 * situation->bag_bytes_left, situation->model_bytes / 2);
     double wanted = table_bytes(situation, gene);
     while (table_bytes(situation, gene) > room && narrow(situation, gene))
         continue;
     /* Once others have had the room, a stunted one adds nothing. */
-    if (*bytes < MOST_MODEL_BYTES / 8 &&
-        (table_bytes(situation, gene) > room || table_bytes(situation, gene) < wanted / 2))
+    double bytes = table_bytes(situation, gene);
+    if (situation->bag_bytes_left < MOST_MODEL_BYTES / 8 && (bytes > room || bytes < wanted / 2))
         return 0;
-    *bytes -= table_bytes(situation, gene);
+    situation->bag_bytes_left -= bytes;
     return network_propose(situation, idea, name, (struct room){flops, situation->model_bytes});
 }

@@ -141,6 +141,9 @@ struct situation situation_read(const adanet_host *host)
     }
     int columns = host->count(table, "numbers") + situation.categories;
     situation.bags = host->count(table, "bags");
+    for (int i = 0; i < situation.bags; i++)
+        situation.most_terms =
+            fmax(situation.most_terms, host->number(host->item(table, "bags", i), "terms", 0));
     situation.has_only_bags = columns == 0 && situation.bags > 0;
     situation.has_pairs = columns - situation.directed_count > 1 && !situation.is_frequency_table;
     situation.is_wide = columns > fmax(50, fmin(situation.rows / 10, 200));

@@ -75,6 +75,7 @@ struct situation {
     const adanet_host *host;
     double rows; /* that one network trains on */
     double folds, independent_rows;
+    double most_terms; /* that one bag knows */
     int numbers, categories, codes, bags, logits;
     const char **trends; /* the columns that a target follows in a straight line */
     int trend_count;

@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* For all of a model's forests. It keeps the file small, and its C export quick to compile. */
-#define MOST_FOREST_BYTES 28e6
-
 /* Many simple trees beat a few elaborate ones, so a booster is simplified rather than cut to fewer
  * than the second. */
 enum { FEWEST_TREES = 15, FEW_BOOSTED_TREES = 200, SHALLOW = 4, FEW_COLUMNS = 64 };

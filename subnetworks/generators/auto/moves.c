@@ -45,6 +45,7 @@ static void enlarge(const struct change *change)
 {
     double *gene = change->gene, factor = uniform(change, 1.3, 1.8) + pow(change->underfit, 4);
     gene[WIDTH] *= factor;
+    gene[BAG_UNITS] *= sqrt(factor);
     gene[DEPTH] += gene[DEPTH] < 2 || (gene[DEPTH] < 4 && chance(change, 1.4 / gene[DEPTH] - 0.2));
     gene[STEPS] *= 1.3 + 0.5 * pow(change->underfit, 4);
     gene[RATE] /= pow(factor, 0.3);
@@ -72,6 +73,11 @@ static void regularize(const struct change *change)
 static void sparsify(const struct change *change)
 {
     double *gene = change->gene;
+    if (gene[BAG_UNITS] > 0) { /* rare terms may be all noise */
+        double terms = gene[BAG_TERMS] > 0 ? gene[BAG_TERMS] : change->situation->most_terms;
+        gene[BAG_TERMS] = fmax(terms * log_uniform(change, 0.02, 0.4), 100);
+        return;
+    }
     gene[SPARSITY] =
         fmax(gene[SPARSITY], 1 / change->situation->rows) * log_uniform(change, 1.5, 8);
     gene[RATE] *= log_uniform(change, 1, 2);
