@@ -30,6 +30,7 @@ dependencies = [
   libm,
   dependency('sqlite3'),
   dependency('zlib'),
+  dependency('libjpeg'),
   dependency('libpng'),
   dependency('libprotobuf-c'),
   dependency('threads'),

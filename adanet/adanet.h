@@ -86,6 +86,10 @@ ADANET_API adanet_status adanet_table_from_files(const char *const *paths, size_
 ADANET_API adanet_status adanet_table_from_bytes(const char *name, const void *bytes, size_t size,
                                                  adanet_table **out, adanet_error *err);
 
+/* Gives a table of one IDX or .npy file a column "label", from another such file. */
+ADANET_API adanet_status adanet_table_set_labels(adanet_table *table, const char *path,
+                                                 adanet_error *err);
+
 /* A table of `rows` rows and no columns yet. The two functions after it copy `rows` values into a
  * new column; NaN and NULL are missing values. If they fail, the table is as it was. */
 ADANET_API adanet_status adanet_table_new(size_t rows, adanet_table **out, adanet_error *err);
@@ -99,6 +103,13 @@ ADANET_API adanet_status adanet_table_add_texts(adanet_table *table, const char 
 ADANET_API adanet_status adanet_table_add_sparse(adanet_table *table, const char *name,
                                                  const int64_t *starts, const int64_t *indices,
                                                  const double *values, adanet_error *err);
+
+/* Copies a column of images, which lie one after another. Each has `sizes` of height, width
+ * and 1, 3 or 4 channels, or with the channels first. */
+typedef enum adanet_pixel_type { ADANET_PIXELS_UINT8, ADANET_PIXELS_FLOAT } adanet_pixel_type;
+ADANET_API adanet_status adanet_table_add_images(adanet_table *table, const char *name,
+                                                 const void *pixels, adanet_pixel_type type,
+                                                 const size_t sizes[3], adanet_error *err);
 
 /* The structs of Arrow's C data interface, which any Arrow library defines. */
 struct ArrowSchema;

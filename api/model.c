@@ -11,6 +11,7 @@
 #include "adanet/base/storage/output.h"
 #include "adanet/base/system/locale.h"
 #include "adanet/data/dataset.h"
+#include "adanet/data/read/input.h"
 #include "api/arguments.h"
 #include "ensemble/explain/effect.h"
 #include "ensemble/explain/explain.h"
@@ -310,6 +311,20 @@ static struct predict_request request_of(const struct call *call, const adanet_t
     };
 }
 
+/* Rows that are files start with their paths. */
+static adanet_status keep_paths(struct call *call, adanet_error *err)
+{
+    struct text_list kept = {ARENA_NEW(&call->arena, const char *, call->keep.count + 1), 0};
+    if (!kept.items)
+        return fail_memory(err);
+    kept.items[kept.count++] = "path";
+    for (int i = 0; i < call->keep.count; i++)
+        if (strcmp(call->keep.items[i], "path") != 0)
+            kept.items[kept.count++] = call->keep.items[i];
+    call->keep = kept;
+    return ADANET_OK;
+}
+
 adanet_status adanet_model_predict_file(const adanet_model *model, const adanet_table *table,
                                         const char *options, const char *path,
                                         const adanet_observer *observer, adanet_error *err)
@@ -321,6 +336,8 @@ adanet_status adanet_model_predict_file(const adanet_model *model, const adanet_
     TRY(guard_output(&inputs, path, FILE_NAMED, err));
     SCOPED(call_end) struct call call;
     TRY(call_begin(model, options, predict_fields, &call, err));
+    if (table_lists_images(table))
+        TRY(keep_paths(&call, err));
     struct predict_request request = request_of(&call, table, observer);
     TRY(check_style(model->encoder, request.style, err));
     return model_predict_file(&request, path, err);

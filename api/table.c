@@ -61,6 +61,18 @@ adanet_status adanet_table_from_bytes(const char *name, const void *bytes, size_
     return ADANET_OK;
 }
 
+adanet_status adanet_table_set_labels(adanet_table *table, const char *path, adanet_error *err)
+{
+    USE_C_LOCALE;
+    if (!table || !path)
+        return fail_null(err, __func__);
+    if (table->names.count > 1)
+        return fail(err, ADANET_ERR_USAGE, "a file of labels goes with one file of rows, not %d",
+                    table->names.count);
+    table->labels = arena_text(&table->arena, path);
+    return table->labels ? ADANET_OK : fail_memory(err);
+}
+
 adanet_status adanet_table_new(size_t rows, adanet_table **out, adanet_error *err)
 {
     USE_C_LOCALE;
@@ -155,6 +167,29 @@ adanet_status adanet_table_add_sparse(adanet_table *table, const char *name, con
     if (table->arena.failed)
         return fail_memory(err);
     return add_column(table, (struct memory_column){name, .texts = texts, .is_sparse = true}, err);
+}
+
+adanet_status adanet_table_add_images(adanet_table *table, const char *name, const void *pixels,
+                                      adanet_pixel_type type, const size_t sizes[3],
+                                      adanet_error *err)
+{
+    USE_C_LOCALE;
+    TRY(begin_copy(table, name, pixels, err));
+    if (!sizes || (type != ADANET_PIXELS_UINT8 && type != ADANET_PIXELS_FLOAT))
+        return fail(err, ADANET_ERR_USAGE, "images need their sizes and a type of pixel");
+    const struct element floats = {'f', sizeof(float), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
+    struct image_data first;
+    if (image_array_describe(type == ADANET_PIXELS_FLOAT ? floats : BYTE_ELEMENT, sizes, 3, &first,
+                             err) != ADANET_OK) {
+        error_prefix(err, "cannot use the images of column '%s'", name);
+        return ADANET_ERR_USAGE;
+    }
+    size_t size = image_size(first.shape) * (size_t)first.element.size;
+    first.bytes = (struct span){arena_copy(&table->arena, pixels, table->rows, size), size};
+    const struct image_data *images = arena_copy(&table->arena, &first, 1, sizeof first);
+    if (table->arena.failed)
+        return fail_memory(err);
+    return add_column(table, (struct memory_column){name, .images = images}, err);
 }
 
 static adanet_status add_arrow_columns(adanet_table *table, const struct arrow_batches *batches,

@@ -293,9 +293,21 @@ adanet_status arguments_options(const struct arguments *arguments, cJSON **out, 
     return ADANET_OK;
 }
 
+adanet_status arguments_table(const struct arguments *arguments, const char *const *paths,
+                              size_t count, const char *labels_flag, adanet_table **out,
+                              adanet_error *err)
+{
+    const char *labels = flag_value(arguments, labels_flag);
+    TRY(adanet_table_from_files(paths, count, out, err));
+    return labels ? adanet_table_set_labels(*out, labels, err) : ADANET_OK;
+}
+
 adanet_status table_of_flag(const struct arguments *arguments, const char *flag, adanet_table **out,
                             adanet_error *err)
 {
     const char *path = flag_value(arguments, flag);
-    return path ? adanet_table_from_files(&path, 1, out, err) : ADANET_OK;
+    const char *labels = scratch_printf("%s-labels", flag);
+    if (!path && flag_value(arguments, labels))
+        return misuse(err, "--%s needs --%s", labels, flag);
+    return path ? arguments_table(arguments, &path, 1, labels, out, err) : ADANET_OK;
 }

@@ -28,6 +28,11 @@ const char *flag_value(const struct arguments *arguments, const char *name);
 /* The options for the library: the --config file, then the flags that have keys, then --set. */
 adanet_status arguments_options(const struct arguments *arguments, cJSON **out, adanet_error *err);
 
-/* Gives no table if the flag is absent. */
+/* The table of those files, with the labels that the flag names, if it is given. */
+adanet_status arguments_table(const struct arguments *arguments, const char *const *paths,
+                              size_t count, const char *labels_flag, adanet_table **out,
+                              adanet_error *err);
+
+/* Gives no table if the flag is absent. --FLAG-labels names its labels. */
 adanet_status table_of_flag(const struct arguments *arguments, const char *flag, adanet_table **out,
                             adanet_error *err);

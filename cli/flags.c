@@ -42,7 +42,7 @@ const struct flag column_flags[] = {
 
 const struct flag reading_flags[] = {
     {FLAG("missing", EACH, "TEXT", "missing"), .help = "another spelling of missing; may repeat"},
-    {FLAG("format", TEXT, "FORMAT", "format"), .choices = "csv|tfrecord|libsvm|arff",
+    {FLAG("format", TEXT, "FORMAT", "format"), .choices = "csv|tfrecord|libsvm|arff|array|images",
      .help = "one of"},
     {FLAG("encoding", TEXT, "NAME", "encoding"),
      .help = "if not UTF-8: windows-1252, gbk or any of iconv -l"},
@@ -62,6 +62,20 @@ const struct flag reading_flags[] = {
     {FLAG("decimal", TEXT, "MARK", "decimal"), .help = "the decimal mark: point or comma"},
     {FLAG("date-order", TEXT, "ORDER", "date_order"), .choices = "mdy|dmy|ymd|hms",
      .help = "how to read 03/04/18 or 10.03.04"},
+    {0},
+};
+
+const struct flag image_flags[] = {
+    {FLAG("labels", INPUT, "FILE", NULL),
+     .help = "an IDX or .npy file of labels, for DATA of that kind"},
+    {FLAG("image", TEXT, "COLUMN", "image"),
+     .help = "a column of paths of images, or a TFRecord's of their bytes"},
+    {FLAG("image-shape", TEXT, "HxWxC", "image_shape"),
+     .help = "read the columns as the pixels of an image, such as 28x28x1"},
+    {FLAG("image-size", WHOLE, "N", "image_size"),
+     .help = "train on images stretched to N by N pixels"},
+    {FLAG("backbone", INPUT, "FILE", "backbone"),
+     .help = "train on the features of the ResNet in this safetensors file"},
     {0},
 };
 

@@ -4,12 +4,13 @@
 #include "cli/command.h"
 
 extern const struct flag general_flags[], config_flags[], column_flags[], reading_flags[],
-    scoring_flags[];
+    image_flags[], scoring_flags[];
 #define GENERAL_GROUP                              \
     {                                              \
         .title = "General", .flags = general_flags \
     }
-#define READING_GROUP(section)                                                        \
-    {                                                                                 \
-        "Reading the table (each is detected unless given)", reading_flags, (section) \
+#define READING_GROUP(section)                                                       \
+    {"Reading the table (each is detected unless given)", reading_flags, (section)}, \
+    {                                                                                \
+        "Images", image_flags, (section)                                             \
     }

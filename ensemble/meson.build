@@ -1,5 +1,6 @@
 sources += files('ensemble.c', 'graph.c', 'member.c', 'untrained.c')
 
+subdir('backbone')
 subdir('mixture')
 subdir('model')
 subdir('explain')

@@ -176,12 +176,12 @@ static bool table_keys_of(const char *path, struct table_keys *out)
 
 static int file_count(const adanet_table *table)
 {
-    return table && table->kind == TABLE_FILES ? table->names.count : 0;
+    return table && table->kind == TABLE_FILES ? table->names.count + (table->labels != NULL) : 0;
 }
 
 static const char *file_at(const adanet_table *table, int position)
 {
-    const char *name = table->names.items[position];
+    const char *name = position < table->names.count ? table->names.items[position] : table->labels;
     return strcmp(name, "-") == 0 ? "/dev/stdin" : name;
 }
 

@@ -1,5 +1,6 @@
 #include "search/prepare.h"
 
+#include "ensemble/backbone/backbone.h"
 #include "search/budget/reserve.h"
 #include "search/placement/ranks/handshake.h"
 
@@ -48,6 +49,7 @@ void search_close(struct search *search)
     cJSON_Delete(search->progress.reports);
     ensemble_free(&search->progress.leader.ensemble);
     cache_free(search->problem.cache);
+    backbone_free(search->problem.backbone);
     placement_close(search->placement);
     problem_free(&search->problem);
 }

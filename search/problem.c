@@ -5,8 +5,10 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/json/parse.h"
+#include "adanet/data/read/options.h"
 #include "adanet/data/series/load.h"
 #include "adanet/heads/setup.h"
+#include "ensemble/backbone/resnet.h"
 #include "ensemble/explain/background.h"
 #include "ensemble/model/file/encode.h"
 #include "search/config/directions.h"
@@ -36,6 +38,10 @@ static adanet_status read_table(struct problem *problem, const adanet_search_opt
 {
     struct config *config = &problem->config;
     const struct metric *metric = config->judging_metric;
+    const char *backbone = json_text(config->data, "backbone", NULL);
+    if (backbone)
+        TRY(resnet_open(backbone, (int)json_number(config->data, "image_size", BACKBONE_SIDE),
+                        problem->context.device, &problem->backbone, err));
     struct dataset_request request = {
         .table = options->data,
         .valid = options->valid,
@@ -45,6 +51,7 @@ static adanet_status read_table(struct problem *problem, const adanet_search_opt
                              objective_options_need_numbers(&config->objective),
         .targets_are_counts = loss_is_deviance(config->objective.loss),
         .encoder = problem->first_encoder,
+        .backbone = problem->backbone,
         .pool = problem->pool,
         .observer = problem->observer,
     };

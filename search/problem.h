@@ -12,6 +12,7 @@ struct problem {
     cJSON *replay;               /* the states of the iterations to repeat, or NULL */
     cJSON *first_encoder;        /* see config/origin.h */
 
+    struct backbone *backbone; /* may be NULL; free it before the device closes */
     struct dataset *dataset;
     struct objective *objective;
     struct folds folds;

@@ -29,7 +29,8 @@ struct recipe {
     double resample;      /* train on a bootstrap sample of this share of the rows; 0 for none */
     bool prior_bias;      /* start the logits at the best constant */
     bool mixed_precision; /* wide layers train on factors rounded to bfloat16, if that is faster */
-    bool has_bags; /* no key: the table has text or sparse columns, for default inputs to read */
+    bool has_bags;   /* no key: the table has text or sparse columns, for default inputs to read */
+    bool has_pixels; /* likewise */
 };
 
 extern const struct field recipe_fields[];

@@ -101,7 +101,8 @@ static adanet_status append_listed(struct spec *spec, const cJSON *list, const c
     return ADANET_OK;
 }
 
-static adanet_status append_default_inputs(struct spec *spec, bool has_bags, adanet_error *err)
+static adanet_status append_default_inputs(struct spec *spec, const struct recipe *recipe,
+                                           adanet_error *err)
 {
     struct layer few = layer_of_kind(LAYER_INDICATOR), many = layer_of_kind(LAYER_EMBEDDING);
     few.max_levels = MAX_INDICATED_LEVELS;
@@ -109,14 +110,16 @@ static adanet_status append_default_inputs(struct spec *spec, bool has_bags, ada
     TRY(append_next(spec, layer_of_kind(LAYER_NUMERIC), err));
     TRY(append_next(spec, few, err));
     TRY(append_next(spec, many, err));
-    return has_bags ? append_next(spec, layer_of_kind(LAYER_BAG), err) : ADANET_OK;
+    if (recipe->has_pixels)
+        TRY(append_next(spec, layer_of_kind(LAYER_IMAGE), err));
+    return recipe->has_bags ? append_next(spec, layer_of_kind(LAYER_BAG), err) : ADANET_OK;
 }
 
 /* The inputs, joined, scaled and dropped out; the last of those layers is named "input". */
 static adanet_status append_input(struct spec *spec, const struct form *form, adanet_error *err)
 {
     TRY(form->inputs ? append_listed(spec, form->inputs, "inputs", err)
-                     : append_default_inputs(spec, form->recipe.has_bags, err));
+                     : append_default_inputs(spec, &form->recipe, err));
     if (spec->layer_count == 0)
         return fail(err, ADANET_ERR_USAGE, "inputs must hold at least one layer");
 

@@ -13,6 +13,6 @@ subdir('gpu/stand_in')
 
 foreach folder : ['adanet/base', 'adanet/data', 'fuzz', 'adanet/heads', 'adanet/compute', 'subnetworks', 'ensemble',
                   'results', 'search', 'cli', 'faults',
-                  'fixtures', 'gpu', 'search/placement', 'api', 'python']
+                  'fixtures', 'gpu', 'search/placement', 'api', 'images', 'python']
   subdir(folder)
 endforeach

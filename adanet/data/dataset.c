@@ -13,6 +13,7 @@
 #include "adanet/data/fit/fit.h"
 #include "adanet/data/fit/schema.h"
 #include "adanet/data/fit/targets.h"
+#include "adanet/data/images/fit.h"
 #include "adanet/data/scan.h"
 #include "adanet/data/series/history.h"
 #include "adanet/data/weights/frequency.h"
@@ -55,9 +56,10 @@ static adanet_status prepare(struct loading *loading, adanet_error *err)
     struct survey *survey = &loading->survey;
     struct dataset *dataset = loading->dataset;
     const struct encoder *encoder = dataset->encoder;
-    TRY(survey_check_size(
-        survey, (size_t)encoder->number_count + encoder->category_count + encoder->target_count,
-        err));
+    TRY(survey_check_size(survey,
+                          encoder_empty_rows(encoder, false).pixel_words + encoder->number_count +
+                              encoder->category_count + encoder->target_count,
+                          err));
     dataset->time_column = survey->time;
     dataset->rows = encoder_empty_rows(encoder, true);
     loading->loader = (struct loader){
@@ -66,6 +68,7 @@ static adanet_status prepare(struct loading *loading, adanet_error *err)
         .weight = survey->weight,
         .weights_as_given = survey_is_format_1(survey),
         .pool = survey->pool,
+        .image_pool = survey->pool,
         .row_capacity = survey->labelled_rows,
     };
     bool has_origins = loading->tabulation == NOT_TABULATED;
@@ -139,6 +142,8 @@ static adanet_status encode_training_rows(struct loading *loading, adanet_error 
         return fail(err, ADANET_ERR_DATA, "%s changed while it was being read; try again",
                     survey->source.name);
     loading->dataset->training_count = rows->count;
+    if (loading->request->backbone && !images_fit_features(loading->dataset->encoder, rows))
+        return fail_memory(err);
     if (rows->weights)
         loader_weights(&loading->loader, rows->weights);
     return ADANET_OK;
@@ -183,6 +188,7 @@ static adanet_status add_validation_rows(const struct dataset_request *request,
                                       request->options,
                                       .with_targets = true,
                                       .weights_as_given = request->encoder != NULL,
+                                      .pool = request->pool,
                                       .observer = request->observer};
     TRY(append_scan(&scan, SIZE_MAX, &dataset->rows, err));
     struct rows added = rows_from(&dataset->rows, dataset->training_count);
@@ -197,7 +203,7 @@ static adanet_status check_test_rows(const struct dataset_request *request,
 {
     const struct encoder *encoder = dataset->encoder;
     const struct scan_request scan = {request->test, encoder, request->options,
-                                      .with_targets = true};
+                                      .with_targets = true, .pool = request->pool};
     SCOPED(rows_free) struct rows rows = encoder_empty_rows(encoder, true);
     TRY(append_scan(&scan, MOST_TEST_ROWS_CHECKED, &rows, err));
     return copies_check_held_out(dataset, &rows, "--test", request->test->names.items[0],
@@ -319,6 +325,14 @@ static adanet_status load(struct loading *loading, adanet_error *err)
     TRY(schema_open(request, survey, err));
     TRY(check_frames(request, &survey->options, err));
     survey->options.targets_are_counts = request->targets_are_counts;
+    if (survey->target_count == 0 && survey->source.readers->format == &images_format)
+        return fail(err, ADANET_ERR_USAGE,
+                    "%s has no labels; put the images in a folder for each class, or list them in "
+                    "a table and give --image",
+                    survey->source.name);
+    if (survey->target_count == 0 && survey->source.readers->format == &array_format)
+        return fail(err, ADANET_ERR_USAGE, "%s has no labels; name their file with --labels",
+                    survey->source.name);
     if (survey->target_count == 0)
         return fail(err, ADANET_ERR_USAGE,
                     "name the column to predict with --target (data.target); `adanet inspect` "
@@ -327,7 +341,7 @@ static adanet_status load(struct loading *loading, adanet_error *err)
     if (survey->weightless_rows > 0 && survey->rows < 2)
         return fail(err, ADANET_ERR_DATA, "%s has %s row with a weight above 0; check --weight",
                     survey->source.name, survey->rows ? "only one" : "no");
-    if (!survey_is_format_1(survey))
+    if (!survey_is_format_1(survey) && survey->image < 0)
         TRY(frequency_recognize(survey, &loading->tabulation, err));
     TRY(loading->tabulation == NOT_TABULATED ? fit_encoder(survey, request, &dataset->encoder, err)
                                              : fit_as_written_out(loading, err));

@@ -33,6 +33,7 @@ struct dataset_request {
     /* Given only to go on with a run of format 1: the encoder that it began with or, if that is
      * lost, a JSON null to fit one as it did. */
     const cJSON *encoder;
+    struct backbone *backbone; /* that data.backbone names; it must outlive the dataset */
     struct pool *pool;
     const adanet_observer *observer;
 };

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 const char *const column_type_names[] = {"numeric", "categorical", "datetime", "text",
-                                         "sparse",  "ignored",     NULL};
-const char *const column_role_names[] = {"input",  "target", "offset", "scale", "exposure",
-                                         "weight", "group",  "time",   "none",  NULL};
+                                         "sparse",  "image",       "ignored",  NULL};
+const char *const column_role_names[] = {"input", "target", "offset", "scale", "exposure", "weight",
+                                         "group", "time",   "none",   "pixel", NULL};
 
 static bool link_level(struct table_column *column, struct level *level)
 {
@@ -26,9 +26,14 @@ static void link_inputs(struct encoder *encoder)
         conventions->is_format_1 = encoder->is_format_1;
         conventions->numbers_are_dates = column->type == COLUMN_DATETIME && !encoder->is_format_1;
         column->lexicon.takes_units = column->type == COLUMN_NUMERIC;
+        bool is_pixel = column->type == COLUMN_IMAGE && encoder_find_role(encoder, ROLE_PIXEL) >= 0;
         if (column->role == ROLE_INPUT)
-            encoder->inputs[encoder->input_count++] = (struct input_column){
-                .name = column->name, .type = column->type, .column = c, .category = -1, .bag = -1};
+            encoder->inputs[encoder->input_count++] =
+                (struct input_column){.name = is_pixel ? "image" : column->name,
+                                      .type = column->type,
+                                      .column = c,
+                                      .category = -1,
+                                      .bag = -1};
     }
     for (int n = 0; n < encoder->number_count; n++) {
         struct number_feature *number = &encoder->numbers[n];
@@ -39,6 +44,9 @@ static void link_inputs(struct encoder *encoder)
                            ? input->name
                            : arena_printf(&encoder->arena, "%s.%s", input->name,
                                           date_part_names[number->part]);
+        if (input->type == COLUMN_IMAGE)
+            number->name =
+                arena_printf(&encoder->arena, "%s.%d", input->name, n - input->first_number);
     }
     for (int b = 0; b < encoder->bag_count; b++) {
         struct input_column *input = &encoder->inputs[encoder->bags[b].input];
@@ -135,13 +143,21 @@ int encoder_find_role(const struct encoder *encoder, enum column_role role)
     return -1;
 }
 
+const struct input_column *encoder_image_input(const struct encoder *encoder)
+{
+    for (int i = 0; encoder->image.channels > 0 && i < encoder->input_count; i++)
+        if (encoder->inputs[i].type == COLUMN_IMAGE)
+            return &encoder->inputs[i];
+    return NULL;
+}
+
 struct rows encoder_empty_rows(const struct encoder *encoder, bool with_targets)
 {
     return (struct rows){.number_count = encoder->number_count,
                          .category_count = encoder->category_count,
                          .bag_count = encoder->bag_count,
                          .has_frames = encoder->given_count > encoder->input_count,
-                         .pixel_words = image_words(encoder->image),
+                         .pixel_words = encoder->backbone ? 0 : image_words(encoder->image),
                          .target_count = with_targets ? encoder->target_count : 0};
 }
 

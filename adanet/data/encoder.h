@@ -6,9 +6,9 @@
 
 #include "adanet/base/json.h"
 #include "adanet/base/memory.h"
-#include "adanet/compute/images/window.h"
 #include "adanet/data/encode/lexicon.h"
 #include "adanet/data/encode/variants.h"
+#include "adanet/data/images/picture.h"
 #include "adanet/data/rows.h"
 #include "adanet/data/task_kind.h"
 #include "adanet/data/terms/vocabulary.h"
@@ -19,6 +19,7 @@ enum column_type {
     COLUMN_DATETIME,
     COLUMN_TEXT,
     COLUMN_SPARSE,
+    COLUMN_IMAGE,
     COLUMN_IGNORED
 };
 extern const char *const column_type_names[];
@@ -33,6 +34,7 @@ enum column_role {
     ROLE_GROUP,
     ROLE_TIME,
     ROLE_NONE,
+    ROLE_PIXEL, /* the rest of an image whose input column is only its first number */
 };
 extern const char *const column_role_names[];
 
@@ -44,7 +46,7 @@ static inline bool role_is_of_frame(enum column_role role)
 
 static inline bool role_is_read_in_new_rows(enum column_role role)
 {
-    return role == ROLE_INPUT || role == ROLE_TARGET || role == ROLE_WEIGHT ||
+    return role == ROLE_INPUT || role == ROLE_TARGET || role == ROLE_WEIGHT || role == ROLE_PIXEL ||
            role_is_of_frame(role);
 }
 
@@ -148,6 +150,13 @@ static inline double target_prediction(const struct target *target, struct row_f
     return target->never_negative && value < 0 ? 0 : value;
 }
 
+/* A frozen network that gives `width` features for each image. Many threads may run it at once. */
+struct backbone {
+    int width;
+    adanet_status (*run)(struct backbone *backbone, const struct rows *images, float *features,
+                         adanet_error *err);
+};
+
 struct encoder {
     struct arena arena;
     struct input_column *inputs; /* in file order */
@@ -160,7 +169,12 @@ struct encoder {
      * value for each of both. */
     int given_count;
     bool has_exposure;
-    struct image_shape image;           /* of every row, if one of the inputs is an image */
+    /* At most one input is an image. Rows hold it in this shape or, with a backbone, hold that
+     * network's features of it as the input's numbers. */
+    struct image_shape image;
+    struct image_shape raw_image; /* of pixels that come as columns or bare bytes */
+    struct pixel_range pixel_range;
+    struct backbone *backbone;          /* borrowed */
     const struct series_layout *series; /* NULL unless its rows are windows of series */
     struct table_column *columns;
     int column_count;
@@ -189,6 +203,15 @@ static inline bool encoder_has_directions(const struct encoder *encoder)
 
 /* The column of that role, or -1. */
 int encoder_find_role(const struct encoder *encoder, enum column_role role);
+
+/* NULL if there is none. */
+const struct input_column *encoder_image_input(const struct encoder *encoder);
+
+/* Whether rows hold pixels, for convolutions to read. */
+static inline bool encoder_gives_pixels(const struct encoder *encoder)
+{
+    return encoder->image.channels > 0 && !encoder->backbone;
+}
 
 static inline bool encoder_weighs_rows(const struct encoder *encoder)
 {

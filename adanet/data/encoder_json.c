@@ -39,11 +39,29 @@ static void write_category(const struct category_feature *category, cJSON *out)
     }
 }
 
+static void write_shape(struct image_shape shape, cJSON *out)
+{
+    json_add_number(out, "height", shape.height);
+    json_add_number(out, "width", shape.width);
+    json_add_number(out, "channels", shape.channels);
+}
+
+static void write_image(const struct encoder *encoder, cJSON *out)
+{
+    write_shape(encoder->image, out);
+    json_add_number(out, "black", encoder->pixel_range.low);
+    json_add_number(out, "white", encoder->pixel_range.high);
+    if (encoder->raw_image.channels > 0)
+        write_shape(encoder->raw_image, json_add_object(out, "raw"));
+}
+
 static void write_input(const struct encoder *encoder, const struct input_column *input, cJSON *out)
 {
     cJSON *numbers = input->number_count > 0 ? json_add_list(out, "numbers") : NULL;
     for (int n = 0; n < input->number_count; n++)
         write_number(&encoder->numbers[input->first_number + n], json_add_object(numbers, NULL));
+    if (input->type == COLUMN_IMAGE)
+        write_image(encoder, json_add_object(out, "image"));
     if (input->category >= 0)
         write_category(&encoder->categories[input->category], json_add_object(out, "category"));
     if (input->bag >= 0)
@@ -192,7 +210,8 @@ static void read_numbers(struct parser *parser, const cJSON *list, enum column_t
     struct encoder *encoder = parser->encoder;
     int most = type == COLUMN_DATETIME ? PART_COUNT : 1;
     const cJSON *json = NULL;
-    require(parser, cJSON_GetArraySize(list) >= 1 && cJSON_GetArraySize(list) <= most, "numbers");
+    int count = cJSON_GetArraySize(list);
+    require(parser, count >= 1 && (count <= most || type == COLUMN_IMAGE), "numbers");
     cJSON_ArrayForEach (json, list) {
         struct number_feature *number = &encoder->numbers[encoder->number_count++];
         number->input = encoder->input_count;
@@ -240,6 +259,30 @@ static void read_bag(struct parser *parser, const cJSON *json, bool is_text)
     require(parser, status == ADANET_OK, "bag");
 }
 
+static struct image_shape read_shape(struct parser *parser, const cJSON *json)
+{
+    struct image_shape shape = {read_below(parser, json, "height", MAX_IMAGE_SIDE + 1),
+                                read_below(parser, json, "width", MAX_IMAGE_SIDE + 1),
+                                read_below(parser, json, "channels", 5)};
+    bool fits = image_shape_check(shape.height, shape.width, shape.channels, NULL) == ADANET_OK;
+    return require(parser, fits, "image") ? shape : (struct image_shape){1, 1, 1};
+}
+
+static void read_image(struct parser *parser, const cJSON *json)
+{
+    struct encoder *encoder = parser->encoder;
+    require(parser, encoder->image.channels == 0, "image");
+    struct image_shape shape = encoder->image = read_shape(parser, json);
+    require(parser,
+            shape.channels <= MAX_COLOURS && image_pixels(shape) <= MAX_IMAGE_SIZE * MAX_IMAGE_SIZE,
+            "image");
+    if (json_get(json, "raw"))
+        encoder->raw_image = read_shape(parser, json_get(json, "raw"));
+    struct pixel_range range = {json_number(json, "black", NAN), json_number(json, "white", NAN)};
+    require(parser, range.low < range.high && isfinite(range.high - range.low), "white");
+    encoder->pixel_range = range;
+}
+
 static size_t read_spaces(struct parser *parser, const cJSON *json, const char *key)
 {
     return json_get(json, key) ? (size_t)read_below(parser, json, key, MAX_PADDING + 1) : 0;
@@ -266,7 +309,10 @@ static void read_column(struct parser *parser, const cJSON *json, struct table_c
         return;
     const cJSON *category = json_get(json, "category");
     const cJSON *bag = json_get(json, "bag");
-    if (column->type == COLUMN_NUMERIC || column->type == COLUMN_DATETIME)
+    if (column->type == COLUMN_IMAGE)
+        read_image(parser, json_get(json, "image"));
+    if (column->type == COLUMN_NUMERIC || column->type == COLUMN_DATETIME ||
+        (column->type == COLUMN_IMAGE && json_is_given(json, "numbers")))
         read_numbers(parser, read_list(parser, json, "numbers"), column->type);
     if (column->type == COLUMN_CATEGORICAL || (column->type == COLUMN_NUMERIC && category))
         read_category(parser, category);
@@ -328,14 +374,16 @@ static void read_encoder(struct parser *parser, const cJSON *json)
     encoder->has_header = json_is_true(json, "header");
     encoder->missing = missing_values_join(missing, (struct text_list){0}, arena);
     encoder->is_format_1 = !json_is_true(json, "as_written");
-    size_t target_columns = 0;
+    size_t target_columns = 0, pixels = 0;
     cJSON_ArrayForEach (item, columns) {
         struct table_column *column = &encoder->columns[encoder->column_count++];
         read_column(parser, item, column);
         target_columns += column->role == ROLE_TARGET;
+        pixels += column->role == ROLE_PIXEL;
     }
     cJSON_ArrayForEach (item, targets)
         read_target(parser, item, is_taken);
+    require(parser, pixels == 0 || pixels + 1 == image_size(encoder->raw_image), "raw");
     require(parser, encoder->input_count > 0, "columns");
     require(parser, target_count > 0 && target_count == target_columns, "targets");
     require(parser,

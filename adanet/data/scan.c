@@ -89,6 +89,7 @@ static adanet_status prepare(struct scan *scan, adanet_error *err)
         .weights_as_given = scan->request.weights_as_given,
         .keeps_unseen_labels = true,
         .strict = scan->request.strict,
+        .image_pool = scan->request.pool,
         .troubles = ARENA_NEW(arena, struct trouble, (size_t)encoder->input_count),
     };
     scan->evidence = ARENA_NEW(arena, struct evidence, count);
@@ -104,8 +105,11 @@ static adanet_status prepare(struct scan *scan, adanet_error *err)
          bag++)
         if (!bag->is_text && !tally_add_text(&scan->sparse_names, span_of(bag->name)))
             return fail_memory(err);
-    scan->expected = (struct expectations){&scan->options, &scan->expected_names,
-                                           !encoder->has_header, &scan->sparse_names};
+    const struct input_column *input = encoder_image_input(encoder);
+    const char *image = scan->options.image ? scan->options.image : input ? input->name : NULL;
+    scan->expected = (struct expectations){
+        &scan->options, &scan->expected_names, !encoder->has_header, &scan->sparse_names,
+        image,          encoder->raw_image};
     scan->rows = encoder_empty_rows(encoder, scan->request.with_targets);
     return open_file(scan, err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "adanet/base/fields.h"
+#include "adanet/base/system/pool.h"
 #include "adanet/data/encoder.h"
 #include "adanet/data/rows.h"
 
@@ -16,6 +17,7 @@ struct scan_request {
     bool weights_as_given; /* unscaled, and with the rows of weight 0; see weights_copy() */
     bool strict;           /* refuse unseen categories and unreadable cells */
     bool are_windows;      /* the only rows that a forecasting model takes */
+    struct pool *pool;     /* for images; may be NULL */
     const adanet_observer *observer;
 };
 
@@ -44,6 +46,6 @@ void scan_close(struct scan *scan);
 OWNABLE(scan_close)
 
 /* Encodes `count` rows of input_count values into `out`, which has room for the rows.
- * Allocates only for their terms, and is safe from many threads. Else fails only if `strict`. */
+ * Allocates only for their terms and images, and is safe from many threads. */
 adanet_status encode_values(const struct encoder *encoder, const adanet_value *values, size_t count,
                             bool strict, struct rows *out, adanet_error *err);

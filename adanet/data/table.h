@@ -2,14 +2,16 @@
 #pragma once
 
 #include "adanet/base/fields.h"
+#include "adanet/data/images/picture.h"
 #include "adanet/data/values/tally.h"
 
-/* Has numbers, texts, or a place in Arrow arrays. */
+/* Has numbers, texts, images, or a place in Arrow arrays. */
 struct memory_column {
     const char *name;
     const double *numbers;
     const char *const *texts;
-    bool is_sparse; /* its texts spell vectors */
+    bool is_sparse;                  /* its texts spell vectors */
+    const struct image_data *images; /* the first, which the others' bytes follow */
     const struct arrow_batches *arrow;
     size_t arrow_column;
 };
@@ -21,6 +23,7 @@ struct adanet_table {
     enum table_kind kind;
     struct text_list names; /* the files' paths, or else one name for messages */
     struct span bytes;
+    const char *labels; /* the path of an array of them; may be NULL */
     struct memory_column *columns;
     struct tally column_names;
     struct arrow_batches *arrow; /* a list of all that the columns lie in */

@@ -120,7 +120,8 @@ static adanet_status run_inspect(const struct arguments *arguments, adanet_error
     OWNED(cJSON_Delete) cJSON *options = NULL;
     char *json = NULL;
     TRY(arguments_options(arguments, &options, err));
-    TRY(adanet_table_from_files(arguments->operands, arguments->operand_count, &table, err));
+    TRY(arguments_table(arguments, arguments->operands, arguments->operand_count, "labels", &table,
+                        err));
     TRY(adanet_table_inspect(table, compact(options), observer, &json, err));
     watcher_wipe(&watcher);
     print_result(arguments, json, print_table);

@@ -26,8 +26,8 @@ adanet_status model_job_open(const struct arguments *arguments, struct model_job
     TRY(load_model(arguments->operands[0], &job->model, err));
     if (arguments->operand_count == 1)
         return ADANET_OK;
-    return adanet_table_from_files(arguments->operands + 1, arguments->operand_count - 1,
-                                   &job->table, err);
+    return arguments_table(arguments, arguments->operands + 1, arguments->operand_count - 1,
+                           "labels", &job->table, err);
 }
 
 void model_job_close(struct model_job *job)

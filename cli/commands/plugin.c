@@ -134,8 +134,8 @@ static adanet_status run_check(const struct arguments *arguments, adanet_error *
     char *json = NULL;
     TRY(arguments_options(arguments, &config, err));
     if (arguments->operand_count > 1)
-        TRY(adanet_table_from_files(arguments->operands + 1, arguments->operand_count - 1, &table,
-                                    err));
+        TRY(arguments_table(arguments, arguments->operands + 1, arguments->operand_count - 1,
+                            "labels", &table, err));
     TRY(adanet_generator_check(arguments->operands[0], compact(config), table,
                                watcher_start(&watcher, arguments->quiet), &json, err));
     print_result(arguments, json, print_check);

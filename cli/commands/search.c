@@ -31,6 +31,10 @@ static char *name_part(const char *text)
 /* "data/train.csv.gz" and the target "price" give "train-price.adanet". */
 static const char *default_run(const char *path, const cJSON *targets)
 {
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    path = scratch_printf("%.*s", (int)length, path);
     char *stem = name_part(is_standard_stream(path) ? "stdin" : basename(path));
     if (ends_with(stem, ".gz"))
         stem[strlen(stem) - strlen(".gz")] = '\0';
@@ -155,7 +159,8 @@ static adanet_status run_search(const struct arguments *arguments, adanet_error 
         return misuse(err, "--out names a directory, so it cannot be standard output (-)");
 
     OWNED(adanet_table_free) adanet_table *data = NULL, *valid = NULL, *test = NULL;
-    TRY(adanet_table_from_files(arguments->operands, arguments->operand_count, &data, err));
+    TRY(arguments_table(arguments, arguments->operands, arguments->operand_count, "labels", &data,
+                        err));
     TRY(table_of_flag(arguments, "valid", &valid, err));
     TRY(table_of_flag(arguments, "test", &test, err));
     options.data = data;
@@ -218,6 +223,8 @@ static const struct flag split_flags[] = {
     {FLAG("split-seed", WHOLE, "N", "split_seed"), .help = "seed of the folds"},
     {FLAG("valid", INPUT, "FILE", NULL), .help = "rows that judge candidates, never trained on"},
     {FLAG("test", INPUT, "FILE", NULL), .help = "rows that are scored once, at the end"},
+    {FLAG("valid-labels", INPUT, "FILE", NULL), .help = "as --labels, for --valid"},
+    {FLAG("test-labels", INPUT, "FILE", NULL), .help = "as --labels, for --test"},
     {0},
 };
 

@@ -11,6 +11,7 @@ struct rows inputs_rows_new(const struct encoder *encoder, size_t count, struct 
     rows.numbers = arena_new(arena, count * (size_t)rows.number_count, sizeof *rows.numbers);
     rows.codes = arena_new(arena, count * (size_t)rows.category_count, sizeof *rows.codes);
     rows.bags = arena_new(arena, count * (size_t)rows.bag_count, sizeof *rows.bags);
+    rows.pixels = arena_new(arena, count * rows.pixel_words, sizeof *rows.pixels);
     if (rows.has_frames)
         rows.frames = ARENA_NEW(arena, struct row_frame, count);
     for (size_t row = 0; rows.frames && row < count; row++)
@@ -26,7 +27,7 @@ void inputs_share_terms(const struct rows *from, struct rows *to)
 
 /* ---- An input's part of a row ---- */
 
-enum { PARTS_OF_A_ROW = 3 };
+enum { PARTS_OF_A_ROW = 4 };
 
 struct parts {
     struct part {
@@ -49,12 +50,15 @@ static struct parts input_parts(const struct encoder *encoder, int input, struct
             CELLS(rows->numbers, at.row, rows->number_count, 0, rows->number_count),
             CELLS(rows->codes, at.row, rows->category_count, 0, rows->category_count),
             CELLS(rows->bags, at.row, rows->bag_count, 0, rows->bag_count),
+            CELLS(rows->pixels, at.row, rows->pixel_words, 0, rows->pixel_words),
         }};
     const struct input_column *own = &encoder->inputs[input];
     return (struct parts){{
         CELLS(rows->numbers, at.row, rows->number_count, own->first_number, own->number_count),
         CELLS(rows->codes, at.row, rows->category_count, own->category, own->category >= 0 ? 1 : 0),
         CELLS(rows->bags, at.row, rows->bag_count, own->bag, own->bag >= 0 ? 1 : 0),
+        CELLS(rows->pixels, at.row, rows->pixel_words, 0,
+              own->type == COLUMN_IMAGE ? rows->pixel_words : 0),
     }};
 }
 

@@ -10,7 +10,8 @@
 
 enum { POLL_MICROSECONDS = 5000, NOT_FOUND = 127, LOG_EXCERPT = 500 };
 
-/* Each driver follows a definition of KINDS, which marks the inputs of text with a t. */
+/* Each driver follows a definition of KINDS, which marks inputs of text with t and an image
+ * with i. */
 static const char c_driver[] =
     "int main(void)\n"
     "{\n"
@@ -20,6 +21,12 @@ static const char c_driver[] =
     "    static double outputs[OUTPUT_COUNT];\n"
     "    for (;;) {\n"
     "        for (int i = 0; i < INPUT_COUNT; i++) {\n"
+    "#if PIXEL_BYTES\n"
+    "            static unsigned char pixels[PIXEL_BYTES];\n"
+    "            row[i].pixels = pixels;\n"
+    "            if (KINDS[i] == 'i' && fread(pixels, sizeof pixels, 1, stdin))\n"
+    "                continue;\n"
+    "#endif\n"
     "            if (KINDS[i] == 't' ? getdelim(&texts[i], &sizes[i], 0, stdin) < 0\n"
     "                                : !fread(&row[i].number, sizeof(double), 1, stdin))\n"
     "                return 0;\n"
@@ -42,7 +49,7 @@ static const char onnx_driver[] =
     "TERM = numpy.dtype([('index', 'u4'), ('value', 'f4')])\n"
     "def arrays_of(kind, column):\n"
     "    if kind != 'b':\n"
-    "        return [numpy.array(column, object if kind == 't' else float)]\n"
+    "        return [numpy.array(column, object if kind == 't' else None)]\n"
     "    padded = numpy.zeros((len(column), 1 + max(map(len, column))), TERM)\n"
     "    for row, terms in zip(padded, column):\n"
     "        row[:len(terms)] = terms\n"
@@ -56,6 +63,9 @@ static const char onnx_driver[] =
     "                end = data.index(0, at)\n"
     "                column.append(data[at:end].decode(errors='replace'))\n"
     "                at = end + 1\n"
+    "            elif kind == 'i':\n"
+    "                column.append(numpy.ndarray(IMAGE, numpy.uint8, data, at))\n"
+    "                at += column[-1].size\n"
     "            elif kind == 'b':\n"
     "                count, = struct.unpack_from('I', data, at)\n"
     "                column.append(numpy.frombuffer(data, TERM, count, at + 4))\n"
@@ -92,19 +102,23 @@ static void write_driver(const struct export *export, struct buffer *out)
         const struct input_column *input = &encoder->inputs[i];
         bool is_number = input->type == COLUMN_NUMERIC || input->type == COLUMN_DATETIME;
         if (is_c(export) || !input_is_only_bag(input))
-            buffer_add_text(out, is_number ? "n" : "t");
+            buffer_add_text(out, input->type == COLUMN_IMAGE ? "i" : is_number ? "n" : "t");
         if (!is_c(export) && input->bag >= 0)
             buffer_add_text(out, "b");
     }
     buffer_add_text(out, "\"\n");
-    if (is_c(export))
-        buffer_printf(out,
-                      "#define _POSIX_C_SOURCE 200809L\n#include <stdio.h>\n#include \"%s\"\n"
-                      "#define VALUE %s_value\n#define PREDICT %s_predict\n"
-                      "enum { INPUT_COUNT = %d, OUTPUT_COUNT = %d };\n",
-                      path_name(export->files[1].path), export->prefix, export->prefix,
-                      encoder->given_count,
-                      cJSON_GetArraySize(json_get(export->report, "outputs")));
+    if (!is_c(export))
+        buffer_printf(out, "IMAGE = %d, %d, %d\n", encoder->image.height, encoder->image.width,
+                      encoder->image.channels);
+    else
+        buffer_printf(
+            out,
+            "#define _POSIX_C_SOURCE 200809L\n#include <stdio.h>\n#include \"%s\"\n"
+            "#define VALUE %s_value\n#define PREDICT %s_predict\n#define PIXEL_BYTES %zu\n"
+            "enum { INPUT_COUNT = %d, OUTPUT_COUNT = %d };\n",
+            path_name(export->files[1].path), export->prefix, export->prefix,
+            image_size(encoder->image), encoder->given_count,
+            cJSON_GetArraySize(json_get(export->report, "outputs")));
     buffer_add_text(out, is_c(export) ? c_driver : onnx_driver);
 }
 

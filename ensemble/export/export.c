@@ -14,6 +14,8 @@ static const struct {
     [COLUMN_CATEGORICAL] =
         {"text",
          "Spell categories as in training, or as predict --strict accepts; pass \"\" if missing."},
+    [COLUMN_IMAGE] = {"image", "Pass an image upright, stretched to its input's height and width, "
+                               "as bytes: line after line, with each pixel's channels together."},
     [COLUMN_DATETIME] = {"seconds",
                          "Parse dates into seconds since 1970 on the clock as written, with any "
                          "zone left off (a time alone: since midnight), or NaN."},
@@ -47,6 +49,13 @@ static void report_inputs(const struct encoder *encoder, cJSON *report)
         json_add_text(item, "type", input_types[input->type].type);
         if (input->bag >= 0)
             json_add_bool(item, "hashed", true);
+        if (input->type == COLUMN_IMAGE) {
+            const struct image_shape shape = encoder->image;
+            json_add_numbers(item, "shape", (double[]){shape.height, shape.width, shape.channels},
+                             3);
+            json_add_numbers(item, "range",
+                             (double[]){encoder->pixel_range.low, encoder->pixel_range.high}, 2);
+        }
         if (unit)
             json_add_text(item, "unit", unit);
         present[input->type] = true;

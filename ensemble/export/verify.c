@@ -63,6 +63,10 @@ static void add_inputs(const struct scan_batch *batch, size_t row, bool hashes, 
     const struct encoder *encoder = batch->binding->encoder;
     for (int i = 0; i < encoder->given_count; i++) {
         const struct input_column *input = &encoder->inputs[i];
+        if (input->type == COLUMN_IMAGE) {
+            buffer_add(out, rows_from(&batch->rows, row).pixels, image_size(encoder->image));
+            continue;
+        }
         if (input->type == COLUMN_NUMERIC || input->type == COLUMN_DATETIME) {
             buffer_add(out, &(double){number_of(batch, input, row)}, sizeof(double));
             continue;
@@ -174,6 +178,9 @@ adanet_status export_verify(struct export *export, const struct verification *re
 {
     SCOPED(trial_run_free)
     struct trial_run run = {.model = export->model, .hashes = !export->prefix};
+    if (run.model->context.encoder->backbone)
+        return fail(err, ADANET_ERR_USAGE,
+                    "a model with a backbone cannot be verified; leave out --verify");
     TRY(output_layout_new(run.model, (struct output_style){0}, &export->arena, &run.layout, err));
     TRY(read_table(&run, request, err));
     TRY(export_execute(export, request->runner, &run.inputs, request->scan.observer, &run.outputs,

@@ -245,12 +245,16 @@ static adanet_status prepare(struct writer *writer, adanet_error *err)
     const struct predict_request *request = writer->request;
     TRY(output_layout_new(request->model, request->style, &writer->arena, &writer->layout, err));
     TRY(check_names(writer, err));
-    TRY(scan_open(&request->scan, &writer->scan, err));
+    struct scan_request scan = request->scan;
+    if (encoder_image_input(scan.encoder))
+        TRY(pool_new(request->threads, &writer->pool, err));
+    scan.pool = writer->pool;
+    TRY(scan_open(&scan, &writer->scan, err));
     writer->cursor.held = request->out_of_fold;
     TRY(next_batch(writer, err));
 
     size_t blocks = model_block_count(writer->batch.rows.count);
-    if (blocks > 1) {
+    if (blocks > 1 && !writer->pool) {
         int threads = request->threads ? request->threads : pool_default_threads();
         TRY(pool_new((int)MIN((size_t)threads, blocks), &writer->pool, err));
     }

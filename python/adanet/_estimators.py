@@ -35,7 +35,7 @@ Columns = Sequence[str | int] | str | None
 _PARAMETERS = """
     X is a pandas, Polars or Arrow table, a two-dimensional array or a SciPy matrix. Its columns
     may hold numbers, text, categories and dates, with missing values. y has one column, or one for
-    each target.
+    each target. An array of three or four dimensions is images.
 
     Parameters
     ----------

@@ -183,6 +183,13 @@ class Table(_Handle):
         stream = c_void_p(_capsule_pointer(capsule, b"arrow_array_stream"))
         _call("adanet_table_add_arrow_stream", self, stream, _texts(names), c_size_t(len(names)))
 
+    def add_images(self, images: NDArray[Any], name: str) -> None:
+        is_float = images.dtype != np.uint8
+        pixels = np.ascontiguousarray(images, np.float32 if is_float else np.uint8)
+        sizes = (c_size_t * 3)(*(*images.shape[1:], 1)[:3])
+        address = c_void_p(pixels.ctypes.data)
+        _call("adanet_table_add_images", self, name.encode(), address, c_int(is_float), sizes)
+
     def add_texts(self, texts: list[str | None], name: str) -> None:
         if len(texts) != self.rows:
             raise ValueError(f"{name} has {len(texts)} rows, but X has {self.rows}")

@@ -18,7 +18,7 @@ SPARSE_COLUMN = "features"
 
 
 class Part(NamedTuple):
-    """Some columns: Arrow data, a sparse matrix, or the texts of a column of mixed types."""
+    """Some columns: Arrow data, a sparse matrix, images, or the texts of a column of mixed types."""
 
     data: Any
     width: int = 1
@@ -104,6 +104,9 @@ def features_of(X: Any, as_sparse: bool = False) -> Features:
     else:
         if isinstance(X, list | tuple):  # NumPy would spell out numbers that stand beside text
             X = np.array(X, dtype=object if np.asarray(X).dtype.kind == "U" else None)
+        if np.asarray(X).ndim in (3, 4):
+            images = check_array(X, allow_nd=True, input_name="X")
+            return Features([Part(images)], (len(images), 1), ["image"])
         array = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
         return Features(_matrix(array), array.shape, None)
     repeated = [name for name, count in Counter(features.names).items() if count > 1]
@@ -121,6 +124,8 @@ def table_of(rows: int, parts: list[Part], names: list[str]) -> Table:
             table.add_texts(data, names[first])
         elif sparse.issparse(data):
             table.add_sparse(data, names[first])
+        elif isinstance(data, np.ndarray):
+            table.add_images(data, names[first])
         else:
             table.add_arrow(data, names[first : first + width])
         first += width

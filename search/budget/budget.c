@@ -30,6 +30,11 @@ static double preset_effort(const struct problem *problem)
     double passes = count * 6 * 128 * (256 + 8 * width) * 40;
     if (problem->config.forecasts) /* windows overlap, and so teach less than as many rows */
         usual = passes = usual / 6;
+    if (encoder_gives_pixels(problem->dataset->encoder)) { /* a minute or two, or three epochs */
+        double pixels = count * image_pixels(problem->dataset->encoder->image);
+        usual = fmax(usual, fmin(2.5e13, 1e7 * pixels));
+        passes += 7.5e4 * pixels;
+    }
     switch (problem->config.preset) {
     case PRESET_FAST:
         return fmax(usual, passes) / 6;
@@ -51,12 +56,21 @@ static double preset_flops(const struct budget *budget)
     return rate * preset_effort(budget->problem);
 }
 
-/* A count of iterations or steps, a work limit, or under `best` a time limit, takes its place. */
+/* Networks on pixels gain from all the time that they are given. */
+static bool fills_time(const struct problem *problem)
+{
+    enum preset preset = problem->config.preset;
+    return problem->config.run.time_limit > 0 &&
+           (preset == PRESET_BEST ||
+            (preset == PRESET_DEFAULT && encoder_gives_pixels(problem->dataset->encoder)));
+}
+
+/* A count of iterations or steps, a work limit, or a time to fill takes its place. */
 static bool preset_ends_search(const struct problem *problem)
 {
     const struct run_settings *run = &problem->config.run;
     return !problem->replay && run->max_iterations == 0 && run->max_steps == 0 &&
-           run->max_flops == 0 && !(problem->config.preset == PRESET_BEST && run->time_limit > 0);
+           run->max_flops == 0 && !fills_time(problem);
 }
 
 struct budget budget_new(const struct problem *problem, const struct progress *progress)
@@ -177,8 +191,8 @@ struct allowance budget_allowance(const struct budget *budget)
         allowance.flops_left = allowance.flops - done;
     if (run->time_limit > 0) {
         double in_time = fmax(training_seconds_left(budget), 0) * flops_per_second(budget);
-        bool fills_time = budget->problem->config.preset == PRESET_BEST && run->max_flops == 0;
-        allowance.flops = fills_time ? done + in_time : fmin(allowance.flops, done + in_time);
+        bool fills = fills_time(budget->problem) && run->max_flops == 0;
+        allowance.flops = fills ? done + in_time : fmin(allowance.flops, done + in_time);
         allowance.flops_left = fmin(allowance.flops_left, in_time);
     }
     return allowance;

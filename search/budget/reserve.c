@@ -19,7 +19,8 @@ adanet_status reserve_try_test_table(struct budget *budget, const adanet_table *
         return ADANET_OK;
     double began = clock_seconds();
     struct scan_request request = {test, budget->problem->dataset->encoder,
-                                   budget->problem->config.data, .with_targets = true};
+                                   budget->problem->config.data, .with_targets = true,
+                                   .pool = budget->problem->pool};
     OWNED(scan_close) struct scan *scan = NULL;
     TRY(scan_open(&request, &scan, err));
     for (bool counts = budget->problem->config.run.time_limit > 0; counts;) {

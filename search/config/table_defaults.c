@@ -14,6 +14,16 @@ enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
 #define BACKTEST_RIDGE 0.05
 #define BACKTEST_GAIN 0.004
 
+/* With more pixels than this in all, one long training beats a short one for each fold. */
+#define MOST_PIXELS_FOR_FOLDS 5e5
+
+static bool has_many_pixels(const struct dataset *dataset)
+{
+    return encoder_gives_pixels(dataset->encoder) &&
+           (double)dataset->training_count * image_pixels(dataset->encoder->image) >
+               MOST_PIXELS_FOR_FOLDS;
+}
+
 static bool has_valid_rows(const struct dataset *dataset)
 {
     return dataset->rows.count > dataset->training_count;
@@ -38,6 +48,8 @@ static int default_folds(const struct config *config, const struct dataset *data
         judged_on == JUDGED_ON_HOLDOUT || config_has_matrix_weights(config) ||
         rows < FEWEST_ROWS_FOR_FOLDS || (double)rows * row_cost > MOST_ROWS_FOR_FOLDS)
         return 1;
+    if (has_many_pixels(dataset) && rows >= FEWEST_ROWS_FOR_HOLDOUT)
+        return 1;
     if (dataset->is_frequency_table) /* every fold would learn the same rates */
         return 1;
     /* On a small table each row that a network misses counts, and networks are cheap. */
@@ -52,7 +64,8 @@ static double default_holdout(const struct config *config, const struct dataset 
                     judged_on == JUDGED_ON_TRAINING || judged_on == JUDGED_ON_MOVING_AVERAGE;
     if (config->folds > 1 || (unwanted && judged_on != JUDGED_ON_HOLDOUT))
         return 0;
-    return fmin(0.2, fmax(0.01, 20000 / rows));
+    return has_many_pixels(dataset) ? fmin(0.15, fmax(0.01, 3000 / rows))
+                                    : fmin(0.2, fmax(0.01, 20000 / rows));
 }
 
 struct backtest_request config_backtest(const struct config *config)
@@ -173,6 +186,7 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
                       config->forecasts ? BACKTEST_RIDGE : 0, objective->reduction);
     drop_default_biases(config, dataset->encoder);
     config->recipe.has_bags = dataset->encoder->bag_count > 0;
+    config->recipe.has_pixels = encoder_gives_pixels(dataset->encoder);
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
         config->run.min_gain =

@@ -3,7 +3,7 @@ test('fuzz_replay', executable('fuzz_replay', 'replay.c', fuzz_targets, dependen
 
 # The fuzzers themselves exist only in a build set up for them: see docs/data.md.
 if '-fsanitize=fuzzer-no-link' in get_option('c_args')
-  foreach target : ['delimited', 'tfrecord', 'libsvm', 'arff', 'cell', 'tokens', 'model', 'config']
+  foreach target : ['delimited', 'tfrecord', 'libsvm', 'arff', 'array', 'image', 'cell', 'tokens', 'model', 'config']
     executable('fuzz_' + target, 'entry.c', fuzz_targets,
       c_args: '-DFUZZ_TARGET=fuzz_' + target,
       link_args: '-fsanitize=fuzzer',

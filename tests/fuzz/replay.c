@@ -47,8 +47,8 @@ static void test_corpus(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        REPLAY(delimited), REPLAY(tfrecord), REPLAY(libsvm), REPLAY(arff),
-        REPLAY(cell),      REPLAY(model),    REPLAY(config), REPLAY(tokens),
+        REPLAY(delimited), REPLAY(tfrecord), REPLAY(libsvm), REPLAY(arff),   REPLAY(array),
+        REPLAY(image),     REPLAY(cell),     REPLAY(model),  REPLAY(config), REPLAY(tokens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

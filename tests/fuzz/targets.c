@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "adanet/data/folds.h"
+#include "adanet/data/images/picture.h"
 #include "adanet/data/read/formats/tfrecord_frame.h"
 #include "adanet/data/scan.h"
 #include "adanet/data/values/plain.h"
@@ -123,6 +124,47 @@ bool fuzz_libsvm(const uint8_t *data, size_t size)
 bool fuzz_arff(const uint8_t *data, size_t size)
 {
     return fuzz_table(data, size, "arff");
+}
+
+/* An IDX or .npy file has no target among images, so those go through an encoder of their own. */
+bool fuzz_array(const uint8_t *data, size_t size)
+{
+    static const char model[] =
+        "{\"header\": true, \"missing\": [], \"columns\": ["
+        "{\"name\": \"image\", \"type\": \"image\", \"role\": \"input\", \"date_order\": \"mdy\", "
+        "\"image\": {\"height\": 3, \"width\": 2, \"channels\": 1, \"black\": 0, \"white\": 255}},"
+        "{\"name\": \"y\", \"type\": \"numeric\", \"role\": \"target\", \"date_order\": \"mdy\"}],"
+        "\"targets\": [{\"column\": 1, \"kind\": \"regression\", \"center\": 0, \"scale\": 1, "
+        "\"labels\": []}]}";
+    OWNED(cJSON_Delete) cJSON *json = cJSON_Parse(model);
+    struct encoder *encoder = NULL;
+    adanet_table *table = NULL;
+    REQUIRE(encoder_from_json(json, &encoder, NULL) == ADANET_OK);
+    REQUIRE(adanet_table_from_bytes("fuzz", data, size, &table, NULL) == ADANET_OK);
+    struct scan *scan = NULL;
+    struct scan_batch batch = {.rows.count = 1};
+    adanet_status status =
+        scan_open(&(struct scan_request){.table = table, .encoder = encoder}, &scan, NULL);
+    while (status == ADANET_OK && batch.rows.count > 0)
+        status = scan_next(scan, &batch, NULL);
+    scan_close(scan);
+    adanet_table_free(table);
+    encoder_free(encoder);
+    return fuzz_table(data, size, "array") || status == ADANET_OK;
+}
+
+bool fuzz_image(const uint8_t *data, size_t size)
+{
+    enum { MOST_PIXELS = 1 << 16 }; /* a few bytes can claim many more */
+    const struct image_shape shape = {5, 4, 3};
+    const struct image_data image = {.bytes = {(const char *)data, size}};
+    const struct pixel_range range = {0, 255};
+    uint8_t pixels[5 * 4 * 3];
+    SCOPED(picture_free) struct picture picture;
+    return picture_load(&image, range, NULL, &picture, NULL) == ADANET_OK &&
+           image_pixels(picture.shape) <= MOST_PIXELS &&
+           picture_load(&image, range, &shape, &picture, NULL) == ADANET_OK &&
+           picture_fit(&picture, shape, pixels);
 }
 
 /* Checksums would stop every change at the door, so the bytes are also taken as records that each

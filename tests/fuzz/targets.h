@@ -13,6 +13,8 @@ bool fuzz_delimited(const uint8_t *data, size_t size);
 bool fuzz_tfrecord(const uint8_t *data, size_t size);
 bool fuzz_libsvm(const uint8_t *data, size_t size);
 bool fuzz_arff(const uint8_t *data, size_t size);
+bool fuzz_array(const uint8_t *data, size_t size);
+bool fuzz_image(const uint8_t *data, size_t size);
 bool fuzz_cell(const uint8_t *data, size_t size);
 bool fuzz_tokens(const uint8_t *data, size_t size);
 bool fuzz_model(const uint8_t *data, size_t size);

@@ -31,6 +31,21 @@ X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=["a", "
 THIRDS = np.digitize(X.a, [-0.8, 0.3])
 
 
+class Images(Case):
+    def test_arrays_of_images_are_read_in_any_layout(self):
+        images = np.random.default_rng(0).integers(100, size=(60, 6, 8, 3), dtype=np.uint8)
+        labels = np.arange(60) % 2
+        images[labels == 1, :3] += 150
+        model = AdaNetClassifier(folds=1, max_iterations=1).fit(images, labels)
+        self.assertIn("conv", model.members().architecture[0])
+        self.assertGreater(model.score(images, labels), 0.9)
+        for alike in images.astype(float), images.transpose(0, 3, 1, 2):
+            assert_array_equal(model.predict_proba(alike), model.predict_proba(images))
+        self.assertEqual(model.predict(images[..., 0]).shape, (60,))
+        with self.assertRaisesRegex(ValueError, "scale them as in training"):
+            model.predict(images / 255)
+
+
 class Labels(Case):
     def test_labels_come_back_as_they_went_in(self):
         for labels, survives_a_file in (

@@ -39,7 +39,8 @@ static size_t add_numbers(struct drift *drift, const struct binding *binding,
 void drift_add(struct drift *drift, const struct binding *binding, const struct input_column *input,
                const struct rows *rows, size_t troubled)
 {
-    size_t blank = input->type == COLUMN_CATEGORICAL
+    size_t blank = input->type == COLUMN_IMAGE ? 0
+                   : input->type == COLUMN_CATEGORICAL
                        ? count_blank_categories(binding, input, rows)
                        : add_numbers(drift, binding, input, rows) - troubled;
     drift->blank += blank;
@@ -49,6 +50,8 @@ void drift_add(struct drift *drift, const struct binding *binding, const struct 
 
 static bool was_never_missing(const struct encoder *encoder, const struct input_column *input)
 {
+    if (input->type == COLUMN_IMAGE)
+        return false;
     return input->number_count == 0 ? encoder->columns[input->column].is_complete
                                     : !encoder->numbers[input->first_number].has_missing;
 }

@@ -68,7 +68,8 @@ static void warn_of_leaks(struct leak_check *check, const adanet_observer *obser
     check->by_chance = roughness(check, check->keys);
     for (int i = 0; i < encoder->input_count && *told < LEAKS_TOLD; i++) {
         if (encoder->inputs[i].column == check->dataset->time_column ||
-            input_is_only_bag(&encoder->inputs[i]) || !gives_away(check, &encoder->inputs[i]))
+            encoder->inputs[i].type == COLUMN_IMAGE || input_is_only_bag(&encoder->inputs[i]) ||
+            !gives_away(check, &encoder->inputs[i]))
             continue;
         ++*told;
         observer_tell(observer, ADANET_WARNING,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "adanet/base/random.h"
+#include "adanet/base/storage/hash.h"
 #include "adanet/data/copies/independence.h"
 #include "adanet/data/copies/likeness.h"
 #include "adanet/data/copies/owners.h"
@@ -27,6 +28,7 @@ enum {
 struct index {
     struct arena arena;
     struct compared table;
+    const struct input_column *image; /* if there is one, it alone tells a row */
     size_t count;
     uint64_t *factors; /* per column */
     uint64_t *hashes;  /* per row */
@@ -42,9 +44,17 @@ static inline uint64_t hash_cell(const struct index *index, const struct compare
     return product ^ product >> 32;
 }
 
+static uint64_t hash_image(const struct input_column *image, const struct rows *rows, size_t row)
+{
+    struct rows own = rows_slice(rows, row, 1);
+    return image->number_count > 0 ? hash_bytes(0, own.numbers + image->first_number,
+                                                (size_t)image->number_count * sizeof(float))
+                                   : hash_bytes(0, own.pixels, own.pixel_words * sizeof(float));
+}
+
 static uint64_t hash_row(const struct index *index, const struct compared *table, size_t row)
 {
-    uint64_t hash = 0;
+    uint64_t hash = index->image ? hash_image(index->image, table->rows, row) : 0;
     for (int c = 0; c < table->count; c++)
         hash += hash_cell(index, table, row, c);
     return hash;
@@ -77,6 +87,7 @@ static bool index_make(const struct dataset *dataset, int left_out, struct index
     *index = (struct index){.table.rows = &dataset->rows, .count = count, .slot_count = 2 * count};
     int *columns = ARENA_NEW(arena, int, (size_t)encoder->input_count);
     bool *has_codes = ARENA_NEW(arena, bool, (size_t)encoder->input_count);
+    index->image = encoder_image_input(encoder);
     index->table.columns = columns;
     index->table.has_codes = has_codes;
     index->factors = ARENA_NEW(arena, uint64_t, (size_t)encoder->input_count);
@@ -87,7 +98,7 @@ static bool index_make(const struct dataset *dataset, int left_out, struct index
         return false;
     for (int i = 0; i < encoder->input_count; i++) {
         const struct input_column *input = &encoder->inputs[i];
-        if (input->column == left_out)
+        if (input->column == left_out || index->image)
             continue;
         index->factors[index->table.count] = random_bits(0, (uint64_t)i) | 1;
         has_codes[index->table.count] =
@@ -446,12 +457,14 @@ static adanet_status find(struct dataset *dataset, struct index *index,
     if (index->arena.failed)
         return fail_memory(err);
     begin_with_equal_rows(&sets, index);
-    if (index->table.count == 0 || has_few_possible_rows(index) || are_visits(&sets, index))
+    if ((index->table.count == 0 && !index->image) || has_few_possible_rows(index) ||
+        are_visits(&sets, index))
         return index->arena.failed ? fail_memory(err) : ADANET_OK;
 
     if (!join_restamped_rows(&sets, index))
         return fail_memory(err);
-    TRY(join_near_copies(&sets, index, observer, err));
+    if (!index->image)
+        TRY(join_near_copies(&sets, index, observer, err));
     if (are_visits(&sets, index))
         begin_with_equal_rows(&sets, index);
     part_common_rows(&sets, &index->arena);

@@ -1,6 +1,7 @@
 #include "adanet/data/encode/encode.h"
 
 #include "adanet/data/encode/frames.h"
+#include "adanet/data/images/cells.h"
 #include "adanet/data/scan.h"
 #include "adanet/data/values/plain.h"
 
@@ -136,7 +137,7 @@ struct trouble encode_input(const struct encoder *encoder, const struct input_co
                             size_t end, const struct rows *out)
 {
     const struct job job = {encoder, input, cells, conventions, begin, end, out};
-    if (input_is_only_bag(input))
+    if (input_is_only_bag(input) || input->type == COLUMN_IMAGE) /* each has its own way in */
         return (struct trouble){0};
     if (input->type == COLUMN_NUMERIC)
         return encode_numeric(&job);
@@ -183,6 +184,7 @@ adanet_status encode_refuse(const struct table_column *column, const adanet_valu
         [COLUMN_CATEGORICAL] = "was not seen in training, or too seldom to be kept",
         [COLUMN_DATETIME] = "is not a date or time",
         [COLUMN_SPARSE] = "is not a list of index:value",
+        [COLUMN_IMAGE] = "is no image",
         [COLUMN_IGNORED] = "cannot be read",
     };
     bool has_labels = column->role == ROLE_TARGET && column->lexicon.keys.count > 0;
@@ -230,6 +232,13 @@ adanet_status encode_values(const struct encoder *encoder, const adanet_value *v
             error_prefix(err, "row %zu", trouble.first_row + 1);
             return status;
         }
+    }
+    const struct input_column *image = encoder_image_input(encoder);
+    for (size_t row = 0; image && row < count; row++) {
+        struct rows own = rows_slice(out, row, 1);
+        const adanet_value *cell =
+            values + row * (size_t)encoder->given_count + (image - encoder->inputs);
+        TRY(image_encode_file(encoder, image, cell->text, &own, err));
     }
     for (size_t row = 0; out->frames && row < count; row++) {
         adanet_status status = encode_frame(encoder, values + row * (size_t)encoder->given_count,

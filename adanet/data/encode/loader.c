@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "adanet/data/encode/frames.h"
+#include "adanet/data/images/cells.h"
 #include "adanet/data/limits.h"
 #include "adanet/data/weights/weights.h"
 
@@ -135,6 +136,18 @@ static void encode_inputs(void *context, size_t index, int thread)
     }
 }
 
+static adanet_status encode_images(const struct loader *loader, const struct rows *out,
+                                   adanet_error *err)
+{
+    const struct encoder *encoder = loader->binding.encoder;
+    const struct input_column *input = encoder_image_input(encoder);
+    struct trouble unheeded, *troubles = loader->troubles;
+    return !input
+               ? ADANET_OK
+               : images_encode(&loader->binding, input, loader->image_pool, troubles != NULL, out,
+                               troubles ? &troubles[input - encoder->inputs] : &unheeded, err);
+}
+
 adanet_status loader_add_block(struct loader *loader, struct rows *rows, adanet_error *err)
 {
     const struct block *block = &loader->binding.reader->block;
@@ -159,6 +172,7 @@ adanet_status loader_add_block(struct loader *loader, struct rows *rows, adanet_
                          loader->troubles ? &loader->troubles[i] : &(struct trouble){0}))
             return fail_memory(err);
     }
+    TRY(encode_images(loader, &jobs.out, err));
     rows->count += block->rows;
     loader->rows += block->rows;
     return ADANET_OK;

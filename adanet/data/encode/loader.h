@@ -19,6 +19,7 @@ struct loader {
     bool keeps_unseen_labels; /* as negative numbers; else they count as blank */
     bool strict;              /* a troubled cell is refused */
     struct pool *pool;        /* may be NULL */
+    struct pool *image_pool;  /* likewise; it may go with `troubles` */
     struct trouble *troubles; /* NULL, or without a pool: gets each input's in the latest block */
 
     size_t rows, unlabelled_rows; /* so far */

@@ -5,7 +5,9 @@
 #include "adanet/data/read/names.h"
 
 #define ROLE(role) (1U << (role))
-#define GIVEN_ROLES (ROLE(ROLE_INPUT) | ROLE(ROLE_OFFSET) | ROLE(ROLE_SCALE) | ROLE(ROLE_EXPOSURE))
+#define GIVEN_ROLES                                                               \
+    (ROLE(ROLE_INPUT) | ROLE(ROLE_PIXEL) | ROLE(ROLE_OFFSET) | ROLE(ROLE_SCALE) | \
+     ROLE(ROLE_EXPOSURE))
 
 /* Tries the training table's columns in order, less those of the roles `left_out`. */
 static bool match_by_position(const struct binding *binding, unsigned left_out)
@@ -68,17 +70,32 @@ static bool is_implied(const struct binding *binding, const struct table_column 
            tally_find_text(&reader->lists, span_of(column->name)) < 0;
 }
 
+/* The file's column of images, if the model reads one, whatever either calls it; else -1. */
+static int find_images(const struct binding *binding)
+{
+    for (size_t i = 0; binding->encoder->image.channels > 0 && i < binding->reader->names.count;
+         i++)
+        if (reader_declared(binding->reader, (int)i) == DECLARED_IMAGE)
+            return (int)i;
+    return -1;
+}
+
 static adanet_status match_names(const struct binding *binding, bool with_targets,
                                  adanet_error *err)
 {
     const struct reader *reader = binding->reader;
     const char *absent = NULL;
     bool has_inputs = false;
+    int images = find_images(binding);
     for (int c = 0; c < binding->encoder->column_count; c++) {
         const struct table_column *column = &binding->encoder->columns[c];
         bool needed =
             (ROLE(column->role) & GIVEN_ROLES) || (column->role == ROLE_TARGET && with_targets);
-        binding->positions[c] = find_by_name(binding, column);
+        binding->positions[c] =
+            column->type == COLUMN_IMAGE && images >= 0 ? images : find_by_name(binding, column);
+        if (column->role == ROLE_TARGET && binding->encoder->target_count == 1 && images >= 0 &&
+            binding->positions[c] < 0)
+            binding->positions[c] = names_find(&reader->names, "label");
         has_inputs |= column->role == ROLE_INPUT && binding->positions[c] >= 0;
         if (!needed || binding->positions[c] >= 0)
             continue;
@@ -129,6 +146,8 @@ adanet_status match_columns(const struct binding *binding, bool with_targets, ad
         return ADANET_OK;
     if (reader->format == &libsvm_format && !encoder->has_header)
         TRY(check_indices(binding, err));
+    if (find_images(binding) >= 0)
+        return match_names(binding, with_targets, err);
     bool has_names = reader->has_header || reader->format == &libsvm_format;
     if (has_names &&
         (encoder->has_header

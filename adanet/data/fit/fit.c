@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "adanet/data/fit/targets.h"
+#include "adanet/data/images/fit.h"
 
 enum {
     FEW_VALUES = 16,         /* knots already tell this many apart */
@@ -109,7 +110,9 @@ static adanet_status fit_columns(const struct survey *survey, struct encoder *en
         };
         if (role != ROLE_INPUT)
             continue;
-        if (column->type != COLUMN_CATEGORICAL)
+        if (column->type == COLUMN_IMAGE)
+            images_fit(survey, encoder);
+        else if (column->type != COLUMN_CATEGORICAL)
             fit_numbers(survey, column, fitting, encoder);
         if (column->reads_text || column->is_sparse) /* dataset.c fits it, to the encoded rows */
             encoder->bags[encoder->bag_count++] =
@@ -123,7 +126,7 @@ static adanet_status fit_columns(const struct survey *survey, struct encoder *en
     if (encoder->input_count == 0)
         return fail(err, ADANET_ERR_DATA,
                     "%s has no column to learn from; `adanet inspect` shows how each was read, and "
-                    "--numeric, --categorical or --text keeps one that was ignored",
+                    "--numeric, --categorical, --text or --image keeps one that was ignored",
                     survey->source.name);
     return ADANET_OK;
 }
@@ -136,7 +139,7 @@ static adanet_status fit(const struct survey *survey, const struct dataset_reque
         return fail_memory(err);
     struct arena *arena = &encoder->arena;
     size_t count = (size_t)survey->column_count;
-    size_t parts = 0;
+    size_t parts = request->backbone ? (size_t)request->backbone->width : 0;
     for (size_t c = 0; c < count; c++)
         parts += (size_t)survey->columns[c].found.part_count;
     encoder->columns = ARENA_NEW(arena, struct table_column, count);
@@ -145,6 +148,7 @@ static adanet_status fit(const struct survey *survey, const struct dataset_reque
     encoder->bags = ARENA_NEW(arena, struct bag_feature, count);
     encoder->missing = missing_values_join(survey->options.conventions.missing.texts,
                                            (struct text_list){0}, arena);
+    encoder->backbone = request->backbone;
     encoder->has_header = survey->source.readers->has_header;
     encoder->is_format_1 = survey_is_format_1(survey);
     encoder->target_count = survey->target_count;

@@ -1,5 +1,6 @@
 #include "adanet/data/fit/roles.h"
 
+#include "adanet/data/images/fit.h"
 #include "adanet/data/read/names.h"
 
 static adanet_status find_column(const struct survey *survey, const char *name, struct column **out,
@@ -124,6 +125,17 @@ static void give_implied_types(struct survey *survey)
     }
 }
 
+/* A folder, and an array with labels, need no flags. */
+static adanet_status give_image_roles(struct survey *survey, adanet_error *err)
+{
+    const struct reader *first = survey->source.readers;
+    bool lists_files = first->format == &images_format;
+    if (survey->target_count == 0 &&
+        (first->table->labels || (lists_files && first->names.count > 2)))
+        TRY(give_role(survey, "label", ROLE_TARGET, err));
+    return give_role(survey, lists_files ? "path" : NULL, ROLE_NONE, err);
+}
+
 adanet_status roles_assign(struct survey *survey, adanet_error *err)
 {
     const struct data_options *options = &survey->options;
@@ -132,6 +144,7 @@ adanet_status roles_assign(struct survey *survey, adanet_error *err)
         TRY(give_role(survey, options->target.items[i], ROLE_TARGET, err));
     if (options->target.count == 0 && survey->source.readers->format == &libsvm_format)
         TRY(give_role(survey, "0", ROLE_TARGET, err));
+    TRY(give_image_roles(survey, err));
     TRY(give_role(survey, options->offset, ROLE_OFFSET, err));
     TRY(give_role(survey, options->scale, ROLE_SCALE, err));
     TRY(give_role(survey, options->exposure, ROLE_EXPOSURE, err));
@@ -144,6 +157,7 @@ adanet_status roles_assign(struct survey *survey, adanet_error *err)
     TRY(give_types(survey, options->numeric, COLUMN_NUMERIC, err));
     TRY(give_texts(survey, err));
     TRY(mark_sparse(survey, err));
+    TRY(images_claim_columns(survey, err));
     give_implied_types(survey);
     return ADANET_OK;
 }

@@ -3,6 +3,7 @@
 #include "adanet/data/fit/roles.h"
 #include "adanet/data/fit/useless.h"
 #include "adanet/data/fit/warnings.h"
+#include "adanet/data/images/fit.h"
 #include "adanet/data/survey/conventions.h"
 #include "adanet/data/terms/prose.h"
 
@@ -329,6 +330,7 @@ adanet_status schema_infer(struct survey *survey, adanet_error *err)
     for (int c = 0; c < survey->column_count && !survey_is_format_1(survey); c++)
         if (!prose_recognize(&survey->columns[c]))
             return fail_memory(err);
+    TRY(images_survey(survey, err));
     useless_columns_drop(survey);
     return warnings_tell(survey) ? ADANET_OK : fail_memory(err);
 }

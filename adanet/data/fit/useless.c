@@ -148,7 +148,8 @@ void useless_columns_drop(struct survey *survey)
         return;
     for (int c = 0; c < survey->column_count; c++) {
         struct column *column = &survey->columns[c];
-        if (column->role == ROLE_INPUT && !column_is_only_bag(column) && is_useless(survey, column))
+        if (column->role == ROLE_INPUT && c != survey->image && !column_is_only_bag(column) &&
+            is_useless(survey, column))
             drop(survey, column, &dropped);
         has_other_inputs |= column->role == ROLE_INPUT && !is_counter(survey, column);
     }

@@ -137,7 +137,8 @@ bool warnings_tell(const struct survey *survey)
         const struct column *column = &survey->columns[c];
         if (mixes_units(column))
             warn_of_units(survey, column);
-        if (column->role == ROLE_NONE || column_is_only_bag(column) || mixes_units(column))
+        if (column->role == ROLE_NONE || column->type == COLUMN_IMAGE ||
+            column_is_only_bag(column) || mixes_units(column))
             continue;
         if (was_retyped(column) && ++retyped_columns <= TOLD_ONE_BY_ONE)
             observer_tell(survey->observer, ADANET_NOTE, "column '%s': %s", SHOWN(column),

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "adanet/data/images/picture.h"
+#include "adanet/data/read/formats/array_header.h"
 #include "adanet/data/read/formats/tfrecord_frame.h"
 
 #define WITH_PANDAS(call)                                       \
@@ -34,6 +36,10 @@ adanet_status detect_binary(struct span head, const char *name, enum file_format
     uint64_t size = 0;
     if (head.size >= TFRECORD_HEADER_SIZE && tfrecord_read_header(head.text, &size)) {
         *format = FORMAT_TFRECORD;
+        return ADANET_OK;
+    }
+    if (is_image_file(head) || is_array_file(head)) {
+        *format = is_image_file(head) ? FORMAT_IMAGES : FORMAT_ARRAY;
         return ADANET_OK;
     }
     if (STARTS_WITH(head, "PK\3\4") || STARTS_WITH(head, "\xd0\xcf\x11\xe0"))

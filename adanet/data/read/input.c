@@ -24,18 +24,30 @@ bool table_can_be_read_again(const adanet_table *table)
     for (int i = 0; table->kind == TABLE_FILES && i < table->names.count; i++) {
         const char *path = table->names.items[i];
         struct stat status;
-        if (is_standard_input(path) || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        if (is_standard_input(path) ||
+            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
             return false;
     }
     return true;
+}
+
+bool table_lists_images(const adanet_table *table)
+{
+    char head[8];
+    const char *path = table->kind == TABLE_FILES ? table->names.items[0] : "-";
+    return !is_standard_input(path) &&
+           (path_is_directory(path) ||
+            is_image_file((struct span){head, file_read_start(path, head, sizeof head)}));
 }
 
 struct input input_of(const adanet_table *table, int position, const adanet_observer *observer)
 {
     const char *name = table->names.items[position];
     const char *path = table->kind == TABLE_FILES ? name : NULL;
+    bool is_folder = path && !is_standard_input(path) && path_is_directory(path);
     return (struct input){.name = path && is_standard_input(path) ? "standard input" : name,
-                          .path = path,
+                          .path = is_folder ? NULL : path,
+                          .is_folder = is_folder,
                           .bytes = table->bytes,
                           .position = position,
                           .file_count = table->names.count,

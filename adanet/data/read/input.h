@@ -13,6 +13,7 @@ struct input {
     int position, file_count; /* in its table */
     const adanet_observer *observer;
     int descriptor;    /* -1 while closed */
+    bool is_folder;    /* which has no path, and no bytes */
     bool is_pipe;      /* it cannot go back, so `head` keeps what was read... */
     bool is_last_pass; /* ...until this is set */
     bool stays_open;   /* it cannot be opened again by name */
@@ -24,6 +25,9 @@ struct input {
 };
 
 struct input input_of(const adanet_table *table, int position, const adanet_observer *observer);
+
+/* Whether the table is folders of images, or image files. */
+bool table_lists_images(const adanet_table *table);
 
 /* Reads up to `room` bytes at `offset`, and tells of progress. A size of 0 is the end. */
 adanet_status input_read(struct input *input, size_t offset, void *out, size_t room, size_t *size,

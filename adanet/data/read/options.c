@@ -6,17 +6,19 @@
 #include <string.h>
 
 #include "adanet/data/dataset.h"
+#include "adanet/data/images/picture.h"
 #include "adanet/data/series/layout.h"
 
 enum { MOST_PLOTTED_SERIES = 100 };
 
-static const char *const FORMAT_NAMES[] = {"auto", "csv", "tfrecord", "libsvm", "arff", NULL};
+static const char *const FORMAT_NAMES[] = {"auto", "csv",   "tfrecord", "libsvm",
+                                           "arff", "array", "images",   NULL};
 
 /* The section as written: most keys go straight into the options, and these need a second look. */
 struct section {
     struct data_options options;
     struct text_list missing;
-    const char *delimiter, *decimal;
+    const char *delimiter, *decimal, *image_shape;
     int date_order;
     bool header, backslash_escapes, sparse;
 };
@@ -42,6 +44,9 @@ static const struct field OPTION_FIELDS[] = {
     {FIELD(struct data_options, text, TEXTS)},
     {FIELD(struct data_options, scale_numbers, BOOL)},
     {FIELD(struct data_options, scale_targets, BOOL)},
+    {FIELD(struct data_options, image, TEXT)},
+    {FIELD(struct data_options, image_size, INT), 4, MAX_IMAGE_SIZE},
+    {FIELD(struct data_options, backbone, TEXT)},
     {FIELD(struct data_options, format, CHOICE), .choices = FORMAT_NAMES},
     {FIELD(struct data_options, encoding, TEXT)},
     {FIELD(struct data_options, quote, TEXT)},
@@ -54,6 +59,7 @@ static const struct field OPTION_FIELDS[] = {
 static const struct field SECTION_FIELDS[] = {
     {FIELD(struct section, options, INLINE), .fields = OPTION_FIELDS},
     {FIELD(struct section, missing, TEXTS)},
+    {FIELD(struct section, image_shape, TEXT)},
     {FIELD(struct section, delimiter, TEXT)},
     {FIELD(struct section, decimal, TEXT)},
     {FIELD(struct section, date_order, CHOICE), .choices = date_order_names},
@@ -124,6 +130,23 @@ static adanet_status read_encoding(struct data_options *options, adanet_error *e
                 options->encoding);
 }
 
+static adanet_status read_image_shape(const char *text, struct image_shape *out, adanet_error *err)
+{
+    double sizes[] = {0, 0, 1};
+    const char *at = text;
+    for (size_t i = 0; i < COUNT_OF(sizes) && (i == 0 || *at == 'x'); i++)
+        for (at += i > 0, sizes[i] = 0; is_digit(*at); at++)
+            sizes[i] = 10 * sizes[i] + (*at - '0');
+    if (*at || sizes[0] * sizes[1] < 2 ||
+        image_shape_check(sizes[0], sizes[1], sizes[2], NULL) != ADANET_OK)
+        return fail(err, ADANET_ERR_USAGE,
+                    "data.image_shape: give the height, the width, and 1, 3 or 4 channels, such as "
+                    "28x28x1, not '%s'",
+                    EXCERPT(text));
+    *out = (struct image_shape){(int)sizes[0], (int)sizes[1], (int)sizes[2]};
+    return ADANET_OK;
+}
+
 static enum answer answer_of(const cJSON *json, const char *key, bool value)
 {
     if (!cJSON_IsBool(json_get(json, key)))
@@ -146,11 +169,15 @@ adanet_status data_options_read(const cJSON *json, struct arena *arena, struct d
     TRY(fields_read(SECTION_FIELDS, json, "data", arena, &section, err));
     TRY(read_characters(&section, err));
     TRY(read_encoding(&section.options, err));
+    if (section.image_shape)
+        TRY(read_image_shape(section.image_shape, &section.options.image_shape, err));
     *out = section.options;
     if (!out->horizon && (out->series.count || out->known.count || out->season || out->plot_series))
         return fail(
             err, ADANET_ERR_USAGE,
             "--series, --season, --known and --plot-series are for forecasts; add --horizon");
+    if (out->horizon && (out->image || section.image_shape || out->image_size || out->backbone))
+        return fail(err, ADANET_ERR_USAGE, "a forecast cannot read images; leave out --horizon");
     out->header = answer_of(json, "header", section.header);
     out->backslash_escapes = answer_of(json, "backslash_escapes", section.backslash_escapes);
     out->sparse = answer_of(json, "sparse", section.sparse);

@@ -1,12 +1,22 @@
 /* A config's "data" section. */
 #pragma once
 
+#include "adanet/compute/images/window.h"
 #include "adanet/data/task_kind.h"
 #include "adanet/data/values/cell.h"
 
 /* In each of these, 0 leaves the choice to the data. */
-enum file_format { FORMAT_AUTO, FORMAT_CSV, FORMAT_TFRECORD, FORMAT_LIBSVM, FORMAT_ARFF };
+enum file_format {
+    FORMAT_AUTO,
+    FORMAT_CSV,
+    FORMAT_TFRECORD,
+    FORMAT_LIBSVM,
+    FORMAT_ARFF,
+    FORMAT_ARRAY,
+    FORMAT_IMAGES
+};
 enum { MOST_MARGIN_ROWS = 100 }; /* of a header, and of a footer */
+enum { BACKBONE_SIDE = 224 };    /* of the images that ResNets were trained on */
 enum answer { ANSWER_AUTO, ANSWER_NO, ANSWER_YES };
 
 struct data_options {
@@ -18,6 +28,10 @@ struct data_options {
     enum task_kind task;
     bool scale_numbers, scale_targets;
     bool targets_are_counts; /* no key: it follows from the loss */
+
+    const char *image, *backbone;   /* a column, and a file */
+    struct image_shape image_shape; /* of pixels that do not tell their own */
+    int image_size;
 
     enum file_format format;
     const char *encoding; /* a name that iconv knows */

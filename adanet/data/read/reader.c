@@ -46,18 +46,17 @@ static adanet_status peek(struct reader *reader, struct span *text, adanet_error
 static adanet_status find_format(struct reader *reader, adanet_error *err)
 {
     static const struct format *const formats[] = {
-        [FORMAT_CSV] = &delimited_format,
-        [FORMAT_TFRECORD] = &tfrecord_format,
-        [FORMAT_LIBSVM] = &libsvm_format,
-        [FORMAT_ARFF] = &arff_format,
+        [FORMAT_CSV] = &delimited_format, [FORMAT_TFRECORD] = &tfrecord_format,
+        [FORMAT_LIBSVM] = &libsvm_format, [FORMAT_ARFF] = &arff_format,
+        [FORMAT_ARRAY] = &array_format,   [FORMAT_IMAGES] = &images_format,
     };
     const struct data_options *options = reader->expected->options;
-    enum file_format format = options->format;
+    enum file_format format = reader->input.is_folder ? FORMAT_IMAGES : options->format;
     struct span head;
     TRY(peek(reader, &head, err));
     if (format == FORMAT_AUTO)
         TRY(detect_binary(head, reader->input.name, &format, err));
-    if (format != FORMAT_TFRECORD) {
+    if (format != FORMAT_TFRECORD && format != FORMAT_ARRAY && format != FORMAT_IMAGES) {
         reader->encoding = detect_encoding(head, options->encoding);
         TRY(peek(reader, &head, err));
     }
@@ -76,7 +75,12 @@ adanet_status reader_open(struct reader *reader, adanet_error *err)
         reader->format = &memory_format;
     else
         TRY(find_format(reader, err));
-    bool is_empty_part = reader->stream.size == 0 && reader->table->names.count > 1;
+    if (reader->table->labels && reader->format != &array_format)
+        return fail(err, ADANET_ERR_USAGE,
+                    "a file of labels goes with an IDX or .npy file, which %s is not",
+                    reader->input.name);
+    bool is_empty_part =
+        reader->stream.size == 0 && reader->table->names.count > 1 && !reader->input.is_folder;
     if (is_empty_part)
         observer_tell(reader->input.observer, ADANET_WARNING, "%s is empty, and adds no rows",
                       reader->input.name);
@@ -95,7 +99,7 @@ adanet_status reader_next(struct reader *reader, adanet_error *err)
     if (!reader->stream.decoder)
         TRY(start(reader, err));
     TRY(input_poll(&reader->input, err));
-    reader->block.rows = reader->block.bytes = 0;
+    reader->block.rows = reader->block.bytes = reader->block.image_count = 0;
     arena_free(&reader->block.texts);
     TRY(reader->format->read(reader, err));
     if (reader->block.rows == 0)
@@ -110,6 +114,7 @@ void reader_stop(struct reader *reader)
     tokenizer_free(&reader->tokenizer);
     free(reader->block.cells);
     free(reader->block.lines);
+    free(reader->block.images);
     arena_free(&reader->block.texts);
     reader->block = (struct block){0};
 }
@@ -137,6 +142,13 @@ struct cells reader_column(const struct reader *reader, int column)
 enum declared_type reader_declared(const struct reader *reader, int column)
 {
     return (size_t)column < reader->names.count ? reader->declared[column].type : DECLARED_NOTHING;
+}
+
+const struct image_data *reader_image(const struct reader *reader, int column,
+                                      const adanet_value *cell)
+{
+    bool is_held = reader_declared(reader, column) == DECLARED_IMAGE && !isnan(cell->number);
+    return is_held ? &reader->block.images[(size_t)cell->number] : NULL;
 }
 
 const char *reader_verbatim(const struct reader *reader, const adanet_value *cell)
@@ -297,6 +309,16 @@ adanet_value *reader_add_row(struct reader *reader, adanet_value filler)
         row[i] = filler;
     block->lines[block->rows++] = reader->line;
     return row;
+}
+
+bool reader_hold_image(struct reader *reader, struct image_data image, adanet_value *cell)
+{
+    struct block *block = &reader->block;
+    if (!RESERVE(block->images, block->image_capacity, block->image_count + 1))
+        return false;
+    cell->number = (double)block->image_count;
+    block->images[block->image_count++] = image;
+    return true;
 }
 
 bool reader_block_is_full(const struct reader *reader)

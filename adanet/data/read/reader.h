@@ -14,6 +14,8 @@ struct expectations {
     /* NULL, or the names of the sparse columns, which a model or a table's first file has settled.
      */
     const struct tally *sparse;
+    const char *image; /* the column of images; may be NULL */
+    struct image_shape raw_image;
 };
 
 /* Valid until the reader moves on. */
@@ -24,6 +26,8 @@ struct block {
     bool is_first; /* of a delimited file */
     size_t bytes;  /* of the file, where rows are added one by one */
     size_t cell_capacity, line_capacity;
+    struct image_data *images; /* see reader_image() */
+    size_t image_count, image_capacity;
     struct arena texts;
 };
 
@@ -32,6 +36,7 @@ enum declared_type {
     DECLARED_NUMBER,
     DECLARED_WHOLE, /* numbers, which may be codes or classes */
     DECLARED_DATE,
+    DECLARED_IMAGE,
     DECLARED_TEXT,       /* categories or dates, but never numbers */
     DECLARED_LABELS,     /* categories, each as it is spelled; a missing one has no text */
     DECLARED_DICTIONARY, /* the same, unless they are identifiers */
@@ -66,6 +71,7 @@ struct reader {
     struct tally lists;           /* TFRecord: each key, counted by its longest list */
     struct attribute *attributes; /* ARFF's */
     size_t attribute_count, attribute_capacity;
+    void *layout; /* whatever else the format keeps, in the arena */
     struct arena arena;
 
     /* The current pass. */
@@ -91,7 +97,7 @@ struct format {
 };
 
 extern const struct format delimited_format, tfrecord_format, libsvm_format, arff_format,
-    memory_format;
+    array_format, images_format, memory_format;
 
 /* Readies one of the table's files without touching it. */
 void reader_init(struct reader *reader, const adanet_table *table, int position,
@@ -119,6 +125,10 @@ static inline void reader_declare(const struct reader *reader, int column,
     conventions->are_labels = type == DECLARED_LABELS || type == DECLARED_DICTIONARY;
     conventions->are_numbers = type == DECLARED_NUMBER || type == DECLARED_WHOLE;
 }
+
+/* The image that a cell of that column stands for; NULL if it has a path, or is missing. */
+const struct image_data *reader_image(const struct reader *reader, int column,
+                                      const adanet_value *cell);
 
 /* A cell's text byte for byte, where the cell itself has every line end as \n. */
 const char *reader_verbatim(const struct reader *reader, const adanet_value *cell);
@@ -159,6 +169,10 @@ int reader_by_text(const void *a, const void *b);
 /* Adds a row of `filler` to the block, from reader->line; NULL means no memory. */
 adanet_value *reader_add_row(struct reader *reader, adanet_value filler);
 bool reader_block_is_full(const struct reader *reader);
+
+/* Makes a cell of a DECLARED_IMAGE column stand for the image, whose bytes must last as long as the
+ * block. The cell's text may still name it. False means no memory. */
+bool reader_hold_image(struct reader *reader, struct image_data image, adanet_value *cell);
 
 /* Doubles a window that holds no whole record, up to the limit. */
 adanet_status reader_widen(struct reader *reader, adanet_error *err);

@@ -13,7 +13,7 @@ static bool expect(struct source *source, const char *const *names, int count)
 
 static bool expect_options(struct source *source, const struct data_options *options)
 {
-    const char *const singles[] = {options->weight, options->group, options->time};
+    const char *const singles[] = {options->image, options->weight, options->group, options->time};
     const struct text_list lists[] = {options->target, options->ignore, options->categorical,
                                       options->numeric, options->text};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -89,8 +89,10 @@ adanet_status source_open(struct source *source, const adanet_table *table,
                           const struct data_options *options, const adanet_observer *observer,
                           adanet_error *err)
 {
-    *source = (struct source){.readers = NEW(struct reader, (size_t)table->names.count),
-                              .expected = {options, &source->expected_names, .no_header = false}};
+    *source =
+        (struct source){.readers = NEW(struct reader, (size_t)table->names.count),
+                        .expected = {options, &source->expected_names, .image = options->image,
+                                     .raw_image = options->image_shape}};
     if (!source->readers || !expect_options(source, options))
         return fail_memory(err);
     for (int i = 0; i < table->names.count; i++) {

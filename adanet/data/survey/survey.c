@@ -247,6 +247,8 @@ static void survey_columns(void *context, size_t index, int thread)
     int first = (int)index * COLUMNS_PER_JOB;
     for (int c = first; c < MIN(first + COLUMNS_PER_JOB, survey->column_count); c++) {
         struct column *column = &survey->columns[c];
+        if (column->type == COLUMN_IMAGE) /* images_survey() looks at those */
+            continue;
         if (column->type == COLUMN_CATEGORICAL)
             survey_texts(survey, column, survey_cells(survey, c));
         else
@@ -352,7 +354,8 @@ adanet_status survey_run(struct survey *survey, bool whole, adanet_error *err)
     size_t used_columns = 0;
     survey->rows = survey->labelled_rows = survey->weightless_rows = 0;
     for (int c = 0; c < survey->column_count; c++) {
-        used_columns += survey->columns[c].role != ROLE_NONE;
+        used_columns +=
+            survey->columns[c].role != ROLE_NONE && survey->columns[c].role != ROLE_PIXEL;
         if (!prepare(survey, &survey->columns[c]))
             return fail_memory(err);
     }

@@ -16,7 +16,9 @@ struct survey {
     struct marks *file_marks; /* files x columns */
     int *targets;             /* columns, in the user's order */
     int target_count;
-    int weight, group, time; /* columns, or -1 */
+    int weight, group, time, image; /* columns, or -1 */
+    struct image_shape image_shape;
+    struct pixel_range pixel_range;
     size_t rows, labelled_rows;
     size_t weightless_rows; /* which count nowhere else */
     int extra_copies;       /* each row is surveyed this many times more */

@@ -6,6 +6,7 @@
 #include "adanet/base/files.h"
 #include "ensemble/export/c/encoder.h"
 #include "ensemble/export/c/ensemble.h"
+#include "ensemble/export/c/images.h"
 #include "ensemble/export/c/literals.h"
 #include "ensemble/export/c/window.h"
 #include "ensemble/model/outputs.h"
@@ -37,6 +38,9 @@ static void document_columns(struct buffer *out, const struct job *job)
     cJSON_ArrayForEach (item, json_get(report, "inputs")) {
         buffer_printf(out, " * %5d  %-8s ", index++, json_text(item, "type", ""));
         c_text(out, json_text(item, "name", ""));
+        if (json_get(item, "shape"))
+            buffer_printf(out, " of %dx%dx%d", job->encoder->image.height,
+                          job->encoder->image.width, job->encoder->image.channels);
         if (json_get(item, "unit")) {
             buffer_add_text(out, " in ");
             c_text(out, json_text(item, "unit", ""));
@@ -95,9 +99,13 @@ static void write_header(struct buffer *out, const struct job *job)
                   "*/\n"
                   "typedef struct %s_value {\n"
                   "    const char *text;\n"
-                  "    double number;\n"
+                  "    double number;\n%s"
                   "} %s_value;\n\n",
-                  prefix, upper, prefix, upper, prefix, prefix);
+                  prefix, upper, prefix, upper, prefix,
+                  encoder_gives_pixels(job->encoder)
+                      ? "    const unsigned char *pixels; /* for an image */\n"
+                      : "",
+                  prefix);
     (job->export->window.layout ? declare_forecast : declare_predict)(out, job);
     buffer_printf(out,
                   "/* The label that `value` stands for in an output of labels; else NULL. */\n"
@@ -242,7 +250,7 @@ static void add_predict(struct buffer *out, const struct job *job)
     buffer_printf(out,
                   "(const %s_value *inputs, double *outputs)\n"
                   "{\n"
-                  "    struct row row = {{0}, {0}, {0}, {0}, {0}};\n"
+                  "    struct row row = {{0}, {0}, {0}, {0}, {0}, 0};\n"
                   "    float logits[LOGITS] = {0};\n"
                   "    encode(inputs, &row);\n"
                   "    for (int fold = 0; fold < FOLDS; fold++)\n"
@@ -327,6 +335,7 @@ adanet_status export_c(struct export *export, const cJSON *options, const char *
                        adanet_error *err)
 {
     struct job job = {export, export->model->context.encoder, .prefix = "model"};
+    TRY(c_check_images(export, err));
     TRY(read_prefix(&job, options, err));
     TRY(name_files(export, path, err));
     TRY(output_layout_new(export->model, (struct output_style){0}, &export->arena, &job.outputs,

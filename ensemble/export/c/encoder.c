@@ -213,6 +213,7 @@ void c_encoder(struct buffer *out, struct export *export, const char *prefix)
                   "    float numbers[%d], squashed[%d], missing[%d];\n"
                   "    long codes[%d];\n"
                   "    const char *texts[%d];\n"
+                  "    const unsigned char *pixels;\n"
                   "};\n\n"
                   "static void encode(const %s_value *inputs, struct row *row)\n{\n",
                   numbers, numbers, numbers, MAX(encoder->category_count, 1),
@@ -229,5 +230,8 @@ void c_encoder(struct buffer *out, struct export *export, const char *prefix)
                       "        row->texts[i] = text ? text : \"\";\n"
                       "    }\n",
                       encoder->bag_count);
+    if (encoder_gives_pixels(encoder))
+        buffer_printf(out, "    row->pixels = inputs[%td].pixels;\n",
+                      encoder_image_input(encoder) - encoder->inputs);
     buffer_add_text(out, "}\n\n");
 }

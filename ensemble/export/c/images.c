@@ -70,8 +70,12 @@ void c_image_constants(struct buffer *out, const struct layer *layer,
     buffer_add_text(out, ";\n");
 }
 
-adanet_status c_check_stack(const struct graph *graph, adanet_error *err)
+adanet_status c_check_images(const struct export *export, adanet_error *err)
 {
+    const struct graph *graph = &export->graph;
+    if (export->model->context.encoder->backbone)
+        return fail(err, ADANET_ERR_USAGE,
+                    "a backbone is too large for C source; export it as onnx");
     for (int i = 0; i < graph->node_count; i++) {
         const struct member *member = graph->nodes[i].member;
         double megabytes = 0;

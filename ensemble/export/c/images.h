@@ -8,5 +8,5 @@ const char *c_image_code(const struct layer *layer);
 void c_image_constants(struct buffer *out, const struct layer *layer,
                        const struct layer_shape *shape);
 
-/* Refuses a model whose layers would overflow a usual stack. */
-adanet_status c_check_stack(const struct graph *graph, adanet_error *err);
+/* Refuses a model whose layers would overflow a usual stack, as a backbone's do. */
+adanet_status c_check_images(const struct export *export, adanet_error *err);

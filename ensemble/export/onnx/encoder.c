@@ -100,9 +100,14 @@ static void encode_numbers(struct onnx *onnx, const char *const *inputs, struct 
     const char **parts = ARENA_NEW(onnx->arena, const char *, encoder->number_count);
     if (!parts || encoder->number_count == 0)
         return;
-    for (int i = 0; i < encoder->number_count; i++)
-        parts[i] = date_part(onnx, inputs[encoder->numbers[i].input], encoder->numbers[i].part);
-    const char *x = centre(onnx, encoder, onnx_concat(onnx, parts, (size_t)encoder->number_count));
+    size_t count = 0;
+    for (int i = 0; i < encoder->number_count; i++) {
+        const struct number_feature *number = &encoder->numbers[i];
+        const struct input_column *input = &encoder->inputs[number->input];
+        if (input->type != COLUMN_IMAGE || i == input->first_number)
+            parts[count++] = date_part(onnx, inputs[number->input], number->part);
+    }
+    const char *x = centre(onnx, encoder, onnx_concat(onnx, parts, count));
 
     const char *missing = OP(onnx, "IsNaN", x);
     table->missing = onnx_cast(onnx, missing, ONNX__ELEMENT__FLOAT);
@@ -221,7 +226,19 @@ static struct onnx_bag read_bag(struct onnx *onnx, const char *name)
     return bag;
 }
 
-struct onnx_table onnx_encode(struct onnx *onnx, const struct export *export)
+/* Gives its features or, without a backbone, its bytes as a matrix. */
+static const char *read_image(struct onnx *onnx, const struct input_column *input,
+                              const char *features, struct onnx_table *table)
+{
+    const struct image_shape shape = table->encoder->image;
+    onnx_input(onnx, input->name, ONNX__ELEMENT__UINT8,
+               DIMS(shape.height, shape.width, shape.channels));
+    table->pixels = input->name;
+    return features ? onnx_cast(onnx, features, ONNX__ELEMENT__DOUBLE)
+                    : OP(onnx, "Flatten", input->name);
+}
+
+struct onnx_table onnx_encode(struct onnx *onnx, const struct export *export, const char *features)
 {
     const struct encoder *encoder = export->model->context.encoder;
     struct onnx_table table = {.encoder = encoder};
@@ -233,14 +250,16 @@ struct onnx_table onnx_encode(struct onnx *onnx, const struct export *export)
         onnx_window(onnx, &export->window, encoder, inputs);
     for (int i = 0; i < encoder->given_count; i++) {
         const struct input_column *input = &encoder->inputs[i];
-        if (!input_is_only_bag(input))
+        if (input->type == COLUMN_IMAGE)
+            inputs[i] = read_image(onnx, input, features, &table);
+        else if (!input_is_only_bag(input))
             inputs[i] = read_input(onnx, encoder, input, inputs[i]);
         if (i < encoder->input_count && input->bag >= 0)
             table.bags[input->bag] = read_bag(onnx, input->name);
     }
     if (input_is_only_bag(encoder->inputs)) /* any one column shows how many rows there are */
-        inputs[0] = onnx_slice(onnx, table.bags->values, 0, 1);
-    table.zeros = OP(onnx, "ConstantOfShape", OP(onnx, "Shape", inputs[0]));
+        inputs[0] = table.bags->values;
+    table.zeros = OP(onnx, "ConstantOfShape", OP(onnx, "Shape", onnx_slice(onnx, inputs[0], 0, 1)));
     encode_numbers(onnx, inputs, &table);
     encode_categories(onnx, inputs, &table);
     encode_frames(onnx, inputs, &table);

@@ -19,5 +19,5 @@ struct onnx_table {
     const char *offset, *scale; /* of the rows' frames, as doubles; either may be NULL */
 };
 
-/* Declares the graph's inputs, and encodes them. */
-struct onnx_table onnx_encode(struct onnx *onnx, const struct export *export);
+/* Declares the graph's inputs, and encodes them. `features` are the backbone's, if there is one. */
+struct onnx_table onnx_encode(struct onnx *onnx, const struct export *export, const char *features);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ensemble/backbone/backbone.h"
 #include "ensemble/export/onnx/images.h"
 #include "ensemble/export/onnx/layers.h"
 #include "ensemble/export/weights.h"
@@ -91,6 +92,21 @@ static void add_member(struct job *job, const struct graph_node *node, int fold)
             job->values[node->values[i]] =
                 onnx_flat(&job->onnx, &member->plan->shapes[i], layers[i]);
     }
+}
+
+/* NULL without a backbone. */
+static const char *backbone_features(struct onnx *onnx, const struct encoder *encoder)
+{
+    if (!encoder->backbone)
+        return NULL;
+    const struct member *member = backbone_member(encoder->backbone);
+    const struct onnx_table table = {backbone_context(encoder->backbone)->encoder,
+                                     .pixels = encoder_image_input(encoder)->name};
+    const char *layers[MAX_LAYERS] = {0};
+    int last = spec_last_layer(member->spec);
+    for (int i = 0; i <= last; i++)
+        layers[i] = onnx_layer(onnx, &table, member, 0, i, layers);
+    return onnx_flat(onnx, &member->plan->shapes[last], layers[last]);
 }
 
 static const char *mean_logits(struct job *job)
@@ -356,7 +372,7 @@ adanet_status export_onnx(struct export *export, const cJSON *options, const cha
 
     if (export->model->checksum)
         add_property(&job, "checksum", export->model->checksum);
-    job.table = onnx_encode(&job.onnx, export);
+    job.table = onnx_encode(&job.onnx, export, backbone_features(&job.onnx, encoder));
     predict(&job, mean_logits(&job));
     export->files[export->file_count++].path = path;
     adanet_status status = pack(&job, &export->files[0].contents, err);

@@ -7,6 +7,7 @@
 
 #include "adanet/data/folds.h"
 #include "adanet/heads/setup.h"
+#include "ensemble/backbone/backbone.h"
 #include "ensemble/member_internal.h"
 #include "ensemble/model/file/encode.h"
 #include "ensemble/model/intervals/spread.h"
@@ -305,12 +306,31 @@ static adanet_status read_ensemble(struct safetensors *file, struct model *model
                               &model->ensemble, err);
 }
 
+static adanet_status read_backbone(struct safetensors *file, struct encoder *encoder,
+                                   struct device *device, adanet_error *err)
+{
+    const struct input_column *image = encoder_image_input(encoder);
+    if (!image || image->number_count == 0)
+        return ADANET_OK;
+    OWNED(cJSON_Delete) cJSON *json = NULL;
+    struct member *member;
+    TRY(safetensors_get(file, "backbone", &json, err));
+    TRY(backbone_new(encoder->image, device, &encoder->backbone, err));
+    struct member_source source = {backbone_context(encoder->backbone), file, NULL, 0};
+    TRY(read_member(&source, json, &member, err));
+    backbone_adopt(encoder->backbone, member);
+    if (encoder->backbone->width != image->number_count)
+        return fail(err, ADANET_ERR_DATA, "its backbone does not fit its encoder");
+    return ADANET_OK;
+}
+
 static adanet_status read_model(struct safetensors *file, adanet_model *loaded, adanet_error *err)
 {
     struct model *model = &loaded->model;
     OWNED(cJSON_Delete) cJSON *encoder = NULL, *objective = NULL, *settings = NULL;
     TRY(safetensors_get(file, "encoder", &encoder, err));
     TRY(encoder_from_json(encoder, &loaded->encoder, err));
+    TRY(read_backbone(file, loaded->encoder, model->context.device, err));
     TRY(safetensors_get(file, "objective", &objective, err));
     TRY(objective_from_json(objective, loaded->encoder, &loaded->objective, err));
     TRY(safetensors_get(file, "model", &settings, err));
@@ -346,6 +366,7 @@ void model_unload(adanet_model *loaded)
     if (!loaded)
         return;
     ensemble_free(&loaded->model.ensemble);
+    backbone_free(loaded->encoder ? loaded->encoder->backbone : NULL);
     device_close(loaded->model.context.device);
     objective_free(loaded->objective);
     encoder_free(loaded->encoder);

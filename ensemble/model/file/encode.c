@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "adanet/heads/setup.h"
+#include "ensemble/backbone/backbone.h"
 #include "ensemble/member_internal.h"
 #include "ensemble/model/intervals/spread.h"
 
@@ -71,19 +72,32 @@ static void add_weights(const struct member *member, row_count *rows_of, struct 
     }
 }
 
-static adanet_status write_file(struct safetensors_draft *draft,
+static void declare_weights(struct safetensors_draft *draft, const struct member *member,
+                            row_count *rows_of)
+{
+    for (int i = 0; i < member->plan->tensor_count; i++) {
+        struct safetensors_tensor tensor = member_tensor(member, i);
+        tensor.shape[1] = rows_of(member, i);
+        safetensors_declare(draft, &tensor);
+    }
+}
+
+/* `backbone` may be NULL. */
+static adanet_status write_file(struct safetensors_draft *draft, const struct backbone *backbone,
                                 const struct member *const *members, int count, row_count *rows_of,
                                 struct buffer *out, adanet_error *err)
 {
-    for (int m = 0; m < count; m++) {
-        for (int i = 0; i < members[m]->plan->tensor_count; i++) {
-            struct safetensors_tensor tensor = member_tensor(members[m], i);
-            tensor.shape[1] = rows_of(members[m], i);
-            safetensors_declare(draft, &tensor);
-        }
+    const struct member *frozen = backbone ? backbone_member(backbone) : NULL;
+    if (frozen) {
+        safetensors_put(draft, "backbone", member_to_json(frozen, spec_to_json(frozen->spec)));
+        declare_weights(draft, frozen, all_rows);
     }
+    for (int m = 0; m < count; m++)
+        declare_weights(draft, members[m], rows_of);
     size_t start = out->size;
     TRY(safetensors_write_header(draft, out, err));
+    if (frozen)
+        add_weights(frozen, all_rows, out);
     for (int m = 0; m < count; m++)
         add_weights(members[m], rows_of, out);
     if (out->failed)
@@ -96,7 +110,7 @@ adanet_status member_encode(const struct member *member, struct buffer *out, ada
 {
     struct safetensors_draft draft = safetensors_draft_new(MEMBER_FORMAT);
     safetensors_put(&draft, "member", member_to_json(member, spec_to_json(member->spec)));
-    return write_file(&draft, &member, 1, all_rows, out, err);
+    return write_file(&draft, NULL, &member, 1, all_rows, out, err);
 }
 
 static struct safetensors_draft draft_model(const struct member_context *context)
@@ -141,8 +155,8 @@ adanet_status model_encode(const struct model *model, struct buffer *out, adanet
     safetensors_put(&draft, "model", model_to_json(model));
     safetensors_put(&draft, "members", list);
     safetensors_put(&draft, "ensemble", ensemble_to_json(&model->ensemble));
-    return write_file(&draft, (const struct member *const *)members, count, member_kept_rows, out,
-                      err);
+    return write_file(&draft, model->context.encoder->backbone,
+                      (const struct member *const *)members, count, member_kept_rows, out, err);
 }
 
 /* The most that each piece of the header takes, with its keys and punctuation. */
@@ -204,6 +218,8 @@ adanet_status model_base_bytes(const struct member_context *context, size_t *out
     size_t numbers = 3 * (size_t)context->objective->logit_count + 2;
     *out = header.size + MODEL_BYTES + ENSEMBLE_BYTES + NUMBER_BYTES * numbers +
            spreads_most_bytes(context->encoder);
+    if (context->encoder->backbone)
+        *out += model_member_bytes(backbone_member(context->encoder->backbone));
     buffer_free(&header);
     return status;
 }

@@ -61,7 +61,8 @@ bool number_has_trend(const struct dataset *dataset, int number)
     const struct encoder *encoder = dataset->encoder;
     const struct number_feature *feature = &encoder->numbers[number];
     bool is_date = encoder->inputs[feature->input].type == COLUMN_DATETIME;
-    if (feature->part != PART_VALUE || feature->knot_count < 3)
+    if (feature->part != PART_VALUE || feature->knot_count < 3 ||
+        encoder->inputs[feature->input].type == COLUMN_IMAGE)
         return false;
     for (int t = 0; t < encoder->target_count; t++) {
         if (target_has_labels(&encoder->targets[t]))

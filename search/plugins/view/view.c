@@ -36,6 +36,12 @@ static void add_window(const struct feature *feature, cJSON *number)
 static void add_features(const struct dataset *dataset, cJSON *table)
 {
     const struct encoder *encoder = dataset->encoder;
+    if (encoder_gives_pixels(encoder)) {
+        cJSON *image = json_add_object(table, "image");
+        json_add_number(image, "height", encoder->image.height);
+        json_add_number(image, "width", encoder->image.width);
+        json_add_number(image, "channels", encoder->image.channels);
+    }
     cJSON *numbers = json_add_list(table, "numbers");
     for (int i = 0; i < encoder->number_count; i++) {
         const struct number_feature *number = &encoder->numbers[i];

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "subnetworks/generators/auto/bags.h"
+#include "subnetworks/generators/auto/convolutions.h"
 #include "subnetworks/generators/auto/forests.h"
 #include "subnetworks/generators/auto/moves.h"
 #include "subnetworks/generators/auto/networks.h"
@@ -161,6 +162,8 @@ static void generate(const adanet_host *host)
     }
     bags_share_bytes(&situation);
     if (portfolio.count == 0) {
+        if (!convolutions_propose(&situation))
+            return;
         portfolio = portfolio_choose(&situation, with_trees);
         bags_join_portfolio(&situation, &portfolio);
     }

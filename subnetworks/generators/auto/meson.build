@@ -1,1 +1,1 @@
-sources += files('auto.c', 'bags.c', 'design.c', 'forests.c', 'moves.c', 'networks.c', 'portfolio.c', 'series.c')
+sources += files('auto.c', 'bags.c', 'convolutions.c', 'design.c', 'forests.c', 'moves.c', 'networks.c', 'portfolio.c', 'series.c')

@@ -32,6 +32,8 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
         TRY(reader_add_column(reader, span_trimmed(column->name), err));
         if (column->is_sparse)
             reader->declared[i].type = DECLARED_SPARSE;
+        if (column->images)
+            reader->declared[i].type = DECLARED_IMAGE;
         if (column->arrow)
             reader->declared[i].type =
                 declared_by(&column->arrow->columns[column->arrow_column].type);
@@ -54,6 +56,16 @@ static adanet_status read_column(const struct memory_column *column, struct cell
     return ADANET_OK;
 }
 
+static adanet_status hold_images(struct reader *reader, struct image_data image,
+                                 struct cell_range range, adanet_error *err)
+{
+    image.bytes.text += range.first_row * image.bytes.size;
+    for (size_t i = 0; i < range.count; i++, image.bytes.text += image.bytes.size)
+        if (!reader_hold_image(reader, image, &range.cells[i * range.stride]))
+            return fail_memory(err);
+    return ADANET_OK;
+}
+
 static adanet_status read_rows(struct reader *reader, adanet_error *err)
 {
     const adanet_table *table = reader->table;
@@ -65,7 +77,9 @@ static adanet_status read_rows(struct reader *reader, adanet_error *err)
     for (size_t i = 0; i < table->column_count && block->rows > 0; i++) {
         struct cell_range range = {first_row, block->rows, block->cells + i, table->column_count,
                                    &block->texts};
-        TRY(read_column(&table->columns[i], range, err));
+        const struct memory_column *column = &table->columns[i];
+        TRY(column->images ? hold_images(reader, *column->images, range, err)
+                           : read_column(column, range, err));
     }
     return ADANET_OK;
 }

@@ -165,8 +165,10 @@ adanet_status tfrecord_name_columns(struct reader *reader, adanet_error *err)
                 return fail_memory(err);
             TRY(reader_add_column(reader, span_trimmed(is_list(reader, key, name) ? name : stem),
                                   err));
+            const char *image = reader->expected->image;
             if (key->reading.kind == CELL_WORD)
-                reader->declared[reader->names.count - 1].type = DECLARED_TEXT;
+                reader->declared[reader->names.count - 1].type =
+                    image && strcmp(image, stem) == 0 ? DECLARED_IMAGE : DECLARED_TEXT;
         }
     }
     arena_free(arena);
@@ -225,6 +227,21 @@ static const char *vector_of(const Tfrecord__Feature *feature, struct arena *are
     return vector.size > 0 && !vector.failed ? arena_text(arena, vector.data) : "";
 }
 
+/* Bytes are the pixels themselves, a file's contents, or else its path. False means no memory. */
+static bool take_image(struct reader *reader, const Tfrecord__Feature *feature, adanet_value *cell)
+{
+    if (!feature->bytes_list)
+        return true;
+    ProtobufCBinaryData value = feature->bytes_list->value[0];
+    struct image_data image = {{(const char *)value.data, value.len}, .element = BYTE_ELEMENT};
+    if (!is_image_file(image.bytes) && value.len == image_size(reader->expected->raw_image))
+        image.shape = reader->expected->raw_image;
+    if (value.len > 0 && (image.shape.channels > 0 || memchr(value.data, 0, value.len)))
+        return reader_hold_image(reader, image, cell);
+    *cell = value_of(feature, 0, &reader->block.texts);
+    return true;
+}
+
 static adanet_status add_example(struct reader *reader, const Tfrecord__Example *example,
                                  adanet_error *err)
 {
@@ -238,6 +255,8 @@ static adanet_status add_example(struct reader *reader, const Tfrecord__Example 
         size_t column = (size_t)reader->lists.entries[key].reading.value;
         if (reader->declared[column].type == DECLARED_SPARSE)
             row[column].text = vector_of(entry->value, &reader->block.texts);
+        else if (reader->declared[column].type == DECLARED_IMAGE && count > 0)
+            reader->block.texts.failed |= !take_image(reader, entry->value, &row[column]);
         else
             for (size_t item = 0; item < count; item++)
                 row[column + item] = value_of(entry->value, item, &reader->block.texts);

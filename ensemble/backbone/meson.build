@@ -1,0 +1,1 @@
+sources += files('backbone.c', 'pretrained.c', 'resnet.c')
