@@ -4,13 +4,13 @@
 /* A batch's rows lie anywhere in a table that may be far larger than the caches. */
 INLINE void prefetch_ahead(const struct op_call *call, struct matrix table, int row)
 {
-    enum { ROWS_AHEAD = 12, MOST_WORDS = 8 * LINE_WORDS };
+    enum { ROWS_AHEAD = 16, MOST_WORDS = 8 * LINE_WORDS };
     if (row + ROWS_AHEAD >= call->row_count)
         return;
     const float *words = row_of(table, table_row(call, row + ROWS_AHEAD));
     for (size_t i = 0; i < MIN(table.stride, MOST_WORDS); i += LINE_WORDS)
         __builtin_prefetch(words + i);
-    __builtin_prefetch(words + table.stride - 1);
+    __builtin_prefetch(words + ((table.stride - 1) | (LANES - 1))); /* a short load touches it too */
 }
 
 INLINE vec picked(vec x, enum pick_mode mode)
@@ -42,24 +42,22 @@ static void pick(const struct op *op, const struct op_call *call)
     }
 }
 
-/* Compares rather than scatters, as later loads may have to wait for a store whose address comes
- * from the table. What a vector writes past its feature's levels, the next feature writes over. */
 static void indicate(const struct op *op, const struct op_call *call)
 {
-    struct level_reader levels = levels_at(call, &op->indicate.levels);
     struct matrix codes = matrix_at(call, op->indicate.levels.codes);
-    struct matrix out = matrix_at(call, op->indicate.out);
-    int feature_count = op->indicate.levels.feature_count;
     int width = op->columns;
-    for (int r = 0; r < call->row_count; r++) {
-        prefetch_ahead(call, codes, r);
-        const uint32_t *source = (const uint32_t *)row_of(codes, table_row(call, r));
-        float *to = row_of(out, r);
-        for (int f = 0; f < feature_count; f++) {
-            uvec gaps = lane_numbers() - source[levels.features[f]];
-            int end = (int)levels.starts[f + 1];
-            for (int c = (int)levels.starts[f]; c < end; c += LANES, gaps += LANES)
-                vec_store(to + c, (vec)((uvec)(gaps == 0) & (uvec)vec_set(1)), width - c);
+    size_t levels[LEVEL_LIST_SIZE];
+    for (int first = 0; first < call->row_count; first += LEVEL_LIST_SIZE) {
+        struct matrix out = corner(matrix_at(call, op->indicate.out), first, 0);
+        for (int r = 0, rows = MIN(LEVEL_LIST_SIZE, call->row_count - first); r < rows; r++) {
+            __builtin_prefetch(row_of(codes, table_row(call, first + r)));
+            for (int c = 0; c < width; c += LANES)
+                vec_store(row_of(out, r) + c, vec_zero(), width - c);
+        }
+        for (int f = 0; f < op->indicate.levels.feature_count; f++) {
+            int count = list_levels(call, &op->indicate.levels, f, first, levels);
+            for (int r = 0; r < count; r++)
+                row_of(out, r)[levels[r]] = 1;
         }
     }
 }
@@ -137,14 +135,11 @@ INLINE int count_passed(const float *edges, vec x)
     return __builtin_ctz(~passed);
 }
 
-/* bin_share() without its branch, which a column of repeated values makes unpredictable. */
-INLINE float share_below(const float *edges, float x)
-{
-    vec share = vec_set((x - edges[0]) / (edges[1] - edges[0]));
-    return vec_min(vec_max(share, vec_zero()), vec_set(1))[0];
-}
+/* Rows that stay in the first cache while each feature passes over them. */
+enum { CURVE_ROWS = 64 };
 
-static void find_bins(const struct piecewise_op *curves, const struct op_call *call, int feature)
+static void find_bins(const struct piecewise_op *curves, const struct op_call *call, int feature,
+                      int first, int rows)
 {
     const uint32_t *starts = integers_at(call, curves->starts);
     uint32_t start = starts[feature];
@@ -154,41 +149,57 @@ static void find_bins(const struct piecewise_op *curves, const struct op_call *c
     for (int g = 0; g < GROUP; g++)
         group_ends[g] = (g + 1) * GROUP < bin_count ? edges[(g + 1) * GROUP] : NAN;
 
-    struct matrix numbers = corner(matrix_at(call, curves->x), 0, feature);
-    struct matrix bins = corner(matrix_at(call, curves->bins), 0, feature);
-    struct matrix shares = corner(matrix_at(call, curves->shares), 0, feature);
-    for (int r = 0, rows = call->row_count; r < rows; r++) {
+    struct matrix numbers = corner(matrix_at(call, curves->x), first, feature);
+    struct matrix bins = corner(matrix_at(call, curves->bins), first, feature);
+    float parts[CURVE_ROWS], widths[CURVE_ROWS];
+    for (int r = 0; r < rows; r++) {
         float x = *row_of(numbers, r);
         int bin = GROUP * count_passed(group_ends, vec_set(x));
         bin += count_passed(edges + bin + 1, vec_set(x));
         bin = MIN(bin, bin_count - 1);
         *(uint32_t *)row_of(bins, r) = start + (uint32_t)bin;
-        *row_of(shares, r) = share_below(edges + bin, x);
+        parts[r] = x - edges[bin];
+        widths[r] = edges[bin + 1] - edges[bin];
+    }
+    /* bin_share() without its branch, which a column of repeated values makes unpredictable. */
+    for (int r = 0; r < rows; r += LANES) {
+        vec share = vec_load(parts + r, rows - r) / vec_load(widths + r, rows - r);
+        vec_store(parts + r, vec_min(vec_max(share, vec_zero()), vec_set(1)), LANES);
+    }
+    struct matrix shares = corner(matrix_at(call, curves->shares), first, feature);
+    for (int r = 0; r < rows; r++)
+        *row_of(shares, r) = parts[r];
+}
+
+/* One vector of each feature's units, from `unit` on. */
+INLINE void interpolate(const struct op *op, const struct op_call *call, int first, int rows,
+                        int unit, int count)
+{
+    const struct piecewise_op *curves = &op->piecewise;
+    struct matrix slopes = corner(matrix_at(call, curves->slopes), 0, unit);
+    struct matrix sums = corner(matrix_at(call, curves->sums), 0, unit);
+    struct matrix bins = corner(matrix_at(call, curves->bins), first, 0);
+    struct matrix shares = corner(matrix_at(call, curves->shares), first, 0);
+    struct matrix values = corner(matrix_at(call, curves->values), first, unit);
+    int feature_count = curves->feature_count, units = op->columns;
+    for (int r = 0; r < rows; r++) {
+        for (int f = 0; f < feature_count; f++) {
+            uint32_t bin = ((const uint32_t *)row_of(bins, r))[f];
+            vec value = vec_fma(vec_set(row_of(shares, r)[f]), vec_load(row_of(slopes, bin), count),
+                                vec_load(row_of(sums, bin), count));
+            vec_store(row_of(values, r) + f * units, value, count);
+        }
     }
 }
 
 static void piecewise(const struct op *op, const struct op_call *call)
 {
-    const struct piecewise_op *curves = &op->piecewise;
-    int feature_count = curves->feature_count;
-    int units = op->columns;
-    for (int f = 0; f < feature_count; f++)
-        find_bins(curves, call, f);
-
-    struct matrix slopes = matrix_at(call, curves->slopes);
-    struct matrix sums = matrix_at(call, curves->sums);
-    for (int r = 0; r < call->row_count; r++) {
-        const uint32_t *bins = (const uint32_t *)row_of(matrix_at(call, curves->bins), r);
-        const float *shares = row_of(matrix_at(call, curves->shares), r);
-        float *values = row_of(matrix_at(call, curves->values), r);
-        for (int u = 0; u < units; u += LANES) {
-            for (int f = 0; f < feature_count; f++) {
-                vec slope = vec_load(row_of(slopes, bins[f]) + u, units - u);
-                vec sum = vec_load(row_of(sums, bins[f]) + u, units - u);
-                vec_store(values + f * units + u, vec_fma(vec_set(shares[f]), slope, sum),
-                          units - u);
-            }
-        }
+    for (int first = 0; first < call->row_count; first += CURVE_ROWS) {
+        int rows = MIN(CURVE_ROWS, call->row_count - first);
+        for (int f = 0; f < op->piecewise.feature_count; f++)
+            find_bins(&op->piecewise, call, f, first, rows);
+        for (int u = 0; u < op->columns; u += LANES)
+            interpolate(op, call, first, rows, u, op->columns - u);
     }
 }
 

@@ -5,6 +5,7 @@
 #define SIMDE_NO_NATIVE
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512/blend.h>
+#include <simde/x86/avx512/cast.h>
 #include <simde/x86/avx512/cmp.h>
 #include <simde/x86/avx512/cmpge.h>
 #include <simde/x86/avx512/fmadd.h>
@@ -30,6 +31,11 @@ static inline __m512 _mm512_maskz_loadu_ps(unsigned mask, const float *from)
             x[i] = from[i];
     return x;
 }
+
+#undef _mm512_zextps256_ps512
+#define _mm512_zextps256_ps512(x) _mm512_maskz_loadu_ps(0xff, (const float *)(__m256[]){x})
+#undef _mm512_zextps128_ps512
+#define _mm512_zextps128_ps512(x) _mm512_maskz_loadu_ps(0xf, (const float *)(__m128[]){x})
 
 #undef _mm512_mask_storeu_ps
 static inline void _mm512_mask_storeu_ps(float *to, unsigned mask, __m512 x)

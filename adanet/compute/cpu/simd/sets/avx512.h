@@ -12,10 +12,16 @@ INLINE vec vec_set(float x)
     return _mm512_set1_ps(x);
 }
 
+/* A masked access touches every line that the whole vector would, and a load cannot take its words
+ * from a masked store that is under way. So the usual widths of embeddings have their own. */
 INLINE vec vec_load(const float *from, int count)
 {
     if (__builtin_expect(count >= LANES, 1))
         return _mm512_loadu_ps(from);
+    if (count == 8)
+        return _mm512_zextps256_ps512(_mm256_loadu_ps(from));
+    if (count == 4)
+        return _mm512_zextps128_ps512(_mm_loadu_ps(from));
     return _mm512_maskz_loadu_ps((1U << count) - 1, from);
 }
 
@@ -23,6 +29,10 @@ INLINE void vec_store(float *to, vec x, int count)
 {
     if (__builtin_expect(count >= LANES, 1))
         _mm512_storeu_ps(to, x);
+    else if (count == 8)
+        _mm256_storeu_ps(to, _mm512_castps512_ps256(x));
+    else if (count == 4)
+        _mm_storeu_ps(to, _mm512_castps512_ps128(x));
     else
         _mm512_mask_storeu_ps(to, (1U << count) - 1, x);
 }
