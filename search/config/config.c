@@ -75,6 +75,7 @@ struct recipe preset_recipe(enum preset preset)
         return recipe;
     recipe.early_stopping = true;
     recipe.prior_bias = true;
+    recipe.mixed_precision = true;
     recipe.optimizer.name = OPTIMIZER_ADAMW;
     recipe.optimizer.schedule.name = SCHEDULE_COSINE;
     return recipe;
