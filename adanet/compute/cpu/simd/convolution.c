@@ -2,13 +2,11 @@
  * several images, so no patch is copied, unless to pair it, and no padding is multiplied. Each
  * output is one chain of fused multiply-adds in a fixed order, so neither threads nor the batch can
  * change a bit of it. */
-#include "adanet/compute/cpu/simd/pairs.h"
+#include "adanet/compute/cpu/simd/packing.h"
 #include "adanet/compute/images/plain.h"
 
 enum {
-    TILE_ROWS = 6,
-    PANEL_WIDTH = TILE_VECTORS * LANES,
-    PANEL_ROWS = 9 * 64,
+    PANEL_ROWS = 10 * 64,
     GROUP_ROWS = 2 * TILE_ROWS, /* images that share the runs of a pixel */
     BLOCK_SPOTS = 32,           /* pixels of a group that share one packing of a panel */
     PAIRS_STRIDE = PANEL_ROWS + LINE_WORDS,
@@ -153,16 +151,14 @@ static void pack(struct pass *pass)
     size_t stride = pass->kernel.stride, width = pass->runs.b_depth;
     for (int tap = 0; tap < pass->window->height * pass->window->width; tap++) {
         const float *from = row_of(pass->kernel, (size_t)tap * pass->window->in.channels);
-        float *first = pass->panel + tap * tap_depth(pass) * width, *to = first;
-        for (int k = part.row; k < part.row + part.rows; k++, to += width) {
-            for (int j = 0; pass->backward && j < part.columns; j++)
-                to[j] = from[(part.column + j) * stride + k];
-            for (int j = 0; !pass->backward && j < part.columns; j += LANES)
-                vec_store(to + j, vec_load(from + k * stride + part.column + j, part.columns - j),
-                          LANES);
-        }
+        struct matrix to = {pass->panel + tap * tap_depth(pass) * width, width};
+        if (pass->backward)
+            pack_columns(from + part.column * stride + part.row, stride, part.rows, part.columns,
+                         to);
+        else
+            pack_rows(from + part.row * stride + part.column, stride, part.rows, part.columns, to);
         if (pass->paired)
-            pair_rows(first, width, part.rows, part.columns, (struct matrix){first, width});
+            pair_rows(to.data, width, part.rows, part.columns, to);
     }
 }
 
@@ -212,7 +208,9 @@ static void convolve_panel(struct pass *pass, struct range images, int pixels)
 {
     _Alignas(CACHE_LINE) float sums[BLOCK_SPOTS][GROUP_ROWS * PANEL_WIDTH];
     struct rectangle *part = &pass->channels;
-    int most = PANEL_ROWS / (pass->window->height * pass->window->width);
+    int taps = pass->window->height * pass->window->width;
+    /* A tap takes the room of two until it is paired. */
+    int most = PANEL_ROWS / (taps + 1) * (pass->paired ? 2 : 1);
     bool is_whole = pass->read <= most;
     size_t spots = (images.end - images.first + GROUP_ROWS - 1) / GROUP_ROWS * pixels;
     for (size_t first = 0; first < spots; first += BLOCK_SPOTS) {

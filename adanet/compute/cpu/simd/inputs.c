@@ -10,7 +10,8 @@ INLINE void prefetch_ahead(const struct op_call *call, struct matrix table, int 
     const float *words = row_of(table, table_row(call, row + ROWS_AHEAD));
     for (size_t i = 0; i < MIN(table.stride, MOST_WORDS); i += LINE_WORDS)
         __builtin_prefetch(words + i);
-    __builtin_prefetch(words + ((table.stride - 1) | (LANES - 1))); /* a short load touches it too */
+    __builtin_prefetch(words +
+                       ((table.stride - 1) | (LANES - 1))); /* a short load touches it too */
 }
 
 INLINE vec picked(vec x, enum pick_mode mode)

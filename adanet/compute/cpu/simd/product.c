@@ -2,44 +2,15 @@
  * neither tiles, blocks, threads nor the size of the batch can change a bit of it. (A product of
  * one column, or of paired factors, sums in another order, which depends on none of those either.)
  */
-#include "adanet/compute/cpu/simd/pairs.h"
+#include "adanet/compute/cpu/simd/packing.h"
 
 enum {
-    TILE_ROWS = 6,
-    PANEL_WIDTH = TILE_VECTORS * LANES,
     BLOCK_ROWS = 44 * TILE_ROWS, /* how many rows share one packing of a panel */
     STRIP_WIDTH = 512,
     STRIP_DEPTH = 4,
     STRIP_AHEAD = 12,
     MIN_PART_ROWS = 8 * TILE_ROWS,
 };
-
-/* ---- Packing the right factor: `depth` rows of PANEL_WIDTH, with zeros past its columns ---- */
-
-static void pack_rows(const float *b, size_t stride, int depth, int columns, float *panel)
-{
-    for (int k = 0; k < depth; k++, b += stride, panel += PANEL_WIDTH) {
-        UNROLLED
-        for (int j = 0; j < PANEL_WIDTH; j += LANES)
-            if (j < columns)
-                vec_store(panel + j, vec_load(b + j, columns - j), LANES);
-    }
-}
-
-static void pack_columns(const float *b, size_t stride, int depth, int columns, float *panel)
-{
-    for (int k = 0; columns % LANES && k < depth; k++)
-        vec_store(panel + k * PANEL_WIDTH + columns / LANES * LANES, vec_zero(), LANES);
-    for (int j = 0; j < columns; j += 8) {
-        int done = 0;
-        for (; j + 8 <= columns && done + 4 <= depth; done += 4)
-            transpose_8x4(b + j * stride + done, stride, panel + done * PANEL_WIDTH + j,
-                          PANEL_WIDTH);
-        for (int column = j; column < MIN(j + 8, columns); column++)
-            for (int k = done; k < depth; k++)
-                panel[k * PANEL_WIDTH + column] = b[column * stride + k];
-    }
-}
 
 /* ---- Pairing both factors ---- */
 
@@ -68,10 +39,10 @@ static void pair_left(const struct factors *f, const float *a, int rows, int dep
 }
 
 static void pair_right(const struct factors *f, const float *b, int depth, int columns,
-                       float *panel)
+                       struct matrix panel)
 {
     if (f->b_column == 1) {
-        pair_rows(b, f->b_depth, depth, columns, (struct matrix){panel, PANEL_WIDTH});
+        pair_rows(b, f->b_depth, depth, columns, panel);
         return;
     }
     enum { STEP = 16 };
@@ -80,7 +51,7 @@ static void pair_right(const struct factors *f, const float *b, int depth, int c
         int count = MIN(STEP, columns - j);
         pair_columns(b + j * f->b_column, f->b_column, count, depth,
                      (struct matrix){words, DEPTH_STRIDE});
-        pack_columns(words, DEPTH_STRIDE, pair_count(depth), count, panel + j);
+        pack_columns(words, DEPTH_STRIDE, pair_count(depth), count, corner(panel, 0, j));
     }
 }
 
@@ -174,8 +145,9 @@ INLINE void prefetch_tile(struct matrix matrix, const struct rectangle *block)
 
 /* Packs some of the depth, from k on, and gives the block's first tile. */
 static struct tile pack(const struct factors *f, const struct rectangle *block, int k, int depth,
-                        struct paired_block *left, float *panel)
+                        struct paired_block *left, float *words)
 {
+    struct matrix panel = {words, PANEL_WIDTH};
     const float *a = f->a + block->row * f->a_row + k * f->a_depth;
     const float *b = f->b + k * f->b_depth + block->column * f->b_column;
     if (left) {
@@ -183,7 +155,7 @@ static struct tile pack(const struct factors *f, const struct rectangle *block, 
         pair_right(f, b, depth, block->columns, panel);
         bool along = f->a_depth == 1;
         return (struct tile){left->words,
-                             panel,
+                             words,
                              along ? DEPTH_STRIDE : 1,
                              along ? 1 : ROWS_STRIDE,
                              .depth = pair_count(depth),
@@ -194,7 +166,7 @@ static struct tile pack(const struct factors *f, const struct rectangle *block, 
         pack_rows(b, f->b_depth, depth, block->columns, panel);
     else
         pack_columns(b, f->b_column, depth, block->columns, panel);
-    return (struct tile){a, panel, f->a_row, f->a_depth, .depth = depth, .resume = k > 0};
+    return (struct tile){a, words, f->a_row, f->a_depth, .depth = depth, .resume = k > 0};
 }
 
 /* At most BLOCK_ROWS by PANEL_WIDTH. The factors are paired if there is a `left`. */
