@@ -64,6 +64,7 @@ sources += files(
   'series/windows/backtest.c',
   'series/windows/features.c',
   'series/windows/signals.c',
+  'series/windows/theta.c',
   'series/windows/windows.c',
   'survey/column.c',
   'survey/conventions.c',

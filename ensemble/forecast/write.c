@@ -6,7 +6,7 @@ struct sheet {
     bool is_json;
     struct arena arena;
     const char **names;
-    size_t width, cells;
+    size_t width, column;
 };
 
 static void sheet_free(struct sheet *sheet)
@@ -16,14 +16,14 @@ static void sheet_free(struct sheet *sheet)
 
 static void start_cell(struct sheet *sheet)
 {
-    size_t column = sheet->cells % sheet->width;
-    const char *between_rows = !sheet->is_json ? "\n" : sheet->cells ? "},\n{" : "[\n{";
+    size_t column = sheet->column;
+    const char *between_rows = !sheet->is_json ? "\n" : sheet->out->size ? "},\n{" : "[\n{";
     buffer_add_text(sheet->out, column ? "," : between_rows);
     if (sheet->is_json) {
         json_quote(sheet->out, sheet->names[column]);
         buffer_add_text(sheet->out, ":");
     }
-    sheet->cells++;
+    sheet->column = column + 1 < sheet->width ? column + 1 : 0;
 }
 
 static void add_text(struct sheet *sheet, const char *text)
@@ -59,9 +59,10 @@ static void start_row(struct sheet *sheet, const struct panel *panel, uint32_t s
     const char *name = panel->names.entries[series].text;
     for (int i = 0; i < panel->layout->keys.count; i++) {
         const char *end = strchrnul(name, KEY_SEPARATOR);
-        OWNED(free) char *key = strndup(name, (size_t)(end - name));
+        char *key = strndup(name, (size_t)(end - name));
         sheet->out->failed |= !key;
         add_text(sheet, key ? key : "");
+        free(key);
         name = end + (*end != '\0');
     }
     if (panel->layout->frequency.unit == TIME_NUMBERS) {

@@ -102,7 +102,8 @@ class AdaNetForecaster(_AdaNet):
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name != "self"}
         _AdaNet.__init__(self)
-        vars(self).update(arguments)
+        for name, value in arguments.items():
+            setattr(self, name, value)
 
     def _adopt_targets(self, columns: list[NDArray[Any]] | None) -> None:
         if "series" not in self._description:

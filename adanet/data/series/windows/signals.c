@@ -54,12 +54,13 @@ static double mean_from(const double *a, int length, const struct taps *taps, in
 {
     double sum = 0, total = 0, weight = 1;
     int known = 0;
-    for (int k = 0; k < taps->count && at >= 0; k++, at -= taps->stride, weight *= taps->decay) {
+    for (int k = 0; k < taps->count && at >= 0; k++, at -= taps->stride) {
         if (at < length && !isnan(a[at])) {
             sum += weight * a[at];
             total += weight;
             known++;
         }
+        weight *= taps->decay;
     }
     return known >= taps->least ? sum / total : NAN;
 }
