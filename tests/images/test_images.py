@@ -258,7 +258,7 @@ class Searching(ImageCase):
         self.assertEqual(whole, paused)
 
     def test_auto_flips_only_where_that_keeps_the_label(self):
-        lit = self.images[..., 0] // 2
+        lit = np.random.default_rng(4).integers(128, size=(80, HEIGHT, WIDTH), dtype=np.uint8)
         lit[self.labels == 0, :, :3] += 100
         lit[self.labels == 1, :, -3:] += 100
         np.save("lit.npy", lit)
