@@ -44,7 +44,7 @@ def main() -> None:
             words += ["--threads", options.threads]
             outcome = launch(options.adanet, "search", *words, folder=folder)
             scores = launch(options.adanet, "evaluate", "run", "test.svm", "--json", folder=folder)
-            loss, constant = (scores.result[key]["loss"] for key in ("metrics", "constant"))
+            loss, constant = scores.result["loss"], scores.result["constant"]["loss"]
             print(
                 f"{values} values a row: {outcome.seconds:.1f} s, {outcome.peak_megabytes:.0f} MB, "
                 f"log loss {loss:.3f} where a constant has {constant:.3f}",

@@ -15,6 +15,7 @@ struct fixture *group_fixture(void)
     return fixture_new("c2 b1 r1 weights offset teacher",
                        "'inputs': [{'type': 'numeric'}, {'type': 'indicator', 'max_levels': 3}, "
                        "{'type': 'link', 'member': 'm'}, {'type': 'embedding', 'units': 2}, "
+                       "{'type': 'bag', 'units': 2, 'dropout': 0.2}, "
                        "{'type': 'piecewise', 'units': 2, 'bins': 5, 'columns': ['n3', 'n9']}, "
                        "{'type': 'periodic', 'columns': ['n1'], 'frequencies': 2}], 'layers': ["
                        "{'type': 'dense', 'units': 14, 'activation': 'silu', 'dropout': 0.2}, "

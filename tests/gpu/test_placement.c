@@ -31,7 +31,8 @@ static struct fixture *residual_fixture(void)
                        "'layers': [{'type': 'embedding', 'units': 3, 'name': 'levels'}, "
                        "{'type': 'dense', 'units': 9, 'activation': 'tanh', 'name': 'hidden'}, "
                        "{'type': 'embedding', 'units': 3, 'name': 'late'}, "
-                       "{'type': 'concat', 'inputs': ['hidden', 'late']}, "
+                       "{'type': 'bag', 'units': 2, 'dropout': 0.2, 'name': 'terms'}, "
+                       "{'type': 'concat', 'inputs': ['hidden', 'late', 'terms']}, "
                        "{'type': 'dense', 'units': 9, 'dropout': 0.3, 'name': 'branch'}, "
                        "{'type': 'add', 'inputs': ['hidden', 'branch']}], "
                        "'batch_size': 12, 'optimizer': {'name': 'adagrad'}");

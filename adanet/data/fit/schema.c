@@ -327,7 +327,8 @@ adanet_status schema_infer(struct survey *survey, adanet_error *err)
 
     for (int c = 0; c < survey->column_count; c++)
         explain_type(&survey->columns[c], reader_declared(survey->source.readers, c));
-    for (int c = 0; c < survey->column_count && !survey_is_format_1(survey); c++)
+    bool reads_text = !survey_is_format_1(survey) && survey->options.horizon == 0;
+    for (int c = 0; c < survey->column_count && reads_text; c++)
         if (!prose_recognize(&survey->columns[c]))
             return fail_memory(err);
     TRY(images_survey(survey, err));

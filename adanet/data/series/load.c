@@ -25,6 +25,9 @@ static const char *objection_to(const struct dataset_request *request, const str
                "an offset and a scale of its own";
     if (options->task != TASK_AUTO && options->task != TASK_REGRESSION)
         return "forecasts numbers, so --task must be regression";
+    for (int c = 0; c < survey->column_count; c++)
+        if (survey->columns[c].role != ROLE_NONE && column_is_only_bag(&survey->columns[c]))
+            return "cannot go with --text or a sparse column; --ignore it";
     return NULL;
 }
 

@@ -247,7 +247,7 @@ static void test_random_cells_read_back(void **state)
         write_hard_cells(key, count, width, delimiter, &text);
         adanet_table table = *table_of("");
         table.bytes = encoded(options.encoding, text);
-        const struct expectations expected = {&options, &(struct tally){0}, true, NULL};
+        const struct expectations expected = {&options, &(struct tally){0}, .no_header = true};
         struct reader reader;
         reader_init(&reader, &table, 0, &expected, NULL);
         reader.keeps_empty_rows = true;

@@ -9,6 +9,7 @@
 #define EVERYTHING                                                                              \
     "'inputs': [{'type': 'numeric'}, {'type': 'indicator', 'max_levels': 3}, {'type': 'link', " \
     "'member': 'm'}, {'type': 'embedding', 'units': 3}, {'type': 'piecewise', 'units': 2}, "    \
+    "{'type': 'bag', 'units': 2, 'dropout': 0.2}, "                                             \
     "{'type': 'periodic', 'columns': ['n0', 'n1']}], 'input_gain': true, 'layers': ["           \
     "{'type': 'dense', 'units': 37, 'activation': 'silu', 'dropout': 0.1}, "                    \
     "{'type': 'layer_norm'}, {'type': 'dense', 'units': 9, 'activation': 'relu'}], "            \

@@ -143,8 +143,12 @@ static bool may_be_merged(const struct reader *reader, const struct attribute *a
 static adanet_status add_columns(struct reader *reader, adanet_error *err)
 {
     struct span line = {"", 0};
-    while (line.text && is_over(line)) {
-        TRY(reader_take_line(reader, &line, err));
+    while (is_over(line)) {
+        struct span next;
+        TRY(reader_take_line(reader, &next, err));
+        if (!next.text)
+            break;
+        line = next;
         span_skip_spaces(&line);
     }
     size_t count = reader->attribute_count, values = 0;

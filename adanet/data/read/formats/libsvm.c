@@ -81,7 +81,7 @@ static adanet_status add_features(struct reader *reader, long greatest, bool is_
 static adanet_status learn(struct reader *reader, adanet_error *err)
 {
     long greatest = 0;
-    double rows = 0, values = 0;
+    size_t rows = 0, values = 0;
     bool has_extra[COUNT_OF(EXTRA_NAMES)] = {false};
     for (;; reader->line++, rows++) {
         const char *text = NULL;
@@ -100,7 +100,7 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
         }
         arena_free(&reader->block.texts);
     }
-    bool suits = suits_sparse(reader, (double)greatest, rows, values);
+    bool suits = suits_sparse(reader, (double)greatest, (double)rows, (double)values);
     TRY(add_features(reader, greatest, reader_takes_sparse(reader, SPARSE_COLUMN, suits), err));
     for (size_t i = 0; i < COUNT_OF(EXTRA_NAMES); i++)
         if (has_extra[i])
