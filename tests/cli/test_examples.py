@@ -1,8 +1,9 @@
-"""Runs the commands that the README and examples/README.md show."""
+"""Runs the commands that the README, the guide and examples/README.md show."""
 
 import re
 import shlex
 import sqlite3
+import subprocess
 import unittest
 from pathlib import Path
 
@@ -58,6 +59,18 @@ class Examples(CommandCase):
         for words in commands:
             self.adanet(*words, *(["--max-flops", "2e9"] if words[0] == "search" else []))
         self.assertEqual(len(rows_of(Path("prices.csv").read_text())), 2930)
+
+    def test_guide(self):
+        blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/guide.md").read_text(), re.M | re.S)
+        for line in "".join(blocks).splitlines():
+            program, *words = shlex.split(line)
+            if program == "adanet":
+                self.adanet(*words, *(["--max-flops", "1e9"] if words[0] == "search" else []))
+            else:
+                subprocess.run(line, shell=True, check=True)
+        prices = rows_of(Path("prices.csv").read_text())
+        self.assertEqual([float(row["lower"]) < float(row["upper"]) for row in prices], [True] * 3)
+        self.assertTrue(Path("houses.h").exists())
 
 
 if __name__ == "__main__":

@@ -109,6 +109,17 @@ for program in circle circle_static; do
     grep -Fx '(0.9, 0.8) is outside' output.txt
 done
 
+echo "== The first release's plugins and program, built from its own headers"
+mkdir released
+tar -xf "$source_dir/tests/fixtures/v1/programs.tar.gz" -C released
+for plugin in released/examples/plugins/*.c; do
+    cc -shared -fPIC -Ireleased "$plugin" -lm -o released/plugin.so
+    search --generator released/plugin.so --out released/run --overwrite
+done
+cc -Ireleased released/examples/library/circle.c "${libs[@]}" -o released/circle
+released/circle released/circle.adanet >output.txt 2>progress.txt
+grep -Fx '(0.1, -0.2) is inside' output.txt
+
 echo "== A statically linked program finds the plugins of the tree that it is installed in"
 cc -shared -fPIC "${strict[@]}" minimal.c -o "$plugindir/minimal.so"
 cat >finder.c <<'END'
