@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "adanet/compute/gpu_module.h"
+#include "gpu/schedule.h"
 
 struct gpu {
     struct device device;
@@ -13,15 +14,22 @@ struct gpu {
     bool tf32;
     struct gpu_card card;
     char isa[sizeof(struct gpu_card)];
+    size_t blas_workspace_size;
     cudaStream_t stream; /* fills new memory */
+    uint64_t peers; /* a bit for each GPU that it has tried to reach; under the runtime's lock */
 
     pthread_mutex_t mutex; /* guards the two lists */
     struct memory *shared;
     struct queue *idle; /* kept, as a cuBLAS handle takes milliseconds to make */
+
+    /* Released memory, the latest first. It is kept, as freeing waits for the whole device. */
+    pthread_mutex_t pool_mutex;
+    struct memory *pool;
 };
 
 struct memory {
     float *words;
+    size_t capacity; /* in bytes */
     /* Only for shared memory: what it is a copy of, and how many hold it. */
     const void *source;
     size_t size, holders;
@@ -42,19 +50,28 @@ struct delivery {
 
 /* A kind of step that a queue has run. */
 struct known_step {
-    uint64_t key, last_used;
+    uint64_t key, last_used, uses;
     cudaGraphExec_t graph; /* NULL until it comes a second time */
 };
 
 enum { KNOWN_STEPS = 8 };
+
+/* With a workspace of its own, a handle allocates nothing inside a graph, and its results do not
+ * depend on what other streams are doing. */
+struct blas {
+    cublasHandle_t handle;
+    struct gpu_room workspace;
+    cudaStream_t stream; /* the one that it is ready for, or NULL */
+};
 
 struct queue {
     struct gpu *gpu;
     struct queue *next;
     cudaStream_t stream;
     cudaEvent_t event;
-    cublasHandle_t blas;
-    struct gpu_room blas_workspace, temporary;
+    struct blas blas; /* made or taken over for its first job */
+    struct schedule schedule;
+    struct gpu_room temporary;
 
     /* A job's inputs and results, laid out alike in pinned memory and on the device. */
     struct gpu_room staging, mirror;
@@ -87,11 +104,13 @@ void runtime_unlock(void);
 /* ---- memory.c ---- */
 
 /* On the current device. */
-adanet_status room_reserve(const struct gpu *gpu, struct gpu_room *room, size_t size,
-                           adanet_error *err);
+adanet_status room_reserve(struct gpu *gpu, struct gpu_room *room, size_t size, adanet_error *err);
 void room_free(struct gpu_room *room);
 adanet_status pinned_reserve(struct gpu_room *room, size_t size, adanet_error *err);
 void pinned_free(struct gpu_room *room);
+
+/* Frees the pool, but for the latest memory that fits in `kept` bytes. */
+void pool_trim(struct gpu *gpu, size_t kept);
 
 adanet_status gpu_allocate(struct device *device, size_t size, struct memory **out,
                            adanet_error *err);
@@ -105,6 +124,9 @@ void gpu_unshare(struct device *device, struct memory *memory);
 adanet_status gpu_queue_new(struct device *device, struct queue **out, adanet_error *err);
 void gpu_queue_free(struct queue *queue);
 void queue_destroy(struct queue *queue);
+
+/* On the current device. */
+adanet_status queue_start_blas(struct queue *queue, adanet_error *err);
 
 /* Lets the queue's work run out, and drops its results. */
 void queue_abandon(struct queue *queue);

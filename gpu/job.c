@@ -3,7 +3,6 @@
 
 #include "adanet/base/random.h"
 #include "adanet/base/storage/hash.h"
-#include "gpu/kernels.h"
 #include "gpu/launch.h"
 
 /* ---- Staging ---- */
@@ -13,6 +12,7 @@
 enum run { RUN_UP, RUN_BOTH, RUN_DOWN, RUN_COUNT };
 
 struct stage {
+    const struct schedule *schedule;
     struct queue *queue; /* NULL while measuring */
     size_t next[RUN_COUNT];
 };
@@ -79,18 +79,36 @@ static struct cursor stage_lane(struct stage *stage, const struct job *job, int 
     if (lane->rows)
         call->rows = stage_put(stage, RUN_UP, lane->rows, NULL, rows * sizeof *lane->rows);
     call->loss = stage_put(stage, RUN_BOTH, NULL, lane->losses, step_count * sizeof(float));
+    if (stage->schedule->has_loss)
+        cursor.row_losses = stage_put(stage, RUN_BOTH, NULL, NULL, job->capacity * sizeof(float));
     cursor.readouts = stage_readouts(stage, lane, rows);
     return cursor;
 }
 
-/* Where each run starts, and the last one ends. The cursors come first, where the kernels look for
- * them. */
-static void measure(const struct job *job, size_t starts[RUN_COUNT + 1])
+/* The cursors and the parts come first, so that they lie in the same place in every like job. */
+static void stage_job(struct stage *stage, struct launch *launch)
 {
-    struct stage stage = {0};
-    stage_put(&stage, RUN_UP, NULL, NULL, job->lane_count * sizeof(struct cursor));
-    for (int i = 0; i < job->lane_count; i++)
-        stage_lane(&stage, job, i);
+    const struct job *job = launch->job;
+    const struct schedule *schedule = stage->schedule;
+    launch->cursors = stage_put(stage, RUN_UP, NULL, NULL, job->lane_count * sizeof(struct cursor));
+    launch->parts =
+        stage_put(stage, RUN_UP, schedule->parts, NULL, schedule->part_count * sizeof(struct part));
+    for (int i = 0; i < job->lane_count; i++) {
+        struct cursor cursor = stage_lane(stage, job, i);
+        if (!stage->queue)
+            continue;
+        if (schedule->temporary_size > 0)
+            cursor.temporary =
+                (float *)stage->queue->temporary.bytes + i * schedule->temporary_size;
+        ((struct cursor *)stage->queue->staging.bytes)[i] = cursor;
+    }
+}
+
+/* Where each run starts, and the last one ends. */
+static void measure(struct launch *launch, size_t starts[RUN_COUNT + 1])
+{
+    struct stage stage = {.schedule = &launch->queue->schedule};
+    stage_job(&stage, launch);
     starts[0] = 0;
     for (int run = 0; run < RUN_COUNT; run++)
         starts[run + 1] = starts[run] + stage.next[run];
@@ -105,27 +123,23 @@ static adanet_status make_room(const struct launch *launch, size_t size, adanet_
         deliveries += 1 + (size_t)job->lanes[i].readout_count;
     if (!RESERVE(queue->deliveries, queue->delivery_capacity, deliveries))
         return fail_memory(err);
+    TRY(queue_start_blas(queue, err));
     TRY(pinned_reserve(&queue->staging, size, err));
     TRY(room_reserve(queue->gpu, &queue->mirror, size, err));
     return room_reserve(queue->gpu, &queue->temporary,
-                        job->lane_count * launch->temporary_size * sizeof(float), err);
+                        job->lane_count * queue->schedule.temporary_size * sizeof(float), err);
 }
 
-static adanet_status send(const struct launch *launch, const size_t starts[RUN_COUNT + 1],
+static adanet_status send(struct launch *launch, const size_t starts[RUN_COUNT + 1],
                           adanet_error *err)
 {
     struct queue *queue = launch->queue;
-    const struct job *job = launch->job;
-    struct stage stage = {queue, {starts[RUN_UP], starts[RUN_BOTH], starts[RUN_DOWN]}};
+    struct stage stage = {
+        &queue->schedule, queue, {starts[RUN_UP], starts[RUN_BOTH], starts[RUN_DOWN]}};
     memset(queue->staging.bytes + starts[RUN_BOTH], 0, starts[RUN_DOWN] - starts[RUN_BOTH]);
-    struct cursor *cursors = (struct cursor *)queue->staging.bytes;
-    stage_put(&stage, RUN_UP, NULL, NULL, job->lane_count * sizeof *cursors);
-    for (int i = 0; i < job->lane_count; i++) {
-        cursors[i] = stage_lane(&stage, job, i);
-        cursors[i].temporary = (float *)queue->temporary.bytes + i * launch->temporary_size;
-    }
+    stage_job(&stage, launch);
     queue->staging_busy = true;
-    return CUDA(cudaMemcpyAsync(queue->mirror.bytes, cursors, starts[RUN_DOWN],
+    return CUDA(cudaMemcpyAsync(queue->mirror.bytes, queue->staging.bytes, starts[RUN_DOWN],
                                 cudaMemcpyHostToDevice, queue->stream));
 }
 
@@ -140,9 +154,10 @@ static uint64_t job_key(const struct launch *launch)
         (uintptr_t)launch->queue->temporary.bytes,
         job->capacity,
         (uint64_t)job->lane_count,
-        (uint64_t)launch->readout_columns,
     };
+    const struct schedule *schedule = &launch->queue->schedule;
     uint64_t key = hash_bytes(0, facts, sizeof facts);
+    key = hash_bytes(key, schedule->passes, schedule->pass_count * sizeof(struct pass));
     for (int s = 0; s < job->region_count; s++)
         key = random_bits(random_bits(key, (uintptr_t)space_start(job, s, 0)),
                           job->regions[s].stride);
@@ -152,30 +167,24 @@ static uint64_t job_key(const struct launch *launch)
     return key;
 }
 
-static adanet_status capture(const struct launch *launch, cudaGraph_t *graph, adanet_error *err)
+/* NULL if that fails, as it does when another thread of the program waits for the whole device. */
+static cudaGraphExec_t make_graph(const struct launch *launch)
 {
     cudaStream_t stream = launch->queue->stream;
-    TRY(CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal)));
-    adanet_status status = launch_step(launch, err);
-    cudaError_t ended = cudaStreamEndCapture(stream, graph);
-    return status == ADANET_OK ? cuda_status(ended, "cudaStreamEndCapture", err) : status;
-}
-
-static adanet_status make_graph(const struct launch *launch, cudaGraphExec_t *out,
-                                adanet_error *err)
-{
     cudaGraph_t graph = NULL;
     cudaGraphExec_t executable = NULL;
     runtime_lock();
-    adanet_status status = capture(launch, &graph, err);
-    if (status == ADANET_OK)
-        status = CUDA(cudaGraphInstantiate(&executable, graph, 0));
+    if (cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal) == cudaSuccess) {
+        bool is_whole = launch_step(launch, NULL) == ADANET_OK;
+        if (cudaStreamEndCapture(stream, &graph) != cudaSuccess || !is_whole ||
+            cudaGraphInstantiate(&executable, graph, 0) != cudaSuccess)
+            executable = NULL;
+    }
     runtime_unlock();
     if (graph)
         cudaGraphDestroy(graph);
-    if (status == ADANET_OK)
-        *out = executable;
-    return status;
+    cudaGetLastError(); /* or the program's next check of its own would find it */
+    return executable;
 }
 
 /* The step with that key, or else the one that has gone unused for longest. */
@@ -192,22 +201,22 @@ static struct known_step *find_step(struct queue *queue, uint64_t key)
 }
 
 /* A new kind of step is launched piece by piece. That spares a graph for what runs once, and lets
- * CUDA and cuBLAS load their kernels outside a capture. */
+ * CUDA and cuBLAS load their kernels outside a capture. A capture that fails is tried less and less
+ * often. */
 static adanet_status run_step(const struct launch *launch, uint64_t key, adanet_error *err)
 {
     struct queue *queue = launch->queue;
     struct known_step *step = find_step(queue, key);
-    step->last_used = ++queue->step_count;
     if (step->key != key) {
         if (step->graph)
             cudaGraphExecDestroy(step->graph);
-        step->graph = NULL;
-        step->key = key;
-        return launch_step(launch, err);
+        *step = (struct known_step){.key = key};
     }
-    if (!step->graph)
-        TRY(make_graph(launch, &step->graph, err));
-    return CUDA(cudaGraphLaunch(step->graph, queue->stream));
+    step->last_used = ++queue->step_count;
+    if (!step->graph && __builtin_popcountll(step->uses++) == 1)
+        step->graph = make_graph(launch);
+    return step->graph ? CUDA(cudaGraphLaunch(step->graph, queue->stream))
+                       : launch_step(launch, err);
 }
 
 static adanet_status run_steps(struct launch *launch, adanet_error *err)
@@ -235,12 +244,12 @@ static adanet_status run_steps(struct launch *launch, adanet_error *err)
 
 static adanet_status run_job(struct queue *queue, const struct job *job, adanet_error *err)
 {
-    struct launch launch = {queue, job, .temporary_size = launch_temporary_size(job)};
-    for (const struct lane *lane = job->lanes; lane < job->lanes + job->lane_count; lane++)
-        for (int r = 0; r < lane->readout_count; r++)
-            launch.readout_columns = MAX(launch.readout_columns, lane->readouts[r].columns);
+    enum { BLOCKS_PER_MULTIPROCESSOR = 2048 / BLOCK_THREADS };
+    size_t most_blocks = (size_t)queue->gpu->card.multiprocessors * BLOCKS_PER_MULTIPROCESSOR;
+    TRY(schedule_make(&queue->schedule, job, most_blocks, err));
+    struct launch launch = {.queue = queue, .job = job};
     size_t starts[RUN_COUNT + 1];
-    measure(job, starts);
+    measure(&launch, starts);
 
     TRY(gpu_select(queue->gpu, err));
     TRY(make_room(&launch, starts[RUN_COUNT], err));

@@ -10,20 +10,6 @@ static double megabytes(size_t bytes)
     return (double)bytes / 1e6;
 }
 
-static adanet_status device_malloc(const struct gpu *gpu, size_t size, void **out,
-                                   adanet_error *err)
-{
-    runtime_lock();
-    adanet_status status = CUDA(cudaMalloc(out, MAX(size, sizeof(float))));
-    runtime_unlock();
-    size_t available = 0, total = 0;
-    if (status == ADANET_ERR_NOMEM && cudaMemGetInfo(&available, &total) == cudaSuccess)
-        error_write(err,
-                    "cuda:%d is out of memory: %.0f MB are needed, and %.0f of its %.0f are free",
-                    gpu->index, MAX(1, megabytes(size)), megabytes(available), megabytes(total));
-    return status;
-}
-
 static void free_with(cudaError_t (*release)(void *), void *bytes)
 {
     if (!bytes)
@@ -33,10 +19,71 @@ static void free_with(cudaError_t (*release)(void *), void *bytes)
     runtime_unlock();
 }
 
+/* ---- The pool ---- */
+
+/* The pool holds at most this many pieces, and this share of the card's memory. */
+enum { POOL_PIECES = 64, POOL_SHARE = 16 };
+
+void pool_trim(struct gpu *gpu, size_t kept)
+{
+    pthread_mutex_lock(&gpu->pool_mutex);
+    int count = 0;
+    for (struct memory **link = &gpu->pool, *memory; (memory = *link);) {
+        if (memory->capacity <= kept && count++ < POOL_PIECES) {
+            kept -= memory->capacity;
+            link = &memory->next;
+            continue;
+        }
+        *link = memory->next;
+        if (gpu_select(gpu, NULL) == ADANET_OK)
+            free_with(cudaFree, memory->words);
+        free(memory);
+    }
+    pthread_mutex_unlock(&gpu->pool_mutex);
+}
+
+/* The smallest piece that fits, unless most of it would be wasted. */
+static struct memory *pool_take(struct gpu *gpu, size_t bytes)
+{
+    pthread_mutex_lock(&gpu->pool_mutex);
+    struct memory **best = NULL;
+    for (struct memory **link = &gpu->pool; *link; link = &(*link)->next) {
+        size_t capacity = (*link)->capacity;
+        if (capacity >= bytes && capacity / 2 <= bytes && (!best || capacity < (*best)->capacity))
+            best = link;
+    }
+    struct memory *memory = best ? *best : NULL;
+    if (memory)
+        *best = memory->next;
+    pthread_mutex_unlock(&gpu->pool_mutex);
+    return memory;
+}
+
+static adanet_status try_malloc(size_t size, void **out, adanet_error *err)
+{
+    runtime_lock();
+    adanet_status status = CUDA(cudaMalloc(out, size));
+    runtime_unlock();
+    return status;
+}
+
+static adanet_status device_malloc(struct gpu *gpu, size_t size, void **out, adanet_error *err)
+{
+    if (try_malloc(size, out, NULL) == ADANET_OK)
+        return ADANET_OK;
+    pool_trim(gpu, 0);
+    adanet_status status = try_malloc(size, out, err);
+    size_t available = 0, total = 0;
+    if (status == ADANET_ERR_NOMEM && cudaMemGetInfo(&available, &total) == cudaSuccess)
+        error_write(err,
+                    "cuda:%d is out of memory: %.0f MB are needed, and %.0f of its %.0f are free",
+                    gpu->index, MAX(1, megabytes(size)), megabytes(available), megabytes(total));
+    return status;
+}
+
 /* ---- Rooms ---- */
 
-adanet_status room_reserve(const struct gpu *gpu, struct gpu_room *room, size_t size,
-                           adanet_error *err)
+adanet_status room_reserve(struct gpu *gpu, struct gpu_room *room, size_t size, adanet_error *err)
 {
     if (size <= room->size)
         return ADANET_OK;
@@ -75,32 +122,46 @@ void pinned_free(struct gpu_room *room)
 
 /* ---- The back end's memory ---- */
 
+static adanet_status memory_find(struct gpu *gpu, size_t bytes, struct memory **out,
+                                 adanet_error *err)
+{
+    *out = pool_take(gpu, bytes);
+    if (*out)
+        return ADANET_OK;
+    OWNED(free) struct memory *memory = NEW(struct memory, 1);
+    void *words = NULL;
+    if (!memory)
+        return fail_memory(err);
+    TRY(device_malloc(gpu, bytes, &words, err));
+    *memory = (struct memory){words, .capacity = bytes};
+    *out = TAKE(memory);
+    return ADANET_OK;
+}
+
 /* Copies `source`, or gives zeros if that is NULL. Even a plain cudaMemcpy() or cudaMemset() may
  * return early, and the queues' streams would not wait for it. */
 static adanet_status fill(const struct gpu *gpu, struct memory *memory, adanet_error *err)
 {
     size_t bytes = memory->size * sizeof(float);
-    void *words = NULL;
-    TRY(gpu_select(gpu, err));
-    TRY(device_malloc(gpu, bytes, &words, err));
-    memory->words = words;
     if (memory->source)
-        TRY(CUDA(
-            cudaMemcpyAsync(words, memory->source, bytes, cudaMemcpyHostToDevice, gpu->stream)));
+        TRY(CUDA(cudaMemcpyAsync(memory->words, memory->source, bytes, cudaMemcpyHostToDevice,
+                                 gpu->stream)));
     else
-        TRY(CUDA(cudaMemsetAsync(words, 0, bytes, gpu->stream)));
+        TRY(CUDA(cudaMemsetAsync(memory->words, 0, bytes, gpu->stream)));
     return CUDA(cudaStreamSynchronize(gpu->stream));
 }
 
 static adanet_status memory_make(struct device *device, const void *source, size_t size,
                                  struct memory **out, adanet_error *err)
 {
-    *out = NULL;
-    struct memory *memory = size <= SIZE_MAX / sizeof(float) ? NEW(struct memory, 1) : NULL;
-    if (!memory)
+    struct gpu *gpu = (struct gpu *)device;
+    struct memory *memory = *out = NULL;
+    if (size > SIZE_MAX / sizeof(float))
         return fail_memory(err);
-    *memory = (struct memory){.source = source, .size = size};
-    adanet_status status = fill((struct gpu *)device, memory, err);
+    TRY(gpu_select(gpu, err));
+    TRY(memory_find(gpu, MAX(size, 1) * sizeof(float), &memory, err));
+    *memory = (struct memory){memory->words, memory->capacity, source, .size = size};
+    adanet_status status = fill(gpu, memory, err);
     if (status == ADANET_OK)
         *out = memory;
     else
@@ -116,9 +177,14 @@ adanet_status gpu_allocate(struct device *device, size_t size, struct memory **o
 
 void gpu_release(struct device *device, struct memory *memory)
 {
-    if (memory && gpu_select((struct gpu *)device, NULL) == ADANET_OK)
-        free_with(cudaFree, memory->words);
-    free(memory);
+    if (!memory)
+        return;
+    struct gpu *gpu = (struct gpu *)device;
+    pthread_mutex_lock(&gpu->pool_mutex);
+    memory->next = gpu->pool;
+    gpu->pool = memory;
+    pthread_mutex_unlock(&gpu->pool_mutex);
+    pool_trim(gpu, gpu->card.bytes / POOL_SHARE);
 }
 
 /* The link in the list that leads to the copy, or else the one at its end. */

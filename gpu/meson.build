@@ -1,5 +1,6 @@
 # The tests build these too, against their stand-in for CUDA.
-gpu_sources = files('job.c', 'launch.c', 'memory.c', 'module.c', 'queue.c', 'runtime.c', 'team.c')
+gpu_sources = files('job.c', 'launch.c', 'memory.c', 'module.c', 'queue.c', 'runtime.c',
+                    'schedule.c', 'team.c')
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 if not nvcc.found()
@@ -23,17 +24,11 @@ foreach name : ['cudart', 'cublas']
   endif
 endforeach
 
-nccl = cc.find_library('nccl', dirs: library_dirs, required: false)
-if nccl.found() and cc.has_header('nccl.h', args: toolkit_args)
-  cuda_libraries += nccl
-  toolkit_args += '-DHAVE_NCCL'
-endif
-
 # Meson's own CUDA support tracks no headers. One pass of the front end serves every chip, and the
 # PTX serves later ones. Denormals are flushed, as on the CPU.
 ccache = find_program('ccache', required: false)
 kernels = custom_target('kernels.o',
-  input: 'kernels.cu',
+  input: 'kernels/kernels.cu',
   output: 'kernels.o',
   depfile: 'kernels.d',
   command: [

@@ -15,9 +15,11 @@ static void gpu_close(struct device *device)
         gpu->idle = queue->next;
         queue_destroy(queue);
     }
+    pool_trim(gpu, 0);
     if (gpu->stream && gpu_select(gpu, NULL) == ADANET_OK)
         cudaStreamDestroy(gpu->stream);
     pthread_mutex_destroy(&gpu->mutex);
+    pthread_mutex_destroy(&gpu->pool_mutex);
     free(gpu);
 }
 
@@ -87,6 +89,9 @@ static adanet_status start(struct gpu *gpu, adanet_error *err)
     TRY(gpu_examine(gpu->index, &gpu->card, err));
     /* cuBLAS picks its kernels by the model of card, so that decides the bits. */
     (void)snprintf(gpu->isa, sizeof gpu->isa, "%s%s", gpu->card.model, gpu->tf32 ? ", tf32" : "");
+    int major = 0;
+    TRY(CUDA(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu->index)));
+    gpu->blas_workspace_size = (size_t)(major >= 9 ? 32 : 4) << 20; /* as cuBLAS's manual advises */
     TRY(gpu_select(gpu, err));
     return CUDA(cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking));
 }
@@ -96,7 +101,11 @@ static adanet_status gpu_open(int index, bool tf32, struct device **out, adanet_
     struct gpu *gpu = NEW(struct gpu, 1);
     if (!gpu)
         return fail_memory(err);
-    *gpu = (struct gpu){{&cuda_backend, gpu->isa}, index, tf32, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *gpu = (struct gpu){{&cuda_backend, gpu->isa},
+                        index,
+                        tf32,
+                        .mutex = PTHREAD_MUTEX_INITIALIZER,
+                        .pool_mutex = PTHREAD_MUTEX_INITIALIZER};
     adanet_status status = start(gpu, err);
     if (status == ADANET_OK)
         *out = &gpu->device;

@@ -5,33 +5,59 @@
 #include "adanet/base/memory.h"
 #include "gpu/gpu.h"
 
-/* With a workspace of its own, a handle allocates nothing inside a graph, and its results do not
- * depend on what other streams are doing. */
-enum { BLAS_WORKSPACE_BYTES = 4 << 20 };
+/* ---- cuBLAS ---- */
 
-static adanet_status start_blas(struct queue *queue, adanet_error *err)
+/* Many queues only ever copy, so the handles go to those that run jobs. */
+static void take_idle_blas(struct queue *queue)
 {
-    cublasHandle_t blas = NULL;
-    runtime_lock();
-    adanet_status status = CUBLAS(cublasCreate(&blas));
-    runtime_unlock();
-    TRY(status);
-    queue->blas = blas;
-
-    /* Setting the stream drops the workspace, so it comes first. */
-    TRY(CUBLAS(cublasSetStream(blas, queue->stream)));
-    TRY(room_reserve(queue->gpu, &queue->blas_workspace, BLAS_WORKSPACE_BYTES, err));
-    TRY(CUBLAS(cublasSetWorkspace(blas, queue->blas_workspace.bytes, BLAS_WORKSPACE_BYTES)));
-    cublasMath_t mode = queue->gpu->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
-    return CUBLAS(cublasSetMathMode(blas, mode));
+    pthread_mutex_lock(&queue->gpu->mutex);
+    for (struct queue *idle = queue->gpu->idle; idle && !queue->blas.handle; idle = idle->next) {
+        queue->blas = idle->blas;
+        idle->blas = (struct blas){0};
+    }
+    pthread_mutex_unlock(&queue->gpu->mutex);
 }
+
+static adanet_status create_blas(struct queue *queue, adanet_error *err)
+{
+    cublasHandle_t handle = NULL;
+    runtime_lock();
+    cublasStatus_t code = cublasCreate(&handle);
+    runtime_unlock();
+    /* CUDA is running already, so this is how it says that its own memory did not fit. */
+    if (code == CUBLAS_STATUS_NOT_INITIALIZED)
+        code = CUBLAS_STATUS_ALLOC_FAILED;
+    TRY(cublas_status(code, "cublasCreate", err));
+    queue->blas.handle = handle;
+    return ADANET_OK;
+}
+
+adanet_status queue_start_blas(struct queue *queue, adanet_error *err)
+{
+    struct blas *blas = &queue->blas;
+    struct gpu *gpu = queue->gpu;
+    if (blas->stream == queue->stream)
+        return ADANET_OK;
+    take_idle_blas(queue);
+    if (!blas->handle)
+        TRY(create_blas(queue, err));
+    /* Setting the stream drops the workspace, so it comes first. */
+    TRY(CUBLAS(cublasSetStream(blas->handle, queue->stream)));
+    TRY(room_reserve(gpu, &blas->workspace, gpu->blas_workspace_size, err));
+    TRY(CUBLAS(cublasSetWorkspace(blas->handle, blas->workspace.bytes, blas->workspace.size)));
+    TRY(CUBLAS(cublasSetMathMode(blas->handle,
+                                 gpu->tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH)));
+    blas->stream = queue->stream;
+    return ADANET_OK;
+}
+
+/* ---- Queues ---- */
 
 static adanet_status start(struct queue *queue, adanet_error *err)
 {
     TRY(gpu_select(queue->gpu, err));
     TRY(CUDA(cudaStreamCreateWithFlags(&queue->stream, cudaStreamNonBlocking)));
-    TRY(CUDA(cudaEventCreateWithFlags(&queue->event, cudaEventDisableTiming)));
-    return start_blas(queue, err);
+    return CUDA(cudaEventCreateWithFlags(&queue->event, cudaEventDisableTiming));
 }
 
 adanet_status gpu_queue_new(struct device *device, struct queue **out, adanet_error *err)
@@ -83,12 +109,12 @@ void gpu_queue_free(struct queue *queue)
 void queue_destroy(struct queue *queue)
 {
     gpu_select(queue->gpu, NULL);
-    if (queue->blas) {
+    if (queue->blas.handle) {
         runtime_lock();
-        cublasDestroy(queue->blas);
+        cublasDestroy(queue->blas.handle);
         runtime_unlock();
     }
-    room_free(&queue->blas_workspace);
+    room_free(&queue->blas.workspace);
     room_free(&queue->temporary);
     room_free(&queue->mirror);
     pinned_free(&queue->staging);
@@ -96,6 +122,7 @@ void queue_destroy(struct queue *queue)
         cudaEventDestroy(queue->event);
     if (queue->stream)
         cudaStreamDestroy(queue->stream);
+    schedule_free(&queue->schedule);
     free(queue->deliveries);
     free(queue);
 }
@@ -113,6 +140,8 @@ adanet_status gpu_wait(struct queue *queue, adanet_error *err)
     }
     return ADANET_OK;
 }
+
+/* ---- Transfers ---- */
 
 static adanet_status transfer(struct queue *queue, void *to, const void *from, size_t size,
                               enum cudaMemcpyKind direction, adanet_error *err)
@@ -144,8 +173,23 @@ static adanet_status order(struct queue *first, struct queue *second, adanet_err
     return CUDA(cudaStreamWaitEvent(second->stream, first->event, 0));
 }
 
+/* Lets copies between the two bypass the host, if their link allows. Else they are only slower. */
+static void reach_peer(struct gpu *gpu, const struct gpu *peer)
+{
+    uint64_t bit = (uint64_t)1 << peer->index % 64;
+    int can = 0;
+    runtime_lock();
+    if (!(gpu->peers & bit) && gpu_select(gpu, NULL) == ADANET_OK &&
+        cudaDeviceCanAccessPeer(&can, gpu->index, peer->index) == cudaSuccess && can)
+        cuda_status(cudaDeviceEnablePeerAccess(peer->index, 0), "", NULL);
+    gpu->peers |= bit;
+    runtime_unlock();
+}
+
 adanet_status gpu_copy(struct place to, struct place from, size_t size, adanet_error *err)
 {
+    reach_peer(to.queue->gpu, from.queue->gpu);
+    reach_peer(from.queue->gpu, to.queue->gpu);
     TRY(order(from.queue, to.queue, err));
     TRY(CUDA(cudaMemcpyPeerAsync(to.memory->words + to.offset, to.queue->gpu->index,
                                  from.memory->words + from.offset, from.queue->gpu->index,

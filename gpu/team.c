@@ -1,22 +1,62 @@
-/* Sums over several GPUs, by NCCL. It comes apart from the CUDA Toolkit, so a build may lack it. */
+/* Sums over several GPUs, by NCCL. It comes apart from the CUDA Toolkit and is large, so it is
+ * loaded only for a team, and the build needs nothing of it. */
+#include <dlfcn.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "adanet/base/memory.h"
 #include "gpu/gpu.h"
 
-#ifdef HAVE_NCCL
-#include <nccl.h>
+#ifndef NCCL_LIBRARY
+#define NCCL_LIBRARY "libnccl.so.2"
+#endif
 
-#define NCCL(call) nccl_status((call), #call, err)
+/* What we use of NCCL 2's interface. Its functions give 0 for success. */
+struct ncclComm;
+enum { NCCL_SUM = 0, NCCL_FLOAT = 7 };
 
 struct team {
+    const char *(*ncclGetErrorString)(int code);
+    int (*ncclCommInitAll)(struct ncclComm **out, int count, const int *devices);
+    int (*ncclCommGetAsyncError)(struct ncclComm *communicator, int *code);
+    int (*ncclCommDestroy)(struct ncclComm *communicator);
+    int (*ncclCommAbort)(struct ncclComm *communicator);
+    int (*ncclGroupStart)(void);
+    int (*ncclGroupEnd)(void);
+    int (*ncclAllReduce)(const void *from, void *to, size_t count, int type, int operation,
+                         struct ncclComm *communicator, cudaStream_t stream);
+
     int count;
-    ncclComm_t communicators[];
+    bool is_broken; /* and so without communicators; under the runtime's lock */
+    struct ncclComm *communicators[];
 };
 
-static adanet_status nccl_status(ncclResult_t code, const char *call, adanet_error *err)
+#define NCCL(call) nccl_status(team, team->call, #call, err)
+#define FIND(name) (team->name = (__typeof__(team->name))dlsym(library, #name))
+
+static adanet_status nccl_status(const struct team *team, int code, const char *call,
+                                 adanet_error *err)
 {
-    return code == ncclSuccess ? ADANET_OK : fail_call(err, call, ncclGetErrorString(code));
+    return code == 0 ? ADANET_OK : fail_call(err, call, team->ncclGetErrorString(code));
+}
+
+/* ---- Teams ---- */
+
+static adanet_status load_nccl(struct team *team, adanet_error *err)
+{
+    void *library = dlopen(NCCL_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    bool found = library && FIND(ncclGetErrorString) && FIND(ncclCommInitAll) &&
+                 FIND(ncclCommGetAsyncError) && FIND(ncclCommDestroy) && FIND(ncclCommAbort) &&
+                 FIND(ncclGroupStart) && FIND(ncclGroupEnd) && FIND(ncclAllReduce);
+    adanet_status status =
+        found ? ADANET_OK
+              : fail(err, ADANET_ERR_USAGE,
+                     "summing over GPUs needs NCCL; install it, or add its folder to "
+                     "LD_LIBRARY_PATH (%s)",
+                     dlerror());
+    if (library)
+        dlclose(library);
+    return status;
 }
 
 static adanet_status join(struct team *team, struct device *const *devices, int *indices,
@@ -38,11 +78,12 @@ adanet_status gpu_team_new(struct device *const *devices, int count, struct team
                            adanet_error *err)
 {
     *out = NULL;
-    OWNED(free) struct team *team = memory_new(1, sizeof *team + count * sizeof(ncclComm_t));
+    OWNED(free) struct team *team = memory_new(1, sizeof *team + count * sizeof(void *));
     OWNED(free) int *indices = NEW(int, count);
     if (!team || !indices)
         return fail_memory(err);
     team->count = count;
+    TRY(load_nccl(team, err));
     TRY(join(team, devices, indices, err));
     *out = TAKE(team);
     return ADANET_OK;
@@ -50,65 +91,71 @@ adanet_status gpu_team_new(struct device *const *devices, int count, struct team
 
 void gpu_team_free(struct team *team)
 {
-    if (!team)
-        return;
     runtime_lock();
-    for (int i = 0; i < team->count; i++)
-        ncclCommDestroy(team->communicators[i]);
+    for (int i = 0; team && !team->is_broken && i < team->count; i++)
+        team->ncclCommDestroy(team->communicators[i]);
     runtime_unlock();
     free(team);
 }
 
+/* ---- Sums ---- */
+
 /* Outside a group, the first device's call would wait for the others' for ever. */
-static adanet_status reduce(const struct team *team, const struct place *places, size_t size,
-                            adanet_error *err)
+static adanet_status start_sum(const struct team *team, const struct place *places, size_t size,
+                               adanet_error *err)
 {
     TRY(NCCL(ncclGroupStart()));
     adanet_status status = ADANET_OK;
     for (int i = 0; status == ADANET_OK && i < team->count; i++) {
         float *words = places[i].memory->words + places[i].offset;
-        status = NCCL(ncclAllReduce(words, words, size, ncclFloat, ncclSum, team->communicators[i],
-                                    places[i].queue->stream));
+        status = NCCL(ncclAllReduce(words, words, size, NCCL_FLOAT, NCCL_SUM,
+                                    team->communicators[i], places[i].queue->stream));
     }
-    ncclResult_t ended = ncclGroupEnd();
-    return status == ADANET_OK ? nccl_status(ended, "ncclGroupEnd", err) : status;
+    int ended = team->ncclGroupEnd();
+    return status == ADANET_OK ? nccl_status(team, ended, "ncclGroupEnd", err) : status;
+}
+
+/* Asks every device, as one that has faulted leaves the others waiting for it. */
+static adanet_status poll_sum(const struct team *team, const struct place *places, bool *is_done,
+                              adanet_error *err)
+{
+    *is_done = true;
+    for (int i = 0; i < team->count; i++) {
+        int code = 0;
+        TRY(NCCL(ncclCommGetAsyncError(team->communicators[i], &code)));
+        TRY(nccl_status(team, code, "ncclAllReduce", err));
+        TRY(gpu_select(places[i].queue->gpu, err));
+        cudaError_t state = cudaStreamQuery(places[i].queue->stream);
+        if (state == cudaErrorNotReady)
+            *is_done = false;
+        else
+            TRY(cuda_status(state, "ncclAllReduce", err));
+    }
+    return ADANET_OK;
+}
+
+/* Frees the devices that wait in a sum. */
+static void break_up(struct team *team)
+{
+    for (int i = 0; !team->is_broken && i < team->count; i++)
+        team->ncclCommAbort(team->communicators[i]);
+    team->is_broken = true;
 }
 
 adanet_status gpu_all_reduce(struct team *team, const struct place *places, size_t size,
                              adanet_error *err)
 {
-    runtime_lock();
-    adanet_status status = reduce(team, places, size, err);
-    runtime_unlock();
+    adanet_status status = ADANET_OK;
+    for (bool has_started = false, is_done = false; status == ADANET_OK && !is_done;
+         has_started = true) {
+        runtime_lock();
+        status = team->is_broken ? fail_call(err, "ncclAllReduce", "an earlier sum failed")
+                 : has_started   ? poll_sum(team, places, &is_done, err)
+                                 : start_sum(team, places, size, err);
+        if (status != ADANET_OK)
+            break_up(team);
+        runtime_unlock();
+        sched_yield();
+    }
     return status;
 }
-
-#else
-
-static adanet_status fail_without_nccl(adanet_error *err)
-{
-    return fail(err, ADANET_ERR_USAGE,
-                "summing over GPUs needs NCCL; install it, and build adanet again");
-}
-
-adanet_status gpu_team_new(struct device *const *devices, int count, struct team **out,
-                           adanet_error *err)
-{
-    (void)devices, (void)count;
-    *out = NULL;
-    return fail_without_nccl(err);
-}
-
-void gpu_team_free(struct team *team)
-{
-    (void)team;
-}
-
-adanet_status gpu_all_reduce(struct team *team, const struct place *places, size_t size,
-                             adanet_error *err)
-{
-    (void)team, (void)places, (void)size;
-    return fail_without_nccl(err);
-}
-
-#endif

@@ -67,7 +67,7 @@ struct backend {
 
     void (*close)(struct device *device);
 
-    /* Gives zeros. */
+    /* Gives zeros. Release memory, or unshare it, only once the work that uses it is done. */
     adanet_status (*allocate)(struct device *device, size_t size, struct memory **out,
                               adanet_error *err);
     void (*release)(struct device *device, struct memory *memory);

@@ -1,4 +1,4 @@
-/* How a kernel on any device walks a batch's terms, and the plain loops over them. */
+/* How a kernel on any device walks a batch's terms. */
 #pragma once
 
 #include "adanet/compute/call.h"
@@ -15,7 +15,7 @@ struct bag_reader {
 PORTABLE struct bag_reader bags_at(const struct op_call *call, const struct op *op)
 {
     return (struct bag_reader){
-        levels_at(call, &op->bag.bags), (const struct term *)optional_at(call, op->bag.terms).data,
+        levels_at(call, &op->bag.bags), (const struct term *)call->spaces[op->bag.terms.space],
         op->bag.bags.feature_count, call->share.before,
         dropout_for(op->bag.dropout, op->layer, call->key, call->step->number)};
 }
@@ -50,42 +50,4 @@ PORTABLE bool bag_term(const struct bag_reader *reader, const struct bag_view *b
     uint32_t keys = bag->row_key ^ (out->index + reader->dropout.column_seed) * DROPOUT_MIXER;
     return (term.index < bag->level_count) &
            ((int32_t)(keys * DROPOUT_MIXER) >= reader->dropout.threshold);
-}
-
-PORTABLE void bag_value(const struct op *op, const struct op_call *call,
-                        const struct bag_reader *reader, int row, int unit)
-{
-    struct matrix table = matrix_at(call, op->bag.table);
-    struct term term;
-    float sum = 0;
-    for (int f = 0; f < reader->feature_count; f++) {
-        struct bag_view bag = bag_of(reader, call, row, f);
-        for (uint32_t i = bag.first; i < bag.end; i++)
-            if (bag_term(reader, &bag, i, &term))
-                sum += term.value * row_of(table, term.index)[unit];
-    }
-    row_of(matrix_at(call, op->bag.values), row)[unit] = sum;
-}
-
-/* For the rows of the table that leave `part` when divided by `part_count`, a power of two. No two
- * parts write to one place. */
-PORTABLE void bag_gradient_part(const struct op *op, const struct op_call *call,
-                                const struct bag_reader *reader, int unit, uint32_t part,
-                                uint32_t part_count)
-{
-    struct matrix table = matrix_at(call, op->bag.table);
-    struct term term;
-    for (int r = 0; r < call->row_count; r++) {
-        float pull = row_of(matrix_at(call, op->bag.values), r)[unit];
-        for (int f = 0; f < reader->feature_count; f++) {
-            struct bag_view bag = bag_of(reader, call, r, f);
-            for (uint32_t i = bag.first; i < bag.end; i++) {
-                if (!bag_term(reader, &bag, i, &term) || (term.index & (part_count - 1)) != part)
-                    continue;
-                row_of(table, term.index)[unit] += term.value * pull;
-                if (unit == 0)
-                    floats_at(call, op->bag.used)[term.index] = 1;
-            }
-        }
-    }
 }

@@ -17,19 +17,6 @@ PORTABLE float picked(float x, enum pick_mode mode)
     return x / sqrtf(1 + x * x / 9);
 }
 
-PORTABLE void sum_slopes(const struct piecewise_op *curves, const struct op_call *call, int feature,
-                         int unit)
-{
-    const uint32_t *starts = integers_at(call, curves->starts);
-    struct matrix slopes = matrix_at(call, curves->slopes);
-    struct matrix sums = matrix_at(call, curves->sums);
-    float sum = row_of(matrix_at(call, curves->bias), feature)[unit];
-    for (uint32_t bin = starts[feature], end = starts[feature + 1]; bin < end; bin++) {
-        row_of(sums, bin)[unit] = sum;
-        sum += row_of(slopes, bin)[unit];
-    }
-}
-
 /* The last bin from `low` to `high` that starts at or below x, or else the first. */
 PORTABLE uint32_t find_bin(const float *edges, uint32_t low, uint32_t high, float x)
 {
@@ -95,38 +82,6 @@ PORTABLE void epilogue_value(const struct epilogue_view *bound, float x, int row
         row_of(bound->slope, row)[column] = kept * slope;
 }
 
-PORTABLE void normalize_row(const struct op *op, const struct op_call *call, int r)
-{
-    const float *values = row_of(matrix_at(call, op->normalize.values), r);
-    float *normalized = row_of(matrix_at(call, op->normalize.normalized), r);
-    float sum = 0;
-    for (int c = 0; c < op->columns; c++)
-        sum += values[c];
-    float mean = sum / (float)op->columns;
-    float squares = 0;
-    for (int c = 0; c < op->columns; c++)
-        squares += (values[c] - mean) * (values[c] - mean);
-    float scale = 1 / sqrtf(squares / (float)op->columns + NORM_EPSILON);
-    for (int c = 0; c < op->columns; c++)
-        normalized[c] = (values[c] - mean) * scale;
-    *row_of(matrix_at(call, op->normalize.scale), r) = scale;
-}
-
-PORTABLE void normalize_gradient_row(const struct op *op, const struct op_call *call, int r)
-{
-    float *pulls = row_of(matrix_at(call, op->normalize.values), r);
-    const float *normalized = row_of(matrix_at(call, op->normalize.normalized), r);
-    float scale = *row_of(matrix_at(call, op->normalize.scale), r);
-    float sum = 0;
-    float along = 0;
-    for (int c = 0; c < op->columns; c++) {
-        sum += pulls[c];
-        along += pulls[c] * normalized[c];
-    }
-    for (int c = 0; c < op->columns; c++)
-        pulls[c] = scale * (pulls[c] - (sum + along * normalized[c]) / (float)op->columns);
-}
-
 /* ---- Updates ---- */
 
 PORTABLE void update_range(const struct updater *updater, size_t first, size_t end)
@@ -150,15 +105,4 @@ PORTABLE void update_range(const struct updater *updater, size_t first, size_t e
         weight = rule.shrink * weight - rule.rate * move;
         updater->weights[i] = rule.sign * weight < 0 ? 0 : weight;
     }
-}
-
-/* Does nothing unless the level is marked in `used`. */
-PORTABLE void update_level(const struct updater *updater, float *used, size_t level, size_t units)
-{
-    if (used[level] == 0)
-        return;
-    update_range(updater, level * units, (level + 1) * units);
-    for (size_t i = level * units; i < (level + 1) * units; i++)
-        updater->gradients[i] = 0;
-    used[level] = 0;
 }

@@ -6,7 +6,7 @@
 
 struct resident_rows {
     struct device *device;
-    struct memory *numbers, *codes, *terms, *pixels;
+    struct memory *numbers, *codes, *bags, *terms, *pixels;
 };
 
 /* The rows must not change until they are released. A table that does not fit is refused with its

@@ -41,6 +41,7 @@ static adanet_status open_file(struct scan *scan, adanet_error *err)
     int weight = scan->loader.weight;
     reader_init(&scan->reader, request->table, scan->file, &scan->expected, request->observer);
     TRY(reader_open(&scan->reader, err));
+    scan->reader.wanted_rows = request->wanted_rows;
     TRY(match_columns(binding, request->with_targets, err));
     if (weight >= 0 && binding->positions[weight] < 0)
         observer_tell(request->observer, ADANET_WARNING,

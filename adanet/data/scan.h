@@ -19,6 +19,7 @@ struct scan_request {
     bool are_windows;      /* the only rows that a forecasting model takes */
     struct pool *pool;     /* for images; may be NULL */
     const adanet_observer *observer;
+    size_t wanted_rows; /* in a batch; 0 for as many as suit a cache */
 };
 
 /* Valid until the next call on the scan. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "adanet/compute/backend.h"
+#include "adanet/compute/resident.h"
 #include "ensemble/graph.h"
 
 /* One member's run, with its pointers worked out beforehand. */
@@ -31,13 +33,9 @@ static const float **point_at(struct arena *arena, float *const *values, const i
     return pointers;
 }
 
-static float *new_block(struct arena *arena, int width)
-{
-    return ARENA_NEW(arena, float, (size_t)width *MODEL_BLOCK_ROWS);
-}
-
 /* Also makes room in `values` for those that the node gives. */
-static struct stage new_stage(struct arena *arena, const struct graph_node *node, float **values)
+static struct stage new_stage(struct arena *arena, const struct graph_node *node, size_t rows,
+                              float **values)
 {
     const struct member *member = node->member;
     struct stage stage = {
@@ -49,7 +47,7 @@ static struct stage new_stage(struct arena *arena, const struct graph_node *node
     for (int layer = 0; stage.taps && layer < member->spec->layer_count; layer++) {
         int value = node->values[layer];
         if (value >= 0) {
-            values[value] = new_block(arena, member->plan->shapes[layer].width);
+            values[value] = ARENA_NEW(arena, float, rows *member_width(member, layer));
             stage.taps[stage.tap_count++] = (struct tap){layer, values[value]};
         }
     }
@@ -67,12 +65,13 @@ static adanet_status prepare(struct model_runner *runner, adanet_error *err)
     if (arena->failed)
         return fail_memory(err);
 
+    size_t rows = model_block_rows(model), logits = rows * model->context.objective->logit_count;
     runner->stage_count = graph.node_count;
     for (int i = 0; i < graph.node_count; i++)
-        runner->stages[i] = new_stage(arena, &graph.nodes[i], values);
+        runner->stages[i] = new_stage(arena, &graph.nodes[i], rows, values);
     runner->terms = point_at(arena, values, graph.terms, model->ensemble.count);
-    runner->offset = new_block(arena, model->context.objective->logit_count);
-    runner->fold_logits = new_block(arena, model->context.objective->logit_count);
+    runner->offset = ARENA_NEW(arena, float, logits);
+    runner->fold_logits = ARENA_NEW(arena, float, logits);
     if (arena->failed)
         return fail_memory(err);
     return workspace_new(model->context.device, &runner->workspace, err);
@@ -100,10 +99,23 @@ void model_runner_free(struct model_runner *runner)
     free(runner);
 }
 
-struct rows model_block(const struct rows *rows, size_t block)
+size_t model_device_rows(const struct model *model)
 {
-    size_t first = block * MODEL_BLOCK_ROWS;
-    return rows_slice(rows, first, MIN(rows->count - first, (size_t)MODEL_BLOCK_ROWS));
+    const struct backend *backend = model->context.device->backend;
+    size_t width = (size_t)model->context.objective->logit_count * (model->ensemble.count + 2);
+    size_t rows = MIN(backend->batch_rows, backend->batch_words / width);
+    return rows > MODEL_BLOCK_ROWS ? rows : 0;
+}
+
+size_t model_block_rows(const struct model *model)
+{
+    return MAX(model_device_rows(model), (size_t)MODEL_BLOCK_ROWS);
+}
+
+struct rows model_block(const struct model *model, const struct rows *rows, size_t block)
+{
+    size_t most = model_block_rows(model), first = block * most;
+    return rows_slice(rows, first, MIN(rows->count - first, most));
 }
 
 static adanet_status run_fold(struct model_runner *runner, const struct rows *block, int fold,
@@ -142,10 +154,13 @@ static adanet_status run_all_folds(struct model_runner *runner, const struct row
 adanet_status model_runner_logits(struct model_runner *runner, const struct rows *rows, int fold,
                                   float *logits, adanet_error *err)
 {
-    size_t width = (size_t)runner->model->context.objective->logit_count;
-    for (size_t i = 0; i < model_block_count(rows->count); i++) {
-        struct rows block = model_block(rows, i);
-        float *out = logits + i * MODEL_BLOCK_ROWS * width;
+    const struct model *model = runner->model;
+    size_t most = model_block_rows(model), width = (size_t)model->context.objective->logit_count;
+    for (size_t i = 0; i * most < rows->count; i++) {
+        struct rows block = model_block(model, rows, i);
+        float *out = logits + i * most * width;
+        SCOPED(resident_rows_release) struct resident_rows resident = {0};
+        TRY(resident_rows_hold(&resident, model->context.device, &block, err));
         TRY(fold == ALL_FOLDS ? run_all_folds(runner, &block, out, err)
                               : run_fold(runner, &block, fold, out, err));
     }

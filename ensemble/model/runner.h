@@ -16,8 +16,12 @@ static inline size_t model_block_count(size_t rows)
     return (rows + MODEL_BLOCK_ROWS - 1) / MODEL_BLOCK_ROWS;
 }
 
-/* A view of one block's inputs. */
-struct rows model_block(const struct rows *rows, size_t block);
+/* The longer blocks that the model's device wants, or 0; and the blocks that a runner so takes. */
+size_t model_device_rows(const struct model *model);
+size_t model_block_rows(const struct model *model);
+
+/* A view of the inputs of a runner's block. */
+struct rows model_block(const struct model *model, const struct rows *rows, size_t block);
 
 adanet_status model_runner_new(const struct model *model, struct model_runner **out,
                                adanet_error *err);

@@ -43,9 +43,9 @@ static void run_block(void *context, size_t index, int thread)
         worker->status = model_runner_new(runners->model, &worker->runner, &worker->error);
     if (worker->status != ADANET_OK)
         return;
-    struct rows block = model_block(runners->rows, index);
+    struct rows block = model_block(runners->model, runners->rows, index);
     size_t width = (size_t)runners->model->context.objective->logit_count;
-    float *logits = runners->logits + index * MODEL_BLOCK_ROWS * width;
+    float *logits = runners->logits + index * model_block_rows(runners->model) * width;
     worker->status = model_runner_logits(worker->runner, &block, ALL_FOLDS, logits, &worker->error);
 }
 
@@ -54,7 +54,8 @@ adanet_status runner_pool_logits(struct runner_pool *runners, const struct rows 
 {
     runners->rows = rows;
     runners->logits = logits;
-    pool_run(runners->pool, model_block_count(rows->count), run_block, runners);
+    size_t most = model_block_rows(runners->model);
+    pool_run(runners->pool, (rows->count + most - 1) / most, run_block, runners);
     for (int i = 0; i < pool_threads(runners->pool); i++)
         if (runners->workers[i].status != ADANET_OK)
             return fail(err, runners->workers[i].status, "%s", runners->workers[i].error.message);

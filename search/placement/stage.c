@@ -93,8 +93,9 @@ static adanet_status make_bundles(struct placement *placement, struct iteration 
         const struct trial *trial = &iteration->trials[i];
         for (int fold = stage->first_fold; trial_is_live(trial) && fold < stage->end_fold;) {
             const struct taps *taps = stage->taps && fold == 0 ? &stage->taps[i] : NULL;
-            int count =
-                batches && !taps && !trial->tasks->setup.plan->forest ? stage->end_fold - fold : 1;
+            /* More folds cost a GPU little time, but those that a guide must stop have to wait. */
+            int end = stage->end_fold + (trial->guide_count == 0 ? stage->spare_folds : 0);
+            int count = batches && !taps && !trial->tasks->setup.plan->forest ? end - fold : 1;
             placement->bundles[placement->bundle_count++] =
                 (struct bundle){&trial->tasks[fold], count, taps, NOBODY, NOBODY, false};
             fold += count;

@@ -14,7 +14,8 @@ adanet_status placement_begin(struct placement *placement, const struct iteratio
 /* The tasks that train next: these folds of the trials that are live now. */
 struct stage {
     int first_fold, end_fold;
-    /* Threads that would idle may start this many folds more. The stage does not wait for those. */
+    /* Threads that would idle may start this many folds more, and the stage does not wait for
+     * those. A GPU trains them along with the others. */
     int spare_folds;
     /* Only in lockstep: per trial, what its first fold fills for up to `slice_rows` rows. */
     struct taps *taps;

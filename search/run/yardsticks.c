@@ -20,7 +20,7 @@ static double thread_seconds(void)
 static adanet_status time_predictions(const struct problem *problem, const struct model *model,
                                       double deadline, cJSON *object, adanet_error *err)
 {
-    struct rows block = model_block(&problem->dataset->rows, 0);
+    struct rows block = model_block(model, &problem->dataset->rows, 0);
     OWNED(free) float *logits = NEW(float, block.count *(size_t)problem->objective->logit_count);
     OWNED(model_runner_free) struct model_runner *runner = NULL;
     if (!logits)

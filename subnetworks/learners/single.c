@@ -5,6 +5,7 @@
 struct group {
     const struct plan *plan;
     struct device *device;
+    struct queue *queue;
     int lane_count, holders;
     struct region regions[MAX_REGIONS]; /* those with a stride are its own, and the rest shared */
 };
@@ -31,6 +32,7 @@ static void group_release(struct group *group)
     if (!group || --group->holders > 0)
         return;
     const struct backend *backend = group->device->backend;
+    backend->queue_free(group->queue);
     for (int space = 0; space < plan_space_count(group->plan); space++) {
         const struct region *region = &group->regions[space];
         (region->stride ? backend->release : backend->unshare)(group->device, region->memory);
@@ -65,7 +67,7 @@ static adanet_status bind_feeds(struct group *group, struct learner *const *lear
     TRY(allocate(group, space, first.size, err));
     for (int i = 0; i < group->lane_count; i++) {
         const struct single *single = single_of(learners[i]);
-        TRY(backend->upload(single->binding.queue, region->memory, (size_t)i * region->stride,
+        TRY(backend->upload(group->queue, region->memory, (size_t)i * region->stride,
                             feed_words(group->plan, &single->feed, space).start, first.size, err));
     }
     return ADANET_OK;
@@ -80,14 +82,15 @@ static adanet_status move_state(struct learner *learner, const struct group *gro
     if (!state)
         return fail_memory(err);
     TRY(binding_download(single_binding(learner), SPACE_STATE, 0, state, size, err));
-    return group->device->backend->upload(single_of(learner)->binding.queue, to->memory,
-                                          (size_t)lane * to->stride, state, size, err);
+    return group->device->backend->upload(group->queue, to->memory, (size_t)lane * to->stride,
+                                          state, size, err);
 }
 
 static adanet_status allocate_group(struct group *group, struct learner *const *learners,
                                     adanet_error *err)
 {
     const struct plan_code *code = &group->plan->code;
+    TRY(group->device->backend->queue_new(group->device, &group->queue, err));
     TRY(allocate(group, SPACE_PREPARED, code->prepared_size, err));
     TRY(allocate(group, SPACE_GRADIENTS, code->gradient_size, err));
     TRY(allocate(group, SPACE_STATE, code->state_size, err));
@@ -109,6 +112,7 @@ static void take_lane(struct single *single, struct group *group, int lane)
     group->holders++;
     single->group = group;
     single->lane = lane;
+    single->binding.queue = group->queue;
     for (int space = 0; space < plan_space_count(group->plan); space++) {
         single->regions[space] = group->regions[space];
         single->regions[space].offset = (size_t)lane * group->regions[space].stride;
@@ -223,7 +227,6 @@ static adanet_status single_write(struct learner *learner, size_t offset, const 
 static void single_free(struct learner *learner)
 {
     struct single *single = single_of(learner);
-    single->binding.device->backend->queue_free(single->binding.queue);
     group_release(single->group);
     free(single);
 }
@@ -241,7 +244,6 @@ adanet_status single_new(const struct plan *plan, struct device *device, const s
     single->feed = *feed;
     single->key = key;
     single->binding = (struct plan_binding){plan, device, NULL, single->regions};
-    TRY(device->backend->queue_new(device, &single->binding.queue, err));
     return form_group(out, 1, err);
 }
 

@@ -54,8 +54,11 @@ adanet_status train_briefly(struct short_training *training, struct fixture *fix
     struct device *opened[MAX_DEVICES];
     struct learner *learner = NULL;
     spread.devices = opened;
+    int fewest = spread.device_count;
     assert_ok(devices_count(devices, &spread.device_count, &test_error));
     adanet_status status = devices_open(devices, "plain", NULL, opened, &test_error);
+    while (status == ADANET_OK && spread.device_count < fewest)
+        status = device_open(devices, "plain", NULL, &opened[spread.device_count++], &test_error);
     if (status == ADANET_OK && spread.kind == SPREAD_BATCHES)
         status =
             opened[0]->backend->team_new(opened, spread.device_count, &spread.team, &test_error);

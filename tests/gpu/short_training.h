@@ -11,6 +11,7 @@ struct short_training {
     float *state;
 };
 
-/* The fixture is like group_fixture(). `spread` needs only its kind and first layers. */
+/* The fixture is like group_fixture(). `spread` needs only its kind and first layers. If it has a
+ * count of devices, the one named is opened that often. */
 adanet_status train_briefly(struct short_training *training, struct fixture *fixture,
                             const char *devices, struct spread spread);

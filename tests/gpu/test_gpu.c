@@ -67,6 +67,49 @@ static void test_streams_and_cuts_change_no_bit(void **state)
     fixture_free(fixture);
 }
 
+static void check_long_batch(const char *spec)
+{
+    enum { ROWS = 600, TERMS = 100 };
+    struct fixture *fixture = fixture_new(
+        "c40 r1",
+        quoted("%s, 'batch_size': %d, 'optimizer': {'name': 'sgd', 'clip_norm': 0.5}", spec, ROWS));
+    fixture_scramble(fixture);
+    for (uint32_t i = 0; i < TABLE_ROWS * BAGS; i++)
+        fixture->rows.bags[i] = (struct bag){i % 7, TERMS, i};
+    for (uint32_t i = 0; i < TERMS + 7; i++)
+        fixture->rows.terms[i] = (struct term){2 * i, 0.1f};
+    struct training_slice slice = {&(struct training_step){0, ROWS, 1, 0}, 1,
+                                   .rows = fixture_rows(fixture, ROWS)};
+    size_t size = learner_state_size(fixture->plan);
+    float *states[2], losses[2];
+    for (int on_gpu = 0; on_gpu <= 1; on_gpu++) {
+        struct device *device = fixture_device(on_gpu ? "cuda" : "plain");
+        struct learner *learner = NULL;
+        states[on_gpu] = fixture_floats(fixture, size);
+        slice.losses = &losses[on_gpu];
+        assert_ok(learner_new(fixture->plan, device, &fixture->feed, fixture->parameters, 0,
+                              &learner, &test_error));
+        assert_ok(learner_train(learner, &slice, &test_error));
+        assert_ok(learner_save(learner, states[on_gpu], &test_error));
+        learner_free(learner);
+        device_close(device);
+    }
+    assert_near(losses[1], losses[0], 1e-5);
+    assert_all_near(states[1], states[0], size * sizeof(float), 1e-6);
+    fixture_free(fixture);
+}
+
+/* More rows than a block has threads, and more terms than it can list at once. */
+static void test_a_long_batch_trains_as_on_the_cpu(void **state)
+{
+    (void)state;
+    check_long_batch("'inputs': [{'type': 'embedding', 'units': 2}, {'type': 'bag', 'units': 9}, "
+                     "{'type': 'piecewise', 'bins': 256, 'units': 1}], 'hidden_units': [5]");
+    check_long_batch("'layers': [{'type': 'image', 'shift': 1}, {'type': 'conv', 'units': 2}, "
+                     "{'type': 'batch_norm'}, {'type': 'pool', 'method': 'mean'}, {'type': 'conv', "
+                     "'units': 3}]");
+}
+
 /* ---- Several devices ---- */
 
 enum { WORDS = 1000, MOST_GPUS = 3 };
@@ -78,8 +121,9 @@ struct rig {
     struct place places[MOST_GPUS];
 };
 
-/* Opens as many GPUs as there are, up to three. Word i of device d is i + 1000 d. */
-static struct rig rig_open(void)
+/* Opens as many GPUs as there are, up to three, or the first again for the `fewest` devices.
+ * Word i of device d is i + 1000 d. */
+static struct rig rig_open(int fewest)
 {
     static const char *const names[MOST_GPUS] = {"cuda:0", "cuda:1", "cuda:2"};
     struct rig rig = {.devices[0] = fixture_device(names[0]), .count = 1};
@@ -88,6 +132,8 @@ static struct rig rig_open(void)
         rig.count++;
     if (rig.count < MOST_GPUS)
         assert_contains(test_error.message, "there is no cuda:");
+    while (rig.count < fewest)
+        rig.devices[rig.count++] = fixture_device(names[0]);
     rig.backend = rig.devices[0]->backend;
     for (int d = 0; d < rig.count; d++) {
         struct place *place = &rig.places[d];
@@ -144,12 +190,7 @@ static void test_a_copy_takes_its_turn_in_both_queues(void **state)
 {
     (void)state;
     for (int first_read = 0; first_read < 2; first_read++) {
-        struct rig rig = rig_open();
-        if (rig.count < 2) {
-            rig_close(&rig);
-            print_message("skipped: there is only one GPU\n");
-            skip();
-        }
+        struct rig rig = rig_open(2);
         struct place to = rig.places[1], from = rig.places[0];
         to.offset = 10;
         from.offset = 100;
@@ -167,7 +208,7 @@ static void test_a_copy_takes_its_turn_in_both_queues(void **state)
 static void test_a_sum_reaches_every_device(void **state)
 {
     (void)state;
-    struct rig rig = rig_open();
+    struct rig rig = rig_open(1);
     int count = rig.count;
     struct team *team = NULL;
     struct device *twice[] = {rig.devices[0], rig.devices[0]};
@@ -250,11 +291,15 @@ static void test_the_default_search(void **state)
     check_search(TOY_REGRESSION, "'folds': 2, 'max_iterations': 2, 'max_iteration_steps': 8");
 }
 
-int main(void)
+/* An argument is a pattern for the names of the tests to run. */
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_group_trains_as_on_the_cpu),
         cmocka_unit_test(test_streams_and_cuts_change_no_bit),
+        cmocka_unit_test(test_a_long_batch_trains_as_on_the_cpu),
         cmocka_unit_test(test_a_copy_takes_its_turn_in_both_queues),
         cmocka_unit_test(test_a_sum_reaches_every_device),
         cmocka_unit_test(test_the_classic_search),

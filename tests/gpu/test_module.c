@@ -16,9 +16,9 @@ static struct group group;
 static int reset(void **state)
 {
     (void)state;
-    static const char *const settings[] = {"STAND_IN_DEVICES", "STAND_IN_MEGABYTES",
+    static const char *const settings[] = {"STAND_IN_DEVICES",    "STAND_IN_MEGABYTES",
                                            "STAND_IN_CAPABILITY", "STAND_IN_DRIVER",
-                                           "STAND_IN_FAULTY"};
+                                           "STAND_IN_FAULTY",     "STAND_IN_NCCL"};
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         unsetenv(settings[i]);
     stand_in = (struct stand_in){0};
@@ -95,7 +95,9 @@ static void test_the_table_goes_up_once(void **state)
     struct resident_rows resident;
     assert_ok(resident_rows_hold(&resident, device, &fixture->rows, &test_error));
     long table_bytes = stand_in.bytes_uploaded;
-    assert_int_equal(table_bytes, TABLE_ROWS * (NUMBERS + CATEGORIES) * sizeof(float));
+    size_t row_words = NUMBERS + CATEGORIES + BAGS * BAG_WORDS + fixture->rows.pixel_words;
+    assert_int_equal(table_bytes, TABLE_ROWS * row_words * sizeof(float) +
+                                      fixture->rows.term_count * sizeof(struct term));
     for (int i = 0; i < 2; i++) {
         struct learner *learner = NULL;
         assert_ok(learner_new(fixture->plan, device, &fixture->feed, fixture->parameters, 0,
@@ -106,6 +108,87 @@ static void test_the_table_goes_up_once(void **state)
     resident_rows_release(&resident);
     device_close(device);
     fixture_free(fixture);
+}
+
+static void test_a_spoiled_capture_changes_no_bit(void **state)
+{
+    (void)state;
+    static struct group other;
+    struct fixture *fixture = group_fixture();
+    struct device *device = fixture_device("cuda");
+    for (int spoiled = 0; spoiled <= 2; spoiled++) {
+        struct group *each = spoiled ? &other : &group;
+        stand_in.spoiled_captures = spoiled;
+        stand_in.graph_launches = 0;
+        assert_ok(group_open(each, fixture, device));
+        assert_ok(group_submit(each, 0, STEPS));
+        assert_ok(group_finish(each));
+        group_close(each);
+        assert_int_equal(stand_in.graph_launches, STEPS - (1 << spoiled));
+        assert_memory_equal(each->states, group.states,
+                            LANES * fixture->plan->code.state_size * sizeof(float));
+    }
+    device_close(device);
+    fixture_free(fixture);
+}
+
+static void test_a_step_takes_few_launches(void **state)
+{
+    (void)state;
+    enum { MOST_LAUNCHES = 32 };
+    assert_ok(try_search((struct attempt){"default", .data = toy_file(TOY_REGRESSION, 120, 1)},
+                         "'folds': 2, 'max_iterations': 1, 'max_iteration_steps': 2, 'threads': 1, "
+                         "'device': 'cuda'"));
+    assert_in_range(stand_in.longest_graph, 10, MOST_LAUNCHES);
+
+    /* The deepest default network, with all that any of the others has. */
+    struct fixture *fixture = fixture_new(
+        "c4 weights offset teacher",
+        "'inputs': [{'type': 'numeric'}, {'type': 'indicator'}, {'type': 'embedding'}, "
+        "{'type': 'piecewise'}, {'type': 'periodic'}, {'type': 'bag'}], 'input_gain': true, "
+        "'layers': [{'type': 'dropout', 'dropout': 0.1}, {'type': 'dense', 'units': 9}, "
+        "{'type': 'dense', 'units': 9}, {'type': 'dense', 'units': 9, 'name': 'hidden'}], "
+        "'weight_averaging': 0.1, 'batch_size': 12, 'optimizer': {'clip_norm': 1}");
+    struct device *device = fixture_device("cuda");
+    stand_in.longest_graph = 0;
+    assert_ok(group_open(&group, fixture, device));
+    assert_ok(group_submit(&group, 0, 2));
+    group_close(&group);
+    assert_in_range(stand_in.longest_graph, 10, MOST_LAUNCHES);
+    device_close(device);
+    fixture_free(fixture);
+}
+
+/* Gives the stand-in's counts for scoring that many blocks of rows. */
+static struct stand_in evaluate_blocks(const adanet_model *model, int blocks)
+{
+    const char *file = toy_file(TOY_BINARY, blocks * 8192, 2);
+    adanet_table *table = NULL;
+    char *text = NULL;
+    assert_ok(adanet_table_from_files(&file, 1, &table, &test_error));
+    stand_in = (struct stand_in){0};
+    assert_ok(adanet_model_evaluate(model, table, quoted("{'device': 'cuda', 'threads': 1}"), NULL,
+                                    &text, &test_error));
+    adanet_free(text);
+    adanet_table_free(table);
+    return stand_in;
+}
+
+static void test_predicting_allocates_nothing_per_block(void **state)
+{
+    (void)state;
+    enum { NETWORKS = 2, PRODUCTS = 2 * NETWORKS };
+    assert_ok(try_search((struct attempt){.run = "served"},
+                         "'generator': {'name': 'pool', 'candidates': [{'hidden_units': [4]}]}, "
+                         "'folds': 2, 'max_iterations': 1, 'optimizer': {'learning_rate': 0.05}"));
+    adanet_model *model = NULL;
+    assert_ok(adanet_model_load(model_file("served"), &model, &test_error));
+    struct stand_in two = evaluate_blocks(model, 2), three = evaluate_blocks(model, 3);
+    assert_int_equal(three.allocations, two.allocations);
+    assert_int_equal(three.products, 3 * PRODUCTS);
+    /* The numbers and the codes go up once, and each network's job goes up and comes down. */
+    assert_int_equal(three.copies - two.copies, 2 + 2 * NETWORKS);
+    adanet_model_free(model);
 }
 
 /* ---- Placements ---- */
@@ -128,17 +211,29 @@ static void search_with(const char *settings)
 static void test_a_search_batches_its_folds(void **state)
 {
     (void)state;
-    enum { FOLDS = 3, PRODUCTS = 5 * (2 + 5) }; /* in five steps of the two networks */
+    enum { FOLDS = 3, PRODUCTS = 5 * (2 + 5), LAYERS = 5 * (1 + 2) }; /* in five steps of both */
     search_with("'device': 'cuda', 'batch_folds': false");
-    long apart = stand_in.products;
+    assert_int_equal(stand_in.gradient_products, FOLDS * LAYERS);
     assert_int_equal(stand_in.batched_products, 0);
     search_with("'device': 'cuda', 'early_stopping': false");
     assert_int_equal(stand_in.batched_products, PRODUCTS);
-    assert_int_equal(stand_in.products, apart - (FOLDS - 1) * PRODUCTS);
+    assert_int_equal(stand_in.gradient_products, LAYERS);
+    assert_int_equal(stand_in.handles, 2); /* for a group that trains, and for one that scores */
     /* The other folds wait for the guide, which tells them where to stop. */
     search_with("'device': 'cuda'");
     assert_int_equal(stand_in.batched_products, PRODUCTS);
-    assert_int_equal(stand_in.products, apart - (FOLDS - 2) * PRODUCTS);
+    assert_int_equal(stand_in.gradient_products, 2 * LAYERS);
+}
+
+static void test_folds_do_not_wait_for_a_scout(void **state)
+{
+    (void)state;
+    assert_ok(
+        try_search((struct attempt){"scouted", .data = toy_file(TOY_BINARY, 1500, 1)},
+                   "'generator': {'name': 'pool', 'candidates': [{'name': 'a'}, "
+                   "{'name': 'b'}]}, 'folds': 3, 'steps': 5, 'max_iterations': 1, "
+                   "'batch_size': 16, 'early_stopping': false, 'device': 'cuda', 'threads': 1"));
+    assert_int_equal(stand_in.gradient_products, 2 * 5);
 }
 
 static void test_each_placement_uses_its_devices(void **state)
@@ -152,6 +247,41 @@ static void test_each_placement_uses_its_devices(void **state)
     assert_int_equal(stand_in.sums, 2 * 3 * 5);
     search_with("'device': 'cuda:2,1,0', 'placement': 'layers', 'split_layers': 'logits'");
     assert_int_equal(stand_in.multiplying_devices, 4 | 2);
+    assert_true(stand_in.peer_copies > 0 && stand_in.direct_copies == stand_in.peer_copies);
+}
+
+static void test_only_replicas_need_nccl(void **state)
+{
+    (void)state;
+    setenv("STAND_IN_NCCL", "0", 1);
+    search_with("'device': 'cuda:0,1'");
+    assert_refused(try_with("'device': 'cuda:0,1', 'placement': 'replicate'"), ADANET_ERR_USAGE,
+                   "needs NCCL");
+}
+
+static void test_newer_chips_get_a_larger_workspace(void **state)
+{
+    (void)state;
+    search_with("'device': 'cuda'");
+    assert_int_equal(stand_in.workspace_bytes, 4 << 20);
+    setenv("STAND_IN_CAPABILITY", "90", 1);
+    search_with("'device': 'cuda'");
+    assert_int_equal(stand_in.workspace_bytes, 32 << 20);
+}
+
+static void test_the_pool_gives_way_to_what_is_needed(void **state)
+{
+    (void)state;
+    setenv("STAND_IN_MEGABYTES", "20", 1);
+    struct device *device = fixture_device("cuda");
+    for (size_t bytes = 1000000; bytes <= 20000000; bytes *= 20) {
+        struct memory *memory = NULL;
+        assert_ok(device->backend->allocate(device, bytes / sizeof(float), &memory, &test_error));
+        device->backend->release(device, memory);
+    }
+    assert_int_equal(stand_in.alive,
+                     1); /* the device's stream, as the last was too large to keep */
+    device_close(device);
 }
 
 static void test_layers_fit_on_two_devices_that_would_not_on_one(void **state)
@@ -268,16 +398,22 @@ static void fail_each_allocation(adanet_status (*train)(struct fixture *), struc
     stand_in = (struct stand_in){0};
     assert_ok(train(fixture));
     long count = stand_in.allocations;
-    assert_true(count > 20);
+    assert_true(count > 10);
+    long graph_objects = stand_in.graph_objects;
+    stand_in.failing_count = 1; /* or the second try, with an empty pool, would succeed */
+    long failures = 0;
     for (long n = 1; n <= count; n++) {
         stand_in.failing_allocation = stand_in.allocations + n;
         adanet_status status = train(fixture);
+        assert_int_equal(stand_in.alive, 0);
+        if (status == ADANET_OK) /* it was a graph, and steps can do without */
+            continue;
+        failures++;
         assert_contains(test_error.message, "out of memory");
         /* NCCL does not say that memory is the cause. */
-        assert_true(status == ADANET_ERR_NOMEM ||
-                    (status != ADANET_OK && strstr(test_error.message, "nccl")));
-        assert_int_equal(stand_in.alive, 0);
+        assert_true(status == ADANET_ERR_NOMEM || strstr(test_error.message, "nccl"));
     }
+    assert_in_range(failures, count - graph_objects, count);
     fixture_free(fixture);
 }
 
@@ -378,7 +514,14 @@ int main(void)
         FRESH(test_steps_are_graphs_of_batched_products),
         FRESH(test_queues_do_not_wait_for_each_other),
         FRESH(test_the_table_goes_up_once),
+        FRESH(test_a_spoiled_capture_changes_no_bit),
+        FRESH(test_a_step_takes_few_launches),
+        FRESH(test_predicting_allocates_nothing_per_block),
         FRESH(test_a_search_batches_its_folds),
+        FRESH(test_folds_do_not_wait_for_a_scout),
+        FRESH(test_only_replicas_need_nccl),
+        FRESH(test_newer_chips_get_a_larger_workspace),
+        FRESH(test_the_pool_gives_way_to_what_is_needed),
         FRESH(test_each_placement_uses_its_devices),
         FRESH(test_layers_fit_on_two_devices_that_would_not_on_one),
         FRESH(test_a_table_that_does_not_fit_is_refused_with_its_size),

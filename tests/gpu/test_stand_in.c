@@ -8,8 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "gpu/kernels.h"
+#include "gpu/kernels/kernels.h"
 #include "tests/gpu/stand_in/stand_in.h"
+#include "tests/gpu/stand_in/threads.h"
 #include "tests/support/check.h"
 
 #define assert_succeeds(call) assert_int_equal((call), 0)
@@ -101,17 +102,20 @@ static void run_kernel(float *data, int count)
 {
     struct staged {
         struct cursor cursor;
+        struct part part;
         float *spaces[SPACE_SCRATCH + 1];
     } *staged = NULL;
     assert_succeeds(cudaMalloc((void **)&staged, sizeof *staged));
-    struct staged host = {.cursor.call = {.spaces = staged->spaces, .row_count = 1},
-                          .spaces[SPACE_SCRATCH] = data};
+    struct staged host = {
+        .cursor.call = {.spaces = staged->spaces, .row_count = 1},
+        .part.op = {OP_MAP, count, .map.in.space = SPACE_SCRATCH,
+                    .map.epilogue.out.space = SPACE_SCRATCH},
+        .spaces[SPACE_SCRATCH] = data,
+    };
     put(staged, &host, sizeof host, streams[0]);
-    struct op op = {OP_MAP, count, .map.in.space = SPACE_SCRATCH,
-                    .map.epilogue.out.space = SPACE_SCRATCH};
-    dim3 one = {1, 1, 1};
-    assert_succeeds(
-        cudaLaunchKernel(gpu_kernels.map, one, one, (void *[]){&op, &staged}, 0, streams[0]));
+    void *arguments[] = {&(void *){&staged->part}, &(int){1}, &staged};
+    assert_succeeds(cudaLaunchKernel(gpu_kernels[KERNEL_ROWS], (dim3){1, 1, 1},
+                                     (dim3){WARP_THREADS, 1, 1}, arguments, 0, streams[0]));
     assert_succeeds(cudaFree(staged));
 }
 
@@ -194,6 +198,61 @@ static void test_a_capture_runs_nothing_and_forbids_waiting(void **state)
     assert_succeeds(cudaGraphDestroy(graph));
 }
 
+/* ---- Blocks ---- */
+
+enum mistake { NO_MISTAKE, NO_BARRIER, NO_WARP_BARRIER, PARTED_BLOCK, PARTED_WARP };
+
+static float warp_totals[2], totals[2 * WARP_SIZE];
+
+/* Each thread adds up the numbers of all, and then takes that sum from its neighbour. */
+static void add_numbers(const void *arguments)
+{
+    enum mistake mistake = *(const enum mistake *)arguments;
+    unsigned thread = threadIdx.x;
+    float x = (float)thread;
+    for (int bit = 1; bit < WARP_SIZE && !(mistake == PARTED_WARP && thread == 5); bit *= 2)
+        x += __shfl_xor_sync(UINT32_MAX, x, bit);
+    warp_totals[thread / WARP_SIZE] = x;
+    if (mistake != NO_BARRIER && !(mistake == PARTED_BLOCK && thread < WARP_SIZE))
+        __syncthreads();
+    totals[thread] = warp_totals[0] + warp_totals[1];
+    if (mistake != NO_WARP_BARRIER)
+        __syncwarp();
+    totals[thread] = fmaxf(totals[thread ^ 1], 0);
+}
+
+static void test_a_missing_barrier_shows(void **state)
+{
+    (void)state;
+    blockDim = (dim3){2 * WARP_SIZE, 1, 1};
+    for (int i = PARTED_WARP; i >= NO_MISTAKE; i--) {
+        enum mistake mistake = (enum mistake)i;
+        memset(warp_totals, 0xff, sizeof warp_totals);
+        memset(totals, 0xff, sizeof totals);
+        assert_int_equal(block_run(add_numbers, &mistake), mistake < PARTED_BLOCK);
+        assert_int_equal(totals[2 * WARP_SIZE - 1] == 63 * 32, mistake == NO_MISTAKE);
+    }
+}
+
+static void compare_lanes(const void *arguments)
+{
+    (void)arguments;
+    unsigned lane = threadIdx.x;
+    bool is_right = __ballot_sync(UINT32_MAX, lane < 3) == 7;
+    is_right &= __match_any_sync(UINT32_MAX, lane / 4) == 15U << lane / 4 * 4;
+    is_right &= __shfl_up_sync(UINT32_MAX, lane + 0.5, 2) == (lane < 2 ? lane : lane - 2) + 0.5;
+    totals[lane] = is_right;
+}
+
+static void test_lanes_vote_match_and_shuffle(void **state)
+{
+    (void)state;
+    blockDim = (dim3){WARP_SIZE, 1, 1};
+    assert_true(block_run(compare_lanes, NULL));
+    for (int i = 0; i < WARP_SIZE; i++)
+        assert_near(totals[i], 1, 0);
+}
+
 /* ---- Libraries ---- */
 
 /* Words 6 and 7 = a matrix of 2 x 2 from word 0, times words 4 and 5. */
@@ -257,6 +316,8 @@ int main(void)
         ON_TWO_DEVICES(test_copies_are_checked),
         ON_TWO_DEVICES(test_an_allocation_can_fail_and_starts_as_nan),
         ON_TWO_DEVICES(test_a_capture_runs_nothing_and_forbids_waiting),
+        cmocka_unit_test(test_a_missing_barrier_shows),
+        cmocka_unit_test(test_lanes_vote_match_and_shuffle),
         ON_TWO_DEVICES(test_products_are_column_major),
         ON_TWO_DEVICES(test_a_sum_that_would_hang_is_refused),
     };

@@ -21,7 +21,7 @@ static void pixels(const struct op *op, const struct op_call *call)
 {
     for (int r = 0; r < call->row_count; r++)
         for (int y = 0; y < op->pixels.shape.height; y++)
-            read_line(&op->pixels, call, r, y);
+            read_pixels(&op->pixels, call, r, y, 0, 1);
 }
 
 static float convolved(const struct op *op, const struct op_call *call, int row, int pixel, int c)
@@ -81,6 +81,21 @@ static void kernel_gradient(const struct op *op, const struct op_call *call)
 static void pool(const struct op *op, const struct op_call *call)
 {
     each_value(op, call, &op->pool.epilogue, op->kind == OP_POOL ? pooled : unpooled);
+}
+
+static void sum_channel(const struct op *op, const struct op_call *call, int row, int c)
+{
+    const struct channel_sums_op *sums = &op->channel_sums;
+    const float *in = row_of(matrix_at(call, sums->in), row) + c;
+    struct matrix pulls = optional_corner(optional_at(call, sums->pulls), row, c);
+    float center = floats_at(call, sums->center)[c], plain = 0, weighted = 0;
+    for (int at = 0; at < sums->pixels * op->columns; at += op->columns) {
+        float gap = in[at] - center, x = pulls.data ? pulls.data[at] : gap;
+        plain += x;
+        weighted += x * gap;
+    }
+    row_of(matrix_at(call, sums->out), row)[c] = plain;
+    row_of(matrix_at(call, sums->out), row)[op->columns + c] = weighted;
 }
 
 static void channel_sums(const struct op *op, const struct op_call *call)

@@ -58,6 +58,21 @@ static void embed_gradient(const struct op *op, const struct op_call *call)
     }
 }
 
+static void bag_value(const struct op *op, const struct op_call *call,
+                      const struct bag_reader *reader, int row, int unit)
+{
+    struct matrix table = matrix_at(call, op->bag.table);
+    struct term term;
+    float sum = 0;
+    for (int f = 0; f < reader->feature_count; f++) {
+        struct bag_view bag = bag_of(reader, call, row, f);
+        for (uint32_t i = bag.first; i < bag.end; i++)
+            if (bag_term(reader, &bag, i, &term))
+                sum += term.value * row_of(table, term.index)[unit];
+    }
+    row_of(matrix_at(call, op->bag.values), row)[unit] = sum;
+}
+
 static void bag(const struct op *op, const struct op_call *call)
 {
     struct bag_reader reader = bags_at(call, op);
@@ -69,8 +84,33 @@ static void bag(const struct op *op, const struct op_call *call)
 static void bag_gradient(const struct op *op, const struct op_call *call)
 {
     struct bag_reader reader = bags_at(call, op);
-    for (int u = 0; u < op->columns; u++)
-        bag_gradient_part(op, call, &reader, u, 0, 1);
+    struct matrix table = matrix_at(call, op->bag.table), pulls = matrix_at(call, op->bag.values);
+    struct term term;
+    for (int r = 0; r < call->row_count; r++) {
+        for (int f = 0; f < reader.feature_count; f++) {
+            struct bag_view terms = bag_of(&reader, call, r, f);
+            for (uint32_t i = terms.first; i < terms.end; i++) {
+                if (!bag_term(&reader, &terms, i, &term))
+                    continue;
+                for (int u = 0; u < op->columns; u++)
+                    row_of(table, term.index)[u] += term.value * row_of(pulls, r)[u];
+                floats_at(call, op->bag.used)[term.index] = 1;
+            }
+        }
+    }
+}
+
+static void sum_slopes(const struct piecewise_op *curves, const struct op_call *call, int feature,
+                       int unit)
+{
+    const uint32_t *starts = integers_at(call, curves->starts);
+    struct matrix slopes = matrix_at(call, curves->slopes);
+    struct matrix sums = matrix_at(call, curves->sums);
+    float sum = row_of(matrix_at(call, curves->bias), feature)[unit];
+    for (uint32_t bin = starts[feature], end = starts[feature + 1]; bin < end; bin++) {
+        row_of(sums, bin)[unit] = sum;
+        sum += row_of(slopes, bin)[unit];
+    }
 }
 
 static void running_sums(const struct op *op, const struct op_call *call)

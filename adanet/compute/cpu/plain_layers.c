@@ -45,10 +45,42 @@ static void column_sum(const struct op *op, const struct op_call *call)
             out[c] += row_of(in, r)[c] * (factor.data ? row_of(factor, r)[c] : 1);
 }
 
+static void normalize_row(const struct op *op, const struct op_call *call, int r)
+{
+    const float *values = row_of(matrix_at(call, op->normalize.values), r);
+    float *normalized = row_of(matrix_at(call, op->normalize.normalized), r);
+    float sum = 0;
+    for (int c = 0; c < op->columns; c++)
+        sum += values[c];
+    float mean = sum / (float)op->columns;
+    float squares = 0;
+    for (int c = 0; c < op->columns; c++)
+        squares += (values[c] - mean) * (values[c] - mean);
+    float scale = 1 / sqrtf(squares / (float)op->columns + NORM_EPSILON);
+    for (int c = 0; c < op->columns; c++)
+        normalized[c] = (values[c] - mean) * scale;
+    *row_of(matrix_at(call, op->normalize.scale), r) = scale;
+}
+
 static void normalize(const struct op *op, const struct op_call *call)
 {
     for (int r = 0; r < call->row_count; r++)
         normalize_row(op, call, r);
+}
+
+static void normalize_gradient_row(const struct op *op, const struct op_call *call, int r)
+{
+    float *pulls = row_of(matrix_at(call, op->normalize.values), r);
+    const float *normalized = row_of(matrix_at(call, op->normalize.normalized), r);
+    float scale = *row_of(matrix_at(call, op->normalize.scale), r);
+    float sum = 0;
+    float along = 0;
+    for (int c = 0; c < op->columns; c++) {
+        sum += pulls[c];
+        along += pulls[c] * normalized[c];
+    }
+    for (int c = 0; c < op->columns; c++)
+        pulls[c] = scale * (pulls[c] - (sum + along * normalized[c]) / (float)op->columns);
 }
 
 static void normalize_gradient(const struct op *op, const struct op_call *call)

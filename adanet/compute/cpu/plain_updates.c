@@ -14,6 +14,17 @@ static void update(const struct op *op, const struct op_call *call)
     update_range(&updater, 0, op->update.count);
 }
 
+/* Does nothing unless the level is marked in `used`. */
+static void update_level(const struct updater *updater, float *used, size_t level, size_t units)
+{
+    if (used[level] == 0)
+        return;
+    update_range(updater, level * units, (level + 1) * units);
+    for (size_t i = level * units; i < (level + 1) * units; i++)
+        updater->gradients[i] = 0;
+    used[level] = 0;
+}
+
 static void update_levels(const struct op *op, const struct op_call *call)
 {
     struct updater updater = updater_at(call, &op->update);

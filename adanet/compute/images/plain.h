@@ -17,7 +17,9 @@ PORTABLE int clamped(int place, int size)
     return MAX(0, MIN(place, size - 1));
 }
 
-PORTABLE void read_line(const struct pixels_op *pixels, const struct op_call *call, int row, int y)
+/* Every `step`th pixel of a line, from `first` on. */
+PORTABLE void read_pixels(const struct pixels_op *pixels, const struct op_call *call, int row,
+                          int y, int first, int step)
 {
     const struct image_shape shape = pixels->shape;
     uint64_t bits = 0;
@@ -35,10 +37,10 @@ PORTABLE void read_line(const struct pixels_op *pixels, const struct op_call *ca
         (const uint8_t *)row_of(matrix_at(call, pixels->table), table_row(call, row)) +
         clamped(y + down, shape.height) * line;
     float *to = row_of(matrix_at(call, pixels->out), row) + y * line;
-    for (int x = 0; x < shape.width; x++) {
+    for (int x = first; x < shape.width; x += step) {
         int source = clamped((mirrored ? shape.width - 1 - x : x) + across, shape.width);
         for (int c = 0; c < shape.channels; c++)
-            *to++ =
+            to[x * shape.channels + c] =
                 ((float)from[source * shape.channels + c] - pixels->center[c]) * pixels->scale[c];
     }
 }
@@ -80,21 +82,6 @@ PORTABLE float unpooled(const struct op *op, const struct op_call *call, int row
         }
     }
     return sum;
-}
-
-PORTABLE void sum_channel(const struct op *op, const struct op_call *call, int row, int c)
-{
-    const struct channel_sums_op *sums = &op->channel_sums;
-    const float *in = row_of(matrix_at(call, sums->in), row) + c;
-    struct matrix pulls = optional_corner(optional_at(call, sums->pulls), row, c);
-    float center = floats_at(call, sums->center)[c], plain = 0, weighted = 0;
-    for (int at = 0; at < sums->pixels * op->columns; at += op->columns) {
-        float gap = in[at] - center, x = pulls.data ? pulls.data[at] : gap;
-        plain += x;
-        weighted += x * gap;
-    }
-    row_of(matrix_at(call, sums->out), row)[c] = plain;
-    row_of(matrix_at(call, sums->out), row)[op->columns + c] = weighted;
 }
 
 PORTABLE void find_norm_terms(const struct op *op, const struct op_call *call, int c)

@@ -8,6 +8,7 @@
 #include "adanet/data/read/detect.h"
 
 enum { BLOCK_CELLS = 1 << 14, BLOCK_MIN_ROWS = 32, BLOCK_MAX_BYTES = 1 << 22 };
+enum { WANTED_MAX_CELLS = 1 << 20 };
 
 void reader_init(struct reader *reader, const adanet_table *table, int position,
                  const struct expectations *expected, const adanet_observer *observer)
@@ -324,7 +325,8 @@ bool reader_hold_image(struct reader *reader, struct image_data image, adanet_va
 bool reader_block_is_full(const struct reader *reader)
 {
     size_t rows = reader->block.rows;
-    return (rows >= BLOCK_MIN_ROWS && rows * reader->names.count >= BLOCK_CELLS) ||
+    size_t most_cells = rows < reader->wanted_rows ? WANTED_MAX_CELLS : BLOCK_CELLS;
+    return (rows >= BLOCK_MIN_ROWS && rows * reader->names.count >= most_cells) ||
            (rows > 0 && reader->block.bytes >= BLOCK_MAX_BYTES);
 }
 

@@ -78,6 +78,7 @@ struct reader {
     struct stream stream;
     struct tokenizer tokenizer;
     struct block block;
+    size_t wanted_rows;    /* in a block, if more than suit a cache; as far as memory allows */
     size_t line;           /* the next line or record, from 1 */
     bool is_in_header;     /* of a file that was joined on */
     bool keeps_empty_rows; /* a row of nothing but delimiters is a row of missing values */

@@ -244,7 +244,8 @@ static void compare_images(struct device *device)
                        "{'type': 'conv', 'units': %1$d, 'activation': 'silu', 'name': 'a'}, "
                        "{'type': 'pool', 'size': 3, 'stride': 1, 'padded': true, 'method': '%5$s'},"
                        "{'type': 'add', 'inputs': ['a', 'pool_1']}, "
-                       "{'type': 'conv', 'units': %2$d, 'size': %3$d, 'stride': %4$d}, "
+                       "{'type': 'conv', 'units': %2$d, 'size': %3$d, 'stride': %4$d, "
+                       "'bias': false}, "
                        "{'type': 'batch_norm', 'activation': 'relu'}, {'type': 'pool'}, "
                        "{'type': 'global_pool', 'method': '%5$s'}]",
                        cases[i].first, cases[i].second, cases[i].size, cases[i].stride,

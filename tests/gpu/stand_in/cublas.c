@@ -24,7 +24,8 @@ cublasStatus_t cublasCreate(cublasHandle_t *out)
         return CUBLAS_STATUS_EXECUTION_FAILED;
     cublasHandle_t handle = object_new(sizeof *handle);
     if (!handle)
-        return CUBLAS_STATUS_ALLOC_FAILED;
+        return CUBLAS_STATUS_NOT_INITIALIZED; /* as the real one is reported to */
+    stand_in.handles++;
     handle->device = current_device;
     *out = handle;
     return CUBLAS_STATUS_SUCCESS;
@@ -52,6 +53,7 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t
     if ((uintptr_t)workspace % 256 || device_holding(workspace, size) != handle->device)
         return CUBLAS_STATUS_INVALID_VALUE;
     handle->has_workspace = true;
+    stand_in.workspace_bytes = (long)size;
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -92,6 +94,7 @@ static void run_products(const void *arguments)
     const struct products *p = arguments;
     memory_expose_device(p->device);
     stand_in.products++;
+    stand_in.gradient_products += p->b.turned;
     stand_in.batched_products += p->count > 1;
     stand_in.multiplying_devices |= 1U << p->device;
     stand_in.tf32_products += p->tf32;

@@ -1,24 +1,25 @@
 /* The module's kernels as C functions, and the loops that play a grid. */
 #include "tests/gpu/stand_in/machine.h"
+#include "tests/gpu/stand_in/threads.h"
 
-#define __global__
-#define __device__
-#define __forceinline__ inline
-#define __grid_constant__
-#define __launch_bounds__(threads)
-
-dim3 gridDim, blockDim, blockIdx, threadIdx;
-
-#include "gpu/kernels.cu"
+/* It needs the words above. */
+#include "gpu/kernels/kernels.cu"
 
 /* All the module's kernels take the same arguments. */
 struct grid {
-    void (*kernel)(struct op op, struct cursor *cursors);
-    struct op op;
+    void (*kernel)(const struct part *parts, int count, struct cursor *cursors);
+    const struct part *parts;
+    int count;
     struct cursor *cursors;
     dim3 blocks, threads;
     int device;
 };
+
+static void run_thread(const void *arguments)
+{
+    const struct grid *grid = arguments;
+    grid->kernel(grid->parts, grid->count, grid->cursors);
+}
 
 static void run_grid(const void *arguments)
 {
@@ -28,8 +29,8 @@ static void run_grid(const void *arguments)
     blockDim = grid->threads;
     for (blockIdx.y = gridDim.y; blockIdx.y-- > 0;)
         for (blockIdx.x = gridDim.x; blockIdx.x-- > 0;)
-            for (threadIdx.x = blockDim.x; threadIdx.x-- > 0;)
-                grid->kernel(grid->op, grid->cursors);
+            if (!block_run(run_thread, grid))
+                stand_in.faulted_devices |= 1U << grid->device;
 }
 
 static bool within(unsigned count, unsigned most)
@@ -42,14 +43,16 @@ cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **a
 {
     ENTER;
     if (!within(grid.x, INT32_MAX) || !within(grid.y, UINT16_MAX) || grid.z != 1 ||
-        !within(block.x, BLOCK_THREADS) || block.y != 1 || block.z != 1 || shared_bytes > 0)
+        !within(block.x, MOST_THREADS) || block.x % WARP_SIZE != 0 || block.y != 1 ||
+        block.z != 1 || shared_bytes > 0)
         return cudaErrorInvalidConfiguration;
     if (stream_device(stream) != current_device)
         return cudaErrorInvalidResourceHandle;
     struct grid work = {
-        .kernel = (void (*)(struct op, struct cursor *))kernel,
-        .op = *(const struct op *)arguments[0],
-        .cursors = *(void **)arguments[1],
+        .kernel = (void (*)(const struct part *, int, struct cursor *))kernel,
+        .parts = *(void **)arguments[0],
+        .count = *(int *)arguments[1],
+        .cursors = *(void **)arguments[2],
         .blocks = grid,
         .threads = block,
         .device = current_device,

@@ -24,7 +24,9 @@ void machine_leave(const bool *entered)
 
 void *object_new(size_t size)
 {
-    void *object = ++stand_in.allocations == stand_in.failing_allocation ? NULL : calloc(1, size);
+    long since = ++stand_in.allocations - stand_in.failing_allocation;
+    bool fails = stand_in.failing_allocation > 0 && since >= 0 && since <= stand_in.failing_count;
+    void *object = fails ? NULL : calloc(1, size);
     stand_in.alive += object != NULL;
     return object;
 }
@@ -55,6 +57,11 @@ size_t device_bytes(void)
 bool device_is_faulty(int device)
 {
     return device == setting("STAND_IN_FAULTY", -1);
+}
+
+const char *stand_in_nccl_library(void)
+{
+    return setting("STAND_IN_NCCL", 1) ? "libadanet-cuda.so" : "libstand-in-without-nccl.so";
 }
 
 cudaError_t cudaGetLastError(void)
@@ -106,6 +113,13 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *properties, int devic
     *properties = (struct cudaDeviceProp){"test stand-in, not a GPU", device_bytes(),
                                           capability / 10, capability % 10, 1};
     return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attribute, int device)
+{
+    (void)attribute;
+    *value = setting("STAND_IN_CAPABILITY", 75) / 10;
+    return device_exists(device) ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
 cudaError_t cudaSetDevice(int device)

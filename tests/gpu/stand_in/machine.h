@@ -46,7 +46,3 @@ cudaError_t stream_add(cudaStream_t stream, void (*run)(const void *arguments),
 cudaError_t stream_follow(cudaStream_t stream, cudaStream_t other);
 
 void device_drain(int device);
-
-/* ---- Kernels ---- */
-
-extern dim3 gridDim, blockDim, blockIdx, threadIdx;

@@ -17,6 +17,7 @@ struct allocation {
 
 static struct allocation *allocations;
 static size_t bytes_used[MOST_DEVICES];
+static bool reaches[MOST_DEVICES][MOST_DEVICES];
 
 /* These spare a walk through the list where it would change nothing. */
 static int exposed_device = -1;
@@ -73,9 +74,15 @@ void memory_expose_device(int device)
     exposed_device = device;
 }
 
+/* Hiding takes a system call for each allocation. A mistake of the host's would be made again and
+ * again, so in a long run it is enough to set the trap now and then. */
 void memory_hide(void)
 {
-    for (struct allocation *each = allocations; each && any_exposed; each = each->next)
+    enum { ALWAYS_FOR = 200, THEN_EVERY = 61 };
+    static long chances;
+    if (!any_exposed || (++chances > ALWAYS_FOR && chances % THEN_EVERY != 0))
+        return;
+    for (struct allocation *each = allocations; each; each = each->next)
         set_exposed(each, false);
     any_exposed = false;
 }
@@ -199,9 +206,26 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMe
     return add_copy(copy, stream_device(stream), -1, stream);
 }
 
+cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer)
+{
+    *can = device != peer;
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags)
+{
+    (void)flags;
+    ENTER;
+    bool was_enabled = reaches[current_device][peer];
+    reaches[current_device][peer] = true;
+    return was_enabled ? cudaErrorPeerAccessAlreadyEnabled : cudaSuccess;
+}
+
 cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
                                 size_t size, cudaStream_t stream)
 {
     ENTER;
+    stand_in.peer_copies += to_device != from_device;
+    stand_in.direct_copies += reaches[to_device][from_device];
     return add_copy((struct copy){to, from, size, 0}, to_device, from_device, stream);
 }

@@ -11,6 +11,7 @@ struct ncclComm {
 struct sum {
     long clique;
     int size, joined;
+    unsigned devices;
     size_t count;
     const float *from[MOST_DEVICES];
     float *to[MOST_DEVICES];
@@ -54,6 +55,22 @@ ncclResult_t ncclCommDestroy(ncclComm_t communicator)
     return ncclSuccess;
 }
 
+ncclResult_t ncclCommAbort(ncclComm_t communicator)
+{
+    ENTER;
+    stand_in.hung_devices &= ~(1U << communicator->device);
+    object_free(communicator);
+    return ncclSuccess;
+}
+
+/* It knows of the network's faults, and not of a device's. */
+ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t *result)
+{
+    (void)communicator;
+    *result = ncclSuccess;
+    return ncclSuccess;
+}
+
 ncclResult_t ncclGroupStart(void)
 {
     grouping = true;
@@ -79,6 +96,7 @@ ncclResult_t ncclAllReduce(const void *from, void *to, size_t count, ncclDataTyp
     group.from[rank] = from;
     group.to[rank] = to;
     group.streams[rank] = stream;
+    group.devices |= 1U << device;
     group.joined++;
     return ncclSuccess;
 }
@@ -87,6 +105,8 @@ static void run_sum(const void *arguments)
 {
     const struct sum *sum = arguments;
     stand_in.sums++;
+    if (sum->devices & stand_in.faulted_devices)
+        stand_in.hung_devices |= sum->devices & ~stand_in.faulted_devices;
     for (int rank = 0; rank < sum->size; rank++) {
         memory_expose(sum->from[rank]);
         memory_expose(sum->to[rank]);

@@ -1,5 +1,6 @@
 /* Streams, events and graphs: lists of work that runs as late as it can. */
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -161,14 +162,26 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream)
     return cudaSuccess;
 }
 
-cudaError_t cudaStreamSynchronize(cudaStream_t stream)
+cudaError_t cudaStreamQuery(cudaStream_t stream)
 {
     ENTER;
     if (stream->capture)
         return cudaErrorStreamCaptureUnsupported;
     stand_in.synchronizations++;
     run_to(mark_of(stream));
+    if (stand_in.hung_devices & 1U << stream->device)
+        return cudaErrorNotReady;
     return stand_in.faulted_devices & 1U << stream->device ? cudaErrorLaunchFailure : cudaSuccess;
+}
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream)
+{
+    cudaError_t state = cudaStreamQuery(stream);
+    if (state == cudaErrorNotReady) {
+        fputs("the stand-in would wait for ever\n", stderr);
+        abort();
+    }
+    return state;
 }
 
 /* ---- Events ---- */
@@ -210,6 +223,13 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 /* ---- Graphs ---- */
 
+static void graph_free(cudaGraph_t graph)
+{
+    while (graph->work.first)
+        free(list_take(&graph->work));
+    object_free(graph);
+}
+
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode)
 {
     (void)mode;
@@ -220,6 +240,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMo
     if (!stream->capture)
         return cudaErrorMemoryAllocation;
     stream->capture->device = stream->device;
+    stand_in.graph_objects++;
     capture_count++;
     return cudaSuccess;
 }
@@ -232,14 +253,11 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *out)
     *out = stream->capture;
     stream->capture = NULL;
     capture_count--;
-    return cudaSuccess;
-}
-
-static void graph_free(cudaGraph_t graph)
-{
-    while (graph->work.first)
-        free(list_take(&graph->work));
-    object_free(graph);
+    if (stand_in.spoiled_captures == 0)
+        return cudaSuccess;
+    stand_in.spoiled_captures--;
+    graph_free(TAKE(*out));
+    return cudaErrorStreamCaptureInvalidated;
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph)
@@ -257,6 +275,11 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *out, cudaGraph_t graph, unsign
     if (!executable)
         return cudaErrorMemoryAllocation;
     executable->graph.device = graph->device;
+    stand_in.graph_objects++;
+    long length = 0;
+    for (const struct work *work = graph->work.first; work; work = work->next)
+        length++;
+    stand_in.longest_graph = MAX(stand_in.longest_graph, length);
     cudaError_t error = list_add_all(&executable->graph.work, &graph->work);
     if (error)
         graph_free(&executable->graph);
