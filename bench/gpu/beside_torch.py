@@ -1,6 +1,6 @@
 """Times step.c's training step beside three ways of taking it in PyTorch.
 
-Usage: beside_torch.py STEP-PROGRAM [cuda|cpu]
+Usage: beside_torch.py cuda|cpu STEP-COMMAND...
 """
 
 import statistics
@@ -104,13 +104,13 @@ def microseconds(make_step: Callable[[Any, Any], Step], device: str) -> float:
 
 
 def main() -> None:
-    program, device = sys.argv[1], sys.argv[2] if len(sys.argv) > 2 else "cuda"
+    device, *command = sys.argv[1:]
     on_gpu = device == "cuda"
     peers = [one_by_one, stacked, *([stacked_in_a_graph] if on_gpu else [])]
     print(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name() if on_gpu else device}")
     for tf32 in (False, True) if on_gpu else (False,):
         torch.set_float32_matmul_precision("high" if tf32 else "highest")
-        ours = float(subprocess.check_output([program, device + ("+tf32" if tf32 else "")]))
+        ours = float(subprocess.check_output([*command, device + ("+tf32" if tf32 else "")]))
         print(f"{'TF32' if tf32 else 'FP32'}: adanet takes {ours:.0f} microseconds a step")
         for peer in peers:
             theirs = microseconds(peer, device)
