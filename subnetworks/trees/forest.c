@@ -120,6 +120,7 @@ adanet_status forest_check(const struct forest *forest, const float *parameters,
 void forest_column_values(const struct forest *forest, const float *parameters, int column,
                           const struct rows *table, const uint32_t *rows, size_t count, float *out)
 {
+    static const float indicators[] = {0, 1};
     const struct forest_column source = forest->columns[column];
     size_t numbers = (size_t)table->number_count, categories = (size_t)table->category_count;
     size_t feature = (size_t)source.feature, width = (size_t)forest->statistic_width;
@@ -131,8 +132,8 @@ void forest_column_values(const struct forest *forest, const float *parameters, 
         }
         break;
     case FOREST_LEVEL:
-        for (size_t i = 0; i < count; i++)
-            out[i] = (float)(table->codes[rows[i] * categories + feature] == source.level);
+        for (size_t i = 0; i < count; i++) /* looked up, or the compiler branches on each row */
+            out[i] = indicators[table->codes[rows[i] * categories + feature] == source.level];
         break;
     case FOREST_DERIVED:
         for (size_t i = 0; i < count; i++)

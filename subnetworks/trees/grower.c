@@ -51,6 +51,7 @@ struct grower {
     struct place *places; /* per column of the forest */
     float *normals;
     uint32_t *spare_rows, *routed_rows;
+    struct gradient_pair *gathered;
     struct row_list *split_rows; /* while routing */
 
     /* The tree in hand. */
@@ -67,6 +68,7 @@ struct grower {
     struct siblings *siblings;
     int sibling_count;
     uint64_t key;
+    struct cut level_cut;  /* of a symmetric tree */
     struct cut (*cuts)[2]; /* per group: for the small and the large leaf, or one for all leaves */
 };
 
@@ -115,6 +117,8 @@ struct grower *grower_new(const struct forest *forest, const struct bin_table *b
         .normals = ARENA_NEW(arena, float, normals),
         .spare_rows = ARENA_NEW(arena, uint32_t, row_count),
         .routed_rows = ARENA_NEW(arena, uint32_t, row_count),
+        .gathered =
+            ARENA_NEW(arena, struct gradient_pair, row_count * (size_t)forest_sketch_count(forest)),
         .split_rows = ARENA_NEW(arena, struct row_list, leaves),
         .groups = ARENA_NEW(arena, uint32_t, groups),
         .group_count = groups,
@@ -159,9 +163,12 @@ static struct bin_sums *histogram_of(const struct scan *scan, const struct leaf 
     return scan->histograms + index * (size_t)scan->group->bin_count;
 }
 
-static const struct gradient_pair *pairs_of(const struct grower *grower, int sketch)
+/* Those of a leaf's rows in turn, once gather_pairs() has put them there. */
+static struct gradient_pair *pairs_of(const struct grower *grower, const struct leaf *leaf,
+                                      int sketch)
 {
-    return grower->sample->pairs + (size_t)sketch * grower->row_count;
+    return grower->gathered + (size_t)sketch * grower->sample->rows.count +
+           (leaf->rows.items - grower->sample->rows.items);
 }
 
 /* The large leaf has inherited its parent's histograms, so only the small one's rows are read. */
@@ -171,7 +178,7 @@ static void build_histograms(const struct scan *scan, struct siblings siblings)
     const struct leaf *small = &grower->leaves[siblings.small];
     for (int s = 0; s < grower->sketch_count && small->rows.count > 0; s++) {
         struct bin_sums *histogram = histogram_of(scan, small, s);
-        histogram_build(scan->group, pairs_of(grower, s), small->rows, histogram);
+        histogram_build(scan->group, pairs_of(grower, small, s), small->rows, histogram);
         if (siblings.large != NONE)
             histogram_subtract(histogram_of(scan, &grower->leaves[siblings.large], s), histogram,
                                scan->group->bin_count);
@@ -320,7 +327,7 @@ static struct cut best_random_cut(const struct scan *scan, const struct leaf *le
 
     struct bin_sums histograms[2 * MAX_SKETCHES];
     for (int s = 0; s < scan->grower->sketch_count; s++)
-        histogram_of_cuts(scan->group, pairs_of(scan->grower, s), leaf->rows, cuts,
+        histogram_of_cuts(scan->group, pairs_of(scan->grower, leaf, s), leaf->rows, cuts,
                           &histograms[2 * (size_t)s]);
     struct cut cut = best_cut_of_leaf(scan, leaf, histograms, key);
     cut.bin = cuts[cut.lane];
@@ -383,16 +390,37 @@ static void scan_group_apart(void *context, size_t index, int thread)
     float_mode_restore(mode);
 }
 
+/* Every group reads the same pairs, so they are brought together once. */
+static void gather_pairs(void *context, size_t index, int thread)
+{
+    (void)thread;
+    const struct grower *grower = context;
+    struct siblings siblings = grower->siblings[index];
+    bool needs_both = grower->forest->settings.cuts == CUTS_RANDOM && siblings.large != NONE;
+    for (int side = 0; side <= needs_both; side++) {
+        const struct leaf *leaf = &grower->leaves[side ? siblings.large : siblings.small];
+        for (int s = 0; s < grower->sketch_count; s++)
+            histogram_gather(grower->sample->pairs + (size_t)s * grower->row_count, leaf->rows,
+                             pairs_of(grower, leaf, s));
+    }
+}
+
+/* NULL unless the work is worth sharing, and there is a thread to share it with. */
+static struct pool *helpers(const struct grower *grower, size_t work)
+{
+    return work >= WORK_TO_SHARE && pool_has_idle(grower->pool) ? grower->pool : NULL;
+}
+
 static void scan_groups(struct grower *grower)
 {
     size_t rows = 0, groups = (size_t)grower->group_count;
     for (int i = 0; i < grower->sibling_count; i++)
         rows += grower->leaves[grower->siblings[i].small].rows.count + MAX_TREE_BINS;
     grower->key = random_bits(grower->sample->key, (uint64_t)grower->leaf_count);
-    if (rows * groups >= WORK_TO_SHARE && pool_has_idle(grower->pool))
-        pool_run(grower->pool, groups, scan_group_apart, grower);
-    else
-        pool_run(NULL, groups, scan_group, grower);
+    pool_run(helpers(grower, rows / BIN_LANES), (size_t)grower->sibling_count, gather_pairs,
+             grower);
+    struct pool *pool = helpers(grower, rows * groups);
+    pool_run(pool, groups, pool ? scan_group_apart : scan_group, grower);
 }
 
 static struct cut best_of_groups(const struct grower *grower, int side)
@@ -406,13 +434,15 @@ static struct cut best_of_groups(const struct grower *grower, int side)
 /* ---- Splitting ---- */
 
 /* Leaves the rows that go left in `rows`, and gives the others. Both stay in order. */
-static struct row_list partition(const struct grower *grower, struct row_list *rows, struct cut cut)
+static struct row_list partition(const struct grower *grower, struct row_list *rows, struct cut cut,
+                                 uint32_t *spare)
 {
     const uint8_t *bins = grower->bins->groups[cut.group].rows[0] + cut.lane;
-    uint32_t *items = rows->items, *spare = grower->spare_rows;
+    uint32_t *items = rows->items;
     size_t left = 0, count = rows->count;
     for (size_t i = 0; i < count; i++) {
         uint32_t row = items[i];
+        __builtin_prefetch(bins + (size_t)items[MIN(i + ROWS_AHEAD, count - 1)] * BIN_LANES);
         items[left] = spare[i - left] = row;
         left += bins[(size_t)row * BIN_LANES] <= cut.bin;
     }
@@ -421,14 +451,14 @@ static struct row_list partition(const struct grower *grower, struct row_list *r
     return (struct row_list){items + left, count - left};
 }
 
-/* The right side becomes the next leaf. */
-static struct siblings split_leaf(struct grower *grower, int index, struct cut cut)
+/* The right side becomes leaf `added`. Leaves may be split at the same time. */
+static struct siblings split_leaf(struct grower *grower, int index, int added, struct cut cut)
 {
-    int added = grower->leaf_count++;
     struct leaf *left = &grower->leaves[index], *right = &grower->leaves[added];
     left->depth++;
     *right = *left;
-    right->rows = partition(grower, &left->rows, cut);
+    right->rows = partition(grower, &left->rows, cut,
+                            grower->spare_rows + (left->rows.items - grower->sample->rows.items));
     struct siblings siblings = right->rows.count <= left->rows.count
                                    ? (struct siblings){added, index}
                                    : (struct siblings){index, added};
@@ -443,6 +473,14 @@ static void write_cut(const struct grower *grower, struct cut cut, float *split)
     split[SPLIT_THRESHOLD] = column->edges[cut.bin];
 }
 
+static void split_in_level(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct grower *grower = context;
+    grower->siblings[index] =
+        split_leaf(grower, (int)index, grower->leaf_count + (int)index, grower->level_cut);
+}
+
 static void grow_symmetric(struct grower *grower, float *splits)
 {
     int depth = grower->forest->split_count;
@@ -450,13 +488,14 @@ static void grow_symmetric(struct grower *grower, float *splits)
         splits[level * SPLIT_LEFT + SPLIT_THRESHOLD] = NO_SPLIT;
     for (int level = 0; level < depth; level++, splits += SPLIT_LEFT) {
         scan_groups(grower);
-        struct cut cut = best_of_groups(grower, 0);
-        if (cut.group == NONE)
+        grower->level_cut = best_of_groups(grower, 0);
+        if (grower->level_cut.group == NONE)
             return;
-        write_cut(grower, cut, splits);
+        write_cut(grower, grower->level_cut, splits);
         grower->sibling_count = level + 1 < depth ? grower->leaf_count : 0;
-        for (int i = 0; i < grower->sibling_count; i++)
-            grower->siblings[i] = split_leaf(grower, i, cut);
+        pool_run(helpers(grower, grower->sample->rows.count / BIN_LANES),
+                 (size_t)grower->sibling_count, split_in_level, grower);
+        grower->leaf_count += grower->sibling_count;
     }
 }
 
@@ -511,12 +550,12 @@ static void grow_leafwise(struct grower *grower, float *splits)
         queue_siblings(grower);
         if (grower->heap_size == 0)
             return;
-        int index = heap_pop(grower), added = grower->leaf_count;
+        int index = heap_pop(grower), added = grower->leaf_count++;
         struct leaf *leaf = &grower->leaves[index];
         if (leaf->link)
             *leaf->link = (float)s;
         write_cut(grower, leaf->best, splits);
-        *grower->siblings = split_leaf(grower, index, leaf->best);
+        *grower->siblings = split_leaf(grower, index, added, leaf->best);
         splits[SPLIT_LEFT] = (float)-index;
         splits[SPLIT_RIGHT] = (float)-added;
         leaf->link = &splits[SPLIT_LEFT];
@@ -576,7 +615,7 @@ static void route_leafwise(struct grower *grower, const float *split, uint16_t *
     grower->split_rows[0] = (struct row_list){grower->routed_rows, grower->row_count};
     for (int s = 0, last = 0; s <= last; s++, split += LEAFWISE_SPLIT_WIDTH) {
         struct row_list sides[2] = {grower->split_rows[s]};
-        sides[1] = partition(grower, &sides[0], read_cut(grower, split));
+        sides[1] = partition(grower, &sides[0], read_cut(grower, split), grower->spare_rows);
         for (int side = 0; side < 2; side++) {
             int child = (int)split[SPLIT_LEFT + side];
             last = MAX(last, child);

@@ -11,17 +11,40 @@ enum { CHUNK_ROWS = 1 << 15 };
 /* A pair as a vector, so that one instruction adds both halves. */
 typedef float pair_vector __attribute__((vector_size(sizeof(struct gradient_pair)), may_alias));
 
+/* From an array of eight bytes for each row of the table. */
+static inline void fetch_ahead(const void *words, struct row_list rows, size_t i)
+{
+    __builtin_prefetch((const uint64_t *)words + rows.items[MIN(i + ROWS_AHEAD, rows.count - 1)]);
+}
+
+void histogram_gather(const struct gradient_pair *pairs, struct row_list rows,
+                      struct gradient_pair *out)
+{
+    for (size_t i = 0; i < rows.count; i++) {
+        fetch_ahead(pairs, rows, i);
+        out[i] = pairs[rows.items[i]];
+    }
+}
+
+/* Every other row goes `apart` bins higher. */
 static void scatter_rows(const struct bin_group *group, const struct gradient_pair *pairs,
-                         const uint32_t *rows, size_t count, pair_vector (*cells)[BIN_LANES])
+                         struct row_list rows, size_t apart, pair_vector (*cells)[BIN_LANES])
 {
     uint8_t(*table)[BIN_LANES] = group->rows;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *bins = table[rows[i]];
-        pair_vector pair;
-        memcpy(&pair, &pairs[rows[i]], sizeof pair);
+    for (size_t i = 0, first = 0; i < rows.count; i++, first ^= apart) {
+        const uint8_t *bins = table[rows.items[i]];
+        pair_vector pair, (*own)[BIN_LANES] = cells + first;
+        fetch_ahead(table, rows, i);
+        memcpy(&pair, &pairs[i], sizeof pair);
         for (int lane = 0; lane < BIN_LANES; lane++)
-            cells[bins[lane]][lane] += pair;
+            own[bins[lane]][lane] += pair;
     }
+}
+
+VECTORIZED static void add(float *restrict sums, const float *restrict more, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sums[i] += more[i];
 }
 
 VECTORIZED static void accumulate(const float *restrict cells, int bin_count, bool is_first,
@@ -44,11 +67,14 @@ VECTORIZED static void accumulate(const float *restrict cells, int bin_count, bo
 void histogram_build(const struct bin_group *group, const struct gradient_pair *pairs,
                      struct row_list rows, struct bin_sums *out)
 {
-    _Alignas(CACHE_LINE) pair_vector cells[MAX_TREE_BINS][BIN_LANES];
-    size_t first = 0;
+    /* Where most rows share a bin, each would wait for the sum of the one before. */
+    _Alignas(CACHE_LINE) pair_vector cells[2 * MAX_TREE_BINS][BIN_LANES];
+    size_t bins = (size_t)group->bin_count, apart = rows.count > 8 * bins ? bins : 0, first = 0;
     do {
-        memset(cells, 0, (size_t)group->bin_count * sizeof *cells);
-        scatter_rows(group, pairs, rows.items + first, MIN(rows.count - first, CHUNK_ROWS), cells);
+        struct row_list chunk = {rows.items + first, MIN(rows.count - first, CHUNK_ROWS)};
+        memset(cells, 0, (bins + apart) * sizeof *cells);
+        scatter_rows(group, pairs + first, chunk, apart, cells);
+        add((float *)cells, (const float *)(cells + apart), apart * 2 * BIN_LANES);
         accumulate((const float *)cells, group->bin_count, first == 0, out);
         first += CHUNK_ROWS;
     } while (first < rows.count);
@@ -94,6 +120,7 @@ void bins_range(const struct bin_group *group, struct row_list rows, uint8_t low
     simde__m128i least = simde_mm_set1_epi8(-1), most = simde_mm_setzero_si128();
     for (size_t i = 0; i < rows.count; i++) {
         simde__m128i bins = simde_mm_loadu_si64(group->rows[rows.items[i]]);
+        fetch_ahead(group->rows, rows, i);
         least = simde_mm_min_epu8(least, bins);
         most = simde_mm_max_epu8(most, bins);
     }
@@ -113,7 +140,7 @@ static void add_chunk_of_cuts(const struct bin_group *group, const struct gradie
     simde__m128 sums[4] = {0};
     struct gradient_pair all = {0};
     for (size_t i = 0; i < rows.count; i++) {
-        struct gradient_pair pair = pairs[rows.items[i]];
+        struct gradient_pair pair = pairs[i];
         simde__m128i bins = simde_mm_loadu_si64(group->rows[rows.items[i]]);
         simde__m128i is_left = simde_mm_cmpeq_epi8(simde_mm_min_epu8(bins, cuts), bins);
         is_left = simde_mm_unpacklo_epi8(is_left, is_left);
@@ -142,6 +169,6 @@ void histogram_of_cuts(const struct bin_group *group, const struct gradient_pair
     out[0] = out[1] = (struct bin_sums){0};
     for (size_t first = 0; first < rows.count; first += CHUNK_ROWS) {
         struct row_list chunk = {rows.items + first, MIN(rows.count - first, CHUNK_ROWS)};
-        add_chunk_of_cuts(group, pairs, chunk, simde_mm_loadu_si64(cuts), out);
+        add_chunk_of_cuts(group, pairs + first, chunk, simde_mm_loadu_si64(cuts), out);
     }
 }

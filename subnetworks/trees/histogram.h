@@ -3,6 +3,9 @@
 
 #include "subnetworks/trees/bins.h"
 
+/* A deep leaf's rows lie far apart, so each is fetched this long before its turn. */
+enum { ROWS_AHEAD = 48 };
+
 /* A row's derivatives by one output, or their sum over rows. */
 struct gradient_pair {
     float gradient, curvature;
@@ -13,7 +16,10 @@ struct bin_sums {
     float gradient[BIN_LANES], curvature[BIN_LANES];
 };
 
-/* `pairs` has an entry for each row of the table. */
+/* Lists the pairs of some rows of the table, as the functions below take them. */
+void histogram_gather(const struct gradient_pair *pairs, struct row_list rows,
+                      struct gradient_pair *out);
+
 void histogram_build(const struct bin_group *group, const struct gradient_pair *pairs,
                      struct row_list rows, struct bin_sums *out);
 void histogram_subtract(struct bin_sums *whole, const struct bin_sums *part, int bin_count);

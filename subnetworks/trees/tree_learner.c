@@ -321,7 +321,7 @@ double tree_learner_step(struct tree_learner *learner)
 double tree_learner_bytes(const struct forest *forest, size_t rows)
 {
     double per_row = 4.0 * sizeof(float) * forest->outputs + 5 * sizeof(uint32_t) +
-                     sizeof(struct gradient_pair) * (double)forest_sketch_count(forest);
+                     2 * sizeof(struct gradient_pair) * (double)forest_sketch_count(forest);
     for (int c = 0; c < forest->column_count; c++)
         per_row += forest->columns[c].kind == FOREST_STATISTIC ||
                    forest->columns[c].kind == FOREST_DERIVED;
