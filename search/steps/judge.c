@@ -10,6 +10,10 @@
 #include "search/scoring/shrink.h"
 #include "search/steps/candidates.h"
 
+/* A member below this weight is kept only if it takes more than this share off the loss. */
+#define WEAK_WEIGHT 0.1
+#define NEGLIGIBLE_GAIN 1e-4
+
 /* One trial or one candidate. */
 struct job {
     struct iteration *iteration;
@@ -181,14 +185,52 @@ static bool drops_zeros(const struct problem *problem, const struct candidate *c
     return is_solved(candidate) && !problem->replay && !problem->config.force_grow;
 }
 
+static bool is_about_as_low(double cost, double than)
+{
+    return cost <= than + NEGLIGIBLE_GAIN * fabs(than);
+}
+
+/* Every member costs time in predicting, however small its weight. Without a ridge the exact
+ * optimum is wanted, and one backtest is too little to tell what a member is worth. */
+static adanet_status shed_weakest(struct iteration *iteration, struct candidate *candidate,
+                                  bool *shed, adanet_error *err)
+{
+    const struct problem *problem = iteration->problem;
+    const struct ensemble *ensemble = &candidate->ensemble;
+    double weight = mixture_norm(ensemble->mixture, ensemble_weakest(ensemble));
+    if (weight >= WEAK_WEIGHT || !(candidate->ensembler->ridge > 0) || problem->config.forecasts ||
+        halt_is_due(&iteration->halt))
+        return ADANET_OK;
+
+    struct candidate spare = *candidate;
+    spare.score = NO_SCORE;
+    TRY(ensemble_select(ensemble, NULL, &spare.ensemble, err));
+    adanet_status status = drop_weak(iteration, &spare, weight, shed, err);
+    const struct score *with = &candidate->score, *without = &spare.score;
+    *shed = status == ADANET_OK && *shed &&
+            is_about_as_low(without->loss + without->penalty, with->loss + with->penalty) &&
+            is_about_as_low(score_cost(problem, without), score_cost(problem, with));
+    if (*shed) {
+        struct candidate lighter = spare;
+        spare = *candidate;
+        *candidate = lighter;
+    }
+    ensemble_free(&spare.ensemble);
+    cJSON_Delete(spare.score.metrics);
+    return status;
+}
+
 adanet_status candidate_settle(struct iteration *iteration, struct candidate *candidate,
                                adanet_error *err)
 {
     if (halt_is_due(&iteration->halt))
         return candidate_trim(iteration, candidate, err);
     bool dropped = drops_zeros(iteration->problem, candidate);
-    while (dropped)
+    while (dropped) {
         TRY(drop_weak(iteration, candidate, 0, &dropped, err));
+        if (!dropped)
+            TRY(shed_weakest(iteration, candidate, &dropped, err));
+    }
     return ADANET_OK;
 }
 

@@ -7,7 +7,7 @@
  * solver keeps the weights that it has reached. */
 adanet_status iteration_judge(struct iteration *iteration, double deadline, adanet_error *err);
 
-/* Solves the winner's weights once more without the members that got none. */
+/* Solves the winner's weights once more without the members that add next to nothing. */
 adanet_status candidate_settle(struct iteration *iteration, struct candidate *candidate,
                                adanet_error *err);
 

@@ -143,6 +143,28 @@ static void test_a_loser_counts_only_what_it_would_ship(void **state)
     assert_contains(query_text("ships", "SELECT reason %s", from), "nothing new in it");
 }
 
+static void test_members_that_add_next_to_nothing_are_shed(void **state)
+{
+    (void)state;
+    const double ridges[] = {0, 1e-12}; /* the first asks for the exact optimum */
+    double members[2] = {0}, losses[2] = {0};
+    for (int i = 0; i < 12; i++) {
+        assert_ok(try_search(
+            (struct attempt){"shed", .data = toy_file(TOY_BINARY, 3000, 1)},
+            "'max_iterations': 1, 'steps': 60, 'batch_size': 32, 'folds': 2, 'abandon': false, "
+            "'strategies': 'all', 'optimizer': {'learning_rate': 0.05}, 'seed': %d, "
+            "'ensemblers': [{'ridge': %g}], 'generator': {'name': 'pool', 'candidates': ["
+            "{'hidden_units': [4]}, {'hidden_units': [5]}, {'hidden_units': [6]}, "
+            "{'hidden_units': [7]}, {'hidden_units': [8]}, {'hidden_units': [9]}, "
+            "{'hidden_units': [10]}, {'hidden_units': [11]}, {'hidden_units': [12]}]}",
+            i / 2, ridges[i % 2]));
+        members[i % 2] += summary_number("members");
+        losses[i % 2] += query_number("shed", "SELECT adanet_loss FROM iterations");
+    }
+    assert_true(members[1] < members[0]);
+    assert_near(losses[1], losses[0], 5e-4 * losses[0]);
+}
+
 static void test_no_loser_outranks_the_final_ensemble(void **state)
 {
     (void)state;
@@ -317,6 +339,7 @@ int main(void)
         cmocka_unit_test(test_the_previous_ensemble_competes_unless_growth_is_forced),
         cmocka_unit_test(test_raising_lambda_selects_simpler_ensembles),
         cmocka_unit_test(test_a_loser_counts_only_what_it_would_ship),
+        cmocka_unit_test(test_members_that_add_next_to_nothing_are_shed),
         cmocka_unit_test(test_no_loser_outranks_the_final_ensemble),
         cmocka_unit_test(test_any_metric_can_decide_either_way),
         cmocka_unit_test(test_a_threshold_is_tuned_for_the_metric_and_travels_in_the_model),
