@@ -27,7 +27,7 @@ static double preset_effort(const struct problem *problem)
     double count = (double)problem->dataset->training_count;
     double width = rows->number_count + rows->category_count;
     double usual = fmin(7.5e12, 5.5e10 * sqrt(count * fmax(width / USUAL_WIDTH, 1)));
-    double passes = count * 6 * 128 * (256 + 8 * width) * 40;
+    double passes = count * 6 * 128 * (256 + 8 * width) * 20;
     if (problem->config.forecasts) /* windows overlap, and so teach less than as many rows */
         usual = passes = usual / 6;
     if (encoder_gives_pixels(problem->dataset->encoder)) { /* a minute or two, or three epochs */

@@ -22,6 +22,8 @@
 /* With less of the ensemble's weight, the portfolio's other forests are not tried. */
 #define LEAST_FOREST_WEIGHT 0.15
 
+#define HARMLESS_BYTES 150e6
+
 enum { USUAL_PROPOSALS = 6 };
 
 enum family { FORESTS, NETWORKS, BAGS };
@@ -33,10 +35,30 @@ static enum family family_of(const struct situation *situation, const struct des
     return design->genes[BAG_UNITS] > 0 || situation->has_only_bags ? BAGS : NETWORKS;
 }
 
+/* Bins and derived columns copy the rows. On a table too large for folds, an iteration's copies
+ * must stay smaller than the table itself, though one forest is always allowed. */
+static bool find_memory(struct situation *situation, struct design *design)
+{
+    if (situation->folds > 1)
+        return true;
+    double columns = situation->numbers + situation->categories, rows = situation->rows;
+    double left = fmax(3 * columns * rows, HARMLESS_BYTES) - situation->copied_bytes;
+    double bins = design_is_forest(design) ? rows * (columns + 72) : 0;
+    double derived = design->genes[DERIVED] > 0 ? rows * (5 * design->genes[DERIVED] + 32) : 0;
+    if (bins > 0 && bins > left && situation->copied_bytes > 0)
+        return false;
+    if (bins + derived > left)
+        design->genes[DERIVED] = derived = 0;
+    situation->copied_bytes += bins + derived;
+    return true;
+}
+
 static double propose(struct situation *situation, const struct idea *ideas, int position,
                       double flops)
 {
     struct idea idea = ideas[position];
+    if (!find_memory(situation, &idea.design))
+        return 0;
     int alike = 1;
     for (int i = 0; i < position; i++)
         alike += strcmp(ideas[i].name, idea.name) == 0;

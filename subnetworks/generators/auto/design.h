@@ -89,6 +89,7 @@ struct situation {
     bool is_skewed; /* a regression with a long upper tail */
     double flops, flops_left, model_bytes;
     double bag_bytes_left;              /* which each proposal takes from */
+    double copied_bytes;                /* of the rows, by this iteration's proposals */
     double forest_weight, forest_bytes; /* in the ensemble; the first is a share */
 };
 
