@@ -210,7 +210,7 @@ adanet_status model_evaluate(const struct model *model, struct scan_request requ
 {
     const adanet_observer *observer = request.observer;
     request.with_targets = true;
-    request.wanted_rows = model_device_rows(model);
+    request.wanted_rows = model_batch_rows(model);
     request.pool = pool;
     OWNED(scan_close) struct scan *scan = NULL;
     OWNED(runner_pool_free) struct runner_pool *runners = NULL;

@@ -249,7 +249,7 @@ static adanet_status prepare(struct writer *writer, adanet_error *err)
     if (encoder_image_input(scan.encoder))
         TRY(pool_new(request->threads, &writer->pool, err));
     scan.pool = writer->pool;
-    scan.wanted_rows = model_device_rows(request->model);
+    scan.wanted_rows = model_batch_rows(request->model);
     TRY(scan_open(&scan, &writer->scan, err));
     writer->cursor.held = request->out_of_fold;
     TRY(next_batch(writer, err));

@@ -99,7 +99,7 @@ void model_runner_free(struct model_runner *runner)
     free(runner);
 }
 
-size_t model_device_rows(const struct model *model)
+static size_t device_rows(const struct model *model)
 {
     const struct backend *backend = model->context.device->backend;
     size_t width = (size_t)model->context.objective->logit_count * (model->ensemble.count + 2);
@@ -109,7 +109,16 @@ size_t model_device_rows(const struct model *model)
 
 size_t model_block_rows(const struct model *model)
 {
-    return MAX(model_device_rows(model), (size_t)MODEL_BLOCK_ROWS);
+    return MAX(device_rows(model), (size_t)MODEL_BLOCK_ROWS);
+}
+
+/* The threads have no say, since the rows at hand settle how cells are read. A row with an image
+ * is large, and work enough. */
+size_t model_batch_rows(const struct model *model)
+{
+    enum { BLOCKS = 16 };
+    size_t blocks = encoder_image_input(model->context.encoder) ? 0 : BLOCKS;
+    return MAX(device_rows(model), blocks * MODEL_BLOCK_ROWS);
 }
 
 struct rows model_block(const struct model *model, const struct rows *rows, size_t block)

@@ -16,9 +16,11 @@ static inline size_t model_block_count(size_t rows)
     return (rows + MODEL_BLOCK_ROWS - 1) / MODEL_BLOCK_ROWS;
 }
 
-/* The longer blocks that the model's device wants, or 0; and the blocks that a runner so takes. */
-size_t model_device_rows(const struct model *model);
+/* The rows in a runner's block, which some devices want longer. */
 size_t model_block_rows(const struct model *model);
+
+/* The rows to read at once, so that threads have blocks to share. */
+size_t model_batch_rows(const struct model *model);
 
 /* A view of the inputs of a runner's block. */
 struct rows model_block(const struct model *model, const struct rows *rows, size_t block);
