@@ -18,6 +18,7 @@ class Outcome:
     output: bytes
     seconds: float
     peak_megabytes: float
+    cpu_seconds: float
 
     @property
     def result(self) -> Any:
@@ -49,4 +50,5 @@ def launch(
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         raise SystemExit(f"adanet {arguments[0]} failed")
-    return Outcome(output, time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
+    seconds = time.perf_counter() - started
+    return Outcome(output, seconds, usage.ru_maxrss * 1024 / 1e6, usage.ru_utime + usage.ru_stime)
