@@ -1,7 +1,8 @@
 """Prints the median microseconds of speed.c's plain training step in PyTorch or JAX.
 
 Usage: peers.py torch|jax WIDTH DROPOUT THREADS
-A WIDTH of "conv" is the convolutional network, in PyTorch.
+A WIDTH of "conv" is the convolutional network, in PyTorch. Each peer gets the faster of float32
+and mixed precision.
 """
 
 import os
@@ -9,7 +10,8 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from functools import partial
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -40,18 +42,20 @@ def torch_trainers(widths: list[int], dropout: float) -> Iterator[Trainer]:
     optimizer = torch.optim.Adam(network.parameters(), RATE, (BETA1, BETA2), EPSILON, fused=True)
     numbers, labels = torch.from_numpy(NUMBERS), torch.from_numpy(LABELS)
 
-    def train(batches: Any) -> None:
+    def train(mixed: bool, batches: Any) -> None:
         for rows in torch.from_numpy(batches):
             optimizer.zero_grad()
-            logits = network(numbers.index_select(0, rows))
-            loss: Any = torch.nn.functional.cross_entropy(logits, labels[rows])
+            with torch.autocast("cpu", enabled=mixed):
+                logits = network(numbers.index_select(0, rows))
+                loss: Any = torch.nn.functional.cross_entropy(logits, labels[rows])
             loss.backward()
             optimizer.step()
 
-    yield train
+    for mixed in (False, True):
+        yield partial(train, mixed)
 
 
-def torch_conv_trainer(channels_last: bool) -> Trainer:
+def torch_conv_trainer(channels_last: bool, mixed: bool) -> Trainer:
     """Takes one step, and is spared the shifts and flips."""
     import torch
     from torch import nn
@@ -74,15 +78,16 @@ def torch_conv_trainer(channels_last: bool) -> Trainer:
     def train(batches: Any) -> None:
         rows = torch.from_numpy(batches[0, :CONV_BATCH])
         optimizer.zero_grad()
-        logits = network(((images[rows] - 127.5) / 64).to(memory_format=layout))
-        loss: Any = nn.functional.cross_entropy(logits, labels[rows])
+        with torch.autocast("cpu", enabled=mixed):
+            logits = network(((images[rows] - 127.5) / 64).to(memory_format=layout))
+            loss: Any = nn.functional.cross_entropy(logits, labels[rows])
         loss.backward()
         optimizer.step()
 
     return train
 
 
-def jax_trainer(widths: list[int], dropout: float, generator: str) -> Trainer:
+def jax_trainer(widths: list[int], dropout: float, generator: str, precision: str) -> Trainer:
     import jax
     import jax.numpy as jnp
 
@@ -90,13 +95,13 @@ def jax_trainer(widths: list[int], dropout: float, generator: str) -> Trainer:
     seed = jax.random.key(0, impl=generator)
 
     def loss(layers: Any, rows: Any, key: Any) -> Any:
-        x = numbers[rows]
+        x, layers = jax.tree.map(lambda v: v.astype(precision), (numbers[rows], layers))
         for index, (kernel, bias) in enumerate(layers[:-1]):
             x = jax.nn.relu(x @ kernel + bias)
             if dropout:
                 kept = jax.random.bernoulli(jax.random.fold_in(key, index), 1 - dropout, x.shape)
                 x = jnp.where(kept, x / (1 - dropout), 0)
-        logits = jax.nn.log_softmax(x @ layers[-1][0] + layers[-1][1])
+        logits = jax.nn.log_softmax((x @ layers[-1][0] + layers[-1][1]).astype("float32"))
         return -jnp.take_along_axis(logits, labels[rows, None], axis=1).mean()
 
     def step(state: Any, rows: Any) -> tuple[Any, Any]:
@@ -130,7 +135,8 @@ def jax_trainers(widths: list[int], dropout: float) -> Iterator[Trainer]:
     """Dropout's cost depends on the random generator, so JAX may try both of its kinds."""
     os.environ["JAX_PLATFORMS"] = "cpu"
     for generator in ("threefry2x32", "unsafe_rbg") if dropout else ("threefry2x32",):
-        yield jax_trainer(widths, dropout, generator)
+        for precision in ("float32", "bfloat16"):
+            yield jax_trainer(widths, dropout, generator, precision)
 
 
 def seconds_per_step(train: Trainer, clock: Callable[[], float]) -> float:
@@ -149,7 +155,8 @@ def main() -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
     clock = time.process_time if threads == 1 else time.perf_counter
     if width == "conv":
-        each = (seconds_per_step(torch_conv_trainer(last), clock) for last in (False, True))
+        ways = product((False, True), repeat=2)
+        each = (seconds_per_step(torch_conv_trainer(*way), clock) for way in ways)
         print(min(each) * STEPS * 1e6)
         return
     trainers = {"torch": torch_trainers, "jax": jax_trainers}[peer]

@@ -306,7 +306,7 @@ static void test_mixed_precision_matches_its_plain_loops(void **state)
     static const struct {
         int first, second, rows;
     } layers[] = {{16, 17, 1}, {33, 131, 8}, {531, 18, 3}, {21, 70, 271}},
-      convolutions[] = {{32, 33, 1}, {67, 79, 1}, {33, 32, 14}};
+      convolutions[] = {{32, 33, 1}, {131, 67, 1}, {33, 32, 14}};
     struct device *device = fixture_device(*state);
     definition = "plain with bf16";
     for (size_t i = 0; i < COUNT_OF(layers); i++)
