@@ -280,7 +280,8 @@ class Searching(ImageCase):
         lines = "".join(f"{path},{size},{y}\n" for path, size, y in rows)
         Path("mixed.csv").write_text("file,size,y\n" + lines)
         budget = ("--folds", "1", "--iterations", "2", "--max-flops", "3e10")
-        self.json("search", "mixed.csv", "-t", "y", "--image", "file", *budget, "-o", "run")
+        rest = ("--increasing", "size", "-o", "run")
+        self.json("search", "mixed.csv", "-t", "y", "--image", "file", *budget, *rest)
         self.assertGreater(self.json("evaluate", "run", "mixed.csv")["r2"], 0.9)
         columns = self.json("explain", "run")["columns"]
         self.assertEqual([column["name"] for column in columns], ["file", "size"])

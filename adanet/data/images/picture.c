@@ -34,7 +34,7 @@ static adanet_status load_array(const struct image_data *data, struct pixel_rang
 {
     size_t size = image_size(data->shape), channels = (size_t)data->shape.channels;
     size_t pixels = size / channels;
-    if (!(out->bytes = malloc(size)))
+    if (!(out->bytes = NEW(uint8_t, size)))
         return fail_memory(err);
     double scale = 255 / (range.high - range.low);
     if (data->element.kind == 'u' && data->element.size == 1 && scale == 1 && range.low == 0 &&

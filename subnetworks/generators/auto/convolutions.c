@@ -74,7 +74,7 @@ static void add_other_columns(const adanet_host *host, adanet_spec *spec)
     host->set_text(spec, "layers.-1.name", "seen");
     host->set_json(spec, "layers.+", "{\"type\": \"concat\", \"inputs\": [\"seen\", \"input\"]}");
     host->set_json(spec, "layers.+",
-                   "{\"type\": \"dense\", \"units\": 128, \"activation\": \"silu\"}");
+                   "{\"type\": \"dense\", \"units\": 128, \"activation\": \"relu\"}");
 }
 
 static bool has_other_columns(const adanet_host *host)
