@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "adanet/base/files.h"
+#include "adanet/base/json/parse.h"
 #include "adanet/base/system/locale.h"
 #include "adanet/data/table.h"
 #include "api/arguments.h"
@@ -24,13 +25,23 @@ static adanet_status search_to_the_end(struct search *search, const adanet_searc
     return options->model ? adanet_model_load(options->run, options->model, err) : ADANET_OK;
 }
 
+/* Ranks join before rank 0 reads the config, and it is then that a faulty one is told. */
+static adanet_status join_ranks(const adanet_search_options *options, struct cluster **out,
+                                adanet_error *err)
+{
+    OWNED(cJSON_Delete) cJSON *config = NULL;
+    (void)json_parse_options(options->config, "the config", &config, NULL);
+    double timeout = json_number(config, "rank_timeout", DEFAULT_RANK_TIMEOUT);
+    return cluster_join(options->observer, timeout, out, err);
+}
+
 /* A worker's error is for rank 0 to give, so it needs a message even if the caller does not. */
 static adanet_status search_on_every_rank(const adanet_search_options *options, char **summary,
                                           adanet_error *err)
 {
     adanet_error error = {{0}};
     struct cluster *cluster = NULL;
-    adanet_status status = options->without_mpi ? ADANET_OK : cluster_join(&cluster, &error);
+    adanet_status status = options->without_mpi ? ADANET_OK : join_ranks(options, &cluster, &error);
     if (status == ADANET_OK) {
         struct search search;
         status = search_to_the_end(&search, options, cluster, summary, &error);

@@ -1,13 +1,19 @@
 /* The few calls of MPI that a cluster needs. */
 #include <mpi.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "adanet/base/memory.h"
+#include "adanet/base/system/locale.h"
 #include "adanet/cluster/mpi_module.h"
 
 struct wire {
     MPI_Comm ranks;
+    MPI_Request opening;
 };
 
 #define MPI(call) mpi_status((call), #call, err)
@@ -27,46 +33,92 @@ static adanet_status mpi_status(int code, const char *call, adanet_error *err)
 /* MPI cannot start a second time, so it lasts for all of a process's searches. */
 static bool can_finalize = true;
 
-static void finalize(void)
+/* Starting waits for every rank and cannot be called off, so a thread does it that can be left
+ * behind. That thread stays, as the one that started MPI must end it. */
+static struct {
+    pid_t process; /* 0 until there is a thread; a forked child has none */
+    pthread_t thread;
+    sem_t exiting;
+    int code;
+    atomic_bool has_code;
+} keeper;
+
+static void let_keeper_finalize(void)
 {
-    int finalized = 0;
-    if (can_finalize && MPI_Finalized(&finalized) == MPI_SUCCESS && !finalized)
-        MPI_Finalize();
+    if (can_finalize && keeper.process == getpid()) {
+        sem_post(&keeper.exiting);
+        pthread_join(keeper.thread, NULL);
+    }
 }
 
-static adanet_status start_mpi(adanet_error *err)
+static void *keep_mpi(void *unused)
+{
+    USE_C_LOCALE;
+    int level = 0, finalized = 0;
+    keeper.code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
+    if (keeper.code == MPI_SUCCESS && atexit(let_keeper_finalize) != 0)
+        keeper.code = MPI_ERR_NO_MEM;
+    keeper.has_code = true;
+    while (sem_wait(&keeper.exiting) != 0)
+        continue;
+    if (MPI_Finalized(&finalized) == MPI_SUCCESS && !finalized)
+        MPI_Finalize();
+    return unused;
+}
+
+static adanet_status start_keeper(adanet_error *err)
+{
+#ifdef OPEN_MPI /* which would end the process, where others start as one rank of one */
+    if (getenv("SLURM_STEP_ID") && !getenv("PMIX_RANK") && !getenv("PMI_RANK"))
+        return fail(err, ADANET_ERR_USAGE,
+                    "srun gave its tasks no way to find each other\nuse srun --mpi=pmix; or set "
+                    "ADANET_MPI=0 for separate searches");
+#endif
+    sem_init(&keeper.exiting, 0, 0);
+    sigset_t before = block_stop_signals();
+    if (pthread_create(&keeper.thread, NULL, keep_mpi, NULL) == 0)
+        keeper.process = getpid();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return keeper.process ? ADANET_OK : fail(err, ADANET_ERR_NOMEM, "cannot start a thread");
+}
+
+static adanet_status start_mpi(bool *done, adanet_error *err)
 {
     int started = 0, finalized = 0, level = 0;
-    TRY(MPI(MPI_Initialized(&started)));
+    *done = false;
+    if (can_finalize && keeper.process && !keeper.has_code)
+        return ADANET_OK;
     TRY(MPI(MPI_Finalized(&finalized)));
     if (finalized || !can_finalize)
         return fail(err, ADANET_ERR_USAGE, "MPI has ended in this process, and cannot start again");
-    if (started) {
-        TRY(MPI(MPI_Query_thread(&level)));
-    } else {
-        TRY(MPI(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level)));
-        if (atexit(finalize) != 0)
-            return fail_memory(err);
-    }
+    TRY(mpi_status(keeper.code, "MPI_Init_thread", err));
+    TRY(MPI(MPI_Initialized(&started)));
+    if (!started)
+        return start_keeper(err);
+    TRY(MPI(MPI_Query_thread(&level)));
     if (level < MPI_THREAD_SERIALIZED)
         return fail(err, ADANET_ERR_USAGE,
                     "MPI allows calls from one thread only; adanet needs MPI_THREAD_SERIALIZED");
+    *done = true;
     return ADANET_OK;
 }
 
-static adanet_status wire_open(struct wire **out, int *rank, int *size, adanet_error *err)
+static adanet_status wire_open(struct wire **wire, bool *done, int *rank, int *size,
+                               adanet_error *err)
 {
-    TRY(start_mpi(err));
-    MPI_Comm ranks;
-    TRY(MPI(MPI_Comm_dup(MPI_COMM_WORLD, &ranks)));
-    TRY(MPI(MPI_Comm_set_errhandler(ranks, MPI_ERRORS_RETURN)));
-    TRY(MPI(MPI_Comm_rank(ranks, rank)));
-    TRY(MPI(MPI_Comm_size(ranks, size)));
-    *out = NEW(struct wire, 1);
-    if (!*out)
-        return fail_memory(err);
-    (*out)->ranks = ranks;
-    return ADANET_OK;
+    if (!*wire) {
+        if (!(*wire = NEW(struct wire, 1)))
+            return fail_memory(err);
+        TRY(MPI(MPI_Comm_idup(MPI_COMM_WORLD, &(*wire)->ranks, &(*wire)->opening)));
+    }
+    int flag = 0;
+    TRY(MPI(MPI_Test(&(*wire)->opening, &flag, MPI_STATUS_IGNORE)));
+    *done = flag;
+    if (!flag)
+        return ADANET_OK;
+    TRY(MPI(MPI_Comm_set_errhandler((*wire)->ranks, MPI_ERRORS_RETURN)));
+    TRY(MPI(MPI_Comm_rank((*wire)->ranks, rank)));
+    return MPI(MPI_Comm_size((*wire)->ranks, size));
 }
 
 static void wire_close(struct wire *wire, bool sound)
@@ -143,6 +195,7 @@ static adanet_status transfer_test(struct transfer *transfer, bool *done, adanet
 
 MODULE_EXPORT const struct mpi_module adanet_module = {
     {ADANET_VERSION, MPI_CONTRACT},
+    start_mpi,
     wire_open,
     wire_close,
     wire_send,

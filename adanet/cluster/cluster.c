@@ -8,11 +8,10 @@
 
 #include "adanet/base/clock.h"
 #include "adanet/base/memory.h"
-#include "adanet/cluster/launcher.h"
 #include "adanet/cluster/mpi_module.h"
+#include "adanet/cluster/rendezvous.h"
 
 #define BEAT_SECONDS 0.25
-#define FIRST_TIMEOUT 60
 #define SPIN_SECONDS 1e-3
 #define LONGEST_NAP 1e-3
 
@@ -276,50 +275,40 @@ bool cluster_is_possible(adanet_error *why_not)
     return module_load("mpi", MPI_CONTRACT, &module, why_not) == ADANET_OK;
 }
 
-static adanet_status connect_ranks(struct cluster *cluster, int launched, adanet_error *err)
+static adanet_status start_heartbeat(struct cluster *cluster, adanet_error *err)
 {
-    const struct module *module = NULL;
-    adanet_status status = module_load("mpi", MPI_CONTRACT, &module, err);
-    if (status != ADANET_OK)
-        error_prefix(err, "cannot search on %d ranks (ADANET_MPI=0 runs them apart)", launched);
-    TRY(status);
-    cluster->mailbox.mpi = (const struct mpi_module *)module;
-    TRY(cluster->mailbox.mpi->open(&cluster->mailbox.wire, &cluster->rank, &cluster->size, err));
-    if (cluster->size != launched)
-        return fail(err, ADANET_ERR_USAGE,
-                    "the launcher started %d ranks, but MPI sees %d\nuse this MPI's own mpirun, or "
-                    "srun --mpi=pmix; or set ADANET_MPI=0 for separate searches",
-                    launched, cluster->size);
     cluster->missed_beats = NEW(int, (size_t)cluster->size);
     cluster->has_left = NEW(bool, (size_t)cluster->size);
     if (!cluster->missed_beats || !cluster->has_left)
         return fail_memory(err);
+    sigset_t before = block_stop_signals();
     cluster->has_heartbeat = pthread_create(&cluster->heartbeat, NULL, keep_beating, cluster) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return cluster->has_heartbeat ? ADANET_OK
                                   : fail(err, ADANET_ERR_NOMEM, "cannot start a thread");
 }
 
-adanet_status cluster_join(struct cluster **out, adanet_error *err)
+adanet_status cluster_join(const adanet_observer *observer, double timeout, struct cluster **out,
+                           adanet_error *err)
 {
     *out = NULL;
     struct launch_seat seat = launcher_seat();
-    if (seat.size == 1)
+    if (seat.size == 1 && seat.is_size_known)
         return ADANET_OK;
     struct cluster *cluster = *out = NEW(struct cluster, 1);
     if (!cluster)
         return fail_memory(err);
     *cluster = (struct cluster){.lock = PTHREAD_MUTEX_INITIALIZER,
                                 .closing = PTHREAD_COND_INITIALIZER,
-                                .timeout = FIRST_TIMEOUT};
-    /* New threads, MPI's too, inherit the mask, so signals reach the program's own. */
-    sigset_t stops, before;
-    sigemptyset(&stops);
-    sigaddset(&stops, SIGINT);
-    sigaddset(&stops, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &stops, &before);
-    adanet_status status = connect_ranks(cluster, seat.size, err);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return status;
+                                .timeout = MAX(timeout, DEFAULT_RANK_TIMEOUT)};
+    TRY(rendezvous(&cluster->mailbox, &seat, observer, timeout, err));
+    cluster->rank = seat.rank;
+    cluster->size = seat.size;
+    if (seat.size > 1)
+        return start_heartbeat(cluster, err);
+    cluster->mailbox.mpi->close(cluster->mailbox.wire, true);
+    free(TAKE(*out));
+    return ADANET_OK;
 }
 
 static bool all_have_left(const struct cluster *cluster)

@@ -5,14 +5,17 @@
 
 #include "adanet/cluster/mailbox.h"
 
+#define DEFAULT_RANK_TIMEOUT 60
+
 struct cluster;
 
 /* Whether the MPI module loads. MPI itself is not started. */
 bool cluster_is_possible(adanet_error *why_not);
 
-/* Gives NULL unless a launcher started several ranks. cluster_leave() is due whatever the result.
- */
-adanet_status cluster_join(struct cluster **out, adanet_error *err);
+/* Gives NULL unless a launcher started several ranks, which have `timeout` seconds to start. The
+ * observer can cancel it. cluster_leave() is due whatever the result. */
+adanet_status cluster_join(const adanet_observer *observer, double timeout, struct cluster **out,
+                           adanet_error *err);
 
 /* Ends this rank's part with `status`, and gives its outcome. Rank 0 dismisses the workers and
  * keeps its status. A worker's error goes to rank 0, so its outcome is ADANET_OK, unless the job

@@ -1,1 +1,1 @@
-sources += files('cluster.c', 'launcher.c', 'mailbox.c')
+sources += files('cluster.c', 'launcher.c', 'mailbox.c', 'rendezvous.c')

@@ -1,6 +1,7 @@
 /* What the MPI module offers the library. */
 #pragma once
 
+#include <signal.h>
 #include <stddef.h>
 
 #include "adanet/base/system/module.h"
@@ -20,10 +21,24 @@ struct envelope {
     size_t size;
 };
 
-/* One thread calls at a time. Only open() waits for other ranks. */
+/* New threads, MPI's too, inherit the mask, so signals reach the program's own. Gives the old. */
+static inline sigset_t block_stop_signals(void)
+{
+    sigset_t stops, before;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &stops, &before);
+    return before;
+}
+
+/* One thread calls at a time. Nothing waits for other ranks. */
 struct mpi_module {
     struct module module;
-    adanet_status (*open)(struct wire **out, int *rank, int *size, adanet_error *err);
+
+    /* Each is called until it is done, the second with the same `wire`, which starts as NULL. */
+    adanet_status (*start)(bool *done, adanet_error *err);
+    adanet_status (*open)(struct wire **wire, bool *done, int *rank, int *size, adanet_error *err);
 
     /* MPI is finalized as the process exits. That waits for every rank, so it is left out once a
      * wire has been closed that is not `sound`; the launcher then ends the job. */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "adanet/cluster/cluster.h"
+
 const char *const preset_names[] = {"fast", "default", "best", "classic", NULL};
 const char *const strategy_names[] = {"grow", "solo", "all", "prune", NULL};
 const char *const placement_names[] = {"round_robin", "replicate", "layers", NULL};
@@ -94,7 +96,7 @@ static void apply_preset(struct config *config)
         .min_gain = NAN,
         .device = "cpu",
         .batch_folds = true,
-        .rank_timeout = 60,
+        .rank_timeout = DEFAULT_RANK_TIMEOUT,
         .checkpoint_seconds = 60,
     };
     config->generator_name = classic ? "simple_dnn" : "auto";

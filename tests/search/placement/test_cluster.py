@@ -360,6 +360,15 @@ class ClusterTest(CommandCase):
         self.assertNotIn("ranks train", self.adanet(*words, env=srun | {"ADANET_MPI": "0"}).stderr)
         self.assert_refused(words, 2, "started 4 ranks, but MPI sees 1", env=srun | OPEN_MPI)
 
+    def test_a_launcher_may_set_pmix_rank_alone(self):
+        self.alone(APART)
+        words = ["env", "-u", "OMPI_COMM_WORLD_RANK", "-u", "OMPI_COMM_WORLD_SIZE", ADANET]
+        words += [*search_words(APART), "--overwrite"]
+        for count in (1, 2):
+            out, _ = self.finish(self.launch(*[words] * count))
+            self.assertEqual("ranks" in json.loads(out), count > 1)
+            self.assertEqual(model("ranks"), model("alone"))
+
 
 def obstacle():
     info = json.loads(subprocess.check_output([ADANET, "info", "--json"]))
