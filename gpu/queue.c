@@ -39,6 +39,7 @@ adanet_status queue_start_blas(struct queue *queue, adanet_error *err)
     if (blas->stream == queue->stream)
         return ADANET_OK;
     take_idle_blas(queue);
+    blas->stream = NULL;
     if (!blas->handle)
         TRY(create_blas(queue, err));
     /* Setting the stream drops the workspace, so it comes first. */

@@ -5,8 +5,9 @@
 #include "gpu/kernels/sums.cuh"
 #include "gpu/kernels/updates.cuh"
 
+/* Three blocks to a multiprocessor leave a thread 80 registers. With 64, the large ones spill. */
 #define KERNEL(name)                                                        \
-    static __global__ void __launch_bounds__(BLOCK_THREADS, 4)              \
+    static __global__ void __launch_bounds__(BLOCK_THREADS, 3)              \
         name(const struct part *__restrict__ parts __attribute__((unused)), \
              int count __attribute__((unused)), struct cursor *cursors)
 

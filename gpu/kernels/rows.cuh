@@ -6,8 +6,8 @@
 #include "adanet/compute/plain.h"
 #include "gpu/kernels/threads.cuh"
 
-#define EACH_ROW(r)                                                             \
-    for (int r = (int)crew.block * BLOCK_WARPS + warp(); (r) < call->row_count; \
+#define EACH_ROW(r)                                                                 \
+    for (int32_t r = (int)crew.block * BLOCK_WARPS + warp(); (r) < call->row_count; \
          (r) += (int)crew.blocks * BLOCK_WARPS)
 
 /* ---- Inputs ---- */

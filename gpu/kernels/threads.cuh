@@ -40,7 +40,8 @@ DEVICE int warp(void)
 #define EACH_BY_BLOCK(i, count) SHARE(i, count, 0, 1)
 
 /* This lane's share of its warp's item. */
-#define ACROSS(c, count) for (int c = lane(), c##_end = (count); (c) < c##_end; (c) += WARP_THREADS)
+#define ACROSS(c, count) \
+    for (int32_t c = lane(), c##_end = (count); (c) < c##_end; (c) += WARP_THREADS)
 
 /* An item's place among rows of `features` times `units` items. */
 struct cell {

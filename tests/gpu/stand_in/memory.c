@@ -78,7 +78,7 @@ void memory_expose_device(int device)
  * again, so in a long run it is enough to set the trap now and then. */
 void memory_hide(void)
 {
-    enum { ALWAYS_FOR = 200, THEN_EVERY = 61 };
+    enum { ALWAYS_FOR = 200, THEN_EVERY = 499 };
     static long chances;
     if (!any_exposed || (++chances > ALWAYS_FOR && chances % THEN_EVERY != 0))
         return;

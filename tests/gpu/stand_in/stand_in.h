@@ -4,7 +4,7 @@
  *
  *  - Work runs only once something waits for it, and then reads the host's memory.
  *  - Device memory starts as NaN, ends at a guard page, and faults when the host or another
- *    device's kernel touches it.
+ *    device's kernel touches it. In a long run, the host is caught only now and then.
  *  - A block's threads run one by one, from the last to the first, each as far as it may. Shared
  *    memory starts as NaN, and threads that part ways at a barrier or a shuffle fault the device.
  *  - A stream, event or handle is refused while another device is current.
