@@ -67,9 +67,10 @@ VECTORIZED static void accumulate(const float *restrict cells, int bin_count, bo
 void histogram_build(const struct bin_group *group, const struct gradient_pair *pairs,
                      struct row_list rows, struct bin_sums *out)
 {
+    _Alignas(CACHE_LINE) pair_vector cells[MAX_TREE_BINS][BIN_LANES];
+    size_t bins = (size_t)group->bin_count, first = 0;
     /* Where most rows share a bin, each would wait for the sum of the one before. */
-    _Alignas(CACHE_LINE) pair_vector cells[2 * MAX_TREE_BINS][BIN_LANES];
-    size_t bins = (size_t)group->bin_count, apart = rows.count > 8 * bins ? bins : 0, first = 0;
+    size_t apart = 2 * bins <= MAX_TREE_BINS && rows.count > 8 * bins ? bins : 0;
     do {
         struct row_list chunk = {rows.items + first, MIN(rows.count - first, CHUNK_ROWS)};
         memset(cells, 0, (bins + apart) * sizeof *cells);
