@@ -9,6 +9,7 @@
 
 #include "ensemble/model/file/decode.h"
 #include "ensemble/model/file/encode.h"
+#include "ensemble/model/intervals/spread.h"
 #include "ensemble/model/runner.h"
 #include "tests/support/check.h"
 
@@ -77,9 +78,9 @@ static void check_row(struct place *place, size_t row, const float *mean, const 
     const struct model *model = &place->sample->model;
     int width = model->context.objective->logit_count;
     place->row = place->sample->dataset->rows;
+    place->row.numbers += row % place->row.count * place->row.number_count;
+    place->row.codes += row % place->row.count * place->row.category_count;
     place->row.count = 1;
-    place->row.numbers += row * place->row.number_count;
-    place->row.codes += row * place->row.category_count;
     float logits[MOST_VALUES] = {0};
     double want[MOST_VALUES] = {0};
     for (place->fold = 0; place->fold < model->context.fold_count; place->fold++) {
@@ -93,6 +94,15 @@ static void check_row(struct place *place, size_t row, const float *mean, const 
     }
 }
 
+/* The same values over and over, so that they fill more than one of the runner's blocks. */
+static void *repeated(const void *values, size_t size, size_t times)
+{
+    char *copies = NEW(char, size *times);
+    for (size_t i = 0; i < size * times; i++)
+        copies[i] = ((const char *)values)[i % size];
+    return copies;
+}
+
 static void test_runner_follows_the_definition(void **state)
 {
     (void)state;
@@ -100,13 +110,21 @@ static void test_runner_follows_the_definition(void **state)
         struct sample *sample = sample_new(blueprint);
         const struct model *model = &sample->model;
         const struct rows *rows = &sample->dataset->rows;
-        assert_true(rows->count > MODEL_BLOCK_ROWS);
-        float *mean = run(model, rows, ALL_FOLDS);
-        float *last_fold = run(model, rows, model->context.fold_count - 1);
+        size_t times = MODEL_BLOCK_ROWS / rows->count + 1;
+        struct rows many = *rows;
+        many.count *= times;
+        many.numbers =
+            repeated(rows->numbers, rows->count * rows->number_count * sizeof(float), times);
+        many.codes =
+            repeated(rows->codes, rows->count * rows->category_count * sizeof(uint32_t), times);
+        float *mean = run(model, &many, ALL_FOLDS);
+        float *last_fold = run(model, &many, model->context.fold_count - 1);
         struct place place = {.sample = sample};
         assert_ok(workspace_new(model->context.device, &place.workspace, &test_error));
-        for (size_t row = 0; row < rows->count; row += 7)
+        for (size_t row = 0; row < many.count; row += 17)
             check_row(&place, row, mean, last_fold);
+        free(many.numbers);
+        free(many.codes);
         workspace_free(place.workspace);
         free(mean);
         free(last_fold);
@@ -219,6 +237,8 @@ static void check_size_bound(const struct sample *sample)
 {
     size_t bound;
     assert_ok(model_base_bytes(&sample->model.context, &bound, &test_error));
+    assert_null(sample->model.spreads); /* so the room that is kept for intervals goes unused */
+    bound -= spreads_most_bytes(sample->model.context.encoder);
     const struct ensemble *ensemble = &sample->model.ensemble;
     for (int i = 0; i < MEMBER_COUNT; i++)
         bound += model_member_bytes(sample->members[i]);
