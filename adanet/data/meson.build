@@ -78,6 +78,7 @@ sources += files(
   'values/date.c',
   'values/evidence.c',
   'values/number.c',
+  'values/period.c',
   'values/plain.c',
   'values/span.c',
   'values/tally.c',

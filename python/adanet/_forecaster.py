@@ -1,6 +1,7 @@
 """The forecaster, which takes long tables where the other estimators take X and y."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,11 @@ from ._tables import features_of, table_of
 
 
 def _table(frame: Any) -> Table:
+    if isinstance(frame, pd.DataFrame):  # Arrow would hold a period as a bare count
+        periods = [name for name, kind in frame.dtypes.items() if isinstance(kind, pd.PeriodDtype)]
+        frame = frame.copy(deep=False)
+        for name in periods:
+            frame[name] = frame[name].dt.start_time
     features = features_of(frame)
     if features.names is None:
         raise ValueError("series need a table with named columns, such as a pandas DataFrame")
@@ -38,6 +44,23 @@ def _typed(values: Any, dtype: Any) -> Any:
     if pd.api.types.is_numeric_dtype(dtype) and not pd.api.types.is_bool_dtype(dtype):
         return pd.to_numeric(values).astype(dtype)
     return values
+
+
+def _typed_times(values: Any, dtype: Any, frequency: str) -> Any:
+    if frequency.startswith("in steps"):
+        is_duration = pd.api.types.is_timedelta64_dtype(dtype)
+        return pd.to_timedelta(values, "s").astype(dtype) if is_duration else _typed(values, dtype)
+    if isinstance(dtype, pd.PeriodDtype):
+        return pd.to_datetime(values, format="ISO8601").dt.to_period(dtype.freq)
+    if pd.api.types.is_numeric_dtype(dtype):  # such as 201803
+        return pd.to_datetime(values, format="ISO8601")
+    if isinstance(dtype, pd.DatetimeTZDtype) and re.search("day|week|month|year", frequency):
+        # Midnight stays midnight when the clocks change, which only the zone's name foretells.
+        clock = pd.to_datetime(
+            values.str.replace(r" (\S+)[+-]\S+$", r" \1", regex=True), format="ISO8601"
+        )
+        return clock.dt.tz_localize(dtype.tz, [True] * len(clock), "shift_forward").astype(dtype)
+    return _typed(values, dtype)
 
 
 class AdaNetForecaster(_AdaNet):
@@ -153,8 +176,10 @@ class AdaNetForecaster(_AdaNet):
         tables = [None if frame is None else _table(frame) for frame in (history, future)]
         frame = pd.DataFrame(self._model.forecast(state, tables[0], tables[1], self._options()))
         layout, dtypes = self._description["series"], self._dtypes if state else _dtypes(history)
-        for name in [*layout["keys"], layout["time"]]:
+        for name in layout["keys"]:
             frame[name] = _typed(frame[name], dtypes.get(name))
+        time = layout["time"]
+        frame[time] = _typed_times(frame[time], dtypes.get(time), layout["frequency"])
         return frame.astype(dict.fromkeys(self._description["outputs"], float))
 
     def evaluate(self, table: Any) -> Any:  # type: ignore[override]

@@ -147,10 +147,16 @@ adanet_status backtest_describe(const struct problem *problem, const struct lead
     TRY(predict(problem, model, sample, &arena, &forecasts, err));
     forecast_scores_add(&forecasts, json_add_object(summary, "backtest"));
 
+    /* The quantiles of a lone series' outcomes are its last values. */
+    const struct history *history = problem->dataset->history;
+    if (!is_shared(history->panel.names.count) && history->plotted_series == 0) {
+        json_add_list(diagnostics, "targets");
+        json_add_number(diagnostics, "target_count", 0);
+    }
     cJSON *plots = json_add_list(diagnostics, "backtest_plots");
     sample = leader_sample(problem, leader, &problem->samples.held_out);
     if (sample->part_count == 0)
         return ADANET_OK;
     TRY(predict(problem, model, sample, &arena, &forecasts, err));
-    return add_plots(&forecasts, problem->dataset->history->plotted_series, &arena, plots, err);
+    return add_plots(&forecasts, history->plotted_series, &arena, plots, err);
 }

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import re
 import statistics
 import unittest
 from datetime import date, datetime, timedelta
@@ -139,6 +140,23 @@ class Forecasts(CommandCase):
                 ahead = [row["day"] for row in self.forecast("past.csv")]
                 self.assertEqual(ahead, [str(time) for time in times[-2:]])
 
+    def test_times_as_people_spell_them(self):
+        months = [date(2017 + m // 12, m % 12 + 1, 1) for m in range(38)]
+        quarters = [date(1893 + q // 4, q % 4 * 3 + 1, 1) for q in range(30)]
+        weeks = [date(2020, 8, 3) + timedelta(7 * week) for week in range(30)]
+        cases = [(months, form) for form in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%y", "%Y%m", "%YM%m")]
+        cases += [(quarters, form) for form in ("%YQ{}", "%Y-Q{}", "Q{} %Y", "%d/%m/%Y")]
+        draw = random.Random(0)
+        for times, form in [*cases, (weeks, "%G-W%V")]:
+            with self.subTest(form=form):
+                cells = [time.strftime(form).format(time.month // 3 + 1) for time in times[:-2]]
+                write("past.csv", [["a", cell, draw.random()] for cell in cells])
+                said = self.adanet(*self.words(2, "--overwrite", *BARELY)).stderr
+                self.assertNotIn("warning", said)
+                self.assertNotIn("no value", said)
+                ahead = [row["day"] for row in self.forecast("past.csv")]
+                self.assertEqual(ahead, [str(time) for time in times[-2:]])
+
     def test_a_season_is_found_in_numbered_times(self):
         draw = random.Random(0)
         for season in (5, 24):
@@ -193,6 +211,14 @@ class Forecasts(CommandCase):
             self.assertEqual([plot["name"] for plot in plots], names)
             self.assertEqual(len(plots[0]["upper"]), 3)
             self.assertNotIn(b"=s0", Path("run/model.safetensors").read_bytes())
+
+    def test_a_lone_series_leaves_no_value_in_the_report(self):
+        draw = random.Random(0)
+        write("past.csv", [["a", t, 7654300 + 99 * draw.random()] for t in range(60)])
+        for flags in ([], ["--plot-series", "1"]):
+            self.fit(3, *BARELY, *flags)
+            page = self.adanet("report", "run", "-o", "-").stdout
+            self.assertEqual(bool(re.search(r"""(?<!/mean")[:,[]76543\d\d\b""", page)), bool(flags))
 
     def test_refusals_name_the_series_and_the_cause(self):
         daily = [["a", date(2024, 1, 1) + timedelta(day), day % 5] for day in range(40)]

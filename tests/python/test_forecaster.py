@@ -61,6 +61,27 @@ class Forecaster(Case):
         self.assertRaisesRegex(ValueError, "series '7'.*'price'.*future=", model.predict)
         self.assertRaisesRegex(ValueError, "forecasts", AdaNetRegressor.load, "model.safetensors")
 
+    def test_times_go_on_in_their_own_kind(self):
+        months = pd.date_range("2017-01-01", periods=26, freq="MS")
+        days = pd.date_range(end="2024-03-01", periods=26)
+        kinds = [
+            pd.date_range(
+                end="2024-04-01", periods=26, tz="Europe/Paris"
+            ),  # over a change of clocks
+            pd.date_range(end="2024-04-01", periods=26, tz="Europe/London"),
+            months.to_period("M"),
+            pd.period_range("2000Q1", periods=26, freq="Q"),
+            pd.to_timedelta(range(26), "h"),
+        ]
+        digits = [(months.strftime("%Y%m").astype(int), months)]
+        digits += [(days.strftime("%Y%m%d").astype(int), days)]
+        values = np.random.default_rng(0).normal(size=24)
+        for given, times in [*zip(kinds, kinds, strict=True), *digits]:
+            with self.subTest(last=given[-1]):
+                model = AdaNetForecaster(2, max_iterations=1, config={"max_iteration_steps": 2})
+                model.set_params(n_jobs=1).fit(pd.DataFrame({"ds": given[:-2], "y": values}))
+                self.assertEqual(list(model.predict()["ds"]), list(times[-2:]))
+
 
 if __name__ == "__main__":
     unittest.main()

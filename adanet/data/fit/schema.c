@@ -6,6 +6,7 @@
 #include "adanet/data/images/fit.h"
 #include "adanet/data/survey/conventions.h"
 #include "adanet/data/terms/prose.h"
+#include "adanet/data/values/period.h"
 
 /* How many different values of one kind, and how many different words, a column holds. */
 struct variety {
@@ -90,6 +91,14 @@ static bool is_datetime(const struct findings *found, size_t dates, size_t stray
            (has_few_words(&variety) && are_few(found->evidence.kinds[CELL_NUMBER], dates));
 }
 
+static bool holds_periods(const struct column *column)
+{
+    const struct findings *found = &column->found;
+    return !column->conventions.is_format_1 &&
+           found->evidence.kinds[CELL_WORD] > found->evidence.kinds[CELL_NUMBER] &&
+           !isnan(period_start(span_trimmed(found->examples[CELL_WORD]->text)));
+}
+
 static enum column_type choose_type(const struct survey *survey, const struct column *column)
 {
     const size_t *kinds = column->found.evidence.kinds;
@@ -97,7 +106,7 @@ static enum column_type choose_type(const struct survey *survey, const struct co
     size_t dates = kinds[CELL_DATE];
     size_t words = kinds[CELL_WORD];
     if (column->role == ROLE_TIME)
-        return dates > numbers ? COLUMN_DATETIME : COLUMN_NUMERIC;
+        return dates > numbers || holds_periods(column) ? COLUMN_DATETIME : COLUMN_NUMERIC;
     if (dates > 0 && column->role != ROLE_TARGET &&
         is_datetime(&column->found, dates, numbers + words))
         return COLUMN_DATETIME;

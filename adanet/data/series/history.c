@@ -80,12 +80,26 @@ static adanet_status list_covariates(const struct survey *survey, struct history
     return history->arena.failed ? fail_memory(err) : ADANET_OK;
 }
 
+/* Such as 201803, or 20180304 in a file that declares it a number. Counted as they stand, they
+ * would leap at the end of each year or month. */
+static bool spells_dates_in_digits(const struct column *time)
+{
+    enum { TELLING_COUNT = 8, YEARS_LEAP = 201901 - 201812 };
+    const struct summary *values = time->found.parts;
+    if (time->type_given || !values || values->share_count < TELLING_COUNT || values->least < 1e5)
+        return false;
+    for (size_t i = 0; i < values->share_count; i++)
+        if (isnan(date_of_number(values->shares[i].value)))
+            return false;
+    return values->least >= 1e7 || values->greatest - values->least >= YEARS_LEAP;
+}
+
 static void note_spellings(const struct survey *survey, struct history *history)
 {
     struct series_layout *layout = &history->layout;
     const struct column *time = &survey->columns[survey->time];
-    layout->frequency =
-        (struct frequency){time->type == COLUMN_DATETIME ? TIME_DAYS : TIME_NUMBERS, 1};
+    bool has_dates = time->type == COLUMN_DATETIME || spells_dates_in_digits(time);
+    layout->frequency = (struct frequency){has_dates ? TIME_DAYS : TIME_NUMBERS, 1};
     layout->date_order = time->conventions.order;
     layout->decimal_comma = survey->columns[*survey->targets].conventions.decimal == ',';
     layout->missing = missing_values_join(survey->options.conventions.missing.texts,

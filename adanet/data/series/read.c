@@ -62,6 +62,14 @@ static double read_number(const struct pass *pass, int column, size_t row)
     return isfinite(reading.value) && (reading.kind == CELL_DATE) == is_date ? reading.value : NAN;
 }
 
+static struct moment read_time(const struct pass *pass, size_t row)
+{
+    struct reading reading = read_cell(pass, pass->time, row);
+    if (reading.kind == CELL_NUMBER && pass->panel->layout->frequency.unit != TIME_NUMBERS)
+        return (struct moment){date_of_number(reading.value), 0};
+    return (struct moment){read_number(pass, pass->time, row), reading.zone};
+}
+
 /* A state was written as CSV, which puts an apostrophe before what looks like a formula. */
 static struct span read_text(const struct pass *pass, int column, size_t row,
                              char scratch[NUMBER_TEXT_SIZE])
@@ -111,8 +119,7 @@ static adanet_status add_point(const struct pass *pass, size_t row, struct span 
     struct panel *panel = pass->panel;
     const struct survey *survey = pass->survey;
     size_t count = panel->point_count, width = (size_t)panel->layout->covariate_count;
-    struct moment time = {read_number(pass, pass->time, row),
-                          read_cell(pass, pass->time, row).zone};
+    struct moment time = read_time(pass, row);
     if (isnan(time.clock))
         return fail(err, ADANET_ERR_DATA,
                     "%s, column '%s': a series needs a %s in every row, not '%s'",

@@ -165,6 +165,24 @@ static bool settle_century(struct column *column)
     return false;
 }
 
+static bool is_always_1(const struct summary *part)
+{
+    return part->least == 1 && part->greatest == 1;
+}
+
+/* Over the years, 01/02/2018, 01/03/2018 and so on are the firsts of months, and not a few days of
+ * each January. The findings were gathered under the column's present order. */
+static bool holds_firsts_of_months(const struct column *column, const struct evidence *table)
+{
+    const struct findings *found = &column->found;
+    return !column->conventions.is_format_1 && found->part_count > PART_DAY &&
+           found->parts->count > 0 &&
+           found->evidence.orders[ORDER_MDY] == found->evidence.orders[ORDER_DMY] &&
+           evidence_leaves_order_open(&found->evidence, table, &column->conventions) &&
+           is_always_1(&found->parts[PART_DAY]) != is_always_1(&found->parts[PART_MONTH]) &&
+           date_year(found->parts->least) != date_year(found->parts->greatest);
+}
+
 bool conventions_decide(struct survey *survey)
 {
     const struct evidence table = evidence_of_table(survey, false);
@@ -181,6 +199,10 @@ bool conventions_decide(struct survey *survey)
         const struct conventions used = column->conventions;
         struct conventions settled = likely;
         conventions_settle(&settled, &column->found.evidence, &table);
+        if (holds_firsts_of_months(column, &table)) {
+            enum date_order other = used.order == ORDER_MDY ? ORDER_DMY : ORDER_MDY;
+            settled.order = is_always_1(&column->found.parts[PART_DAY]) ? used.order : other;
+        }
         column->marks = (struct marks){settled.decimal, (uint8_t)settled.order, true};
         follow(column, column->marks);
         column->conventions.numbers_are_dates = column->type == COLUMN_DATETIME;
@@ -210,6 +232,8 @@ static bool may_start_with_year(const struct column *column)
 static void warn_of_dates(const struct survey *survey, const struct column *column,
                           const struct evidence *table)
 {
+    if (holds_firsts_of_months(column, table))
+        return;
     if (column->found.doubts_order &&
         evidence_leaves_order_open(&column->found.evidence, table, &column->conventions))
         conventions_warn_of_order(&column->conventions, SHOWN(column), survey->observer);

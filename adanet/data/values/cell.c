@@ -3,6 +3,8 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "adanet/data/values/period.h"
+
 const char *const missing_marks[] = {
     "",        "?",     "n/a",     "#n/a",  "<na>",   "\\n",        "#null!",
     "#div/0!", "#num!", "#value!", "#ref!", "#name?", "0000-00-00", "0000-00-00 00:00:00",
@@ -124,7 +126,10 @@ static struct reading read_text(struct span text, const struct conventions *conv
                    ? reading
                    : read_date((struct date){.seconds = seconds}, ANY_ORDER, conventions);
     }
-    struct date date;
+    /* Outside a column of dates, a quarter is a label. */
+    struct date date = {.seconds = conventions->numbers_are_dates ? period_start(text) : NAN};
+    if (!isnan(date.seconds))
+        return read_date(date, ANY_ORDER, conventions);
     unsigned orders = date_read(text, conventions->order, conventions->first_year, &date);
     if (conventions->order_given)
         orders &= 1U << conventions->order | 1U << ORDER_CLOCK;
