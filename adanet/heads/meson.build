@@ -15,5 +15,6 @@ sources += files(
   'quantile.c',
   'regression.c',
   'setup.c',
+  'shared_quantile.c',
   'tile.c',
 )

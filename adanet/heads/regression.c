@@ -1,6 +1,8 @@
 /* Numbers: each target's logit is its encoded value. */
 #include "adanet/heads/regression.h"
 
+#include "adanet/data/sharing.h"
+#include "adanet/heads/shared_quantile.h"
 #include "adanet/heads/tile.h"
 
 enum { BISECTIONS = 64 };
@@ -42,25 +44,32 @@ void regression_add_losses(struct head_tile *tile)
     tile_add_columns(tile, regression_column);
 }
 
-/* The derivative of the absolute or Huber loss of a constant, or rather its sign. */
-static double robust_slope(const struct head *head, const struct target_column *column,
-                           double constant)
+/* How the Huber loss of a constant changes, and how many rows lie in its quadratic part. */
+struct pull {
+    double slope;
+    size_t near_rows;
+};
+
+static struct pull huber_pull(const struct head *head, const struct target_column *column,
+                              double constant)
 {
-    double slope = 0, delta = head->huber_delta;
+    struct pull pull = {0};
+    double delta = head->huber_delta;
     for (size_t r = 0; r < column->labels->count; r++) {
         if (target_column_weight(column, r) == 0)
             continue;
         double error = constant - column->values[r * column->stride];
-        double pull =
-            head->loss == LOSS_HUBER ? MAX(-delta, MIN(error, delta)) : (error >= 0) - (error < 0);
-        slope += target_column_weight(column, r) * pull;
+        pull.slope += target_column_weight(column, r) * MAX(-delta, MIN(error, delta));
+        pull.near_rows += fabs(error) <= delta;
     }
-    return slope;
+    return pull;
 }
 
 /* The mean, the median, or the Huber estimate between them. */
 static float central_value(const struct head *head, const struct target_column *column)
 {
+    if (head->loss == LOSS_ABSOLUTE)
+        return shared_quantile(column, 0.5);
     double sum = 0, weight = 0;
     float low = INFINITY, high = -INFINITY;
     for (size_t r = 0; r < column->labels->count; r++) {
@@ -77,18 +86,18 @@ static float central_value(const struct head *head, const struct target_column *
     if (head->loss == LOSS_SQUARED)
         return (float)(sum / weight);
 
-    if (robust_slope(head, column, low) >= 0)
-        return low;
     for (int i = 0; i < BISECTIONS; i++) {
         float middle = low / 2 + high / 2;
         if (middle <= low || middle >= high)
             break;
-        if (robust_slope(head, column, middle) >= 0)
+        if (huber_pull(head, column, middle).slope >= 0)
             high = middle;
         else
             low = middle;
     }
-    return high;
+    /* With one row near, the estimate is that row's value, give or take a multiple of delta. */
+    return is_shared(huber_pull(head, column, high).near_rows) ? high
+                                                               : shared_quantile(column, 0.5);
 }
 
 static void constant(const struct head *head, const struct target_column *column, float *logits)

@@ -7,6 +7,7 @@
 #include "adanet/data/values/span.h"
 
 #define RARE_LABEL "(rare)"
+#define PROBABILITY "prob_"
 
 /* Finer than this share of an axis, a chart shows nothing. */
 #define CHART_DETAIL (1.0 / 128)
@@ -98,6 +99,20 @@ static void hide_rare_labels(cJSON *target)
     cJSON_Delete(labels);
 }
 
+/* An effect on classes names the probability that it follows, as in "prob_yes". */
+static void hide_unlisted_output(cJSON *effect, const cJSON *labels)
+{
+    const char *name = json_text(effect, "output", "");
+    const cJSON *label;
+    while ((name = strstr(name, PROBABILITY))) {
+        name += strlen(PROBABILITY);
+        cJSON_ArrayForEach (label, labels)
+            if (cJSON_IsString(label) && strcmp(name, label->valuestring) == 0)
+                return;
+    }
+    json_add_text(effect, "output", PROBABILITY RARE_LABEL);
+}
+
 static void redact_diagnostics(cJSON *diagnostics)
 {
     cJSON *targets = json_get(diagnostics, "targets"), *target;
@@ -109,6 +124,10 @@ static void redact_diagnostics(cJSON *diagnostics)
         else
             blur_regression(target);
     }
+    cJSON *labels = json_get(cJSON_GetArrayItem(targets, 0), "labels"), *effect;
+    cJSON_ArrayForEach (effect, json_get(diagnostics, "effects"))
+        if (labels)
+            hide_unlisted_output(effect, labels);
 }
 
 void redact_description(cJSON *run)

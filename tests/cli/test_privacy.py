@@ -142,6 +142,14 @@ class Privacy(CommandCase):
         self.assert_apart(numbers_in(self.report_data()["diagnostics"]), own)
         self.assert_apart(numbers_in(self.report_data()["data"]), own)
 
+    def test_the_median_is_no_rows_target(self):
+        pay = random.Random(4).sample(range(30000, 90000, 50), 41)
+        self.fit([{"x": row / 2, "y": y} for row, y in enumerate(pay)], "--set", "loss=absolute")
+        Path("zero.csv").write_text("x,y\n1,0\n")
+        constant = self.json("evaluate", "run", "zero.csv")["constant"]["mae"]
+        self.assertTrue(sorted(pay)[19] < constant < sorted(pay)[21])
+        self.assert_apart([constant], pay)
+
     def test_shared_numbers_stay_knots(self):
         self.fit([{"flag": int(row == 0), "count": row % 4, "y": row / 2} for row in range(40)])
         self.assertEqual(stored_numbers("flag")[2:], [0, 1])
@@ -158,6 +166,14 @@ class Privacy(CommandCase):
             data["diagnostics"]["targets"][0]["labels"], ["common0", "common1", "(rare)"]
         )
         self.assertNotIn("secret", json.dumps(data))
+
+    def test_no_effect_names_a_label_of_one_row(self):
+        for label, shown in ("secret", "prob_(rare)"), ("common", "prob_common"):
+            own = 1 if label == "secret" else 10
+            self.fit([{"x": row / 2, "y": label if row < own else "usual"} for row in range(60)])
+            data = self.report_data()
+            self.assertEqual([e["output"] for e in data["diagnostics"]["effects"]], [shown])
+            self.assertNotIn("secret", json.dumps(data))
 
     def test_no_path_of_a_plugin(self):
         plugin = os.path.abspath("mine.so")

@@ -166,9 +166,11 @@ static void test_no_constant_beats_the_best(void **state)
         float constant[8];
         objective_constant(task.objective, &task.labels, constant);
         double best = constant_loss(&task, constant, &logits);
+        /* A median stands beside its row. */
+        float step = task.objective->heads->loss == LOSS_ABSOLUTE ? 0.1f : 1e-4f;
         for (int k = 0; k < 2 * task.objective->logit_count; k++) {
             float kept = constant[k / 2];
-            constant[k / 2] += k % 2 ? 1e-4f : -1e-4f;
+            constant[k / 2] += k % 2 ? step : -step;
             assert_true(constant_loss(&task, constant, &logits) > best);
             constant[k / 2] = kept;
         }

@@ -111,6 +111,39 @@ static void test_constants_are_near_the_best_and_no_rows_own(void **state)
     }
 }
 
+/* An odd count of rows, one heavy row, and one group would each give a median away. */
+static void test_a_median_lies_in_a_gap_unless_many_rows_have_it(void **state)
+{
+    (void)state;
+    static const char *const options[] = {"{'loss': 'absolute'}", QUANTILES,
+                                          "{'loss': 'huber', 'huber_delta': 0.001}"};
+    static const struct {
+        size_t ties;
+        float weight;
+    } middles[] = {{1, 1}, {1, 500}, {7, 1}, {41, 1}};
+    enum { COUNT = 201, MIDDLE = COUNT / 2 };
+    for (size_t i = 0; i < COUNT_OF(options) * COUNT_OF(middles); i++) {
+        size_t option = i / COUNT_OF(middles), ties = middles[i % COUNT_OF(middles)].ties;
+        struct toy_task task;
+        toy_task_random(&task, "r", options[option], COUNT, 1);
+        for (size_t r = 0; r < COUNT; r++) {
+            size_t distance = r < MIDDLE ? MIDDLE - r : r - MIDDLE;
+            size_t steps = distance > ties / 2 ? distance - ties / 2 : 0;
+            task.rows.targets[r] = 3 + (r < MIDDLE ? -1.0f : 1.0f) * (float)steps;
+            task.rows.weights[r] = r == MIDDLE ? middles[i % COUNT_OF(middles)].weight : 1;
+        }
+        float constant[MOST_LOGITS];
+        objective_constant(task.objective, &task.labels, constant);
+        double distance = fabsf(constant[task.objective->heads->quantiles.median] - 3);
+        bool is_mean_of_ties = task.objective->heads->loss == LOSS_HUBER && ties > 1;
+        if (ties > COUNT / 10 || is_mean_of_ties)
+            assert_near(distance, 0, 1e-6);
+        else
+            assert_near(distance, 0.5, 0.5 - 1e-3);
+        toy_task_free(&task);
+    }
+}
+
 static void test_quantiles_never_cross(void **state)
 {
     (void)state;
@@ -176,6 +209,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_losses_and_derivatives_match_the_textbook),
         cmocka_unit_test(test_constants_are_near_the_best_and_no_rows_own),
+        cmocka_unit_test(test_a_median_lies_in_a_gap_unless_many_rows_have_it),
         cmocka_unit_test(test_quantiles_never_cross),
         cmocka_unit_test(test_metrics_are_in_the_rows_own_units),
         cmocka_unit_test(test_json_keeps_levels_and_powers),
