@@ -1,4 +1,6 @@
 /* adanet explain */
+#include <math.h>
+
 #include "cli/commands/model_job.h"
 #include "cli/display/grid.h"
 #include "cli/display/output.h"
@@ -14,9 +16,10 @@ static void print_columns(const cJSON *importance)
     struct grid grid = {columns, .column_count = COUNT_OF(columns)};
     const cJSON *column;
     cJSON_ArrayForEach (column, item_at(importance, "columns")) {
+        double error = number_at(column, "standard_error"); /* format 1 has none */
         const char *cells[] = {text_at(column, "name"),
                                scratch_printf("%.5f", number_at(column, "importance")),
-                               scratch_printf("%.5f", number_at(column, "standard_error"))};
+                               isnan(error) ? "" : scratch_printf("%.5f", error)};
         grid_add(&grid, PLAIN, cells);
     }
     grid_print(&grid);

@@ -90,6 +90,10 @@ adanet_status input_find(const struct encoder *encoder, const char *name, int *o
             return ADANET_OK;
         suggestion_offer(&suggestion, encoder->inputs[*out].name);
     }
+    for (int i = encoder->input_count; i < encoder->given_count; i++)
+        if (strcmp(encoder->inputs[i].name, name) == 0)
+            return fail(err, ADANET_ERR_USAGE,
+                        "'%s' is no input column, but an exposure, offset or scale", name);
     return fail_suggesting(err, &suggestion, "`adanet inspect` shows how each column is read",
                            "no input column is named '%s'", name);
 }

@@ -112,6 +112,7 @@ class Shapley(Explaining):
         old = ROOT / "tests/fixtures/v1"
         words = "explain", old / "links.adanet/model.safetensors", old / "table.csv"
         self.assert_refused(words, 1, "earlier release")
+        self.assertRegex(self.adanet("explain", old / "layers.adanet").stdout, r"\nsize +[\d.]+\n")
 
 
 class Effects(Explaining):

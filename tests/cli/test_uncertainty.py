@@ -84,8 +84,21 @@ class Intervals(Case):
         self.assertAlmostEqual(scores["coverage"], coverage(rows), delta=1e-3)
         self.assertAlmostEqual(scores["width"], width(rows), delta=1e-4)
 
+    def test_they_cover_errors_that_many_rows_share(self):
+        draw = random.Random(2)
+        stars = [draw.choice([1, 2, 3, 3, 3, 3, 4, 5]) for _ in range(400)]
+        for step in 1, 7, 13:
+            lines = [f"{row % 2},{step * count}\n" for row, count in enumerate(stars)]
+            Path("train.csv").write_text("x,y\n" + "".join(lines))
+            words = "--task", "regression", "--set", "loss=absolute", "--overwrite"
+            self.fit("y", *words, learner="boosted")
+            for level in 0.7, 0.9:
+                scores = self.json("evaluate", "run", "train.csv", "--interval", str(level))
+                self.assertGreaterEqual(scores["coverage"], level)
+
     def test_they_follow_the_exposure(self):
         self.fit("claims", *POISSON)
+        self.assert_refused(["explain", "run", "test.csv", "--effect", "years"], 2, "an exposure")
         rows = self.predict("--interval", "0.9")
         for part in [r for r in rows if r["years"] < 1], [r for r in rows if r["years"] > 2]:
             self.assertAlmostEqual(coverage(part, "claims"), 0.9, delta=0.05)

@@ -14,6 +14,9 @@
 #define LARGEST_FACTOR 4.0
 /* The chi-square that a stump must show, before an allowance for the number tried. */
 #define LEAST_EVIDENCE 6.0
+/* More than three_digits() can take off. Whole-numbered targets have many equal errors, and a bound
+ * just under one of those would miss them all. */
+#define ROUNDING_ROOM 1.0051
 #define SAMPLE_KEY 0x1f7e5a1
 
 enum {
@@ -224,9 +227,10 @@ static void set_bounds(struct miss *misses, size_t count, struct error_spread *s
     for (size_t i = 0; i + 1 < count; i++) {
         below += misses[i].weight;
         double covered = below / total * (double)count / (double)(count + 1);
+        double bound = ROUNDING_ROOM * (misses[i].error + misses[i + 1].error) / 2;
         while (spread->bounds.count < COVERAGE_COUNT &&
                stored_coverages[spread->bounds.count] <= covered)
-            append(&spread->bounds, three_digits((misses[i].error + misses[i + 1].error) / 2));
+            append(&spread->bounds, three_digits(bound));
     }
 }
 
