@@ -59,6 +59,17 @@ static bool same_at(const cJSON *a, const cJSON *b, const char *key)
     return cJSON_Compare(json_get(a, key), json_get(b, key), true);
 }
 
+/* A group's first run gives its metric, unless a regression of the same rows has no such score. */
+static const char *usual_metric(const struct contest *contest, const struct entrant *first)
+{
+    const char *own = metric_of(first);
+    for (const struct entrant *e = first; e < contest->entrants + contest->count; e++)
+        if (same_at(first->yardsticks, e->yardsticks, "rows") && isnan(score_of(e, own)) &&
+            !isnan(score_of(e, "rmse")))
+            return "rmse";
+    return own;
+}
+
 /* Without yardsticks, only the very same rows are known to compare. */
 static bool compares(const struct entrant *a, const struct entrant *b)
 {
@@ -157,7 +168,8 @@ adanet_status compare_runs(struct adanet_results *const *readers, size_t count, 
     for (struct entrant *own = entrants; own < entrants + count; own++) {
         while (entrants + own->group < own && !compares(entrants + own->group, own))
             own->group++;
-        TRY(metric_find(metric ? metric : metric_of(entrants + own->group), &own->metric, err));
+        TRY(metric_find(metric ? metric : usual_metric(&contest, entrants + own->group),
+                        &own->metric, err));
         own->score = score_of(own, own->metric->name);
         has_scores |= !isnan(own->score);
     }

@@ -25,7 +25,8 @@ bool same_objective(const cJSON *a, const cJSON *b)
             return false;
     }
     const cJSON *one = json_get(a, "evaluator"), *other = json_get(b, "evaluator");
-    return agree(one, other, "metric_name") && agree(one, other, "objective");
+    return agree(one, other, "metric_name") && agree(one, other, "objective") &&
+           agree(json_get(a, "data"), json_get(b, "data"), "scale_targets");
 }
 
 /* What keeps two runs' scores from being compared, or NULL. */

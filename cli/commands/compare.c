@@ -105,7 +105,8 @@ static adanet_status run_compare(const struct arguments *arguments, adanet_error
 }
 
 static const struct flag compare_flags[] = {
-    {FLAG("metric", TEXT, "NAME", "metric"), .help = "compare by this (default: the first run's)"},
+    {FLAG("metric", TEXT, "NAME", "metric"),
+     .help = "compare by this (default: the first run's, or else rmse)"},
     {0},
 };
 

@@ -129,6 +129,28 @@ adanet_status slices_score_all(const struct problem *problem, const struct sampl
                      sample->part_count, json_add_object(object, "folds"), err);
 }
 
+/* The loss decides how a number is centred and scaled. So a number is known by where it rises and
+ * falls, and by how far in all, to a few digits. */
+static uint64_t hash_target(uint64_t hash, const struct dataset *dataset, int t, size_t first,
+                            size_t count)
+{
+    enum { STEPS_PER_DOUBLING = 4096 };
+    const struct rows *rows = &dataset->rows;
+    const struct target *target = &dataset->encoder->targets[t];
+    double last = NAN, travelled = 0;
+    for (size_t row = first; row < first + count; row++) {
+        float value = rows->targets[row * (size_t)rows->target_count + (size_t)t], mark = value;
+        if (!target_has_labels(target) && !isnan(value)) {
+            mark = (float)((value > last) - (value < last));
+            travelled += isnan(last) ? 0 : fabs(value - last) * target->scale;
+            last = value;
+        }
+        hash = hash_bytes(hash, &mark, sizeof mark);
+    }
+    long long steps = travelled > 0 ? llround(STEPS_PER_DOUBLING * log2(travelled)) : 0;
+    return hash_bytes(hash, &steps, sizeof steps);
+}
+
 uint64_t slices_identity(const struct problem *problem, const struct sample *sample)
 {
     const struct dataset *dataset = problem->dataset;
@@ -136,13 +158,11 @@ uint64_t slices_identity(const struct problem *problem, const struct sample *sam
     bool is_valid = sample == &problem->samples.valid;
     size_t first = is_valid ? dataset->training_count : 0;
     size_t count = is_valid ? rows->count - first : dataset->training_count;
-    size_t width = (size_t)rows->target_count;
-    uint64_t hash = hash_bytes(sample == &problem->samples.training, rows->targets + first * width,
-                               count * width * sizeof(float));
+    uint64_t hash = sample == &problem->samples.training;
     if (rows->weights)
         hash = hash_bytes(hash, rows->weights + first, count * sizeof(float));
     for (int t = 0; t < rows->target_count; t++)
-        hash = hash_bytes(hash, &dataset->encoder->targets[t].scale, sizeof(double));
+        hash = hash_target(hash, dataset, t, first, count);
     for (int i = 0; dataset->times && !is_valid && i < sample->part_count; i++)
         hash = hash_bytes(hash, sample->parts[i].rows.items,
                           sample->parts[i].rows.count * sizeof(uint32_t));

@@ -65,6 +65,28 @@ class Compare(CommandCase):
         self.assertEqual([row["metric"] for row in rows], ["rmse", "rmse", "log_loss"])
         self.assertIn("ranked apart", self.adanet("compare", "run", "other").stdout)
 
+    def test_losses_for_counts_compare_with_the_squared_one(self):
+        rows = rows_of(shop_csv())
+        for name, factor in ("a.csv", 1), ("doubled.csv", 2):
+            lines = [f"{row['size']},{factor * abs(float(row['price']))}\n" for row in rows]
+            Path(name).write_text("size,price\n" + "".join(lines))
+        losses = ["poisson", "tweedie", "squared"]
+        rmse = {
+            loss: self.search("--set", f"loss={loss}", data="a.csv", run=loss)["scores"]["rmse"]
+            for loss in losses
+        }
+        self.search(data="doubled.csv", run="doubled")
+        for runs in losses, losses[1:], losses[::-1]:
+            *alike, other = self.json("compare", *runs, "doubled")
+            self.assertEqual({r["run"]: r["held_out"] for r in alike}, {r: rmse[r] for r in runs})
+            self.assertTrue(all(row["comparable"] for row in alike))
+            self.assertGreater(alike[1]["standard_error"], 0)
+            self.assertFalse(other["comparable"])
+        self.search("--set", "data.scale_targets=false", data="a.csv", run="raw")
+        for metric, compares in ("rmse", True), ("loss", False):
+            rows = self.json("compare", "squared", "raw", "--metric", metric)
+            self.assertEqual(rows[1]["comparable"], compares)
+
     def test_the_leaderboard_marks_what_is_level_with_the_model(self):
         self.search()
         rows = self.json("leaderboard", "run")
