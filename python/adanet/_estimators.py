@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from ._display import Progress, ensemble_html
-from ._library import AnyPath, Json, Model, Numbers, Record, Results, Table, search
+from ._library import AdaNetWarning, AnyPath, Json, Model, Numbers, Record, Results, Table, search
 from ._tables import (
     SPARSE_COLUMN,
     Features,
@@ -55,6 +55,9 @@ _PARAMETERS = """
         The levels for `predict_quantiles`. `predict` then gives the median.
     cost : two floats, optional
         What a false positive and a false negative cost. They set the threshold of `predict`.
+    positive : label, optional
+        Which of two classes `cost`, `metric`, `increasing` and `explain` speak of. By default it
+        is the one that reads as yes, such as 1 beside 0, or else the rarer.
     folds : int, optional
         How many networks each member has, each holding out other rows.
     categorical, numeric, text, ignore : list of column names or positions, optional
@@ -126,7 +129,16 @@ def _target_columns(y: Any) -> list[tuple[str, NDArray[Any]]]:
     return list(zip(names, columns, strict=True))
 
 
-def _one_or_all(arrays: list[NDArray[Any]]) -> Any:
+def _name_at(key: str | int, names: list[str], what: str) -> str:
+    """A name as it is, or the one at a position."""
+    if isinstance(key, str) or str(key) in names:
+        return str(key)
+    if not -len(names) <= key < len(names):
+        raise ValueError(f"there is no {what} at position {key}, as the model has {len(names)}")
+    return names[key]
+
+
+def _one_or_all(arrays: list[Any]) -> Any:
     return arrays[0] if len(arrays) == 1 else arrays
 
 
@@ -149,6 +161,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         exposure: str | int | None = None,
         quantiles: Sequence[float] | None = None,
         cost: Sequence[float] | None = None,
+        positive: Any = None,
         folds: int | None = None,
         categorical: Columns = None,
         numeric: Columns = None,
@@ -175,6 +188,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         self.exposure = exposure
         self.quantiles = quantiles
         self.cost = cost
+        self.positive = positive
         self.folds = folds
         self.categorical = categorical
         self.numeric = numeric
@@ -232,6 +246,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
             ]
 
         data = {key: named(key) for key in ("categorical", "numeric", "text", "ignore")}
+        positive = None if self.positive is None else str(self.positive).strip()
         single = {role: found[0] for role in ("time", "exposure") if (found := named(role))}
         levels = None if self.quantiles is None else [float(q) for q in _listed(self.quantiles)]
         missing = None if self.missing is None else [str(value) for value in _listed(self.missing)]
@@ -254,7 +269,8 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
             **_given({key: getattr(self, key) for key in same}),
             **_given({key: named(key) for key in ("increasing", "decreasing")}),
             **_given({"seed": seed, "threads": self._threads(), "quantiles": levels}),
-            "data": config.get("data", {}) | _given(data | roles | single | {"missing": missing}),
+            "data": config.get("data", {})
+            | _given(data | roles | single | {"missing": missing, "positive": positive}),
         }
 
     def _forget(self) -> None:
@@ -377,17 +393,24 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
 
     # ---- Explaining ----
 
+    def _target_names(self) -> list[str]:
+        return [target["name"] for target in self._description["targets"]]
+
     def _ask(self, method: Callable[..., Any], X: Any, subject: int | str, **options: Any) -> Any:
         table = self._table(X)
         return method(table, subject, _given({"threads": self._threads(), **options}))
 
-    def explain(self, X: Any, target: str | None = None, walks: int | None = None) -> pd.DataFrame:
+    def explain(
+        self, X: Any, target: str | int | None = None, walks: int | None = None
+    ) -> pd.DataFrame:
         """Shapley values: for each row a `base`, and what each column adds to it.
 
         A row sums to the prediction, or to the logit of the positive or the predicted class.
         `target` chooses among several. More `walks` are slower and more exact.
         """
         check_is_fitted(self)
+        if target is not None:
+            target = _name_at(target, self._target_names(), "target")
         columns = self._description["columns"]
         names = [column["name"] for column in columns if column["role"] == "input"]
         return pd.DataFrame(
@@ -399,8 +422,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
     def effect(self, X: Any, column: str | int) -> pd.DataFrame:
         """The mean prediction for X's rows at each of some values of one column."""
         check_is_fitted(self)
-        is_position = not isinstance(column, str) and str(column) not in self._names
-        name = self._names[int(column)] if is_position else str(column)
+        name = _name_at(column, self._names, "column")
         return pd.DataFrame(self._ask(self._model.effect, X, name))
 
     def importance(self) -> pd.DataFrame:
@@ -424,13 +446,24 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         features = self._features(X)
         names = list(self._names_for(features))
-        parts = features.parts + self._encode_targets([values for _, values in _target_columns(y)])
-        names += [target["name"] for target in self._description["targets"]]
+        columns, targets = [values for _, values in _target_columns(y)], self._target_names()
+        if len(columns) != len(targets):
+            raise ValueError(f"y has {len(columns)} columns, but the model has {len(targets)}")
+        parts = features.parts + self._encode_targets(columns)
+
+        def add_name(name: str) -> None:
+            """X may be the whole frame, whose own column of this name gives way."""
+            if name in names:
+                names[names.index(name)] = _unused_name(name, names + targets)
+            names.append(name)
+
+        for target in targets:
+            add_name(target)
         if sample_weight is not None:
             weights = [c["name"] for c in self._description["columns"] if c["role"] == "weight"]
             if not weights:
                 raise ValueError("sample_weight needs a model that was fitted with weights")
-            names += weights
+            add_name(weights[0])
             parts.append(column(np.asarray(sample_weight, dtype=float)))
         if by is not None and not isinstance(by, str):
             parts.append(column(by))
@@ -541,7 +574,9 @@ class AdaNetRegressor(RegressorMixin, _AdaNet):  # type: ignore[misc]
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
         """Each row's lower and upper bound; with several targets, a list of those."""
-        return _one_or_all([own[:, 1:3] for own in self._per_target(self._outputs(X, coverage))])
+        return _one_or_all(
+            [own[:, 1:3] for own in self._per_target(self._outputs(X, float(coverage)))]
+        )
 
     def predict_quantiles(self, X: Any) -> Any:
         """Each row's `quantiles`, the lowest first; with several targets, a list of those."""
@@ -574,6 +609,7 @@ class AdaNetClassifier(ClassifierMixin, _AdaNet):  # type: ignore[misc]
         "Predicts classes with an ensemble that it searches for.\n"
         + _PARAMETERS.format(method="predict_proba")
         + "    classes_ : ndarray\n        The labels, in the order of the probabilities.\n"
+        + "    positive_class_\n        The positive one of two classes; None among more.\n"
     )
 
     def _encode_targets(self, columns: list[NDArray[Any]]) -> list[Part]:
@@ -596,6 +632,22 @@ class AdaNetClassifier(ClassifierMixin, _AdaNet):  # type: ignore[misc]
             for i, target in enumerate(targets)
         ]
         self.classes_ = _one_or_all(self._classes)
+        positives = [
+            classes[_spelled(classes).index(target["labels"][1])] if "threshold" in target else None
+            for target, classes in zip(targets, self._classes, strict=True)
+        ]
+        self.positive_class_ = _one_or_all(positives)
+        settings = (self.config or {}) | _given(self.get_params(deep=False))
+        matters = {"cost", "increasing", "decreasing"} & set(settings)
+        is_guessed = "positive" not in settings | settings.get("data", {})
+        for positive, classes in zip(positives, self._classes, strict=True):
+            if matters and is_guessed and positive == classes[0]:
+                warnings.warn(
+                    f"the positive class for {' and '.join(sorted(matters))} is '{positive}', not "
+                    f"'{classes[-1]}', the last of classes_; positive=... settles it",
+                    AdaNetWarning,
+                    stacklevel=5,
+                )
 
     def _per_target(self, outputs: Numbers) -> Iterator[tuple[NDArray[Any], list[int], Numbers]]:
         """Its classes, the place of each of the model's labels among those, and its outputs."""

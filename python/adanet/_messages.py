@@ -15,7 +15,8 @@ _RENAMED = {
 }
 _SAME = ["categorical", "cost", "device", "folds", "ignore", "metric", "missing", "numeric", "text"]
 _SAME += ["time", "future", "horizon", "known", "season", "series"]
-_DATA_KEYS = ("date-order", "decimal", "positive", "task")
+_SAME += ["exposure", "positive", "quantiles"]
+_DATA_KEYS = ("date-order", "decimal", "task")
 
 # Quoted text is the user's own, and stays as it is.
 _FLAG = re.compile(
@@ -28,6 +29,8 @@ _FLAG = re.compile(
 )
 
 _PHRASES = {
+    "`adanet inspect` shows": "columns_ shows",
+    "--set loss=poisson, or loss=tweedie": "loss='poisson', or loss='tweedie'",
     "`adanet inspect` lists": "columns_ lists",
     "mend them, check --delimiter and --header, or": "mend them, or",
     "--generator simple_dnn": "config={'generator': 'simple_dnn'}",
@@ -57,4 +60,5 @@ def in_python_terms(message: str) -> str:
         message = message.replace(phrase, replacement)
     # A refused setting's message starts with its key in the config.
     message = re.sub(r"^(threads|seed)\b", lambda key: _RENAMED[key[0]], message)
+    message = re.sub(r"as in --target (.*)", lambda name: f"as in target={name[1]!r}", message)
     return _FLAG.sub(_argument, message)
