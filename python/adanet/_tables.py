@@ -18,7 +18,7 @@ SPARSE_COLUMN = "features"
 
 
 class Part(NamedTuple):
-    """Some columns: Arrow data, a sparse matrix, images, or the texts of a column of mixed types."""
+    """Some columns: Arrow data, a sparse matrix, images, or the texts of a mixed column."""
 
     data: Any
     width: int = 1

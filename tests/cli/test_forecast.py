@@ -202,6 +202,15 @@ class Forecasts(CommandCase):
             expected = {"tiny": 5, "flat": 7, "zero": 0}[row["shop"]]
             self.assertAlmostEqual(float(row["prediction"]), expected, delta=0.5)
 
+    def test_a_few_like_gaps_among_many_are_no_other_frequency(self):
+        draw = random.Random(0)
+        rows = [[shop, t, t % 3] for shop in range(5) for t in range(60) if draw.random() < 0.5]
+        write("past.csv", rows + [["chance", t, 1] for t in range(0, 10, 2)])
+        self.fit(1, *BARELY)
+        self.assertEqual(self.forecast("past.csv")[-1]["day"], "9")
+        write("past.csv", rows + [["slow", t, 1] for t in range(0, 60, 2)])
+        self.assert_refused(self.words(1, "--overwrite"), 1, "series 'slow'", "cannot be mixed")
+
     def test_single_series_reach_the_report_only_if_asked(self):
         write("past.csv", shops(3, 40), SHOPS)
         for flags, names in (([], [None]), (["--plot-series", "1"], [None, "series '=s0'"])):

@@ -6,7 +6,7 @@
 #define TOLERANCE 0.2
 #define MOST_STEPS 1e9
 
-enum { FEWEST_TELLING_GAPS = 4, MONTHS_RECALLED = 4 };
+enum { FEWEST_TELLING_GAPS = 4, FEWEST_AMID_GAPS = 16, MONTHS_RECALLED = 4 };
 
 void panel_free(struct panel *panel)
 {
@@ -104,14 +104,28 @@ static adanet_status refuse_frequency(const struct panel *panel, const struct po
 }
 
 /* Gaps that are all alike are a lower frequency, and not missing points. */
-static bool is_slower(const struct series *series)
+static bool is_slower(const struct series *series, int fewest_gaps)
 {
     int64_t least = INT64_MAX, alike = 0, gaps = series->end - series->first - 1;
     for (const struct point *point = series->first + 1; point < series->end; point++)
         least = MIN(least, point->position - point[-1].position);
     for (const struct point *point = series->first + 1; point < series->end; point++)
         alike += point->position - point[-1].position <= least + least / 8;
-    return least > 1 && alike >= FEWEST_TELLING_GAPS && 4 * alike > 3 * gaps;
+    return least > 1 && alike >= fewest_gaps && 4 * alike > 3 * gaps;
+}
+
+/* Where gaps are common, as in a log of sales, some series have a few alike by chance. */
+static int telling_gaps(const struct panel *panel)
+{
+    size_t gaps = 0, steps = 0;
+    for (const struct series *series = panel->series; series < panel->series + panel->names.count;
+         series++) {
+        if (is_slower(series, FEWEST_TELLING_GAPS))
+            continue;
+        for (const struct point *point = series->first + 1; point < series->end; point++, steps++)
+            gaps += point->position - point[-1].position > 1;
+    }
+    return 10 * gaps > steps ? FEWEST_AMID_GAPS : FEWEST_TELLING_GAPS;
 }
 
 /* A static value that a row lacks is that of the row before, or else of the row after. */
@@ -142,8 +156,9 @@ adanet_status panel_align(struct panel *panel, adanet_error *err)
             return refuse_frequency(panel, point, err);
         point->position = point[-1].position + llround(steps);
     }
+    int fewest_gaps = telling_gaps(panel);
     for (size_t i = 0; i < panel->names.count; i++) {
-        if (is_slower(&panel->series[i]))
+        if (is_slower(&panel->series[i], fewest_gaps))
             return refuse_frequency(panel, panel->series[i].first + 1, err);
         spread_statics(panel, &panel->series[i]);
     }
