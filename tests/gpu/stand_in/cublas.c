@@ -25,6 +25,7 @@ cublasStatus_t cublasCreate(cublasHandle_t *out)
     cublasHandle_t handle = object_new(sizeof *handle);
     if (!handle)
         return CUBLAS_STATUS_NOT_INITIALIZED; /* as the real one is reported to */
+    openblas_set_num_threads(1);              /* TSan cannot see how its threads take turns */
     stand_in.handles++;
     handle->device = current_device;
     *out = handle;
