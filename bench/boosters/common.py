@@ -13,6 +13,7 @@ import pandas as pd
 from bench.launcher import Outcome, launch, new_parser
 
 MOST_TREES = 2000
+MISSING = ["?", " "]  # or pandas would take a column of numbers for text
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Bench:
     def fit_lightgbm(self, table: Table) -> Fit:
         """At a rate of 0.05, stopping early on a fifth of the rows. Reading them is timed too."""
         started = self.now()
-        rows = pd.read_csv(table.folder / "train.csv")
+        rows = pd.read_csv(table.folder / "train.csv", na_values=MISSING)
         targets = rows.pop(table.target)
         for name in rows.select_dtypes(exclude="number"):
             rows[name] = rows[name].astype("category")
@@ -81,7 +82,7 @@ class Bench:
         )
         seconds = self.now() - started
 
-        test = pd.read_csv(table.folder / "test.csv")
+        test = pd.read_csv(table.folder / "test.csv", na_values=MISSING)
         truth = test.pop(table.target)
         for name in rows.select_dtypes("category"):
             test[name] = test[name].astype(str).astype("category")

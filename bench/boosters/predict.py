@@ -13,14 +13,15 @@ import catboost
 import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-from bench.boosters.common import Bench, Table, common_parser
+from bench.boosters.common import MISSING, Bench, Table, common_parser
 
 ROWS = 200_000
-REPEATS = 3
+REPEATS = 2
 
 
 def read_rows(path: Path, texts: list[str]) -> pd.DataFrame:
-    return pd.read_csv(path, dtype=dict.fromkeys(texts, str)).fillna(dict.fromkeys(texts, ""))
+    rows = pd.read_csv(path, dtype=dict.fromkeys(texts, str), na_values=MISSING)
+    return rows.fillna(dict.fromkeys(texts, ""))
 
 
 def catboost_seconds(bench: Bench, table: Table, model: Path, data: Path) -> tuple[float, float]:
@@ -28,7 +29,8 @@ def catboost_seconds(bench: Bench, table: Table, model: Path, data: Path) -> tup
     is_regression, threads = table.task == "regression", bench.options.threads
     booster = catboost.CatBoostRegressor if is_regression else catboost.CatBoostClassifier
     training = table.folder / "train.csv"
-    texts = list(pd.read_csv(training).drop(columns=table.target).select_dtypes(exclude="number"))
+    inputs = pd.read_csv(training, na_values=MISSING).drop(columns=table.target)
+    texts = list(inputs.select_dtypes(exclude="number"))
     if not model.exists():
         rows = read_rows(training, texts)
         targets = rows.pop(table.target)
