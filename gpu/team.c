@@ -51,7 +51,7 @@ static adanet_status load_nccl(struct team *team, adanet_error *err)
     adanet_status status =
         found ? ADANET_OK
               : fail(err, ADANET_ERR_USAGE,
-                     "summing over GPUs needs NCCL; install it, or add its folder to "
+                     "summing over GPUs needs NCCL; install it, or add its directory to "
                      "LD_LIBRARY_PATH (%s)",
                      dlerror());
     if (library)

@@ -326,10 +326,11 @@ static adanet_status load(struct loading *loading, adanet_error *err)
     TRY(check_frames(request, &survey->options, err));
     survey->options.targets_are_counts = request->targets_are_counts;
     if (survey->target_count == 0 && survey->source.readers->format == &images_format)
-        return fail(err, ADANET_ERR_USAGE,
-                    "%s has no labels; put the images in a folder for each class, or list them in "
-                    "a table and give --image",
-                    survey->source.name);
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "%s has no labels; put the images in a directory for each class, or list them in "
+            "a table and give --image",
+            survey->source.name);
     if (survey->target_count == 0 && survey->source.readers->format == &array_format)
         return fail(err, ADANET_ERR_USAGE, "%s has no labels; name their file with --labels",
                     survey->source.name);

@@ -87,15 +87,20 @@ static bool append_bag(struct rows *rows, struct bag *bag, const struct term *te
     return true;
 }
 
+/* An array of no columns may be NULL. */
+static void copy_words(void *to, const void *from, size_t count)
+{
+    if (to && count > 0)
+        memcpy(to, from, count * sizeof(uint32_t));
+}
+
 bool rows_append(struct rows *rows, const struct rows *more)
 {
     struct rows end = rows_slice(rows, rows->count, more->count);
-    size_t column = more->count * sizeof(float);
-    memcpy(end.numbers, more->numbers, column * (size_t)rows->number_count);
-    memcpy(end.codes, more->codes, column * (size_t)rows->category_count);
-    if (rows->pixel_words > 0)
-        memcpy(end.pixels, more->pixels, column * rows->pixel_words);
-    memcpy(end.targets, more->targets, column * (size_t)rows->target_count);
+    copy_words(end.numbers, more->numbers, more->count * (size_t)rows->number_count);
+    copy_words(end.codes, more->codes, more->count * (size_t)rows->category_count);
+    copy_words(end.pixels, more->pixels, more->count * rows->pixel_words);
+    copy_words(end.targets, more->targets, more->count * (size_t)rows->target_count);
     for (size_t row = 0; end.weights && row < more->count; row++)
         end.weights[row] = more->weights ? more->weights[row] : 1;
     for (size_t row = 0; end.frames && row < more->count; row++)

@@ -34,7 +34,7 @@ adanet_status database_open(struct database *db, const char *path, const char *n
     if ((code & 0xff) == SQLITE_CANTOPEN && is_too_long(path))
         return fail(err, ADANET_ERR_IO,
                     "the full path of %.300s is too long for SQLite, which takes about 500 bytes; "
-                    "keep the run in a folder nearer to the root",
+                    "keep the run in a directory nearer to the root",
                     name);
     if (code != SQLITE_OK)
         return database_fail(db, code, err);

@@ -22,7 +22,8 @@ static void add_event(struct buffer *file, const Board__Event *event)
     free(bytes);
 }
 
-static void add_value(struct buffer *file, struct moment at, const char *tag, Board__Value *value)
+static void add_value(struct buffer *file, struct event_time at, const char *tag,
+                      Board__Value *value)
 {
     value->tag = (char *)tag;
     Board__Summary summary = BOARD__SUMMARY__INIT;
@@ -51,7 +52,7 @@ void events_start(struct buffer *file, double wall_time)
     add_event(file, &event);
 }
 
-void events_add_number(struct buffer *file, struct moment at, const char *tag, double number)
+void events_add_number(struct buffer *file, struct event_time at, const char *tag, double number)
 {
     Board__Value value = BOARD__VALUE__INIT;
     value.has_number = true;
@@ -59,7 +60,7 @@ void events_add_number(struct buffer *file, struct moment at, const char *tag, d
     add_value(file, at, tag, &value);
 }
 
-void events_add_text(struct buffer *file, struct moment at, const char *tag, const char *text)
+void events_add_text(struct buffer *file, struct event_time at, const char *tag, const char *text)
 {
     Board__Tensor tensor = BOARD__TENSOR__INIT;
     tensor.type = BOARD__TENSOR__TYPE__STRING;
@@ -75,7 +76,7 @@ void events_add_text(struct buffer *file, struct moment at, const char *tag, con
     add_value(file, at, tag, &value);
 }
 
-void events_add_image(struct buffer *file, struct moment at, const char *tag, const void *png,
+void events_add_image(struct buffer *file, struct event_time at, const char *tag, const void *png,
                       size_t size)
 {
     Board__Image image = BOARD__IMAGE__INIT;
@@ -92,7 +93,7 @@ void events_add_image(struct buffer *file, struct moment at, const char *tag, co
     add_value(file, at, tag, &value);
 }
 
-void events_add_histogram(struct buffer *file, struct moment at, const char *tag,
+void events_add_histogram(struct buffer *file, struct event_time at, const char *tag,
                           const double *values, size_t count)
 {
     Board__Histogram histogram = BOARD__HISTOGRAM__INIT;

@@ -65,7 +65,7 @@ struct destination {
 
 struct event_file {
     struct buffer bytes;
-    struct moment last;
+    struct event_time last;
     double *norms; /* of the mixture weights at the last step */
     size_t norm_count, norm_capacity;
 };
@@ -101,8 +101,8 @@ static adanet_status add_row(void *context, sqlite3_stmt *row, adanet_error *err
 {
     struct event_file *file = context;
     const char *tag = (const char *)sqlite3_column_text(row, TAG);
-    struct moment at = {real_or(row, WALL_TIME, (double)time(NULL)),
-                        sqlite3_column_int64(row, STEP)};
+    struct event_time at = {real_or(row, WALL_TIME, (double)time(NULL)),
+                            sqlite3_column_int64(row, STEP)};
     if (file->bytes.size == 0)
         events_start(&file->bytes, at.wall_time);
     if (at.step != file->last.step)

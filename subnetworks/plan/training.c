@@ -150,7 +150,7 @@ void emit_updates(struct compiler *compiler)
     compiler->layer = plan->spec->layer_count - 1;
     if (code->average_offset)
         emit(compiler, (struct op){OP_AVERAGE, 1,
-                                   .average = {{.space = SPACE_PARAMETERS},
-                                               in_state(code->average_offset, 0),
-                                               plan->parameter_span}});
+                                   .average = {.weights = {.space = SPACE_PARAMETERS},
+                                               .average = in_state(code->average_offset, 0),
+                                               .count = plan->parameter_span}});
 }

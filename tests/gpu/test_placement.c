@@ -18,7 +18,7 @@ static const char *several_gpus(void)
     assert_true(count > 0);
     if (count == 1)
         print_message("note: there is one GPU, so nothing has passed between cards\n");
-    return lists[count - 1];
+    return lists[MAX(count, 1) - 1];
 }
 
 /* ---- Learners ---- */

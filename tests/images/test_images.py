@@ -229,7 +229,7 @@ class Reading(ImageCase):
             (["search", "images.npy"], 2, "--labels"),
             (["search", "images.npy", "--labels", "few.npy"], 1, "has 9 labels"),
             (["search", "photos", "--labels", "labels.npy"], 2, "IDX or .npy"),
-            (["search", "photos/0"], 2, "a folder for each class"),
+            (["search", "photos/0"], 2, "a directory for each class"),
             (["search", "splits"], 2, "holds a split"),
             (["search", "photos", "--test", "splits/train"], 1, "are training rows"),
             (["search", "shop.csv", "-t", "sold", "--image-shape", "3x3"], 2, "9 columns"),

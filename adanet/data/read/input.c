@@ -73,7 +73,7 @@ static adanet_status open_input(struct input *input, adanet_error *err)
     if (input->descriptor < 0 || fstat(input->descriptor, &status) != 0)
         return fail_errno(err, "read", input->name);
     if (S_ISDIR(status.st_mode))
-        return fail(err, ADANET_ERR_IO, "%s is a folder; name the files in it", input->name);
+        return fail(err, ADANET_ERR_IO, "%s is a directory; name the files in it", input->name);
     input->is_pipe = !S_ISREG(status.st_mode);
     input->stays_open = input->is_pipe || standard;
     input->size = (size_t)status.st_size;

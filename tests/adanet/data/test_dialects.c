@@ -163,7 +163,8 @@ static void test_damage_is_named_with_its_line(void **state)
     assert_refused(load_files(scratch_path("absent.csv"), NULL, TARGET), ADANET_ERR_IO,
                    "absent.csv: No such file");
     assert_int_equal(mkdir(scratch_path("folder"), 0700), 0);
-    assert_refused(load_files(scratch_path("folder"), NULL, TARGET), ADANET_ERR_IO, "is a folder");
+    assert_refused(load_files(scratch_path("folder"), NULL, TARGET), ADANET_ERR_IO,
+                   "is a directory");
 }
 
 static void test_cells_of_several_lines(void **state)

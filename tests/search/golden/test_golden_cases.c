@@ -9,7 +9,7 @@
 
 #include "tests/support/check.h"
 
-enum { MAX_MEMBERS = 4, MAX_VALUES = 256 };
+enum { MAX_MEMBERS = 4, MAX_CELLS = 256 };
 
 /* A case with one head describes that head itself. */
 static const cJSON *head_of(const cJSON *example, int index)
@@ -69,7 +69,7 @@ struct ensemble {
     struct toy_task task;
     struct ensembler ensembler;
     struct mixture *mixture;
-    float inputs[MAX_MEMBERS][MAX_VALUES];
+    float inputs[MAX_MEMBERS][MAX_CELLS];
 };
 
 static const cJSON *member_of(const cJSON *head, int index)
@@ -140,7 +140,7 @@ static void ensemble_of(struct ensemble *ensemble, const cJSON *example, const c
 static struct numbers logits_of(const struct mixture *mixture, const struct mixture_batch *batch)
 {
     const struct objective *objective = mixture->objective;
-    float logits[MAX_VALUES];
+    float logits[MAX_CELLS];
     struct numbers numbers = {0};
     mixture_apply(mixture, batch->inputs, batch->labels.count, logits);
     for (int h = 0; h < objective->head_count; h++)
@@ -241,7 +241,7 @@ static void test_metrics(void **state)
     const cJSON *cases = cases_of(state, "metric_cases", 5), *example, *want;
     cJSON_ArrayForEach (example, cases) {
         struct toy_task task;
-        float logits[MAX_VALUES];
+        float logits[MAX_CELLS];
         task_of(&task, example);
         place(json_get(example, "logits"), logits, 0, task.objective->logit_count);
         const cJSON *expected = json_get(example, "expected");

@@ -109,7 +109,7 @@ INLINE void update_marked_words(const struct updater *updater, size_t first, vec
     vec before[COUNT_OF(arrays)];
     UNROLLED
     for (size_t a = 0; a < COUNT_OF(arrays); a++)
-        before[a] = arrays[a] ? vec_load(arrays[a] + first, LANES) : marks;
+        before[a] = a == 0 || arrays[a] ? vec_load(arrays[a] + first, LANES) : marks;
     update_and_clear(updater, first, first + LANES);
     UNROLLED
     for (size_t a = 0; a < COUNT_OF(arrays); a++)

@@ -46,10 +46,11 @@ static adanet_status add_file(struct reader *reader, const FTSENT *entry, struct
     while (top->fts_level > 1)
         top = top->fts_parent;
     if (entry->fts_level > 2 && span_is_one_of(span_of(top->fts_name), splits))
-        return fail(err, ADANET_ERR_USAGE,
-                    "%s holds a split, '%s', and not a folder for each class; name the folder that "
-                    "does",
-                    reader->input.name, top->fts_name);
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "%s holds a split, '%s', and not a directory for each class; name the directory that "
+            "does",
+            reader->input.name, top->fts_name);
     if (!RESERVE(listing->items, listing->capacity, listing->count + 1))
         return fail_memory(err);
     listing->items[listing->count++] =
@@ -97,7 +98,7 @@ static adanet_status list_folder(struct reader *reader, struct listing *listing,
                       listing->passed_over, listing->first_passed_over);
     if (listing->count == 0)
         return fail(err, ADANET_ERR_IO,
-                    "%s is a folder without JPEG or PNG images; name the files in it", name);
+                    "%s is a directory without JPEG or PNG images; name the files in it", name);
     return reader->arena.failed ? fail_memory(err) : ADANET_OK;
 }
 
