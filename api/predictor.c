@@ -7,7 +7,7 @@
 #include "adanet/data/scan.h"
 #include "api/arguments.h"
 #include "ensemble/model/file/decode.h"
-#include "ensemble/model/runner.h"
+#include "ensemble/model/runner/runner.h"
 #include "ensemble/model/view.h"
 
 size_t adanet_model_input_count(const adanet_model *model)

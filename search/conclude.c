@@ -9,9 +9,9 @@
 #include "ensemble/model/evaluate.h"
 #include "results/analysis/diagnostics.h"
 #include "search/placement/importance.h"
-#include "search/run/held_out.h"
 #include "search/run/publish.h"
-#include "search/run/yardsticks.h"
+#include "search/run/records/held_out.h"
+#include "search/run/records/yardsticks.h"
 #include "search/scoring/backtest.h"
 
 /* The share of the search's work that column importance may add. */

@@ -1,7 +1,7 @@
 /* adanet compare */
 #include <math.h>
 
-#include "cli/commands/model_job.h"
+#include "cli/commands/model/model_job.h"
 #include "cli/display/grid.h"
 #include "cli/display/output.h"
 #include "cli/flags.h"

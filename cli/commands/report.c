@@ -1,6 +1,6 @@
 /* adanet report */
 #include "adanet/base/files.h"
-#include "cli/commands/model_job.h"
+#include "cli/commands/model/model_job.h"
 #include "cli/display/output.h"
 #include "cli/flags.h"
 #include "cli/process.h"

@@ -1,7 +1,7 @@
 /* adanet show */
 
 #include "adanet/base/files.h"
-#include "cli/commands/model_job.h"
+#include "cli/commands/model/model_job.h"
 #include "cli/display/grid.h"
 #include "cli/display/scores.h"
 #include "cli/display/tree.h"

@@ -4,7 +4,7 @@
 
 #include "ensemble/explain/background.h"
 #include "ensemble/explain/inputs.h"
-#include "ensemble/model/runner_pool.h"
+#include "ensemble/model/runner/runner_pool.h"
 
 enum { TABLE_POINTS = 32, KEPT_POINTS = 16, KEPT_EFFECTS = 6, KEPT_ROWS = 32 };
 

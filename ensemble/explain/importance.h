@@ -3,7 +3,7 @@
 #pragma once
 
 #include "adanet/data/folds.h"
-#include "ensemble/model/runner.h"
+#include "ensemble/model/runner/runner.h"
 
 /* Rows that one fold of the model has not trained on, or with ALL_FOLDS, rows for the whole
  * model. */

@@ -6,7 +6,7 @@
 #include "ensemble/explain/background.h"
 #include "ensemble/explain/inputs.h"
 #include "ensemble/model/outputs.h"
-#include "ensemble/model/runner_pool.h"
+#include "ensemble/model/runner/runner_pool.h"
 
 /* The work to spend on a row, if that allows between the fewest and the usual walks. With few
  * inputs it is more: all of a row's values may then be small, beside the same errors. */

@@ -3,7 +3,7 @@
 #include "adanet/data/encode/encode.h"
 #include "ensemble/export/execute.h"
 #include "ensemble/model/outputs.h"
-#include "ensemble/model/runner_pool.h"
+#include "ensemble/model/runner/runner_pool.h"
 
 /* Of a probability; of a value, relative to it or to its target's spread. */
 #define TOLERANCE 1e-4

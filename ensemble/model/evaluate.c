@@ -8,7 +8,7 @@
 #include "adanet/data/table.h"
 #include "adanet/heads/metrics/segments.h"
 #include "ensemble/model/intervals/spread.h"
-#include "ensemble/model/runner_pool.h"
+#include "ensemble/model/runner/runner_pool.h"
 
 enum { MOST_SEGMENTS = 1000 };
 

@@ -6,8 +6,8 @@ sources += files(
   'out_of_fold.c',
   'outputs.c',
   'predict.c',
-  'runner.c',
-  'runner_pool.c',
+  'runner/runner.c',
+  'runner/runner_pool.c',
   'view.c',
 )
 

@@ -6,7 +6,7 @@
 
 #include "adanet/base/files.h"
 #include "adanet/base/storage/output.h"
-#include "ensemble/model/runner_pool.h"
+#include "ensemble/model/runner/runner_pool.h"
 
 struct writer {
     const struct predict_request *request;

@@ -9,7 +9,7 @@
 #include "adanet/base/storage/sealed_file.h"
 #include "ensemble/mixture/trainer.h"
 #include "results/guard.h"
-#include "search/run/facts.h"
+#include "search/run/records/facts.h"
 
 struct header {
     char mark[sizeof CHECKPOINT_MARK - 1];

@@ -5,8 +5,8 @@
 #include "results/store/queries.h"
 #include "search/budget/size.h"
 #include "search/run/checkpoint.h"
-#include "search/run/facts.h"
 #include "search/run/publish.h"
+#include "search/run/records/facts.h"
 #include "search/run/state.h"
 
 static adanet_status refuse_outgrown_limit(const struct run *run, const struct problem *problem,

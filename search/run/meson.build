@@ -1,12 +1,12 @@
 sources += files(
   'checkpoint.c',
   'enter.c',
-  'facts.c',
-  'held_out.c',
   'publish.c',
+  'records/facts.c',
+  'records/held_out.c',
+  'records/summaries.c',
+  'records/yardsticks.c',
   'replay.c',
   'run.c',
   'state.c',
-  'summaries.c',
-  'yardsticks.c',
 )

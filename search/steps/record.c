@@ -5,8 +5,8 @@
 #include "adanet/base/clock.h"
 #include "ensemble/model/describe.h"
 #include "ensemble/model/file/encode.h"
+#include "search/run/records/summaries.h"
 #include "search/run/state.h"
-#include "search/run/summaries.h"
 #include "search/steps/judge.h"
 #include "subnetworks/layers/rules.h"
 

@@ -4,7 +4,7 @@
 
 #include "adanet/base/random.h"
 #include "subnetworks/gather.h"
-#include "subnetworks/trees/derivatives.h"
+#include "subnetworks/trees/growth/derivatives.h"
 
 enum { BLOCK_LOGITS = 1 << 18 };
 

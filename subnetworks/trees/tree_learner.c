@@ -8,9 +8,9 @@
 #include "adanet/compute/cpu/float_mode.h"
 #include "adanet/data/sharing.h"
 #include "adanet/heads/vectorized.h"
-#include "subnetworks/trees/derivatives.h"
-#include "subnetworks/trees/grower.h"
-#include "subnetworks/trees/monotone.h"
+#include "subnetworks/trees/growth/derivatives.h"
+#include "subnetworks/trees/growth/grower.h"
+#include "subnetworks/trees/growth/monotone.h"
 #include "subnetworks/trees/statistics.h"
 
 /* In rows. It keeps the score of an empty side finite. */

@@ -6,7 +6,7 @@
 #include "adanet/base/files.h"
 #include "ensemble/export/c/encoder.h"
 #include "ensemble/export/c/ensemble.h"
-#include "ensemble/export/c/images.h"
+#include "ensemble/export/c/layers/images.h"
 #include "ensemble/export/c/literals.h"
 #include "ensemble/export/c/window.h"
 #include "ensemble/model/outputs.h"

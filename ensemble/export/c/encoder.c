@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "ensemble/export/c/bags.h"
+#include "ensemble/export/c/layers/bags.h"
 #include "ensemble/export/c/literals.h"
 #include "ensemble/export/spellings.h"
 

@@ -1,6 +1,6 @@
 #include "ensemble/export/c/ensemble.h"
 
-#include "ensemble/export/c/layers.h"
+#include "ensemble/export/c/layers/layers.h"
 #include "ensemble/export/c/literals.h"
 #include "ensemble/export/weights.h"
 

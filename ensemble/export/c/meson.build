@@ -1,12 +1,12 @@
 sources += files(
-  'bags.c',
   'c.c',
-  'derived.c',
   'encoder.c',
   'ensemble.c',
-  'forest.c',
-  'images.c',
-  'layers.c',
+  'layers/bags.c',
+  'layers/derived.c',
+  'layers/forest.c',
+  'layers/images.c',
+  'layers/layers.c',
   'literals.c',
   'window.c',
 )

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "subnetworks/generators/auto/bags.h"
-#include "subnetworks/generators/auto/convolutions.h"
-#include "subnetworks/generators/auto/forests.h"
+#include "subnetworks/generators/auto/kinds/bags.h"
+#include "subnetworks/generators/auto/kinds/convolutions.h"
+#include "subnetworks/generators/auto/kinds/forests.h"
+#include "subnetworks/generators/auto/kinds/networks.h"
+#include "subnetworks/generators/auto/kinds/series.h"
 #include "subnetworks/generators/auto/moves.h"
-#include "subnetworks/generators/auto/networks.h"
 #include "subnetworks/generators/auto/portfolio.h"
-#include "subnetworks/generators/auto/series.h"
 
 /* Shares of the whole work budget, if nothing stops early. */
 #define FIRST_FORESTS_SHARE 0.48

@@ -1,1 +1,11 @@
-sources += files('auto.c', 'bags.c', 'convolutions.c', 'design.c', 'forests.c', 'moves.c', 'networks.c', 'portfolio.c', 'series.c')
+sources += files(
+  'auto.c',
+  'design.c',
+  'kinds/bags.c',
+  'kinds/convolutions.c',
+  'kinds/forests.c',
+  'kinds/networks.c',
+  'kinds/series.c',
+  'moves.c',
+  'portfolio.c',
+)

@@ -4,7 +4,7 @@
 
 #include "subnetworks/layers/input/features.h"
 #include "subnetworks/layers/keys.h"
-#include "subnetworks/trees/grower.h"
+#include "subnetworks/trees/growth/grower.h"
 
 enum { USUAL_DEPTH = 6, MAX_DEPTH = 64, MAX_TREES = 1000000 };
 

@@ -10,7 +10,7 @@
 #include "ensemble/model/file/decode.h"
 #include "ensemble/model/file/encode.h"
 #include "ensemble/model/intervals/spread.h"
-#include "ensemble/model/runner.h"
+#include "ensemble/model/runner/runner.h"
 #include "tests/support/check.h"
 
 enum { MOST_VALUES = 128 };

@@ -2,7 +2,7 @@
 #include "tests/ensemble/model/sample.h"
 #include "tests/support/allocations.h"
 
-#include "ensemble/model/runner.h"
+#include "ensemble/model/runner/runner.h"
 #include "tests/support/check.h"
 
 static long doomed;

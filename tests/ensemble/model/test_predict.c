@@ -12,7 +12,7 @@
 #include "adanet/base/json/parse.h"
 #include "adanet/base/storage/output.h"
 #include "ensemble/model/file/decode.h"
-#include "ensemble/model/runner.h"
+#include "ensemble/model/runner/runner.h"
 #include "tests/support/check.h"
 
 #define FAIR "fair, or \"so\""

@@ -17,7 +17,7 @@
 #include "adanet/base/json/parse.h"
 #include "ensemble/member_internal.h"
 #include "ensemble/model/file/decode.h"
-#include "ensemble/model/runner.h"
+#include "ensemble/model/runner/runner.h"
 #include "tests/support/check.h"
 
 enum { MAX_ITERATIONS = 4, MAX_LOGITS = 3, FEATURES = 2 };

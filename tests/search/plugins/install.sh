@@ -63,8 +63,8 @@ cp -r "$source_dir/subnetworks/generators" .
 rm generators/builtin.[ch]
 mkdir -p own/subnetworks
 ln -s ../../generators own/subnetworks/generators
-cc -std=c11 -shared -fPIC "${strict[@]}" -Iown generators/{,auto/}*.c -Wl,--no-undefined -lm \
-    -o builtins.so
+cc -std=c11 -shared -fPIC "${strict[@]}" -Iown generators/{,auto/,auto/kinds/}*.c \
+    -Wl,--no-undefined -lm -o builtins.so
 
 echo "== The tutorial"
 fenced c plugins.md >ladder.c
