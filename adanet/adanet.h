@@ -1,4 +1,4 @@
-/* libadanet: search a table for an ensemble of neural networks, read the results, and predict.
+/* libadanet: search a table for an ensemble of networks and trees, read the results, and predict.
  *
  * These rules hold for every function unless its comment says otherwise:
  *
@@ -17,7 +17,7 @@
  * NULL       A pointer is required, except for `err`, options, a config and an observer.
  *
  * The program's locale changes nothing that the library or a generator reads or writes. The library
- * has no global state, except on a CPU without AVX2: there it loads OpenBLAS, and sets that to one
+ * has no global state, except without AVX2 or NEON: there it loads OpenBLAS, and sets that to one
  * thread for the whole process, because it runs its own threads. */
 #ifndef ADANET_ADANET_H
 #define ADANET_ADANET_H

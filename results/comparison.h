@@ -1,4 +1,4 @@
-/* Several runs' models side by side. docs/results.md gives the keys. */
+/* Several runs' models side by side. */
 #pragma once
 
 #include "results/store/reader.h"

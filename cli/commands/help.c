@@ -6,7 +6,7 @@
 #include "cli/display/terminal.h"
 #include "cli/flags.h"
 
-static const char purpose[] = "search a table for an ensemble of neural networks";
+static const char purpose[] = "search a table for an ensemble of networks and trees";
 
 static const char conventions[] =
     "RUN is a search's directory, and MODEL is a run or a model file. A file named - is standard "

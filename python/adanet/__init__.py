@@ -1,4 +1,4 @@
-"""Search a table for an ensemble of neural networks, with scikit-learn's interface."""
+"""Search a table for an ensemble of networks and trees, with scikit-learn's interface."""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -11,7 +11,8 @@ from pathlib import Path
 from harness import ADANET, ROOT, TINY, CommandCase, shop_csv
 
 COMMANDS = ["search", "leaderboard", "show", "report", "evaluate", "predict", "inspect", "export"]
-COMMANDS += ["plugin new", "plugin check", "info", "help"]
+COMMANDS += ["compare", "explain", "forecast", "plugin new", "plugin check", "info", "help"]
+PAGES = ["commands", "explain", "forecasting"]
 SEARCH = ["search", "shop.csv", "--target", "price"]
 
 
@@ -37,7 +38,7 @@ class Help(CommandCase):
 
     def test_the_man_page_and_the_manual_have_every_flag(self):
         man = self.adanet("help", "--man").stdout.replace("\\-", "-")
-        manual = (ROOT / "docs/commands.md").read_text()
+        manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in PAGES)
         for command in COMMANDS:
             flags = self.flags_of(command)
             self.assertLessEqual({"--json", "--quiet", "--help"}, set(flags))
