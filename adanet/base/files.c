@@ -45,6 +45,10 @@ adanet_status file_read(const char *path, struct buffer *out, adanet_error *err)
 
 size_t file_read_start(const char *path, void *out, size_t size)
 {
+    /* Even to open a named pipe would let its writer go on, and lose what that writes. */
+    struct stat info;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return 0;
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
         return 0;

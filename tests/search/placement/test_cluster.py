@@ -237,7 +237,7 @@ class ClusterTest(CommandCase):
     def test_a_network_that_fails_on_a_worker(self):
         config = LOCKSTEP | {"max_iteration_steps": 4, "max_iterations": 1, "device": "cuda"}
         words = [ADANET, *search_words(config), "--overwrite"]
-        cramped = ["env", "STAND_IN_MEGABYTES=6", *words]
+        cramped = ["env", "STAND_IN_MEGABYTES=4", *words]  # less than cuBLAS needs
         self.finish(self.launch(words, cramped))
         reasons = sorted(row["reason"] for row in self.json("leaderboard", "ranks"))
         self.assertEqual(["out of memory" in reason for reason in reasons], [False, True, False])
@@ -253,7 +253,7 @@ class ClusterTest(CommandCase):
         config |= {"max_iteration_steps": 2, "max_iterations": 1}
         self.alone(config)
         words = [ADANET, *search_words(config)]
-        cramped = ["env", "STAND_IN_MEGABYTES=6"]
+        cramped = ["env", "STAND_IN_MEGABYTES=1"]  # half of the leader
         self.finish(self.launch(words, cramped + words))
         self.assertEqual(importance("ranks"), importance("alone"))
 

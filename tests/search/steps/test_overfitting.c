@@ -120,11 +120,15 @@ static void test_separable_rows_are_learned_but_leave_a_doubt(void **state)
 static void test_a_stalled_search_collects_no_lucky_gains(void **state)
 {
     (void)state;
-    struct attempt attempt = {"long", .data = toy_file(TOY_REGRESSION, 40, 1)};
-    assert_ok(try_search(attempt, SMALL_POOL ", 'folds': 3, 'max_iterations': 30"));
     const char *lucky = "FROM ensemble_records WHERE reason LIKE '%no more than luck'";
-    assert_true(query_number("long", "SELECT count(*) %s", lucky) > 0);
-    assert_true(query_number("long", "SELECT min(iteration) %s", lucky) > 4);
+    double turned_down = 0;
+    for (int seed = 0; seed < 6; seed++) {
+        struct attempt attempt = {"long", .data = toy_file(TOY_REGRESSION, 100, (uint64_t)seed)};
+        assert_ok(try_search(attempt, SMALL_POOL ", 'folds': 3, 'max_iterations': 20"));
+        turned_down += query_number("long", "SELECT count(*) %s", lucky);
+        assert_near(query_number("long", "SELECT count(*) %s AND iteration <= 4", lucky), 0, 0);
+    }
+    assert_true(turned_down > 0);
 }
 
 static void test_a_replay_keeps_the_passes_over_the_rows(void **state)

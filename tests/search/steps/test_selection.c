@@ -168,11 +168,12 @@ static void test_members_that_add_next_to_nothing_are_shed(void **state)
 static void test_no_loser_outranks_the_final_ensemble(void **state)
 {
     (void)state;
-    /* Candidates that come down to the same members differ only by the solver's tolerance. */
-    for (int seed = 0; seed < 4; seed++) {
+    /* Candidates that come down to the same members differ only by the solver's tolerance. The
+     * search ends before a better one could be turned down as lucky. */
+    for (int seed = 0; seed < 6; seed++) {
         assert_ok(try_search(
             (struct attempt){"ranks", .data = toy_file(TOY_REGRESSION, 100, 1)},
-            SMALL_POOL ", 'folds': 2, 'max_iterations': 6, 'loss': 'absolute', 'seed': %d", seed));
+            SMALL_POOL ", 'folds': 2, 'max_iterations': 5, 'loss': 'absolute', 'seed': %d", seed));
         assert_string_equal(query_text("ranks", "SELECT outcome FROM leaderboard WHERE rank = 1"),
                             "final");
         assert_near(query_number("ranks", OUTRANKED_WINNERS), 0, 0);

@@ -114,9 +114,9 @@ static void test_the_constant_follows_the_metric(void **state)
 {
     (void)state;
     struct toy_task task;
-    toy_task_begin(&task, "r 2", 3);
-    task.rows.targets[2] = 1;
-    task.rows.targets[4] = 8;
+    toy_task_begin(&task, "r 2", 7);
+    for (int row = 0; row < 7; row++)
+        task.rows.targets[2 * row] = row < 5 ? 1 : 8;
     float constant[2];
     double thresholds[2];
     assert_ok(toy_task_make_heads(&task, "{'loss': 'huber'}"));
