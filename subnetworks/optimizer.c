@@ -7,14 +7,14 @@ static const char *const schedule_names[] = {"constant", "exponential", "piecewi
                                              NULL};
 
 static const struct field schedule_fields[] = {
-    {FIELD(struct schedule, name, CHOICE), .choices = schedule_names},
-    {FIELD(struct schedule, warmup_steps, LONG), 0, MAX_STEPS},
-    {FIELD(struct schedule, decay_steps, LONG), 0, MAX_STEPS},
-    {FIELD(struct schedule, decay_rate, NUMBER), 0, 1},
-    {FIELD(struct schedule, staircase, BOOL)},
-    {FIELD(struct schedule, alpha, NUMBER), 0, 1},
-    {FIELD(struct schedule, boundaries, NUMBERS), 0, MAX_STEPS},
-    {FIELD(struct schedule, values, NUMBERS), 0, MAX_SETTING},
+    {FIELD(struct rate_schedule, name, CHOICE), .choices = schedule_names},
+    {FIELD(struct rate_schedule, warmup_steps, LONG), 0, MAX_STEPS},
+    {FIELD(struct rate_schedule, decay_steps, LONG), 0, MAX_STEPS},
+    {FIELD(struct rate_schedule, decay_rate, NUMBER), 0, 1},
+    {FIELD(struct rate_schedule, staircase, BOOL)},
+    {FIELD(struct rate_schedule, alpha, NUMBER), 0, 1},
+    {FIELD(struct rate_schedule, boundaries, NUMBERS), 0, MAX_STEPS},
+    {FIELD(struct rate_schedule, values, NUMBERS), 0, MAX_SETTING},
     {0},
 };
 
@@ -46,7 +46,7 @@ const struct optimizer optimizer_defaults = {
 adanet_status optimizer_check(const struct optimizer *optimizer, const char *where,
                               adanet_error *err)
 {
-    const struct schedule *schedule = &optimizer->schedule;
+    const struct rate_schedule *schedule = &optimizer->schedule;
     if (schedule->name != SCHEDULE_PIECEWISE)
         return ADANET_OK;
     if (schedule->values.count != schedule->boundaries.count + 1)
@@ -61,7 +61,7 @@ adanet_status optimizer_check(const struct optimizer *optimizer, const char *whe
     return ADANET_OK;
 }
 
-static const char *idle_schedule_key(const struct schedule *schedule)
+static const char *idle_schedule_key(const struct rate_schedule *schedule)
 {
     bool exponential = schedule->name == SCHEDULE_EXPONENTIAL;
     bool cosine = schedule->name == SCHEDULE_COSINE;
@@ -96,7 +96,7 @@ const char *optimizer_idle_key(const struct optimizer *optimizer)
 
 static double scheduled_rate(const struct optimizer *optimizer, double step, double step_count)
 {
-    const struct schedule *schedule = &optimizer->schedule;
+    const struct rate_schedule *schedule = &optimizer->schedule;
     double periods = step / (schedule->decay_steps ? (double)schedule->decay_steps : step_count);
     int piece = 0;
     switch (schedule->name) {

@@ -10,7 +10,7 @@
 
 enum schedule_kind { SCHEDULE_CONSTANT, SCHEDULE_EXPONENTIAL, SCHEDULE_PIECEWISE, SCHEDULE_COSINE };
 
-struct schedule {
+struct rate_schedule {
     enum schedule_kind name;
     int64_t warmup_steps;
     int64_t decay_steps; /* 0 means all the steps of training */
@@ -26,7 +26,7 @@ struct optimizer {
     double momentum, beta1, beta2, epsilon, initial_accumulator;
     double weight_decay; /* never applied to biases or to layer norm */
     double clip_norm;    /* the most that the whole gradient's length may be; 0 for no limit */
-    struct schedule schedule;
+    struct rate_schedule schedule;
 };
 
 extern const struct field optimizer_fields[];

@@ -37,10 +37,10 @@ struct parts {
 };
 
 /* Of an array with `width` cells in each row. */
-#define CELLS(array, row, width, first, count)                                        \
-    ((count) > 0 ? (struct part){(array) + (row) * (size_t)(width) + (size_t)(first), \
-                                 (size_t)(count) * sizeof *(array)}                   \
-                 : (struct part){0})
+#define CELLS(array, row, width, first, count)                                                   \
+    ((array) && (count) > 0 ? (struct part){(array) + (row) * (size_t)(width) + (size_t)(first), \
+                                            (size_t)(count) * sizeof *(array)}                   \
+                            : (struct part){0})
 
 static struct parts input_parts(const struct encoder *encoder, int input, struct row_at at)
 {

@@ -3,7 +3,7 @@
 
 #include "search/placement/placement.h"
 
-struct taps {
+struct tap_list {
     struct tap items[MAX_TAPS];
     int count;
 };
@@ -12,9 +12,9 @@ struct taps {
 struct bundle {
     struct task *tasks;
     int count;
-    const struct taps *taps; /* of one that follows lockstep's batches; else NULL */
-    int holder;              /* the rank that trains it, or NOBODY */
-    int device;              /* its position among the holder's, on that rank; else NOBODY */
+    const struct tap_list *taps; /* of one that follows lockstep's batches; else NULL */
+    int holder;                  /* the rank that trains it, or NOBODY */
+    int device;                  /* its position among the holder's, on that rank; else NOBODY */
     bool is_spare;
 };
 

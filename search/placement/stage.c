@@ -92,7 +92,7 @@ static adanet_status make_bundles(struct placement *placement, struct iteration 
     for (int i = 0; i < iteration->trial_count; i++) {
         const struct trial *trial = &iteration->trials[i];
         for (int fold = stage->first_fold; trial_is_live(trial) && fold < stage->end_fold;) {
-            const struct taps *taps = stage->taps && fold == 0 ? &stage->taps[i] : NULL;
+            const struct tap_list *taps = stage->taps && fold == 0 ? &stage->taps[i] : NULL;
             /* More folds cost a GPU little time, but those that a guide must stop have to wait. */
             int end = stage->end_fold + (trial->guide_count == 0 ? stage->spare_folds : 0);
             int count = batches && !taps && !trial->tasks->setup.plan->forest ? end - fold : 1;
@@ -133,9 +133,9 @@ adanet_status stage_follow(struct placement *placement, struct iteration *iterat
     struct stage stage = {0};
     archive_stage(iteration, &stage, &message->archive);
     if (stage.taps)
-        stage.taps = ARENA_NEW(&iteration->arena, struct taps, (size_t)iteration->trial_count);
+        stage.taps = ARENA_NEW(&iteration->arena, struct tap_list, (size_t)iteration->trial_count);
     for (int i = 0; stage.taps && i < iteration->trial_count; i++) {
-        struct taps *taps = &stage.taps[i];
+        struct tap_list *taps = &stage.taps[i];
         ARCHIVE(&message->archive, taps, 1);
         for (struct tap *tap = taps->items; tap < taps->items + taps->count; tap++) {
             size_t width = member_width(iteration->trials[i].member, tap->layer);

@@ -18,7 +18,7 @@ struct stage {
      * those. A GPU trains them along with the others. */
     int spare_folds;
     /* Only in lockstep: per trial, what its first fold fills for up to `slice_rows` rows. */
-    struct taps *taps;
+    struct tap_list *taps;
     size_t slice_rows;
 };
 

@@ -272,6 +272,10 @@ static void fit_knots(const struct summary *summary, struct arena *arena,
 void summary_fit(const struct summary *summary, struct number_fitting fitting, struct arena *arena,
                  struct number_feature *feature)
 {
+    if (summary->share_count == 0) { /* a column that was named as numeric may have no number */
+        feature->scale = 1;
+        return;
+    }
     OWNED(free) struct value_count *blurred = NEW(struct value_count, summary->share_count);
     if (!blurred) {
         arena->failed = true;

@@ -13,9 +13,9 @@
 
 enum { MAX_BACKTRACKS = 40, MAX_STALLS = 4, LOADS_PER_HALT_CHECK = 32 };
 
-static struct point point_new(struct arena *arena, const struct mixture *mixture)
+static struct iterate point_new(struct arena *arena, const struct mixture *mixture)
 {
-    return (struct point){
+    return (struct iterate){
         .values = arena_copy(arena, mixture->values, mixture->value_count, sizeof(double)),
         .gradient = ARENA_NEW(arena, double, mixture->value_count),
     };
@@ -83,7 +83,7 @@ double problem_load(struct mixture_problem *problem, double *values, size_t firs
                           objective_scale(mixture->objective, all->count), wanted);
 }
 
-static bool evaluate(struct mixture_problem *problem, struct point *point)
+static bool evaluate(struct mixture_problem *problem, struct iterate *point)
 {
     size_t block = mixture_block_rows(&problem->mixture);
     memset(point->gradient, 0, problem->mixture.value_count * sizeof *point->gradient);
@@ -185,7 +185,7 @@ double problem_advance(struct mixture_problem *problem, const double *step, bool
         }
         double gain = problem->current.cost - problem->next.cost;
         if (gains_enough(problem, predicted)) {
-            struct point left = problem->current;
+            struct iterate left = problem->current;
             problem->current = problem->next;
             problem->next = left;
             problem->stalls = gain > 0 ? 0 : problem->stalls + 1;

@@ -6,7 +6,7 @@
 #include "adanet/base/system/halt.h"
 #include "ensemble/mixture/ensembler.h"
 
-struct point {
+struct iterate {
     double *values;
     double *gradient; /* of the smooth part */
     double cost;      /* of both parts */
@@ -21,7 +21,7 @@ struct mixture_problem {
     double ridge;
     bool non_negative;
 
-    struct point current, next;
+    struct iterate current, next;
     double least_cost; /* a cost below this is as good as zero */
     int stalls;        /* steps in a row whose gain was lost to rounding */
 

@@ -29,7 +29,7 @@ struct lockstep {
     struct batches batches;
     int slice_steps;
     struct stream *streams;
-    struct taps *taps; /* per trial */
+    struct tap_list *taps; /* per trial */
     struct follower *followers;
     int stream_count, follower_count;
 
@@ -65,7 +65,7 @@ static adanet_status find_stream(struct lockstep *lockstep, struct member *membe
     if (!trial)
         return cache_layer(lockstep->iteration->problem->cache, member, 0, layer, &stream->frozen,
                            err);
-    struct taps *taps = &lockstep->taps[trial - lockstep->iteration->trials];
+    struct tap_list *taps = &lockstep->taps[trial - lockstep->iteration->trials];
     if (trial->tasks)
         taps->items[taps->count++] = stream->tap;
     return ADANET_OK;
@@ -152,7 +152,7 @@ adanet_status lockstep_new(struct iteration *iteration, struct placement *placem
     size_t members =
         (size_t)iteration->progress->leader.ensemble.count + (size_t)iteration->trial_count;
     lockstep->streams = ARENA_NEW(arena, struct stream, MAX_TAPS * members);
-    lockstep->taps = ARENA_NEW(arena, struct taps, (size_t)iteration->trial_count);
+    lockstep->taps = ARENA_NEW(arena, struct tap_list, (size_t)iteration->trial_count);
     lockstep->followers = ARENA_NEW(arena, struct follower, (size_t)iteration->candidate_count);
     lockstep->rows.items = ARENA_NEW(arena, uint32_t, rows);
     lockstep->targets = ARENA_NEW(arena, float, target_values);

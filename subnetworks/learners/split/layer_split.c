@@ -9,7 +9,7 @@ struct layer_split {
     struct arena arena;
     uint64_t key;
     int count;
-    struct part parts[MAX_DEVICES];
+    struct device_part parts[MAX_DEVICES];
     struct plan_binding bindings[MAX_DEVICES];
     struct route training, predicting;
 };
@@ -137,7 +137,7 @@ static adanet_status transfer(const struct layer_split *split, size_t offset, fl
     for (size_t done = 0; done < size; done += span) {
         for (int p = 0; p < split->count; p++) {
             const struct plan_binding *binding = &split->bindings[p];
-            const struct part *part = &split->parts[p];
+            const struct device_part *part = &split->parts[p];
             size_t there = (offset + done) / span * part->span, here = done + part->first;
             if (part->span > 0)
                 TRY(to ? binding_download(binding, SPACE_STATE, there, to + here, part->span, err)
@@ -183,7 +183,7 @@ static adanet_status add_part(struct layer_split *split, struct device *device,
     struct region *regions = ARENA_NEW(&split->arena, struct region, MAX_REGIONS);
     if (!regions)
         return fail_memory(err);
-    const struct part *part = &split->parts[split->count];
+    const struct device_part *part = &split->parts[split->count];
     struct plan_binding *binding = &split->bindings[split->count++];
     *binding = (struct plan_binding){plan, device, NULL, regions};
 

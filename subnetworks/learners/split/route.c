@@ -28,7 +28,7 @@ static bool starts_part(const struct plan *plan, const struct spread *spread, in
            (first + end) / 2 * (size_t)spread->device_count >= (size_t)part * plan->parameter_span;
 }
 
-void parts_choose(const struct plan *plan, const struct spread *spread, struct part *parts)
+void parts_choose(const struct plan *plan, const struct spread *spread, struct device_part *parts)
 {
     int layers = plan->spec->layer_count, last = 0;
     for (int layer = 0; layer < layers && last + 1 < spread->device_count; layer++) {
@@ -39,7 +39,7 @@ void parts_choose(const struct plan *plan, const struct spread *spread, struct p
         parts[last++].end_layer = layers;
 
     size_t first = 0;
-    for (struct part *part = parts; part < parts + spread->device_count; part++) {
+    for (struct device_part *part = parts; part < parts + spread->device_count; part++) {
         part->first = first;
         first = offset_of_layer(plan, part->end_layer);
         part->span = part->gradient_span = first - part->first;
@@ -52,7 +52,7 @@ void parts_choose(const struct plan *plan, const struct spread *spread, struct p
 
 struct router {
     const struct plan *plan;
-    const struct part *parts;
+    const struct device_part *parts;
     int part_count;
     struct route *route;
     struct op *next_op;
@@ -68,7 +68,7 @@ static void add_move(struct router *router, struct segment *segment, struct move
 /* A block of scratch follows the operations that use it. All else belongs to one layer. */
 static void localize(struct router *router, struct segment *segment, struct operand *operand)
 {
-    const struct part *part = &router->parts[segment->part];
+    const struct device_part *part = &router->parts[segment->part];
     size_t span = router->plan->parameter_span, offset = operand->offset;
     if (operand->space == SPACE_PARAMETERS || operand->space == SPACE_STATE) {
         operand->offset = offset / span * part->span + offset % span - part->first;
@@ -106,7 +106,7 @@ static void add_clip(struct router *router, struct op op)
 {
     struct segment *segment = add_op(router, 0, op);
     for (int p = 1; p < router->part_count; p++) {
-        const struct part *part = &router->parts[p];
+        const struct device_part *part = &router->parts[p];
         if (part->span > 0)
             add_move(
                 router, segment,
@@ -141,7 +141,7 @@ static void add_program(struct router *router, struct program program)
     }
 }
 
-bool route_make(const struct plan *plan, const struct part *parts, int part_count,
+bool route_make(const struct plan *plan, const struct device_part *parts, int part_count,
                 const struct program *programs, int program_count, struct arena *arena,
                 struct route *out)
 {

@@ -4,7 +4,7 @@
 #include "subnetworks/learners/learner.h"
 
 /* One device's layers. Its state holds just their parameters, in as many copies as the plan's. */
-struct part {
+struct device_part {
     int end_layer;
     size_t first, span;   /* of its parameters, within the plan's */
     size_t gradient_span; /* `span`, but the first part has room for all if the recipe clips */
@@ -33,9 +33,9 @@ struct route {
 };
 
 /* Fills one part for each of the spread's devices. */
-void parts_choose(const struct plan *plan, const struct spread *spread, struct part *parts);
+void parts_choose(const struct plan *plan, const struct spread *spread, struct device_part *parts);
 
 /* The way through the programs, one after another. False if memory ran out. */
-bool route_make(const struct plan *plan, const struct part *parts, int part_count,
+bool route_make(const struct plan *plan, const struct device_part *parts, int part_count,
                 const struct program *programs, int program_count, struct arena *arena,
                 struct route *out);
