@@ -14,19 +14,24 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from ._estimators import AdaNetClassifier, AdaNetRegressor
+    from ._classifier import AdaNetClassifier
     from ._forecaster import AdaNetForecaster
     from ._library import AdaNetWarning, __version__
+    from ._regressor import AdaNetRegressor
     from ._runs import compare, report
 else:
     # The command starts through this package, and must not wait for scikit-learn to load.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'adanet' has no attribute {name!r}")
-        homes = {"AdaNetWarning": "._library", "__version__": "._library"}
-        homes |= {"AdaNetForecaster": "._forecaster", "compare": "._runs", "report": "._runs"}
-        module = homes.get(name, "._estimators")
-        return getattr(importlib.import_module(module, __name__), name)
+        homes = {
+            "AdaNetClassifier": "._classifier",
+            "AdaNetForecaster": "._forecaster",
+            "AdaNetRegressor": "._regressor",
+            "compare": "._runs",
+            "report": "._runs",
+        }
+        return getattr(importlib.import_module(homes.get(name, "._library"), __name__), name)
 
     def __dir__() -> list[str]:
         return __all__

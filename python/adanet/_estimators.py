@@ -1,23 +1,21 @@
-"""The estimators: scikit-learn's conventions on one side, and the library on the other."""
+"""What the estimators share: scikit-learn's conventions, over the library."""
 
 import numbers
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from ._display import Progress, ensemble_html
-from ._library import AdaNetWarning, AnyPath, Json, Model, Numbers, Record, Results, Table, search
+from ._library import AnyPath, Json, Model, Numbers, Record, Results, Table, search
 from ._tables import (
     SPARSE_COLUMN,
     Features,
@@ -545,130 +543,3 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         is_numbered |= names == [f"x{i}" for i in range(len(names))]
         self._name_features(names, None if is_numbered else names)
         return self
-
-
-class AdaNetRegressor(RegressorMixin, _AdaNet):  # type: ignore[misc]
-    __doc__ = "Predicts numbers with an ensemble that it searches for.\n" + _PARAMETERS.format(
-        method="predict"
-    )
-
-    def _encode_targets(self, columns: list[NDArray[Any]]) -> list[Part]:
-        return [column(values.astype(float)) for values in columns]
-
-    def _adopt_targets(self, columns: list[NDArray[Any]] | None) -> None:
-        if "series" in self._description:
-            raise ValueError("the model forecasts series, so only AdaNetForecaster can hold it")
-        if self._description["task"] != "regression":
-            raise ValueError("the model predicts classes, so AdaNetRegressor cannot hold it")
-
-    def _per_target(self, outputs: Numbers) -> list[Numbers]:
-        """Each has the prediction, then any bounds, then any quantiles."""
-        return np.hsplit(outputs, len(self._description["targets"]))
-
-    def _numbers(self, outputs: Numbers) -> Numbers:
-        return _side_by_side([own[:, 0] for own in self._per_target(outputs)])
-
-    def predict(self, X: Any) -> Numbers:
-        """A value for each row, or a row of them with several targets."""
-        return self._numbers(self._outputs(X))
-
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
-        """Each row's lower and upper bound; with several targets, a list of those."""
-        return _one_or_all(
-            [own[:, 1:3] for own in self._per_target(self._outputs(X, float(coverage)))]
-        )
-
-    def predict_quantiles(self, X: Any) -> Any:
-        """Each row's `quantiles`, the lowest first; with several targets, a list of those."""
-        check_is_fitted(self)
-        if "quantiles" not in self._description["targets"][0]:
-            raise ValueError("the model has no quantiles; fit it with quantiles=[0.1, 0.5, 0.9]")
-        return _one_or_all([own[:, 1:] for own in self._per_target(self._outputs(X))])
-
-
-def _spelled(classes: NDArray[Any]) -> list[str]:
-    return [str(label).strip() for label in classes]
-
-
-def _classes_of(labels: list[str]) -> NDArray[Any]:
-    """A file keeps labels as text. Those that Python would spell so are numbers or truths again."""
-    if set(labels) == {"False", "True"}:
-        return np.array([False, True])
-    for kind in (int, float):
-        try:
-            classes = np.unique([kind(label) for label in labels])
-        except ValueError:
-            continue
-        if set(_spelled(classes)) == set(labels):
-            return classes
-    return np.unique(np.array(labels, dtype=object))
-
-
-class AdaNetClassifier(ClassifierMixin, _AdaNet):  # type: ignore[misc]
-    __doc__ = (
-        "Predicts classes with an ensemble that it searches for.\n"
-        + _PARAMETERS.format(method="predict_proba")
-        + "    classes_ : ndarray\n        The labels, in the order of the probabilities.\n"
-        + "    positive_class_\n        The positive one of two classes; None among more.\n"
-    )
-
-    def _encode_targets(self, columns: list[NDArray[Any]]) -> list[Part]:
-        parts = []
-        for values in columns:
-            check_classification_targets(values)
-            classes, codes = np.unique(values, return_inverse=True)
-            labels = _spelled(classes)
-            if len(set(labels) - {""}) < len(labels):
-                raise ValueError("y has a blank label, or two that differ only in spaces")
-            parts.append(column(pa.DictionaryArray.from_arrays(codes, labels)))
-        return parts
-
-    def _adopt_targets(self, columns: list[NDArray[Any]] | None) -> None:
-        targets = self._description["targets"]
-        if not all("labels" in target for target in targets):
-            raise ValueError("the model predicts a number, so AdaNetClassifier cannot hold it")
-        self._classes = [
-            np.unique(columns[i]) if columns else _classes_of(target["labels"])
-            for i, target in enumerate(targets)
-        ]
-        self.classes_ = _one_or_all(self._classes)
-        positives = [
-            classes[_spelled(classes).index(target["labels"][1])] if "threshold" in target else None
-            for target, classes in zip(targets, self._classes, strict=True)
-        ]
-        self.positive_class_ = _one_or_all(positives)
-        settings = (self.config or {}) | _given(self.get_params(deep=False))
-        matters = {"cost", "increasing", "decreasing"} & set(settings)
-        is_guessed = "positive" not in settings | settings.get("data", {})
-        for positive, classes in zip(positives, self._classes, strict=True):
-            if matters and is_guessed and positive == classes[0]:
-                warnings.warn(
-                    f"the positive class for {' and '.join(sorted(matters))} is '{positive}', not "
-                    f"'{classes[-1]}', the last of classes_; positive=... settles it",
-                    AdaNetWarning,
-                    stacklevel=5,
-                )
-
-    def _per_target(self, outputs: Numbers) -> Iterator[tuple[NDArray[Any], list[int], Numbers]]:
-        """Its classes, the place of each of the model's labels among those, and its outputs."""
-        for target, classes in zip(self._description["targets"], self._classes, strict=True):
-            places = {label: i for i, label in enumerate(_spelled(classes))}
-            own, outputs = np.hsplit(outputs, [1 + len(target["labels"])])
-            yield classes, [places[label] for label in target["labels"]], own
-
-    def _numbers(self, outputs: Numbers) -> Any:
-        arrays = []
-        for classes, places, own in self._per_target(outputs):
-            # A class that had no weight gets 0, or NaN in a row that has no outputs.
-            arrays.append(np.repeat(0 * own[:, :1], len(classes), axis=1))
-            arrays[-1][:, places] = own[:, 1:]
-        return _one_or_all(arrays)
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """A label for each row, by the model's own thresholds if `metric` called for any."""
-        targets = self._per_target(self._outputs(X))
-        return _side_by_side([classes[at][own[:, 0].astype(int)] for classes, at, own in targets])
-
-    def predict_proba(self, X: Any) -> Any:
-        """Each row's probability of each of `classes_`; with several targets, a list of those."""
-        return self._numbers(self._outputs(X))
