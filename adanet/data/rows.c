@@ -105,7 +105,7 @@ bool rows_append(struct rows *rows, const struct rows *more)
         end.weights[row] = more->weights ? more->weights[row] : 1;
     for (size_t row = 0; end.frames && row < more->count; row++)
         end.frames[row] = rows_frame(more, row);
-    for (size_t i = 0; i < more->count * (size_t)rows->bag_count; i++) {
+    for (size_t i = 0; end.bags && i < more->count * (size_t)rows->bag_count; i++) {
         end.bags[i] = more->bags[i];
         if (!append_bag(rows, &end.bags[i], more->terms))
             return false;
