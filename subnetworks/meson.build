@@ -5,7 +5,6 @@ sources += files(
   'spec.c',
   'spec_graph.c',
   'spec_text.c',
-  'task.c',
   'transform.c',
 )
 
@@ -14,4 +13,5 @@ subdir('plan')
 subdir('trees')
 subdir('derived')
 subdir('learners')
+subdir('task')
 subdir('generators')

@@ -1,0 +1,1 @@
+sources += files('archive.c', 'pauses.c', 'steps.c', 'training.c')
