@@ -1,1 +1,3 @@
-sources += files('check.c', 'hash.c', 'info.c', 'model.c', 'predictor.c', 'results.c', 'search.c', 'table.c')
+sources += files('check.c', 'info.c', 'results.c', 'search.c', 'table.c')
+
+subdir('model')

@@ -79,11 +79,15 @@ const struct flag image_flags[] = {
     {0},
 };
 
-const struct flag scoring_flags[] = {
+const struct flag decision_flags[] = {
     {FLAG("threshold", NUMBER, "P", "threshold"),
      .help = "the probability that the positive label must exceed"},
     {FLAG("cost", NUMBERS, "FP,FN", "cost"),
      .help = "what a false positive and a false negative cost, which sets the threshold"},
+    {0},
+};
+
+const struct flag model_flags[] = {
     {FLAG("member", TEXT, "NAME", "member"), .help = "use this member alone, not the ensemble"},
     {FLAG("strict", ON, NULL, "strict"),
      .help = "refuse unseen or oddly spelled categories, and unreadable cells"},

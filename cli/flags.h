@@ -4,7 +4,7 @@
 #include "cli/command.h"
 
 extern const struct flag general_flags[], config_flags[], column_flags[], reading_flags[],
-    image_flags[], scoring_flags[];
+    image_flags[], decision_flags[], model_flags[];
 #define GENERAL_GROUP                              \
     {                                              \
         .title = "General", .flags = general_flags \

@@ -5,8 +5,7 @@
 
 #include "ensemble/model/intervals/spread.h"
 
-const struct field view_option_fields[] = {
-    {FIELD(struct view_options, member, TEXT)},
+const struct field decision_fields[] = {
     {FIELD(struct view_options, threshold, NUMBER), 0, 1},
     {FIELD(struct view_options, cost, NUMBERS), COST_RANGE},
     {FIELD(struct view_options, interval, NUMBER), 0.01, 0.9999},
@@ -26,7 +25,7 @@ static adanet_status find_member(const struct ensemble *ensemble, const char *na
     struct suggestion suggestion = {.word = name};
     for (int i = 0; i < count; i++)
         suggestion_offer(&suggestion, member_name(members[i]));
-    return fail_suggesting(err, &suggestion, "`adanet show` lists them",
+    return fail_suggesting(err, &suggestion, "adanet_model_describe() lists them",
                            "the model has no member '%s'", name);
 }
 

@@ -10,7 +10,7 @@ struct view_options {
     struct number_list cost; /* sets the threshold too, unless that is given */
     double interval;         /* 0 for none */
 };
-extern const struct field view_option_fields[];
+extern const struct field decision_fields[]; /* all but `member` */
 
 /* It takes no references, because other threads may be making views too. It must not move. */
 struct model_view {

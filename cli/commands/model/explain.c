@@ -75,7 +75,7 @@ const struct command explain_command = {
     .examples = EXAMPLES("adanet explain train-price.adanet",
                          "adanet explain train-price.adanet new.csv --top 3 --keep id",
                          "adanet explain train-price.adanet test.csv --effect area"),
-    .groups = GROUPS({"Output", explain_flags, NULL}, {"The model", scoring_flags, NULL},
+    .groups = GROUPS({"Output", explain_flags, NULL}, {"The model", model_flags, NULL},
                      READING_GROUP("data"), GENERAL_GROUP),
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,

@@ -74,7 +74,7 @@ static adanet_status export_events(const struct arguments *arguments, const char
     return ADANET_OK;
 }
 
-static const struct flag model_flags[] = {
+static const struct flag content_flags[] = {
     {FLAG("threshold", NUMBER, "P", "threshold"),
      .help = "the probability that the positive label must exceed (default: the model's)"},
     {FLAG("verify", INPUT, "DATA", NULL),
@@ -90,7 +90,7 @@ static adanet_status run_export(const struct arguments *arguments, adanet_error 
                       export_command.synopsis);
     if (flag_value(arguments, "prefix") && !same_text(format, "c"))
         return misuse(err, "--prefix is only for --format c");
-    for (const struct flag *flag = model_flags; flag->name; flag++)
+    for (const struct flag *flag = content_flags; flag->name; flag++)
         if (flag_value(arguments, flag->name) && same_text(format, "tensorboard"))
             return misuse(err, "--%s is only for --format onnx or c", flag->name);
     if (is_standard_stream(path) && !same_text(format, "onnx"))
@@ -123,7 +123,7 @@ const struct command export_command = {
                          "adanet export train-price.adanet --format c --prefix price -o price.c",
                          "adanet export train-price.adanet --format tensorboard -o logs"),
     .groups =
-        GROUPS({"Output", export_flags, NULL}, {"The model", model_flags, NULL}, GENERAL_GROUP),
+        GROUPS({"Output", export_flags, NULL}, {"The model", content_flags, NULL}, GENERAL_GROUP),
     .fewest_operands = 1,
     .most_operands = 1,
     .run = run_export,

@@ -52,7 +52,8 @@ struct adanet_predictor {
 };
 
 static const struct field predictor_fields[] = {
-    {FIELD(struct adanet_predictor, view_options, INLINE), .fields = view_option_fields},
+    {"member", FIELD_TEXT, .offset = offsetof(struct adanet_predictor, view_options.member)},
+    {FIELD(struct adanet_predictor, view_options, INLINE), .fields = decision_fields},
     {FIELD(struct adanet_predictor, strict, BOOL)},
     {0},
 };
