@@ -87,14 +87,29 @@ class Copies(CommandCase):
         items = [
             [f"item{i}", f"shelf{i // 8}", draw.random(), draw.choice("ny")] for i in range(80)
         ]
-        for doubt in 0, 0.3:
-            visits = draw.choices(items, k=800)
+        for doubt, popularity in (0, [1 / (5 + i) for i in range(80)]), (0.3, None):
+            visits = draw.choices(items, popularity, k=800)
             rows = [
                 [*v[:-1], draw.choice("ny") if draw.random() < doubt else v[-1]] for v in visits
             ]
             copies, auc = self.outcome(rows)
             self.assertEqual(copies, 0, doubt)
             self.assertGreater(auc, 0.75, doubt)
+
+    def test_a_resampled_table_with_names_is_no_catalogue(self):
+        draw = random.Random(10)
+        rows = [[f"name{i}", *row] for i, row in enumerate(noise(draw, 150))]
+        rare = [row for i, row in enumerate(rows) if row[-1] == "n" or i % 3 == 0]
+        classes = [[row for row in rare if row[-1] == label] for label in "ny"]
+        tables = {
+            "seven times": draw.choices(rows, k=7 * 150),
+            "twenty times": draw.choices(rows, k=20 * 150),
+            "to balance": [row for own in classes for row in draw.choices(own, k=600)],
+        }
+        for kind, table in tables.items():
+            copies, auc = self.outcome(table)
+            self.assertEqual(copies, len(table) - len({row[0] for row in table}), kind)
+            self.assertLess(auc, 0.72, kind)
 
     def test_a_subjects_rows_with_outcomes_of_their_own_are_no_copies(self):
         draw = random.Random(8)

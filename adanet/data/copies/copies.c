@@ -232,6 +232,30 @@ static bool has_key(const struct encoder *encoder, double count)
     return false;
 }
 
+/* The first target's label plus 1, or 0 without one. */
+static size_t class_of(const struct dataset *dataset, size_t row)
+{
+    float label = first_target(dataset, row);
+    return dataset->encoder->targets->label_count > 0 && !isnan(label) ? (size_t)label + 1 : 0;
+}
+
+/* Whether some sets are far larger than others of their class. Resampling a table, or each class of
+ * it, gives sizes whose variance is at most their mean. */
+static bool have_favourites(const struct dataset *dataset, const uint32_t *sizes,
+                            struct arena *arena)
+{
+    size_t classes = (size_t)dataset->encoder->targets->label_count + 1;
+    struct moments *of_class = ARENA_NEW(arena, struct moments, classes);
+    double scatter = 0;
+    if (!of_class)
+        return false;
+    for (size_t row = 0; row < dataset->training_count; row++)
+        moments_add(&of_class[class_of(dataset, row)], sizes[row] ? (double)sizes[row] : NAN);
+    for (size_t k = 0; k < classes; k++)
+        scatter += of_class[k].count * variance_of(of_class[k]);
+    return scatter > 3 * (double)dataset->training_count;
+}
+
 /* Whether a third of the columns are equal, while some number differs by more than a jitter. */
 static bool share_a_subject(const struct compared *table, size_t row, size_t other)
 {
@@ -248,7 +272,7 @@ static bool share_a_subject(const struct compared *table, size_t row, size_t oth
 /* Whether the sets are the items of a catalogue, such as products or stores, and their rows visits
  * to them. New rows are then visits too, unless most items were seen once (Good and Turing).
  * A copy brings its target along, while a visit has an outcome of its own; failing that, items that
- * have names and come often and unevenly are taken for visited. */
+ * have names and come often, some far more than others, are taken for visited. */
 static bool are_visits(const struct sets *sets, struct index *index)
 {
     const struct dataset *dataset = sets->dataset;
@@ -273,8 +297,11 @@ static bool are_visits(const struct sets *sets, struct index *index)
     double repeats = items.sum - items.count, visits = items.sum / items.count;
     if (repeated > repeats / 4 || moved > repeats / 20)
         return singles < 0.6 * items.sum;
-    return visits >= USUAL_VISITS && variance_of(items) > visits / 3 &&
-           (repeated > LEAST_SHARE * repeats || has_key(dataset->encoder, items.count));
+    if (visits < USUAL_VISITS)
+        return false;
+    if (repeated > LEAST_SHARE * repeats)
+        return variance_of(items) > visits / 3;
+    return has_key(dataset->encoder, items.count) && have_favourites(dataset, sizes, &index->arena);
 }
 
 static double share_repeated(const struct index *index)
@@ -322,13 +349,6 @@ static bool join_restamped_rows(struct sets *sets, const struct index *whole)
         arena_free(&index.arena);
     }
     return has_memory;
-}
-
-/* The first target's label plus 1, or 0 without one. */
-static size_t class_of(const struct dataset *dataset, size_t row)
-{
-    float label = first_target(dataset, row);
-    return dataset->encoder->targets->label_count > 0 && !isnan(label) ? (size_t)label + 1 : 0;
 }
 
 /* The distinct rows of the classes that a pilot would hardly see. */
@@ -516,7 +536,7 @@ static double share_copied(const struct index *index, const struct rows *rows)
 }
 
 adanet_status copies_check_held_out(const struct dataset *dataset, const struct rows *rows,
-                                    const char *flag, const char *name,
+                                    const char *option, const char *name,
                                     const adanet_observer *observer, adanet_error *err)
 {
     struct index index;
@@ -528,12 +548,12 @@ adanet_status copies_check_held_out(const struct dataset *dataset, const struct 
         return fail(err, ADANET_ERR_DATA,
                     "%s %s: %.0f%% of its rows are training rows, whose score says nothing of new "
                     "ones; give other rows, or leave %s out",
-                    flag, name, 100 * share, flag);
+                    option, name, 100 * share, option);
     if (share > 0.1)
         observer_tell(
             observer, ADANET_WARNING,
             "%s %s: %.0f%% of its rows are training rows, which flatters its score unless "
             "new rows repeat old ones as often",
-            flag, name, 100 * share);
+            option, name, 100 * share);
     return ADANET_OK;
 }

@@ -11,7 +11,7 @@ adanet_status copies_group(struct dataset *dataset, const adanet_observer *obser
 
 enum { MOST_TEST_ROWS_CHECKED = 1 << 16 };
 
-/* Refuses `rows`, given to `flag` as the table `name`, if they are mostly the training rows. */
+/* Refuses `rows`, given to `option` as the table `name`, if they are mostly the training rows. */
 adanet_status copies_check_held_out(const struct dataset *dataset, const struct rows *rows,
-                                    const char *flag, const char *name,
+                                    const char *option, const char *name,
                                     const adanet_observer *observer, adanet_error *err);
