@@ -3,7 +3,7 @@
 /* A table on its way to CSV, or to JSON with an object for each row. */
 struct sheet {
     struct buffer *out;
-    bool is_json;
+    bool is_json, is_state;
     struct arena arena;
     const char **names;
     size_t width, column;
@@ -26,10 +26,23 @@ static void start_cell(struct sheet *sheet)
     sheet->column = column + 1 < sheet->width ? column + 1 : 0;
 }
 
+/* CSV puts an apostrophe before a formula, and the reader of a state takes any first one off. So
+ * there a text's own apostrophe is doubled. */
+static void add_csv(struct sheet *sheet, const char *text)
+{
+    if (sheet->is_state && *text == '\'')
+        text = arena_printf(&sheet->arena, "'%s", text);
+    sheet->out->failed |= !text;
+    buffer_add_csv(sheet->out, text ? text : "");
+}
+
 static void add_text(struct sheet *sheet, const char *text)
 {
     start_cell(sheet);
-    (sheet->is_json ? json_quote : buffer_add_csv)(sheet->out, text);
+    if (sheet->is_json)
+        json_quote(sheet->out, text);
+    else
+        add_csv(sheet, text);
 }
 
 /* The first columns name the series and the time. `more` are left for the caller to name. */
@@ -45,11 +58,11 @@ static adanet_status sheet_open(struct sheet *sheet, const struct series_layout 
     return ADANET_OK;
 }
 
-static void add_header(const struct sheet *sheet)
+static void add_header(struct sheet *sheet)
 {
     for (size_t i = 0; i < sheet->width && !sheet->is_json; i++) {
         buffer_add_text(sheet->out, i ? "," : "");
-        buffer_add_csv(sheet->out, sheet->names[i]);
+        add_csv(sheet, sheet->names[i]);
     }
 }
 
@@ -126,7 +139,7 @@ static void add_cell(struct sheet *sheet, const struct panel *panel, enum column
 adanet_status state_write(const struct panel *panel, struct buffer *out, adanet_error *err)
 {
     const struct series_layout *layout = panel->layout;
-    SCOPED(sheet_free) struct sheet sheet = {.out = out};
+    SCOPED(sheet_free) struct sheet sheet = {out, .is_state = true};
     TRY(sheet_open(&sheet, layout, 1 + (size_t)layout->covariate_count, err));
     sheet.names[sheet.width++] = layout->target;
     for (int c = 0; c < layout->covariate_count; c++)

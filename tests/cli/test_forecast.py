@@ -97,6 +97,19 @@ class Forecasts(CommandCase):
         self.assert_refused([*again, "-o", "state.csv"], 2, "state.csv")
         self.assert_refused(["predict", "run", "past.csv"], 2, "adanet forecast")
 
+    def test_a_state_keeps_names_that_look_like_formulas(self):
+        names = ["=a", "'=a", "''=a", "'-1", "'a", "a"]
+        rows = [[names[int(row[0][-1])], *row[1:3], names[int(row[0][-1])]] for row in shops()]
+        header, cut = "'shop,@day,=sales,-kind", date(2024, 3, 1)
+        write("past.csv", [row for row in rows if row[1] < cut], header)
+        write("new.csv", [row for row in rows if row[1] >= cut], header)
+        columns = ["-t", "=sales", "--time", "@day", "--series", "'shop", "--horizon", "2"]
+        self.json("search", "past.csv", *columns, "--iterations", "1", "-o", "run", *BARELY)
+        self.forecast("past.csv", "--save-state", "state.csv")
+        stepped = self.json("forecast", "run", "new.csv", "--state", "state.csv")
+        self.assertEqual([row["'shop"] for row in stepped[::2]], names)
+        self.assertEqual(stepped, self.json("forecast", "run", "past.csv", "new.csv"))
+
     def test_threads_and_resuming_change_no_byte(self):
         write("past.csv", shops(3, 40), SHOPS)
         quick = ["--known", "price", "--set", "max_iteration_steps=20"]

@@ -13,11 +13,22 @@ struct pass {
     int time, target, *keys, *covariates;
 };
 
+/* A state has an apostrophe before each name or cell that looks like a formula, or starts with one.
+ */
+static int find_name(const struct pass *pass, const char *name)
+{
+    const struct tally *names = &pass->survey->source.names;
+    for (size_t i = 0; i < names->count && pass->part == PANEL_STATE; i++)
+        if (names->entries[i].text[0] == '\'' && strcmp(names->entries[i].text + 1, name) == 0)
+            return (int)i;
+    return names_find(names, name);
+}
+
 static adanet_status find_column(const struct pass *pass, const char *name, bool is_needed,
                                  int *out, adanet_error *err)
 {
     const struct source *source = &pass->survey->source;
-    *out = names_find(&source->names, name);
+    *out = find_name(pass, name);
     if (*out >= 0 || !is_needed)
         return ADANET_OK;
     return names_fail(&source->names, source->readers->has_header, source->name, name,
@@ -70,13 +81,11 @@ static struct moment read_time(const struct pass *pass, size_t row)
     return (struct moment){read_number(pass, pass->time, row), reading.zone};
 }
 
-/* A state was written as CSV, which puts an apostrophe before what looks like a formula. */
 static struct span read_text(const struct pass *pass, int column, size_t row,
                              char scratch[NUMBER_TEXT_SIZE])
 {
     struct span text = cell_text(cell_at(survey_cells(pass->survey, column), row), scratch);
-    if (pass->part == PANEL_STATE && text.size > 1 && text.text[0] == '\'' &&
-        strchr("=+-@", text.text[1]))
+    if (pass->part == PANEL_STATE && text.size > 1 && text.text[0] == '\'')
         return (struct span){text.text + 1, text.size - 1};
     return text;
 }
@@ -227,8 +236,8 @@ static adanet_status choose_options(const struct series_layout *layout,
         if (source->options)
             json_merge(*out, source->options);
         json_add_texts(*out, "missing", missing.items, missing.count);
+        json_add_text(*out, "time", layout->time); /* by which a header is known */
     }
-    json_add_text(*out, "time", layout->time); /* by which a header is known */
     return json_is_whole(*out) ? ADANET_OK : fail_memory(err);
 }
 
