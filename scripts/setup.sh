@@ -37,7 +37,7 @@ need_packages() {
     local missing
     mapfile -t missing < <(missing_packages "$@")
     if ((${#missing[@]} > 0)) && ! apt_install "${missing[@]}"; then
-        say "These Debian or Ubuntu packages, or their equivalents, are missing and could not be installed:"
+        say "Could not install these Debian packages; install them, or their equivalents:"
         echo "    ${missing[*]}" >&2
         return 1
     fi

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks the shape of the product's source, and fails on any finding.
 
-No files call one another in a circle, no folder is crowded, and no two headers define one tag.
+No files call one another in a circle, no directory is crowded, and no two headers define one tag.
 Calls are read from the objects in a build directory, so that macros and inline functions hide
 none. A table reaches its entries as data, which is no call.
 """
@@ -22,7 +22,7 @@ Graph = dict[str, dict[str, str]]  # caller: {callee: one function that it calls
 
 
 def product_files() -> list[Path]:
-    paths = (path for folder in PRODUCT for path in (ROOT / folder).rglob("*"))
+    paths = (path for directory in PRODUCT for path in (ROOT / directory).rglob("*"))
     return sorted(p.relative_to(ROOT) for p in paths if p.suffix in {".c", ".h", ".cu", ".cuh"})
 
 
@@ -72,10 +72,10 @@ def circles(graph: Graph) -> Iterator[str]:
             yield "a circle: " + ", ".join(f"{a} calls {graph[a][b]}()" for a, b in steps)
 
 
-def crowded_folders(files: list[Path]) -> Iterator[str]:
-    for folder, count in Counter(file.parent for file in files).items():
+def crowded_directories(files: list[Path]) -> Iterator[str]:
+    for directory, count in Counter(file.parent for file in files).items():
         if count > MOST_FILES:
-            yield f"{folder}/ holds {count} source files, and {MOST_FILES} is the most"
+            yield f"{directory}/ holds {count} source files, and {MOST_FILES} is the most"
 
 
 def repeated_tags(files: list[Path]) -> Iterator[str]:
@@ -94,7 +94,7 @@ def main() -> None:
     build = Path(sys.argv[1]).resolve()
     files = product_files()
     graph = calls_of(build, objects_of(build, files))
-    findings = [*circles(graph), *crowded_folders(files), *repeated_tags(files)]
+    findings = [*circles(graph), *crowded_directories(files), *repeated_tags(files)]
     if findings:
         sys.exit("\n".join(findings))
 

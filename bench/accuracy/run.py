@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Searches each table of a suite folder, and prints test error and time beside the peers'.
+"""Searches each table of a suite directory, and prints test error and time beside the peers'.
 
-The folder holds suite.json, a list of {"name", "target", "task"}; NAME/train.csv and NAME/test.csv;
-and perhaps peers.json, {table: {peer: {"error", "fit_s"}}}. Error is log loss, or RMSE.
-Arguments after -- go to `adanet search`.
+The directory holds suite.json, a list of {"name", "target", "task"}; NAME/train.csv and
+NAME/test.csv; and perhaps peers.json, {table: {peer: {"error", "fit_s"}}}. Error is log loss, or
+RMSE. Arguments after -- go to `adanet search`.
 """
 
 import argparse
@@ -101,7 +101,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("suite", type=Path)
     parser.add_argument("--seeds", type=int, default=3, help="how many, counted from 0")
     parser.add_argument("--tables", help="names joined by commas; all by default")
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep the runs")
+    parser.add_argument("--keep", type=Path, help="a directory in which to keep the runs")
     own = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     options = parser.parse_args(sys.argv[1:own])
     options.search_arguments = sys.argv[own + 1 :]

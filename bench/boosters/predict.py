@@ -65,7 +65,7 @@ def compare(bench: Bench, table: Table, models: Path, scratch: Path) -> None:
 
 def main() -> None:
     parser = common_parser(__doc__, with_suite=True)
-    parser.add_argument("--models", type=Path, help="a folder that keeps them between runs")
+    parser.add_argument("--models", type=Path, help="a directory that keeps them between runs")
     bench = Bench(parser.parse_args())
     print(
         f"{'table':20}{'ours':>10}{'CatBoost':>10}{'ratio':>7}{'without writing':>18}{'ratio':>7}"

@@ -1,8 +1,8 @@
 """Forecast errors of the default search, beside seasonal naive and the best published figure.
 
-SUITE is a folder with suite.json, a list of {"name", "horizon", "season"} that may also have
-"known_covariates" and "published". Each name is a folder with train.csv.gz and test.csv.gz, whose
-columns are series, time and value. The test file holds each series' next horizon.
+SUITE is a directory with suite.json, a list of {"name", "horizon", "season"} that may also have
+"known_covariates" and "published". Each name is a directory with train.csv.gz and test.csv.gz,
+whose columns are series, time and value. The test file holds each series' next horizon.
 """
 
 import json

@@ -4,9 +4,9 @@
 Each design is trained once on each table, and its logits are kept in --records. Mixtures are then
 fitted out of fold and scored on the test rows, which costs no more training.
 
-A suite folder holds suite.json, a list of {"name", "target", "task"}, and for each table either
-NAME/train.csv and NAME/test.csv, or NAME.csv.gz with each row's fold in NAME.folds.csv.gz.
-A design has "hparams", as auto records them, and "factors" on the table's usual values.
+A suite directory holds suite.json, a list of {"name", "target", "task"}, and for each table either
+NAME/train.csv and NAME/test.csv, or NAME.csv.gz with each row's fold in NAME.folds.csv.gz. A design
+has "hparams", as auto records them, and "factors" on the table's usual values.
 """
 
 import argparse
@@ -206,7 +206,7 @@ def print_order(tables: list[Table], records: list[dict[str, Record]], count: in
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("suites", type=Path, nargs="+")
-    parser.add_argument("--records", type=Path, required=True, help="a folder for the logits")
+    parser.add_argument("--records", type=Path, required=True, help="where the logits go")
     parser.add_argument("--designs", type=Path, default=Path(__file__).with_name("designs.json"))
     parser.add_argument("--tables", help="names joined by commas; all by default")
     parser.add_argument("--folds", type=int, nargs="+", default=[1, 2], help="to test on, in turn")

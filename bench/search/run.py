@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times whole searches: share of the FMA peak, thread scaling, cost by iteration, and table size.
 
-Run it on an idle machine. The suite folder, laid out as for bench/accuracy, needs adult and letter.
+Run it on an idle machine. The suite directory, laid out as for bench/accuracy, needs adult and
+letter.
 """
 
 import gzip

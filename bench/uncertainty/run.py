@@ -1,7 +1,7 @@
 """Measures intervals, quantiles and counts on test rows, the last two beside LightGBM.
 
-The suite folder is as for bench/accuracy, and its regression tables are used. LightGBM stops early
-on a fifth of the training rows, and is then fitted on them all. Other words go to `adanet search`.
+The suite directory is as for bench/accuracy, and its regression tables are used. LightGBM stops
+early on a fifth of the training rows, and is then fitted on them all. Other words go to the search.
 """
 
 import io

@@ -193,7 +193,8 @@ function drawEnsemble(available) {
     if (!term) return null;
     const start = [laneWidth - LANE.inset, lane.middle];
     const bend = [laneWidth + 58, lane.middle];
-    const d = `M${start}L${bend}C${mixer[0] - 30},${lane.middle} ${bend[0] + 30},${mixer[1]} ${mixer}`;
+    const handles = `${mixer[0] - 30},${lane.middle} ${bend[0] + 30},${mixer[1]}`;
+    const d = `M${start}L${bend}C${handles} ${mixer}`;
     const thickness = 1 + (9 * term.norm) / heaviest;
     return [
       svg("path", { class: "edge", d, style: coloured(lane.colour), "stroke-width": thickness }),

@@ -18,9 +18,10 @@ function confusionCard(target, title) {
     const total = sum(counts) || 1;
     const cells = counts.map((count, predicted) => {
       const look = count === 0 ? "none" : actual === predicted ? "right" : "";
-      const tip = `${percent(count / total)} of ${labels[actual]} was taken for ${labels[predicted]}`;
+      const share = count / total;
+      const tip = `${percent(share)} of ${labels[actual]} was taken for ${labels[predicted]}`;
       const text = Number.isInteger(count) ? whole(count) : score(count, 3);
-      return html("td", { class: look, style: `--share: ${count / total}`, title: tip }, text);
+      return html("td", { class: look, style: `--share: ${share}`, title: tip }, text);
     });
     return tableRow(heading(labels[actual]), cells);
   });

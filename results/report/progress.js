@@ -34,8 +34,12 @@ function progressCard() {
   const losers = shown.filter((row) => !row.selected);
   const leaders = run.history.map((step) => {
     const heading = `Iteration ${step.iteration}${step.defended ? ": no gain" : ""}`;
-    const scores = `adanet_loss ${score(step.adanet_loss)} · ${metricName} ${score(step.metric_value)}`;
-    const tip = `${heading}\n${step.winner}\n${scores}\n${counted(step.members, "member")} · ${duration(step.seconds)}`;
+    const tip = [
+      heading,
+      step.winner,
+      `adanet_loss ${score(step.adanet_loss)} · ${metricName} ${score(step.metric_value)}`,
+      `${counted(step.members, "member")} · ${duration(step.seconds)}`,
+    ].join("\n");
     return [step.iteration, criterionOf(step), tip];
   });
   const marks = [

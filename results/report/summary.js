@@ -103,7 +103,9 @@ function importanceCard({ columns, rows, inputs, measured, loss }) {
   const sampled =
     measured < inputs ? ` ${whole(measured)} of ${whole(inputs)} columns were measured.` : "";
   const errors = isNumber(columns[0].error) ? ", and its standard error" : "";
-  const caption = `The rise in loss, from ${score(loss)}, when a column is shuffled among up to ${counted(rows, "row")}${errors}.${sampled}`;
+  const caption =
+    `The rise in loss, from ${score(loss)}, when a column is shuffled ` +
+    `among up to ${counted(rows, "row")}${errors}.${sampled}`;
   return card({ title: "What the model relies on", caption, control, size: "wide" }, bars);
 }
 

@@ -94,7 +94,8 @@ cmp before.csv after.csv
 [[ $(wc -l <after.csv) == 151 ]]
 
 echo "== A plugin in C++"
-c++ -x c++ -std=c++11 -shared -fPIC "${strict[@]}" -include adanet/adanet.h residual.c -o residual.so
+c++ -x c++ -std=c++11 -shared -fPIC "${strict[@]}" -include adanet/adanet.h \
+    residual.c -o residual.so
 ADANET_PLUGIN_PATH=$PWD search --generator residual --out residual
 adanet leaderboard residual --csv | grep t1_resnet_2_linked
 
