@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "cli/arguments.h"
+#include "cli/commands/advice.h"
 #include "cli/commands/help.h"
 #include "cli/commands/table.h"
 #include "cli/display/terminal.h"
@@ -69,7 +70,7 @@ int main(int argc, char **argv)
     if (status == ADANET_OK)
         status = forgive_closed_pipe(flush_output(&err), "-");
     if (status != ADANET_OK)
-        tell_failure(status, err.message);
+        tell_failure(status, in_command_terms(err.message));
     scratch_release(0);
 
     if (process_stop_signal() && (status == ADANET_OK || status == ADANET_CANCELLED))

@@ -19,6 +19,7 @@ configure_file(output: 'places.h', configuration: places)
 adanet_exe = executable('adanet',
   files(
     'arguments.c',
+    'commands/advice.c',
     'commands/compare.c',
     'commands/help.c',
     'commands/info.c',

@@ -125,7 +125,7 @@ static adanet_status judge_constant(struct problem *problem, adanet_error *err)
     if (problem->config.judging_metric && isnan(constant.metric))
         return fail(err, ADANET_ERR_USAGE,
                     "%s is undefined on the %s, whose targets are all alike; choose another "
-                    "metric, or other rows with --folds or --valid",
+                    "metric, or other rows with `folds` or `valid`",
                     problem->shown_metric->name, problem->judging->description);
     return ADANET_OK;
 }

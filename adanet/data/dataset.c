@@ -94,7 +94,7 @@ static adanet_status read_time(const struct survey *survey, size_t row, double *
     if (isfinite(*out) && (reading.kind == CELL_DATE) == (column->type == COLUMN_DATETIME))
         return ADANET_OK;
     return fail(err, ADANET_ERR_DATA,
-                "%s, column '%s': --time needs a date or a number in every row, not '%s'",
+                "%s, column '%s': `data.time` needs a date or a number in every row, not '%s'",
                 PLACE(survey->source.reader, row), SHOWN(column), CELL_EXCERPT(cell));
 }
 
@@ -195,7 +195,7 @@ static adanet_status add_validation_rows(const struct dataset_request *request,
     if (!has_known_target(dataset->encoder, &added))
         return fail(err, ADANET_ERR_DATA, "%s has no row with a target that the model knows%s",
                     name, added.weights ? " and a weight above 0" : "");
-    return copies_check_held_out(dataset, &added, "--valid", name, request->observer, err);
+    return copies_check_held_out(dataset, &added, "`valid`", name, request->observer, err);
 }
 
 static adanet_status check_test_rows(const struct dataset_request *request,
@@ -206,7 +206,7 @@ static adanet_status check_test_rows(const struct dataset_request *request,
                                       .with_targets = true, .pool = request->pool};
     SCOPED(rows_free) struct rows rows = encoder_empty_rows(encoder, true);
     TRY(append_scan(&scan, MOST_TEST_ROWS_CHECKED, &rows, err));
-    return copies_check_held_out(dataset, &rows, "--test", request->test->names.items[0],
+    return copies_check_held_out(dataset, &rows, "`test`", request->test->names.items[0],
                                  request->observer, err);
 }
 
@@ -280,8 +280,8 @@ static adanet_status weigh_rows(const struct loading *loading, adanet_error *err
     if (dataset->rows.weights && count_effective_rows(dataset) < FEWEST_EFFECTIVE_ROWS)
         return fail(err, ADANET_ERR_DATA,
                     "%s: one row has nearly all of the weight, so the others teach nothing; check "
-                    "%s",
-                    survey->source.name, survey->weight >= 0 ? "--weight" : "--exposure");
+                    "`data.%s`",
+                    survey->source.name, survey->weight >= 0 ? "weight" : "exposure");
     if (survey_is_format_1(survey))
         return ADANET_OK;
     TRY(copies_group(dataset, survey->observer, err));
@@ -292,12 +292,13 @@ static adanet_status check_frames(const struct dataset_request *request,
                                   const struct data_options *options, adanet_error *err)
 {
     if (options->exposure && !request->targets_are_counts)
-        return fail(err, ADANET_ERR_USAGE,
-                    "--exposure needs a loss for counts; add --set loss=poisson, or loss=tweedie "
-                    "for amounts");
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "`data.exposure` needs a loss for counts; add `loss=poisson`, or `loss=tweedie` "
+            "for amounts");
     if (options->offset && request->targets_are_counts)
         return fail(err, ADANET_ERR_USAGE,
-                    "data.offset would make counts negative; give --exposure in its place");
+                    "`data.offset` would make counts negative; give `data.exposure` in its place");
     return ADANET_OK;
 }
 
@@ -329,19 +330,20 @@ static adanet_status load(struct loading *loading, adanet_error *err)
         return fail(
             err, ADANET_ERR_USAGE,
             "%s has no labels; put the images in a directory for each class, or list them in "
-            "a table and give --image",
+            "a table and give `data.image`",
             survey->source.name);
     if (survey->target_count == 0 && survey->source.readers->format == &array_format)
-        return fail(err, ADANET_ERR_USAGE, "%s has no labels; name their file with --labels",
+        return fail(err, ADANET_ERR_USAGE, "%s has no labels; name their file with `labels`",
                     survey->source.name);
     if (survey->target_count == 0)
         return fail(err, ADANET_ERR_USAGE,
-                    "name the column to predict with --target (data.target); `adanet inspect` "
+                    "name the column to predict with `data.target`; adanet_table_inspect() "
                     "lists the columns");
     TRY(schema_infer(survey, err));
     if (survey->weightless_rows > 0 && survey->rows < 2)
-        return fail(err, ADANET_ERR_DATA, "%s has %s row with a weight above 0; check --weight",
-                    survey->source.name, survey->rows ? "only one" : "no");
+        return fail(err, ADANET_ERR_DATA,
+                    "%s has %s row with a weight above 0; check `data.weight`", survey->source.name,
+                    survey->rows ? "only one" : "no");
     if (!survey_is_format_1(survey) && survey->image < 0)
         TRY(frequency_recognize(survey, &loading->tabulation, err));
     TRY(loading->tabulation == NOT_TABULATED ? fit_encoder(survey, request, &dataset->encoder, err)

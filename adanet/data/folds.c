@@ -324,13 +324,14 @@ static adanet_status refuse_split(const struct dataset *dataset, adanet_error *e
     if (dataset->groups && dataset->times)
         return fail(err, ADANET_ERR_DATA,
                     "no rows can be held out: no group starts later than the others; leave out "
-                    "--group or --time");
+                    "`data.group` or `data.time`");
     int column = dataset->groups ? group_column : dataset->time_column;
     const char *role = dataset->groups ? "group" : "time";
-    return fail(err, ADANET_ERR_DATA,
-                "no rows can be held out: column '%s' gives every row the same %s; give --%s a "
-                "column that varies, or leave it out",
-                dataset->encoder->columns[column].name, role, role);
+    return fail(
+        err, ADANET_ERR_DATA,
+        "no rows can be held out: column '%s' gives every row the same %s; give `data.%s` a "
+        "column that varies, or leave it out",
+        dataset->encoder->columns[column].name, role, role);
 }
 
 static adanet_status make(struct split *split, const adanet_observer *observer, struct folds *folds,

@@ -78,8 +78,8 @@ static adanet_status prepare(struct scan *scan, adanet_error *err)
     size_t count = (size_t)encoder->column_count;
     if (encoder->series && !scan->request.are_windows)
         return fail(err, ADANET_ERR_USAGE,
-                    "the model forecasts series, and so takes no single rows; use `adanet "
-                    "forecast`, or `adanet evaluate` with no other flag");
+                    "the model forecasts series, and so takes no single rows; use "
+                    "adanet_model_forecast(), or adanet_model_evaluate() with no other option");
     TRY(data_options_read(scan->request.options, arena, &scan->options, err));
     scan->missing =
         missing_values_join(encoder->missing.texts, scan->options.conventions.missing.texts, arena);
@@ -180,9 +180,9 @@ static adanet_status settle_conventions(struct scan *scan, adanet_error *err)
         bool decimal = conventions->decimal != old.decimal && evidence_lone_marks(before) > 0;
         return fail(err, ADANET_ERR_DATA,
                     "%s: the rows from here on show that column '%s' is not spelled as in "
-                    "training, which those above left open; give --%s %s",
+                    "training, which those above left open; give `data.%s=%s`",
                     PLACE(&scan->reader, 0), encoder->columns[c].name,
-                    decimal ? "decimal" : "date-order",
+                    decimal ? "decimal" : "date_order",
                     decimal ? (conventions->decimal == ',' ? "comma" : "point")
                             : date_order_names[conventions->order]);
     }

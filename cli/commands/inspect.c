@@ -1,5 +1,6 @@
 /* adanet inspect */
 #include "cli/arguments.h"
+#include "cli/commands/advice.h"
 #include "cli/display/grid.h"
 #include "cli/display/observer.h"
 #include "cli/display/output.h"
@@ -89,7 +90,7 @@ static void print_columns(const cJSON *list)
     cJSON_ArrayForEach (column, list) {
         const char *cells[] = {text_at(column, "name"), text_at(column, "type"),
                                format_whole(number_at(column, "missing")), describe_values(column),
-                               text_at(column, "reason")};
+                               in_command_terms(text_at(column, "reason"))};
         grid_add(&grid, style_of(column), cells);
     }
     grid_print(&grid);

@@ -234,8 +234,7 @@ const struct command search_command = {
     .summary = "grow an ensemble that predicts a column",
     .description =
         "Grows an ensemble of networks and trees that predicts a column of the table, and saves it "
-        "in "
-        "RUN with a record of every candidate. The same command again resumes an unfinished "
+        "in RUN with a record of every candidate. The same command again resumes an unfinished "
         "search, or extends one whose budget was raised. Ctrl-C saves and stops.",
     .examples = EXAMPLES("adanet search train.csv --target price",
                          "adanet search train.csv --target churn --metric auc --time-limit 60",

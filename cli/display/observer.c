@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "cli/commands/advice.h"
 #include "cli/crash.h"
 #include "cli/display/scores.h"
 #include "cli/display/terminal.h"
@@ -29,9 +30,9 @@ static void on_message(void *context, adanet_level level, const char *text)
         return;
     watcher_wipe(watcher);
     if (level == ADANET_WARNING)
-        put_message(YELLOW, "warning", text);
+        put_message(YELLOW, "warning", in_command_terms(text));
     else
-        put_message(CYAN, "note", text);
+        put_message(CYAN, "note", in_command_terms(text));
 }
 
 static double fraction_done(const cJSON *event)

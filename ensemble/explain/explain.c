@@ -92,7 +92,7 @@ static adanet_status find_target(const struct encoder *encoder, const char *name
     *out = 0;
     if (!name && encoder->target_count > 1)
         return fail(err, ADANET_ERR_USAGE,
-                    "the model has %d targets; name one to explain, as in --target %s",
+                    "the model has %d targets; name one to explain, as in `target=%s`",
                     encoder->target_count, encoder->targets->name);
     for (; *out < encoder->target_count; ++*out)
         if (!name || strcmp(encoder->targets[*out].name, name) == 0)
@@ -216,7 +216,7 @@ static adanet_status write_values(struct job *job, const char *path, adanet_erro
     if (json_is_whole(keys) && cJSON_GetArraySize(keys) < job->request->scan.keep.count + own_keys)
         return fail(err, ADANET_ERR_USAGE,
                     "the output would have two columns of one name; keep other columns, or keep "
-                    "an input together with --top");
+                    "an input together with `top`");
     struct writer writer = {.format = job->request->format};
     TRY(output_open(&writer.output, path, err));
     return writer_close(&writer, write_table(job, &writer, keys, step, err), err);

@@ -94,7 +94,7 @@ adanet_status input_find(const struct encoder *encoder, const char *name, int *o
         if (strcmp(encoder->inputs[i].name, name) == 0)
             return fail(err, ADANET_ERR_USAGE,
                         "'%s' is no input column, but an exposure, offset or scale", name);
-    return fail_suggesting(err, &suggestion, "`adanet inspect` shows how each column is read",
+    return fail_suggesting(err, &suggestion, "adanet_table_inspect() shows how each column is read",
                            "no input column is named '%s'", name);
 }
 

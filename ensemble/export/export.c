@@ -13,7 +13,7 @@ static const struct {
     [COLUMN_NUMERIC] = {"number", "Parse numbers, and pass NaN for a missing one."},
     [COLUMN_CATEGORICAL] =
         {"text",
-         "Spell categories as in training, or as predict --strict accepts; pass \"\" if missing."},
+         "Spell categories as in training, or as strict prediction accepts; pass \"\" if missing."},
     [COLUMN_IMAGE] = {"image", "Pass an image upright, stretched to its input's height and width, "
                                "as bytes: line after line, with each pixel's channels together."},
     [COLUMN_DATETIME] = {"seconds",
@@ -84,7 +84,7 @@ adanet_status export_make(const struct model *model, const char *format, const c
         return fail(err, ADANET_ERR_USAGE, "a model exports as 'onnx' or 'c', not '%s'", format);
     if (model->interval > 0)
         return fail(err, ADANET_ERR_USAGE,
-                    "an export gives no interval; search with --quantiles, which exports do give");
+                    "an export gives no interval; search with `quantiles`, which exports do give");
     TRY(graph_new(&model->ensemble, &out->arena, &out->graph, err));
 
     json_add_text(out->report, "format", format);

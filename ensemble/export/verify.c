@@ -163,11 +163,12 @@ static adanet_status compare(struct trial_run *run, adanet_error *err)
         const struct output_column *column = &run->layout.columns[i % run->layout.count];
         double difference = difference_at(run, column, row, got[i], wanted[i]);
         if (!(difference <= TOLERANCE))
-            return fail(err, ADANET_ERR_DATA,
-                        "the export differs from predict, so it was not written: in row %zu, %s is "
-                        "%s%.8g and not %.8g\npredict --strict finds spellings that exports lack",
-                        row + 1, column->name, column->kind == OUTPUT_LABEL ? "label " : "", got[i],
-                        wanted[i]);
+            return fail(
+                err, ADANET_ERR_DATA,
+                "the export differs from predict, so it was not written: in row %zu, %s is "
+                "%s%.8g and not %.8g\npredicting with `strict` finds spellings that exports lack",
+                row + 1, column->name, column->kind == OUTPUT_LABEL ? "label " : "", got[i],
+                wanted[i]);
         run->largest = fmax(run->largest, difference);
     }
     return ADANET_OK;
@@ -180,7 +181,7 @@ adanet_status export_verify(struct export *export, const struct verification *re
     struct trial_run run = {.model = export->model, .hashes = !export->prefix};
     if (run.model->context.encoder->backbone)
         return fail(err, ADANET_ERR_USAGE,
-                    "a model with a backbone cannot be verified; leave out --verify");
+                    "a model with a backbone cannot be verified; export it without");
     TRY(output_layout_new(run.model, (struct output_style){0}, &export->arena, &run.layout, err));
     TRY(read_table(&run, request, err));
     TRY(export_execute(export, request->runner, &run.inputs, request->scan.observer, &run.outputs,

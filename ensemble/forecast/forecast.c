@@ -43,7 +43,7 @@ static adanet_status check_future(const struct panel *panel, const struct point 
         if (!covariate->is_known || isfinite(cell) || (isnan(cell) && covariate->has_blanks))
             continue;
         return fail(err, ADANET_ERR_DATA,
-                    "%s is missing the known column '%s' at the future time %s; give --future a "
+                    "%s is missing the known column '%s' at the future time %s; give `future` a "
                     "table with %s",
                     SERIES_NAME(panel, origin->series), SHOWN(covariate),
                     MOMENT_TEXT(layout->frequency, panel_time(panel, origin, step)),
@@ -130,9 +130,10 @@ static adanet_status forecast(const struct forecast_request *request, origin_rul
 {
     *out = (struct forecasts){.panel.layout = request->model->context.encoder->series};
     if (!out->panel.layout)
-        return fail(err, ADANET_ERR_USAGE,
-                    "the model was searched without --horizon, so it predicts rows and not series; "
-                    "use `adanet predict`");
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "the model was searched without `data.horizon`, so it predicts rows and not series; "
+            "use adanet_model_predict_table()");
     OWNED(pool_free) struct pool *pool = NULL;
     SCOPED(features_free) struct features features = {0};
     TRY(pool_new(request->threads, &pool, err));

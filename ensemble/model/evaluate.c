@@ -225,7 +225,7 @@ adanet_status model_evaluate(const struct model *model, struct scan_request requ
     TRY(runner_pool_new(model, pool, &runners, err));
     TRY(score_rows(model, runners, scan, observer, &scored, err));
     if (trained_on && scored.count > 0)
-        TRY(copies_check_held_out(trained_on, &scored.first, "--test",
+        TRY(copies_check_held_out(trained_on, &scored.first, "`test`",
                                   request.table->names.items[0], observer, err));
     if (encoder_weighs_rows(request.encoder)) {
         scored.weights = NEW(float, scored.count);

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._display import Progress, ensemble_html
 from ._library import AnyPath, Json, Model, Numbers, Record, Results, Table, search
+from ._messages import in_python_terms
 from ._tables import (
     SPARSE_COLUMN,
     Features,
@@ -326,6 +327,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         if record:
             self.summary_: Json = record.description["summary"]
             self.columns_ = pd.DataFrame(record.description["data"]["columns"])
+            self.columns_["reason"] = self.columns_["reason"].map(in_python_terms)
 
     def _name_features(self, names: list[str], labels: list[Any] | None) -> None:
         self._names, self._has_labels = names, labels is not None

@@ -78,7 +78,7 @@ const char *database_log_path(const struct database *db)
 adanet_status database_damaged(const struct database *db, const char *how, adanet_error *err)
 {
     return fail(err, ADANET_ERR_DATA,
-                "%s is damaged: %s; restore it from a copy, or search again with --overwrite",
+                "%s is damaged: %s; restore it from a copy, or search again with `overwrite`",
                 db->name, how);
 }
 

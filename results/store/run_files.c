@@ -35,7 +35,7 @@ adanet_status run_lock_take(struct run_lock *lock, const char *run, adanet_error
             status = errno == EAGAIN || errno == EACCES
                          ? fail(err, ADANET_ERR_BUSY,
                                 "another search is running in %s; wait for it to end, or choose "
-                                "another directory with --out",
+                                "another directory with `run`",
                                 run)
                          : fail_errno(err, "lock", lock->path);
         } else if (run_lock_holds(lock)) { /* else its last holder just removed it */

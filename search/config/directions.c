@@ -15,7 +15,7 @@ static adanet_status direct(struct encoder *encoder, const char *name, int direc
     struct number_feature *number = &encoder->numbers[input->first_number];
     if (number->direction == -direction)
         return fail(err, ADANET_ERR_USAGE,
-                    "'%s' is increasing too; to give it no effect, use --ignore", name);
+                    "'%s' is increasing too; to give it no effect, use `data.ignore`", name);
     number->direction = direction;
     return ADANET_OK;
 }
@@ -47,9 +47,10 @@ adanet_status directions_apply(const struct config *config, const struct objecti
     if (config->increasing.count + config->decreasing.count == 0)
         return ADANET_OK;
     if (config->forecasts)
-        return fail(err, ADANET_ERR_USAGE,
-                    "increasing and decreasing cannot go with --horizon, as a known column reaches "
-                    "a forecast in several ways");
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "increasing and decreasing cannot go with `data.horizon`, as a known column reaches "
+            "a forecast in several ways");
     for (int h = 0; h < objective->head_count; h++)
         if (head_is_softmax(&objective->heads[h]))
             return fail(err, ADANET_ERR_USAGE,

@@ -68,7 +68,7 @@ adanet_status warn_of_overruled_keys(const struct config *config, const struct p
     if (list.size > 0)
         observer_tell(observer, ADANET_WARNING,
                       "the subnetworks ignore the config's %s, because %s chooses for each of "
-                      "them; --generator simple_dnn leaves training to the config",
+                      "them; `generator.name=simple_dnn` leaves training to the config",
                       list.data, proposer);
     return ADANET_OK;
 }

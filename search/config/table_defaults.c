@@ -88,7 +88,7 @@ adanet_status config_choose_split(struct config *config, const struct dataset *d
         config->folds = default_folds(config, dataset);
     if (config->forecasts && config->holdout > 0)
         return fail(err, ADANET_ERR_USAGE,
-                    "holdout: forecasts hold out a period at the end of each series; --folds gives "
+                    "holdout: forecasts hold out a period at the end of each series; `folds` gives "
                     "more periods, and a holdout of 0 none");
     if (isnan(config->holdout) && !config->forecasts)
         config->holdout = default_holdout(config, dataset);
@@ -133,7 +133,7 @@ static const char *objection_to_judge(const struct config *config, const struct 
                    ? NULL
                    : "evaluator.data is folds, which needs at least 2 folds";
     case JUDGED_ON_VALID:
-        return has_valid_rows(dataset) ? NULL : "evaluator.data is valid, which needs --valid FILE";
+        return has_valid_rows(dataset) ? NULL : "evaluator.data is valid, which needs `valid`";
     default:
         return NULL;
     }

@@ -32,8 +32,8 @@ static adanet_status choose_spread(struct placement *placement, adanet_error *er
         observer_tell(placement->problem->observer, ADANET_NOTE,
                       "placement %s has no effect on one device; it needs %s",
                       placement_names[run->placement],
-                      run->placement == PLACEMENT_LAYERS ? "GPUs, such as --device cuda:0,1"
-                                                         : "mpirun, or --device cuda:0,1");
+                      run->placement == PLACEMENT_LAYERS ? "GPUs, such as `device=cuda:0,1`"
+                                                         : "mpirun, or `device=cuda:0,1`");
     }
     return ADANET_OK;
 }

@@ -99,7 +99,7 @@ adanet_status run_enter(struct run *run, const struct problem *problem,
     TRY(path_join(run->checkpoint_path, run->directory, CHECKPOINT_FILE_NAME, err));
     if (options->replay && path_same_file(options->replay, run->directory))
         return fail(err, ADANET_ERR_USAGE,
-                    "a replay cannot write to %s, the run that it reads; give another --out",
+                    "a replay cannot write to %s, the run that it reads; give another `run`",
                     run->directory);
     struct inputs inputs = {.tables = {options->data, options->valid, options->test},
                             .database = options->replay};

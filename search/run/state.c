@@ -204,7 +204,7 @@ adanet_status state_restore(struct progress *progress, const struct problem *pro
         }
         if (status == ADANET_ERR_DATA)
             error_write(err,
-                        "%s: the record of iteration %d is damaged; start afresh with --overwrite",
+                        "%s: the record of iteration %d is damaged; start afresh with `overwrite`",
                         run->directory, iteration);
         TRY(status);
     }

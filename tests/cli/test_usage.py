@@ -47,6 +47,17 @@ class Help(CommandCase):
                 self.assertRegex(man, flag + r"\s")
                 self.assertRegex(manual, flag + "[ `]")
 
+    def test_the_library_names_settings_and_no_flags(self):
+        flags = {flag for command in COMMANDS for flag in self.flags_of(command)}
+        keys = set()
+        for part in "adanet", "subnetworks", "ensemble", "results", "search", "api":
+            for source in (ROOT / part).rglob("*.[ch]"):
+                texts = " ".join(re.findall(r'"((?:[^"\\\n]|\\.)*)"', source.read_text()))
+                self.assertFalse(flags & set(re.findall(r"--[a-z-]+", texts)), source)
+                keys |= set(re.findall(r"`data\.(\w+)[=`]", texts))
+        without_flag = {key for key in keys if f"--{key.replace('_', '-')}" not in flags}
+        self.assertEqual(without_flag, {"offset", "sparse"})
+
     def test_completion(self):
         def complete(*words):
             script = 'source <("$0" help --bash-completion); COMP_WORDS=("$@"); '
@@ -105,6 +116,7 @@ class Mistakes(CommandCase):
             (["leaderboard", "run", "--json", "--csv"], "one of"),
             (["export", "run", "-o", "x"], "needs --format"),
             (["export", "run", "--format", "c"], "needs -o"),
+            (["explain", "run", "shop.csv", "--threshold", "0.3"], "--threshold"),
             (["export", "run", "--format", "c", "-o", "-"], "several files"),
             (["export", "run", "--format", "onnx", "-o", "x", "--prefix", "p"], "only for"),
         ]:
@@ -117,6 +129,14 @@ class Mistakes(CommandCase):
         Path("ragged.csv").write_text(shop_csv(20000) + "1,2\n")
         self.assert_refused(["search", "ragged.csv"], 2, "--target")
         self.assert_refused(["search", "ragged.csv", "-t", "price"], 1, "line 20002")
+
+    def test_advice_names_flags_but_spares_the_users_words(self):
+        Path("odd.csv").write_text("`folds`,y\n" + "".join(f"{i:03},{i % 2}\n" for i in range(9)))
+        told = self.adanet("inspect", "odd.csv")
+        self.assertIn("column '`folds`': codes with leading zeros; --numeric", told.stderr)
+        self.assertIn("--numeric", told.stdout)
+        self.assertIn("`data.numeric`", self.json("inspect", "odd.csv")["columns"][0]["reason"])
+        self.assert_refused([*SEARCH, "--exposure", "size"], 2, "add --set loss=poisson")
 
     def test_training_keys_that_the_generator_overrules(self):
         def warnings(*words):

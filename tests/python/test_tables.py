@@ -199,8 +199,8 @@ class Columns(Case):
                 self.assertNotIn("--", str(caught.exception))
 
     def test_a_new_category_is_a_warning_at_the_callers_line(self):
-        with self.assertWarnsRegex(AdaNetWarning, "unseen.*'--time'") as caught:
-            self.model.predict(self.X.assign(city="--time"))
+        with self.assertWarnsRegex(AdaNetWarning, "unseen.*'`folds`'") as caught:
+            self.model.predict(self.X.assign(city="`folds`"))
         self.assertEqual(caught.filename, __file__)
 
 

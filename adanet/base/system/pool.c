@@ -164,7 +164,7 @@ adanet_status pool_new(int threads, struct pool **out, adanet_error *err)
     pool->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     pool->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     if (start_workers(pool, workers) != 0)
-        return fail(err, ADANET_ERR_NOMEM, "cannot start %d threads; ask for fewer with --threads",
+        return fail(err, ADANET_ERR_NOMEM, "cannot start %d threads; ask for fewer with `threads`",
                     workers + 1);
     *out = TAKE(pool);
     return ADANET_OK;

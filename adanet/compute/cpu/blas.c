@@ -59,7 +59,7 @@ adanet_status blas_load(int threads, adanet_error *err)
     if (room == MAP_FAILED)
         return fail(err, ADANET_ERR_NOMEM,
                     "OpenBLAS needs %zu MB of address space\nraise the limit that `ulimit -v` "
-                    "shows, or use fewer --threads, or set ADANET_ISA=plain",
+                    "shows, or use fewer `threads`, or set ADANET_ISA=plain",
                     bytes >> 20);
     munmap(room, bytes);
 

@@ -76,9 +76,12 @@ static adanet_status refuse(const struct binding *binding, const struct input_co
     bool is_date = input->type == COLUMN_DATETIME;
     struct conventions lenient = binding->conventions[input->column];
     lenient.decimal_given = lenient.order_given = false;
-    const char *advice = "mend them, check --delimiter and --header, or name them with --missing";
+    const char *advice = binding->reader->format == &delimited_format
+                             ? "mend them, check `data.delimiter` and `data.header`, or name them "
+                               "with `data.missing`"
+                             : "mend them, or name them with `data.missing`";
     if (cell_read(cell, &lenient).kind == (is_date ? CELL_DATE : CELL_NUMBER))
-        advice = is_date ? "check --date-order" : "check --decimal";
+        advice = is_date ? "check `data.date_order`" : "check `data.decimal`";
     return fail(err, ADANET_ERR_DATA,
                 "%s: column '%s' held %s in training, but here only cells such as '%s'; %s",
                 binding->reader->input.name, SHOWN(input), is_date ? "dates or times" : "numbers",

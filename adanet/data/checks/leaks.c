@@ -74,7 +74,7 @@ static void warn_of_leaks(struct leak_check *check, const adanet_observer *obser
         ++*told;
         observer_tell(observer, ADANET_WARNING,
                       "column '%s' all but gives away the target '%s'; if it is not known when "
-                      "predictions are made, leave it out with --ignore",
+                      "predictions are made, leave it out with `data.ignore`",
                       SHOWN(&encoder->inputs[i]), SHOWN(&encoder->targets[check->target]));
     }
 }

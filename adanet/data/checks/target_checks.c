@@ -26,10 +26,11 @@ static adanet_status check_words(const struct survey *survey, const struct colum
     if (survey->options.task != TASK_AUTO || found->evidence.kinds[CELL_WORD] == 0 ||
         numbers <= MOST_NUMBERED_CLASSES || 2 * numbers <= found->texts.count)
         return ADANET_OK;
-    return fail(err, ADANET_ERR_DATA,
-                "%s: target '%s' mixes numbers with cells such as %s; put numbers in their place, "
-                "leave them out with --numeric, or give --task multiclass if all are labels",
-                survey->source.name, SHOWN(column), EXAMPLE(found->examples[CELL_WORD]));
+    return fail(
+        err, ADANET_ERR_DATA,
+        "%s: target '%s' mixes numbers with cells such as %s; put numbers in their place, "
+        "leave them out with `data.numeric`, or give `data.task=multiclass` if all are labels",
+        survey->source.name, SHOWN(column), EXAMPLE(found->examples[CELL_WORD]));
 }
 
 /* Leaving out the many rows at one end would shift every prediction away from it. */
@@ -41,10 +42,11 @@ static adanet_status check_censoring(const struct survey *survey, const struct c
         return ADANET_OK;
     for (size_t i = 0; i < found->texts.count; i++) {
         if (is_censored(&found->texts.entries[i]))
-            return fail(err, ADANET_ERR_DATA,
-                        "%s: target '%s' has limits such as '%s' among its numbers; put numbers in "
-                        "their place, or leave them out with --numeric, which biases the model",
-                        survey->source.name, SHOWN(column), EXCERPT(found->texts.entries[i].text));
+            return fail(
+                err, ADANET_ERR_DATA,
+                "%s: target '%s' has limits such as '%s' among its numbers; put numbers in "
+                "their place, or leave them out with `data.numeric`, which biases the model",
+                survey->source.name, SHOWN(column), EXCERPT(found->texts.entries[i].text));
     }
     return ADANET_OK;
 }
@@ -79,12 +81,13 @@ static adanet_status check_sentinel(const struct survey *survey, const struct co
     char text[NUMBER_TEXT_SIZE];
     bool has_classes = found->parts->share_count <= MOST_NUMBERED_CLASSES &&
                        !task_takes_numbers(survey->options.task);
-    return fail(err, ADANET_ERR_DATA,
-                "%s: in target '%s', %s stands far from the other values; give --missing=%s if it "
-                "means that the value is missing, or name the target with %s if it is real",
-                survey->source.name, SHOWN(column),
-                EXAMPLE(&found->extremes[sentinel > found->parts->least].cell),
-                text_of_double(sentinel, text), has_classes ? "--categorical" : "--numeric");
+    return fail(
+        err, ADANET_ERR_DATA,
+        "%s: in target '%s', %s stands far from the other values; give `data.missing=%s` if it "
+        "means that the value is missing, or name the target with %s if it is real",
+        survey->source.name, SHOWN(column),
+        EXAMPLE(&found->extremes[sentinel > found->parts->least].cell),
+        text_of_double(sentinel, text), has_classes ? "`data.categorical`" : "`data.numeric`");
 }
 
 static bool has_values(const struct survey *survey, const struct column *column)
@@ -97,7 +100,8 @@ adanet_status target_check(const struct survey *survey, const struct column *col
                            adanet_error *err)
 {
     if (!has_values(survey, column))
-        return fail(err, ADANET_ERR_DATA, "%s: no row has a value for target '%s'; check --target",
+        return fail(err, ADANET_ERR_DATA,
+                    "%s: no row has a value for target '%s'; check `data.target`",
                     survey->source.name, SHOWN(column));
     if (column->found.first_infinity.reader)
         observer_tell(survey->observer, ADANET_WARNING,
@@ -136,8 +140,8 @@ void target_warn_of_codes(const struct survey *survey, const struct column *colu
         (is_evenly_spread(values) || column_is_named(column, hints)))
         observer_tell(
             survey->observer, ADANET_WARNING,
-            "target '%s' holds %zu whole numbers, read as amounts; give --task multiclass "
-            "if they are codes of classes, or --task regression to confirm",
+            "target '%s' holds %zu whole numbers, read as amounts; give `data.task=multiclass` "
+            "if they are codes of classes, or `data.task=regression` to confirm",
             SHOWN(column), values->share_count);
 }
 
@@ -152,7 +156,7 @@ void target_warn_of_outliers(const struct survey *survey, const struct column *c
         if (fabs(extreme->value - inner[end]) > OUTLIER_RANGES * range)
             observer_tell(survey->observer, ADANET_WARNING,
                           "target '%s' has %s, though nearly all its values lie from %g to %g; one "
-                          "such row can rule the model, so check it, or give --metric mae",
+                          "such row can rule the model, so check it, or give `metric=mae`",
                           SHOWN(column), EXAMPLE(&extreme->cell), inner[0], inner[1]);
     }
 }

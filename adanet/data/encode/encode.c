@@ -192,9 +192,9 @@ adanet_status encode_refuse(const struct table_column *column, const adanet_valu
         is_known(column, cell))
         return fail(err, ADANET_ERR_DATA,
                     "column '%s': '%s' is not spelled and spaced as in training, so an export "
-                    "might not know it; mend it, or leave out --strict",
+                    "might not know it; mend it, or leave out `strict`",
                     SHOWN(column), EXCERPT(cell->text));
-    return fail(err, ADANET_ERR_DATA, "column '%s': '%s' %s; mend it, or leave out --strict",
+    return fail(err, ADANET_ERR_DATA, "column '%s': '%s' %s; mend it, or leave out `strict`",
                 SHOWN(column), CELL_EXCERPT(cell),
                 faults[has_labels ? COLUMN_CATEGORICAL : column->type]);
 }

@@ -124,10 +124,12 @@ static adanet_status fit_columns(const struct survey *survey, struct encoder *en
         encoder->input_count++;
     }
     if (encoder->input_count == 0)
-        return fail(err, ADANET_ERR_DATA,
-                    "%s has no column to learn from; `adanet inspect` shows how each was read, and "
-                    "--numeric, --categorical, --text or --image keeps one that was ignored",
-                    survey->source.name);
+        return fail(
+            err, ADANET_ERR_DATA,
+            "%s has no column to learn from; adanet_table_inspect() shows how each was read, and "
+            "`data.numeric`, `data.categorical`, `data.text` or `data.image` keeps one that was "
+            "ignored",
+            survey->source.name);
     return ADANET_OK;
 }
 

@@ -14,12 +14,14 @@ static adanet_status find_column(const struct survey *survey, const char *name, 
                                    ADANET_ERR_USAGE, err);
 }
 
+static const char *key_of(enum column_role role)
+{
+    return role == ROLE_NONE ? "ignore" : column_role_names[role];
+}
+
 static adanet_status give_role(struct survey *survey, const char *name, enum column_role role,
                                adanet_error *err)
 {
-    static const char *const flags[] = {"",           "--target",   "data.offset",
-                                        "data.scale", "--exposure", "--weight",
-                                        "--group",    "--time",     "--ignore"};
     if (!name)
         return ADANET_OK;
     struct column *column = NULL;
@@ -29,8 +31,9 @@ static adanet_status give_role(struct survey *survey, const char *name, enum col
     if (role == ROLE_NONE && column->role != ROLE_INPUT && column->role != ROLE_TARGET)
         return ADANET_OK;
     if (column->role != ROLE_INPUT)
-        return fail(err, ADANET_ERR_USAGE, "column '%s' is given to %s and again to %s; drop one",
-                    SHOWN(column), flags[column->role], flags[role]);
+        return fail(err, ADANET_ERR_USAGE,
+                    "column '%s' is given to `data.%s` and again to `data.%s`; drop one",
+                    SHOWN(column), key_of(column->role), key_of(role));
     int position = (int)(column - survey->columns);
     column->role = role;
     if (role == ROLE_TARGET)
@@ -58,12 +61,14 @@ static adanet_status give_types(struct survey *survey, struct text_list names,
         struct column *column = NULL;
         TRY(find_column(survey, names.items[i], &column, err));
         if (column->type_given && column->type != type)
-            return fail(err, ADANET_ERR_USAGE,
-                        "column '%s' is given to both --categorical and --numeric; drop one",
-                        SHOWN(column));
+            return fail(
+                err, ADANET_ERR_USAGE,
+                "column '%s' is given to both `data.categorical` and `data.numeric`; drop one",
+                SHOWN(column));
         if (column->role != ROLE_TIME)
             fix_type(column, type,
-                     type == COLUMN_NUMERIC ? "named by --numeric" : "named by --categorical");
+                     type == COLUMN_NUMERIC ? "named by `data.numeric`"
+                                            : "named by `data.categorical`");
     }
     return ADANET_OK;
 }
@@ -74,14 +79,14 @@ static adanet_status give_texts(struct survey *survey, adanet_error *err)
         struct column *column = NULL;
         TRY(find_column(survey, survey->options.text.items[i], &column, err));
         if (column->type_given && !column->reads_text)
-            return fail(
-                err, ADANET_ERR_USAGE,
-                "column '%s' is given to --text and to --categorical or --numeric; drop one",
-                SHOWN(column));
-        if (column->role != ROLE_INPUT && column->role != ROLE_NONE)
-            return fail(err, ADANET_ERR_USAGE, "column '%s' is no input, so --text cannot name it",
+            return fail(err, ADANET_ERR_USAGE,
+                        "column '%s' is given to `data.text` and to `data.categorical` or "
+                        "`data.numeric`; drop one",
                         SHOWN(column));
-        fix_type(column, COLUMN_CATEGORICAL, "named by --text");
+        if (column->role != ROLE_INPUT && column->role != ROLE_NONE)
+            return fail(err, ADANET_ERR_USAGE,
+                        "column '%s' is no input, so `data.text` cannot name it", SHOWN(column));
+        fix_type(column, COLUMN_CATEGORICAL, "named by `data.text`");
         column->reads_text = true;
     }
     return ADANET_OK;
@@ -95,8 +100,8 @@ static adanet_status mark_sparse(struct survey *survey, adanet_error *err)
             continue;
         if (column->type_given || (column->role != ROLE_INPUT && column->role != ROLE_NONE))
             return fail(err, ADANET_ERR_USAGE,
-                        "column '%s' holds sparse vectors, and can only be an input; --set "
-                        "data.sparse=false makes each of their values a column",
+                        "column '%s' holds sparse vectors, and can only be an input; "
+                        "`data.sparse=false` makes each of their values a column",
                         SHOWN(column));
         fix_type(column, COLUMN_CATEGORICAL, "many values, of which a row has few");
         column->is_sparse = true;
@@ -125,7 +130,7 @@ static void give_implied_types(struct survey *survey)
     }
 }
 
-/* A folder, and an array with labels, need no flags. */
+/* A folder, and an array with labels, need no settings. */
 static adanet_status give_image_roles(struct survey *survey, adanet_error *err)
 {
     const struct reader *first = survey->source.readers;

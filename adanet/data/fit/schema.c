@@ -228,7 +228,7 @@ static bool adopt_sentinel(struct survey *survey)
         survey->columns[c].conventions.missing = *missing;
     observer_tell(survey->observer, ADANET_WARNING,
                   "%s stands far from the other values of target '%s' and of several inputs, so it "
-                  "is read as missing; name the target with --numeric if it is real",
+                  "is read as missing; name the target with `data.numeric` if it is real",
                   text, SHOWN(target));
     return true;
 }
@@ -255,7 +255,7 @@ static void explain_type(struct column *column, enum declared_type declared)
     const size_t *kinds = found->evidence.kinds;
     size_t strays = column_strays(column);
     if (column->role == ROLE_NONE)
-        column_explain(column, "named by --ignore");
+        column_explain(column, "named by `data.ignore`");
     else if (column->type_given)
         return;
     else if (column->type == COLUMN_CATEGORICAL && declared == DECLARED_TEXT)
@@ -267,7 +267,7 @@ static void explain_type(struct column *column, enum declared_type declared)
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_WORD] > 0)
         column_explain(column, "words such as '%s'", found->examples[CELL_WORD]->text);
     else if (column->type == COLUMN_CATEGORICAL && kinds[CELL_DATE] == 0)
-        column_explain(column, "%s; --numeric reads them as numbers",
+        column_explain(column, "%s; `data.numeric` reads them as numbers",
                        found->evidence.forms[FORM_PADDED] ? "codes with leading zeros"
                                                           : "long codes");
     else if (column->type == COLUMN_CATEGORICAL)
@@ -277,7 +277,7 @@ static void explain_type(struct column *column, enum declared_type declared)
                        column->type == COLUMN_NUMERIC ? "numbers" : "dates or times", strays,
                        strays == 1 ? "" : "s");
     else if (column->type == COLUMN_DATETIME && column->was_tried_as_dates)
-        column_explain(column, "dates written as numbers; --numeric keeps them numbers");
+        column_explain(column, "dates written as numbers; `data.numeric` keeps them numbers");
     else if (*column->conventions.unit)
         column_explain(column, "numbers in %s", column->conventions.unit);
     else if (column->type == COLUMN_DATETIME)

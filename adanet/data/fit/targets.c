@@ -45,7 +45,7 @@ static adanet_status fail_one_value(const struct fitting *fitting, const char *k
 {
     return fail(err, ADANET_ERR_DATA,
                 "%s: target '%s' has only one %s, '%s', so there is nothing to learn; add other "
-                "rows, or check --target",
+                "rows, or check `data.target`",
                 fitting->survey->source.name, SHOWN(fitting->column), kind, EXCERPT(value));
 }
 
@@ -55,7 +55,7 @@ static adanet_status fit_regression(const struct fitting *fitting, adanet_error 
     if (column->type != COLUMN_NUMERIC)
         return fail(err, ADANET_ERR_DATA,
                     "%s: regression needs numbers, but target '%s' is categorical (%s); check "
-                    "--task, or give --numeric to leave out the rows that have no number",
+                    "`data.task`, or give `data.numeric` to leave out the rows that have no number",
                     fitting->survey->source.name, SHOWN(column), column->reason);
     const struct summary *values = column->found.parts;
     char text[NUMBER_TEXT_SIZE];
@@ -154,7 +154,7 @@ static int choose_positive(const struct fitting *fitting, const struct merged_le
         return lead > 0;
     double ratio = frequency_of(fitting, &labels[0]) / frequency_of(fitting, &labels[1]);
     bool is_tie = fabs(ratio - 1) < 1e-12; /* but for the rounding of weights */
-    *why = is_tie ? " (--positive changes it)" : " (the rarer; --positive changes it)";
+    *why = is_tie ? " (`data.positive` changes it)" : " (the rarer; `data.positive` changes it)";
     return !is_tie && ratio < 1 ? 0 : 1;
 }
 
@@ -181,7 +181,7 @@ static adanet_status fit_labels(const struct fitting *fitting, struct merged_lev
     if (count > 2 && (task == TASK_BINARY || task == TASK_MULTILABEL))
         return fail(
             err, ADANET_ERR_DATA,
-            "%s: a %s task needs two classes, but target '%s' has %zu; try --task multiclass",
+            "%s: a %s task needs two classes, but target '%s' has %zu; try `data.task=multiclass`",
             fitting->survey->source.name, task_kind_names[task], SHOWN(column), count);
     qsort(labels, count, sizeof *labels, by_label);
     const char **texts = ARENA_NEW(fitting->arena, const char *, count);
@@ -200,7 +200,7 @@ static adanet_status fit_labels(const struct fitting *fitting, struct merged_lev
     else
         observer_tell(fitting->observer, ADANET_NOTE,
                       "target '%s': multiclass classification with %zu classes%s", SHOWN(column),
-                      count, could_regress ? " (--task regression changes it)" : "");
+                      count, could_regress ? " (`data.task=regression` changes it)" : "");
     return ADANET_OK;
 }
 
@@ -229,10 +229,11 @@ static adanet_status fit_classes(const struct fitting *fitting, adanet_error *er
             labels[count++] = found->levels.items[i];
     }
     if (too_many || count > MAX_CLASSES)
-        return fail(err, ADANET_ERR_DATA,
-                    "%s: target '%s' has over %d classes, which is the limit; check --target and "
-                    "--task",
-                    fitting->survey->source.name, SHOWN(column), MAX_CLASSES);
+        return fail(
+            err, ADANET_ERR_DATA,
+            "%s: target '%s' has over %d classes, which is the limit; check `data.target` and "
+            "`data.task`",
+            fitting->survey->source.name, SHOWN(column), MAX_CLASSES);
     return fit_labels(fitting, labels, count, err);
 }
 
@@ -240,11 +241,11 @@ static adanet_status fail_positive(const struct survey *survey, const struct tar
                                    adanet_error *err)
 {
     if (target->kind != TASK_BINARY)
-        return fail(err, ADANET_ERR_USAGE, "--positive needs a binary target, but '%s' is %s",
+        return fail(err, ADANET_ERR_USAGE, "`data.positive` needs a binary target, but '%s' is %s",
                     target->name, task_kind_names[target->kind]);
     return fail(err, ADANET_ERR_USAGE,
-                "--positive: target '%s' has no class '%s'; it has '%s' and '%s'", target->name,
-                survey->options.positive, target->labels[0], target->labels[1]);
+                "`data.positive`: target '%s' has no class '%s'; it has '%s' and '%s'",
+                target->name, survey->options.positive, target->labels[0], target->labels[1]);
 }
 
 adanet_status fit_targets(const struct survey *survey, bool prefer_regression, struct arena *arena,

@@ -106,13 +106,13 @@ static void explain_uniqueness(struct column *column)
     const size_t *kinds = column->found.evidence.kinds;
     if (kinds[CELL_WORD] > 0 && kinds[CELL_NUMBER] > kinds[CELL_WORD])
         column_explain(column,
-                       "numbers among many words, such as '%s'; --numeric keeps the numbers",
+                       "numbers among many words, such as '%s'; `data.numeric` keeps the numbers",
                        column->found.examples[CELL_WORD]->text);
     else if (kinds[CELL_WORD] == 0 && kinds[CELL_NUMBER] > 0)
-        column_explain(column, "codes that differ in nearly every row; --numeric keeps them");
+        column_explain(column, "codes that differ in nearly every row; `data.numeric` keeps them");
     else
         column_explain(column,
-                       "text that is different in nearly every row; --text reads its words");
+                       "text that is different in nearly every row; `data.text` reads its words");
 }
 
 static bool is_useless(const struct survey *survey, struct column *column)
@@ -157,12 +157,12 @@ void useless_columns_drop(struct survey *survey)
     for (int c = 0; c < survey->column_count && has_other_inputs; c++) {
         struct column *column = &survey->columns[c];
         if (column->role == ROLE_INPUT && !column->type_given && is_counter(survey, column)) {
-            column_explain(column, "a row counter or identifier; --numeric keeps it");
+            column_explain(column, "a row counter or identifier; `data.numeric` keeps it");
             drop(survey, column, &dropped);
         }
     }
     if (dropped > TOLD_ONE_BY_ONE)
         observer_tell(survey->observer, ADANET_NOTE,
-                      "%zu more columns are ignored; `adanet inspect` lists them",
+                      "%zu more columns are ignored; adanet_table_inspect() lists them",
                       dropped - TOLD_ONE_BY_ONE);
 }

@@ -29,14 +29,15 @@ static bool warn_of_strays(const struct survey *survey, const struct column *col
     if (column->type == COLUMN_CATEGORICAL)
         observer_tell(survey->observer, ADANET_WARNING,
                       "column '%s' is mostly numbers, but is read as categories because of %s; "
-                      "--numeric reads such cells as missing",
+                      "`data.numeric` reads such cells as missing",
                       SHOWN(column), list.data);
     else
-        observer_tell(survey->observer, ADANET_WARNING,
-                      "column '%s' has %zu cell%s that %s no %s and read as missing: %s; --missing "
-                      "accepts a spelling, and --categorical keeps it as a level",
-                      SHOWN(column), strays, strays == 1 ? "" : "s", strays == 1 ? "is" : "are",
-                      column->type == COLUMN_NUMERIC ? "number" : "date", list.data);
+        observer_tell(
+            survey->observer, ADANET_WARNING,
+            "column '%s' has %zu cell%s that %s no %s and read as missing: %s; `data.missing` "
+            "accepts a spelling, and `data.categorical` keeps it as a level",
+            SHOWN(column), strays, strays == 1 ? "" : "s", strays == 1 ? "is" : "are",
+            column->type == COLUMN_NUMERIC ? "number" : "date", list.data);
     return true;
 }
 
@@ -48,11 +49,12 @@ static bool mixes_units(const struct column *column)
 
 static void warn_of_units(const struct survey *survey, const struct column *column)
 {
-    observer_tell(survey->observer, ADANET_WARNING,
-                  "column '%s' has numbers in several units, such as '%s' and '%s', and so is not "
-                  "read as numbers; write them in one unit, or --numeric reads those in '%s' alone",
-                  SHOWN(column), column->conventions.unit, column->found.units.entries->text,
-                  column->conventions.unit);
+    observer_tell(
+        survey->observer, ADANET_WARNING,
+        "column '%s' has numbers in several units, such as '%s' and '%s', and so is not "
+        "read as numbers; write them in one unit, or `data.numeric` reads those in '%s' alone",
+        SHOWN(column), column->conventions.unit, column->found.units.entries->text,
+        column->conventions.unit);
 }
 
 /* Numbers that are not read as such. */
@@ -96,9 +98,10 @@ static bool tell_of_look_alike(const struct survey *survey, const struct column 
         if (spelling->text == usual || !isnan(spelling->number) ||
             span_truth(span_of(spelling->text)) >= 0)
             continue;
-        observer_tell(survey->observer, ADANET_NOTE,
-                      "column '%s': '%s' is read as '%s'; --categorical keeps look-alikes apart",
-                      SHOWN(column), EXCERPT(spelling->text), EXCERPT(usual));
+        observer_tell(
+            survey->observer, ADANET_NOTE,
+            "column '%s': '%s' is read as '%s'; `data.categorical` keeps look-alikes apart",
+            SHOWN(column), EXCERPT(spelling->text), EXCERPT(usual));
         return true;
     }
     return false;
@@ -122,7 +125,7 @@ static bool warn_of_sentinels(const struct survey *survey)
         if (entry->count++ == 0)
             observer_tell(survey->observer, ADANET_WARNING,
                           "%s stands far from the other values of column '%s'; if it means that "
-                          "a value is missing, there or elsewhere, give --missing=%s",
+                          "a value is missing, there or elsewhere, give `data.missing=%s`",
                           text, SHOWN(column), text);
     }
     return true;
@@ -152,7 +155,7 @@ bool warnings_tell(const struct survey *survey)
     }
     if (stray_columns > TOLD_ONE_BY_ONE)
         observer_tell(survey->observer, ADANET_WARNING,
-                      "%zu more columns mix words with numbers; `adanet inspect` shows them",
+                      "%zu more columns mix words with numbers; adanet_table_inspect() shows them",
                       stray_columns - TOLD_ONE_BY_ONE);
     conventions_warn(survey);
     size_t unlabelled = survey->rows - survey->labelled_rows;

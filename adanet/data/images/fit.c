@@ -54,10 +54,11 @@ static adanet_status claim_pixels(struct survey *survey, adanet_error *err)
     size_t size = image_size(survey->options.image_shape), all = count_pixels(survey, NULL);
     const char *like = all == size ? NULL : survey->columns[survey->column_count / 2].name;
     if (count_pixels(survey, like) != size)
-        return fail(err, ADANET_ERR_USAGE,
-                    "--image-shape calls for %zu columns of pixels, but %s has %zu beside the "
-                    "target; name any others with --ignore, --numeric or --categorical",
-                    size, survey->source.name, all);
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "`data.image_shape` calls for %zu columns of pixels, but %s has %zu beside the "
+            "target; name any others with `data.ignore`, `data.numeric` or `data.categorical`",
+            size, survey->source.name, all);
     for (int c = 0; c < survey->column_count; c++) {
         if (!may_be_pixel(&survey->columns[c], like))
             continue;
@@ -92,9 +93,10 @@ adanet_status images_claim_columns(struct survey *survey, adanet_error *err)
         return names_fail(&source->names, source->readers->has_header, source->name, options->image,
                           ADANET_ERR_USAGE, err);
     if (survey->image < 0 && (options->backbone || options->image_size))
-        return fail(err, ADANET_ERR_USAGE,
-                    "--%s is for images, but %s has none; give --image COLUMN or --image-shape",
-                    options->backbone ? "backbone" : "image-size", source->name);
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "`data.%s` is for images, but %s has none; give `data.image` or `data.image_shape`",
+            options->backbone ? "backbone" : "image_size", source->name);
     return ADANET_OK;
 }
 
@@ -214,7 +216,7 @@ adanet_status images_survey(struct survey *survey, adanet_error *err)
                    shape.channels > 1 ? "colour" : "grey");
     if (census.has_sizes || shape.height != census.last.height || shape.width != census.last.width)
         observer_tell(survey->observer, ADANET_NOTE,
-                      "the images are resized to %dx%d; --image-size chooses another size",
+                      "the images are resized to %dx%d; `data.image_size` chooses another size",
                       shape.height, shape.width);
     if (census.blanks > 0)
         observer_tell(survey->observer, ADANET_WARNING,

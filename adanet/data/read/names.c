@@ -45,9 +45,10 @@ static void advise(const struct tally *names, bool has_header, const char *name,
                    struct buffer *advice)
 {
     if (!has_header) {
-        buffer_printf(
-            advice, "it has no header, so its columns are 0 to %zu (--header says that it has one)",
-            names->count - 1);
+        buffer_printf(advice,
+                      "it has no header, so its columns are 0 to %zu (`data.header=true` says that "
+                      "it has one)",
+                      names->count - 1);
         return;
     }
     struct suggestion nearest = {.word = name};
@@ -62,9 +63,9 @@ static void advise(const struct tally *names, bool has_header, const char *name,
     if (names->count > LISTED_NAMES)
         buffer_printf(advice, " and %zu more", names->count - LISTED_NAMES);
     if (names->count == 1)
-        buffer_add_text(advice, " alone, so check --delimiter");
+        buffer_add_text(advice, " alone, so check `data.delimiter`");
     else if (is_digit(*name))
-        buffer_add_text(advice, "; if that is a row and no header, give --no-header");
+        buffer_add_text(advice, "; if that is a row and no header, give `data.header=false`");
 }
 
 adanet_status names_fail(const struct tally *names, bool has_header, const char *table,

@@ -173,11 +173,12 @@ adanet_status data_options_read(const cJSON *json, struct arena *arena, struct d
         TRY(read_image_shape(section.image_shape, &section.options.image_shape, err));
     *out = section.options;
     if (!out->horizon && (out->series.count || out->known.count || out->season || out->plot_series))
-        return fail(
-            err, ADANET_ERR_USAGE,
-            "--series, --season, --known and --plot-series are for forecasts; add --horizon");
+        return fail(err, ADANET_ERR_USAGE,
+                    "`data.series`, `data.season`, `data.known` and `data.plot_series` are for "
+                    "forecasts; add `data.horizon`");
     if (out->horizon && (out->image || section.image_shape || out->image_size || out->backbone))
-        return fail(err, ADANET_ERR_USAGE, "a forecast cannot read images; leave out --horizon");
+        return fail(err, ADANET_ERR_USAGE,
+                    "a forecast cannot read images; leave out `data.horizon`");
     out->header = answer_of(json, "header", section.header);
     out->backslash_escapes = answer_of(json, "backslash_escapes", section.backslash_escapes);
     out->sparse = answer_of(json, "sparse", section.sparse);

@@ -193,14 +193,15 @@ adanet_status reader_fail(const struct reader *reader, adanet_error *err, const 
 adanet_status reader_fail_token(const struct reader *reader, enum token token, adanet_error *err)
 {
     if (token == TOKEN_OPEN_QUOTE)
-        return reader_fail(reader, err,
-                           "a quote is opened and never closed; close it, or give --quote none if "
-                           "quotes are plain text in this file");
+        return reader_fail(
+            reader, err,
+            "a quote is opened and never closed; close it, or give `data.quote=none` if "
+            "quotes are plain text in this file");
     if (token == TOKEN_BINARY)
         return reader_fail(reader, err,
-                           "%sthis is not %s text; name the file's encoding, such as --encoding "
-                           "windows-1252 for a CSV file from Excel, or if it is no text, unpack it "
-                           "or save it as CSV",
+                           "%sthis is not %s text; name the file's encoding, such as "
+                           "`data.encoding=windows-1252` for a CSV file from Excel, or if it is no "
+                           "text, unpack it or save it as CSV",
                            reader->stream.is_garbled ? "" : "there is a zero byte, so ",
                            reader->encoding);
     if (token == TOKEN_TOO_WIDE)
@@ -216,7 +217,8 @@ adanet_status reader_check_number(const struct reader *reader, const char *text,
     enum cell_kind kind = cell_read(&(adanet_value){text, NAN}, &conventions).kind;
     if (kind != CELL_WORD && kind != CELL_DATE)
         return ADANET_OK;
-    return reader_fail(reader, err, "'%s' stands where a number must; mend it, or give --missing",
+    return reader_fail(reader, err,
+                       "'%s' stands where a number must; mend it, or give `data.missing`",
                        EXCERPT(text));
 }
 

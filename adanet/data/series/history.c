@@ -12,7 +12,7 @@ enum { MOST_SUCCESSIONS = 100000 };
 
 /* ---- Columns ---- */
 
-static adanet_status claim_column(struct survey *survey, const char *name, const char *flag,
+static adanet_status claim_column(struct survey *survey, const char *name, const char *key,
                                   struct column **out, adanet_error *err)
 {
     const struct source *source = &survey->source;
@@ -23,7 +23,8 @@ static adanet_status claim_column(struct survey *survey, const char *name, const
     *out = &survey->columns[found];
     if ((*out)->role != ROLE_INPUT)
         return fail(err, ADANET_ERR_USAGE,
-                    "column '%s' is given to %s and to another flag; drop one", SHOWN(*out), flag);
+                    "column '%s' is given to %s and has another role too; drop one", SHOWN(*out),
+                    key);
     return ADANET_OK;
 }
 
@@ -39,7 +40,7 @@ static adanet_status name_columns(struct survey *survey, struct history *history
     layout->time = arena_text(&history->arena, survey->columns[survey->time].name);
     layout->keys.items = ARENA_NEW(&history->arena, const char *, (size_t)options->series.count);
     for (int i = 0; i < options->series.count && layout->keys.items; i++) {
-        TRY(claim_column(survey, options->series.items[i], "--series", &column, err));
+        TRY(claim_column(survey, options->series.items[i], "`data.series`", &column, err));
         column->role = ROLE_GROUP;
         column->type = COLUMN_CATEGORICAL;
         column->type_given = true;
@@ -47,7 +48,7 @@ static adanet_status name_columns(struct survey *survey, struct history *history
         layout->keys.items[layout->keys.count++] = arena_text(&history->arena, column->name);
     }
     for (int i = 0; i < options->known.count; i++)
-        TRY(claim_column(survey, options->known.items[i], "--known", &column, err));
+        TRY(claim_column(survey, options->known.items[i], "`data.known`", &column, err));
     return history->arena.failed ? fail_memory(err) : ADANET_OK;
 }
 
@@ -73,10 +74,10 @@ static adanet_status list_covariates(const struct survey *survey, struct history
                 column_missing(column) + column_strays(column) > 0};
     }
     if (layout->covariate_count > MAX_COVARIATES)
-        return fail(
-            err, ADANET_ERR_DATA,
-            "%s has %d columns beside its series, and forecasts take at most %d; --ignore some",
-            survey->source.name, layout->covariate_count, MAX_COVARIATES);
+        return fail(err, ADANET_ERR_DATA,
+                    "%s has %d columns beside its series, and forecasts take at most %d; leave "
+                    "some out with `data.ignore`",
+                    survey->source.name, layout->covariate_count, MAX_COVARIATES);
     return history->arena.failed ? fail_memory(err) : ADANET_OK;
 }
 
@@ -118,7 +119,7 @@ static const char *objection_to_static(const struct panel *panel, int covariate)
              point++) {
             double cell = *panel_cell(panel, point, covariate);
             if (!isnan(own) && !isnan(cell) && cell != own)
-                return "it changes with time; if its future will be known, name it in --known";
+                return "it changes with time; if its future will be known, name it in `data.known`";
             own = isnan(cell) ? own : cell;
         }
         of_first = i ? of_first : own;
@@ -188,11 +189,12 @@ static adanet_status check_horizon(const struct panel *panel, adanet_error *err)
     const struct series *longest = longest_series(panel);
     if (longest->value_count > (size_t)panel->layout->horizon)
         return ADANET_OK;
-    return fail(err, ADANET_ERR_DATA,
-                "the horizon of %d is too long for every series: the longest, %s, has %zu value%s, "
-                "and learning needs more than the horizon; lower --horizon, or check --series",
-                panel->layout->horizon, SERIES_NAME(panel, longest->first->series),
-                longest->value_count, longest->value_count == 1 ? "" : "s");
+    return fail(
+        err, ADANET_ERR_DATA,
+        "the horizon of %d is too long for every series: the longest, %s, has %zu value%s, "
+        "and learning needs more than the horizon; lower `data.horizon`, or check `data.series`",
+        panel->layout->horizon, SERIES_NAME(panel, longest->first->series), longest->value_count,
+        longest->value_count == 1 ? "" : "s");
 }
 
 static adanet_status infer_frequency(struct history *history, adanet_error *err)
@@ -235,7 +237,7 @@ static const char *choose_season(struct history *history, int given)
     history->layout.season = given ? given : is_seen ? season : season_detect(&history->panel);
     return given     ? "as given"
            : is_seen ? "by the calendar"
-                     : "found in the values; --season sets it";
+                     : "found in the values; `data.season` sets it";
 }
 
 /* The mean change of a series that changes little, to a power of two. */

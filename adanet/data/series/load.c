@@ -14,20 +14,20 @@ static const char *objection_to(const struct dataset_request *request, const str
 {
     const struct data_options *options = &survey->options;
     if (survey->target_count != 1 || survey->time < 0)
-        return "needs one --target, and --time";
+        return "needs one `data.target`, and `data.time`";
     if (request->valid || request->test)
-        return "cannot go with --valid or --test: the end of each series is held out, and "
-               "`adanet evaluate MODEL HISTORY LATER` scores later points";
+        return "cannot go with `valid` or `test`: the end of each series is held out, and "
+               "adanet_model_evaluate() scores later points, given with their history";
     if (options->group || options->weight)
-        return "cannot go with --group or --weight; --series tells the series apart";
+        return "cannot go with `data.group` or `data.weight`; `data.series` tells the series apart";
     if (options_give_frames(options) || request->targets_are_counts)
         return "cannot go with an exposure, offset or scale, or a loss for counts: each window has "
                "an offset and a scale of its own";
     if (options->task != TASK_AUTO && options->task != TASK_REGRESSION)
-        return "forecasts numbers, so --task must be regression";
+        return "forecasts numbers, so `data.task` must be regression";
     for (int c = 0; c < survey->column_count; c++)
         if (survey->columns[c].role != ROLE_NONE && column_is_only_bag(&survey->columns[c]))
-            return "cannot go with --text or a sparse column; --ignore it";
+            return "cannot go with `data.text` or a sparse column; leave it out with `data.ignore`";
     return NULL;
 }
 
@@ -38,7 +38,7 @@ static adanet_status read_history(const struct dataset_request *request, struct 
     TRY(schema_open(request, &survey, err));
     const char *objection = objection_to(request, &survey);
     if (objection)
-        return fail(err, ADANET_ERR_USAGE, "--horizon %s", objection);
+        return fail(err, ADANET_ERR_USAGE, "`data.horizon` %s", objection);
     return history_read(&survey, out, description, err);
 }
 

@@ -44,7 +44,7 @@ static adanet_status refuse_repeat(const struct panel *panel, const struct point
                                    const struct point *later, adanet_error *err)
 {
     const char *advice =
-        "add them up or drop one, or give --series the columns that tell them apart";
+        "add them up or drop one, or give `data.series` the columns that tell them apart";
     if (earlier->part != later->part)
         advice = "the state holds it already, so give only the points that came since";
     return fail(err, ADANET_ERR_DATA, "%s has the time %s repeated in two rows; %s",

@@ -240,7 +240,7 @@ static void warn_of_dates(const struct survey *survey, const struct column *colu
     if (may_start_with_year(column))
         observer_tell(survey->observer, ADANET_WARNING,
                       "column '%s' is read with the year last; if '%s' starts with the year, give "
-                      "--date-order ymd",
+                      "`data.date_order=ymd`",
                       SHOWN(column), column->found.examples[CELL_DATE]->text);
 }
 
@@ -260,7 +260,7 @@ void conventions_warn(const struct survey *survey)
         decimal_told = true;
         observer_tell(survey->observer, ADANET_WARNING,
                       "column '%s' does not settle the decimal mark; it is taken to be a %s, so "
-                      "1%s234 is over a thousand; --decimal %s reads it the other way",
+                      "1%s234 is over a thousand; `data.decimal=%s` reads it the other way",
                       SHOWN(column), comma ? "comma" : "point", comma ? "." : ",",
                       comma ? "point" : "comma");
     }

@@ -328,7 +328,7 @@ adanet_status survey_check_size(const struct survey *survey, size_t values_per_r
         return ADANET_OK;
     return fail(err, ADANET_ERR_NOMEM,
                 "%s does not fit in memory: %zu rows of %zu values already need more than the %zu "
-                "MiB there is; take a sample, or --ignore some columns",
+                "MiB there is; take a sample, or leave columns out with `data.ignore`",
                 survey->source.name, survey->labelled_rows, values_per_row, limit >> 20);
 }
 

@@ -65,7 +65,7 @@ void conventions_warn_of_order(const struct conventions *conventions, const char
     bool day_first = conventions->order == ORDER_DMY;
     observer_tell(observer, ADANET_WARNING,
                   "column '%s' does not settle whether the day or the month comes first; the %s "
-                  "is taken to, and --date-order %s reads it the other way",
+                  "is taken to, and `data.date_order=%s` reads it the other way",
                   column, day_first ? "day" : "month", day_first ? "mdy" : "dmy");
 }
 

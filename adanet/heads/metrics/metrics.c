@@ -100,7 +100,7 @@ adanet_status metric_check(const struct metric *metric, const struct objective *
     if (heads_with(objective, metric) > 0)
         return ADANET_OK;
     if (metric_id_of(metric) == METRIC_COST)
-        return fail(err, ADANET_ERR_USAGE, "the metric cost needs --cost");
+        return fail(err, ADANET_ERR_USAGE, "the metric cost needs `cost`");
     const struct head *head = &objective->heads[0];
     return fail(err, ADANET_ERR_USAGE, "the metric %s does not apply to the %s target '%s'; try %s",
                 metric->name, head_rules(head)->adjective, head->name,

@@ -74,7 +74,7 @@ adanet_status spreads_check(const struct error_spread *spreads, const struct enc
     if (known == 0)
         return fail(err, ADANET_ERR_USAGE,
                     "the model has no intervals, as its search held out too few rows or none; "
-                    "search again with --folds or --valid");
+                    "search again with `folds` or `valid`");
     if (coverage > stored_coverages[known - 1])
         return fail(err, ADANET_ERR_USAGE,
                     "too few rows were held out for an interval of %g; ask for %g at most",

@@ -165,7 +165,7 @@ static adanet_status refuse_difference(const struct problem *problem, const stru
         return fail(
             err, ADANET_ERR_USAGE,
             "%s holds an earlier release's search with other settings: %s was %.100s and "
-            "is now %.100s\nto go on as it began, give --set '%s=%.100s'; or " HOW_TO_START_AFRESH,
+            "is now %.100s\nto go on as it began, give `%s=%.100s`; or " HOW_TO_START_AFRESH,
             run->directory, found->path, was, is ? is : "not set", found->path, was);
     return fail(err, ADANET_ERR_USAGE,
                 "%s holds a search with other settings: %s was %.100s and is now "
@@ -183,7 +183,7 @@ static adanet_status refuse_earlier_release(const struct run *run, const char *h
 {
     return fail(err, ADANET_ERR_USAGE,
                 "%s holds a search %s\nits results and model stay as they are; to go on, give "
-                "--replay %s and another --out",
+                "`replay=%s` and another `run`",
                 run->directory, how, run->directory);
 }
 

@@ -4,7 +4,7 @@
 #include "search/problem.h"
 #include "search/run/run.h"
 
-#define HOW_TO_START_AFRESH "use --overwrite to start afresh, or another --out"
+#define HOW_TO_START_AFRESH "use `overwrite` to start afresh, or another `run`"
 
 /* Adds each fact to the object `facts`, under the key that the store has for it. */
 adanet_status facts_gather(const struct problem *problem, cJSON *facts, adanet_error *err);

@@ -22,12 +22,13 @@ static adanet_status image_shape(struct compiler *compiler, struct node *node, a
     shape->image = compiler->encoder->image;
     if (shape->image.channels == 0)
         return fail(err, ADANET_ERR_USAGE,
-                    "the table has no images; name their column with --image, or give "
-                    "--image-shape");
+                    "the table has no images; name their column with `data.image`, or give "
+                    "`data.image_shape`");
     if (compiler->encoder->backbone)
-        return fail(err, ADANET_ERR_USAGE,
-                    "under --backbone, rows hold its features in place of pixels; read them with a "
-                    "numeric layer");
+        return fail(
+            err, ADANET_ERR_USAGE,
+            "under `data.backbone`, rows hold its features in place of pixels; read them with a "
+            "numeric layer");
     for (int c = 0; c < shape->image.channels; c++) {
         shape->center[c] = (float)(255 * for_channel(node->layer->mean, c, 0.5));
         shape->scale[c] = (float)(1 / (255 * for_channel(node->layer->deviation, c, 0.25)));

@@ -82,7 +82,7 @@ static void test_headers_are_told_from_rows(void **state)
     assert_ok(load(BODY, "'target': 2"));
     assert_contains(heard(), "t.csv has no header");
     assert_ok(load("unknown,1\n2.5,0\n3.5,1\n", "'target': 1"));
-    assert_contains(heard(), "line 1 is taken for the header; --no-header");
+    assert_contains(heard(), "line 1 is taken for the header; `data.header=false`");
     assert_ok(load(HEADER BODY, TARGET));
     assert_null(strstr(heard(), "header"));
 }
@@ -185,7 +185,7 @@ static void test_cells_of_several_lines(void **state)
     scan_close(scan);
 
     const char *like_rows = rows_of("y,a", 4, "{2},\"u\n1,v{2}\"");
-    assert_refused(load(like_rows, TARGET), ADANET_ERR_DATA, "--quote none");
+    assert_refused(load(like_rows, TARGET), ADANET_ERR_DATA, "`data.quote=none`");
     assert_ok(load(like_rows, TARGET ", 'quote': 'none'"));
     assert_int_equal(loaded->rows.count, 8);
     assert_ok(load(like_rows, TARGET ", 'quote': '\\\"'"));
@@ -208,7 +208,7 @@ static void test_text_is_decoded_strictly(void **state)
         snprintf(text, sizeof text, "y,a\n0,u\n0,u\n1,%s\n1,%s", named[i][1], named[i][1]);
         snprintf(options, sizeof options, TARGET ", 'encoding': '%s'", named[i][0]);
         assert_refused(load(text, TARGET), ADANET_ERR_DATA, "line 4: this is not utf-8 text");
-        assert_contains(test_error.message, "--encoding windows-1252");
+        assert_contains(test_error.message, "`data.encoding=windows-1252`");
         assert_ok(load(text, options));
         assert_string_equal(level_at(&loaded->rows, 3, "a"), named[i][2]);
     }
@@ -223,7 +223,7 @@ static void test_text_is_decoded_strictly(void **state)
     }
     assert_ok(load("\ufeff\u00e9,y\n1,0\n2,1\n", TARGET ", 'encoding': 'gbk'"));
     assert_string_equal(loaded->encoder->inputs->name, "\u00e9");
-    assert_refused(load_bytes("a\0,\0y\0\n\0", 8, TARGET), ADANET_ERR_DATA, "--encoding");
+    assert_refused(load_bytes("a\0,\0y\0\n\0", 8, TARGET), ADANET_ERR_DATA, "`data.encoding=");
     assert_ok(load(HEADER BODY, TARGET ", 'encoding': 'auto'"));
     assert_refused(load(HEADER BODY, "'encoding': 'runes'"), ADANET_ERR_USAGE, "iconv -l");
     assert_refused(load(HEADER BODY, "'encoding': 'utf-8//IGNORE'"), ADANET_ERR_USAGE, "iconv -l");

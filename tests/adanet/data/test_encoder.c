@@ -97,7 +97,7 @@ static void test_look_alikes_are_one_level(void **state)
     assert_int_equal(code_of("K\u00d6LN", NAN), loaded->rows.codes[3]);
     assert_int_equal(loaded->encoder->targets->label_count, 2);
     assert_string_equal(loaded->encoder->targets->labels[0], "cheap");
-    assert_contains(heard(), "column 'y': 'Cheap' is read as 'cheap'; --categorical keeps");
+    assert_contains(heard(), "column 'y': 'Cheap' is read as 'cheap'; `data.categorical` keeps");
 
     const char *text = rows_of("genes,y", 2, "AaBb,low\nAABB,LOW\naabb,high\nAaBB,high\nccdd,low");
     assert_ok(load(text, TARGET ", 'categorical': 'genes'"));

@@ -165,10 +165,10 @@ static void test_groups_stay_whole(void **state)
     assert_ok(load(rows_of("g,x,y", 30, "g,{?},{2}"), "'target': 'y', 'group': 'g'"));
     folds_free(&folds);
     assert_refused(folds_make(loaded, 5, 0, 1, NULL, &folds, &test_error), ADANET_ERR_DATA,
-                   "column 'g' gives every row the same group; give --group");
+                   "column 'g' gives every row the same group; give `data.group`");
     assert_ok(load(rows_of("t,x,y", 30, "2018-03-04,{?},{2}"), "'target': 'y', 'time': 't'"));
     assert_refused(folds_make(loaded, 5, 0, 1, NULL, &folds, &test_error), ADANET_ERR_DATA,
-                   "column 't' gives every row the same time; give --time");
+                   "column 't' gives every row the same time; give `data.time`");
 }
 
 static void test_groups_that_share_a_target_count_as_one_row(void **state)

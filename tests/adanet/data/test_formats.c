@@ -261,7 +261,7 @@ static void test_arff(void **state)
     assert_refused(load(ARFF "u,1,2,0,1\n", "'target': 'y'"), ADANET_ERR_DATA,
                    "line 9: the row has more than");
     assert_refused(load(ARFF "{4 1}\n", "'target': 'y'"), ADANET_ERR_DATA, "each index below 4");
-    assert_refused(load(ARFF "u,1,2,0,{5}\n", "'target': 'y'"), ADANET_ERR_DATA, "--weight");
+    assert_refused(load(ARFF "u,1,2,0,{5}\n", "'target': 'y'"), ADANET_ERR_DATA, "`data.weight`");
     assert_refused(load("@relation r\n@attribute a real\n", ""), ADANET_ERR_DATA,
                    "before its @data");
 }

@@ -46,9 +46,9 @@ static void test_what_is_no_row_is_left_out_with_a_note(void **state)
     static const char *const cases[][3] = {
         {HEADER "\n,kg,m/s", "", "1 row from line 2 is left out"},
         {HEADER "\nWhere?,How many?,How good?\nQID1,QID2,QID3", "", "2 rows from line 2"},
-        {HEADER "\nAll,270,120", "", "--header-rows 1 keeps every row"},
+        {HEADER "\nAll,270,120", "", "`data.header_rows=1` keeps every row"},
         {HEADER, "Total,270,120\n", "1 row from line 62 is left out"},
-        {HEADER, ",270,120", "--footer-rows 0 keeps every row"},
+        {HEADER, ",270,120", "`data.footer_rows=0` keeps every row"},
         {HEADER, "Yhteens\u00e4,270,120\n", "from line 62"},
         {HEADER, ",,\nGrand Total,,120\nAverage,4.5,2\n,,\nMade by us,,\n", "3 rows from line 63"},
         {HEADER, "\nSource: survey\n", "from line 63"},
@@ -86,7 +86,8 @@ static void test_a_doubtful_row_is_refused_and_a_flag_settles_it(void **state)
          "'header_rows': 1"},
         {HEADER, "Total,3,1\n", "line 62: this may be totals", "'footer_rows': 1",
          "'footer_rows': 0"},
-        {HEADER, ",,120\nMean,,2\n", "--footer-rows 2 leaves it out, and --footer-rows 0 keeps it",
+        {HEADER, ",,120\nMean,,2\n",
+         "`data.footer_rows=2` leaves it out, and `data.footer_rows=0` keeps it",
          "'footer_rows': 2", "'footer_rows': 0"},
     };
     uint64_t want = fingerprint_of(table(HEADER, 60, ""), TARGET);
@@ -101,15 +102,15 @@ static void test_a_doubtful_row_is_refused_and_a_flag_settles_it(void **state)
         assert_true(json_number(loaded->description, "rows", 0) > 60);
     }
     assert_refused(load(table(HEADER, 60, ",,\nNotes,,\nMade on,2024-01-02\n"), TARGET),
-                   ADANET_ERR_DATA, "--footer-rows 2 leaves it out");
+                   ADANET_ERR_DATA, "`data.footer_rows=2` leaves it out");
     assert_refused(load(table(HEADER, 60, "End of report,,\n"), TARGET), ADANET_ERR_DATA,
-                   "--footer-rows 1 leaves it out");
+                   "`data.footer_rows=1` leaves it out");
     assert_refused(load(table(HEADER, 5, ""), TARGET ", 'footer_rows': 6"), ADANET_ERR_DATA,
-                   "--footer-rows 6 is too many");
+                   "`data.footer_rows=6` is too many");
     assert_refused(load("Hilltop\n41.2 99.1 812\n1 2 3 4\n5 6 7 8\n2 4 6 8\n3 5 7 9\n1 3 5 7\n"
                         "2 3 5 7\n",
                         "'target': 3"),
-                   ADANET_ERR_DATA, "--skip-lines");
+                   ADANET_ERR_DATA, "`data.skip_lines`");
 }
 
 static void test_subtotals_are_refused_wherever_they_stand(void **state)

@@ -104,7 +104,7 @@ static void test_spellings_that_training_never_showed(void **state)
     assert_ok(start("day;share;rate\n04.03.2018;30%;0,06\n", PLAIN));
     assert_near(number_at(&batch.rows, 0, "day.month"), 3, 1e-6);
     assert_ok(finish());
-    assert_contains(heard(), "the day is taken to, and --date-order mdy");
+    assert_contains(heard(), "the day is taken to, and `data.date_order=mdy`");
     assert_contains(heard(), "column 'share' has some percent signs, unlike in training");
     assert_contains(heard(), "column 'rate' has no percent signs, unlike in training");
 }
@@ -124,7 +124,7 @@ static void test_the_model_settles_what_a_file_cannot(void **state)
     buffer_printf(&late, "%s1\tu\t03/24/18\n", rows_of("sum\tkind\tday", 20000, "1\tu\t03/04/18"));
     assert_ok(start(late.data, PLAIN));
     assert_true(batch.rows.count < 20000);
-    assert_refused(finish(), ADANET_ERR_DATA, "give --date-order mdy");
+    assert_refused(finish(), ADANET_ERR_DATA, "give `data.date_order=mdy`");
     cJSON *options = parsed("{'date_order': 'mdy'}");
     assert_ok(start(late.data, (struct scan_request){.options = options}));
     assert_ok(finish());
@@ -184,12 +184,12 @@ static void test_wholly_unreadable_inputs_are_refused(void **state)
                    "column 'size' held numbers in training, but here only cells such as 'big'");
     assert_refused(start(rows_of("size,gaps,kind", 20, "1,w{},k1"), PLAIN), ADANET_ERR_DATA,
                    "column 'gaps'");
-    assert_refused(start("size,gaps,kind\nbig,,new\n", PLAIN), ADANET_ERR_DATA, "--missing");
+    assert_refused(start("size,gaps,kind\nbig,,new\n", PLAIN), ADANET_ERR_DATA, "`data.missing`");
 
     const char *text = rows_of("size;gaps;kind", 20, "1,5;1;k1");
     cJSON *options = parsed("{'decimal': 'point'}");
     assert_refused(start(text, (struct scan_request){.options = options}), ADANET_ERR_DATA,
-                   "check --decimal");
+                   "check `data.decimal`");
     cJSON_Delete(options);
     options = parsed("{'missing': 'big'}");
     assert_ok(start("size,gaps,kind\nbig,,new\n", (struct scan_request){.options = options}));

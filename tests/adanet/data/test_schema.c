@@ -64,7 +64,7 @@ static void test_unsuitable_requests_are_refused(void **state)
         adanet_status status;
         const char *words;
     } cases[] = {
-        {"", ADANET_ERR_USAGE, "--target"},
+        {"", ADANET_ERR_USAGE, "`data.target`"},
         {"'target': 'prise'", ADANET_ERR_USAGE,
          "t.csv has no column 'prise'; did you mean 'price'?"},
         {"'target': 'zzzzzzzz'", ADANET_ERR_USAGE, "it has 'price', 'kind'"},
@@ -73,12 +73,13 @@ static void test_unsuitable_requests_are_refused(void **state)
         {"'target': 'kind', 'task': 'regression'", ADANET_ERR_DATA, "regression needs numbers"},
         {"'target': 'price', 'task': 'binary'", ADANET_ERR_DATA, "target 'price' has 3"},
         {"'target': 'kind', 'positive': 'w'", ADANET_ERR_USAGE, "has no class 'w'"},
-        {"'target': 'kind', 'ignore': 'kind'", ADANET_ERR_USAGE, "--target and again to --ignore"},
+        {"'target': 'kind', 'ignore': 'kind'", ADANET_ERR_USAGE,
+         "`data.target` and again to `data.ignore`"},
         {"'target': 'kind', 'ignore': 'price'", ADANET_ERR_DATA, "no column to learn from"},
         {"'target': 'price', 'weight': 'same'", ADANET_ERR_DATA,
          "t.csv, line 2, column 'same': a weight"},
         {"'target': 'price', 'time': 'none'", ADANET_ERR_DATA,
-         "line 2, column 'none': --time needs"},
+         "line 2, column 'none': `data.time` needs"},
         {"'targets': 'price'", ADANET_ERR_USAGE, "target"},
         {"'delimiter': 'ab'", ADANET_ERR_USAGE, "data.delimiter"},
         {"'decimal': ';'", ADANET_ERR_USAGE, "data.decimal"},
@@ -163,7 +164,7 @@ static void test_remarks_leave_dates_and_numbers_their_type(void **state)
     assert_int_equal(json_number(described("x"), "missing", 0), 1);
     assert_null(strstr(heard(), "no date"));
     assert_ok(load_both(rows_of("x,z,y", 50, "{?},{3},{2}"), rows_of("", 20, "~{},1,{2}"), TARGET));
-    assert_contains(heard(), "such as '~0'; --numeric keeps the numbers");
+    assert_contains(heard(), "such as '~0'; `data.numeric` keeps the numbers");
 }
 
 static void test_the_whole_table_decides(void **state)
@@ -193,8 +194,8 @@ static void test_doubtful_conventions_name_their_flag(void **state)
     const char *text = "sum\tday\ty\n1,234\t03/04/2018\t0\n2,500\t05/06/2018\t1\n";
     assert_ok(load(text, TARGET));
     assert_near(number_at(&loaded->rows, 0, "sum"), 1234, 1e-6);
-    assert_contains(heard(), "--decimal comma");
-    assert_contains(heard(), "--date-order dmy");
+    assert_contains(heard(), "`data.decimal=comma`");
+    assert_contains(heard(), "`data.date_order=dmy`");
     assert_ok(load(text, TARGET ", 'decimal': 'comma', 'date_order': 'dmy'"));
     assert_near(number_at(&loaded->rows, 0, "sum"), 1.234, 1e-6);
     assert_near(number_at(&loaded->rows, 0, "day.month"), 4, 1e-6);
@@ -210,14 +211,14 @@ static void test_years_that_may_come_first(void **state)
     (void)state;
     const char *year_first = rows_of("x,y", 30, "1{2}/03/2{7},{?}");
     assert_ok(load(year_first, TARGET));
-    assert_contains(heard(), "if '10/03/20' starts with the year, give --date-order ymd");
+    assert_contains(heard(), "if '10/03/20' starts with the year, give `data.date_order=ymd`");
     assert_ok(load(year_first, TARGET ", 'date_order': 'ymd'"));
     assert_string_equal(json_text(described("x"), "max", ""), "2011-03-26");
-    assert_null(strstr(heard(), "--date-order"));
+    assert_null(strstr(heard(), "data.date_order"));
     assert_ok(load(rows_of("x,y", 30, "2{7}/03/1{2},{?}"), TARGET));
-    assert_null(strstr(heard(), "--date-order"));
+    assert_null(strstr(heard(), "data.date_order"));
     assert_ok(load(rows_of("x,y", 30, "15/03/201{7},{?}"), TARGET));
-    assert_null(strstr(heard(), "--date-order"));
+    assert_null(strstr(heard(), "data.date_order"));
 }
 
 static void test_percentages_among_fractions(void **state)
@@ -234,20 +235,20 @@ static void test_sentinels(void **state)
     (void)state;
     const char *top = rows_of("x,y", 30, "{?},{2}");
     assert_ok(load_both(top, "-200,0\n-200.0,1\n", TARGET));
-    assert_contains(heard(), "--missing=-200");
+    assert_contains(heard(), "`data.missing=-200`");
     assert_ok(load_both(top, "-200,0\n-200.0,1\n", TARGET ", 'missing': '-200'"));
     assert_int_equal(json_number(described("x"), "missing", 0), 2);
     assert_true(isnan(number_at(&loaded->rows, 31, "x")));
     assert_ok(load_both(top, "99999,0\n99999,1\n", TARGET));
-    assert_contains(heard(), "--missing=99999");
+    assert_contains(heard(), "`data.missing=99999`");
     assert_ok(load_both(top, "-999.25,0\n-999.25,1\n", TARGET));
-    assert_contains(heard(), "--missing=-999.25");
+    assert_contains(heard(), "`data.missing=-999.25`");
     assert_ok(load_both(top, "-1,0\n-1,1\n", TARGET));
-    assert_contains(heard(), "--missing=-1");
+    assert_contains(heard(), "`data.missing=-1`");
     assert_ok(load_both(rows_of("x,y", 30, "{5},{2}"), "-1,0\n-1,1\n", TARGET));
-    assert_null(strstr(heard(), "--missing"));
+    assert_null(strstr(heard(), "data.missing"));
     assert_ok(load_both(top, "5000,0\n41000,1\n99999,0\n99999,1\n", TARGET));
-    assert_null(strstr(heard(), "--missing"));
+    assert_null(strstr(heard(), "data.missing"));
 }
 
 static void test_leaks(void **state)

@@ -40,7 +40,7 @@ static void test_codes_are_categories(void **state)
     assert_string_equal(level_at(&loaded->rows, 6, "card"), "1234567890123456780");
     assert_string_equal(type_of("hour"), "numeric");
     assert_string_equal(type_of("half"), "numeric");
-    assert_contains(heard(), "column 'zip': codes with leading zeros; --numeric");
+    assert_contains(heard(), "column 'zip': codes with leading zeros; `data.numeric`");
     assert_ok(load(text, TARGET ", 'numeric': 'zip'"));
     assert_near(number_at(&loaded->rows, 0, "zip"), 2130, 1e-6);
     assert_ok(load(rows_of("x,y", 60, "{?},0{9}"), TARGET ", 'task': 'regression'"));
@@ -127,7 +127,7 @@ static void test_a_sentinel_throughout_the_table_is_missing(void **state)
     assert_true(isnan(read_anew("a,b,c\n-200,1,1\n", "a", false)));
     for (size_t i = 1; i < COUNT_OF(layouts); i++)
         assert_refused(load(rows_of("a,b,c,y", 90, layouts[i]), TARGET), ADANET_ERR_DATA,
-                       "--missing=-200");
+                       "`data.missing=-200`");
 }
 
 static void test_a_column_has_one_unit(void **state)

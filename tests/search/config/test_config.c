@@ -30,7 +30,7 @@ static void test_senseless_settings_are_refused_before_anything_is_written(void 
         {"'evaluator': {'data': 'moving_average'}", "solved mixture weights"},
         {"'preset': 'classic', 'metric': 'auc', 'evaluator': {'data': 'moving_average'}",
          "adanet_loss only"},
-        {"'evaluator': {'data': 'valid'}", "--valid"},
+        {"'evaluator': {'data': 'valid'}", "`valid`"},
         {"'folds': 1, 'evaluator': {'data': 'folds'}", "at least 2 folds"},
         {"'folds': 2, 'evaluator': {'data': 'holdout'}", "folds of 1"},
         {"'metric': 'auc', 'evaluator': {'metric_name': 'f1'}", "give one of them"},

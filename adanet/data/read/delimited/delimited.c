@@ -122,8 +122,8 @@ static size_t count_least_fields(const struct reader *reader, const struct recor
 
 /* One end of a table, and the flag that counts the records there which are not rows. */
 struct edge {
-    const char *flag, *suspects;
-    int given, least; /* the flag's value, and that which keeps every row */
+    const char *key, *suspects;
+    int given, least; /* the key's value, and that which keeps every row */
 };
 
 /* Counts the sample's records from `first` on that are not rows, and tells of them. */
@@ -136,22 +136,23 @@ static adanet_status count_margin(struct reader *reader, struct record_sample *s
                                : (struct margin){(size_t)(edge.given - edge.least), VERDICT_ROW};
     *count = margin.count;
     if (first + margin.count > sample->count)
-        return fail(err, ADANET_ERR_DATA, "%s: %s %d is too many for this file", reader->input.name,
-                    edge.flag, edge.given);
+        return fail(err, ADANET_ERR_DATA, "%s: `%s=%d` is too many for this file",
+                    reader->input.name, edge.key, edge.given);
     if (margin.verdict == VERDICT_ROW)
         return ADANET_OK;
     const struct record *inmost = &sample->records[first + margin.count - 1];
     if (margin.verdict == VERDICT_DOUBTFUL) {
         reader->line = inmost->line;
         return reader_fail(
-            reader, err, "this may be %s and not a row; %s %zu leaves it out, and %s %d keeps it",
-            edge.suspects, edge.flag, margin.count + (size_t)edge.least, edge.flag, edge.least);
+            reader, err,
+            "this may be %s and not a row; `%s=%zu` leaves it out, and `%s=%d` keeps it",
+            edge.suspects, edge.key, margin.count + (size_t)edge.least, edge.key, edge.least);
     }
     observer_tell(reader->input.observer, ADANET_NOTE,
-                  "%s: %zu row%s from line %zu %s left out as %s; %s %d keeps every row",
+                  "%s: %zu row%s from line %zu %s left out as %s; `%s=%d` keeps every row",
                   reader->input.name, margin.count, margin.count == 1 ? "" : "s",
                   MIN(sample->records[first].line, inmost->line), margin.count == 1 ? "is" : "are",
-                  edge.suspects, edge.flag, edge.least);
+                  edge.suspects, edge.key, edge.least);
     return ADANET_OK;
 }
 
@@ -164,7 +165,7 @@ static struct span first_line(const char *text)
 static adanet_status pass_header(struct reader *reader, struct record_sample *sample, size_t header,
                                  adanet_error *err)
 {
-    const struct edge edge = {"--header-rows", "a second header, units or totals",
+    const struct edge edge = {"data.header_rows", "a second header, units or totals",
                               reader->expected->options->header_rows, 1};
     bool is_whole = sample->end == TOKEN_END && reader->stream.ended;
     size_t more = 0;
@@ -181,7 +182,7 @@ static adanet_status pass_header(struct reader *reader, struct record_sample *sa
 /* Finds where the rows end, once the window holds the end of the file. */
 static adanet_status find_footer(struct reader *reader, adanet_error *err)
 {
-    const struct edge edge = {"--footer-rows", "totals or a footer",
+    const struct edge edge = {"data.footer_rows", "totals or a footer",
                               reader->expected->options->footer_rows, 0};
     struct record_sample sample = {.tokenizer = &reader->tokenizer};
     if (!sample_last_records(&sample, window_of(reader), reader->line))
@@ -218,17 +219,19 @@ static adanet_status learn(struct reader *reader, adanet_error *err)
     const adanet_observer *observer = reader->input.observer;
     if (start > 0)
         observer_tell(observer, ADANET_NOTE,
-                      "%s: the table starts at line %zu; --skip-lines sets where",
+                      "%s: the table starts at line %zu; `data.skip_lines` sets where",
                       reader->input.name, reader->skipped_lines + 1);
     if (is_doubtful)
-        observer_tell(observer, ADANET_NOTE,
-                      "%s: line %zu is taken for the header; --no-header says that it is a row",
-                      reader->input.name, reader->skipped_lines + 1);
+        observer_tell(
+            observer, ADANET_NOTE,
+            "%s: line %zu is taken for the header; `data.header=false` says that it is a row",
+            reader->input.name, reader->skipped_lines + 1);
     if (!reader->has_header && options.header == ANSWER_AUTO && !reader->expected->no_header)
-        observer_tell(observer, ADANET_NOTE,
-                      "%s has no header, so its columns are numbered from 0; --header says that it "
-                      "has one",
-                      reader->input.name);
+        observer_tell(
+            observer, ADANET_NOTE,
+            "%s has no header, so its columns are numbered from 0; `data.header=true` says that it "
+            "has one",
+            reader->input.name);
     if (reader->has_header)
         return pass_header(reader, sample, start, err);
     if (start > 0) {
@@ -300,10 +303,11 @@ static adanet_status check_quotes(struct reader *reader, struct span text, size_
         return fail_memory(err);
     if (rows < 2 || 2 * rows <= lines)
         return ADANET_OK;
-    return reader_fail(reader, err,
-                       "a quote makes one cell of %zu lines that look like rows; give --quote none "
-                       "if quotes are plain text in this file, or --quote '%c' if it is one cell",
-                       lines, own->syntax.quote);
+    return reader_fail(
+        reader, err,
+        "a quote makes one cell of %zu lines that look like rows; give `data.quote=none` "
+        "if quotes are plain text in this file, or `data.quote=%c` if it is one cell",
+        lines, own->syntax.quote);
 }
 
 static adanet_status fail_width(const struct reader *reader, size_t count, adanet_error *err)
@@ -311,12 +315,12 @@ static adanet_status fail_width(const struct reader *reader, size_t count, adane
     size_t width = reader->names.count;
     bool is_first = reader->block.rows == 0 && reader->line <= reader->data_line + 1;
     return reader_fail(
-        reader, err, "the row has %zu field%s, but %s %zu; %s, check --delimiter, or %s", count,
-        count == 1 ? "" : "s", reader->has_header ? "the header has" : "others have", width,
+        reader, err, "the row has %zu field%s, but %s %zu; %s, check `data.delimiter`, or %s",
+        count, count == 1 ? "" : "s", reader->has_header ? "the header has" : "others have", width,
         count > width ? "put quotes around a value that holds the delimiter"
                       : "complete or remove the line",
-        is_first ? "give --skip-lines if the table starts lower down"
-                 : "give --footer-rows if the table has ended");
+        is_first ? "give `data.skip_lines` if the table starts lower down"
+                 : "give `data.footer_rows` if the table has ended");
 }
 
 /* Judges the record just split, which began at `start`. */
@@ -391,7 +395,7 @@ static adanet_status check_subtotals(struct reader *reader, const char *window, 
     reader->line = *line;
     return reader_fail(reader, err,
                        "this is a subtotal; remove all such rows, count the last ones with "
-                       "--footer-rows, or give --footer-rows 0 to keep them");
+                       "`data.footer_rows`, or give `data.footer_rows=0` to keep them");
 }
 
 static adanet_status read_rows(struct reader *reader, adanet_error *err)

@@ -297,7 +297,7 @@ static adanet_status read_row(struct reader *reader, struct span line, adanet_er
     if (span_take(&line, "{"))
         return reader_fail(reader, err,
                            "a row's weight in braces is not read; make it an "
-                           "attribute, and name that with --weight");
+                           "attribute, and name that with `data.weight`");
     if (!is_over(line))
         return reader_fail(reader, err,
                            "the row has more than the %zu attributes; put quotes "

@@ -48,7 +48,7 @@ static adanet_status split_pair(const struct reader *reader, const char *pair, l
     if (digits == 0 || pair[digits] != ':' || pair[digits + 1] == '\0')
         return reader_fail(reader, err,
                            "'%s' is not index:value; if this is no LibSVM file, give "
-                           "--format csv",
+                           "`data.format=csv`",
                            EXCERPT(pair));
     *index = is_query ? INDEX_QUERY : strtol(pair, NULL, 10);
     *value = pair + digits + 1;
@@ -147,7 +147,7 @@ static adanet_status read_rows(struct reader *reader, adanet_error *err)
         if (strchr(label, ','))
             return reader_fail(reader, err,
                                "a list of labels is not read; save the table as CSV with a column "
-                               "of 0 and 1 for each, and give --task multilabel");
+                               "of 0 and 1 for each, and give `data.task=multilabel`");
         adanet_value *row = reader_add_row(reader, ZERO);
         if (!row)
             return fail_memory(err);

@@ -169,7 +169,7 @@ adanet_status backtest_make(const struct panel *panel, struct backtest_request r
     if (!memchr(out->learner, 0, out->count))
         return fail(err, ADANET_ERR_DATA,
                     "the series are too short to learn from, once %d period%s held out of each; "
-                    "give longer series, or fewer --folds",
+                    "give longer series, or fewer `folds`",
                     request.periods, request.periods == 1 ? " is" : "s are");
     return ADANET_OK;
 }
