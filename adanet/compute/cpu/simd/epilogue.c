@@ -130,6 +130,8 @@ void PER_ISA(epilogue)(const struct epilogue_view *bound, struct matrix values,
         epilogue_with(bound, ACTIVATION_SILU, values, block);
     else if (bound->activation == ACTIVATION_RELU)
         epilogue_with(bound, ACTIVATION_RELU, values, block);
+    else if (bound->activation == ACTIVATION_SELU)
+        epilogue_with(bound, ACTIVATION_SELU, values, block);
     else
         epilogue_with(bound, bound->activation, values, block);
 }

@@ -139,69 +139,87 @@ INLINE int count_passed(const float *edges, vec x)
 /* Rows that stay in the first cache while each feature passes over them. */
 enum { CURVE_ROWS = 64 };
 
-static void find_bins(const struct piecewise_op *curves, const struct op_call *call, int feature,
-                      int first, int rows)
-{
-    const uint32_t *starts = integers_at(call, curves->starts);
-    uint32_t start = starts[feature];
-    int bin_count = (int)(starts[feature + 1] - start);
-    const float *edges = floats_at(call, curves->edges) + start + feature;
-    float group_ends[GROUP];
-    for (int g = 0; g < GROUP; g++)
-        group_ends[g] = (g + 1) * GROUP < bin_count ? edges[(g + 1) * GROUP] : NAN;
+/* One feature's, counted from its own first bin. */
+struct found_bins {
+    _Alignas(CACHE_LINE) uint32_t bins[CURVE_ROWS];
+    float shares[CURVE_ROWS];
+};
 
-    struct matrix numbers = corner(matrix_at(call, curves->x), first, feature);
-    struct matrix bins = corner(matrix_at(call, curves->bins), first, feature);
-    float parts[CURVE_ROWS], widths[CURVE_ROWS];
+/* Each pass is short, so that the core overlaps many rows. */
+INLINE void find_bins(const float *edges, uint32_t bin_count, struct matrix numbers, int rows,
+                      struct found_bins *out)
+{
+    _Alignas(CACHE_LINE) float x[CURVE_ROWS], lows[CURVE_ROWS], highs[CURVE_ROWS];
+    vec_store(x + (rows - 1) / LANES * LANES, vec_zero(), LANES);
+    for (int r = 0; r < rows; r++)
+        x[r] = *row_of(numbers, r);
+    for (int r = 0; r < rows; r += LANES) {
+        uvec passed = {0};
+        for (uint32_t end = GROUP; end < bin_count; end += GROUP)
+            passed -= (uvec)(vec_set(edges[end]) <= vec_load(x + r, LANES));
+        vec_store((float *)out->bins + r, (vec)(passed * GROUP), LANES);
+    }
     for (int r = 0; r < rows; r++) {
-        float x = *row_of(numbers, r);
-        int bin = GROUP * count_passed(group_ends, vec_set(x));
-        bin += count_passed(edges + bin + 1, vec_set(x));
-        bin = MIN(bin, bin_count - 1);
-        *(uint32_t *)row_of(bins, r) = start + (uint32_t)bin;
-        parts[r] = x - edges[bin];
-        widths[r] = edges[bin + 1] - edges[bin];
+        uint32_t bin = out->bins[r];
+        bin += (uint32_t)count_passed(edges + bin + 1, vec_set(x[r]));
+        out->bins[r] = MIN(bin, bin_count - 1);
+    }
+    for (int r = 0; r < rows; r++) {
+        lows[r] = edges[out->bins[r]];
+        highs[r] = edges[out->bins[r] + 1];
     }
     /* bin_share() without its branch, which a column of repeated values makes unpredictable. */
     for (int r = 0; r < rows; r += LANES) {
-        vec share = vec_load(parts + r, rows - r) / vec_load(widths + r, rows - r);
-        vec_store(parts + r, vec_min(vec_max(share, vec_zero()), vec_set(1)), LANES);
+        vec low = vec_load(lows + r, rows - r);
+        vec share = (vec_load(x + r, LANES) - low) / (vec_load(highs + r, rows - r) - low);
+        vec_store(out->shares + r, vec_min(vec_max(share, vec_zero()), vec_set(1)), LANES);
     }
-    struct matrix shares = corner(matrix_at(call, curves->shares), first, feature);
-    for (int r = 0; r < rows; r++)
-        *row_of(shares, r) = parts[r];
 }
 
-/* One vector of each feature's units, from `unit` on. */
-INLINE void interpolate(const struct op *op, const struct op_call *call, int first, int rows,
-                        int unit, int count)
+/* The first `count` columns. */
+INLINE void interpolate(const struct found_bins *found, int rows, struct matrix slopes,
+                        struct matrix sums, struct matrix values, int count)
+{
+    for (int r = 0; r < rows; r++) {
+        uint32_t bin = found->bins[r];
+        vec value = vec_fma(vec_set(found->shares[r]), vec_load(row_of(slopes, bin), count),
+                            vec_load(row_of(sums, bin), count));
+        vec_store(row_of(values, r), value, count);
+    }
+}
+
+static void follow_curve(const struct op *op, const struct op_call *call, int feature, int first)
 {
     const struct piecewise_op *curves = &op->piecewise;
-    struct matrix slopes = corner(matrix_at(call, curves->slopes), 0, unit);
-    struct matrix sums = corner(matrix_at(call, curves->sums), 0, unit);
-    struct matrix bins = corner(matrix_at(call, curves->bins), first, 0);
-    struct matrix shares = corner(matrix_at(call, curves->shares), first, 0);
-    struct matrix values = corner(matrix_at(call, curves->values), first, unit);
-    int feature_count = curves->feature_count, units = op->columns;
+    const uint32_t *starts = integers_at(call, curves->starts);
+    uint32_t start = starts[feature];
+    int rows = MIN(CURVE_ROWS, call->row_count - first), units = op->columns;
+    struct found_bins found;
+    find_bins(floats_at(call, curves->edges) + start + feature, starts[feature + 1] - start,
+              corner(matrix_at(call, curves->x), first, feature), rows, &found);
+
+    struct matrix bins = corner(matrix_at(call, curves->bins), first, feature);
+    struct matrix shares = corner(matrix_at(call, curves->shares), first, feature);
     for (int r = 0; r < rows; r++) {
-        for (int f = 0; f < feature_count; f++) {
-            uint32_t bin = ((const uint32_t *)row_of(bins, r))[f];
-            vec value = vec_fma(vec_set(row_of(shares, r)[f]), vec_load(row_of(slopes, bin), count),
-                                vec_load(row_of(sums, bin), count));
-            vec_store(row_of(values, r) + f * units, value, count);
-        }
+        *(uint32_t *)row_of(bins, r) = start + found.bins[r];
+        *row_of(shares, r) = found.shares[r];
+    }
+    for (int u = 0; u < units; u += LANES) {
+        struct matrix slopes = corner(matrix_at(call, curves->slopes), (int)start, u);
+        struct matrix sums = corner(matrix_at(call, curves->sums), (int)start, u);
+        struct matrix values = corner(matrix_at(call, curves->values), first, feature * units + u);
+        if (units == 4) /* the usual width, whose loads and stores then have no branches */
+            interpolate(&found, rows, slopes, sums, values, 4);
+        else
+            interpolate(&found, rows, slopes, sums, values, units - u);
     }
 }
 
 static void piecewise(const struct op *op, const struct op_call *call)
 {
-    for (int first = 0; first < call->row_count; first += CURVE_ROWS) {
-        int rows = MIN(CURVE_ROWS, call->row_count - first);
+    for (int first = 0; first < call->row_count; first += CURVE_ROWS)
         for (int f = 0; f < op->piecewise.feature_count; f++)
-            find_bins(&op->piecewise, call, f, first, rows);
-        for (int u = 0; u < op->columns; u += LANES)
-            interpolate(op, call, first, rows, u, op->columns - u);
-    }
+            follow_curve(op, call, f, first);
 }
 
 /* For one feature, and one vector of its units from `unit` on. */

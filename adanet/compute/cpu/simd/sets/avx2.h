@@ -22,6 +22,8 @@ INLINE vec vec_load(const float *from, int count)
 {
     if (__builtin_expect(count >= LANES, 1))
         return _mm256_loadu_ps(from);
+    if (__builtin_constant_p(count) && count == 4)
+        return _mm256_zextps128_ps256(_mm_loadu_ps(from));
     return _mm256_maskload_ps(from, first_lanes(count));
 }
 
