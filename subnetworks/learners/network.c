@@ -13,7 +13,9 @@ struct network {
     const struct plan *plan;
     struct device *device;
     struct memory *constants, *parameters, *prepared;
-    const float *host_parameters; /* for a forest and derived columns, which stay off the device */
+    /* Derived columns and a forest stay off the device. */
+    const float *host_parameters;
+    struct forest_predictor *forest;
 };
 
 struct workspace {
@@ -22,8 +24,9 @@ struct workspace {
     struct memory *scratch;
     size_t scratch_size;
     struct region regions[MAX_REGIONS];
-    float *forest_scratch, *gathered;
-    size_t forest_capacity, gathered_capacity;
+    struct forest_scratch forest_scratch;
+    float *gathered;
+    size_t gathered_capacity;
 };
 
 adanet_status workspace_new(struct device *device, struct workspace **out, adanet_error *err)
@@ -44,7 +47,7 @@ void workspace_free(struct workspace *workspace)
         return;
     workspace->device->backend->queue_free(workspace->queue);
     workspace->device->backend->release(workspace->device, workspace->scratch);
-    free(workspace->forest_scratch);
+    free(workspace->forest_scratch.words);
     free(workspace->gathered);
     free(workspace);
 }
@@ -81,7 +84,7 @@ static adanet_status load(struct network *network, const float *parameters, adan
     if (plan->derived)
         TRY(derived_check(plan->derived, parameters, err));
     if (plan->forest)
-        return forest_check(plan->forest, parameters, err);
+        return forest_predictor_new(plan->forest, parameters, &network->forest, err);
     TRY(backend->share(device, plan->code.constants, plan->code.constant_size, &network->constants,
                        err));
     TRY(backend->share(device, parameters, plan->parameter_span, &network->parameters, err));
@@ -117,6 +120,7 @@ void network_free(struct network *network)
     device->backend->unshare(device, network->constants);
     device->backend->unshare(device, network->parameters);
     device->backend->release(device, network->prepared);
+    forest_predictor_free(network->forest);
     free(network);
 }
 
@@ -125,16 +129,12 @@ static adanet_status run_forest(const struct network *network, struct workspace 
                                 adanet_error *err)
 {
     const struct plan *plan = network->plan;
-    const struct forest *forest = plan->forest;
     if (plan->spec->layers[tap.layer].kind == LAYER_DERIVED) {
         derived_values(plan->derived, network->host_parameters, feed->rows, rows, tap.values);
         return ADANET_OK;
     }
-    if (!RESERVE(workspace->forest_scratch, workspace->forest_capacity,
-                 forest_scratch_size(forest)))
+    if (!forest_predict(network->forest, feed->rows, rows, &workspace->forest_scratch, tap.values))
         return fail_memory(err);
-    forest_predict(forest, network->host_parameters, feed->rows, rows, workspace->forest_scratch,
-                   tap.values);
     return ADANET_OK;
 }
 

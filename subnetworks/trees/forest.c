@@ -90,26 +90,33 @@ static bool is_index(float value, int least, int end)
     return value >= (float)least && value < (float)end && value == floorf(value);
 }
 
-/* Children come later than their parents, so that every walk ends. */
-static bool is_child(const struct forest *forest, int parent, float child)
+/* A split's one parent comes before it, so that every walk ends and the splits make a tree.
+ * `adopters` has, for each split, 1 plus the last tree in which it was a child. */
+static bool adopt(const struct forest *forest, int tree, int parent, float child, int *adopters)
 {
-    return is_index(child, parent + 1, forest->split_count) ||
-           is_index(-child, 0, forest->leaf_count);
+    if (!is_index(child, parent + 1, forest->split_count))
+        return is_index(-child, 0, forest->leaf_count);
+    bool is_new = adopters[(int)child] != tree + 1;
+    adopters[(int)child] = tree + 1;
+    return is_new;
 }
 
 adanet_status forest_check(const struct forest *forest, const float *parameters, adanet_error *err)
 {
     if (!is_index(parameters[forest->offsets[FOREST_COUNT]], 0, forest->settings.trees + 1))
         return fail(err, ADANET_ERR_DATA, "its count of trees does not fit its spec");
+    OWNED(free) int *adopters = NEW(int, forest->split_count);
+    if (!adopters)
+        return fail_memory(err);
     for (int tree = 0; tree < forest_tree_count(forest, parameters); tree++) {
         const float *split = parameters + forest_splits_at(forest, tree);
         for (int s = 0; s < forest->split_count; s++, split += forest->split_width) {
             bool is_sound = is_index(split[SPLIT_COLUMN], 0, forest->column_count);
             for (int side = SPLIT_LEFT; side < forest->split_width; side++)
-                is_sound &= is_child(forest, s, split[side]);
+                is_sound &= adopt(forest, tree, s, split[side], adopters);
             if (!is_sound)
-                return fail(err, ADANET_ERR_DATA, "split %d of tree %d points outside the forest",
-                            s, tree);
+                return fail(err, ADANET_ERR_DATA, "split %d of tree %d points where it may not", s,
+                            tree);
         }
     }
     return ADANET_OK;

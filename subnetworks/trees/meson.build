@@ -1,10 +1,12 @@
 sources += files(
   'bins.c',
+  'compile.c',
   'forest.c',
   'growth/derivatives.c',
   'growth/grower.c',
   'growth/histogram.c',
   'growth/monotone.c',
+  'lookup.c',
   'predict.c',
   'statistics.c',
   'tree_learner.c',

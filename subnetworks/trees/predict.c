@@ -1,148 +1,61 @@
 /* A block of rows goes through a tree together, as sets with one bit for each row. A split is then
- * a few operations on one cache line, whichever rows reach it, and no branch depends on a row. */
+ * two operations on a cache line, whichever rows reach it, and no branch depends on a row.
+ *
+ * Each row has two kinds of number: its rank among a column's thresholds, and its leaf in a tree.
+ * Either is held as bytes, as *digits* (digit d is the rows whose number has bit d), or as *tails*
+ * (tail n is the rows whose number is at least n). */
 #include "subnetworks/trees/predict.h"
 
-#include <string.h>
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include <stdatomic.h>
 
 #include "adanet/heads/vectorized.h"
+#include "subnetworks/trees/compile.h"
+#include "subnetworks/trees/lookup.h"
 
 enum {
-    LANES = 16,
-    LANE_BITS = 32,
-    BLOCK = LANES * LANE_BITS,
-    TEST_BITS = 12, /* of the slots for tests that are remembered */
-    TEST_SLOTS = 1 << TEST_BITS,
-    COLUMN_SLOTS = 2048,
-    TREES_AT_ONCE = 4,
-    MOST_PAIRS = 4,   /* of registers that hold a tree's leaves */
+    BLOCK = LOOKUP_ROWS,
+    TREES_AT_ONCE = 8,
+    OUTPUTS_AT_ONCE = 8,
     FEWEST_ROWS = 16, /* that are worth a block */
 };
 
 #define INLINED static inline __attribute__((always_inline))
 
-typedef uint32_t half_set __attribute__((vector_size(BLOCK / 16), aligned(BLOCK / 16), may_alias));
-typedef float half_values __attribute__((vector_size(BLOCK / 16), may_alias));
+typedef uint32_t half_set __attribute__((vector_size(BLOCK / 16), may_alias));
+typedef float some_outputs
+    __attribute__((vector_size(OUTPUTS_AT_ONCE * sizeof(float)), aligned(4), may_alias));
 
 /* Row r is bit r / 64 of byte r % 64. The halves are each a register of AVX2. */
 typedef struct {
     half_set low, high;
 } row_set;
 
-/* Digit d is the set of rows whose leaf's index has bit d. Transposed, they are each row's low
- * byte, and then each row's high byte. */
-union leaf_indices {
-    row_set digits[16];
-    uint8_t bytes[2][BLOCK];
+/* Eight digits, which transpose() turns into a byte for each row, and back. */
+union octet {
+    _Alignas(CACHE_LINE) row_set digits[8];
+    uint8_t bytes[BLOCK];
 };
 
-/* Trees ask the same few questions again and again, so a block remembers its answers. A slot holds
- * the latest test or column that fell to it. */
-struct memory_of_block {
-    row_set answers[TEST_SLOTS];
-    uint64_t tests[TEST_SLOTS];
-    int32_t columns[COLUMN_SLOTS];
+struct forest_predictor {
+    const struct forest *forest;
+    const float *parameters;
+    _Atomic(struct compiled_forest *) compiled; /* NULL until a block needs it */
 };
 
 struct block {
-    union leaf_indices found;
     const struct forest *forest;
-    const float *parameters;
-    const struct rows *table;
-    uint32_t rows[BLOCK]; /* bit by bit, and within that lane by lane */
-    struct memory_of_block *memory;
-    float *values; /* BLOCK for each slot of a column */
-    row_set
-        *reached; /* by each child as a split names it, so leaves lie below; empty between trees */
+    const struct compiled_forest *compiled;
+    table_lookup *look_up;
+    row_set *answers;    /* each ladder's tails */
+    row_set *leaf_tails; /* of the tree in hand */
+    float *sums;         /* rows of sum_width() */
 };
 
-static size_t column_slots(const struct forest *forest)
+/* ---- Sets ---- */
+
+INLINED void fill_set(row_set *set, uint32_t bits)
 {
-    return (size_t)MIN(forest->column_count, COLUMN_SLOTS);
-}
-
-static size_t node_count(const struct forest *forest)
-{
-    return forest->settings.growth == GROWTH_SYMMETRIC ? 0 : 2 * (size_t)forest->leaf_count;
-}
-
-size_t forest_scratch_size(const struct forest *forest)
-{
-    size_t bytes = sizeof(struct memory_of_block) + (node_count(forest) + 1) * sizeof(row_set);
-    return MAX(bytes / sizeof(float) + column_slots(forest) * BLOCK, (size_t)forest->column_count);
-}
-
-/* ---- Tests ---- */
-
-VECTORIZED static void answer(struct block *block, const float *split, row_set *out)
-{
-    int column = (int)split[SPLIT_COLUMN], slot = column % COLUMN_SLOTS;
-    float *values = block->values + (size_t)slot * BLOCK, threshold = split[SPLIT_THRESHOLD];
-    if (block->memory->columns[slot] != column)
-        forest_column_values(block->forest, block->parameters, column, block->table, block->rows,
-                             BLOCK, values);
-    block->memory->columns[slot] = column;
-
-    half_set low = {0}, high = {0};
-    const half_values *first = (const half_values *)values;
-#pragma GCC unroll 8
-    for (ptrdiff_t bit = LANE_BITS - 1; bit >= 0; bit--) {
-        low += low - (half_set)(first[2 * bit] > threshold);
-        high += high - (half_set)(first[2 * bit + 1] > threshold);
-    }
-    out->low = low;
-    out->high = high;
-}
-
-/* The rows that a split would send right. */
-INLINED const row_set *rows_above(struct block *block, const float *split)
-{
-    uint64_t test;
-    memcpy(&test, split, sizeof test);
-    size_t slot = (test ^ test >> 29) * 0x9e3779b97f4a7c15 >> (64 - TEST_BITS);
-    if (block->memory->tests[slot] != test)
-        answer(block, split, &block->memory->answers[slot]);
-    block->memory->tests[slot] = test;
-    return &block->memory->answers[slot];
-}
-
-/* ---- Leaves ---- */
-
-/* Below, `digits` start empty. */
-INLINED void find_leafwise_digits(struct block *block, const float *split, row_set *digits)
-{
-    row_set *reached = block->reached;
-    int last = 0, leaves = 1;
-    reached[0].low = reached[0].high = ~(half_set){0}; /* the root, until leaf 0 takes its place */
-    for (int s = 0; s <= last; s++, split += LEAFWISE_SPLIT_WIDTH) {
-        int left = (int)split[SPLIT_LEFT], right = (int)split[SPLIT_RIGHT];
-        const row_set *above = rows_above(block, split);
-        half_set low = reached[s].low, high = reached[s].high;
-        reached[s].low = reached[s].high = (half_set){0};
-        reached[left].low |= low & ~above->low;
-        reached[left].high |= high & ~above->high;
-        reached[right].low |= low & above->low;
-        reached[right].high |= high & above->high;
-        last = MAX(last, MAX(left, right));
-        leaves = MAX(leaves, 1 - MIN(left, right));
-    }
-    /* The upper half of the leaves gives the top digit, and is then folded onto the lower. */
-    while (leaves > 1) {
-        int digit = 31 - __builtin_clz((unsigned)leaves - 1), half = 1 << digit;
-        half_set low = {0}, high = {0};
-        for (; leaves > half; leaves--) {
-            row_set *leaf = &reached[1 - leaves];
-            low |= leaf->low;
-            high |= leaf->high;
-            leaf[half].low |= leaf->low;
-            leaf[half].high |= leaf->high;
-            leaf->low = leaf->high = (half_set){0};
-        }
-        digits[digit].low = low;
-        digits[digit].high = high;
-    }
+    set->low = set->high = (half_set){0} + bits;
 }
 
 /* Transposes the 8 x 8 bits that eight sets have in each byte of one half. */
@@ -162,123 +75,230 @@ INLINED void transpose_halves(half_set *halves)
     }
 }
 
-/* Leaves the high bytes as they are if no tree needs them. */
-VECTORIZED static void find_leaves(struct block *block, int tree, union leaf_indices *out)
+INLINED void transpose(union octet *octet)
 {
-    const struct forest *forest = block->forest;
-    const float *splits = block->parameters + forest_splits_at(forest, tree);
-    int digits = forest->leaf_count > 256 ? 16 : 8;
-    for (int first = 0; first < digits; first += 8)
-#pragma GCC unroll 8
-        for (int d = 0; d < 8; d++)
-            out->digits[first + d].low = out->digits[first + d].high = (half_set){0};
-    if (forest->settings.growth == GROWTH_LEAFWISE) {
-        find_leafwise_digits(block, splits, out->digits);
+    transpose_halves((half_set *)octet);
+    transpose_halves((half_set *)octet + 1);
+}
+
+/* Of the rows whose numbers are from `first` up to `end`, `upper` has those from `middle` on. */
+INLINED void divide(row_set *tails, size_t first, size_t middle, size_t end, const row_set *upper)
+{
+    half_set low = tails[end].low | (tails[first].low & upper->low);
+    tails[middle].high = tails[end].high | (tails[first].high & upper->high);
+    tails[middle].low = low;
+}
+
+/* ---- Answers ---- */
+
+/* Also overwrites the set after the ladder's last. */
+VECTORIZED static void climb(const struct block *block, const struct ladder *ladder,
+                             const float *restrict values, row_set *tails)
+{
+    static const float zeros[BLOCK];
+    _Alignas(CACHE_LINE) float met[BLOCK];
+    union octet ranks;
+    int rounds = digit_count(ladder->rung_count);
+    for (int i = 0; i < BLOCK; i++)
+        ranks.bytes[i] = values[i] > *ladder->rungs;
+    for (int round = 1; round < rounds; round++) {
+        block->look_up(ladder->rungs + (1 << round) - 1,
+                       (ladder->rung_count >> (rounds - round)) + 1, ranks.bytes, zeros, met);
+        for (int i = 0; i < BLOCK; i++)
+            ranks.bytes[i] = (uint8_t)(2 * ranks.bytes[i] + (values[i] > met[i]));
+    }
+    transpose(&ranks);
+
+    size_t end = (size_t)ladder->rung_count + 1;
+    fill_set(&tails[0], ~0U);
+    fill_set(&tails[end], 0);
+    for (int digit = rounds - 1; digit >= 0; digit--)
+        for (size_t step = (size_t)1 << digit, rank = step; rank < end; rank += 2 * step)
+            divide(tails, rank - step, rank, MIN(rank + step, end), &ranks.digits[digit]);
+}
+
+VECTORIZED static void indicate(const uint32_t *restrict codes, uint32_t level, float *restrict out)
+{
+    for (int i = 0; i < BLOCK; i++)
+        out[i] = (float)(codes[i] == level);
+}
+
+static void answer_all(const struct block *block, const float *parameters, const struct rows *table,
+                       struct row_list rows)
+{
+    _Alignas(CACHE_LINE) float values[BLOCK] = {0};
+    uint32_t codes[BLOCK] = {0}; /* of one category, whose levels follow one another */
+    int category = -1;
+    row_set *tails = block->answers;
+    for (int l = 0; l < block->compiled->ladder_count; l++) {
+        const struct ladder *ladder = &block->compiled->ladders[l];
+        const struct forest_column *column = &block->forest->columns[ladder->column];
+        if (column->kind == FOREST_LEVEL) {
+            for (size_t i = 0; category != column->feature && i < rows.count; i++)
+                codes[i] = table->codes[rows.items[i] * (size_t)table->category_count +
+                                        (size_t)column->feature];
+            category = column->feature;
+            indicate(codes, column->level, values);
+        } else {
+            forest_column_values(block->forest, parameters, ladder->column, table, rows.items,
+                                 rows.count, values);
+        }
+        climb(block, ladder, values, tails);
+        tails += ladder->rung_count + 1;
+    }
+}
+
+/* ---- Leaves ---- */
+
+/* Digit d changes at each multiple of 2^d, so it is the exclusive or of the tails there. */
+INLINED void find_leafwise_digits(const struct block *block, const struct compiled_tree *tree,
+                                  union octet *out)
+{
+    const row_set *answers = block->answers;
+    row_set *tails = block->leaf_tails;
+    size_t end = (size_t)tree->leaf_count;
+    fill_set(&tails[0], ~0U);
+    fill_set(&tails[end], 0);
+    for (const struct compiled_split *split = tree->splits, *last = split + tree->split_count;
+         split < last; split++)
+        divide(tails, split->first, split->right, split->last + (size_t)1, &answers[split->answer]);
+
+    half_set low = {0}, high = {0};
+    for (int digit = digit_count(tree->split_count) - 1; digit >= 0; digit--) {
+        for (size_t step = (size_t)1 << digit, leaf = step; leaf < end; leaf += 2 * step) {
+            low ^= tails[leaf].low;
+            high ^= tails[leaf].high;
+        }
+        out[digit / 8].digits[digit % 8].low = low;
+        out[digit / 8].digits[digit % 8].high = high;
+    }
+}
+
+/* Each row's leaf, in one or two bytes. */
+INLINED void find_leaves(const struct block *block, const struct compiled_tree *tree, int bytes,
+                         union octet *out)
+{
+#pragma GCC unroll 16
+    for (int digit = 0; digit < 8 * bytes; digit++)
+        fill_set(&out[digit / 8].digits[digit % 8], 0);
+    if (block->forest->settings.growth == GROWTH_LEAFWISE) {
+        find_leafwise_digits(block, tree, out);
     } else {
-        for (int level = 0; level < forest->split_count; level++, splits += SPLIT_LEFT) {
-            const row_set *above = rows_above(block, splits);
-            out->digits[level].low = above->low;
-            out->digits[level].high = above->high;
+        for (size_t level = 0; level < (size_t)tree->split_count; level++) {
+            const row_set *above = &block->answers[tree->splits[level].answer];
+            out[level / 8].digits[level % 8].low = above->low;
+            out[level / 8].digits[level % 8].high = above->high;
         }
     }
-    for (int first = 0; first < digits; first += 8) {
-        transpose_halves((half_set *)&out->digits[first]);
-        transpose_halves((half_set *)&out->digits[first] + 1);
-    }
+    for (int i = 0; i < bytes; i++)
+        transpose(&out[i]);
 }
 
 /* ---- Sums ---- */
 
-INLINED void add_trees(struct block *block, int first, int trees, size_t outputs, size_t count,
-                       float *restrict out)
+static size_t sum_width(const struct forest *forest)
 {
-    const float *leaves[TREES_AT_ONCE];
-    uint16_t found[TREES_AT_ONCE][BLOCK];
-    for (int t = 0; t < trees; t++) {
-        find_leaves(block, first + t, &block->found);
+    size_t outputs = (size_t)forest->outputs;
+    return outputs == 1 ? 1 : (outputs + OUTPUTS_AT_ONCE - 1) / OUTPUTS_AT_ONCE * OUTPUTS_AT_ONCE;
+}
+
+VECTORIZED static void add_small_trees(const struct block *block)
+{
+    for (int t = 0; t < block->compiled->tree_count; t++) {
+        const struct compiled_tree *tree = &block->compiled->trees[t];
+        union octet found;
+        find_leaves(block, tree, 1, &found);
+        block->look_up(tree->leaves, tree->leaf_count, found.bytes, block->sums, block->sums);
+    }
+}
+
+/* Where each row's leaf starts, after `before`. */
+VECTORIZED static void find_offsets(const struct block *block, const struct compiled_tree *tree,
+                                    uint32_t before, uint32_t *restrict out)
+{
+    union octet found[2];
+    uint32_t outputs = (uint32_t)block->forest->outputs;
+    if (tree->leaf_count <= 256) {
+        find_leaves(block, tree, 1, found);
         for (int i = 0; i < BLOCK; i++)
-            found[t][i] = (uint16_t)(block->found.bytes[0][i] | block->found.bytes[1][i] << 8);
-        leaves[t] = block->parameters + forest_leaves_at(block->forest, first + t);
-    }
-    for (size_t i = 0; i < count; i++, out += outputs)
-        for (size_t k = 0; k < outputs; k++)
-            for (int t = 0; t < trees; t++)
-                out[k] += leaves[t][found[t][i] * outputs + k];
-}
-
-VECTORIZED static void add_all_trees(struct block *block, size_t count, float *out)
-{
-    int trees = forest_tree_count(block->forest, block->parameters), tree = 0;
-    size_t outputs = (size_t)block->forest->outputs;
-    for (; tree + TREES_AT_ONCE <= trees; tree += TREES_AT_ONCE) {
-        if (outputs == 1)
-            add_trees(block, tree, TREES_AT_ONCE, 1, count, out);
-        else
-            add_trees(block, tree, TREES_AT_ONCE, outputs, count, out);
-    }
-    for (; tree < trees; tree++)
-        add_trees(block, tree, 1, outputs, count, out);
-}
-
-#ifdef __x86_64__
-#define AVX512 __attribute__((target("avx512f")))
-
-/* A permutation looks up 16 rows' leaves at once, in a pair of registers. */
-AVX512 INLINED void add_from_registers(const float *leaves, int leaf_count, int pairs,
-                                       const uint8_t *found, float *sums)
-{
-    __m512 table[2 * MOST_PAIRS];
-    for (int i = 0; i < 2 * pairs; i++) {
-        int count = MIN(MAX(leaf_count - i * LANES, 0), LANES);
-        table[i] = _mm512_maskz_loadu_ps((__mmask16)((1 << count) - 1),
-                                         leaves + MIN(i * LANES, leaf_count));
-    }
-    for (int i = 0; i < BLOCK; i += LANES) {
-        __m512i index = _mm512_cvtepu8_epi32(_mm_load_si128((const __m128i *)(found + i)));
-        __m512 value = _mm512_permutex2var_ps(table[0], index, table[1]);
-        for (ptrdiff_t p = 1; p < pairs; p++)
-            value = _mm512_mask_mov_ps(
-                value, _mm512_cmpge_epi32_mask(index, _mm512_set1_epi32((int)p * 2 * LANES)),
-                _mm512_permutex2var_ps(table[2 * p], index, table[2 * p + 1]));
-        _mm512_storeu_ps(sums + i, _mm512_add_ps(_mm512_loadu_ps(sums + i), value));
+            out[i] = before + found[0].bytes[i] * outputs;
+    } else {
+        find_leaves(block, tree, 2, found);
+        for (int i = 0; i < BLOCK; i++)
+            out[i] = before + (uint32_t)(found[0].bytes[i] | found[1].bytes[i] << 8) * outputs;
     }
 }
 
-AVX512 static void add_small_trees(struct block *block, size_t count, float *out)
+/* The outputs past a leaf's last are the next leaf's, and their sums go unread. */
+INLINED void add_trees(const struct block *block, const struct compiled_tree *trees, int count,
+                       size_t rows)
 {
-    const struct forest *forest = block->forest;
-    _Alignas(CACHE_LINE) float sums[BLOCK] = {0};
-    for (int tree = 0; tree < forest_tree_count(forest, block->parameters); tree++) {
-        const float *leaves = block->parameters + forest_leaves_at(forest, tree);
-        find_leaves(block, tree, &block->found);
-        if (forest->leaf_count <= 2 * LANES)
-            add_from_registers(leaves, forest->leaf_count, 1, block->found.bytes[0], sums);
-        else if (forest->leaf_count <= 4 * LANES)
-            add_from_registers(leaves, forest->leaf_count, 2, block->found.bytes[0], sums);
-        else
-            add_from_registers(leaves, forest->leaf_count, MOST_PAIRS, block->found.bytes[0], sums);
+    _Alignas(CACHE_LINE) uint32_t offsets[TREES_AT_ONCE][BLOCK];
+    const float *leaves = trees->leaves;
+    for (int t = 0; t < count; t++)
+        find_offsets(block, &trees[t], (uint32_t)(trees[t].leaves - leaves), offsets[t]);
+    size_t width = sum_width(block->forest);
+    float *restrict sums = block->sums;
+    for (size_t i = 0; width == 1 && i < rows; i++)
+        for (int t = 0; t < count; t++)
+            sums[i] += leaves[offsets[t][i]];
+    for (size_t k = 0; width > 1 && k < width; k += OUTPUTS_AT_ONCE, leaves += OUTPUTS_AT_ONCE) {
+        for (size_t i = 0; i < rows; i++) {
+            some_outputs sum = *(some_outputs *)(sums + i * width + k);
+            for (int t = 0; t < count; t++)
+                sum += *(const some_outputs *)(leaves + offsets[t][i]);
+            *(some_outputs *)(sums + i * width + k) = sum;
+        }
     }
-    memcpy(out, sums, count * sizeof *out);
 }
-#endif
 
-static void sum_block(struct block *block, const uint32_t *rows, size_t count, float *out)
+VECTORIZED static void add_any_trees(const struct block *block, size_t rows)
 {
-    for (size_t i = 0; i < BLOCK; i++) {
-        size_t bit = i / LANES, byte = i % LANES * sizeof(uint32_t) + bit / 8;
-        block->rows[i] = rows[MIN(bit % 8 * sizeof(row_set) + byte, count - 1)];
-    }
-    memset(block->memory->tests, 0xff, sizeof block->memory->tests);
-    memset(block->memory->columns, 0xff, sizeof block->memory->columns);
-    memset(block->memory + 1, 0, node_count(block->forest) * sizeof(row_set));
-#ifdef __x86_64__
-    if (block->forest->outputs == 1 && block->forest->leaf_count <= 2 * LANES * MOST_PAIRS &&
-        __builtin_cpu_supports("avx512f")) {
-        add_small_trees(block, count, out);
-        return;
-    }
-#endif
-    add_all_trees(block, count, out);
+    int t = 0;
+    for (; t + TREES_AT_ONCE <= block->compiled->tree_count; t += TREES_AT_ONCE)
+        add_trees(block, &block->compiled->trees[t], TREES_AT_ONCE, rows);
+    for (; t < block->compiled->tree_count; t++)
+        add_trees(block, &block->compiled->trees[t], 1, rows);
+}
+
+/* ---- A block ---- */
+
+/* Threads that get here together each compile the forest, and all keep the first's. */
+static const struct compiled_forest *compiled_once(struct forest_predictor *predictor)
+{
+    struct compiled_forest *shared = atomic_load(&predictor->compiled);
+    if (shared)
+        return shared;
+    OWNED(compiled_forest_free)
+    struct compiled_forest *own = forest_compile(predictor->forest, predictor->parameters);
+    return atomic_compare_exchange_strong(&predictor->compiled, &shared, own) ? TAKE(own) : shared;
+}
+
+static bool sum_block(struct forest_predictor *predictor, const struct rows *table,
+                      struct row_list rows, struct forest_scratch *scratch, float *out)
+{
+    const struct forest *forest = predictor->forest;
+    struct block block = {forest, compiled_once(predictor), .look_up = *table_lookups()};
+    if (!block.compiled)
+        return false;
+    size_t sets = block.compiled->answer_count + (size_t)forest->leaf_count + 1;
+    size_t outputs = (size_t)forest->outputs, width = sum_width(forest);
+    if (!RESERVE(scratch->words, scratch->capacity,
+                 (sets + 1) * (sizeof(row_set) / sizeof(float)) + BLOCK * width))
+        return false;
+    block.answers = (void *)((char *)scratch->words + -(uintptr_t)scratch->words % CACHE_LINE);
+    block.leaf_tails = block.answers + block.compiled->answer_count;
+    block.sums = memset(block.answers + sets, 0, BLOCK * width * sizeof(float));
+
+    answer_all(&block, predictor->parameters, table, rows);
+    if (outputs == 1 && forest->leaf_count <= MOST_LOOKUP_ENTRIES)
+        add_small_trees(&block);
+    else
+        add_any_trees(&block, rows.count);
+    for (size_t k = 0; k < outputs; k++)
+        for (size_t i = 0; i < rows.count; i++)
+            out[i * outputs + k] = block.sums[i * width + k];
+    return true;
 }
 
 /* ---- One row ---- */
@@ -298,13 +318,15 @@ static size_t find_leaf(const struct forest *forest, const float *splits, const 
     return (size_t)-at;
 }
 
-static void sum_row(const struct block *block, uint32_t row, float *values, float *out)
+static void sum_row(const struct forest_predictor *predictor, const struct rows *table,
+                    uint32_t row, float *values, float *out)
 {
-    const struct forest *forest = block->forest;
-    const float *parameters = block->parameters;
+    const struct forest *forest = predictor->forest;
+    const float *parameters = predictor->parameters;
     size_t outputs = (size_t)forest->outputs;
     for (int c = 0; c < forest->column_count; c++)
-        forest_column_values(forest, parameters, c, block->table, &row, 1, values + c);
+        forest_column_values(forest, parameters, c, table, &row, 1, values + c);
+    memset(out, 0, outputs * sizeof *out);
     for (int tree = 0; tree < forest_tree_count(forest, parameters); tree++) {
         size_t leaf = find_leaf(forest, parameters + forest_splits_at(forest, tree), values);
         for (size_t k = 0; k < outputs; k++)
@@ -314,32 +336,57 @@ static void sum_row(const struct block *block, uint32_t row, float *values, floa
 
 /* ---- Any rows ---- */
 
-void forest_predict(const struct forest *forest, const float *parameters, const struct rows *table,
-                    struct row_list rows, float *scratch, float *out)
+adanet_status forest_predictor_new(const struct forest *forest, const float *parameters,
+                                   struct forest_predictor **out, adanet_error *err)
 {
-    struct block block = {.forest = forest, .parameters = parameters, .table = table};
-    block.memory = (void *)((char *)scratch + -(uintptr_t)scratch % sizeof(row_set));
-    row_set *nodes = (row_set *)(block.memory + 1);
-    block.reached = nodes + node_count(forest) / 2;
-    block.values = (float *)(nodes + node_count(forest));
+    *out = NULL;
+    TRY(forest_check(forest, parameters, err));
+    *out = NEW(struct forest_predictor, 1);
+    if (!*out)
+        return fail_memory(err);
+    (*out)->forest = forest;
+    (*out)->parameters = parameters;
+    return ADANET_OK;
+}
 
+void forest_predictor_free(struct forest_predictor *predictor)
+{
+    if (predictor)
+        compiled_forest_free(predictor->compiled);
+    free(predictor);
+}
+
+static bool sum_rows(struct forest_predictor *predictor, const struct rows *table,
+                     struct row_list rows, struct forest_scratch *scratch, float *out)
+{
+    const struct forest *forest = predictor->forest;
+    /* A block visits every split, and a row only those on its way. */
+    if (rows.count >= FEWEST_ROWS + (size_t)forest->split_count / 16)
+        return sum_block(predictor, table, rows, scratch, out);
+    if (!RESERVE(scratch->words, scratch->capacity, (size_t)forest->column_count))
+        return false;
+    for (size_t i = 0; i < rows.count; i++, out += forest->outputs)
+        sum_row(predictor, table, rows.items[i], scratch->words, out);
+    return true;
+}
+
+bool forest_predict(struct forest_predictor *predictor, const struct rows *table,
+                    struct row_list rows, struct forest_scratch *scratch, float *out)
+{
+    const struct forest *forest = predictor->forest;
     size_t outputs = (size_t)forest->outputs;
-    memset(out, 0, rows.count * outputs * sizeof *out);
     for (size_t first = 0; first < rows.count; first += BLOCK) {
-        size_t count = MIN(rows.count - first, BLOCK);
-        uint32_t some[BLOCK];
-        for (size_t i = 0; i < count; i++)
-            some[i] = rows.items ? rows.items[first + i] : (uint32_t)(first + i);
-        /* A block visits every split, and a row only those on its way. */
-        if (count >= FEWEST_ROWS + (size_t)forest->split_count / 16)
-            sum_block(&block, some, count, out + first * outputs);
-        else
-            for (size_t i = 0; i < count; i++)
-                sum_row(&block, some[i], scratch, out + (first + i) * outputs);
+        uint32_t items[BLOCK];
+        struct row_list some = {items, MIN(rows.count - first, BLOCK)};
+        for (size_t i = 0; i < some.count; i++)
+            items[i] = rows.items ? rows.items[first + i] : (uint32_t)(first + i);
+        if (!sum_rows(predictor, table, some, scratch, out + first * outputs))
+            return false;
     }
-    const float *bias = parameters + forest->offsets[FOREST_BIAS];
-    float scale = forest_scale(forest, forest_tree_count(forest, parameters));
+    const float *bias = predictor->parameters + forest->offsets[FOREST_BIAS];
+    float scale = forest_scale(forest, forest_tree_count(forest, predictor->parameters));
     for (size_t i = 0; i < rows.count; i++, out += outputs)
         for (size_t k = 0; k < outputs; k++)
             out[k] = bias[k] + scale * out[k];
+    return true;
 }

@@ -4,9 +4,20 @@
 
 #include "subnetworks/trees/forest.h"
 
-/* The floats of scratch memory that forest_predict() takes. */
-size_t forest_scratch_size(const struct forest *forest);
+/* Any number of threads may share one. */
+struct forest_predictor;
 
-/* `rows.items` picks the rows, or is NULL for the first `rows.count`. */
-void forest_predict(const struct forest *forest, const float *parameters, const struct rows *table,
-                    struct row_list rows, float *scratch, float *out);
+/* Checks the parameters, which must outlive the predictor and stay as they are. */
+adanet_status forest_predictor_new(const struct forest *forest, const float *parameters,
+                                   struct forest_predictor **out, adanet_error *err);
+void forest_predictor_free(struct forest_predictor *predictor);
+
+/* One thread's, for any forests. It starts as zeros, and `words` is released with free(). */
+struct forest_scratch {
+    float *words;
+    size_t capacity;
+};
+
+/* `rows.items` picks the rows, or is NULL for the first `rows.count`. False means no memory. */
+bool forest_predict(struct forest_predictor *predictor, const struct rows *table,
+                    struct row_list rows, struct forest_scratch *scratch, float *out);

@@ -5,6 +5,7 @@
 
 #include "adanet/base/random.h"
 #include "subnetworks/plan/plan.h"
+#include "subnetworks/trees/lookup.h"
 #include "subnetworks/trees/predict.h"
 #include "subnetworks/trees/tree_learner.h"
 
@@ -132,13 +133,27 @@ static void compile(struct rig *rig, const char *keys)
         plan_compile(rig->spec, &rig->encoder, &rig->objective, NULL, &rig->plan, &test_error));
 }
 
-static float *predict(struct rig *rig, const float *parameters, struct row_list rows)
+static float *predict_in_batches(struct rig *rig, const float *parameters, struct row_list rows,
+                                 size_t batch)
 {
     const struct forest *forest = rig->plan->forest;
     float *logits = ARENA_NEW(&rig->arena, float, rows.count *(size_t)forest->outputs);
-    float *scratch = ARENA_NEW(&rig->arena, float, forest_scratch_size(forest));
-    forest_predict(forest, parameters, &rig->table, rows, scratch, logits);
+    struct forest_predictor *predictor;
+    struct forest_scratch scratch = {0};
+    assert_ok(forest_predictor_new(forest, parameters, &predictor, &test_error));
+    for (size_t first = 0; first < rows.count; first += batch) {
+        struct row_list some = {rows.items + first, MIN(batch, rows.count - first)};
+        assert_true(forest_predict(predictor, &rig->table, some, &scratch,
+                                   logits + first * (size_t)forest->outputs));
+    }
+    forest_predictor_free(predictor);
+    free(scratch.words);
     return logits;
+}
+
+static float *predict(struct rig *rig, const float *parameters, struct row_list rows)
+{
+    return predict_in_batches(rig, parameters, rows, rows.count);
 }
 
 /* Takes up a new learner every `stretch` trees. What the last has predicted must be the model's. */
@@ -327,20 +342,26 @@ static void test_ordered_statistics_do_not_leak(void **state)
     rig_free(rig);
 }
 
-/* Any sound splits will do, even those that share a child or that no row reaches. */
+/* Any sound splits will do, even those that share a leaf or that no row reaches. Half ask of the
+ * first column, so that it has more thresholds than a byte can count, and some of those are values
+ * that rows have. */
 static float *draw_forest(struct rig *rig)
 {
     const struct forest *forest = rig->plan->forest;
     float *parameters = ARENA_NEW(&rig->arena, float, rig->plan->parameter_span);
     for (size_t i = 0; i < rig->plan->parameter_span; i++)
         parameters[i] = (float)(2 * random_uniform(1, i) - 1);
-    uint32_t splits = (uint32_t)forest->split_count;
+    uint32_t splits = (uint32_t)forest->split_count, orphan = 0;
     for (uint32_t i = 0; i < splits * (uint32_t)forest->settings.trees; i++) {
         float *split = parameters + forest_splits_at(forest, 0) + (size_t)i * forest->split_width;
-        split[SPLIT_COLUMN] = (float)random_below(i, 0, (uint32_t)forest->column_count);
+        split[SPLIT_COLUMN] =
+            (float)(random_below(i, 1, 2) * random_below(i, 0, (uint32_t)forest->column_count));
+        if (i % 3 == 0)
+            split[SPLIT_THRESHOLD] = rig->table.numbers[i % rig->table.count * NUMBERS];
+        orphan = i % splits ? MAX(orphan, i % splits + 1) : 1;
         for (int side = SPLIT_LEFT; side < forest->split_width; side++) {
-            uint32_t child = i % splits + 1 + random_below(i, 1 + side, splits / 4 + 2);
-            split[side] = child < splits ? (float)child : -(float)random_below(i, 9 + side, splits);
+            bool is_leaf = orphan >= splits || random_below(i, 1 + side, 5) == 0;
+            split[side] = is_leaf ? -(float)random_below(i, 9 + side, splits + 1) : (float)orphan++;
         }
     }
     forest_use(forest, parameters, forest->settings.trees);
@@ -352,24 +373,45 @@ static void test_a_row_is_predicted_alike_in_any_batch(void **state)
 {
     (void)state;
     const char *const shapes[] = {"'depth': 1",
+                                  "'depth': 5",
+                                  "'depth': 7",
                                   "'depth': 8",
                                   "'depth': 12",
                                   "'growth': 'leafwise', 'leaves': 2",
                                   "'growth': 'leafwise', 'leaves': 33",
+                                  "'growth': 'leafwise', 'leaves': 128",
+                                  "'growth': 'leafwise', 'leaves': 257",
                                   "'growth': 'leafwise', 'leaves': 700"};
     for (size_t i = 0; i < 2 * COUNT_OF(shapes); i++) {
         int outputs = i % 2 ? MOST_LOGITS : 1;
         struct rig *rig = rig_new(840, head_of(TASK_REGRESSION, outputs, outputs, LOSS_SQUARED));
         compile(rig, quoted("'trees': 19, %s", shapes[i / 2]));
         const float *parameters = draw_forest(rig), *all = predict(rig, parameters, rig->training);
-        float *scratch = ARENA_NEW(&rig->arena, float, forest_scratch_size(rig->plan->forest));
-        for (uint32_t row = 0; row < rig->training.count; row++) {
-            float alone[MOST_LOGITS];
-            forest_predict(rig->plan->forest, parameters, &rig->table, (struct row_list){&row, 1},
-                           scratch, alone);
-            assert_memory_equal(alone, all + (size_t)row * outputs, outputs * sizeof *alone);
-        }
+        size_t size = rig->training.count * (size_t)outputs * sizeof *all;
+        assert_memory_equal(predict_in_batches(rig, parameters, rig->training, 1), all, size);
+        assert_memory_equal(predict_in_batches(rig, parameters, rig->training, 97), all, size);
         rig_free(rig);
+    }
+}
+
+static void test_every_lookup_adds_the_entries(void **state)
+{
+    (void)state;
+    float table[MOST_LOOKUP_ENTRIES], base[LOOKUP_ROWS], want[LOOKUP_ROWS], got[LOOKUP_ROWS];
+    uint8_t indices[LOOKUP_ROWS];
+    for (uint32_t count = 1; count <= MOST_LOOKUP_ENTRIES; count++) {
+        for (uint32_t i = 0; i < MOST_LOOKUP_ENTRIES; i++)
+            table[i] = i < count ? (float)random_normal(count, i) : NAN;
+        for (size_t i = 0; i < LOOKUP_ROWS; i++) {
+            indices[i] = (uint8_t)random_below(count, i, count);
+            base[i] = (float)random_normal(0, i);
+            want[i] = base[i] + table[indices[i]];
+        }
+        for (table_lookup *const *look_up = table_lookups(); *look_up; look_up++) {
+            memset(got, 0, sizeof got);
+            (*look_up)(table, (int)count, indices, base, got);
+            assert_memory_equal(got, want, sizeof want);
+        }
     }
 }
 
@@ -404,6 +446,8 @@ static void test_no_index_is_trusted(void **state)
         assert_refused(forest_check(forest, parameters, &test_error), ADANET_ERR_DATA, "tree");
         parameters[faults[i].at] = sound;
     }
+    parameters[split + SPLIT_LEFT] = parameters[split + SPLIT_RIGHT] = 2; /* no longer a tree */
+    assert_refused(forest_check(forest, parameters, &test_error), ADANET_ERR_DATA, "tree");
     rig_free(rig);
 }
 
@@ -417,6 +461,7 @@ int main(void)
         cmocka_unit_test(test_nothing_stored_rests_on_one_owner),
         cmocka_unit_test(test_ordered_statistics_do_not_leak),
         cmocka_unit_test(test_a_row_is_predicted_alike_in_any_batch),
+        cmocka_unit_test(test_every_lookup_adds_the_entries),
         cmocka_unit_test(test_no_index_is_trusted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
