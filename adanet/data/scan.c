@@ -311,7 +311,9 @@ adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_erro
         TRY(reader_next(&scan->reader, err));
         TRY(scan->reader.block.rows > 0 ? encode_block(scan, err) : next_file(scan, err));
     }
-    *batch = (struct scan_batch){scan->rows, scan->kept, &scan->loader.binding};
+    bool is_last = scan->file + 1 >= scan->request.table->names.count &&
+                   scan->reader.stream.ended && scan->reader.stream.size == 0;
+    *batch = (struct scan_batch){scan->rows, scan->kept, &scan->loader.binding, is_last};
     return ADANET_OK;
 }
 

@@ -27,6 +27,7 @@ struct scan_batch {
     struct rows rows;
     const char *const *kept;       /* rows.count x keep.count */
     const struct binding *binding; /* the rows' cells and lines */
+    bool is_last;                  /* a hint, which some formats never give */
 };
 
 struct scan_counts {

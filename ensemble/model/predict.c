@@ -8,6 +8,11 @@
 #include "adanet/base/storage/output.h"
 #include "ensemble/model/runner/runner_pool.h"
 
+struct outcome {
+    adanet_status status;
+    adanet_error error;
+};
+
 struct writer {
     const struct predict_request *request;
     struct arena arena;
@@ -19,8 +24,15 @@ struct writer {
     size_t rows_written;
     struct out_of_fold_cursor cursor;
 
-    /* The batch in hand, and the text of each of its blocks. */
-    struct scan_batch batch;
+    struct scan_batch next;
+    bool reads_ahead;
+    struct outcome reading, predicting;
+
+    /* The batch in hand, which is a copy, and the text of each of its blocks. */
+    struct rows rows;
+    const char **kept; /* in `kept_texts` */
+    struct arena kept_texts;
+    pool_job *use_block; /* once it has its logits */
     float *logits;
     int *folds;
     struct buffer *texts;
@@ -30,28 +42,73 @@ struct writer {
     size_t output_capacity;
 };
 
-/* Reads the next batch, and finds its logits if they are stored. */
+static size_t kept_count(const struct writer *writer)
+{
+    return (size_t)writer->request->scan.keep.count;
+}
+
+/* ---- Batches ---- */
+
+static bool copy_next(struct writer *writer)
+{
+    const struct scan_batch *next = &writer->next;
+    size_t cells = next->rows.count * kept_count(writer);
+    arena_free(&writer->kept_texts);
+    writer->kept = ARENA_NEW(&writer->kept_texts, const char *, cells);
+    for (size_t i = 0; i < cells && !writer->kept_texts.failed; i++)
+        writer->kept[i] = arena_text(&writer->kept_texts, next->kept[i]);
+    writer->rows.count = writer->rows.term_count = 0;
+    return !writer->kept_texts.failed && rows_reserve(&writer->rows, next->rows.count, false) &&
+           rows_append(&writer->rows, &next->rows);
+}
+
+/* Takes the next batch in hand, and finds its logits if they are stored. */
 static adanet_status next_batch(struct writer *writer, adanet_error *err)
 {
-    const struct rows *rows = &writer->batch.rows;
+    const struct rows *rows = &writer->rows;
     size_t width = (size_t)writer->request->model->context.objective->logit_count;
-    TRY(scan_next(writer->scan, &writer->batch, err));
-    if (!RESERVE(writer->logits, writer->logit_capacity, rows->count * width))
+    if (writer->reading.status != ADANET_OK)
+        return fail(err, writer->reading.status, "%s", writer->reading.error.message);
+    if (!writer->reads_ahead)
+        TRY(scan_next(writer->scan, &writer->next, err));
+    if (!copy_next(writer) || !RESERVE(writer->logits, writer->logit_capacity, rows->count * width))
         return fail_memory(err);
     if (!writer->cursor.held)
         return ADANET_OK;
     if (!RESERVE(writer->folds, writer->fold_capacity, rows->count))
         return fail_memory(err);
-    return out_of_fold_follow(&writer->cursor, &writer->batch, writer->logits, writer->folds, err);
+    return out_of_fold_follow(&writer->cursor, &writer->next, writer->logits, writer->folds, err);
 }
 
-static adanet_status run_batch(struct writer *writer, adanet_error *err)
+/* Index 0 runs on the caller's thread, which alone may speak to the observer. */
+static void read_or_predict(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct writer *writer = context;
+    if (index == 0) {
+        if (writer->reads_ahead)
+            writer->reading.status = scan_next(writer->scan, &writer->next, &writer->reading.error);
+        return;
+    }
+    if (!writer->cursor.held)
+        writer->predicting.status = runner_pool_logits(writer->runners, &writer->rows,
+                                                       writer->logits, &writer->predicting.error);
+    if (writer->predicting.status == ADANET_OK)
+        pool_run(writer->pool, model_block_count(writer->rows.count), writer->use_block, writer);
+}
+
+/* Reads the next batch meanwhile, but a fault in that waits until this one is written. So do the
+ * warnings that end a table, which should be the last thing that the user sees. */
+static adanet_status run_batch(struct writer *writer, pool_job *use_block, adanet_error *err)
 {
     if (observer_stops(writer->request->scan.observer))
         return fail(err, ADANET_CANCELLED, "the prediction was stopped");
-    return writer->cursor.held
-               ? ADANET_OK
-               : runner_pool_logits(writer->runners, &writer->batch.rows, writer->logits, err);
+    writer->reads_ahead = !writer->next.is_last;
+    writer->use_block = use_block;
+    pool_run(writer->pool, 2, read_or_predict, writer);
+    if (writer->predicting.status != ADANET_OK)
+        return fail(err, writer->predicting.status, "%s", writer->predicting.error.message);
+    return ADANET_OK;
 }
 
 static bool is_blank(const struct writer *writer, size_t row)
@@ -65,7 +122,7 @@ static const double *outputs_of(const struct writer *writer, size_t row, int thr
     const struct model *model = writer->request->model;
     size_t width = (size_t)model->context.objective->logit_count;
     double *values = writer->row_values + (size_t)thread * writer->layout.room;
-    outputs_compute(model, &writer->layout, &writer->batch.rows, row, writer->logits + row * width,
+    outputs_compute(model, &writer->layout, &writer->rows, row, writer->logits + row * width,
                     values);
     for (size_t i = 0; is_blank(writer, row) && i < writer->layout.count; i++)
         values[i] = NAN;
@@ -97,11 +154,6 @@ static void add_output(const struct writer *writer, struct buffer *out,
 
 /* ---- Rows ---- */
 
-static size_t kept_count(const struct writer *writer)
-{
-    return (size_t)writer->request->scan.keep.count;
-}
-
 static size_t column_count(const struct writer *writer)
 {
     return kept_count(writer) + writer->layout.count + (writer->request->out_of_fold != NULL);
@@ -131,7 +183,7 @@ static void add_row(const struct writer *writer, struct buffer *out, size_t row,
             buffer_add_text(out, ":");
         }
         if (i < kept)
-            add_text(writer, out, writer->batch.kept[row * kept + i]);
+            add_text(writer, out, writer->kept[row * kept + i]);
         else if (is_blank(writer, row))
             buffer_add_text(out, json ? "null" : "");
         else if (i == kept + writer->layout.count)
@@ -145,7 +197,7 @@ static void add_row(const struct writer *writer, struct buffer *out, size_t row,
 static void format_block(void *context, size_t block, int thread)
 {
     const struct writer *writer = context;
-    size_t end = MIN(writer->batch.rows.count, (block + 1) * MODEL_BLOCK_ROWS);
+    size_t end = MIN(writer->rows.count, (block + 1) * MODEL_BLOCK_ROWS);
 
     struct buffer text = writer->texts[block]; /* a copy, as its neighbours share its cache line */
     text.size = 0;
@@ -176,12 +228,11 @@ static adanet_status write_header(const struct writer *writer, struct output *ou
 
 static adanet_status write_batch(struct writer *writer, struct output *output, adanet_error *err)
 {
-    const struct rows *rows = &writer->batch.rows;
+    const struct rows *rows = &writer->rows;
     size_t blocks = model_block_count(rows->count);
     if (!RESERVE(writer->texts, writer->text_capacity, blocks))
         return fail_memory(err);
-    TRY(run_batch(writer, err));
-    pool_run(writer->pool, blocks, format_block, writer);
+    TRY(run_batch(writer, format_block, err));
     for (size_t i = 0; i < blocks; i++)
         TRY(write_text(output, &writer->texts[i], err));
     writer->rows_written += rows->count;
@@ -191,7 +242,7 @@ static adanet_status write_batch(struct writer *writer, struct output *output, a
 static adanet_status write_all(struct writer *writer, struct output *output, adanet_error *err)
 {
     TRY(write_header(writer, output, err));
-    while (writer->batch.rows.count > 0) {
+    while (writer->rows.count > 0) {
         TRY(write_batch(writer, output, err));
         TRY(next_batch(writer, err));
     }
@@ -206,7 +257,7 @@ static void store_block(void *context, size_t block, int thread)
 {
     const struct writer *writer = context;
     size_t width = writer->layout.count;
-    size_t end = MIN(writer->batch.rows.count, (block + 1) * MODEL_BLOCK_ROWS);
+    size_t end = MIN(writer->rows.count, (block + 1) * MODEL_BLOCK_ROWS);
     for (size_t row = block * MODEL_BLOCK_ROWS; row < end; row++)
         memcpy(writer->outputs + (writer->rows_written + row) * width,
                outputs_of(writer, row, thread), width * sizeof(double));
@@ -214,12 +265,11 @@ static void store_block(void *context, size_t block, int thread)
 
 static adanet_status store_all(struct writer *writer, adanet_error *err)
 {
-    for (size_t rows; (rows = writer->batch.rows.count) > 0; writer->rows_written += rows) {
+    for (size_t rows; (rows = writer->rows.count) > 0; writer->rows_written += rows) {
         size_t count = (writer->rows_written + rows) * writer->layout.count;
         if (!RESERVE(writer->outputs, writer->output_capacity, count))
             return fail_memory(err);
-        TRY(run_batch(writer, err));
-        pool_run(writer->pool, model_block_count(rows), store_block, writer);
+        TRY(run_batch(writer, store_block, err));
         TRY(next_batch(writer, err));
     }
     return ADANET_OK;
@@ -252,9 +302,10 @@ static adanet_status prepare(struct writer *writer, adanet_error *err)
     scan.wanted_rows = model_batch_rows(request->model);
     TRY(scan_open(&scan, &writer->scan, err));
     writer->cursor.held = request->out_of_fold;
+    writer->rows = encoder_empty_rows(scan.encoder, false);
     TRY(next_batch(writer, err));
 
-    size_t blocks = model_block_count(writer->batch.rows.count);
+    size_t blocks = model_block_count(writer->rows.count);
     if (blocks > 1 && !writer->pool) {
         int threads = request->threads ? request->threads : pool_default_threads();
         TRY(pool_new((int)MIN((size_t)threads, blocks), &writer->pool, err));
@@ -271,6 +322,8 @@ static void release(struct writer *writer)
     for (size_t i = 0; i < writer->text_capacity; i++)
         buffer_free(&writer->texts[i]);
     free(writer->texts);
+    rows_free(&writer->rows);
+    arena_free(&writer->kept_texts);
     free(writer->logits);
     free(writer->folds);
     free(writer->outputs);

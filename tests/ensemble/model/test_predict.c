@@ -319,6 +319,39 @@ static void test_thread_counts_change_nothing(void **state)
     cJSON_Delete(three);
 }
 
+static adanet_status predict_files(const char *const *paths, size_t count, int threads)
+{
+    adanet_table *table;
+    assert_ok(adanet_table_from_files(paths, count, &table, &test_error));
+    const char *output = scratch_path("predictions");
+    adanet_status status = adanet_model_predict_file(
+        models[MIXED], table, quoted("{'threads': %d, 'keep': 'id'}", threads), output, NULL,
+        &test_error);
+    adanet_table_free(table);
+    written.size = 0;
+    return status == ADANET_OK ? file_read(output, &written, &test_error) : status;
+}
+
+/* Each file is a batch, which is read while the one before is predicted. */
+static void test_reading_ahead_changes_neither_rows_nor_faults(void **state)
+{
+    (void)state;
+    const char *paths[] = {sample_table("long.csv", 3 * MODEL_BLOCK_ROWS, true),
+                           sample_table("short.csv", 7, true),
+                           sample_table("longer.csv", 4 * MODEL_BLOCK_ROWS, true),
+                           scratch_file("unfit.csv", "id,other\n1,2\n")};
+    SCOPED(buffer_free) struct buffer apart = {0};
+    for (int i = 0; i < 3; i++) {
+        const char *text = predict(MIXED, paths[i], "'keep': 'id'");
+        buffer_add_text(&apart, i == 0 ? text : strchr(text, '\n') + 1);
+    }
+    for (int threads = 1; threads <= 3; threads++) {
+        assert_ok(predict_files(paths, 3, threads));
+        assert_string_equal(written.data, apart.data);
+        assert_refused(predict_files(paths, 4, threads), ADANET_ERR_DATA, "unfit.csv");
+    }
+}
+
 /* ---- From memory ---- */
 
 enum { ROWS = MODEL_BLOCK_ROWS + 8, MOST_COLUMNS = 12, THREADS = 4 };
@@ -445,6 +478,7 @@ int main(void)
         cmocka_unit_test(test_scores_follow_from_the_predictions),
         cmocka_unit_test(test_blank_and_unseen_labels_are_counted),
         cmocka_unit_test(test_thread_counts_change_nothing),
+        cmocka_unit_test(test_reading_ahead_changes_neither_rows_nor_faults),
         cmocka_unit_test(test_many_threads_predict_what_the_file_holds),
         cmocka_unit_test(test_indices_out_of_range_give_null),
     };
