@@ -16,6 +16,9 @@ struct c_number c_double(double value);
 /* A list in braces, whose lines start at `indent`. An empty one holds a zero, as C demands. */
 void c_floats(struct buffer *out, const float *values, size_t count, int indent);
 
+/* Ends a declaration of an array after its name: a list for each fold, of `count` parameters. */
+void c_folds(struct buffer *out, float *const *folds, int fold_count, size_t offset, size_t count);
+
 /* Comes before each item of a list that has `per_line` to a line. */
 void c_next_item(struct buffer *out, size_t index, size_t per_line, int indent);
 

@@ -28,14 +28,9 @@ static void add_trees(struct buffer *out, const struct member *member, int node,
 static void add_whole(struct buffer *out, const struct member *member, int node, const char *role)
 {
     const struct tensor *tensor = plan_tensor(member->plan, member->spec->layer_count - 1, role);
-    size_t count = tensor->rows * tensor->columns;
-    buffer_printf(out, "static const float %s_%d[FOLDS][%zu] = {\n", role, node, MAX(count, 1));
-    for (int fold = 0; fold < member->fold_count; fold++) {
-        buffer_add_text(out, "    ");
-        c_floats(out, member->parameters[fold] + tensor->offset, count, 5);
-        buffer_add_text(out, ",\n");
-    }
-    buffer_add_text(out, "};\n");
+    buffer_printf(out, "static const float %s_%d", role, node);
+    c_folds(out, member->parameters, member->fold_count, tensor->offset,
+            tensor->rows * tensor->columns);
 }
 
 void c_forest_weights(struct buffer *out, const struct member *member, int node)

@@ -127,15 +127,9 @@ void c_layer_weights(struct buffer *out, const struct member *member, int node, 
         const struct tensor *tensor = &plan->tensors[i];
         if (tensor->layer != layer)
             continue;
-        size_t count = tensor->rows * tensor->columns;
-        buffer_printf(out, "static const float %s_%d_%d[FOLDS][%zu] = {\n", tensor->role, node,
-                      layer, MAX(count, 1));
-        for (int fold = 0; fold < member->fold_count; fold++) {
-            buffer_add_text(out, "    ");
-            c_floats(out, member->parameters[fold] + tensor->offset, count, 5);
-            buffer_add_text(out, ",\n");
-        }
-        buffer_add_text(out, "};\n");
+        buffer_printf(out, "static const float %s_%d_%d", tensor->role, node, layer);
+        c_folds(out, member->parameters, member->fold_count, tensor->offset,
+                tensor->rows * tensor->columns);
     }
 }
 
