@@ -64,7 +64,7 @@ typedef struct adanet_observer {
     int (*should_stop)(void *context);
 } adanet_observer;
 
-/* The library's version, such as "0.1.0". Static text: do not free it. */
+/* The library's version, such as "0.2.0". Static text: do not free it. */
 ADANET_API const char *adanet_version(void);
 
 ADANET_API void adanet_free(void *text);
@@ -166,7 +166,7 @@ typedef struct adanet_search_options {
     adanet_model **model;
     adanet_results **results;
     /* For a table from adanet_table_new(): each row's outputs, as adanet_model_predict_table()
-     * gives them, but from networks that did not train on it; NaN where it was not held out. */
+     * gives them, but from the folds that did not train on it; NaN where none held it out. */
     double **out_of_fold;
 
     int without_mpi; /* nonzero searches in this process alone, even under mpirun or srun */
@@ -184,7 +184,7 @@ ADANET_API adanet_status adanet_search(const adanet_search_options *options, cha
                                        adanet_error *err);
 
 /* This process's rank under mpirun or srun, and how many there are; or else 0 and 1. Neither starts
- * MPI. */
+ * MPI, so if a launcher sets only PMIX_RANK, the count is the rank plus 1 until a search does. */
 ADANET_API int adanet_rank(void);
 ADANET_API int adanet_rank_count(void);
 

@@ -136,6 +136,10 @@ static void mpi_can_be_declined(void **state)
     (void)state;
     adanet_table *table;
     adanet_model *model;
+    setenv("PMIX_RANK", "2", 1);
+    assert_int_equal(adanet_rank(), 2);
+    assert_int_equal(adanet_rank_count(), 3);
+    unsetenv("PMIX_RANK");
     setenv("OMPI_COMM_WORLD_SIZE", "2", 1);
     setenv("OMPI_COMM_WORLD_RANK", "1", 1);
     assert_int_equal(adanet_rank_count(), 2);
