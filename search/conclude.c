@@ -118,7 +118,7 @@ adanet_status search_conclude(struct search *search, const adanet_search_options
                               char **text, adanet_error *err)
 {
     if (!progress_has_leader(&search->progress))
-        return fail(err, ADANET_ERR_SEARCH, "no network was usable when %s",
+        return fail(err, ADANET_ERR_SEARCH, "no subnetwork was usable when %s",
                     search->budget.stop.message);
     const struct problem *problem = &search->problem;
     const struct leader *leader = &search->progress.leader;

@@ -191,7 +191,7 @@ static const struct flag run_flags[] = {
     {FLAG("device", TEXT, "DEVICE", "device"),
      .help = "where to train: cpu (the default), cuda, or GPUs such as cuda:0,1"},
     {FLAG("placement", TEXT, "NAME", "placement"), .choices = "round_robin|replicate|layers",
-     .help = "what GPUs and MPI ranks share out, whether networks, batches or layers"},
+     .help = "what GPUs and MPI ranks share out, whether subnetworks, batches or layers"},
     {0},
 };
 

@@ -41,7 +41,7 @@ static void print_model(const cJSON *model)
                   format_plural(cJSON_GetArraySize(members), "member"), text_at(mixture, "type"),
                   number_at(model, "folds") > 1
                       ? scratch_printf("the mean of %.0f folds", number_at(model, "folds"))
-                      : "one network"));
+                      : "a single fold"));
     put_field("Size", MARGIN,
               scratch_printf("%s, %s, %s flops a row",
                              format_plural(number_at(model, "parameters"), "parameter"),

@@ -43,7 +43,7 @@ _PARAMETERS = """
     time_limit : float, optional
         The most seconds that `fit` may take.
     max_iterations : int, optional
-        Ends the search after this many rounds, in place of the preset's own rule.
+        Ends the search after this many iterations, in place of the preset's own rule.
     metric : str, optional
         What the search aims at, such as "auc" or "mae". By default it is the loss.
     loss : "squared", "absolute", "huber", "poisson" or "tweedie", optional
@@ -58,7 +58,7 @@ _PARAMETERS = """
         Which of two classes `cost`, `metric`, `increasing` and `explain` speak of. By default it
         is the one that reads as yes, such as 1 beside 0, or else the rarer.
     folds : int, optional
-        How many networks each member has, each holding out other rows.
+        How many times each subnetwork is trained, holding out other rows each time.
     categorical, numeric, text, ignore : list of column names or positions, optional
         Columns to read as categories, as numbers, as free text, and to leave out.
     increasing, decreasing : list of column names or positions, optional
@@ -87,8 +87,8 @@ _PARAMETERS = """
     Attributes
     ----------
     out_of_fold_ : ndarray
-        For each training row, what `{method}` gives with the networks that did not train on
-        it. NaN for a row that was never held out.
+        For each training row, what `{method}` gives with the folds that did not train on it.
+        NaN for a row that was never held out.
     summary_ : dict
         The winner's scores, and why the search ended.
     columns_ : DataFrame

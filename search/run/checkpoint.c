@@ -142,8 +142,8 @@ static void tell_resumption(const struct iteration *iteration)
     }
     char unfinished[64] = "";
     if (under_way > 0)
-        (void)snprintf(unfinished, sizeof unfinished, ", with %d network%s in mid-training",
-                       under_way, under_way == 1 ? "" : "s");
+        (void)snprintf(unfinished, sizeof unfinished, ", with %d fold%s in mid-training", under_way,
+                       under_way == 1 ? "" : "s");
     observer_tell(iteration->problem->observer, ADANET_NOTE,
                   "iteration %d goes on from its checkpoint: %lld steps are done%s",
                   iteration->number, steps, unfinished);

@@ -494,8 +494,8 @@ static adanet_status find(struct dataset *dataset, struct index *index,
     if (!regroup(&sets, dataset, &index->arena) || index->arena.failed)
         return fail_memory(err);
     observer_tell(observer, ADANET_NOTE,
-                  "%zu of %zu rows are copies or near copies of others; no network is scored on a "
-                  "copy of a row that it trained on",
+                  "%zu of %zu rows are copies or near copies of others; no subnetwork is scored "
+                  "on a copy of a row that it trained on",
                   copies, count);
     return blur_owned_numbers(dataset, err);
 }

@@ -16,7 +16,7 @@ static const struct flag output_flags[] = {
     {FLAG("logits", ON, NULL, "logits"), .help = "give logits in place of probabilities"},
     {FLAG("top-k", WHOLE, "K", "top_k"), .help = "give only the K likeliest labels of each row"},
     {FLAG("out-of-fold", ON, NULL, "out_of_fold"),
-     .help = "predict a run's training table with the networks that held each row out"},
+     .help = "predict a run's training table with the folds that held each row out"},
     {0},
 };
 
