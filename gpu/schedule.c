@@ -236,8 +236,11 @@ static void add_op(struct scheduler *scheduler, const struct op *op)
         add(scheduler, KERNEL_UPDATES, op, PIECE_MAIN, op->update.count / WORDS_PER_THREAD);
         break;
     case OP_UPDATE_LEVELS:
+        add(scheduler, KERNEL_UPDATES, op, PIECE_MAIN, rows * op->update.levels.feature_count);
+        break;
     case OP_UPDATE_MARKED:
-        add(scheduler, KERNEL_UPDATES, op, PIECE_MAIN, update_candidates(op, rows));
+        add(scheduler, KERNEL_UPDATES, op, PIECE_MAIN,
+            rows * op->update.levels.feature_count * BLOCK_THREADS);
         break;
     case OP_AVERAGE:
         add_cells(scheduler, op, op->average.count / WORDS_PER_THREAD);

@@ -6,7 +6,7 @@
 
 /* The first number counts the changes to backend.h, op.h and this file that the rest would miss. */
 #define GPU_CONTRACT                                                               \
-    ((uint64_t)2 << 56 | (uint64_t)OP_KIND_COUNT << 48 | sizeof(struct op) << 32 | \
+    ((uint64_t)3 << 56 | (uint64_t)OP_KIND_COUNT << 48 | sizeof(struct op) << 32 | \
      sizeof(struct backend) << 16 |                                                \
      (sizeof(struct job) + sizeof(struct lane) + sizeof(struct training_step)))
 

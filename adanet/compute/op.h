@@ -250,8 +250,8 @@ struct clip_op {
  * gradient  clip * gradients + l1 * sign(weights).
  *
  * OP_UPDATE_LEVELS sees them as one row per level, and changes only the rows marked as `used`,
- * which the batch must select. It then clears their marks and gradients. OP_UPDATE_MARKED has no
- * `levels`, and looks at every mark, which is quicker where a batch selects very many. */
+ * which the batch must select. It then clears their marks and gradients. In OP_UPDATE_MARKED,
+ * `levels` holds bags. A GPU visits their terms, but a CPU is quicker to look at every mark. */
 struct update_op {
     struct operand weights, gradients, momenta, squares, clip, used;
     struct level_lookup levels;

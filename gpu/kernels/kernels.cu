@@ -102,8 +102,10 @@ KERNEL(updates_kernel)
     struct op_call call = crew.cursor->call;
     if (op->kind == OP_UPDATE)
         update(op, &call, crew);
-    else
+    else if (op->kind == OP_UPDATE_LEVELS)
         update_levels(op, &call, crew);
+    else
+        update_terms(op, &call, crew);
 }
 
 /* ---- Parts alone ---- */

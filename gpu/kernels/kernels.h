@@ -92,10 +92,3 @@ PORTABLE size_t clip_parts(const struct op *op)
 {
     return MIN(op->clip.count / (BLOCK_THREADS * WORDS_PER_THREAD) + 1, (size_t)MAX_CLIP_PARTS);
 }
-
-/* The levels that an update has to look at. */
-PORTABLE size_t update_candidates(const struct op *op, size_t batch_rows)
-{
-    return op->kind == OP_UPDATE_LEVELS ? batch_rows * op->update.levels.feature_count
-                                        : op->update.count / op->columns;
-}

@@ -1,6 +1,7 @@
 /* Clipping, the optimizers' steps, and averages of weights. */
 #pragma once
 
+#include "adanet/compute/bags.h"
 #include "adanet/compute/plain.h"
 #include "gpu/kernels/threads.cuh"
 
@@ -46,42 +47,58 @@ ROUTINE(update)
         update_range(&updater, i, i + 1);
 }
 
-/* Tells whether the candidate's level is this thread's to update. Of several rows that select one
- * level any may win, as each would do the same. */
-DEVICE bool claim_level(const struct op *op, const struct op_call *call, size_t candidate,
-                        uint32_t *level)
-{
-    *level = (uint32_t)candidate;
-    if (op->kind == OP_UPDATE_LEVELS) {
-        struct level_reader levels = levels_at(call, &op->update.levels);
-        struct cell at = cell_of(candidate, op->update.levels.feature_count, 1);
-        *level = (uint32_t)level_of(&levels, table_row(call, at.row), at.feature);
-    }
-    float *mark = floats_at(call, op->update.used) + *level;
-    return (op->kind == OP_UPDATE_LEVELS || *mark != 0) && atomicExch(mark, 0.0f) != 0;
-}
-
-/* Each lane tries for a level, and then the warp shares the words of those that it has won. */
-ROUTINE(update_levels)
+/* Each lane with a level tries for its mark, and then the warp shares the words of those that it
+ * has won. Of several lanes in the grid that bring one level any may win, as each would do the
+ * same. */
+DEVICE void warp_update(const struct op *op, const struct op_call *call,
+                        const struct updater *updater, bool has_level, uint32_t level)
 {
     __shared__ uint32_t won[BLOCK_WARPS][WARP_THREADS];
-    struct updater updater = block_updater(op, call);
-    size_t count = update_candidates(op, (size_t)call->row_count);
+    bool wins = has_level && atomicExch(floats_at(call, op->update.used) + level, 0.0f) != 0;
+    unsigned winners = __ballot_sync(WHOLE_WARP, wins);
+    if (wins)
+        won[warp()][__popc(winners & ((1U << lane()) - 1))] = level;
+    __syncwarp();
     int units = op->columns;
+    ACROSS (i, __popc(winners) * units) {
+        size_t word = (size_t)won[warp()][i / units] * units + i % units;
+        update_range(updater, word, word + 1);
+        updater->gradients[word] = 0;
+    }
+    __syncwarp();
+}
+
+ROUTINE(update_levels)
+{
+    struct updater updater = block_updater(op, call);
+    struct level_reader levels = levels_at(call, &op->update.levels);
+    int features = op->update.levels.feature_count;
+    size_t count = cell_count(call->row_count, features, 1);
     EACH_BY_WARP (tile, (count + WARP_THREADS - 1) / WARP_THREADS) {
-        size_t candidate = tile * WARP_THREADS + lane();
-        uint32_t level = 0;
-        bool wins = candidate < count && claim_level(op, call, candidate, &level);
-        unsigned winners = __ballot_sync(WHOLE_WARP, wins);
-        if (wins)
-            won[warp()][__popc(winners & ((1U << lane()) - 1))] = level;
-        __syncwarp();
-        ACROSS (i, __popc(winners) * units) {
-            size_t word = (size_t)won[warp()][i / units] * units + i % units;
-            update_range(&updater, word, word + 1);
-            updater.gradients[word] = 0;
+        size_t i = tile * WARP_THREADS + lane();
+        struct cell at = cell_of(i, features, 1);
+        size_t level = i < count ? level_of(&levels, table_row(call, at.row), at.feature) : 0;
+        warp_update(op, call, &updater, i < count, (uint32_t)level);
+    }
+}
+
+/* A block takes a bag. Dropout needs no heed, as the terms that it left out have no mark. */
+ROUTINE(update_terms)
+{
+    struct updater updater = block_updater(op, call);
+    struct bag_reader reader = {levels_at(call, &op->update.levels),
+                                (const struct term *)call->spaces[SPACE_TERMS],
+                                op->update.levels.feature_count, 0, dropout_for(0, 0, 0, 0)};
+    EACH_BY_BLOCK (i, cell_count(call->row_count, reader.feature_count, 1)) {
+        struct cell at = cell_of(i, reader.feature_count, 1);
+        struct bag_view terms = bag_of(&reader, call, at.row, at.feature);
+        for (uint32_t first = terms.first + warp() * WARP_THREADS; first < terms.end;
+             first += BLOCK_THREADS) {
+            struct term term = {0, 0};
+            bool has_term =
+                first + lane() < terms.end && bag_term(&reader, &terms, first + lane(), &term);
+            warp_update(op, call, &updater, has_term, term.index);
         }
-        __syncwarp();
     }
 }
 

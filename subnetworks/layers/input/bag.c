@@ -71,6 +71,7 @@ static void bag_backward(struct compiler *compiler, struct node *node)
 static void bag_adjust_update(const struct node *node, struct op *update)
 {
     update->kind = OP_UPDATE_MARKED;
+    update->update.levels = node->saved.bag.bags;
     update->update.used = node->saved.bag.used;
 }
 
