@@ -87,6 +87,7 @@ static adanet_status gpu_examine(int index, struct gpu_card *card, adanet_error 
 static adanet_status start(struct gpu *gpu, adanet_error *err)
 {
     TRY(gpu_examine(gpu->index, &gpu->card, err));
+    gpu->device.bytes = gpu->card.bytes;
     /* cuBLAS picks its kernels by the model of card, so that decides the bits. */
     (void)snprintf(gpu->isa, sizeof gpu->isa, "%s%s", gpu->card.model, gpu->tf32 ? ", tf32" : "");
     int major = 0;
@@ -101,7 +102,7 @@ static adanet_status gpu_open(int index, bool tf32, struct device **out, adanet_
     struct gpu *gpu = NEW(struct gpu, 1);
     if (!gpu)
         return fail_memory(err);
-    *gpu = (struct gpu){{&cuda_backend, gpu->isa},
+    *gpu = (struct gpu){{&cuda_backend, .isa = gpu->isa},
                         index,
                         tf32,
                         .mutex = PTHREAD_MUTEX_INITIALIZER,

@@ -24,6 +24,7 @@ struct trial {
     struct task *tasks;     /* one per fold, or none if it never starts */
     int task_count;
     int guide_count; /* the first folds, if they tell the others where to stop */
+    int first_guide; /* the first of those that is heeded */
     struct verdict verdict;
     struct score score;
 };

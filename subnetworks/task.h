@@ -106,6 +106,15 @@ int task_advance(struct task *task, int steps, const struct tap *taps, int tap_c
  * take their steps in one job. Returns the steps of them all. */
 int tasks_advance(struct task *tasks, int count, int steps);
 
+/* Starts what one of those two would do, as far as the first step at which a task pauses, and does
+ * not wait for the device. The next call on the tasks must be to that one, or to tasks_receive(),
+ * which completes only the steps that were sent. */
+void tasks_send(struct task *tasks, int count, int steps, const struct tap *taps, int tap_count);
+int tasks_receive(struct task *tasks, int count);
+
+/* Whether it would train on the batches, of this many rows, that task_follow() gives it. */
+bool task_shares_batches(const struct task *task, size_t batch);
+
 /* Advances a task beside others, who share the `steps` batches in `rows`, and fills the taps for
  * those rows, whether it trains on them, has batches of its own, or has finished. */
 void task_follow(struct task *task, struct row_list rows, int steps, const struct tap *taps,

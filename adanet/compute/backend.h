@@ -108,4 +108,5 @@ struct backend {
 struct device {
     const struct backend *backend;
     const char *isa;
+    size_t bytes; /* of its own memory; 0 if it uses the host's */
 };

@@ -2,9 +2,15 @@
 
 #include <math.h>
 
+#include "adanet/compute/backend.h"
+#include "search/steps/training/stopping.h"
+
 /* A few milliseconds of work. */
 #define CPU_SLICE_FLOPS 1e8
 #define GPU_SLICE_FLOPS 1e10
+
+/* CUDA feeds a GPU through at most this many queues. */
+enum { BUNDLES_PER_GPU = 32 };
 
 _Static_assert((int)MAX_FOLDS <= (int)MAX_GROUP, "a trial's folds fit in one group");
 
@@ -13,9 +19,16 @@ static bool is_gpu(const struct device *device)
     return strcmp(device_name(device), "cpu") != 0;
 }
 
+/* Its first tasks, which do not trail. */
+static int leading_count(const struct bundle *bundle)
+{
+    const struct trial *trial = bundle->guided;
+    return trial ? (int)(trial->tasks + trial->guide_count - bundle->tasks) : bundle->count;
+}
+
 bool bundle_is_running(const struct bundle *bundle)
 {
-    for (int i = 0; i < bundle->count; i++) {
+    for (int i = 0; i < leading_count(bundle); i++) {
         if (bundle->tasks[i].progress.state == TASK_RUNNING)
             return true;
     }
@@ -25,10 +38,29 @@ bool bundle_is_running(const struct bundle *bundle)
 int bundle_advance(const struct bundle *bundle, struct slice slice)
 {
     if (!bundle->taps)
-        return tasks_advance(bundle->tasks, bundle->count, slice.steps);
+        return tasks_advance(bundle->tasks, leading_count(bundle), slice.steps);
     int64_t before = bundle->tasks->progress.step;
     task_follow(bundle->tasks, slice.rows, slice.steps, bundle->taps->items, bundle->taps->count);
     return (int)(bundle->tasks->progress.step - before);
+}
+
+void bundle_send(const struct bundle *bundle, struct slice slice)
+{
+    const struct tap_list *taps = bundle->taps;
+    int leading = leading_count(bundle);
+    if (!taps)
+        tasks_send(bundle->tasks, leading, slice.steps, NULL, 0);
+    else if (task_shares_batches(bundle->tasks, slice.rows.count / (size_t)slice.steps))
+        tasks_send(bundle->tasks, 1, slice.steps, taps->items, taps->count);
+    if (bundle->may_trail && bundle_is_running(bundle))
+        tasks_send(bundle->tasks + leading, bundle->count - leading,
+                   stopping_sure_steps(bundle->guided, slice.steps), NULL, 0);
+}
+
+int bundle_receive(const struct bundle *bundle)
+{
+    int leading = leading_count(bundle), steps = tasks_receive(bundle->tasks, leading);
+    return steps + tasks_receive(bundle->tasks + leading, bundle->count - leading);
 }
 
 adanet_status bundle_check(const struct bundle *bundle, adanet_error *err)
@@ -59,7 +91,7 @@ static int choose_device(const struct placement *placement, const struct bundle 
     int loads[MAX_DEVICES] = {0}, best = 0;
     for (int b = 0; b < placement->bundle_count; b++) {
         if (placement->bundles[b].device != NOBODY)
-            loads[placement->bundles[b].device]++;
+            loads[placement->bundles[b].device] += placement->bundles[b].overlaps;
     }
     for (int d = 0; d < placement->device_count; d++) {
         for (const struct task *task = bundle->tasks; task < bundle->tasks + bundle->count;
@@ -89,14 +121,57 @@ void bundle_drop(struct bundle *bundle)
     bundle->holder = bundle->device = NOBODY;
 }
 
-struct bundle *bundle_next(const struct placement *placement)
+/* What a rank holds. */
+struct load {
+    int on_threads, on_gpus;
+    double gpu_bytes;
+};
+
+static struct load load_with(struct load load, const struct bundle *bundle)
 {
+    if (!bundle->overlaps) {
+        load.on_threads++;
+        return load;
+    }
+    const struct task_setup *setup = &bundle->tasks->setup;
+    double scoring_bytes = (double)(setup->device->backend->batch_words * sizeof(float));
+    load.on_gpus++;
+    load.gpu_bytes +=
+        bundle->count * (task_bytes(setup->plan, setup->feed.rows->count) + scoring_bytes);
+    return load;
+}
+
+/* However large, one bundle may try its luck on each GPU. */
+static bool bears(const struct placement *placement, int rank, struct load load)
+{
+    int gpus = placement->device_count;
+    return load.on_threads <= rank_threads(placement, rank) &&
+           (load.on_gpus <= gpus ||
+            (load.on_gpus <= gpus * BUNDLES_PER_GPU && load.gpu_bytes <= placement->gpu_room));
+}
+
+struct bundle *bundle_next(const struct placement *placement, int rank)
+{
+    struct load load = {0};
+    for (int b = 0; rank != NOBODY && b < placement->bundle_count; b++) {
+        if (placement->bundles[b].holder == rank)
+            load = load_with(load, &placement->bundles[b]);
+    }
     for (int b = 0; b < placement->bundle_count; b++) {
         struct bundle *bundle = &placement->bundles[b];
-        if (bundle->holder == NOBODY && bundle_is_running(bundle))
+        if (bundle->holder == NOBODY && bundle_is_running(bundle) &&
+            (rank == NOBODY || bears(placement, rank, load_with(load, bundle))))
             return bundle;
     }
     return NULL;
+}
+
+bool bundles_fit_together(const struct placement *placement)
+{
+    struct load load = {0};
+    for (int b = 0; b < placement->bundle_count; b++)
+        load = load_with(load, &placement->bundles[b]);
+    return load.gpu_bytes <= placement->gpu_room;
 }
 
 static double effort_left(const struct bundle *bundle)
@@ -108,7 +183,7 @@ static double effort_left(const struct bundle *bundle)
 
 struct bundle *bundle_longest(const struct placement *placement)
 {
-    struct bundle *longest = bundle_next(placement);
+    struct bundle *longest = bundle_next(placement, NOBODY);
     for (int b = 0; longest && b < placement->bundle_count; b++) {
         struct bundle *bundle = &placement->bundles[b];
         if (bundle->holder == NOBODY && !bundle->is_spare && bundle_is_running(bundle) &&

@@ -4,12 +4,22 @@
 
 #include "adanet/compute/backend.h"
 
-/* A thread drives one stream, so under round_robin each GPU needs one. */
+/* Of the memory, for bundles on GPUs. The rest is for the table, and for what estimates miss. */
+#define GPU_ROOM_SHARE 0.25
+
 static int thread_count(const struct placement *placement, const struct rank_terms *terms)
 {
-    const struct run_settings *run = &placement->problem->config.run;
-    int threads = run->threads > 0 ? run->threads : pool_default_threads() / terms->neighbours;
-    return MAX(threads, run->placement == PLACEMENT_ROUND_ROBIN ? placement->device_count : 1);
+    int threads = placement->problem->config.run.threads;
+    return threads > 0 ? threads : MAX(pool_default_threads() / terms->neighbours, 1);
+}
+
+/* Derived columns take the host's memory too. */
+static double gpu_room(const struct placement *placement)
+{
+    size_t smallest = SIZE_MAX;
+    for (int d = 0; d < placement->device_count; d++)
+        smallest = MIN(smallest, placement->devices[d]->bytes);
+    return GPU_ROOM_SHARE * (double)MIN(smallest * (size_t)placement->device_count, memory_limit());
 }
 
 static adanet_status choose_spread(struct placement *placement, adanet_error *err)
@@ -50,6 +60,7 @@ adanet_status placement_open(const struct problem *problem, struct cluster *clus
     TRY(devices_count(name, &placement->device_count, err));
     TRY(pool_new(thread_count(placement, terms), &placement->pool, err));
     TRY(devices_open(name, cluster ? terms->isa : NULL, placement->pool, placement->devices, err));
+    placement->gpu_room = gpu_room(placement);
     return choose_spread(placement, err);
 }
 

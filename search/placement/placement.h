@@ -33,6 +33,7 @@ struct placement {
     struct device *devices[MAX_DEVICES];
     struct resident_rows resident[MAX_DEVICES];
     int device_count;
+    double gpu_room; /* the bytes that the bundles on a rank's GPUs may take together */
     struct spread spread;
     bool has_warned; /* of an unused name in split_layers */
 
@@ -65,6 +66,11 @@ static inline int own_rank(const struct placement *placement)
 static inline int worker_count(const struct placement *placement)
 {
     return cluster_size(placement->cluster) - 1;
+}
+
+static inline int rank_threads(const struct placement *placement, int rank)
+{
+    return placement->ranks ? placement->ranks[rank].threads : pool_threads(placement->pool);
 }
 
 static inline void count_steps(struct placement *placement, int rank, int64_t steps)

@@ -25,8 +25,8 @@ struct round {
     _Atomic adanet_status status;
 
     /* Under the placement's lock. */
-    int next; /* the first bundle that no thread has looked at */
-    bool none_left;
+    struct bundle *first, *last; /* in the line of those that it holds, and that no thread has */
+    bool may_claim;
     struct replies replies;
     adanet_error *err;
 };
@@ -48,7 +48,7 @@ static adanet_status claim(struct round *round, struct bundle **out, adanet_erro
 {
     struct placement *placement = round->placement;
     if (own_rank(placement) == 0) {
-        *out = round->takes_turns ? bundle_longest(placement) : bundle_next(placement);
+        *out = round->takes_turns ? bundle_longest(placement) : bundle_next(placement, 0);
         if (*out)
             bundle_hold(placement, *out);
         return ADANET_OK;
@@ -60,28 +60,35 @@ static adanet_status claim(struct round *round, struct bundle **out, adanet_erro
     return bundle_accept(placement, &grant, out, err);
 }
 
+static adanet_status join_line(struct round *round, struct bundle **bundle)
+{
+    (*bundle)->next_in_line = NULL;
+    *(round->first ? &round->last->next_in_line : &round->first) = *bundle;
+    round->last = TAKE(*bundle);
+    return ADANET_OK;
+}
+
 static adanet_status take(struct round *round, struct bundle **bundle)
 {
-    struct placement *placement = round->placement;
-    while (round->next < placement->bundle_count) {
-        *bundle = &placement->bundles[round->next++];
-        if ((*bundle)->holder == own_rank(placement))
-            return ADANET_OK;
-    }
-    *bundle = NULL;
-    if (!round->none_left)
+    if (round->may_claim)
         TRY(claim(round, bundle, round->err));
-    round->none_left = !*bundle;
+    round->may_claim = *bundle != NULL;
+    if (!*bundle && round->first) {
+        *bundle = round->first;
+        round->first = round->first->next_in_line;
+    }
     return ADANET_OK;
 }
 
 static adanet_status release(struct round *round, struct bundle **bundle)
 {
-    TRY(bundle_check(*bundle, round->err));
+    struct bundle *ended = TAKE(*bundle);
+    TRY(bundle_check(ended, round->err));
+    round->may_claim = true;
     if (own_rank(round->placement) > 0)
-        return bundle_report(round->placement, *bundle, 0, false, round->err);
-    bundle_drop(*bundle);
-    round->awaited -= !(*bundle)->is_spare;
+        return bundle_report(round->placement, ended, 0, false, round->err);
+    bundle_drop(ended);
+    round->awaited -= !ended->is_spare;
     return ADANET_OK;
 }
 
@@ -105,6 +112,14 @@ static bool locked(struct round *round, adanet_status (*step)(struct round *, st
 
 /* ---- Rounds ---- */
 
+static void take_turn(struct round *round, const struct bundle *bundle)
+{
+    struct slice slice = slice_for(round, bundle);
+    round->steps += bundle->overlaps ? bundle_receive(bundle) : bundle_advance(bundle, slice);
+    if (bundle->overlaps)
+        bundle_send(bundle, slice);
+}
+
 /* The first thread is owed a slice, so that no round is in vain. */
 static void work(void *context, size_t index, int thread)
 {
@@ -114,14 +129,27 @@ static void work(void *context, size_t index, int thread)
     for (bool owed = index == 0; owed || !round_is_over(round); owed = false) {
         if (!bundle && (!locked(round, take, &bundle) || !bundle))
             return;
-        round->steps += bundle_advance(bundle, slice_for(round, bundle));
-        if (!bundle_is_running(bundle)) {
+        take_turn(round, bundle);
+        if (!bundle_is_running(bundle))
             locked(round, release, &bundle);
-            bundle = NULL;
-        }
+        else if (placement_has_gpus(round->placement))
+            locked(round, join_line, &bundle);
         if (round->placement->cluster)
             locked(round, poll_ranks, NULL);
     }
+}
+
+/* No steps stay on their way between rounds. */
+static void finish_turn(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct round *round = context;
+    struct bundle *bundle = &round->placement->bundles[index];
+    if (!bundle->overlaps || bundle->holder != own_rank(round->placement))
+        return;
+    round->steps += bundle_receive(bundle);
+    if (!bundle_is_running(bundle))
+        locked(round, release, &bundle);
 }
 
 static struct round round_new(struct placement *placement, struct round_order order,
@@ -132,6 +160,7 @@ static struct round round_new(struct placement *placement, struct round_order or
         .end = clock_seconds() + order.seconds,
         .step_limit = order.step_limit,
         .awaited = INT_MAX,
+        .may_claim = bundles_move_freely(placement), /* else they have just been dealt */
         .replies.awaited = worker_count(placement),
         .err = err,
     };
@@ -154,10 +183,24 @@ static void plan_ending(struct round *round)
         bundle_drop(&placement->bundles[b]);
 }
 
+static void line_up(struct round *round, bool overlapping)
+{
+    for (int b = 0; b < round->placement->bundle_count; b++) {
+        struct bundle *bundle = &round->placement->bundles[b];
+        if (bundle->holder == own_rank(round->placement) && bundle->overlaps == overlapping)
+            join_line(round, &bundle);
+    }
+}
+
+/* The GPUs are set going first, as one tree may take a whole round. */
 static adanet_status work_on_all_threads(struct round *round)
 {
-    struct pool *pool = round->placement->pool;
-    pool_run(pool, (size_t)pool_threads(pool), work, round);
+    struct placement *placement = round->placement;
+    line_up(round, true);
+    line_up(round, false);
+    pool_run(placement->pool, (size_t)pool_threads(placement->pool), work, round);
+    if (placement_has_gpus(placement))
+        pool_run(placement->pool, (size_t)placement->bundle_count, finish_turn, round);
     return round->status;
 }
 
@@ -180,7 +223,6 @@ static adanet_status work_as_replicas(struct round *round, int64_t *steps)
 static adanet_status order_round(struct placement *placement, struct round_order order,
                                  adanet_error *err)
 {
-    TRY(bundles_deal(placement, false, err));
     struct rank_message message = {MESSAGE_ROUND, .rank = EVERY_WORKER};
     ARCHIVE(&message.archive, &order, 1);
     TRY(message_send(placement->cluster, &message, ADANET_OK, err));
@@ -191,6 +233,8 @@ adanet_status placement_round(struct placement *placement, double seconds, int64
                               int64_t *steps, adanet_error *err)
 {
     struct round_order order = {seconds, step_limit};
+    if (!bundles_move_freely(placement) && !replicates(placement))
+        TRY(bundles_deal(placement, false, err));
     if (placement->cluster && !replicates(placement))
         TRY(order_round(placement, order, err));
     struct round round = round_new(placement, order, err);

@@ -1,5 +1,9 @@
 /* A round of training. Each thread of each rank trains a bundle that its rank holds, and when that
- * ends claims the next. Rank 0 answers its workers' claims between its own slices. */
+ * ends claims the next. Rank 0 answers its workers' claims between its own slices.
+ *
+ * A rank with GPUs holds more bundles than it has threads, so they stand in line. A turn takes in a
+ * bundle's last slice and sends off its next, on which the GPU works while the others have theirs.
+ */
 #pragma once
 
 #include "search/placement/placement.h"

@@ -65,6 +65,15 @@ struct sweep {
     atomic_llong steps;
 };
 
+static void send_if_here(void *context, size_t index, int thread)
+{
+    (void)thread;
+    const struct sweep *sweep = context;
+    const struct bundle *bundle = &sweep->placement->bundles[index];
+    if (bundle->overlaps && bundle->holder == own_rank(sweep->placement))
+        bundle_send(bundle, sweep->slice);
+}
+
 /* A bundle that has ended is back on rank 0, and may have taps to fill still. */
 static void advance_if_here(void *context, size_t index, int thread)
 {
@@ -79,6 +88,8 @@ static adanet_status advance_all_here(const struct placement *placement, struct 
                                       int64_t *steps, adanet_error *err)
 {
     struct sweep sweep = {placement, slice, 0};
+    if (placement_has_gpus(placement))
+        pool_run(placement->pool, (size_t)placement->bundle_count, send_if_here, &sweep);
     pool_run(placement->pool, (size_t)placement->bundle_count, advance_if_here, &sweep);
     *steps = sweep.steps;
     for (int b = 0; b < placement->bundle_count; b++)
@@ -99,7 +110,7 @@ adanet_status placement_slice(struct placement *placement, int steps, struct row
         TRY(bundles_deal(placement, true, err));
         TRY(order_slice(placement, EVERY_BUNDLE, slice, err));
     }
-    for (struct bundle *bundle; (bundle = bundle_next(placement));)
+    for (struct bundle *bundle; (bundle = bundle_next(placement, NOBODY));)
         bundle_hold(placement, bundle);
     int64_t taken;
     TRY(advance_all_here(placement, slice, &taken, err));

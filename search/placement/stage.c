@@ -82,8 +82,7 @@ static void add_spare_bundles(struct placement *placement, const struct iteratio
 static adanet_status make_bundles(struct placement *placement, struct iteration *iteration,
                                   const struct stage *stage, adanet_error *err)
 {
-    bool batches = placement->problem->config.run.batch_folds && placement_has_gpus(placement) &&
-                   placement->spread.kind == SPREAD_NONE;
+    bool has_gpus = placement_has_gpus(placement) && placement->spread.kind == SPREAD_NONE;
     size_t most = (size_t)iteration->trial_count * (size_t)placement->problem->folds.count;
     placement->bundle_count = 0;
     placement->bundles = ARENA_NEW(&iteration->arena, struct bundle, most);
@@ -93,14 +92,23 @@ static adanet_status make_bundles(struct placement *placement, struct iteration 
         const struct trial *trial = &iteration->trials[i];
         for (int fold = stage->first_fold; trial_is_live(trial) && fold < stage->end_fold;) {
             const struct tap_list *taps = stage->taps && fold == 0 ? &stage->taps[i] : NULL;
-            /* More folds cost a GPU little time, but those that a guide must stop have to wait. */
-            int end = stage->end_fold + (trial->guide_count == 0 ? stage->spare_folds : 0);
-            int count = batches && !taps && !trial->tasks->setup.plan->forest ? end - fold : 1;
-            placement->bundles[placement->bundle_count++] =
-                (struct bundle){&trial->tasks[fold], count, taps, NOBODY, NOBODY, false};
-            fold += count;
+            struct bundle bundle = {&trial->tasks[fold],
+                                    1,
+                                    taps,
+                                    NOBODY,
+                                    NOBODY,
+                                    .overlaps = has_gpus && !trial->tasks->setup.plan->forest};
+            if (bundle.overlaps && !taps && placement->problem->config.run.batch_folds) {
+                bundle.count = stage->end_fold + stage->spare_folds - fold;
+                bundle.guided = stage->spare_folds > 0 && trial->guide_count > 0 ? trial : NULL;
+            }
+            placement->bundles[placement->bundle_count++] = bundle;
+            fold += bundle.count;
         }
     }
+    bool fit = bundles_fit_together(placement);
+    for (int b = 0; b < placement->bundle_count; b++)
+        placement->bundles[b].may_trail = placement->bundles[b].guided && fit;
     if (bundles_move_freely(placement))
         add_spare_bundles(placement, iteration, stage);
     return ADANET_OK;

@@ -171,7 +171,7 @@ static adanet_status train_apart(struct trainer *trainer, adanet_error *err)
         done = guides;
     }
     for (int i = 0; i < iteration->trial_count; i++)
-        stopping_follow_guides(problem, &iteration->trials[i]);
+        stopping_follow_guides(&iteration->trials[i]);
     TRY(train_folds(trainer, (struct stage){done, .end_fold = folds}, err));
     if (trainer->budget->stop.reason)
         return ADANET_OK;

@@ -16,6 +16,9 @@ struct learner_kind {
     adanet_status (*write)(struct learner *learner, size_t offset, const float *words, size_t size,
                            adanet_error *err);
     void (*free)(struct learner *learner);
+
+    /* NULL unless train() may return before its steps are taken. */
+    adanet_status (*wait)(struct learner *learner, adanet_error *err);
 };
 
 /* The start of each kind's own struct. */

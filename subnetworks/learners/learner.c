@@ -83,21 +83,25 @@ static adanet_status check_slice(const struct plan *plan, const struct training_
     return ADANET_OK;
 }
 
+adanet_status learners_send(struct learner *const *learners, const struct training_slice *slices,
+                            int count, adanet_error *err)
+{
+    for (int i = 0; i < count; i++)
+        TRY(check_slice(learners[i]->plan, &slices[i], err));
+    return count == 1 ? learners[0]->kind->train(learners[0], slices, err)
+                      : single_train_group(learners, slices, count, err);
+}
+
+adanet_status learner_wait(struct learner *learner, adanet_error *err)
+{
+    return learner->kind->wait ? learner->kind->wait(learner, err) : ADANET_OK;
+}
+
 adanet_status learner_train(struct learner *learner, const struct training_slice *slice,
                             adanet_error *err)
 {
-    TRY(check_slice(learner->plan, slice, err));
-    return learner->kind->train(learner, slice, err);
-}
-
-adanet_status learners_train(struct learner *const *learners, const struct training_slice *slices,
-                             int count, adanet_error *err)
-{
-    if (count == 1)
-        return learner_train(learners[0], slices, err);
-    for (int i = 0; i < count; i++)
-        TRY(check_slice(learners[i]->plan, &slices[i], err));
-    return single_train_group(learners, slices, count, err);
+    TRY(learners_send(&learner, slice, 1, err));
+    return learner_wait(learner, err);
 }
 
 adanet_status learner_run(struct learner *learner, struct row_list rows, struct tap tap,

@@ -54,11 +54,15 @@ adanet_status learner_train(struct learner *learner, const struct training_slice
 
 enum { MAX_GROUP = 64 };
 
-/* Trains learners of one plan in one job, whose products a GPU batches. If there are several, they
- * are on one device, their feeds have the same parts, and their slices have one length and no taps.
- * It allocates only when the set of learners changes. */
-adanet_status learners_train(struct learner *const *learners, const struct training_slice *slices,
-                             int count, adanet_error *err);
+/* Sends learners of one plan on their way in one job, whose products a GPU batches. If there are
+ * several, they are on one device, their feeds have the same parts, and their slices have one
+ * length and no taps. It allocates only when the set of learners changes.
+ *
+ * If it succeeds, the next call on any of them must be learner_wait() on the first, which completes
+ * the losses and taps of all. */
+adanet_status learners_send(struct learner *const *learners, const struct training_slice *slices,
+                            int count, adanet_error *err);
+adanet_status learner_wait(struct learner *learner, adanet_error *err);
 
 /* These two use the averaged weights if the recipe has weight_averaging. learner_run() gives the
  * bits that network_run() would with the parameters from learner_parameters(). */

@@ -175,8 +175,8 @@ adanet_status replicated_new(const struct plan *plan, const struct spread *sprea
                              const struct feed *feed, uint64_t key, struct learner **out,
                              adanet_error *err)
 {
-    static const struct learner_kind kind = {replicated_train, replicated_run, replicated_read,
-                                             replicated_write, replicated_free};
+    static const struct learner_kind kind = {replicated_train, replicated_run,  replicated_read,
+                                             replicated_write, replicated_free, NULL};
     struct replicated *replicated = NEW(struct replicated, 1);
     if (!replicated)
         return fail_memory(err);

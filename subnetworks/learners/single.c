@@ -159,21 +159,21 @@ static struct lane lane_of(struct learner *learner, const struct training_slice 
     };
 }
 
-static adanet_status run_lanes(struct learner *first, const struct lane *lanes, int count,
-                               int step_count, adanet_error *err)
+static adanet_status send_lanes(struct learner *first, const struct lane *lanes, int count,
+                                int step_count, adanet_error *err)
 {
     const struct plan_code *code = &first->plan->code;
     const struct program programs[] = {code->prepare, code->gradient, code->update};
-    return binding_run(single_binding(first),
-                       (struct job){
-                           .programs = programs,
-                           .program_count = COUNT_OF(programs),
-                           .capacity = plan_batch_size(first->plan),
-                           .lanes = lanes,
-                           .lane_count = count,
-                           .step_count = step_count,
-                       },
-                       err);
+    return binding_submit(single_binding(first),
+                          (struct job){
+                              .programs = programs,
+                              .program_count = COUNT_OF(programs),
+                              .capacity = plan_batch_size(first->plan),
+                              .lanes = lanes,
+                              .lane_count = count,
+                              .step_count = step_count,
+                          },
+                          err);
 }
 
 adanet_status single_train_group(struct learner *const *learners,
@@ -184,7 +184,7 @@ adanet_status single_train_group(struct learner *const *learners,
     struct lane lanes[MAX_GROUP];
     for (int i = 0; i < count; i++)
         lanes[i] = lane_of(learners[i], &slices[i]);
-    return run_lanes(learners[0], lanes, count, slices->step_count, err);
+    return send_lanes(learners[0], lanes, count, slices->step_count, err);
 }
 
 static adanet_status single_train(struct learner *learner, const struct training_slice *slice,
@@ -195,7 +195,12 @@ static adanet_status single_train(struct learner *learner, const struct training
     struct lane lane = lane_of(learner, slice);
     lane.readouts = readouts;
     lane.readout_count = slice->tap_count;
-    return run_lanes(learner, &lane, 1, slice->step_count, err);
+    return send_lanes(learner, &lane, 1, slice->step_count, err);
+}
+
+static adanet_status single_wait(struct learner *learner, adanet_error *err)
+{
+    return binding_wait(single_binding(learner), err);
 }
 
 static adanet_status single_run(struct learner *learner, struct row_list rows, struct tap tap,
@@ -234,8 +239,8 @@ static void single_free(struct learner *learner)
 adanet_status single_new(const struct plan *plan, struct device *device, const struct feed *feed,
                          uint64_t key, struct learner **out, adanet_error *err)
 {
-    static const struct learner_kind kind = {single_train, single_run, single_read, single_write,
-                                             single_free};
+    static const struct learner_kind kind = {single_train, single_run,  single_read,
+                                             single_write, single_free, single_wait};
     struct single *single = NEW(struct single, 1);
     if (!single)
         return fail_memory(err);

@@ -70,7 +70,7 @@ static void release(struct learner *learner)
     free(trees);
 }
 
-static const struct learner_kind trees_kind = {train, run, read_state, write_state, release};
+static const struct learner_kind trees_kind = {train, run, read_state, write_state, release, NULL};
 
 adanet_status learner_of_trees(const struct plan *plan, const struct tree_data *data,
                                const float *parameters, int trees, struct learner **out,

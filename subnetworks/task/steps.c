@@ -34,35 +34,72 @@ static struct training_slice next_slice(struct task *task, int count)
                                    .losses = training->slice_losses};
 }
 
-/* Taps are allowed only with one task. Each is moved past the rows that it gets. */
-static adanet_status train(struct task *const *tasks, int task_count, int count, struct tap *taps,
-                           int tap_count, adanet_error *err)
+static void fail_all(struct task *const *tasks, int count, adanet_status status,
+                     const adanet_error *error)
 {
-    double began = clock_seconds();
+    for (int t = 0; t < count; t++) {
+        tasks[t]->error = *error;
+        training_fail(tasks[t], status);
+    }
+}
+
+/* As far as the next step at which any of them pauses. Taps are allowed only with one task. */
+static bool send_steps(struct task *const *tasks, int count, int steps, const struct tap *taps,
+                       int tap_count)
+{
+    for (int t = 0; t < count; t++)
+        steps = (int)MIN(steps, steps_to_pause(tasks[t]));
+    double now = clock_seconds();
     struct learner *learners[MAX_GROUP];
     struct training_slice slices[MAX_GROUP];
-    for (int t = 0; t < task_count; t++) {
+    for (int t = 0; t < count; t++) {
+        tasks[t]->training->sent_steps = steps;
+        tasks[t]->training->sent_at = now;
         learners[t] = tasks[t]->training->learner;
-        slices[t] = next_slice(tasks[t], count);
+        slices[t] = next_slice(tasks[t], steps);
     }
     slices->taps = taps;
     slices->tap_count = tap_count;
-    TRY(learners_train(learners, slices, task_count, err));
+    adanet_error error;
+    adanet_status status = learners_send(learners, slices, count, &error);
+    if (status != ADANET_OK)
+        fail_all(tasks, count, status, &error);
+    return status == ADANET_OK;
+}
 
+static void count_steps(struct task *task, double seconds)
+{
+    struct task_training *training = task->training;
+    struct task_progress *progress = &task->progress;
+    for (int i = 0; i < training->sent_steps && isfinite(progress->loss_sum); i++, progress->step++)
+        progress->loss_sum += training->slice_losses[i];
+    progress->seconds += seconds;
+    training->sent_steps = 0;
+}
+
+/* Each tap is moved past the rows that it gets. */
+static void receive_steps(struct task *const *tasks, int count, struct tap *taps, int tap_count)
+{
     const struct task_training *first = tasks[0]->training;
-    struct row_list rows = {first->slice_rows, (size_t)count * (size_t)first->batches.size};
+    adanet_error error;
+    adanet_status status = learner_wait(first->learner, &error);
+    if (status != ADANET_OK) {
+        fail_all(tasks, count, status, &error);
+        return;
+    }
+    struct row_list rows = {first->slice_rows,
+                            (size_t)first->sent_steps * (size_t)first->batches.size};
     for (int i = 0; i < tap_count; i++) {
         task_complete_tap(tasks[0], rows, taps[i]);
         taps[i].values += rows.count * (size_t)tasks[0]->setup.plan->shapes[taps[i].layer].width;
     }
-    double seconds = (clock_seconds() - began) / task_count;
-    for (int t = 0; t < task_count; t++) {
-        struct task_progress *progress = &tasks[t]->progress;
-        for (int i = 0; i < count && isfinite(progress->loss_sum); i++, progress->step++)
-            progress->loss_sum += slices[t].losses[i];
-        progress->seconds += seconds;
+    double seconds = (clock_seconds() - first->sent_at) / count;
+    for (int t = 0; t < count; t++) {
+        count_steps(tasks[t], seconds);
+        status = pause_after_step(tasks[t], &tasks[t]->error);
+        if (status != ADANET_OK)
+            training_fail(tasks[t], status);
     }
-    return ADANET_OK;
 }
 
 /* Lists the tasks that are running, and starts those that have yet to. If that is cancelled, none
@@ -86,26 +123,6 @@ static int list_running(struct task *tasks, int count, struct task **running)
     return found;
 }
 
-/* Goes up to the next step at which any of them pauses, and returns how far that was. */
-static int advance_to_pause(struct task *const *tasks, int count, int steps, struct tap *taps,
-                            int tap_count)
-{
-    for (int t = 0; t < count; t++)
-        steps = (int)MIN(steps, steps_to_pause(tasks[t]));
-    adanet_error error;
-    adanet_status trained = train(tasks, count, steps, taps, tap_count, &error);
-    for (int t = 0; t < count; t++) {
-        adanet_status status = trained;
-        if (trained == ADANET_OK)
-            status = pause_after_step(tasks[t], &tasks[t]->error);
-        else
-            tasks[t]->error = error;
-        if (status != ADANET_OK)
-            training_fail(tasks[t], status);
-    }
-    return steps;
-}
-
 static int64_t total_steps(const struct task *tasks, int count)
 {
     int64_t steps = 0;
@@ -118,8 +135,13 @@ static int advance(struct task *tasks, int count, int steps, struct tap *taps, i
 {
     int64_t before = total_steps(tasks, count);
     struct task *running[MAX_GROUP];
-    for (int found; steps > 0 && (found = list_running(tasks, count, running)) > 0;)
-        steps -= advance_to_pause(running, found, steps, taps, tap_count);
+    for (int found; steps > 0 && (found = list_running(tasks, count, running)) > 0;) {
+        if (running[0]->training->sent_steps == 0 &&
+            !send_steps(running, found, steps, taps, tap_count))
+            break;
+        steps -= running[0]->training->sent_steps;
+        receive_steps(running, found, taps, tap_count);
+    }
     return (int)(total_steps(tasks, count) - before);
 }
 
@@ -134,6 +156,30 @@ int task_advance(struct task *task, int steps, const struct tap *taps, int tap_c
 int tasks_advance(struct task *tasks, int count, int steps)
 {
     return advance(tasks, count, steps, NULL, 0);
+}
+
+void tasks_send(struct task *tasks, int count, int steps, const struct tap *taps, int tap_count)
+{
+    struct task *running[MAX_GROUP];
+    int found = steps > 0 ? list_running(tasks, count, running) : 0;
+    if (found > 0)
+        send_steps(running, found, steps, taps, tap_count);
+}
+
+int tasks_receive(struct task *tasks, int count)
+{
+    for (const struct task *task = tasks; task < tasks + count; task++) {
+        if (task->training)
+            return tasks_advance(tasks, count, task->training->sent_steps);
+    }
+    return 0;
+}
+
+bool task_shares_batches(const struct task *task, size_t batch)
+{
+    const struct recipe *recipe = recipe_of(task);
+    return !task->setup.plan->forest && recipe->resample == 0 && task->setup.stopping.count == 0 &&
+           (size_t)recipe_batch_rows(recipe, task->setup.training.count) == batch;
 }
 
 /* Fills the taps for the rows from `first` up to `end`. */
@@ -154,9 +200,7 @@ void task_follow(struct task *task, struct row_list rows, int steps, const struc
                  int tap_count)
 {
     size_t batch = rows.count / (size_t)steps, done = 0;
-    const struct recipe *recipe = recipe_of(task);
-    if (!task->setup.plan->forest && recipe->resample == 0 && task->setup.stopping.count == 0 &&
-        (size_t)recipe_batch_rows(recipe, task->setup.training.count) == batch)
+    if (task_shares_batches(task, batch))
         done = batch * (size_t)task_advance(task, steps, taps, tap_count);
     /* One with batches of its own takes a step just before each shared one. */
     for (; done < rows.count && task->progress.state == TASK_RUNNING; done += batch) {

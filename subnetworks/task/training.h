@@ -14,6 +14,8 @@ struct task_training {
     struct training_step slice_steps[MAX_SLICE_STEPS];
     float slice_losses[MAX_SLICE_STEPS];
     uint32_t *slice_rows;
+    int sent_steps; /* that the device may still be taking */
+    double sent_at;
     float *scoring_logits;
 };
 

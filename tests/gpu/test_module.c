@@ -218,8 +218,8 @@ static void test_a_search_batches_its_folds(void **state)
     search_with("'device': 'cuda', 'early_stopping': false");
     assert_int_equal(stand_in.batched_products, PRODUCTS);
     assert_int_equal(stand_in.gradient_products, LAYERS);
-    assert_int_equal(stand_in.handles, 2); /* for a group that trains, and for one that scores */
-    /* The other folds wait for the guide, which tells them where to stop. */
+    assert_int_equal(stand_in.handles, 2); /* one for each group, which scoring takes over */
+    /* The guide, which tells the other folds where to stop, is a group of its own. */
     search_with("'device': 'cuda'");
     assert_int_equal(stand_in.batched_products, PRODUCTS);
     assert_int_equal(stand_in.gradient_products, 2 * LAYERS);
@@ -234,6 +234,55 @@ static void test_folds_do_not_wait_for_a_scout(void **state)
                    "{'name': 'b'}]}, 'folds': 3, 'steps': 5, 'max_iterations': 1, "
                    "'batch_size': 16, 'early_stopping': false, 'device': 'cuda', 'threads': 1"));
     assert_int_equal(stand_in.gradient_products, 2 * 5);
+}
+
+enum { TRIALS = 3 };
+
+/* Gives the model's hash. Each fold takes 24 steps, unless a guide stops it. */
+static uint64_t search_three(const char *settings)
+{
+    stand_in = (struct stand_in){0};
+    assert_ok(try_search((struct attempt){"three", .data = toy_file(TOY_BINARY, 200, 1)},
+                         "'generator': {'name': 'pool', 'candidates': [{'name': 'a'}, "
+                         "{'name': 'b'}, {'name': 'c'}]}, 'steps': 24, 'batch_size': 8, "
+                         "'optimizer': {'learning_rate': 0.2}, 'max_iterations': 1, %s",
+                         settings));
+    return model_hash("three");
+}
+
+static void test_one_thread_keeps_every_network_in_flight(void **state)
+{
+    (void)state;
+#define UNGUIDED "'device': 'cuda', 'folds': 3, 'early_stopping': false, "
+    uint64_t hash = search_three(UNGUIDED "'threads': 1");
+    assert_int_equal(stand_in.most_busy, TRIALS);
+    assert_int_equal(search_three(UNGUIDED "'threads': 2"), hash);
+    search_three(UNGUIDED "'threads': 1, 'batch_folds': false");
+    assert_int_equal(stand_in.most_busy, TRIALS * 3);
+    search_three("'device': 'cuda', 'preset': 'classic', 'threads': 1");
+    assert_int_equal(stand_in.most_busy, TRIALS);
+
+    /* Where memory is short, they go one by one. */
+    setenv("STAND_IN_MEGABYTES", "100", 1);
+    assert_int_equal(search_three(UNGUIDED "'threads': 2"), hash);
+    assert_int_equal(stand_in.most_busy, 1);
+}
+
+static void test_folds_trail_their_guide_and_waste_no_step(void **state)
+{
+    (void)state;
+#define GUIDED "'device': 'cuda', 'folds': 3, "
+    uint64_t hash = search_three(GUIDED "'threads': 1");
+    long products = stand_in.gradient_products;
+    assert_in_range(stand_in.most_busy, TRIALS + 1, 2 * TRIALS);     /* more than the guides */
+    assert_in_range(products, TRIALS * 24 + 1, 2 * TRIALS * 24 - 1); /* some stopped early */
+    assert_int_equal(search_three(GUIDED "'threads': 3, 'checkpoint_steps': 20"), hash);
+
+    /* Where memory is short, they wait for it. */
+    setenv("STAND_IN_MEGABYTES", "100", 1);
+    assert_int_equal(search_three(GUIDED "'threads': 1"), hash);
+    assert_int_equal(stand_in.most_busy, 1);
+    assert_int_equal(stand_in.gradient_products, products);
 }
 
 static void test_each_placement_uses_its_devices(void **state)
@@ -374,7 +423,9 @@ static adanet_status train_together(struct fixture *fixture)
                              &test_error);
     }
     if (status == ADANET_OK)
-        status = learners_train(learners, slices, 2, &test_error);
+        status = learners_send(learners, slices, 2, &test_error);
+    if (status == ADANET_OK)
+        status = learner_wait(learners[0], &test_error);
     learner_free(learners[0]);
     learner_free(learners[1]);
     device_close(device);
@@ -519,6 +570,8 @@ int main(void)
         FRESH(test_predicting_allocates_nothing_per_block),
         FRESH(test_a_search_batches_its_folds),
         FRESH(test_folds_do_not_wait_for_a_scout),
+        FRESH(test_one_thread_keeps_every_network_in_flight),
+        FRESH(test_folds_trail_their_guide_and_waste_no_step),
         FRESH(test_only_replicas_need_nccl),
         FRESH(test_newer_chips_get_a_larger_workspace),
         FRESH(test_the_pool_gives_way_to_what_is_needed),

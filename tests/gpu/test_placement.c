@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "adanet/base/files.h"
 #include "tests/gpu/short_training.h"
 #include "tests/search/harness.h"
 #include "tests/support/check.h"
@@ -104,6 +105,55 @@ static void test_folds_train_together_or_apart(void **state)
     search_like_the_cpu(FOLDS, "cuda", "'batch_folds': false");
 }
 
+static void test_guides_in_time_train_together(void **state)
+{
+    (void)state;
+    search_like_the_cpu(FOLDS ", 'data': {'time': 'day'}", "cuda", "'threads': 1");
+}
+
+struct cut {
+    int polls_left; /* once there is a checkpoint */
+    long under_way; /* as the search resumed */
+};
+
+static int stop_after_checkpoint(void *cut)
+{
+    return path_exists(scratch_path("cut/checkpoint.bin")) &&
+           ((struct cut *)cut)->polls_left-- == 0;
+}
+
+static void hear_resumption(void *cut, adanet_level level, const char *text)
+{
+    (void)level;
+    if (strstr(text, "in mid-training"))
+        ((struct cut *)cut)->under_way = strtol(strstr(text, "with ") + strlen("with "), NULL, 10);
+}
+
+static void test_folds_that_trail_are_resumed_or_forgotten(void **state)
+{
+    (void)state;
+    const char *keys =
+        "'generator': {'name': 'pool', 'candidates': [{'name': 'good', 'hidden_units': [4]}, "
+        "{'name': 'idle', 'optimizer': {'learning_rate': 0}, 'early_stopping': false, "
+        "'patience': 9}, {'forest': {'trees': 5, 'depth': 2}}]}, 'folds': 3, 'steps': 16, "
+        "'batch_size': 16, 'optimizer': {'learning_rate': 0.1}, 'max_iterations': 1, "
+        "'device': 'cuda', 'threads': 1, 'checkpoint_steps': 20";
+    struct attempt attempt = {"whole", .data = toy_file(TOY_REGRESSION, 450, 1)};
+    assert_ok(try_search(attempt, "%s", keys));
+    const char *from = "FROM subnetworks WHERE name = 't0_idle'";
+    assert_string_equal(query_text("whole", "SELECT status %s", from), "abandoned");
+    assert_near(query_number("whole", "SELECT folds ->> '$[1].steps' %s", from), 0, 0);
+
+    struct cut cut = {.polls_left = 1};
+    adanet_observer observer = {sizeof observer, &cut, hear_resumption,
+                                .should_stop = stop_after_checkpoint};
+    attempt = (struct attempt){"cut", attempt.data, .observer = &observer, .resumes = true};
+    assert_int_equal(try_search(attempt, "%s", keys), ADANET_CANCELLED);
+    assert_ok(try_search(attempt, "%s", keys));
+    assert_true(cut.under_way > 3); /* more than each trial's first fold */
+    assert_int_equal(model_hash("cut"), model_hash("whole"));
+}
+
 static void test_round_robin_gives_the_bytes_of_one_gpu(void **state)
 {
     (void)state;
@@ -159,6 +209,8 @@ int main(void)
         cmocka_unit_test(test_replicas_learn_as_one_device),
         cmocka_unit_test(test_layers_learn_as_one_device),
         cmocka_unit_test(test_folds_train_together_or_apart),
+        cmocka_unit_test(test_guides_in_time_train_together),
+        cmocka_unit_test(test_folds_that_trail_are_resumed_or_forgotten),
         cmocka_unit_test(test_round_robin_gives_the_bytes_of_one_gpu),
         cmocka_unit_test(test_searches_replicate),
         cmocka_unit_test(test_searches_place_layers),

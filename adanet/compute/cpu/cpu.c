@@ -237,7 +237,7 @@ adanet_status cpu_open(const struct isa *isa, struct pool *pool, struct device *
     struct cpu *cpu = NEW(struct cpu, 1);
     if (!cpu)
         return fail_memory(err);
-    cpu->device = (struct device){&cpu_backend, isa->name};
+    cpu->device = (struct device){&cpu_backend, .isa = isa->name};
     cpu->pool = pool;
     cpu->has_bf16 = isa->has_bf16;
     install_plain_inputs(&cpu->kernels);

@@ -1,5 +1,6 @@
 #include "search/placement/ranks/dispatch.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static int position_of(const struct placement *placement, const struct bundle *bundle)
@@ -49,31 +50,31 @@ adanet_status bundle_accept(struct placement *placement, struct rank_message *gr
     return archive_tasks(*out, &grant->archive, err);
 }
 
-static int least_busy(const struct placement *placement, const int *held)
+/* `held` is infinite for a rank that can take no more. */
+static int least_busy(const struct placement *placement, const double *held)
 {
-    const struct rank *ranks = placement->ranks;
     int best = 0;
     for (int rank = 1; rank <= worker_count(placement); rank++) {
-        if (held[rank] * ranks[best].threads < held[best] * ranks[rank].threads)
+        if (held[rank] * rank_threads(placement, best) < held[best] * rank_threads(placement, rank))
             best = rank;
     }
-    return best;
+    return isfinite(held[best]) ? best : NOBODY;
 }
 
 adanet_status bundles_deal(struct placement *placement, bool all, adanet_error *err)
 {
-    OWNED(free) int *held = NEW(int, (size_t)cluster_size(placement->cluster));
+    OWNED(free) double *held = NEW(double, (size_t)cluster_size(placement->cluster));
     if (!held)
         return fail_memory(err);
     for (int b = 0; b < placement->bundle_count; b++) {
         if (placement->bundles[b].holder != NOBODY)
             held[placement->bundles[b].holder]++;
     }
-    for (struct bundle *bundle; (bundle = bundle_next(placement));) {
-        int rank = least_busy(placement, held);
-        if (!all && held[rank] >= placement->ranks[rank].threads)
-            break;
-        held[rank]++;
+    for (int rank; (rank = least_busy(placement, held)) != NOBODY;) {
+        struct bundle *bundle = bundle_next(placement, all ? NOBODY : rank);
+        held[rank] += bundle ? 1 : INFINITY;
+        if (!bundle)
+            continue;
         if (rank == 0)
             bundle_hold(placement, bundle);
         else
@@ -139,7 +140,7 @@ static adanet_status handle_reply(struct placement *placement, struct replies *r
     if (message->kind == MESSAGE_REPORT)
         return archive_report(placement, &(struct bundle_report){0}, &message->archive, err);
     if (message->kind == MESSAGE_CLAIM)
-        return bundle_grant(placement, bundle_next(placement), message->rank, err);
+        return bundle_grant(placement, bundle_next(placement, message->rank), message->rank, err);
     int64_t steps = 0;
     ARCHIVE(&message->archive, &steps, 1);
     count_steps(placement, message->rank, steps);

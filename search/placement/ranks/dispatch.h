@@ -11,7 +11,7 @@ adanet_status bundle_grant(struct placement *placement, struct bundle *bundle, i
 adanet_status bundle_accept(struct placement *placement, struct rank_message *grant,
                             struct bundle **out, adanet_error *err);
 
-/* Hands bundles to the least busy ranks: all that nobody holds, or until every thread has one. */
+/* Hands bundles to the least busy ranks: all that nobody holds, or all that there is room for. */
 adanet_status bundles_deal(struct placement *placement, bool all, adanet_error *err);
 
 /* A worker tells how far a bundle is, and its taps for `rows` rows. It goes back to rank 0 if it

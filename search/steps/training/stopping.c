@@ -60,8 +60,11 @@ void stopping_prepare(const struct problem *problem, struct trial *trial, struct
     int guides = stopping_guide_count(problem);
     trial->guide_count =
         guides < trial->task_count && stops_early(&trial->tasks->setup) ? guides : 0;
+    /* Of folds in time, only the latest is of a like size. */
+    trial->first_guide = problem->dataset->times ? guides - 1 : 0;
 }
 
+/* It never falls while the guide trains on. */
 static double best_share(const struct task *guide)
 {
     const struct scoring_point *lowest = task_lowest_point(&guide->progress);
@@ -70,21 +73,32 @@ static double best_share(const struct task *guide)
            (double)guide->setup.step_count;
 }
 
-void stopping_follow_guides(const struct problem *problem, struct trial *trial)
+static int64_t guided_step(const struct trial *trial, const struct task *task)
+{
+    double sum = 0;
+    for (int fold = trial->first_guide; fold < trial->guide_count; fold++)
+        sum += best_share(&trial->tasks[fold]);
+    double share = sum / (trial->guide_count - trial->first_guide);
+    return MAX(llround(share * (double)task->setup.step_count), 1);
+}
+
+/* A task must know that a step is its last before it takes it. */
+int stopping_sure_steps(const struct trial *trial, int most)
+{
+    int64_t steps = most;
+    for (int fold = trial->guide_count; fold < trial->task_count; fold++) {
+        const struct task *task = &trial->tasks[fold];
+        steps = MIN(steps, guided_step(trial, task) - 1 - task->progress.step);
+    }
+    return (int)MAX(steps, 0);
+}
+
+void stopping_follow_guides(struct trial *trial)
 {
     if (!trial_awaits_guides(trial))
         return;
-    int guides = trial->guide_count;
-    int first = problem->dataset->times ? guides - 1 : 0; /* only the latest is of a like size */
-    double sum = 0;
-    for (int fold = first; fold < guides; fold++)
-        sum += best_share(&trial->tasks[fold]);
-
-    for (int fold = guides; fold < problem->folds.count; fold++) {
-        struct task *task = &trial->tasks[fold];
-        double steps = sum / (guides - first) * (double)task->setup.step_count;
-        task_stop_at(task, MAX(llround(steps), 1));
-    }
+    for (int fold = trial->guide_count; fold < trial->task_count; fold++)
+        task_stop_at(&trial->tasks[fold], guided_step(trial, &trial->tasks[fold]));
 }
 
 /* ---- Forests ---- */

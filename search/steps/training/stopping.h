@@ -15,8 +15,12 @@ int stopping_guide_count(const struct problem *problem);
  * stopping rows. */
 void stopping_prepare(const struct problem *problem, struct trial *trial, struct arena *arena);
 
+/* How many more steps, up to `most`, the other folds will take whatever the guides go on to find.
+ */
+int stopping_sure_steps(const struct trial *trial, int most);
+
 /* Tells the other folds where to stop, once the guides have finished. */
-void stopping_follow_guides(const struct problem *problem, struct trial *trial);
+void stopping_follow_guides(struct trial *trial);
 
 /* Once the forests' folds have finished, tells each the step that suits the others. */
 void stopping_tell_forests(struct iteration *iteration, void (*tell)(struct task *, int64_t step));

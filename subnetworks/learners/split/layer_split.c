@@ -207,8 +207,8 @@ adanet_status layer_split_new(const struct plan *plan, const struct spread *spre
                               const struct feed *feed, uint64_t key, struct learner **out,
                               adanet_error *err)
 {
-    static const struct learner_kind kind = {split_train, split_run, split_read, split_write,
-                                             split_free};
+    static const struct learner_kind kind = {split_train, split_run,  split_read,
+                                             split_write, split_free, NULL};
     struct layer_split *split = NEW(struct layer_split, 1);
     if (!split)
         return fail_memory(err);

@@ -29,6 +29,7 @@ struct stand_in {
 
     long graph_objects; /* among the allocations */
     long longest_graph; /* in kernels and cuBLAS calls */
+    long most_busy;     /* streams that had work waiting as a graph was launched */
     long bytes_uploaded, copies, synchronizations;
     long launches, graph_launches; /* the first counts kernels launched outside a graph */
     long products, tf32_products;  /* cuBLAS calls that have run */

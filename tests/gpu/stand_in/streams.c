@@ -299,6 +299,10 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream)
     if (stream->device != current_device || executable->graph.device != current_device)
         return cudaErrorInvalidResourceHandle;
     stand_in.graph_launches++;
+    long busy = 1;
+    for (cudaStream_t other = streams; other; other = other->next)
+        busy += other != stream && other->work.first;
+    stand_in.most_busy = MAX(stand_in.most_busy, busy);
     stand_in.faulted_devices |= (unsigned)device_is_faulty(stream->device) << stream->device;
     return list_add_all(&stream->work, &executable->graph.work);
 }
