@@ -20,7 +20,7 @@ stand_in_module = shared_library('adanet-cuda',
   override_options: sanitized ? ['b_lundef=false'] : [],
 )
 
-# For a test that wants cuda:0 to cuda:2. scripts/gpu-check sets ADANET_MODULE_PATH itself, and
-# this puts the stand-in behind whatever that names.
+# For a test that wants cuda:0 to cuda:2. The stand-in comes behind whatever ADANET_MODULE_PATH
+# names already, so that the same test can check a card.
 stand_in_env = environment()
 stand_in_env.append('ADANET_MODULE_PATH', meson.current_build_dir())

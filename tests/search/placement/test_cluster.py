@@ -219,7 +219,7 @@ class ClusterTest(CommandCase):
                 self.assertNotEqual(model("ranks"), model("alone"), "no batch was split")
 
     def test_ranks_with_gpus(self):
-        """On the stand-in, unless scripts/gpu-check names the real module."""
+        """On the stand-in, unless ADANET_MODULE_PATH names the real module."""
         devices = self.json("info")["devices"]
         gpus = [gpu["name"].removeprefix("cuda:") for gpu in devices[1:] if gpu["usable"]]
         if "ADANET_MODULE_PATH" not in os.environ:
