@@ -54,7 +54,8 @@ struct known_step {
     cudaGraphExec_t graph; /* NULL until it comes a second time */
 };
 
-enum { KNOWN_STEPS = 8 };
+/* Each fold of a group is scored by two or three kinds, which must not push out that of training. */
+enum { KNOWN_STEPS = 64 };
 
 /* With a workspace of its own, a handle allocates nothing inside a graph, and its results do not
  * depend on what other streams are doing. */

@@ -225,6 +225,26 @@ static void test_a_search_batches_its_folds(void **state)
     assert_int_equal(stand_in.gradient_products, 2 * LAYERS);
 }
 
+/* Each epoch ends with a scoring of every fold. */
+static long count_graphs(int epochs)
+{
+    stand_in = (struct stand_in){0};
+    assert_ok(try_search((struct attempt){"scored", .data = toy_file(TOY_BINARY, 90, 1)},
+                         "'generator': {'name': 'pool', 'candidates': [{'name': 'a'}]}, "
+                         "'folds': 10, 'epochs': %d, 'batch_size': 16, 'early_stopping': false, "
+                         "'max_iterations': 1, 'device': 'cuda', 'threads': 1",
+                         epochs));
+    return stand_in.graph_objects;
+}
+
+static void test_scoring_pushes_no_graph_out(void **state)
+{
+    (void)state;
+    long few = count_graphs(8);
+    assert_true(few > 0);
+    assert_int_equal(count_graphs(16), few);
+}
+
 static void test_folds_do_not_wait_for_a_scout(void **state)
 {
     (void)state;
@@ -569,6 +589,7 @@ int main(void)
         FRESH(test_a_step_takes_few_launches),
         FRESH(test_predicting_allocates_nothing_per_block),
         FRESH(test_a_search_batches_its_folds),
+        FRESH(test_scoring_pushes_no_graph_out),
         FRESH(test_folds_do_not_wait_for_a_scout),
         FRESH(test_one_thread_keeps_every_network_in_flight),
         FRESH(test_folds_trail_their_guide_and_waste_no_step),
