@@ -54,7 +54,7 @@ struct known_step {
     cudaGraphExec_t graph; /* NULL until it comes a second time */
 };
 
-/* Each fold of a group is scored by two or three kinds, which must not push out that of training. */
+/* Scoring takes two or three kinds for each fold, which must not push out that of training. */
 enum { KNOWN_STEPS = 64 };
 
 /* With a workspace of its own, a handle allocates nothing inside a graph, and its results do not
