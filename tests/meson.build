@@ -6,7 +6,7 @@ test_dep = declare_dependency(
 )
 allocations_dep = declare_dependency(
   link_with: static_library('allocations', 'support/allocations.c', dependencies: core_dep),
-  link_args: '-Wl,--wrap=posix_memalign,--wrap=realloc,--wrap=free',
+  link_args: '-Wl,--wrap=posix_memalign,--wrap=realloc,--wrap=malloc,--wrap=free',
 )
 
 subdir('gpu/stand_in')

@@ -12,6 +12,7 @@ int __real_posix_memalign(void **out, size_t alignment, size_t size);
 int __wrap_posix_memalign(void **out, size_t alignment, size_t size);
 void *__real_realloc(void *memory, size_t size);
 void *__wrap_realloc(void *memory, size_t size);
+void *__wrap_malloc(size_t size);
 void __real_free(void *memory);
 void __wrap_free(void *memory);
 
@@ -52,7 +53,7 @@ void __wrap_free(void *memory)
     __real_free(memory);
 }
 
-static void *json_allocate(size_t size)
+void *__wrap_malloc(size_t size)
 {
     return __wrap_realloc(NULL, size);
 }
@@ -75,7 +76,7 @@ static void sqlite_release(void *memory)
 
 __attribute__((constructor)) static void hook_libraries(void)
 {
-    cJSON_InitHooks(&(cJSON_Hooks){json_allocate, __wrap_free});
+    cJSON_InitHooks(&(cJSON_Hooks){__wrap_malloc, __wrap_free});
     sqlite3_config(SQLITE_CONFIG_GETMALLOC, &sqlite_own);
     sqlite3_mem_methods methods = sqlite_own;
     methods.xMalloc = sqlite_allocate;
