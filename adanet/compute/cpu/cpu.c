@@ -11,6 +11,9 @@
 /* Updating a weight, or moving a value of an image, takes about as long as this many. */
 #define WORK_PER_VALUE 24
 
+/* Likewise for a number on a curve, whose bins are seldom in the first cache. */
+#define WORK_PER_CURVE 256
+
 /* Jobs run on the thread that submits them, so the device itself serves as every queue, and memory
  * is the address of its first word. */
 struct cpu {
@@ -45,6 +48,9 @@ static double work_of(const struct op *op, double rows)
     switch (op->kind) {
     case OP_PRODUCT:
         return rows * op->product.a_columns * op->columns;
+    case OP_PIECEWISE:
+    case OP_PIECEWISE_GRADIENT:
+        return rows * op->piecewise.feature_count * WORK_PER_CURVE;
     case OP_UPDATE:
         return (double)op->update.count * WORK_PER_VALUE;
     case OP_CONVOLVE:

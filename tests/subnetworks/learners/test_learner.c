@@ -152,6 +152,17 @@ static void install_watched(struct kernels *kernels)
     kernels->run[OP_PRODUCT] = watch_product;
 }
 
+static const float *train_briefly(struct fixture *fixture, struct device *device, int batch)
+{
+    struct learner *learner = new_learner(fixture, device);
+    for (int s = 0; s < 2; s++)
+        take_step(learner, (struct training_step){s, batch, 0.01f, 0},
+                  fixture_rows(fixture, (size_t)batch));
+    const float *after = saved_state(fixture, learner);
+    learner_free(learner);
+    return after;
+}
+
 static const float *train_on_threads(struct fixture *fixture, int threads, int batch)
 {
     struct pool *pool = NULL;
@@ -162,13 +173,8 @@ static const float *train_on_threads(struct fixture *fixture, int threads, int b
     while (threads > 1 && !pool_has_idle(pool))
         sched_yield();
     parts_done = 0;
-    struct learner *learner = new_learner(fixture, device);
-    for (int s = 0; s < 2; s++)
-        take_step(learner, (struct training_step){s, batch, 0.01f, 0},
-                  fixture_rows(fixture, (size_t)batch));
+    const float *after = train_briefly(fixture, device, batch);
     assert_int_equal(parts_done > 0, threads > 1);
-    const float *after = saved_state(fixture, learner);
-    learner_free(learner);
     device_close(device);
     pool_free(pool);
     return after;
@@ -186,6 +192,40 @@ static void test_threads_change_no_bit(void **state)
             assert_memory_equal(train_on_threads(fixture, threads, batch), want,
                                 learner_state_size(fixture->plan) * sizeof *want);
     }
+    fixture_free(fixture);
+}
+
+static struct kernels whole;
+
+static void run_in_parts(const struct op *op, const struct op_call *call)
+{
+    struct op_call part = *call;
+    part.part_count = 3;
+    for (part.part = 0; part.part < part.part_count; part.part++, parts_done++)
+        whole.run[op->kind](op, &part);
+}
+
+static void install_curves_in_parts(struct kernels *kernels)
+{
+    watched.install(kernels);
+    whole = *kernels;
+    kernels->run[OP_PIECEWISE] = kernels->run[OP_PIECEWISE_GRADIENT] = run_in_parts;
+}
+
+/* The fixture has too few numbers for threads to share its curves. */
+static void test_curves_in_parts_change_no_bit(void **state)
+{
+    watched = fixture_isa(*state);
+    struct fixture *fixture = fixture_new(
+        "b1", "'inputs': [{'type': 'piecewise'}], 'hidden_units': [9], 'batch_size': 200");
+    const float *want = train_on_threads(fixture, 1, 200);
+    struct device *device = NULL;
+    struct isa isa = {"parted", .install = install_curves_in_parts, .has_bf16 = watched.has_bf16};
+    assert_ok(cpu_open(&isa, NULL, &device, &test_error));
+    assert_memory_equal(train_briefly(fixture, device, 200), want,
+                        learner_state_size(fixture->plan) * sizeof *want);
+    assert_true(parts_done > 0);
+    device_close(device);
     fixture_free(fixture);
 }
 
@@ -267,6 +307,7 @@ int run_learner_tests(void)
         cmocka_unit_test(test_taps_show_what_a_step_saw),
         ON_ISA(test_a_prediction_is_the_same_in_any_batch, "plain"),
         ON_OUR_KERNELS(test_a_prediction_is_the_same_in_any_batch),
+        ON_OUR_KERNELS(test_curves_in_parts_change_no_bit),
         ON_ISA(test_threads_change_no_bit, "avx2"),
         ON_ISA(test_threads_change_no_bit, "avx512"),
         ON_ISA(test_threads_change_no_bit, "avx512bf16"),

@@ -188,12 +188,13 @@ INLINE void interpolate(const struct found_bins *found, int rows, struct matrix 
     }
 }
 
-static void follow_curve(const struct op *op, const struct op_call *call, int feature, int first)
+static void follow_curve(const struct op *op, const struct op_call *call, int feature, int first,
+                         int rows)
 {
     const struct piecewise_op *curves = &op->piecewise;
     const uint32_t *starts = integers_at(call, curves->starts);
     uint32_t start = starts[feature];
-    int rows = MIN(CURVE_ROWS, call->row_count - first), units = op->columns;
+    int units = op->columns;
     struct found_bins found;
     find_bins(floats_at(call, curves->edges) + start + feature, starts[feature + 1] - start,
               corner(matrix_at(call, curves->x), first, feature), rows, &found);
@@ -217,9 +218,10 @@ static void follow_curve(const struct op *op, const struct op_call *call, int fe
 
 static void piecewise(const struct op *op, const struct op_call *call)
 {
-    for (int first = 0; first < call->row_count; first += CURVE_ROWS)
+    struct range own = own_rows(call);
+    for (size_t first = own.first; first < own.end; first += CURVE_ROWS)
         for (int f = 0; f < op->piecewise.feature_count; f++)
-            follow_curve(op, call, f, first);
+            follow_curve(op, call, f, (int)first, (int)MIN(own.end - first, CURVE_ROWS));
 }
 
 /* For one feature, and one vector of its units from `unit` on. */
@@ -256,9 +258,11 @@ static void curve_gradient(const struct op *op, const struct op_call *call, int 
 
 static void piecewise_gradient(const struct op *op, const struct op_call *call)
 {
-    for (int f = 0; f < op->piecewise.feature_count; f++)
+    struct range own =
+        share_of((size_t)op->piecewise.feature_count, 1, call->part, call->part_count);
+    for (size_t f = own.first; f < own.end; f++)
         for (int u = 0; u < op->columns; u += LANES)
-            curve_gradient(op, call, f, u);
+            curve_gradient(op, call, (int)f, u);
 }
 
 void PER_ISA(install_inputs)(struct kernels *kernels)
