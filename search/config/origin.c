@@ -4,6 +4,7 @@
 #include "ensemble/model/file/decode.h"
 #include "results/store/reader.h"
 #include "results/store/run_files.h"
+#include "search/config/table_defaults.h"
 
 /* Until a search has gone on with it, a run of format 1 has its encoder only in its model file. */
 static adanet_status read_from_model(const char *run, cJSON **out, adanet_error *err)
@@ -36,6 +37,20 @@ static void inherit(cJSON *object, const cJSON *stored, const char *key)
     }
 }
 
+/* An overwrite that is under way must get the folds that it chose, and not the old run's. */
+static adanet_status keep_folds(const char *run, const cJSON *stored, cJSON *config,
+                                adanet_error *err)
+{
+    char overwrite[PATH_MAX];
+    TRY(path_join(overwrite, run, NEW_CHECKPOINT_FILE_NAME, err));
+    const cJSON *settings = json_get(stored, "settings");
+    if (folds_may_follow_time(json_number(settings, "folds", 0),
+                              json_number(json_get(stored, "data"), "rows", 0)) &&
+        !json_is_given(config, "holdout") && !path_exists(overwrite))
+        inherit(config, settings, "folds");
+    return json_is_whole(config) ? ADANET_OK : fail_memory(err);
+}
+
 adanet_status origin_read(const char *run, cJSON *config, cJSON **encoder, adanet_error *err)
 {
     static const char *const changed_defaults[] = {"loss", "ensemblers"};
@@ -44,11 +59,15 @@ adanet_status origin_read(const char *run, cJSON *config, cJSON **encoder, adane
     if (results_read_stored(run, &stored, NULL) == ADANET_ERR_NOMEM)
         return fail_memory(err);
     const cJSON *identity = json_get(stored, "identity");
-    if (!identity || identity_fitting(identity) == CURRENT_FITTING)
+    if (!identity)
         return ADANET_OK;
-    char checkpoint[PATH_MAX];
+    char checkpoint[PATH_MAX], model[PATH_MAX];
     TRY(path_join(checkpoint, run, CHECKPOINT_FILE_NAME, err));
-    if (!json_get(stored, "states")->child && !path_exists(checkpoint))
+    TRY(path_join(model, run, MODEL_FILE_NAME, err));
+    bool has_progress = json_get(stored, "states")->child || path_exists(checkpoint);
+    if (has_progress || path_exists(model))
+        TRY(keep_folds(run, stored, config, err));
+    if (!has_progress || identity_fitting(identity) == CURRENT_FITTING)
         return ADANET_OK;
 
     for (size_t i = 0; i < COUNT_OF(changed_defaults); i++)

@@ -9,6 +9,7 @@ enum { MANY_CLASSES = 100 };
 /* Below this, the rows that a fold keeps say next to nothing about those that it holds out. */
 enum { FEWEST_ROWS_FOR_FOLDS = 10 };
 enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
+enum { HURRIED_FOLDS = 3, USUAL_FOLDS = 5, MORE_FOLDS = 8 };
 
 /* However many its rows, a backtest is one period, whose luck the search must not follow. */
 #define BACKTEST_RIDGE 0.05
@@ -37,13 +38,29 @@ static int most_labels(const struct encoder *encoder)
     return most;
 }
 
+/* With no time for two designs in the usual folds, fewer folds that are trained further do better.
+ * The pace is that of two cores, so that the threads change no split. */
+static bool is_hurried(const struct config *config, const struct dataset *dataset)
+{
+    enum { CELLS_PER_SECOND = 4000000, CELLS_PER_ROW = 20, MOST_COLUMNS = 100 };
+    int columns = MIN(dataset->rows.number_count + dataset->rows.category_count, MOST_COLUMNS);
+    double cells = (double)dataset->training_count * (CELLS_PER_ROW + columns);
+    return config->run.time_limit > 0 &&
+           config->run.time_limit < 2 * USUAL_FOLDS * cells / CELLS_PER_SECOND;
+}
+
+bool folds_may_follow_time(double folds, double rows)
+{
+    return rows > MOST_ROWS_FOR_MORE_FOLDS && (folds == HURRIED_FOLDS || folds == USUAL_FOLDS);
+}
+
 static int default_folds(const struct config *config, const struct dataset *dataset)
 {
     size_t rows = dataset->training_count;
     double row_cost = fmax(1, (double)most_labels(dataset->encoder) / MANY_CLASSES);
     enum judged_on judged_on = config->evaluator.data;
     if (judged_on == JUDGED_ON_FOLDS)
-        return config->forecasts ? 2 : 5;
+        return config->forecasts ? 2 : USUAL_FOLDS;
     if (config->preset == PRESET_CLASSIC || !isnan(config->holdout) || config->forecasts ||
         judged_on == JUDGED_ON_HOLDOUT || config_has_matrix_weights(config) ||
         rows < FEWEST_ROWS_FOR_FOLDS || (double)rows * row_cost > MOST_ROWS_FOR_FOLDS)
@@ -52,8 +69,10 @@ static int default_folds(const struct config *config, const struct dataset *data
         return 1;
     if (dataset->is_frequency_table) /* every fold would learn the same rates */
         return 1;
+    if (rows > MOST_ROWS_FOR_MORE_FOLDS)
+        return is_hurried(config, dataset) ? HURRIED_FOLDS : USUAL_FOLDS;
     /* On a small table each row that a network misses counts, and networks are cheap. */
-    return rows <= MOST_ROWS_FOR_MORE_FOLDS && config->preset != PRESET_FAST ? 8 : 5;
+    return config->preset == PRESET_FAST ? USUAL_FOLDS : MORE_FOLDS;
 }
 
 static double default_holdout(const struct config *config, const struct dataset *dataset)

@@ -66,6 +66,21 @@ class Search(CommandCase):
         self.assertEqual(self.search("--seed", "9", "--overwrite")["iterations"], 2)
         self.assertEqual(Path("run/notes.txt").read_text(), "mine")
 
+    def test_a_short_limit_takes_fewer_folds_and_a_run_keeps_its_own(self):
+        Path("long.csv").write_text(shop_csv(10_100))
+
+        def folds(run, *words):
+            self.adanet("search", "long.csv", "-t", "price", "-o", run, "--max-flops", "1G", *words)
+            return self.json("show", run)["folds"]
+
+        self.assertEqual(folds("hurried", "--time-limit", "0.2"), 3)
+        self.assertEqual(folds("hurried"), 3)
+        self.assertEqual(folds("hurried", "--overwrite"), 5)
+        self.assertEqual(folds("calm", "--time-limit", "1000"), 5)
+        self.assertEqual(folds("calm", "--time-limit", "0.2"), 5)
+        again = ["search", "long.csv", "-t", "price", "-o", "calm", "--folds", "3"]
+        self.assert_refused(again, 2, "folds was 5")
+
     def test_replay_trains_the_same_winners(self):
         first = self.search()
         self.assertEqual(self.search("--replay", "run", run="again")["ensemble"], first["ensemble"])
