@@ -23,8 +23,9 @@ struct trial {
     struct text_list prune; /* members that its candidates leave out */
     struct task *tasks;     /* one per fold, or none if it never starts */
     int task_count;
-    int guide_count; /* the first folds, if they tell the others where to stop */
-    int first_guide; /* the first of those that is heeded */
+    int guide_count;  /* the first folds, if they tell the others where to stop */
+    int first_guide;  /* the first of those that is heeded */
+    double overshoot; /* how many times as far as those the others go */
     struct verdict verdict;
     struct score score;
 };

@@ -26,10 +26,10 @@ static double preset_effort(const struct problem *problem)
     const struct rows *rows = &problem->dataset->rows;
     double count = (double)problem->dataset->training_count;
     double width = rows->number_count + rows->category_count;
-    double usual = fmin(7.5e12, 5.5e10 * sqrt(count * fmax(width / USUAL_WIDTH, 1)));
+    double usual = fmin(1e13, 3.3e10 * pow(count * fmax(width / USUAL_WIDTH, 1), 0.6));
     double passes = count * 6 * 128 * (256 + 8 * width) * 20;
     if (problem->config.forecasts) /* windows overlap, and so teach less than as many rows */
-        usual = passes = usual / 6;
+        usual = passes = usual / 8;
     if (encoder_gives_pixels(problem->dataset->encoder)) { /* a minute or two, or three epochs */
         double pixels = count * image_pixels(problem->dataset->encoder->image);
         usual = fmax(usual, fmin(2.5e13, 1e7 * pixels));
@@ -37,7 +37,7 @@ static double preset_effort(const struct problem *problem)
     }
     switch (problem->config.preset) {
     case PRESET_FAST:
-        return fmax(usual, passes) / 6;
+        return fmax(usual / 8, passes / 6);
     case PRESET_DEFAULT:
         return fmax(usual, passes);
     case PRESET_BEST:

@@ -6,6 +6,10 @@
 /* What the limit leaves for members; infinite without one. */
 double size_room(const struct problem *problem);
 
+/* What an ensemble sheds weak members for. Without a limit, `auto` has one of its own, which
+ * refuses nothing. */
+double size_wanted(const struct problem *problem);
+
 /* At least what a member adds to the file; and likewise an ensemble, with all that it reads. */
 size_t size_of_member(const struct problem *problem, const struct member *member);
 adanet_status size_of_ensemble(const struct problem *problem, const struct ensemble *ensemble,

@@ -111,8 +111,8 @@ static void apply_preset(struct config *config)
     config->abandon = true;
     if (!counted && config->preset == PRESET_BEST)
         config->run.time_limit = json_is_given(config->source, "max_flops") ? 0 : 3600;
-    else if (!counted)
-        config->run.max_stale_iterations = config->preset == PRESET_FAST ? 2 : 3;
+    static const int patience[] = {[PRESET_FAST] = 2, [PRESET_DEFAULT] = 3, [PRESET_BEST] = 12};
+    config->run.max_stale_iterations = counted ? 0 : patience[config->preset];
 }
 
 /* Stricter than for a spec, which may inherit keys that its own choices leave idle. */

@@ -4,7 +4,6 @@
 #include "ensemble/model/file/decode.h"
 #include "results/store/reader.h"
 #include "results/store/run_files.h"
-#include "search/config/table_defaults.h"
 
 /* Until a search has gone on with it, a run of format 1 has its encoder only in its model file. */
 static adanet_status read_from_model(const char *run, cJSON **out, adanet_error *err)
@@ -43,11 +42,8 @@ static adanet_status keep_folds(const char *run, const cJSON *stored, cJSON *con
 {
     char overwrite[PATH_MAX];
     TRY(path_join(overwrite, run, NEW_CHECKPOINT_FILE_NAME, err));
-    const cJSON *settings = json_get(stored, "settings");
-    if (folds_may_follow_time(json_number(settings, "folds", 0),
-                              json_number(json_get(stored, "data"), "rows", 0)) &&
-        !json_is_given(config, "holdout") && !path_exists(overwrite))
-        inherit(config, settings, "folds");
+    if (!json_is_given(config, "holdout") && !path_exists(overwrite))
+        inherit(config, json_get(stored, "settings"), "folds");
     return json_is_whole(config) ? ADANET_OK : fail_memory(err);
 }
 

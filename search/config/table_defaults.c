@@ -8,8 +8,8 @@ enum { MOST_ROWS_FOR_FOLDS = 150000 };
 enum { MANY_CLASSES = 100 };
 /* Below this, the rows that a fold keeps say next to nothing about those that it holds out. */
 enum { FEWEST_ROWS_FOR_FOLDS = 10 };
-enum { MOST_ROWS_FOR_MORE_FOLDS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
-enum { HURRIED_FOLDS = 3, USUAL_FOLDS = 5, MORE_FOLDS = 8 };
+enum { SMALL_TABLE_ROWS = 10000, FEWEST_ROWS_FOR_HOLDOUT = 50 };
+enum { HURRIED_FOLDS = 3, USUAL_FOLDS = 5, MORE_FOLDS = 8, FEWEST_ROWS_PER_FOLD = 25 };
 
 /* However many its rows, a backtest is one period, whose luck the search must not follow. */
 #define BACKTEST_RIDGE 0.05
@@ -38,20 +38,51 @@ static int most_labels(const struct encoder *encoder)
     return most;
 }
 
-/* With no time for two designs in the usual folds, fewer folds that are trained further do better.
- * The pace is that of two cores, so that the threads change no split. */
-static bool is_hurried(const struct config *config, const struct dataset *dataset)
+static int column_count(const struct dataset *dataset)
 {
-    enum { CELLS_PER_SECOND = 4000000, CELLS_PER_ROW = 20, MOST_COLUMNS = 100 };
-    int columns = MIN(dataset->rows.number_count + dataset->rows.category_count, MOST_COLUMNS);
-    double cells = (double)dataset->training_count * (CELLS_PER_ROW + columns);
-    return config->run.time_limit > 0 &&
-           config->run.time_limit < 2 * USUAL_FOLDS * cells / CELLS_PER_SECOND;
+    return dataset->rows.number_count + dataset->rows.category_count;
 }
 
-bool folds_may_follow_time(double folds, double rows)
+/* Each row that a member misses counts, and more folds make a smoother mean. So they take as much
+ * of the work as the table's size leaves. */
+static int preset_folds(const struct config *config, const struct dataset *dataset)
 {
-    return rows > MOST_ROWS_FOR_MORE_FOLDS && (folds == HURRIED_FOLDS || folds == USUAL_FOLDS);
+    const struct encoder *encoder = dataset->encoder;
+    double rows = (double)dataset->training_count;
+    if (config->preset == PRESET_FAST || config->preset == PRESET_CLASSIC)
+        return USUAL_FOLDS;
+    /* Here a fold takes much room or work, or is a period. */
+    if (encoder->bag_count > 0 || encoder_gives_pixels(encoder) || dataset->times)
+        return rows <= SMALL_TABLE_ROWS ? MORE_FOLDS : USUAL_FOLDS;
+
+    static const int folds[] = {20, 12, MORE_FOLDS, USUAL_FOLDS};
+    double size =
+        rows * fmax(column_count(dataset) / 80.0, 1) * fmax(most_labels(encoder) / 5.0, 1);
+    int tier =
+        (config->preset != PRESET_BEST) + (size > SMALL_TABLE_ROWS) + (size > 3 * SMALL_TABLE_ROWS);
+    return (int)fmin(folds[tier], fmax(rows / FEWEST_ROWS_PER_FOLD, MORE_FOLDS));
+}
+
+/* How many subnetworks of one fold the time limit allows. The pace is that of two cores, so that
+ * the threads change no split. */
+static double affordable_trainings(const struct config *config, const struct dataset *dataset)
+{
+    enum { CELLS_PER_SECOND = 4000000, CELLS_PER_ROW = 20, MOST_COLUMNS = 100, FEWEST_ROWS = 3000 };
+    double cells = fmax((double)dataset->training_count, FEWEST_ROWS) *
+                   (CELLS_PER_ROW + MIN(column_count(dataset), MOST_COLUMNS));
+    return config->run.time_limit > 0 ? config->run.time_limit * CELLS_PER_SECOND / cells
+                                      : INFINITY;
+}
+
+/* A second design is worth more than the usual folds, and a portfolio more than further ones. */
+static int fold_count(const struct config *config, const struct dataset *dataset)
+{
+    enum { PORTFOLIO_DESIGNS = 8 };
+    double trainings = affordable_trainings(config, dataset);
+    if (dataset->training_count > SMALL_TABLE_ROWS && trainings < 2 * USUAL_FOLDS)
+        return HURRIED_FOLDS;
+    return (int)fmin(preset_folds(config, dataset),
+                     fmax(trainings / PORTFOLIO_DESIGNS, USUAL_FOLDS));
 }
 
 static int default_folds(const struct config *config, const struct dataset *dataset)
@@ -60,7 +91,7 @@ static int default_folds(const struct config *config, const struct dataset *data
     double row_cost = fmax(1, (double)most_labels(dataset->encoder) / MANY_CLASSES);
     enum judged_on judged_on = config->evaluator.data;
     if (judged_on == JUDGED_ON_FOLDS)
-        return config->forecasts ? 2 : USUAL_FOLDS;
+        return config->forecasts ? 2 : fold_count(config, dataset);
     if (config->preset == PRESET_CLASSIC || !isnan(config->holdout) || config->forecasts ||
         judged_on == JUDGED_ON_HOLDOUT || config_has_matrix_weights(config) ||
         rows < FEWEST_ROWS_FOR_FOLDS || (double)rows * row_cost > MOST_ROWS_FOR_FOLDS)
@@ -69,10 +100,7 @@ static int default_folds(const struct config *config, const struct dataset *data
         return 1;
     if (dataset->is_frequency_table) /* every fold would learn the same rates */
         return 1;
-    if (rows > MOST_ROWS_FOR_MORE_FOLDS)
-        return is_hurried(config, dataset) ? HURRIED_FOLDS : USUAL_FOLDS;
-    /* On a small table each row that a network misses counts, and networks are cheap. */
-    return config->preset == PRESET_FAST ? USUAL_FOLDS : MORE_FOLDS;
+    return fold_count(config, dataset);
 }
 
 static double default_holdout(const struct config *config, const struct dataset *dataset)

@@ -11,8 +11,5 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
                                const struct folds *folds, const struct objective *objective,
                                adanet_error *err);
 
-/* Whether a table of that many rows may have got these folds for its time limit, or lack of one. */
-bool folds_may_follow_time(double folds, double rows);
-
 /* How series are cut into rows, which must be settled before there are any. */
 struct backtest_request config_backtest(const struct config *config);

@@ -248,16 +248,16 @@ static adanet_status fit_size_limit(struct iteration *iteration, struct candidat
 {
     const struct problem *problem = iteration->problem;
     const struct ensemble *ensemble = &candidate->ensemble;
-    double room = size_room(problem), bytes = 0;
-    for (bool dropped = true; dropped && isfinite(room);) {
+    double wanted = size_wanted(problem), bytes = 0;
+    for (bool dropped = true; dropped && isfinite(wanted);) {
         TRY(size_of_ensemble(problem, ensemble, &bytes, err));
         dropped = false;
-        if (bytes > room && is_solved(candidate) && !problem->replay)
+        if (bytes > wanted && is_solved(candidate) && !problem->replay)
             TRY(drop_weak(iteration, candidate,
                           mixture_norm(ensemble->mixture, ensemble_weakest(ensemble)), &dropped,
                           err));
     }
-    if (bytes > room)
+    if (bytes > size_room(problem))
         verdict_give(&candidate->verdict, OUTCOME_ABANDONED,
                      "its model would take up to %.0f bytes, more than max_model_bytes",
                      bytes + (double)problem->base_bytes);

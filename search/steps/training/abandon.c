@@ -34,8 +34,14 @@ static bool clearly_harms(const struct scouting *scouting, const float *referenc
 {
     const struct objective *objective = scouting->objective;
     size_t rows = scouting->labels.count, width = (size_t)objective->logit_count;
-    for (size_t i = 0; i < rows * width; i++)
-        scouting->blend[i] = reference[i] + TRIAL_SHARE * (trial[i] - reference[i]);
+    for (size_t k = 0; k < width; k++) {
+        double shift = 0; /* which the mixture's bias would take away */
+        for (size_t i = k; i < rows * width; i += width)
+            shift += (trial[i] - reference[i]) / (double)rows;
+        for (size_t i = k; i < rows * width; i += width)
+            scouting->blend[i] =
+                reference[i] + TRIAL_SHARE * (trial[i] - reference[i] - (float)shift);
+    }
 
     double sum = 0, squares = 0;
     for (size_t batch = 0; batch < BATCHES; batch++) {

@@ -4,6 +4,9 @@
 
 #define STOPPING_SHARE 0.1
 
+/* The mean of several networks overfits later than each, if their overconfidence is mended. */
+#define OVERSHOOT 1.4
+
 /* Fewer rows say nothing of where to stop, and more say no more. */
 enum { FEWEST_STOPPING_ROWS = 10, MOST_STOPPING_ROWS = 10000 };
 
@@ -62,6 +65,8 @@ void stopping_prepare(const struct problem *problem, struct trial *trial, struct
         guides < trial->task_count && stops_early(&trial->tasks->setup) ? guides : 0;
     /* Of folds in time, only the latest is of a like size. */
     trial->first_guide = problem->dataset->times ? guides - 1 : 0;
+    bool is_tempered = member_spec(trial->member)->recipe.temperature_scaling;
+    trial->overshoot = is_tempered && !problem->dataset->times ? OVERSHOOT : 1;
 }
 
 /* It never falls while the guide trains on. */
@@ -78,7 +83,7 @@ static int64_t guided_step(const struct trial *trial, const struct task *task)
     double sum = 0;
     for (int fold = trial->first_guide; fold < trial->guide_count; fold++)
         sum += best_share(&trial->tasks[fold]);
-    double share = sum / (trial->guide_count - trial->first_guide);
+    double share = fmin(trial->overshoot * sum / (trial->guide_count - trial->first_guide), 1);
     return MAX(llround(share * (double)task->setup.step_count), 1);
 }
 

@@ -13,9 +13,10 @@
 #include "subnetworks/generators/auto/portfolio.h"
 
 /* Shares of the whole work budget, if nothing stops early. */
-#define FIRST_FORESTS_SHARE 0.48
-#define FIRST_NETWORKS_SHARE 0.4
-#define FIRST_BAGS_SHARE 0.25 /* or thrice that, if the table has nothing else */
+#define FIRST_FORESTS_SHARE 0.55
+#define FIRST_NETWORKS_SHARE 0.35
+#define LONE_NETWORKS_SHARE 0.6 /* where there is no forest */
+#define FIRST_BAGS_SHARE 0.25   /* or thrice that, if the table has nothing else */
 #define ITERATION_SHARE 0.5
 #define SMALLEST_SHARE 0.015
 
@@ -117,7 +118,8 @@ static void explore(struct situation *situation, const struct portfolio *portfol
     double bags = (situation->has_only_bags ? 3 : 1) * FIRST_BAGS_SHARE;
     double rest = situation->bags > 0 ? 1 - bags : 1;
     double taken = explore_family(situation, portfolio, FORESTS, rest * forests);
-    taken += explore_family(situation, portfolio, NETWORKS, rest * FIRST_NETWORKS_SHARE);
+    double networks = taken > 0 ? FIRST_NETWORKS_SHARE : LONE_NETWORKS_SHARE;
+    taken += explore_family(situation, portfolio, NETWORKS, rest * networks);
     taken += explore_family(situation, portfolio, BAGS, bags);
     if (taken == 0 && !situation->has_only_bags) /* a lone forest found no room */
         propose_base(situation, situation->flops);

@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Of the whole work budget, for one subnetwork's search among pairs of columns. */
 #define DERIVING_SHARE 0.04
@@ -128,6 +129,7 @@ struct situation situation_read(const adanet_host *host)
         .independent_rows = host->number(table, "independent_rows", 0),
         .is_frequency_table = host->number(table, "frequency_table", 0) != 0,
         .is_regression = host->number(table, "has_labels", 1) == 0,
+        .is_thorough = strcmp(host->text(view, "preset", ""), "best") == 0,
         .flops = host->number(view, "budget.flops", INFINITY),
         .flops_left = host->number(view, "budget.flops_left", INFINITY),
         .model_bytes = host->number(view, "budget.model_bytes", INFINITY),

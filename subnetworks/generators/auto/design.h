@@ -86,7 +86,8 @@ struct situation {
     bool is_wide;   /* its columns may hide a signal that few of them hold */
     bool is_frequency_table;
     bool is_regression;
-    bool is_skewed; /* a regression with a long upper tail */
+    bool is_skewed;   /* a regression with a long upper tail */
+    bool is_thorough; /* under the preset `best` */
     double flops, flops_left, model_bytes;
     double bag_bytes_left;              /* which each proposal takes from */
     double copied_bytes;                /* of the rows, by this iteration's proposals */

@@ -42,11 +42,11 @@ static struct design base_forest(const struct situation *situation)
 {
     double rows = situation->rows, columns = situation->numbers + situation->categories;
     return (struct design){{
-        [STEPS] = fmin(4 * rows, 1500),
+        [STEPS] = fmin(4 * rows, situation->is_thorough ? 3000 : 1500),
         [TREE_DEPTH] = rows < 300 ? 4 : 6 + (rows >= MANY_ROWS),
         [MIN_ROWS] = 5,
         [TREE_BINS] = rows < MANY_ROWS ? 128 : 256,
-        [TREE_RATE] = 0.045,
+        [TREE_RATE] = situation->is_thorough ? 0.03 : 0.045,
         [L2] = situation->is_regression ? 6 : 1,
         [COLUMN_SHARE] = fmin(sqrt(MANY_NUMBERS / fmax(columns, 1)), 1),
     }};
@@ -315,18 +315,31 @@ static double *add_leafwise(struct list *list, const char *name, double depth)
     return gene;
 }
 
-static double *add_random_trees(struct list *list, const char *name)
+static void add_random_trees(struct list *list)
 {
-    double *gene = add_leafwise(list, name, 5);
+    double *gene = add_leafwise(list, "boosted_random", 5);
     gene[RANDOM_CUTS] = 1;
-    return gene;
+    gene[DERIVED] =
+        list->situation->has_pairs && !list->situation->is_wide ? 2 * DERIVED_COLUMNS : 0;
 }
 
-static void add_small_trees(struct list *list)
+static void add_shallow_trees(struct list *list)
 {
-    double *gene = add_leafwise(list, "boosted_small", 3);
-    gene[MIN_ROWS] = 20;
-    gene[TREE_BINS] = 256;
+    double *gene = add_forest(list, "boosted_shallow");
+    gene[TREE_DEPTH] = 3;
+    gene[TREE_BINS] = 64;
+    gene[L2] *= 3;
+}
+
+/* Each split has few columns to choose from, so the weak ones get their turn. */
+static void add_choosy_trees(struct list *list)
+{
+    double *gene = add_leafwise(list, "boosted_leafwise", 6);
+    gene[COLUMN_SHARE] /= 2;
+    gene[TREE_BINS] = 64;
+    gene[TREE_RATE] *= 0.7;
+    gene[L2] *= 8;
+    gene[STEPS] *= 0.6;
 }
 
 static void add_deep_trees(struct list *list)
@@ -338,11 +351,23 @@ static void add_deep_trees(struct list *list)
     gene[LOG_TARGET] = list->situation->is_skewed;
 }
 
-static void add_bagged(struct list *list)
+static void add_extra_trees(struct list *list)
 {
     double *gene = add_leafwise(list, "bagged", 10);
-    gene[BAGGED] = gene[RANDOM_CUTS] = gene[L2] = 1;
+    gene[BAGGED] = gene[RANDOM_CUTS] = 1;
+    gene[COLUMN_SHARE] *= 1.5;
+    gene[L2] = 0.3;
     gene[MIN_ROWS] = 2;
+    gene[STEPS] = 60;
+}
+
+static void add_random_forest(struct list *list)
+{
+    double *gene = add_leafwise(list, "bagged_best", 8);
+    gene[BAGGED] = gene[L2] = 1;
+    gene[COLUMN_SHARE] *= 0.6;
+    gene[MIN_ROWS] = 8;
+    gene[TREE_BINS] = 64;
     gene[STEPS] = 60;
 }
 
@@ -359,42 +384,51 @@ static void add_first_designs(struct list *list)
     }
     if (has_many_classes)
         add_plain(list);
-    add_forest(list, "boosted");
+    /* Formulas need many rows to be found surely, and then make the best design to have alone. */
+    bool derives = situation->has_pairs && !situation->is_wide;
+    bool derives_first = derives && situation->rows >= MANY_ROWS;
+    if (derives_first)
+        add_derived_trees(list, "boosted_derived")[CODES] = has_codes;
+    else
+        add_forest(list, "boosted");
     if (situation->trend_count > 0 && list->embeds_numbers)
         add_trends(list);
     if (list->embeds_numbers)
         add(list, "bins")[BINS] = 256;
-    if (situation->has_pairs && !situation->is_wide)
+    if (derives_first)
+        add_forest(list, "boosted");
+    else if (derives)
         add_derived_trees(list, "boosted_derived")[CODES] = has_codes;
     if (has_codes)
         add_codes(list);
     add_formulas(list, "formulas");
     if (situation->is_skewed)
         add_log(list);
-    add_bagged(list);
-    add_random_trees(list, "boosted_random");
-    if (!has_many_classes)
-        add_plain(list);
-    add_selu(list);
-    if (situation->numbers <= MANY_NUMBERS)
-        add_additive(list);
-    add_small_trees(list);
+    add_random_trees(list);
+    add_extra_trees(list);
     add_smooth(list);
     add_deep_trees(list);
-    if (!situation->is_wide)
-        add_wide(list);
+    if (list->embeds_numbers)
+        add(list, "periodic")[SPREAD] = 1;
+    else if (!has_many_classes)
+        add_plain(list);
+    if (situation->numbers <= MANY_NUMBERS)
+        add_additive(list);
+    add_shallow_trees(list);
 }
 
 static void add_later_designs(struct list *list)
 {
+    if (!list->situation->is_wide)
+        add_wide(list);
+    add_choosy_trees(list);
     add_sparse(list);
-    add_coarse(list);
-    if (list->situation->has_pairs)
-        add_random_trees(list, "boosted_formulas")[DERIVED] = 2 * DERIVED_COLUMNS;
+    if (list->embeds_numbers && list->situation->logits <= FEW_LOGITS)
+        add_plain(list);
+    add_random_forest(list);
+    add_selu(list);
     add_sharp(list);
-    add_leafwise(list, "boosted_leafwise", 5)[MIN_ROWS] = 10;
-    if (list->embeds_numbers)
-        add(list, "periodic")[SPREAD] = 1;
+    add_coarse(list);
 }
 
 static void drop_forests(struct portfolio *portfolio)

@@ -113,10 +113,9 @@ void bags_share_bytes(struct situation *situation)
     const adanet_host *host = situation->host;
     if (situation->bags == 0)
         return;
-    bool is_best = strcmp(host->text(host->view, "preset", ""), "best") == 0;
     double terms = count_terms(situation, INFINITY);
-    double left =
-        fmax((is_best ? 4 : 1) * MOST_MODEL_BYTES - BYTES_PER_TERM * terms, MOST_MODEL_BYTES / 2);
+    double most = (situation->is_thorough ? 4 : 1) * MOST_MODEL_BYTES;
+    double left = fmax(most - BYTES_PER_TERM * terms, MOST_MODEL_BYTES / 2);
     for (int i = 0, count = host->count(host->view, "ensemble.members"); i < count; i++)
         left -= sizeof(float) *
                 host->number(host->item(host->view, "ensemble.members", i), "parameters", 0);

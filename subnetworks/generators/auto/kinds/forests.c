@@ -66,8 +66,8 @@ double forest_propose(const struct situation *situation, struct idea idea, const
 {
     const adanet_host *host = situation->host;
     double *gene = idea.design.genes;
-    double bytes =
-        fmin(situation->model_bytes / 4, (MOST_FOREST_BYTES - situation->forest_bytes) / 4);
+    double most = (situation->is_thorough && situation->bags == 0 ? 4 : 1) * MOST_FOREST_BYTES;
+    double bytes = fmin(situation->model_bytes, most - situation->forest_bytes) / 4;
     for (;;) {
         design_tidy(&idea.design);
         adanet_spec *spec = propose(situation, &idea, name);
