@@ -152,7 +152,8 @@ static int list_untried(const struct situation *situation, const struct portfoli
 
 /* Changed members take turns with new designs, as long as there are any. One subnetwork trained to
  * the end is worth more than several stunted ones, so a changed member may take most of the
- * iteration's work, and the ideas after it are then left out. */
+ * iteration's work, and the ideas after it are then left out. With one fold it takes half, or it
+ * would leave the other cores idle. */
 static void refine(struct situation *situation, const struct portfolio *portfolio, int count)
 {
     struct idea ideas[MAX_IDEAS], untried[MAX_IDEAS];
@@ -160,12 +161,12 @@ static void refine(struct situation *situation, const struct portfolio *portfoli
     moves_choose(situation, ideas, count);
     double usual = ITERATION_SHARE * situation->flops;
     double whole = fmax(fmin(usual, situation->flops_left), SMALLEST_SHARE * situation->flops);
-    double flops = whole;
+    double flops = whole, most = situation->folds > 1 ? 0.8 : 0.5;
     for (int i = 0; i < count && (flops == whole || flops >= 0.15 * usual); i++) {
         bool is_new = i % 2 == 1 && i / 2 < untried_count;
         if (is_new)
             ideas[i] = untried[i / 2];
-        flops -= propose(situation, ideas, i, fmin(flops, (is_new ? 0.2 : 0.8) * usual));
+        flops -= propose(situation, ideas, i, fmin(flops, (is_new ? 0.2 : most) * usual));
     }
     if (flops == whole && situation->has_only_bags)
         situation->host->finish(situation->host, "the model has no room for another member");

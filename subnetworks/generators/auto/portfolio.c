@@ -209,7 +209,7 @@ static void add_additive(struct list *list)
 {
     const struct situation *situation = list->situation;
     double *gene = add(list, "additive");
-    gene[DEPTH] = gene[STOPS] = 0;
+    gene[DEPTH] = 0;
     gene[BINS] = situation->numbers > 0 ? 48 : 0;
     gene[NUMBER_UNITS] = situation->is_regression ? 1 : 2;
     gene[BIN_RATE] = 0.4;
