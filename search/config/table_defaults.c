@@ -51,8 +51,9 @@ static int preset_folds(const struct config *config, const struct dataset *datas
     double rows = (double)dataset->training_count;
     if (config->preset == PRESET_FAST || config->preset == PRESET_CLASSIC)
         return USUAL_FOLDS;
-    /* Here a fold takes much room or work, or is a period. */
-    if (encoder->bag_count > 0 || encoder_gives_pixels(encoder) || dataset->times)
+    /* Here room or work may be short, or a fold is a period. */
+    if (config->run.max_flops > 0 || config->run.max_model_bytes > 0 || encoder->bag_count > 0 ||
+        encoder_gives_pixels(encoder) || dataset->times)
         return rows <= SMALL_TABLE_ROWS ? MORE_FOLDS : USUAL_FOLDS;
 
     static const int folds[] = {20, 12, MORE_FOLDS, USUAL_FOLDS};

@@ -50,7 +50,7 @@ static void test_a_straight_trend_goes_on(void **state)
         const char *past = series_file("past.csv", cases[i], 0, PAST);
         assert_ok(try_search((struct attempt){"trend", .data = past}, ONE_ITERATION));
         const char *future = series_file("future.csv", cases[i], PAST, PAST + FUTURE);
-        assert_true(model_score("trend", future, "rmse") < 4); /* going flat gives 17 */
+        assert_true(model_score("trend", future, "rmse") < 1.5); /* going flat gives 17 */
     }
 }
 

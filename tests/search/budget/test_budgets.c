@@ -59,6 +59,46 @@ static void test_the_model_fits_max_model_bytes(void **state)
                    ADANET_ERR_SEARCH, "more than max_model_bytes");
 }
 
+static void test_only_best_gives_a_model_of_over_50_mb(void **state)
+{
+    (void)state;
+    for (int is_best = 0; is_best < 2; is_best++) {
+        /* Each takes 21 MB, and the ridge gives them all a weight. */
+#define LARGE "{'width': 1024, 'steps': 6, 'batch': 32, 'rate': 0.001, 'stops': 0}"
+        assert_ok(try_search((struct attempt){"large", .data = toy_file(TOY_REGRESSION, 100, 1)},
+                             "'preset': '%s', 'max_iterations': 1, 'folds': 5, "
+                             "'strategies': ['all'], 'max_flops': 1e15, 'abandon': false, "
+                             "'ensemblers': [{'ridge': 1, 'adanet_lambda': 0, 'adanet_beta': 0}], "
+                             "'generator': {'portfolio': [" LARGE "," LARGE "," LARGE "]}",
+                             is_best ? "best" : "default"));
+        assert_int_equal(summary_number("model_bytes") > 50e6, is_best);
+    }
+}
+
+static void test_smaller_tables_and_longer_presets_get_more_folds(void **state)
+{
+    (void)state;
+    static const struct {
+        int rows;
+        const char *keys;
+        int folds;
+    } cases[] = {
+        {100, "'preset': 'best'", 8},      {600, "'preset': 'fast'", 5},
+        {600, "'preset': 'default'", 12},  {600, "'preset': 'best'", 20},
+        {600, "'max_flops': 1e12", 8},     {600, "'time_limit': 0.5", 5},
+        {10100, "'preset': 'default'", 8}, {10100, "'preset': 'best'", 12},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_ok(
+            try_search((struct attempt){"folds", .data = toy_file(TOY_BINARY, cases[i].rows, 1)},
+                       "%s, 'max_iterations': 1, 'steps': 2, 'generator': "
+                       "{'name': 'pool', 'candidates': [{'name': 'linear'}]}",
+                       cases[i].keys));
+        assert_int_equal(query_number("folds", "SELECT json_array_length(folds) FROM subnetworks"),
+                         cases[i].folds);
+    }
+}
+
 static void test_a_model_is_not_kept_under_a_limit_that_it_has_passed(void **state)
 {
     (void)state;
@@ -107,8 +147,8 @@ static void test_a_presets_budget_is_effort_that_grows_with_the_rows(void **stat
     (void)state;
     double usual = effort_offered("default", 75, 1);
     assert_near(effort_offered("default", 75, 64) / usual, 1, 1e-9);
-    assert_near(effort_offered("default", 300, 1) / usual, 2, 1e-9);
-    assert_near(effort_offered("fast", 75, 1) / usual, 1.0 / 6, 1e-9);
+    assert_near(effort_offered("default", 300, 1) / usual, pow(4, 0.6), 1e-9);
+    assert_near(effort_offered("fast", 75, 1) / usual, 1.0 / 8, 1e-9);
 }
 
 static void test_a_search_without_progress_ends(void **state)
@@ -154,6 +194,8 @@ int main(void)
         cmocka_unit_test(test_train_flops_count_the_dense_products),
         cmocka_unit_test(test_max_flops_is_never_passed),
         cmocka_unit_test(test_the_model_fits_max_model_bytes),
+        cmocka_unit_test(test_only_best_gives_a_model_of_over_50_mb),
+        cmocka_unit_test(test_smaller_tables_and_longer_presets_get_more_folds),
         cmocka_unit_test(test_a_model_is_not_kept_under_a_limit_that_it_has_passed),
         cmocka_unit_test(test_a_presets_budget_is_effort_that_grows_with_the_rows),
         cmocka_unit_test(test_a_search_without_progress_ends),

@@ -231,6 +231,20 @@ static void test_a_hopeless_subnetwork_is_abandoned_after_one_fold(void **state)
                     0);
 }
 
+static void test_a_shift_that_the_bias_would_mend_abandons_nothing(void **state)
+{
+    (void)state;
+    assert_ok(try_search(
+        (struct attempt){"shifted", .data = toy_file(TOY_NOISE, 1000, 1)},
+        "'max_iterations': 1, 'folds': 5, 'steps': 1, 'optimizer': {'learning_rate': 0},"
+        " 'generator': {'name': 'pool', 'candidates': ["
+        "{'name': 'flat', 'logits': {'initializer': 'zeros'}}, {'name': 'shifted',"
+        " 'logits': {'initializer': 'zeros'}, 'initial_weights': {'logits.bias': [8]}}]}"));
+    assert_string_equal(
+        query_text("shifted", "SELECT status FROM subnetworks WHERE name = 't0_shifted'"),
+        "trained");
+}
+
 static void test_a_diverging_subnetwork_fails_alone(void **state)
 {
     (void)state;
@@ -345,6 +359,7 @@ int main(void)
         cmocka_unit_test(test_any_metric_can_decide_either_way),
         cmocka_unit_test(test_a_threshold_is_tuned_for_the_metric_and_travels_in_the_model),
         cmocka_unit_test(test_a_hopeless_subnetwork_is_abandoned_after_one_fold),
+        cmocka_unit_test(test_a_shift_that_the_bias_would_mend_abandons_nothing),
         cmocka_unit_test(test_a_diverging_subnetwork_fails_alone),
         cmocka_unit_test(test_a_generator_sees_the_metric_and_every_weight),
         cmocka_unit_test(test_a_table_too_small_for_folds_is_learned_whole),

@@ -133,7 +133,9 @@ static void add_network(const struct situation *situation, adanet_spec *spec, co
     const adanet_host *host = situation->host;
     if (gene[STRAIGHT] > 0 && situation->has_only_trends) {
         host->set_json(spec, "inputs.+", "{\"type\": \"numeric\", \"squash\": false}");
-        host->set_number(spec, "logits.decay_multiplier", 0);
+        host->set_json(
+            spec, "logits",
+            "{\"initializer\": \"zeros\", \"rate_multiplier\": 5, \"decay_multiplier\": 0}");
         return;
     }
     add_inputs(situation, spec, gene);
