@@ -68,7 +68,7 @@ static void test_only_best_gives_a_model_of_over_50_mb(void **state)
         assert_ok(try_search((struct attempt){"large", .data = toy_file(TOY_REGRESSION, 100, 1)},
                              "'preset': '%s', 'max_iterations': 1, 'folds': 5, "
                              "'strategies': ['all'], 'max_flops': 1e15, 'abandon': false, "
-                             "'ensemblers': [{'ridge': 1, 'adanet_lambda': 0, 'adanet_beta': 0}], "
+                             "'ensemblers': [{'ridge': 1, 'use_bias': false}], "
                              "'generator': {'portfolio': [" LARGE "," LARGE "," LARGE "]}",
                              is_best ? "best" : "default"));
         assert_int_equal(summary_number("model_bytes") > 50e6, is_best);
