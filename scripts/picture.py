@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Remakes docs/images from one search by build/cli/adanet: terminal.svg from what it prints, and
-report.png from its report. Both show how long the search took, so use an idle machine."""
+report.png from its report. The first shows the time taken, so use an idle machine."""
 
 import base64
 import contextlib
@@ -22,7 +22,7 @@ COMMANDS = [
 ]
 COLUMNS, CELL_WIDTH, LINE_HEIGHT, MARGIN = 80, 8.4, 18, 18
 REPORT_WIDTH = 1100
-ENSEMBLE_BOTTOM = 'document.querySelector("#ensemble .card").getBoundingClientRect().bottom'
+DRIVERS_BOTTOM = 'document.querySelector("#drivers").getBoundingClientRect().bottom'
 STYLES = """
 text { font: 14px "DejaVu Sans Mono", Menlo, Consolas, monospace; fill: #d0d7de }
 .s1 { font-weight: bold; fill: #fff } .s2 { fill: #8b949e } .s31 { fill: #ff7b72 }
@@ -70,10 +70,10 @@ def draw_terminal(lines: list[str]) -> str:
 
 
 def photograph_report(page: Path) -> bytes:
-    """The top of the page, down to the drawing of the ensemble."""
+    """The top of the page, down to what drives the model."""
     with runpy.run_path(str(ROOT / "tests/results/report/browser.py"))["Browser"]() as browser:
         browser.open(page, width=REPORT_WIDTH)
-        height = round(browser.evaluate(ENSEMBLE_BOTTOM)) + 10
+        height = round(browser.evaluate(DRIVERS_BOTTOM)) + 10
         browser.resize(REPORT_WIDTH, height)
         return base64.b64decode(browser.call("Page.captureScreenshot")["data"])
 
