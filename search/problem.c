@@ -144,8 +144,7 @@ adanet_status problem_read_rows(struct problem *problem, const adanet_search_opt
     problem->context.encoder = problem->dataset->encoder;
     problem->context.objective = problem->objective;
     problem->context.fold_count = problem->folds.count;
-    if (problem->config.run.max_model_bytes > 0)
-        TRY(model_base_bytes(&problem->context, &problem->base_bytes, err));
+    TRY(model_base_bytes(&problem->context, &problem->base_bytes, err));
     problem->base_bytes += strlen(problem->background);
     return view_describe_table(problem, &problem->table_view, err);
 }

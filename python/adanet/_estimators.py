@@ -39,7 +39,7 @@ _PARAMETERS = """
     Parameters
     ----------
     preset : "fast", "default", "best" or "classic"
-        Trades time for accuracy. "best" searches until `time_limit`, or for an hour.
+        Trades time for accuracy. "best" searches while it gains, up to `time_limit` or an hour.
     time_limit : float, optional
         The most seconds that `fit` may take.
     max_iterations : int, optional

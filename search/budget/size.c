@@ -5,20 +5,12 @@
 
 #include "ensemble/model/file/encode.h"
 
-#define USUAL_MEMBER_BYTES 48e6 /* which leaves a model of a table under 50 MB */
+#define USUAL_MODEL_BYTES 50e6
 
 double size_room(const struct problem *problem)
 {
     double limit = problem->config.run.max_model_bytes;
     return limit > 0 ? limit - (double)problem->base_bytes : INFINITY;
-}
-
-double size_wanted(const struct problem *problem)
-{
-    const struct config *config = &problem->config;
-    bool is_usual = config->run.max_model_bytes == 0 && config->preset != PRESET_BEST &&
-                    strcmp(config->generator_name, "auto") == 0;
-    return is_usual ? USUAL_MEMBER_BYTES : size_room(problem);
 }
 
 size_t size_of_member(const struct problem *problem, const struct member *member)
@@ -36,5 +28,26 @@ adanet_status size_of_ensemble(const struct problem *problem, const struct ensem
     *bytes = 0;
     for (int i = 0; i < count; i++)
         *bytes += (double)size_of_member(problem, members[i]);
+    return ADANET_OK;
+}
+
+adanet_status size_wanted(const struct problem *problem, const struct ensemble *ensemble,
+                          const struct ensemble *leader, double *bytes, adanet_error *err)
+{
+    const struct config *config = &problem->config;
+    *bytes = size_room(problem);
+    if (isfinite(*bytes) || config->preset == PRESET_BEST || problem->backbone ||
+        strcmp(config->generator_name, "auto") != 0)
+        return ADANET_OK;
+
+    int strongest = 0;
+    for (int i = 1; i < ensemble->count; i++)
+        if (mixture_norm(ensemble->mixture, i) > mixture_norm(ensemble->mixture, strongest))
+            strongest = i;
+    double usual = USUAL_MODEL_BYTES - (double)problem->base_bytes, held = 0;
+    if (leader->count > 0)
+        TRY(size_of_ensemble(problem, leader, &held, err));
+    if (fmax(held, (double)size_of_member(problem, ensemble->members[strongest])) <= usual)
+        *bytes = usual;
     return ADANET_OK;
 }

@@ -175,7 +175,8 @@ static adanet_status drop_weak(struct iteration *iteration, struct candidate *ca
         return ADANET_OK;
 
     struct job job;
-    TRY(candidate_start_weights(iteration, candidate, err));
+    if (!halt_is_due(&iteration->halt)) /* or there would be no time to get as far again */
+        TRY(candidate_start_weights(iteration, candidate, err));
     TRY(prepare_job(iteration, candidate, &job, err));
     return fit_and_score(&job, err);
 }
@@ -248,7 +249,8 @@ static adanet_status fit_size_limit(struct iteration *iteration, struct candidat
 {
     const struct problem *problem = iteration->problem;
     const struct ensemble *ensemble = &candidate->ensemble;
-    double wanted = size_wanted(problem), bytes = 0;
+    double wanted, bytes = 0;
+    TRY(size_wanted(problem, ensemble, &iteration->progress->leader.ensemble, &wanted, err));
     for (bool dropped = true; dropped && isfinite(wanted);) {
         TRY(size_of_ensemble(problem, ensemble, &bytes, err));
         dropped = false;
