@@ -235,47 +235,6 @@ static void add_sparse(struct list *list)
     gene[STEPS] *= 0.7;
 }
 
-/* These two train to the end and learn single rows, which at a small weight does what extra trees
- * do. */
-static void add_annealed(struct list *list)
-{
-    double *gene = add_redundant(list, "annealed");
-    gene[SPREAD] = list->embeds_numbers ? 0.3 : 0;
-    gene[INPUT_DROPOUT] = 0.1;
-    gene[DROPOUT] = 0.15;
-    gene[STOPS] = 0;
-}
-
-static void add_ripples(struct list *list)
-{
-    double *gene = add(list, "ripples");
-    gene[WIDTH] = 64;
-    gene[SPREAD] = 15;
-    gene[NUMBER_UNITS] *= 2;
-    gene[INPUT_DROPOUT] = 0.35;
-    gene[DROPOUT] = 0.15;
-    gene[AVERAGING] = 0.2;
-    gene[SPARSITY] = gene[STOPS] = 0;
-    gene[RATE] /= 4;
-    gene[DECAY] *= 0.3;
-    gene[STEPS] *= 0.4;
-}
-
-static void add_deep(struct list *list)
-{
-    double *gene = add(list, "deep");
-    gene[WIDTH] = 96;
-    gene[DEPTH] = 4;
-    gene[BINS] = list->embeds_numbers ? 24 : 0;
-    gene[INPUT_DROPOUT] = 0.1;
-    gene[DROPOUT] = 0.05;
-    gene[AVERAGING] = 0.2;
-    gene[SPARSITY] = 0;
-    gene[RATE] *= 0.15;
-    gene[DECAY] *= 0.3;
-    gene[STEPS] *= 0.5;
-}
-
 /* What a strong trend leaves to the layers is small, so they are held back less. */
 static double *add_trending(struct list *list, const char *name)
 {
@@ -472,14 +431,6 @@ static void add_later_designs(struct list *list)
     add_coarse(list);
 }
 
-static void add_stand_ins_for_forests(struct list *list)
-{
-    add_annealed(list);
-    if (list->embeds_numbers)
-        add_ripples(list);
-    add_deep(list);
-}
-
 static void drop_forests(struct portfolio *portfolio)
 {
     struct portfolio all = *portfolio;
@@ -514,8 +465,6 @@ struct portfolio portfolio_choose(const struct situation *situation, bool with_t
         return *portfolio;
     }
     add_first_designs(&list);
-    if (!with_trees)
-        add_stand_ins_for_forests(&list);
     portfolio->first_count = portfolio->count;
     add_later_designs(&list);
     if (!with_trees)
