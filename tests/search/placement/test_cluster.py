@@ -274,6 +274,7 @@ class ClusterTest(CommandCase):
     def test_every_rank_reads_a_run_of_format_1_as_it_began(self):
         fixtures = Path(__file__).resolve().parents[2] / "fixtures/v1"
         config = json.loads((fixtures.parent / "layers.json").read_text()) | {"max_iterations": 3}
+        config["data"]["ignore"] = ["price"]  # that format's table has fewer columns
         Path("config.json").write_text(json.dumps(config))
         words = ["search", str(fixtures / "table.csv"), "--config", "config.json", "--threads", "1"]
         for run in ("alone", "ranks"):
