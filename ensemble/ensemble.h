@@ -25,10 +25,11 @@ void ensemble_free(struct ensemble *ensemble);
 adanet_status ensemble_closure(const struct ensemble *ensemble, struct member ***out, int *count,
                                adanet_error *err);
 
-/* The parameters of that closure, and its work in predicting one row with one fold. */
+/* The parameters of that closure, and its work in predicting one row with one fold, and with all.
+ */
 struct ensemble_size {
     int64_t parameters;
-    double predict_flops;
+    double fold_flops, predict_flops;
 };
 adanet_status ensemble_measure(const struct ensemble *ensemble, struct ensemble_size *out,
                                adanet_error *err);

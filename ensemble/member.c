@@ -154,6 +154,33 @@ adanet_status member_freeze(const struct member_context *context, struct member 
     return ADANET_OK;
 }
 
+adanet_status member_select_folds(const struct member_context *context, const struct member *member,
+                                  const bool *kept, struct member **out, adanet_error *err)
+{
+    struct member_context fewer = *context;
+    fewer.fold_count = 0;
+    for (int fold = 0; fold < member->fold_count; fold++)
+        fewer.fold_count += kept[fold];
+    OWNED(cJSON_Delete) cJSON *json = spec_to_json(member->spec);
+    struct recipe defaults = recipe_defaults();
+    struct spec *spec;
+    OWNED(member_release) struct member *copy = NULL;
+    TRY(json_is_whole(json) ? spec_parse(json, &defaults, &spec, err) : fail_memory(err));
+    TRY(member_new(&fewer, spec, member->iteration, NULL, 0, &copy, err));
+    if (member->transforms) {
+        size_t count = (size_t)context->objective->target_count;
+        copy->transforms = NEW(struct log_transform, count);
+        if (!copy->transforms)
+            return fail_memory(err);
+        memcpy(copy->transforms, member->transforms, count * sizeof *copy->transforms);
+    }
+    for (int fold = 0, next = 0; fold < member->fold_count; fold++)
+        if (kept[fold])
+            TRY(member_freeze(&fewer, copy, next++, member->parameters[fold], err));
+    *out = TAKE(copy);
+    return ADANET_OK;
+}
+
 struct member *member_retain(struct member *member)
 {
     member->references++;
@@ -223,12 +250,18 @@ struct member_cost member_cost(const struct member *member)
 {
     const struct plan *plan = member->plan;
     double share = plan->forest ? (double)kept_trees(member) / plan->forest->settings.trees : 1;
-    return (struct member_cost){share * plan->predict_flops, plan->train_flops, plan_effort(plan)};
+    return (struct member_cost){share * plan->predict_flops, plan->train_flops,
+                                share * plan->predict_effort, plan_effort(plan)};
 }
 
 struct member_sources member_sources(const struct member *member)
 {
     return (struct member_sources){member->links, member->plan->link_count, &member->offset};
+}
+
+bool member_reads_others(const struct member *member)
+{
+    return member->plan->link_count > 0 || member->offset.count > 0;
 }
 
 int member_output_layer(const struct member *member, enum mixture_type type)

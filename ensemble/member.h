@@ -9,7 +9,7 @@ struct member_context {
     const struct encoder *encoder;
     const struct objective *objective;
     struct device *device;
-    int fold_count;
+    int fold_count; /* a thinned model's members have fewer */
 };
 
 /* Counted references keep a member alive while anything reads it; one thread does the counting. */
@@ -17,6 +17,7 @@ struct member;
 
 struct member *member_retain(struct member *member);
 void member_release(struct member *member);
+OWNABLE(member_release)
 
 /* "t<iteration>_<spec's name>" */
 const char *member_name(const struct member *member);
@@ -43,7 +44,7 @@ int64_t member_parameter_count(const struct member *member);
 /* Per row and fold. */
 struct member_cost {
     double predict_flops, train_flops;
-    double train_effort; /* train_flops, plus an allowance for the work around the products */
+    double predict_effort, train_effort; /* with an allowance for the work around the products */
 };
 struct member_cost member_cost(const struct member *member);
 
@@ -59,10 +60,15 @@ struct member_sources {
     const struct ensemble *offset; /* whose logits are added to its own; may be empty */
 };
 struct member_sources member_sources(const struct member *member);
+bool member_reads_others(const struct member *member);
 
 /* Gives one fold its weights: a copy of those that its task has trained. */
 adanet_status member_freeze(const struct member_context *context, struct member *member, int fold,
                             const float *parameters, adanet_error *err);
+
+/* A copy with the folds for which `kept` is true, of a frozen member that reads no other. */
+adanet_status member_select_folds(const struct member_context *context, const struct member *member,
+                                  const bool *kept, struct member **out, adanet_error *err);
 
 /* Runs rows through one frozen fold; a tap of "logits" gets the member's whole logits. `feed` holds
  * the values of its sources. */

@@ -13,6 +13,7 @@
 #include "search/run/records/held_out.h"
 #include "search/run/records/yardsticks.h"
 #include "search/scoring/backtest.h"
+#include "search/scoring/thin.h"
 
 /* The share of the search's work that column importance may add. */
 #define IMPORTANCE_SHARE 0.02
@@ -71,7 +72,8 @@ static adanet_status add_scores(const struct search *search, const struct model 
     return ADANET_OK;
 }
 
-static void summarize(const struct search *search, struct arena *arena, cJSON *summary)
+static void summarize(const struct search *search, const struct model *model, struct arena *arena,
+                      cJSON *summary)
 {
     const struct progress *progress = &search->progress;
     struct stat file = {0};
@@ -86,7 +88,7 @@ static void summarize(const struct search *search, struct arena *arena, cJSON *s
     json_add_number(summary, "model_bytes", (double)file.st_size);
     placement_describe(search->placement, summary);
     json_add_text(summary, "ensemble", progress->leader.name);
-    add_members(&progress->leader.ensemble, arena, json_add_list(summary, "member_list"));
+    add_members(&model->ensemble, arena, json_add_list(summary, "member_list"));
 }
 
 static adanet_status diagnose(const struct search *search, const struct model *model,
@@ -125,13 +127,21 @@ adanet_status search_conclude(struct search *search, const adanet_search_options
     const struct sample *sample = leader_sample(problem, leader, problem_reported_sample(problem));
     SCOPED(arena_free) struct arena arena = {0};
     OWNED(free) float *logits = NULL;
-    struct model model;
-    TRY(leader_model(problem, leader, &arena, &model, err));
-    TRY(ensemble_logits(problem, &model.ensemble, sample, &logits, err));
+    SCOPED(ensemble_free) struct ensemble thinned = {0};
+    struct model whole;
+    TRY(leader_model(problem, leader, &arena, &whole, err));
+    TRY(ensemble_logits(problem, &whole.ensemble, sample, &logits, err));
+    struct model model = whole;
+    TRY(ensemble_thin(problem, &whole.ensemble, sample, logits, search->budget.deadline, &thinned,
+                      err));
+    if (thinned.count > 0) {
+        TRY(publish_thinned(&search->run, problem, leader, &thinned, err));
+        model.ensemble = thinned;
+    }
 
     OWNED(cJSON_Delete) cJSON *facts = cJSON_CreateObject();
     cJSON *summary = json_add_object(facts, "summary");
-    summarize(search, &arena, summary);
+    summarize(search, &model, &arena, summary);
     TRY(arena.failed ? fail_memory(err) : add_scores(search, &model, sample, logits, summary, err));
     if (options->test) {
         /* A table that can be read twice was compared with the training rows at the start. */
@@ -143,13 +153,13 @@ adanet_status search_conclude(struct search *search, const adanet_search_options
                            err));
     }
     SCOPED(buffer_free) struct buffer held_out = {0};
-    TRY(held_out_gather(problem, leader, &model, &held_out, options->data->rows,
+    TRY(held_out_gather(problem, leader, &whole, &held_out, options->data->rows,
                         options->out_of_fold, err));
     TRY(yardsticks_measure(problem, &model, sample, logits, search->budget.deadline,
                            json_add_object(facts, "yardsticks"), err));
     TRY(diagnose(search, &model, sample, logits, facts, err));
     if (problem->dataset->history)
-        TRY(backtest_describe(problem, leader, &model, sample, summary,
+        TRY(backtest_describe(problem, leader, &whole, sample, summary,
                               json_get(facts, "diagnostics"), err));
     json_add_number(summary, "seconds", clock_seconds() - search->budget.started);
     TRY(run_write_ending(&search->run, facts, &held_out, err));

@@ -36,12 +36,10 @@ static void print_model(const cJSON *model)
     put_field("Reads", MARGIN,
               format_plural(cJSON_GetArraySize(item_at(model, "inputs")), "column"));
     put_field("Mixes", MARGIN,
-              scratch_printf(
-                  "%s with %s weights, each %s",
-                  format_plural(cJSON_GetArraySize(members), "member"), text_at(mixture, "type"),
-                  number_at(model, "folds") > 1
-                      ? scratch_printf("the mean of %.0f folds", number_at(model, "folds"))
-                      : "a single fold"));
+              scratch_printf("%s with %s weights, trained on %s",
+                             format_plural(cJSON_GetArraySize(members), "member"),
+                             text_at(mixture, "type"),
+                             format_plural(number_at(model, "folds"), "fold")));
     put_field("Size", MARGIN,
               scratch_printf("%s, %s, %s flops a row",
                              format_plural(number_at(model, "parameters"), "parameter"),

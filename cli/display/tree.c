@@ -95,6 +95,8 @@ static const char *member_size(const cJSON *member)
 {
     const char *size = scratch_printf("complexity %.2f, %s", number_at(member, "complexity"),
                                       format_plural(number_at(member, "parameters"), "parameter"));
+    if (number_at(member, "folds") > 1)
+        size = scratch_printf("the mean of %.0f folds, %s", number_at(member, "folds"), size);
     if (item_at(member, "bytes"))
         size = scratch_printf("%s, %s", size, format_bytes(number_at(member, "bytes")));
     return size;

@@ -61,11 +61,11 @@ static adanet_status row_flops(const struct importance_request *request, double 
     struct ensemble_size size;
     TRY(ensemble_measure(&model->ensemble, &size, err));
 
-    int folds = 1;
+    double reads = model->context.encoder->input_count;
+    *out = fmax(size.fold_flops, reads);
     for (int p = 0; p < request->part_count; p++)
         if (request->parts[p].fold == ALL_FOLDS)
-            folds = model->context.fold_count;
-    *out = folds * fmax(size.predict_flops, model->context.encoder->input_count);
+            *out = fmax(size.predict_flops, model->context.fold_count * reads);
     return ADANET_OK;
 }
 

@@ -276,7 +276,7 @@ static adanet_status count_walks(const struct shapley_request *request, size_t *
     TRY(ensemble_measure(&model->ensemble, &size, err));
     double inputs = model->context.encoder->input_count;
     double flops = FLOPS_PER_ROW * pow(fmax(FEW_INPUTS / inputs, 1), 2);
-    double affordable = flops / (inputs * size.predict_flops);
+    double affordable = flops / (inputs * size.fold_flops);
     double wanted =
         request->walks ? request->walks : fmin(fmax(affordable, FEWEST_WALKS), USUAL_WALKS);
     double round = 2.0 * model->context.fold_count;

@@ -133,6 +133,7 @@ static void describe_member(const struct model *model, const struct member *memb
     json_add_number(item, "iteration", member->iteration);
     json_add_text(item, "architecture", spec_summarize(member->spec, arena));
     describe_weights(&model->ensemble, member, item);
+    json_add_number(item, "folds", member->fold_count);
     json_add_number(item, "complexity", member->spec->complexity);
     json_add_number(item, "parameters", (double)member_parameter_count(member));
     json_add_number(item, "bytes", (double)model_member_bytes(member));
@@ -155,7 +156,7 @@ adanet_status model_describe(const struct model *model, cJSON *object, adanet_er
     json_add_text(object, "task", model_task_name(model->context.objective));
     json_add_number(object, "folds", model->context.fold_count);
     json_add_number(object, "parameters", (double)size.parameters);
-    json_add_number(object, "predict_flops", size.predict_flops * model->context.fold_count);
+    json_add_number(object, "predict_flops", size.predict_flops);
     describe_columns(model, object);
     if (model->context.encoder->series)
         series_layout_describe(model->context.encoder->series, json_add_object(object, "series"));

@@ -1,5 +1,5 @@
-/* A finished ensemble with all that it needs to predict. Its logits are the mean, over the folds,
- * of the ensemble's logits on that fold's networks. */
+/* A finished ensemble with all that it needs to predict. Its logits mix its members', each of
+ * which are the mean over that member's folds. */
 #pragma once
 
 #include "adanet/base/text.h"

@@ -15,6 +15,9 @@ enum { HURRIED_FOLDS = 3, USUAL_FOLDS = 5, MORE_FOLDS = 8, FEWEST_ROWS_PER_FOLD 
 #define BACKTEST_RIDGE 0.05
 #define BACKTEST_GAIN 0.004
 
+/* The share of the loss that a faster model may cost. Seeds differ by more. */
+#define USUAL_THINNING 0.001
+
 /* With more pixels than this in all, one long training beats a short one for each fold. */
 #define MOST_PIXELS_FOR_FOLDS 5e5
 
@@ -235,6 +238,10 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     drop_default_biases(config, dataset->encoder);
     config->recipe.has_bags = dataset->encoder->bag_count > 0;
     config->recipe.has_pixels = encoder_gives_pixels(dataset->encoder);
+    if (isnan(config->run.thinning)) { /* a run of format 1 keeps the model that it had */
+        bool is_brief = config->preset == PRESET_FAST || config->preset == PRESET_DEFAULT;
+        config->run.thinning = is_brief && !dataset->encoder->is_format_1 ? USUAL_THINNING : 0;
+    }
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
         config->run.min_gain =

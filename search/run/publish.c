@@ -51,16 +51,24 @@ static adanet_status add_spreads(const struct problem *problem, const struct lea
                              err);
 }
 
-adanet_status publish_leader(struct run *run, const struct problem *problem,
-                             const struct leader *leader, adanet_error *err)
+adanet_status publish_thinned(struct run *run, const struct problem *problem,
+                              const struct leader *leader, const struct ensemble *thinned,
+                              adanet_error *err)
 {
     SCOPED(arena_free) struct arena arena = {0};
     SCOPED(buffer_free) struct buffer bytes = {0};
     struct model model;
     TRY(leader_model(problem, leader, &arena, &model, err));
     TRY(add_spreads(problem, leader, &arena, &model, err));
+    model.ensemble = *thinned;
     TRY(model_encode(&model, &bytes, err));
     return run_write_model(run, &bytes, err);
+}
+
+adanet_status publish_leader(struct run *run, const struct problem *problem,
+                             const struct leader *leader, adanet_error *err)
+{
+    return publish_thinned(run, problem, leader, &leader->ensemble, err);
 }
 
 /* Tasks start in order, so the finished folds are the first few. */

@@ -11,6 +11,11 @@ adanet_status leader_model(const struct problem *problem, const struct leader *l
 adanet_status publish_leader(struct run *run, const struct problem *problem,
                              const struct leader *leader, adanet_error *err);
 
+/* Likewise, but with what ensemble_thin() has kept of it. */
+adanet_status publish_thinned(struct run *run, const struct problem *problem,
+                              const struct leader *leader, const struct ensemble *thinned,
+                              adanet_error *err);
+
 /* Until the first iteration ends, the best finished trial stands in as the model. */
 adanet_status publish_stopgap(struct run *run, const struct iteration *iteration,
                               adanet_error *err);

@@ -6,4 +6,5 @@ sources += files(
   'score.c',
   'shrink.c',
   'slices.c',
+  'thin.c',
 )

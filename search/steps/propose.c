@@ -7,8 +7,6 @@
 #include "search/run/checkpoint.h"
 #include "search/run/replay.h"
 
-OWNABLE(member_release)
-
 struct measuring {
     const struct iteration *iteration;
     struct budget *budget;

@@ -11,6 +11,7 @@
 
 /* About what a product could do in the time that it takes to make and move one value of a layer. */
 enum { FLOPS_PER_VALUE = 90 };
+#define PREDICTING_SHARE 0.4 /* of that work */
 
 static adanet_status shape_layers(struct compiler *compiler, adanet_error *err)
 {
@@ -33,6 +34,8 @@ static adanet_status shape_layers(struct compiler *compiler, adanet_error *err)
         plan->overhead_flops += FLOPS_PER_VALUE * (double)node->shape->width;
         has_input |= layer->input_count == 0 && node->shape->width > 0;
     }
+    if (!plan->forest)
+        plan->predict_effort = plan->predict_flops + PREDICTING_SHARE * plan->overhead_flops;
     if (!has_input)
         return fail(err, ADANET_ERR_USAGE,
                     "layer '%s' and the other inputs read nothing: no column of the table suits "

@@ -175,6 +175,8 @@ static void test_every_write_of_an_overwrite_fails(void **state)
     (void)state;
     static const char keys[] = ONE_ITERATION ", 'seed': 5";
     struct attempt attempt = {RUN, .data = tiny_table()};
+    assert_ok(try_search(attempt, "%s, 'thinning': 0", keys));
+    uint64_t later_unthinned = model_hash(RUN);
     assert_ok(try_search(attempt, keys));
     struct outcome later = outcome_of(RUN), earlier = {0};
     int kept = 0;
@@ -194,7 +196,8 @@ static void test_every_write_of_an_overwrite_fails(void **state)
             kept++;
         } else {
             assert_int_equal(assert_whole(RUN), 1);
-            assert_true(!has_model || model_hash(RUN) == later.model);
+            assert_true(!has_model || model_hash(RUN) == later.model ||
+                        model_hash(RUN) == later_unthinned);
             assert_resumes(attempt, keys, later);
         }
     }

@@ -253,10 +253,7 @@ static void add_predict(struct buffer *out, const struct job *job)
                   "    struct row row = {{0}, {0}, {0}, {0}, {0}, 0};\n"
                   "    float logits[LOGITS] = {0};\n"
                   "    encode(inputs, &row);\n"
-                  "    for (int fold = 0; fold < FOLDS; fold++)\n"
-                  "        add_fold(&row, fold, logits);\n"
-                  "    for (int j = 0; j < LOGITS; j++)\n"
-                  "        logits[j] /= FOLDS;\n",
+                  "    add_logits(&row, logits);\n",
                   job->prefix);
     for (int t = 0, output = 0; t < job->encoder->target_count; t++) {
         const struct target *target = &job->encoder->targets[t];

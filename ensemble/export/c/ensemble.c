@@ -101,6 +101,23 @@ static void add_member(struct buffer *out, struct export *export, int index)
     buffer_add_text(out, "}\n");
 }
 
+/* Runs one fold of a member, and adds it to the mean that the mixture reads. */
+static void add_turn(struct buffer *out, const struct export *export, int index)
+{
+    const struct ensemble *ensemble = &export->model->ensemble;
+    const struct member *member = export->graph.nodes[index].member;
+    int term = member_position(ensemble->members, ensemble->count, member);
+    buffer_printf(out, "        if (fold < %d) {\n            member_%d(row, fold, own);\n",
+                  member->fold_count, index);
+    if (term >= 0)
+        buffer_printf(out,
+                      "            for (long j = 0; j < %d; j++)\n"
+                      "                values->value_%d[j] += own->value_%d[j] / %d;\n",
+                      ensemble->mixture->terms[term].width, export->graph.terms[term],
+                      export->graph.terms[term], member->fold_count);
+    buffer_add_text(out, "        }\n");
+}
+
 void c_ensemble(struct buffer *out, struct export *export)
 {
     const struct graph *graph = &export->graph;
@@ -109,13 +126,14 @@ void c_ensemble(struct buffer *out, struct export *export)
         add_member(out, export, i);
 
     buffer_add_text(out, "\n/* ---- The ensemble ---- */\n\n"
-                         "static void add_fold(const struct row *row, int fold, float *logits)\n"
+                         "static void add_logits(const struct row *row, float *logits)\n"
                          "{\n"
-                         "    struct values values[1];\n");
+                         "    struct values values[1], own[1];\n"
+                         "    memset(values, 0, sizeof values);\n"
+                         "    for (int fold = 0; fold < FOLDS; fold++) {\n");
     for (int i = 0; i < graph->node_count; i++)
-        buffer_printf(out, "    member_%d(row, fold, values);\n", i);
-    if (graph->node_count == 0)
-        buffer_add_text(out, "    (void)row;\n    (void)fold;\n    (void)values;\n");
+        add_turn(out, export, i);
+    buffer_add_text(out, "    }\n    (void)row;\n    (void)own;\n");
     add_mixture(out, export, export->model->ensemble.mixture, graph->terms, "logits");
     buffer_add_text(out, "}\n");
 }

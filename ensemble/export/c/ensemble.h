@@ -3,5 +3,5 @@
 
 #include "ensemble/export/export.h"
 
-/* add_fold(), which adds one fold's logits for a row to a sum, and all that it calls. */
+/* add_logits(), which adds a row's logits to a sum, and all that it calls. */
 void c_ensemble(struct buffer *out, struct export *export);

@@ -63,7 +63,7 @@ void c_floats(struct buffer *out, const float *values, size_t count, int indent)
 
 void c_folds(struct buffer *out, float *const *folds, int fold_count, size_t offset, size_t count)
 {
-    buffer_printf(out, "[FOLDS][%zu] = {\n", count ? count : 1);
+    buffer_printf(out, "[][%zu] = {\n", count ? count : 1);
     for (int fold = 0; fold < fold_count; fold++) {
         buffer_add_text(out, "    ");
         c_floats(out, folds[fold] + offset, count, 5);

@@ -1,4 +1,4 @@
-/* The whole ONNX model: the encoders, then the ensemble once per fold, then the predictions. */
+/* The whole ONNX model: the encoders, then each member once per fold, then the predictions. */
 #include "ensemble/export/onnx/onnx.h"
 
 #include <limits.h>
@@ -114,14 +114,22 @@ static const char *mean_logits(struct job *job)
     struct onnx *onnx = &job->onnx;
     const struct model *model = job->export->model;
     const struct graph *graph = &job->export->graph;
-    const char *sum = NULL;
-    for (int fold = 0; fold < model->context.fold_count; fold++) {
+    const struct ensemble *ensemble = &model->ensemble;
+    const char **sums = ARENA_NEW(onnx->arena, const char *, ensemble->count);
+    for (int fold = 0; sums && fold < model->context.fold_count; fold++) {
         for (int i = 0; i < graph->node_count; i++)
-            add_member(job, &graph->nodes[i], fold);
-        const char *logits = mix(job, model->ensemble.mixture, graph->terms);
-        sum = sum ? OP(onnx, "Add", sum, logits) : logits;
+            if (fold < graph->nodes[i].member->fold_count)
+                add_member(job, &graph->nodes[i], fold);
+        for (int i = 0; i < ensemble->count; i++) {
+            const char *value = job->values[graph->terms[i]];
+            if (fold < ensemble->members[i]->fold_count)
+                sums[i] = fold > 0 ? OP(onnx, "Add", sums[i], value) : value;
+        }
     }
-    return OP(onnx, "Div", sum, onnx_float(onnx, (float)model->context.fold_count));
+    for (int i = 0; sums && i < ensemble->count; i++)
+        job->values[graph->terms[i]] =
+            OP(onnx, "Div", sums[i], onnx_float(onnx, (float)ensemble->members[i]->fold_count));
+    return mix(job, ensemble->mixture, graph->terms);
 }
 
 /* ---- Predictions ---- */

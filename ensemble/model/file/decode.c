@@ -83,6 +83,7 @@ struct member_source {
     struct safetensors *file;
     struct member *const *known;
     int known_count;
+    bool may_be_thinned;
 };
 
 static adanet_status read_transforms(const struct objective *objective, const cJSON *list,
@@ -149,13 +150,14 @@ static adanet_status read_weights(const struct member_source *source, struct mem
 
 struct member_record {
     const char *name;
-    int iteration;
+    int iteration, folds;
     const cJSON *spec, *offset, *transforms;
 };
 
 static const struct field member_fields[] = {
     {FIELD(struct member_record, name, TEXT)},
     {FIELD(struct member_record, iteration, INT), 0, INT_MAX},
+    {FIELD(struct member_record, folds, INT), 1, MAX_MODEL_FOLDS},
     {FIELD(struct member_record, spec, JSON)},
     {FIELD(struct member_record, offset, JSON)},
     {FIELD(struct member_record, transforms, JSON)},
@@ -167,17 +169,23 @@ static adanet_status build_member(const struct member_source *source,
                                   const struct member_record *record, struct member **out,
                                   adanet_error *err)
 {
-    const struct member_context *context = source->context;
+    struct member_context context = *source->context;
+    if (record->folds > context.fold_count ||
+        (record->folds < context.fold_count && !source->may_be_thinned))
+        return fail(err, ADANET_ERR_DATA, "it has %d folds of %d", record->folds,
+                    context.fold_count);
+    context.fold_count = record->folds;
     struct recipe defaults = recipe_defaults();
     struct spec *spec;
     TRY(spec_parse(record->spec, &defaults, &spec, err));
-    TRY(member_new(context, spec, record->iteration, source->known, source->known_count, out, err));
+    TRY(member_new(&context, spec, record->iteration, source->known, source->known_count, out,
+                   err));
     if (strcmp((*out)->name, record->name) != 0)
         return fail(err, ADANET_ERR_DATA, "its spec and iteration do not match its name");
     if (record->transforms)
-        TRY(read_transforms(context->objective, record->transforms, *out, err));
+        TRY(read_transforms(context.objective, record->transforms, *out, err));
     if (record->offset)
-        TRY(ensemble_from_json(context->objective, record->offset, source->known,
+        TRY(ensemble_from_json(context.objective, record->offset, source->known,
                                source->known_count, &(*out)->offset, err));
     return read_weights(source, *out, err);
 }
@@ -186,7 +194,7 @@ static adanet_status read_member(const struct member_source *source, const cJSON
                                  struct member **out, adanet_error *err)
 {
     SCOPED(arena_free) struct arena arena = {0};
-    struct member_record record = {.name = ""};
+    struct member_record record = {.name = "", .folds = source->context->fold_count};
     struct member *member = NULL;
     adanet_status status = fields_read(member_fields, json, "", &arena, &record, err);
     if (status == ADANET_OK)
@@ -206,7 +214,7 @@ adanet_status member_decode(const struct member_context *context, const void *by
 {
     *out = NULL;
     SCOPED(safetensors_close) struct safetensors file;
-    struct member_source source = {context, &file, known, known_count};
+    struct member_source source = {context, &file, known, .known_count = known_count};
     OWNED(cJSON_Delete) cJSON *json = NULL;
     TRY(safetensors_open(bytes, size, MEMBER_FORMAT, &file, err));
     TRY(blame_file(safetensors_get(&file, "member", &json, err), err));
@@ -294,12 +302,17 @@ static adanet_status read_ensemble(struct safetensors *file, struct model *model
     if (!known.members)
         return fail_memory(err);
     const cJSON *item;
+    bool is_thinned = false, is_linked = false;
     cJSON_ArrayForEach (item, members) {
         /* No name can come twice, because no tensor's name can. */
-        struct member_source source = {&model->context, file, known.members, known.count};
+        struct member_source source = {&model->context, file, known.members, known.count, true};
         TRY(read_member(&source, item, &known.members[known.count], err));
-        known.count++;
+        const struct member *member = known.members[known.count++];
+        is_thinned |= member->fold_count < model->context.fold_count;
+        is_linked |= member_reads_others(member);
     }
+    if (is_thinned && is_linked)
+        return fail(err, ADANET_ERR_DATA, "its members read one another, but lack some folds");
     TRY(safetensors_finish(file, err));
     TRY(safetensors_get(file, "ensemble", &ensemble, err));
     return ensemble_from_json(model->context.objective, ensemble, known.members, known.count,
@@ -316,7 +329,7 @@ static adanet_status read_backbone(struct safetensors *file, struct encoder *enc
     struct member *member;
     TRY(safetensors_get(file, "backbone", &json, err));
     TRY(backbone_new(encoder->image, device, &encoder->backbone, err));
-    struct member_source source = {backbone_context(encoder->backbone), file, NULL, 0};
+    struct member_source source = {backbone_context(encoder->backbone), .file = file};
     TRY(read_member(&source, json, &member, err));
     backbone_adopt(encoder->backbone, member);
     if (encoder->backbone->width != image->number_count)

@@ -43,6 +43,7 @@ static cJSON *member_to_json(const struct member *member, cJSON *spec)
     cJSON *json = cJSON_CreateObject();
     json_add_text(json, "name", member->name);
     json_add_number(json, "iteration", member->iteration);
+    json_add_number(json, "folds", member->fold_count);
     json_add(json, "spec", spec);
     if (member->offset.mixture)
         json_add(json, "offset", ensemble_to_json(&member->offset));
@@ -163,7 +164,7 @@ adanet_status model_encode(const struct model *model, struct buffer *out, adanet
 enum {
     NUMBER_BYTES = 25,
     TENSOR_BYTES = 110,    /* less its name */
-    MEMBER_BYTES = 70,     /* less its name and spec */
+    MEMBER_BYTES = 84,     /* less its name and spec */
     TERM_BYTES = 8,        /* less its name and weights */
     ENSEMBLE_BYTES = 100,  /* less its terms and bias */
     TRANSFORM_BYTES = 170, /* per target */

@@ -18,10 +18,10 @@ struct model_runner {
     struct arena arena;
     const struct model *model;
     struct workspace *workspace;
-    struct stage *stages;
-    int stage_count;
-    const float **terms;
-    float *offset, *fold_logits; /* each a block of logits */
+    struct stage *stages, *end;
+    const float **terms; /* what the mixture reads of each member, on the fold in hand */
+    float **means;       /* the same over all its folds */
+    float *offset;       /* a block of logits */
 };
 
 static const float **point_at(struct arena *arena, float *const *values, const int *positions,
@@ -62,16 +62,18 @@ static adanet_status prepare(struct model_runner *runner, adanet_error *err)
     TRY(graph_new(&model->ensemble, arena, &graph, err));
     float **values = ARENA_NEW(arena, float *, graph.value_count);
     runner->stages = ARENA_NEW(arena, struct stage, graph.node_count);
+    runner->means = ARENA_NEW(arena, float *, model->ensemble.count);
     if (arena->failed)
         return fail_memory(err);
 
     size_t rows = model_block_rows(model), logits = rows * model->context.objective->logit_count;
-    runner->stage_count = graph.node_count;
+    runner->end = runner->stages + graph.node_count;
     for (int i = 0; i < graph.node_count; i++)
         runner->stages[i] = new_stage(arena, &graph.nodes[i], rows, values);
     runner->terms = point_at(arena, values, graph.terms, model->ensemble.count);
     runner->offset = ARENA_NEW(arena, float, logits);
-    runner->fold_logits = ARENA_NEW(arena, float, logits);
+    for (int i = 0; i < model->ensemble.count; i++)
+        runner->means[i] = ARENA_NEW(arena, float, rows * model->ensemble.mixture->terms[i].width);
     if (arena->failed)
         return fail_memory(err);
     return workspace_new(model->context.device, &runner->workspace, err);
@@ -127,36 +129,50 @@ struct rows model_block(const struct model *model, const struct rows *rows, size
     return rows_slice(rows, first, MIN(rows->count - first, most));
 }
 
+static adanet_status run_stage(struct model_runner *runner, const struct stage *stage,
+                               const struct rows *block, int fold, adanet_error *err)
+{
+    const struct mixture *offset = stage->member->offset.mixture;
+    if (offset)
+        mixture_apply(offset, stage->offset_terms, block->count, runner->offset);
+    struct feed feed = {.rows = block, .links = stage->links, .offset = runner->offset};
+    return member_run(stage->member, fold, runner->workspace, &feed,
+                      (struct row_list){.count = block->count}, stage->taps, stage->tap_count, err);
+}
+
 static adanet_status run_fold(struct model_runner *runner, const struct rows *block, int fold,
                               float *logits, adanet_error *err)
 {
-    for (int i = 0; i < runner->stage_count; i++) {
-        const struct stage *stage = &runner->stages[i];
-        const struct mixture *offset = stage->member->offset.mixture;
-        if (offset)
-            mixture_apply(offset, stage->offset_terms, block->count, runner->offset);
-        struct feed feed = {.rows = block, .links = stage->links, .offset = runner->offset};
-        TRY(member_run(stage->member, fold, runner->workspace, &feed,
-                       (struct row_list){.count = block->count}, stage->taps, stage->tap_count,
-                       err));
-    }
+    for (const struct stage *stage = runner->stages; stage < runner->end; stage++)
+        TRY(run_stage(runner, stage, block, fold % stage->member->fold_count, err));
     mixture_apply(runner->model->ensemble.mixture, runner->terms, block->count, logits);
     return ADANET_OK;
+}
+
+static void add_to_means(const struct model_runner *runner, int fold, size_t rows)
+{
+    const struct ensemble *ensemble = &runner->model->ensemble;
+    for (int term = 0; term < ensemble->count; term++) {
+        int folds = ensemble->members[term]->fold_count;
+        size_t count = fold < folds ? rows * (size_t)ensemble->mixture->terms[term].width : 0;
+        const float *restrict values = runner->terms[term];
+        float *restrict mean = runner->means[term], share = 1 / (float)folds;
+        for (size_t i = 0; i < count; i++)
+            mean[i] = (fold > 0 ? mean[i] : 0) + share * values[i];
+    }
 }
 
 static adanet_status run_all_folds(struct model_runner *runner, const struct rows *block,
                                    float *logits, adanet_error *err)
 {
-    const struct member_context *context = &runner->model->context;
-    size_t count = block->count * (size_t)context->objective->logit_count;
-    TRY(run_fold(runner, block, 0, logits, err));
-    for (int fold = 1; fold < context->fold_count; fold++) {
-        TRY(run_fold(runner, block, fold, runner->fold_logits, err));
-        for (size_t i = 0; i < count; i++)
-            logits[i] += runner->fold_logits[i];
+    for (int fold = 0; fold < runner->model->context.fold_count; fold++) {
+        for (const struct stage *stage = runner->stages; stage < runner->end; stage++)
+            if (fold < stage->member->fold_count)
+                TRY(run_stage(runner, stage, block, fold, err));
+        add_to_means(runner, fold, block->count);
     }
-    for (size_t i = 0; i < count; i++)
-        logits[i] /= (float)context->fold_count;
+    mixture_apply(runner->model->ensemble.mixture, (const float *const *)runner->means,
+                  block->count, logits);
     return ADANET_OK;
 }
 

@@ -30,6 +30,7 @@ adanet_status model_runner_new(const struct model *model, struct model_runner **
 void model_runner_free(struct model_runner *runner);
 OWNABLE(model_runner_free)
 
-/* Writes rows->count x logit_count logits: those of one fold, or the mean of ALL_FOLDS. */
+/* Writes rows->count x logit_count logits: those of one fold, or the mean of ALL_FOLDS. The folds
+ * of a thinned member take turns to stand for those that it lacks. */
 adanet_status model_runner_logits(struct model_runner *runner, const struct rows *rows, int fold,
                                   float *logits, adanet_error *err);

@@ -154,6 +154,12 @@ static void add_cost(struct plan *plan, const struct forest *forest)
     plan->overhead_flops = (1 - FLOPS_PER_EFFORT) * EFFORT_PER_NANOSECOND * per_row;
     plan->predict_flops = FLOPS_PER_EFFORT * EFFORT_PER_NANOSECOND * settings->trees *
                           (depth * (is_symmetric ? 0.15 : 3) + 0.4 * forest->outputs);
+
+    /* A block of rows visits every split. */
+    double in_block = is_symmetric ? 0.05 * depth : 0.15 + 0.0075 * forest->leaf_count;
+    in_block += forest->outputs > 1 ? 0.2 + 0.1 * forest->outputs : 0;
+    plan->predict_effort =
+        EFFORT_PER_NANOSECOND * (settings->trees * in_block + forest->column_count);
 }
 
 /* ---- Shape ---- */

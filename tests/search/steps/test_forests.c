@@ -129,7 +129,8 @@ static void test_a_replay_grows_the_same_forests(void **state)
 static void test_a_model_holds_only_trees_in_use_and_checks_them(void **state)
 {
     (void)state;
-    assert_ok(try_search((struct attempt){.run = "file"}, POOL(BOOSTED) ", 'max_iterations': 1"));
+    assert_ok(try_search((struct attempt){.run = "file"},
+                         POOL(BOOSTED) ", 'max_iterations': 1, 'thinning': 0"));
     double trees = over_folds("file", "t0_boosted", "max(" BEST_STEP ")");
     double folds = over_folds("file", "t0_boosted", "count(*)");
     assert_true(trees < 200);

@@ -13,7 +13,7 @@ static const char column_type[] = "static const struct column {\n"
                                   "    long features[2], stride, first_statistic;\n"
                                   "    float center, gain;\n"
                                   "    double units[2][2]; /* each number's centre and scale */\n"
-                                  "} columns[FOLDS][WIDTH] = {";
+                                  "} columns[][WIDTH] = {";
 
 static const char derived_code[] =
     "for (int j = 0; j < WIDTH; j++) {\n"

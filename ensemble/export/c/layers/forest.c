@@ -35,7 +35,7 @@ static void add_whole(struct buffer *out, const struct member *member, int node,
 
 void c_forest_weights(struct buffer *out, const struct member *member, int node)
 {
-    buffer_printf(out, "static const long first_tree_%d[FOLDS + 1] = {0", node);
+    buffer_printf(out, "static const long first_tree_%d[] = {0", node);
     for (int fold = 0, trees = 0; fold < member->fold_count; fold++) {
         trees += forest_tree_count(member->plan->forest, member->parameters[fold]);
         buffer_printf(out, ", %d", trees);
