@@ -68,7 +68,6 @@ static adanet_status prepare(struct loading *loading, adanet_error *err)
         .weight = survey->weight,
         .weights_as_given = survey_is_format_1(survey),
         .pool = survey->pool,
-        .image_pool = survey->pool,
         .row_capacity = survey->labelled_rows,
     };
     bool has_origins = loading->tabulation == NOT_TABULATED;

@@ -90,8 +90,8 @@ static adanet_status prepare(struct scan *scan, adanet_error *err)
         .weights_as_given = scan->request.weights_as_given,
         .keeps_unseen_labels = true,
         .strict = scan->request.strict,
-        .image_pool = scan->request.pool,
-        .troubles = ARENA_NEW(arena, struct trouble, (size_t)encoder->input_count),
+        .pool = scan->request.pool,
+        .troubles = ARENA_NEW(arena, struct trouble, LOADER_JOBS * (size_t)encoder->input_count),
     };
     scan->evidence = ARENA_NEW(arena, struct evidence, count);
     scan->before = ARENA_NEW(arena, struct evidence, count);
@@ -135,8 +135,13 @@ static bool has_conventions(const struct scan *scan, int column)
            scan->loader.binding.positions[column] >= 0;
 }
 
-static void gather_evidence(struct scan *scan, int column)
+static void gather_evidence(void *context, size_t index, int thread)
 {
+    (void)thread;
+    struct scan *scan = context;
+    int column = (int)index;
+    if (!has_conventions(scan, column))
+        return;
     struct evidence *evidence = &scan->evidence[column];
     struct cells cells = binding_cells(&scan->loader.binding, column);
     bool is_numeric = scan->request.encoder->columns[column].type == COLUMN_NUMERIC;
@@ -166,9 +171,7 @@ static struct evidence evidence_of_file(const struct scan *scan)
 static adanet_status settle_conventions(struct scan *scan, adanet_error *err)
 {
     const struct encoder *encoder = scan->request.encoder;
-    for (int c = 0; c < encoder->column_count; c++)
-        if (has_conventions(scan, c))
-            gather_evidence(scan, c);
+    pool_run(scan->loader.pool, (size_t)encoder->column_count, gather_evidence, scan);
     struct evidence file = evidence_of_file(scan);
     for (int c = 0; c < encoder->column_count; c++) {
         struct conventions *conventions = &scan->loader.binding.conventions[c];
@@ -211,15 +214,24 @@ static void warn_of_spellings(const struct scan *scan)
     }
 }
 
+static void add_drift(void *context, size_t index, int thread)
+{
+    (void)thread;
+    struct scan *scan = context;
+    const struct input_column *input = &scan->request.encoder->inputs[index];
+    if (!input_is_only_bag(input))
+        drift_add(&scan->drifts[index], &scan->loader.binding, input, &scan->rows,
+                  scan->loader.troubles[index].count);
+}
+
 static adanet_status check_inputs(struct scan *scan, adanet_error *err)
 {
     struct loader *loader = &scan->loader;
     const struct binding *binding = &loader->binding;
+    pool_run(loader->pool, (size_t)binding->encoder->input_count, add_drift, scan);
     for (int i = 0; i < binding->encoder->input_count; i++) {
         const struct input_column *input = &binding->encoder->inputs[i];
         struct trouble trouble = loader->troubles[i];
-        if (!input_is_only_bag(input))
-            drift_add(&scan->drifts[i], binding, input, &scan->rows, trouble.count);
         if (loader->strict && trouble.count == 0)
             trouble = encode_find_unlisted(binding->encoder, input,
                                            binding_cells(binding, input->column), scan->rows.count);
@@ -315,6 +327,11 @@ adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_erro
                    scan->reader.stream.ended && scan->reader.stream.size == 0;
     *batch = (struct scan_batch){scan->rows, scan->kept, &scan->loader.binding, is_last};
     return ADANET_OK;
+}
+
+void scan_use_pool(struct scan *scan, struct pool *pool)
+{
+    scan->loader.pool = pool;
 }
 
 struct scan_counts scan_counts(const struct scan *scan)

@@ -17,7 +17,7 @@ struct scan_request {
     bool weights_as_given; /* unscaled, and with the rows of weight 0; see weights_copy() */
     bool strict;           /* refuse unseen categories and unreadable cells */
     bool are_windows;      /* the only rows that a forecasting model takes */
-    struct pool *pool;     /* for images; may be NULL */
+    struct pool *pool;     /* may be NULL */
     const adanet_observer *observer;
     size_t wanted_rows; /* in a batch; 0 for as many as suit a cache */
 };
@@ -36,6 +36,9 @@ struct scan_counts {
 };
 
 adanet_status scan_open(const struct scan_request *request, struct scan **out, adanet_error *err);
+
+/* In place of the request's, from the next batch on. */
+void scan_use_pool(struct scan *scan, struct pool *pool);
 
 /* A batch of no rows is the end; the observer has then been warned of what was counted. */
 adanet_status scan_next(struct scan *scan, struct scan_batch *batch, adanet_error *err);

@@ -309,6 +309,7 @@ static adanet_status prepare(struct writer *writer, adanet_error *err)
     if (blocks > 1 && !writer->pool) {
         int threads = request->threads ? request->threads : pool_default_threads();
         TRY(pool_new((int)MIN((size_t)threads, blocks), &writer->pool, err));
+        scan_use_pool(writer->scan, writer->pool);
     }
     writer->row_values =
         ARENA_NEW(&writer->arena, double, (size_t)pool_threads(writer->pool) * writer->layout.room);

@@ -36,6 +36,18 @@ class Predict(CommandCase):
             [float(row["prediction"]) for row in rows_of(printed)],
         )
 
+    def test_threads_change_neither_the_rows_nor_what_is_said_of_them(self):
+        self.search()
+        lines = shop_csv(30000).splitlines()
+        for row in range(13001, 30000, 997):
+            lines[row] = "1,5000,west,1,no" if row % 2 else "1,big,north,1,no"
+        Path("odd.csv").write_text("\n".join(lines) + "\n")
+        one, many = (self.adanet("predict", "run", "odd.csv", "--threads", n) for n in "15")
+        self.assertEqual((many.stdout, many.stderr), (one.stdout, one.stderr))
+        self.assertRegex(many.stderr, "9 cells hold categories.*'west'.*line 13002")
+        self.assertRegex(many.stderr, "9 unreadable cells.*'big'.*line 13999")
+        self.assertIn("far outside its training range in 9 of the rows", many.stderr)
+
     def test_classes_logits_top_k_and_one_member(self):
         member = self.search(data=IRIS, target="species")["member_list"][0]["name"]
         plain = self.predict("run", IRIS)[0]

@@ -8,8 +8,6 @@
 #include "adanet/data/limits.h"
 #include "adanet/data/weights/weights.h"
 
-enum { MOST_JOBS = 8 }; /* a block is too small for more */
-
 adanet_status loader_log(struct loader *loader, enum trouble_kind kind, int column,
                          struct trouble trouble, adanet_error *err)
 {
@@ -132,7 +130,18 @@ static void encode_inputs(void *context, size_t index, int thread)
                          &binding->conventions[input->column], rows * index / jobs->count,
                          rows * (index + 1) / jobs->count, &jobs->out);
         if (jobs->loader->troubles)
-            jobs->loader->troubles[i] = trouble;
+            jobs->loader->troubles[index * (size_t)binding->encoder->input_count + (size_t)i] =
+                trouble;
+    }
+}
+
+static void merge_troubles(const struct loader *loader, size_t job_count)
+{
+    size_t inputs = (size_t)loader->binding.encoder->input_count;
+    for (size_t i = inputs; loader->troubles && i < job_count * inputs; i++) {
+        struct trouble *all = &loader->troubles[i % inputs];
+        all->first_row = all->count > 0 ? all->first_row : loader->troubles[i].first_row;
+        all->count += loader->troubles[i].count;
     }
 }
 
@@ -142,10 +151,9 @@ static adanet_status encode_images(const struct loader *loader, const struct row
     const struct encoder *encoder = loader->binding.encoder;
     const struct input_column *input = encoder_image_input(encoder);
     struct trouble unheeded, *troubles = loader->troubles;
-    return !input
-               ? ADANET_OK
-               : images_encode(&loader->binding, input, loader->image_pool, troubles != NULL, out,
-                               troubles ? &troubles[input - encoder->inputs] : &unheeded, err);
+    return !input ? ADANET_OK
+                  : images_encode(&loader->binding, input, loader->pool, troubles != NULL, out,
+                                  troubles ? &troubles[input - encoder->inputs] : &unheeded, err);
 }
 
 adanet_status loader_add_block(struct loader *loader, struct rows *rows, adanet_error *err)
@@ -157,12 +165,13 @@ adanet_status loader_add_block(struct loader *loader, struct rows *rows, adanet_
         loader->row_capacity = rows->count + block->rows;
     }
     struct block_jobs jobs = {loader, rows_from(rows, rows->count),
-                              (size_t)MIN(pool_threads(loader->pool), MOST_JOBS)};
+                              (size_t)MIN(pool_threads(loader->pool), LOADER_JOBS)};
     if (rows->target_count > 0)
         TRY(keep_labelled(loader, &jobs.out, err));
     for (size_t row = 0; rows->frames && rows->target_count == 0 && row < block->rows; row++)
         TRY(frame_read(&loader->binding, row, &jobs.out.frames[row], NULL, err));
     pool_run(loader->pool, jobs.count, encode_inputs, &jobs);
+    merge_troubles(loader, jobs.count);
     const struct encoder *encoder = loader->binding.encoder;
     for (int b = 0; b < encoder->bag_count; b++) {
         int i = encoder->bags[b].input;

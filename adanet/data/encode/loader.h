@@ -6,6 +6,8 @@
 
 enum trouble_kind { UNSEEN_CATEGORY, UNREADABLE_CELL, UNSEEN_LABEL, TROUBLE_KIND_COUNT };
 
+enum { LOADER_JOBS = 8 }; /* a block is too small for more */
+
 struct trouble_log {
     size_t count;
     char first[PLACE_SIZE + 3 * EXCERPT_SIZE]; /* the cell, its column and its line */
@@ -19,8 +21,8 @@ struct loader {
     bool keeps_unseen_labels; /* as negative numbers; else they count as blank */
     bool strict;              /* a troubled cell is refused */
     struct pool *pool;        /* may be NULL */
-    struct pool *image_pool;  /* likewise; it may go with `troubles` */
-    struct trouble *troubles; /* NULL, or without a pool: gets each input's in the latest block */
+    /* NULL, or LOADER_JOBS for each input. The first ones get each input's in the latest block. */
+    struct trouble *troubles;
 
     size_t rows, unlabelled_rows; /* so far */
     struct trouble_log logs[TROUBLE_KIND_COUNT];
