@@ -2,6 +2,7 @@ sources += files(
   'bins.c',
   'compile.c',
   'forest.c',
+  'growth/cuts.c',
   'growth/derivatives.c',
   'growth/grower.c',
   'growth/histogram.c',
