@@ -197,6 +197,9 @@ static void warn_of_spellings(const struct scan *scan)
 {
     const struct scan_request *request = &scan->request;
     struct evidence file = evidence_of_file(scan);
+    /* Semicolons speak for decimal commas, so training's point alone is too little to go by. */
+    bool doubts_point = scan->reader.tokenizer.syntax.delimiter == ';' &&
+                        file.forms[FORM_POINT] + file.forms[FORM_COMMA] == 0;
     for (int c = 0; c < request->encoder->column_count; c++) {
         const struct table_column *column = &request->encoder->columns[c];
         const struct conventions *conventions = &scan->loader.binding.conventions[c];
@@ -204,6 +207,11 @@ static void warn_of_spellings(const struct scan *scan)
         const char *name = SHOWN(column);
         if (column->order_is_assumed && evidence_leaves_order_open(own, &file, conventions))
             conventions_warn_of_order(conventions, name, request->observer);
+        if (doubts_point && !conventions->decimal_given && conventions->decimal == '.' &&
+            evidence_lone_marks(own) > 0) {
+            conventions_warn_of_decimal(conventions, name, request->observer);
+            doubts_point = false;
+        }
         if (column->type == COLUMN_NUMERIC && own->kinds[CELL_NUMBER] > 0 &&
             column->has_percentages != (own->percentages > 0))
             observer_tell(

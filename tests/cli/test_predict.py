@@ -48,6 +48,18 @@ class Predict(CommandCase):
         self.assertRegex(many.stderr, "9 unreadable cells.*'big'.*line 13999")
         self.assertIn("far outside its training range in 9 of the rows", many.stderr)
 
+    def test_a_mark_that_semicolons_put_in_doubt_is_told(self):
+        self.search("--ignore", "sold")
+        for cells, words, is_told in (
+            ("1.200;north", [], True),
+            ("1,200;north", [], True),
+            ("1.200;north", ["--decimal", "point"], False),
+            ("1.200;north\n2.5;east", [], False),
+            ("1200;north", [], False),
+        ):
+            said = self.adanet("predict", "run", "-", *words, input=f"size;city\n{cells}\n").stderr
+            self.assertEqual("'size' does not settle the decimal mark" in said, is_told, cells)
+
     def test_classes_logits_top_k_and_one_member(self):
         member = self.search(data=IRIS, target="species")["member_list"][0]["name"]
         plain = self.predict("run", IRIS)[0]

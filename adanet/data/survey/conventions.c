@@ -256,12 +256,7 @@ void conventions_warn(const struct survey *survey)
             !column->found.doubts_decimal ||
             !is_decimal_in_doubt(&column->found.evidence, &table, survey->source.readers))
             continue;
-        bool comma = column->conventions.decimal == ',';
         decimal_told = true;
-        observer_tell(survey->observer, ADANET_WARNING,
-                      "column '%s' does not settle the decimal mark; it is taken to be a %s, so "
-                      "1%s234 is over a thousand; `data.decimal=%s` reads it the other way",
-                      SHOWN(column), comma ? "comma" : "point", comma ? "." : ",",
-                      comma ? "point" : "comma");
+        conventions_warn_of_decimal(&column->conventions, SHOWN(column), survey->observer);
     }
 }

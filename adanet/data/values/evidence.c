@@ -69,6 +69,16 @@ void conventions_warn_of_order(const struct conventions *conventions, const char
                   column, day_first ? "day" : "month", day_first ? "mdy" : "dmy");
 }
 
+void conventions_warn_of_decimal(const struct conventions *conventions, const char *column,
+                                 const adanet_observer *observer)
+{
+    bool comma = conventions->decimal == ',';
+    observer_tell(observer, ADANET_WARNING,
+                  "column '%s' does not settle the decimal mark; it is taken to be a %s, so "
+                  "1%s234 is over a thousand; `data.decimal=%s` reads it the other way",
+                  column, comma ? "comma" : "point", comma ? "." : ",", comma ? "point" : "comma");
+}
+
 size_t evidence_lone_marks(const struct evidence *evidence)
 {
     return evidence->forms[FORM_LONE_POINT] + evidence->forms[FORM_LONE_COMMA];

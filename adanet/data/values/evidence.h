@@ -47,6 +47,8 @@ bool evidence_leaves_order_open(const struct evidence *column, const struct evid
                                 const struct conventions *conventions);
 void conventions_warn_of_order(const struct conventions *conventions, const char *column,
                                const adanet_observer *observer);
+void conventions_warn_of_decimal(const struct conventions *conventions, const char *column,
+                                 const adanet_observer *observer);
 
 /* How many numbers would read differently with the other decimal mark. */
 size_t evidence_lone_marks(const struct evidence *evidence);
