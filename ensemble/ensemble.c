@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "ensemble/member_internal.h"
-
 /* Completes an ensemble that has its mixture, or else empties it. */
 static adanet_status take_members(struct ensemble *ensemble, struct member *const *members,
                                   int count, const bool *kept, adanet_error *err)
@@ -130,7 +128,7 @@ adanet_status ensemble_measure(const struct ensemble *ensemble, struct ensemble_
     for (int i = 0; i < count; i++) {
         out->parameters += member_parameter_count(members[i]);
         out->fold_flops += member_cost(members[i]).predict_flops;
-        out->predict_flops += member_cost(members[i]).predict_flops * members[i]->fold_count;
+        out->predict_flops += member_cost(members[i]).predict_flops * member_fold_count(members[i]);
     }
     free(members);
     return ADANET_OK;

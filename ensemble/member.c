@@ -228,6 +228,11 @@ int member_iteration(const struct member *member)
     return member->iteration;
 }
 
+int member_fold_count(const struct member *member)
+{
+    return member->fold_count;
+}
+
 const struct spec *member_spec(const struct member *member)
 {
     return member->spec;

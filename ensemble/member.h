@@ -22,6 +22,7 @@ OWNABLE(member_release)
 /* "t<iteration>_<spec's name>" */
 const char *member_name(const struct member *member);
 int member_iteration(const struct member *member);
+int member_fold_count(const struct member *member);
 
 /* What its generator proposed. */
 const struct spec *member_spec(const struct member *member);

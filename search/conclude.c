@@ -27,6 +27,7 @@ static void add_members(const struct ensemble *ensemble, struct arena *arena, cJ
         json_add_text(item, "name", member_name(member));
         json_add_number(item, "weight", mixture_mean_weight(ensemble->mixture, i));
         json_add_text(item, "architecture", spec_summarize(member_spec(member), arena));
+        json_add_number(item, "folds", member_fold_count(member));
         json_add_number(item, "parameters", (double)member_parameter_count(member));
     }
 }
@@ -81,6 +82,7 @@ static void summarize(const struct search *search, const struct model *model, st
     json_add_text(summary, "run", search->run.directory);
     json_add_number(summary, "iterations", progress->totals.iterations);
     json_add_number(summary, "members", progress->leader.ensemble.count);
+    json_add_number(summary, "folds", model->context.fold_count);
     json_add_number(summary, "subnetworks", cJSON_GetArraySize(progress->reports));
     json_add_text(summary, "stop_reason", search->budget.stop.reason);
     json_add_text(summary, "stop_message", search->budget.stop.message);

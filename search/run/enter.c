@@ -18,7 +18,7 @@ static adanet_status refuse_outgrown_limit(const struct run *run, const struct p
     TRY(size_of_ensemble(problem, &progress->leader.ensemble, &bytes, err));
     if (bytes > room)
         return fail(err, ADANET_ERR_USAGE,
-                    "%s holds a model that takes up to %.0f bytes, more than "
+                    "%s holds a model that takes up to %.0f bytes with all its folds, more than "
                     "max_model_bytes\n" HOW_TO_START_AFRESH,
                     run->directory, bytes + (double)problem->base_bytes);
     return ADANET_OK;

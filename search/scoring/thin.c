@@ -3,15 +3,17 @@
  * move. No fold is thus chosen for fitting these rows' targets. */
 #include "search/scoring/thin.h"
 
-#include <stdlib.h>
+#include <float.h>
 
+#include "adanet/data/survey/sort.h"
 #include "ensemble/explain/inputs.h"
 #include "ensemble/model/runner/runner.h"
 
 enum { FEWEST_ROWS = 256, MOST_ROWS = 2048, MOST_LOGITS = 8192 };
+enum { FEWEST_OUTLIERS = 2, ROWS_PER_OUTLIER = 200 };
 
-/* Of the mean slope. Rows with no slope at all are still drawn now and then. */
-#define LEAST_APPEAL 0.2
+/* Of the rows, which are drawn whatever their slopes. */
+#define EVEN_SHARE 0.2
 
 /* A member's part in the logits. */
 struct part {
@@ -43,30 +45,39 @@ struct drop {
 
 /* ---- The rows to try on ---- */
 
-/* How steep each row's loss is. Where a class is rare, those few rows are all that a move harms. */
-static float *find_appeals(const struct objective *objective, const struct labels *labels,
-                           const float *logits, struct arena *arena, double *total)
+/* Each row's chance to be among about `wanted`. It follows the slope of the row's loss: where a
+ * class is rare, those few rows are all that a move harms. The rows with the very highest losses
+ * have none, or one mistyped target would make every harm look small. */
+static const float *find_chances(const struct objective *objective, const struct labels *labels,
+                                 const float *logits, size_t wanted, struct arena *arena)
 {
-    size_t width = (size_t)objective->logit_count;
-    float *slopes = ARENA_NEW(arena, float, width),
-          *appeals = ARENA_NEW(arena, float, labels->count);
+    size_t width = (size_t)objective->logit_count, count = labels->count;
+    float *gradient = ARENA_NEW(arena, float, width), *chances = ARENA_NEW(arena, float, count);
+    uint64_t *losses = ARENA_NEW(arena, uint64_t, count),
+             *sorted = ARENA_NEW(arena, uint64_t, 2 * count);
     if (arena->failed)
         return NULL;
-    double sum = 0;
-    for (size_t i = 0; i < labels->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct labels one = labels_slice(objective, labels, i, 1);
-        objective_loss(objective, logits + i * width, &one, slopes);
+        losses[i] = sorted[i] =
+            sort_key_of(objective_loss(objective, logits + i * width, &one, gradient));
         for (size_t k = 0; k < width; k++)
-            appeals[i] += fabsf(slopes[k]);
-        sum += appeals[i];
+            chances[i] += fabsf(gradient[k]);
     }
-    for (size_t i = 0; i < labels->count; i++)
-        appeals[i] += (float)(LEAST_APPEAL * sum / (double)labels->count);
-    *total = (1 + LEAST_APPEAL) * sum;
-    return appeals;
+    size_t outliers = MIN(FEWEST_OUTLIERS + count / ROWS_PER_OUTLIER, count - 1);
+    uint64_t highest = sort_keys(sorted, count, 0)[count - 1 - outliers];
+    double mean = DBL_MIN;
+    for (size_t i = 0; i < count; i++)
+        mean += losses[i] <= highest ? chances[i] / (double)count : 0;
+    for (size_t i = 0; i < count; i++) {
+        double appeal = (1 - EVEN_SHARE) * chances[i] / mean + EVEN_SHARE;
+        double chance = count <= wanted ? 1 : fmin(appeal * (double)wanted / (double)count, 1);
+        chances[i] = losses[i] <= highest ? (float)chance : 0;
+    }
+    return chances;
 }
 
-/* Draws rows at even steps of their appeal, and weighs each by those that it stands for. */
+/* Draws rows at even steps of their chances, and weighs each by those that it stands for. */
 static bool draw_rows(struct thinning *job, const struct sample *sample, const float *logits)
 {
     const struct member_context *context = &job->problem->context;
@@ -74,8 +85,7 @@ static bool draw_rows(struct thinning *job, const struct sample *sample, const f
     struct arena *arena = &job->arena;
     size_t width = (size_t)context->objective->logit_count;
     size_t most = MAX(FEWEST_ROWS, MIN(MOST_ROWS, MOST_LOGITS / width));
-    double total = 0, owed = 0;
-    const float *appeals = find_appeals(context->objective, &sample->labels, logits, arena, &total);
+    const float *chances = find_chances(context->objective, &sample->labels, logits, most, arena);
     struct row_list drawn = {ARENA_NEW(arena, uint32_t, most), 0};
     float *weights = ARENA_NEW(arena, float, most);
     job->held_out = ARENA_NEW(arena, float, most *width);
@@ -84,11 +94,10 @@ static bool draw_rows(struct thinning *job, const struct sample *sample, const f
         return false;
 
     size_t at = 0;
+    double owed = 0;
     for (const struct fold_rows *part = sample->parts; at < sample->labels.count; part++) {
         for (size_t i = 0; i < part->rows.count; i++, at++) {
-            double chance =
-                sample->labels.count <= most ? 1 : fmin(appeals[at] * (double)most / total, 1);
-            owed += chance;
+            owed += chances[at];
             if (owed < 1 || drawn.count == most)
                 continue;
             owed--;
@@ -96,7 +105,7 @@ static bool draw_rows(struct thinning *job, const struct sample *sample, const f
                        (struct row_at){&job->rows, drawn.count});
             memcpy(job->held_out + drawn.count * width, logits + at * width,
                    width * sizeof *logits);
-            weights[drawn.count] = (float)(labels_weight(&sample->labels, at) / chance);
+            weights[drawn.count] = (float)(labels_weight(&sample->labels, at) / chances[at]);
             drawn.items[drawn.count++] = part->rows.items[i];
         }
     }

@@ -70,6 +70,20 @@ class Thinning(CommandCase):
                 self.assertLess(counts[1], counts[0])
                 self.assertLess(counts[2], counts[1])
 
+    def test_a_mistyped_target_buys_no_more_thinning(self):
+        with Path("train.csv").open("a") as table:
+            table.write("2500,0.5,0.5,300,False,middle\n")
+        whole, thinned = (self.fit(t, "--test", "test.csv")["test"]["rmse"] for t in (0, 0.002))
+        self.assertGreater(sum(self.kept()), len(self.kept()) + 2)
+        self.assertAlmostEqual(thinned / whole, 1, delta=0.01)
+
+    def test_the_summary_tells_of_it(self):
+        summary = self.fit(0.01)
+        self.assertEqual([member["folds"] for member in summary["member_list"]], self.kept())
+        words = "train.csv", "-t", "amount", "--config", "tiny.json", "--ignore", "day,grade,rare"
+        said = self.adanet("search", *words, "-o", "run").stdout
+        self.assertIn(f"thinned to {sum(self.kept())} of its 12 folds", said)
+
     def test_a_run_gives_its_folds_back_and_searches_on_as_if_whole(self):
         model = Path("run/model.safetensors")
         self.fit(0, run="whole")
