@@ -16,7 +16,7 @@ enum { HURRIED_FOLDS = 3, USUAL_FOLDS = 5, MORE_FOLDS = 8, FEWEST_ROWS_PER_FOLD 
 #define BACKTEST_GAIN 0.004
 
 /* The share of the loss that a faster model may cost. Seeds differ by more. */
-#define USUAL_THINNING 0.001
+#define USUAL_THINNING 0.0015
 
 /* With more pixels than this in all, one long training beats a short one for each fold. */
 #define MOST_PIXELS_FOR_FOLDS 5e5

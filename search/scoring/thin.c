@@ -205,6 +205,15 @@ static bool may_thin(const struct problem *problem, const struct ensemble *ensem
            sample == &problem->samples.held_out && !sample->averages_folds;
 }
 
+/* As a share of the loss. Where most of the loss is noise, the same rise spoils far more of the
+ * ranking, so it is scaled by the share of the constant's loss that the model explains. */
+static double allowed_rise(const struct problem *problem, const struct sample *sample,
+                           const float *logits)
+{
+    double loss = objective_loss(problem->objective, logits, &sample->labels, NULL);
+    return problem->config.run.thinning * fmax(1 - loss / problem->constant_loss, 0);
+}
+
 static void release(struct thinning *job)
 {
     arena_free(&job->arena);
@@ -243,7 +252,7 @@ adanet_status ensemble_thin(const struct problem *problem, const struct ensemble
         TRY(measure_part(&job, i, err));
 
     double loss = objective_loss(problem->objective, job.held_out, &job.labels, NULL);
-    double limit = loss * (1 + problem->config.run.thinning);
+    double limit = loss * (1 + allowed_rise(problem, sample, logits));
     while (!halt_is_due(&job.halt))
         if (!drop_fold(&job, &loss, limit))
             return keep_folds(&job, out, err);
