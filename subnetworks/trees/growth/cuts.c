@@ -51,7 +51,7 @@ static void build_histograms(const struct scan *scan, struct siblings siblings)
     }
 }
 
-static bool is_better(const struct cut *cut, const struct cut *than)
+static bool is_better(const struct tree_cut *cut, const struct tree_cut *than)
 {
     if (cut->group == NONE || than->group == NONE)
         return cut->group != NONE;
@@ -87,19 +87,19 @@ VECTORIZED static void find_best_bins(const struct scan *scan, const float *rest
 }
 
 /* Columns compete with fresh noise, or those with many bins would win by their many draws. */
-static struct cut best_cut(const struct scan *scan, const float *floors, uint64_t key)
+static struct tree_cut best_cut(const struct scan *scan, const float *floors, uint64_t key)
 {
     const struct grower *grower = scan->grower;
     const float *normals = grower->normals + random_below(key, BIN_LANES, NOISE_STARTS);
     int32_t bins[BIN_LANES];
     find_best_bins(scan, floors, normals + BIN_LANES, bins);
 
-    struct cut best = {.group = NONE};
+    struct tree_cut best = {.group = NONE};
     for (int lane = 0; lane < BIN_LANES; lane++) {
         if (bins[lane] == NONE)
             continue;
         float gain = scan->scores[bins[lane]][lane] - floors[lane];
-        struct cut cut = {
+        struct tree_cut cut = {
             .group = scan->group_index,
             .lane = lane,
             .bin = bins[lane],
@@ -126,7 +126,7 @@ static void add_scores(const struct scan *scan, const struct bin_sums *histogram
                          grower->sample->l2, scan->scores);
 }
 
-static struct cut best_cut_of_level(const struct scan *scan)
+static struct tree_cut best_cut_of_level(const struct scan *scan)
 {
     const struct grower *grower = scan->grower;
     clear_scores(scan);
@@ -169,8 +169,8 @@ VECTORIZED static void rule_out_small_sides(const struct scan *scan, const struc
 }
 
 /* `histograms` has one for each sketch. */
-static struct cut best_cut_of_leaf(const struct scan *scan, const struct leaf *leaf,
-                                   const struct bin_sums *histograms, uint64_t key)
+static struct tree_cut best_cut_of_leaf(const struct scan *scan, const struct leaf *leaf,
+                                        const struct bin_sums *histograms, uint64_t key)
 {
     const struct grower *grower = scan->grower;
     clear_scores(scan);
@@ -183,7 +183,8 @@ static struct cut best_cut_of_leaf(const struct scan *scan, const struct leaf *l
     return best_cut(scan, floors, key);
 }
 
-static struct cut best_random_cut(const struct scan *scan, const struct leaf *leaf, uint64_t key)
+static struct tree_cut best_random_cut(const struct scan *scan, const struct leaf *leaf,
+                                       uint64_t key)
 {
     uint8_t cuts[BIN_LANES], high[BIN_LANES];
     bins_range(scan->group, leaf->rows, cuts, high);
@@ -195,12 +196,12 @@ static struct cut best_random_cut(const struct scan *scan, const struct leaf *le
     for (int s = 0; s < scan->grower->sketch_count; s++)
         histogram_of_cuts(scan->group, pairs_of(scan->grower, leaf, s), leaf->rows, cuts,
                           &histograms[2 * (size_t)s]);
-    struct cut cut = best_cut_of_leaf(scan, leaf, histograms, key);
+    struct tree_cut cut = best_cut_of_leaf(scan, leaf, histograms, key);
     cut.bin = cuts[cut.lane];
     return cut;
 }
 
-static void find_cuts_of_siblings(const struct scan *scan, struct cut cuts[2])
+static void find_cuts_of_siblings(const struct scan *scan, struct tree_cut cuts[2])
 {
     const struct grower *grower = scan->grower;
     bool is_random = grower->forest->settings.cuts == CUTS_RANDOM;
@@ -276,9 +277,9 @@ void cuts_search(struct grower *grower)
     pool_run(pool, groups, pool ? scan_group_apart : scan_group, grower);
 }
 
-struct cut cuts_best(const struct grower *grower, int side)
+struct tree_cut cuts_best(const struct grower *grower, int side)
 {
-    struct cut best = {.group = NONE};
+    struct tree_cut best = {.group = NONE};
     for (int g = 0; g < grower->group_count; g++)
         best = is_better(&grower->cuts[g][side], &best) ? grower->cuts[g][side] : best;
     return best;

@@ -7,4 +7,4 @@
 void cuts_search(struct grower *grower);
 
 /* What that found for the small leaf (0) or the large one (1); or for a whole level (0). */
-struct cut cuts_best(const struct grower *grower, int side);
+struct tree_cut cuts_best(const struct grower *grower, int side);

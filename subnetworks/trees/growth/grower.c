@@ -50,7 +50,7 @@ struct grower *grower_new(const struct forest *forest, const struct bin_table *b
         .row_count = row_count,
         .sketch_count = forest_sketch_count(forest),
         .is_monotone = forest_is_monotone(forest),
-        .places = ARENA_NEW(arena, struct place, forest->column_count),
+        .places = ARENA_NEW(arena, struct column_place, forest->column_count),
         .normals = ARENA_NEW(arena, float, normals),
         .spare_rows = ARENA_NEW(arena, uint32_t, row_count),
         .routed_rows = ARENA_NEW(arena, uint32_t, row_count),
@@ -72,7 +72,7 @@ struct grower *grower_new(const struct forest *forest, const struct bin_table *b
         const struct binned_column *lanes = bins->groups[g].lanes;
         most_bins = MAX(most_bins, bins->groups[g].bin_count);
         for (int lane = 0; lane < BIN_LANES && lanes[lane].edge_count > 0; lane++)
-            grower.places[lanes[lane].column] = (struct place){g, lane};
+            grower.places[lanes[lane].column] = (struct column_place){g, lane};
     }
     for (size_t i = 0; forest->settings.score_noise > 0 && i < normals; i++)
         grower.normals[i] = (float)random_normal(0, i);
@@ -84,8 +84,8 @@ struct grower *grower_new(const struct forest *forest, const struct bin_table *b
 /* ---- Splitting ---- */
 
 /* Leaves the rows that go left in `rows`, and gives the others. Both stay in order. */
-static struct row_list partition(const struct grower *grower, struct row_list *rows, struct cut cut,
-                                 uint32_t *spare)
+static struct row_list partition(const struct grower *grower, struct row_list *rows,
+                                 struct tree_cut cut, uint32_t *spare)
 {
     const uint8_t *bins = grower->bins->groups[cut.group].rows[0] + cut.lane;
     uint32_t *items = rows->items;
@@ -102,7 +102,7 @@ static struct row_list partition(const struct grower *grower, struct row_list *r
 }
 
 /* The right side becomes leaf `added`. Leaves may be split at the same time. */
-static struct siblings split_leaf(struct grower *grower, int index, int added, struct cut cut)
+static struct siblings split_leaf(struct grower *grower, int index, int added, struct tree_cut cut)
 {
     struct leaf *left = &grower->leaves[index], *right = &grower->leaves[added];
     left->depth++;
@@ -116,7 +116,7 @@ static struct siblings split_leaf(struct grower *grower, int index, int added, s
     return siblings;
 }
 
-static void write_cut(const struct grower *grower, struct cut cut, float *split)
+static void write_cut(const struct grower *grower, struct tree_cut cut, float *split)
 {
     const struct binned_column *column = &grower->bins->groups[cut.group].lanes[cut.lane];
     split[SPLIT_COLUMN] = (float)column->column;
@@ -183,7 +183,7 @@ static void queue_siblings(struct grower *grower)
         return;
     cuts_search(grower);
     for (int side = 0; side < 2; side++) {
-        struct cut cut = cuts_best(grower, side);
+        struct tree_cut cut = cuts_best(grower, side);
         if (cut.group == NONE)
             continue;
         grower->leaves[leaves[side]].best = cut;
@@ -234,11 +234,12 @@ void grower_grow(struct grower *grower, const struct tree_sample *sample, float 
 
 /* ---- Routing ---- */
 
-static struct cut read_cut(const struct grower *grower, const float *split)
+static struct tree_cut read_cut(const struct grower *grower, const float *split)
 {
-    struct place place = grower->places[(int)split[SPLIT_COLUMN]];
+    struct column_place place = grower->places[(int)split[SPLIT_COLUMN]];
     const struct binned_column *column = &grower->bins->groups[place.group].lanes[place.lane];
-    return (struct cut){place.group, place.lane, .bin = bin_of(column, split[SPLIT_THRESHOLD])};
+    return (struct tree_cut){place.group, place.lane,
+                             .bin = bin_of(column, split[SPLIT_THRESHOLD])};
 }
 
 VECTORIZED static void add_level(const uint8_t *restrict bins, size_t count, int bin, int bit,
@@ -252,7 +253,7 @@ static void route_symmetric(const struct grower *grower, const float *split, uin
 {
     for (int level = 0; level < grower->forest->split_count && split[SPLIT_THRESHOLD] != NO_SPLIT;
          level++, split += SPLIT_LEFT) {
-        struct cut cut = read_cut(grower, split);
+        struct tree_cut cut = read_cut(grower, split);
         add_level(grower->bins->groups[cut.group].rows[0] + cut.lane, grower->row_count, cut.bin,
                   1 << level, leaves);
     }

@@ -9,7 +9,7 @@ enum {
     WORK_TO_SHARE = 1 << 14, /* rows times groups */
 };
 
-struct cut {
+struct tree_cut {
     int group, lane, bin; /* NONE in `group` for no cut */
     bool is_sampled;      /* a column outside the sample serves only if none within it can */
     float merit;          /* with noise */
@@ -21,7 +21,7 @@ struct leaf {
     int depth;
     int slot;    /* of its histograms */
     float *link; /* leaf-wise: its parent's entry for it */
-    struct cut best;
+    struct tree_cut best;
 };
 
 /* The two leaves that a split made, by size. The root is a `small` without a `large`. */
@@ -29,7 +29,7 @@ struct siblings {
     int small, large;
 };
 
-struct place {
+struct column_place {
     int group, lane;
 };
 
@@ -40,7 +40,7 @@ struct grower {
     size_t row_count;
     int sketch_count;
     bool is_monotone;
-    struct place *places; /* per column of the forest */
+    struct column_place *places; /* per column of the forest */
     float *normals;
     uint32_t *spare_rows, *routed_rows;
     struct gradient_pair *gathered;
@@ -60,8 +60,9 @@ struct grower {
     struct siblings *siblings;
     int sibling_count;
     uint64_t key;
-    struct cut level_cut;  /* of a symmetric tree */
-    struct cut (*cuts)[2]; /* per group: for the small and the large leaf, or one for all leaves */
+    struct tree_cut level_cut; /* of a symmetric tree */
+    struct tree_cut (
+        *cuts)[2]; /* per group: for the small and the large leaf, or one for all leaves */
 };
 
 static inline bool can_split(const struct grower *grower, int leaf)
