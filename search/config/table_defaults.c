@@ -238,10 +238,10 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     drop_default_biases(config, dataset->encoder);
     config->recipe.has_bags = dataset->encoder->bag_count > 0;
     config->recipe.has_pixels = encoder_gives_pixels(dataset->encoder);
-    if (isnan(config->run.thinning)) { /* a run of format 1 keeps the model that it had */
-        bool is_brief = config->preset == PRESET_FAST || config->preset == PRESET_DEFAULT;
-        config->run.thinning = is_brief && !dataset->encoder->is_format_1 ? USUAL_THINNING : 0;
-    }
+    /* `fast` has few folds to spare, and a run of format 1 keeps the model that it had. */
+    bool thins = config->preset == PRESET_DEFAULT && !dataset->encoder->is_format_1;
+    if (isnan(config->run.thinning))
+        config->run.thinning = thins ? USUAL_THINNING : 0;
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
         config->run.min_gain =
