@@ -84,6 +84,7 @@ def fixed_pool(bench: Bench) -> None:
         for name, numbers in NUMBERS.items()
     ]
     config = pool_of(*candidates, steps=600, folds=5, strategies=["all"], force_grow=True)
+    config |= {"thinning": 0}
     for name in ("adult", "letter"):
         peak = 2 * core_peak()
         outcome = bench.search_suite(name, config)

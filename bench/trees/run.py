@@ -97,6 +97,7 @@ def ours(table: Table, growth: str, options: argparse.Namespace, watch: Stopwatc
         "ensemblers": [{"name": "mean"}],
         "folds": FOLDS,
         "max_iterations": 1,
+        "thinning": 0,
         "threads": options.threads,
     }
     with tempfile.TemporaryDirectory() as folder:
