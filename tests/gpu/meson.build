@@ -9,7 +9,7 @@ test('gpu', executable('test_gpu', 'test_gpu.c', dependencies: group_dep),
 test('gpu placement', executable('test_placement', 'test_placement.c', dependencies: group_dep),
   env: stand_in_env, depends: stand_in_module, suite: 'gpu', timeout: 120)
 
-foreach name : ['stand_in', 'module']
+foreach name : ['stand_in', 'module', 'failures']
   test('gpu ' + name, executable('test_' + name, 'test_@0@.c'.format(name),
     c_args: '-DSTAND_IN_DIR="@0@"'.format(meson.current_build_dir() / 'stand_in'),
     include_directories: stand_in_includes,
