@@ -37,7 +37,6 @@ static const struct {
     [STOPS] = {"stops", 0, 1, 1},
     [STEPS] = {"steps", 1, 1e9, 1},
     [LOG_TARGET] = {"log_target", 0, 1, 1},
-    [RESIDUAL] = {"residual", 0, 1, 1},
     [STRAIGHT] = {"straight", 0, 1, 1},
     [BAG_UNITS] = {"bag_units", 0, 256, 1},
     [BAG_TERMS] = {"bag_terms", 0, 1e9, 1},
@@ -70,8 +69,6 @@ void design_tidy(struct design *design)
         gene[i] = rounded(fmin(fmax(gene[i], genes[i].min), genes[i].max), genes[i].unit);
     if (gene[WIDTH] > 32) /* whole vectors, so that no lane of a product idles */
         gene[WIDTH] = rounded(gene[WIDTH], 16);
-    if (gene[RESIDUAL] > 0)
-        gene[LOG_TARGET] = 0;
     gene[LEAFWISE] = fmax(gene[LEAFWISE], gene[RANDOM_CUTS]);
     if (gene[SCREENED] > 0)
         gene[BINS] = gene[SPREAD] = gene[STRAIGHT] = 0;
@@ -181,7 +178,7 @@ adanet_spec *design_propose(const struct situation *situation, const struct idea
     adanet_spec *spec = host->propose(host, NULL, "%s", name);
     if (gene[SCREENED] + gene[DERIVED] > 0)
         add_derived(situation, spec, gene);
-    host->set_text(spec, "fit", gene[RESIDUAL] > 0 ? "residual" : "own");
+    host->set_text(spec, "fit", "own"); /* a member that reads others could not be thinned */
     host->set_text(spec, "target_transform", gene[LOG_TARGET] > 0 ? "log" : "none");
 
     bool is_forest = design_is_forest(&idea->design);

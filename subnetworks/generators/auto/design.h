@@ -36,7 +36,6 @@ enum gene {
     STEPS,
     CODES, /* whole numbers count as categories too */
     LOG_TARGET,
-    RESIDUAL,
     SCREENED, /* it reads at most this many columns, which each fold picks */
     DERIVED,  /* and this many formulas of pairs of columns */
 

@@ -5,8 +5,6 @@
 
 #include "subnetworks/generators/auto/portfolio.h"
 
-/* A residual keeps every member's logits for every row and fold. */
-enum { MOST_RESIDUAL_LOGITS = 100 };
 enum { MOST_TREES = 3000 };
 
 /* A member to start from. */
@@ -125,16 +123,6 @@ static void derive(const struct change *change)
     change->gene[DERIVED] = change->situation->has_pairs ? log_uniform(change, 8, 40) : 0;
 }
 
-static void fit_residual(const struct change *change)
-{
-    represent(change);
-    if (change->situation->logits > MOST_RESIDUAL_LOGITS)
-        return;
-    change->gene[RESIDUAL] = 1;
-    change->gene[STEPS] *= 0.4;
-    change->gene[RATE] *= 0.5;
-}
-
 static void deepen(const struct change *change)
 {
     change->gene[TREE_DEPTH] += uniform(change, 0.5, 2.5);
@@ -182,7 +170,6 @@ static const struct move {
     {"recoded", represent, 1.5, 1.5, false},
     {"derived", derive, 0.5, 0.7, false},
     {"crossed", cross, 0.7, 0.5, false},
-    {"residual", fit_residual, 0.1, 0.2, false},
     {"deeper_trees", deepen, 0.7, 2, true},
     {"shallower_trees", make_shallower, 1.5, 0.3, true},
     {"resampled_trees", resample, 1.2, 1.2, true},
@@ -227,14 +214,13 @@ static const adanet_json *report_of(const adanet_host *host, const adanet_json *
     return NULL;
 }
 
-/* Squared weights favour the strong members; a residual's design says little on its own. */
+/* Squared weights favour the strong members. */
 static double parent_odds(const adanet_host *host, const adanet_json *member, bool is_forest)
 {
     if ((host->get(member, "spec.forest") != NULL) != is_forest)
         return 0;
     double weight = host->number(member, "weight", 0);
-    return (weight * weight + 1e-6) *
-           (host->number(member, "spec.hparams.residual", 0) > 0 ? 0.2 : 1);
+    return weight * weight + 1e-6;
 }
 
 static struct parent pick_parent(const struct situation *situation, bool is_forest)
@@ -316,7 +302,6 @@ static void fit_network_length(const struct change *change)
     gene[STEPS] = fmax(gene[STEPS] * fmin(fmax(2 * underfit, 0.5), 1.4), 100);
     gene[RATE] *= log_uniform(change, 0.7, 1.4);
     gene[STOPS] = underfit < 0.5 && portfolio_base(change->situation).genes[STOPS] > 0;
-    gene[RESIDUAL] = 0;
 }
 
 /* Shorter strides, and room to go twice as far as was best. */
