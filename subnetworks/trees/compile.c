@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "adanet/compute/float_bits.h"
 #include "subnetworks/trees/lookup.h"
 
 /* Trees ask the same few questions again and again. */
@@ -9,6 +10,10 @@ struct question {
     uint64_t key; /* the column, and then the threshold as a whole number that rises with it */
     float threshold;
     uint32_t position; /* before they were sorted */
+};
+
+struct visit {
+    int split, first; /* the first of its leaves */
 };
 
 struct compilation {
@@ -24,7 +29,11 @@ struct compilation {
     struct compiled_split *splits; /* until the end, an `answer` is its question's position */
     size_t split_count;
     float *next_leaves;
-    int *widths, *firsts; /* of the leaves below each split of the tree in hand */
+
+    /* The tree in hand. */
+    int *widths; /* of the leaves below each split */
+    struct visit *queue;
+    int queued;
 };
 
 /* ---- Trees ---- */
@@ -64,29 +73,29 @@ static void place(struct compilation *job, float child, int first, const float *
 {
     size_t outputs = (size_t)job->forest->outputs;
     if (child > 0)
-        job->firsts[(int)child] = first;
+        job->queue[job->queued++] = (struct visit){(int)child, first};
     for (size_t k = 0; child <= 0 && k < outputs; k++)
         job->next_leaves[(size_t)first * outputs + k] = leaves[(size_t)-child * outputs + k];
 }
 
-/* Leaves out the splits that no row can reach. */
-static void add_leafwise(struct compilation *job, const float *split, const float *leaves)
+/* Goes level by level, so that a split seldom waits for the one before, and leaves out those that
+ * no row can reach. */
+static void add_leafwise(struct compilation *job, const float *splits, const float *leaves)
 {
-    split += (ptrdiff_t)job->forest->split_count * LEAFWISE_SPLIT_WIDTH;
     for (int s = job->forest->split_count - 1; s >= 0; s--) {
-        split -= LEAFWISE_SPLIT_WIDTH;
+        const float *split = splits + (ptrdiff_t)s * LEAFWISE_SPLIT_WIDTH;
         job->widths[s] = width_of(job, split[SPLIT_LEFT]) + width_of(job, split[SPLIT_RIGHT]);
-        job->firsts[s] = s == 0 ? 0 : -1;
     }
-    for (int s = 0; s < job->forest->split_count; s++, split += LEAFWISE_SPLIT_WIDTH) {
-        int first = job->firsts[s], right = first + width_of(job, split[SPLIT_LEFT]);
-        if (first < 0)
-            continue;
-        place(job, split[SPLIT_LEFT], first, leaves);
+    job->queue[0] = (struct visit){0};
+    job->queued = 1;
+    for (const struct visit *at = job->queue; at < job->queue + job->queued; at++) {
+        const float *split = splits + (ptrdiff_t)at->split * LEAFWISE_SPLIT_WIDTH;
+        int right = at->first + width_of(job, split[SPLIT_LEFT]);
+        place(job, split[SPLIT_LEFT], at->first, leaves);
         place(job, split[SPLIT_RIGHT], right, leaves);
         job->splits[job->split_count++] =
-            (struct compiled_split){ask(job, split), (uint16_t)first, (uint16_t)right,
-                                    (uint16_t)(first + job->widths[s] - 1)};
+            (struct compiled_split){ask(job, split), (uint16_t)at->first, (uint16_t)right,
+                                    (uint16_t)(at->first + job->widths[at->split] - 1)};
     }
 }
 
@@ -101,6 +110,14 @@ static struct compiled_tree add_tree(struct compilation *job, const float *param
     tree.leaf_count = is_symmetric ? forest->leaf_count : tree.split_count + 1;
     job->next_leaves += (size_t)tree.leaf_count * (size_t)forest->outputs;
     return tree;
+}
+
+static bool are_short(const float *values, const float *end)
+{
+    int32_t bits = 0;
+    for (; values < end; values++)
+        bits |= bits_of_float(*values);
+    return (uint16_t)bits == 0;
 }
 
 /* ---- Ladders ---- */
@@ -168,14 +185,16 @@ struct compiled_forest *forest_compile(const struct forest *forest, const float 
     job.slot_bits = digit_count((int)splits + 1) + 1;
     job.slots = ARENA_NEW(&job.scratch, uint32_t, (size_t)1 << job.slot_bits);
     job.widths = ARENA_NEW(&job.scratch, int, forest->split_count);
-    job.firsts = ARENA_NEW(&job.scratch, int, forest->split_count);
-    job.splits = ARENA_NEW(&out->arena, struct compiled_split, splits);
+    job.queue = ARENA_NEW(&job.scratch, struct visit, forest->split_count);
+    job.splits = ARENA_NEW(&out->arena, struct compiled_split, splits + SPLITS_AHEAD);
     job.next_leaves = ARENA_NEW(&out->arena, float, leaves + MOST_LOOKUP_ENTRIES);
     out->trees = ARENA_NEW(&out->arena, struct compiled_tree, trees);
     if (!job.questions || job.scratch.failed || out->arena.failed)
         return NULL;
+    const float *first_leaves = job.next_leaves;
     for (; out->tree_count < (int)trees; out->tree_count++)
         out->trees[out->tree_count] = add_tree(&job, parameters, out->tree_count);
+    out->has_short_leaves = are_short(first_leaves, job.next_leaves);
     return add_ladders(&job) ? TAKE(job.out) : NULL;
 }
 

@@ -3,7 +3,7 @@
 
 #include "subnetworks/trees/forest.h"
 
-enum { MOST_RUNGS = 255 };
+enum { MOST_RUNGS = 255, SPLITS_AHEAD = 24 };
 
 /* Thresholds that the trees hold one column to. A value's rank is the number of rungs below it. The
  * ladders take a block's answers in turn: one for each rank from 0 to `rung_count`. */
@@ -26,13 +26,14 @@ struct compiled_tree {
     int split_count, leaf_count;
 };
 
-/* MOST_LOOKUP_ENTRIES floats may be read from any rung or leaf. */
+/* MOST_LOOKUP_ENTRIES floats may be read from any rung or leaf, and SPLITS_AHEAD past any split. */
 struct compiled_forest {
     struct arena arena;
     struct ladder *ladders;
     struct compiled_tree *trees;
     int ladder_count, tree_count;
     size_t answer_count;
+    bool has_short_leaves; /* all are bfloat16 */
 };
 
 /* The bits of a positive number. */

@@ -2,12 +2,11 @@
 
 #include <stddef.h>
 
-static void look_up_plainly(const float *table, int count, const uint8_t *indices,
-                            const float *base, float *out)
+static void look_up_plainly(struct small_table table, const uint8_t *indices, const float *base,
+                            float *out)
 {
-    (void)count;
     for (int i = 0; i < LOOKUP_ROWS; i++)
-        out[i] = base[i] + table[indices[i]];
+        out[i] = base[i] + table.entries[indices[i]];
 }
 
 #ifdef __x86_64__
@@ -53,8 +52,9 @@ AVX2 INLINED void join_planes(const __m256i planes[4], __m256i words[4])
 }
 
 /* A shuffle gives 0 for a negative index, so a row reads every group up to its own. Each group is
- * kept as its exclusive or with the one before, and so all but the row's own cancel. */
-AVX2 INLINED void look_up_groups(const float *table, int groups, const uint8_t *indices,
+ * kept as its exclusive or with the one before, and so all but the row's own cancel. The
+ * planes below `lowest` are zeros. */
+AVX2 INLINED void look_up_groups(const float *table, int groups, int lowest, const uint8_t *indices,
                                  const float *base, float *out)
 {
     __m256i planes[MOST_GROUPS][4], first = {0}, second = {0};
@@ -69,7 +69,7 @@ AVX2 INLINED void look_up_groups(const float *table, int groups, const uint8_t *
         __m256i found[4] = {0}, words[4];
 #pragma GCC unroll 8
         for (int g = 0; g < groups; g++) {
-            for (int b = 0; b < 4; b++)
+            for (int b = lowest; b < 4; b++)
                 found[b] ^= _mm256_shuffle_epi8(planes[g][b], index);
             index = _mm256_sub_epi8(index, _mm256_set1_epi8(GROUP));
         }
@@ -79,17 +79,26 @@ AVX2 INLINED void look_up_groups(const float *table, int groups, const uint8_t *
     }
 }
 
-AVX2 static void look_up_with_avx2(const float *table, int count, const uint8_t *indices,
+AVX2 INLINED void look_up_planes(struct small_table table, int lowest, const uint8_t *indices,
+                                 const float *base, float *out)
+{
+    if (table.count <= GROUP)
+        look_up_groups(table.entries, 1, lowest, indices, base, out);
+    else if (table.count <= 2 * GROUP)
+        look_up_groups(table.entries, 2, lowest, indices, base, out);
+    else if (table.count <= 4 * GROUP)
+        look_up_groups(table.entries, 4, lowest, indices, base, out);
+    else
+        look_up_groups(table.entries, MOST_GROUPS, lowest, indices, base, out);
+}
+
+AVX2 static void look_up_with_avx2(struct small_table table, const uint8_t *indices,
                                    const float *base, float *out)
 {
-    if (count <= GROUP)
-        look_up_groups(table, 1, indices, base, out);
-    else if (count <= 2 * GROUP)
-        look_up_groups(table, 2, indices, base, out);
-    else if (count <= 4 * GROUP)
-        look_up_groups(table, 4, indices, base, out);
+    if (table.is_short)
+        look_up_planes(table, 2, indices, base, out);
     else
-        look_up_groups(table, MOST_GROUPS, indices, base, out);
+        look_up_planes(table, 0, indices, base, out);
 }
 
 /* ---- AVX-512: a permutation finds 16 rows' entries, in a pair of groups ---- */
@@ -111,15 +120,15 @@ AVX512 INLINED void look_up_pairs(const float *table, int pairs, const uint8_t *
     }
 }
 
-AVX512 static void look_up_with_avx512(const float *table, int count, const uint8_t *indices,
+AVX512 static void look_up_with_avx512(struct small_table table, const uint8_t *indices,
                                        const float *base, float *out)
 {
-    if (count <= 2 * GROUP)
-        look_up_pairs(table, 1, indices, base, out);
-    else if (count <= 4 * GROUP)
-        look_up_pairs(table, 2, indices, base, out);
+    if (table.count <= 2 * GROUP)
+        look_up_pairs(table.entries, 1, indices, base, out);
+    else if (table.count <= 4 * GROUP)
+        look_up_pairs(table.entries, 2, indices, base, out);
     else
-        look_up_pairs(table, MOST_GROUPS / 2, indices, base, out);
+        look_up_pairs(table.entries, MOST_GROUPS / 2, indices, base, out);
 }
 
 table_lookup *const *table_lookups(void)

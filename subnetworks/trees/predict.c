@@ -102,8 +102,9 @@ VECTORIZED static void climb(const struct block *block, const struct ladder *lad
     for (int i = 0; i < BLOCK; i++)
         ranks.bytes[i] = values[i] > *ladder->rungs;
     for (int round = 1; round < rounds; round++) {
-        block->look_up(ladder->rungs + (1 << round) - 1,
-                       (ladder->rung_count >> (rounds - round)) + 1, ranks.bytes, zeros, met);
+        struct small_table rungs = {ladder->rungs + (1 << round) - 1,
+                                    (ladder->rung_count >> (rounds - round)) + 1, false};
+        block->look_up(rungs, ranks.bytes, zeros, met);
         for (int i = 0; i < BLOCK; i++)
             ranks.bytes[i] = (uint8_t)(2 * ranks.bytes[i] + (values[i] > met[i]));
     }
@@ -160,8 +161,10 @@ INLINED void find_leafwise_digits(const struct block *block, const struct compil
     fill_set(&tails[0], ~0U);
     fill_set(&tails[end], 0);
     for (const struct compiled_split *split = tree->splits, *last = split + tree->split_count;
-         split < last; split++)
+         split < last; split++) {
+        __builtin_prefetch(&answers[split[SPLITS_AHEAD].answer]);
         divide(tails, split->first, split->right, split->last + (size_t)1, &answers[split->answer]);
+    }
 
     half_set low = {0}, high = {0};
     for (int digit = digit_count(tree->split_count) - 1; digit >= 0; digit--) {
@@ -208,7 +211,9 @@ VECTORIZED static void add_small_trees(const struct block *block)
         const struct compiled_tree *tree = &block->compiled->trees[t];
         union octet found;
         find_leaves(block, tree, 1, &found);
-        block->look_up(tree->leaves, tree->leaf_count, found.bytes, block->sums, block->sums);
+        struct small_table leaves = {tree->leaves, tree->leaf_count,
+                                     block->compiled->has_short_leaves};
+        block->look_up(leaves, found.bytes, block->sums, block->sums);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "adanet/base/random.h"
 #include "adanet/compute/cpu/float_mode.h"
+#include "adanet/compute/float_bits.h"
 #include "adanet/data/sharing.h"
 #include "adanet/heads/vectorized.h"
 #include "subnetworks/trees/growth/derivatives.h"
@@ -283,13 +284,18 @@ static void keep_directions(const struct tree_learner *learner, size_t output, f
 static void fill_leaves(const struct tree_learner *learner)
 {
     const struct objective *objective = learner->data.objective;
-    float *values = learner->parameters + forest_leaves_at(learner->data.forest, learner->trees);
+    const struct forest *forest = learner->data.forest;
+    float *values = learner->parameters + forest_leaves_at(forest, learner->trees);
     for (const struct head *head = objective->heads;
          head < objective->heads + objective->head_count; head++)
         for (int k = 0; k < head->logit_count; k++)
             fill_output(learner, head, (size_t)head->first_logit + (size_t)k, values);
     for (size_t output = 0; learner->pools && output < learner->outputs; output++)
         keep_directions(learner, output, values);
+    /* Short leaves are looked up faster, and later trees make up for the rounding. */
+    for (int leaf = 0; is_boosted(learner) && learner->outputs == 1 && leaf < forest->leaf_count;
+         leaf++)
+        values[leaf] = nearest_bf16(values[leaf]);
 }
 
 /* ---- Steps ---- */

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "adanet/base/random.h"
+#include "adanet/compute/float_bits.h"
 #include "subnetworks/plan/plan.h"
+#include "subnetworks/trees/compile.h"
 #include "subnetworks/trees/lookup.h"
 #include "subnetworks/trees/predict.h"
 #include "subnetworks/trees/tree_learner.h"
@@ -292,6 +294,19 @@ static void test_weights_move_a_leaf_to_the_weighted_mean(void **state)
     rig_free(rig);
 }
 
+static void test_boosted_leaves_are_short(void **state)
+{
+    (void)state;
+    for (int is_boosted = 0; is_boosted < 2; is_boosted++) {
+        struct rig *rig = regression_rig(200);
+        compile(rig, quoted("'trees': 5, 'method': '%s'", is_boosted ? "boosting" : "bagging"));
+        OWNED(compiled_forest_free)
+        struct compiled_forest *compiled = forest_compile(rig->plan->forest, grow_whole(rig));
+        assert_int_equal(compiled->has_short_leaves, is_boosted);
+        rig_free(rig);
+    }
+}
+
 /* Rows 0 and 1 are one owner, and alone in their level, their range of a number and their target.
  * The second target is blank in every other row. */
 static void test_nothing_stored_rests_on_one_owner(void **state)
@@ -399,9 +414,13 @@ static void test_every_lookup_adds_the_entries(void **state)
     (void)state;
     float table[MOST_LOOKUP_ENTRIES], base[LOOKUP_ROWS], want[LOOKUP_ROWS], got[LOOKUP_ROWS];
     uint8_t indices[LOOKUP_ROWS];
-    for (uint32_t count = 1; count <= MOST_LOOKUP_ENTRIES; count++) {
-        for (uint32_t i = 0; i < MOST_LOOKUP_ENTRIES; i++)
-            table[i] = i < count ? (float)random_normal(count, i) : NAN;
+    for (uint32_t trial = 0; trial < 2 * MOST_LOOKUP_ENTRIES; trial++) {
+        uint32_t count = 1 + trial / 2;
+        bool is_short = trial % 2;
+        for (uint32_t i = 0; i < MOST_LOOKUP_ENTRIES; i++) {
+            float entry = (float)random_normal(count, i);
+            table[i] = i >= count ? NAN : is_short ? nearest_bf16(entry) : entry;
+        }
         for (size_t i = 0; i < LOOKUP_ROWS; i++) {
             indices[i] = (uint8_t)random_below(count, i, count);
             base[i] = (float)random_normal(0, i);
@@ -409,7 +428,7 @@ static void test_every_lookup_adds_the_entries(void **state)
         }
         for (table_lookup *const *look_up = table_lookups(); *look_up; look_up++) {
             memset(got, 0, sizeof got);
-            (*look_up)(table, (int)count, indices, base, got);
+            (*look_up)((struct small_table){table, (int)count, is_short}, indices, base, got);
             assert_memory_equal(got, want, sizeof want);
         }
     }
@@ -458,6 +477,7 @@ int main(void)
         cmocka_unit_test(test_neither_threads_nor_restarts_change_a_bit),
         cmocka_unit_test(test_only_weighted_training_targets_count),
         cmocka_unit_test(test_weights_move_a_leaf_to_the_weighted_mean),
+        cmocka_unit_test(test_boosted_leaves_are_short),
         cmocka_unit_test(test_nothing_stored_rests_on_one_owner),
         cmocka_unit_test(test_ordered_statistics_do_not_leak),
         cmocka_unit_test(test_a_row_is_predicted_alike_in_any_batch),
