@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "adanet/data/values/number.h"
 #include "ensemble/model/intervals/spread.h"
 
 /* A target's columns are its prediction, the bounds of any interval, and then its details. */
@@ -199,7 +200,8 @@ void output_add_number(struct buffer *out, double value, double size)
     enum { MOST_DECIMALS = 14 };
     double exponent = size > 0 ? floor(log10(size)) : 0;
     double decimals = fmax(0, SIGNIFICANT_DIGITS - 1 - exponent);
-    double units = value * pow(10, decimals);
+    double units =
+        value * (decimals <= EXACT_EXPONENT ? number_scale(1, (int)decimals) : pow(10, decimals));
     char text[NUMBER_TEXT_SIZE];
     if (!(fabs(units) < 0x1p53)) {
         buffer_add_text(out, text_of_double(value, text));

@@ -115,12 +115,13 @@ size_t model_block_rows(const struct model *model)
 }
 
 /* The threads have no say, since the rows at hand settle how cells are read. A row with an image
- * is large, and work enough. */
+ * is large, and work enough. A batch's last block is short, so even long ones come by several. */
 size_t model_batch_rows(const struct model *model)
 {
-    enum { BLOCKS = 16 };
-    size_t blocks = encoder_image_input(model->context.encoder) ? 0 : BLOCKS;
-    return MAX(device_rows(model), blocks * MODEL_BLOCK_ROWS);
+    enum { BLOCKS = 16, LONG_BLOCKS = 4 };
+    if (encoder_image_input(model->context.encoder))
+        return device_rows(model);
+    return MAX(LONG_BLOCKS * device_rows(model), (size_t)BLOCKS * MODEL_BLOCK_ROWS);
 }
 
 struct rows model_block(const struct model *model, const struct rows *rows, size_t block)

@@ -9,7 +9,8 @@ enum {
     ENOUGH_RECORDS = 20,
     LARGE_SAMPLE_BYTES = 1 << 22,
     WINDOW_BYTES = 1 << 17,
-    LONG_WINDOW_BYTES = 1 << 21,   /* for a reader that wants more rows */
+    LONG_WINDOW_BYTES = 1 << 21, /* for a reader that wants more rows */
+    USUAL_CELL_BYTES = 8,
     WINDOW_BYTES_PER_COLUMN = 256, /* keeps a few dozen rows of a wide table in each block */
 };
 
@@ -403,7 +404,8 @@ static adanet_status read_rows(struct reader *reader, adanet_error *err)
     struct stream *stream = &reader->stream;
     struct tokenizer *tokenizer = &reader->tokenizer;
     struct block *block = &reader->block;
-    size_t least = reader->wanted_rows > 0 ? LONG_WINDOW_BYTES : WINDOW_BYTES;
+    size_t wanted = reader->wanted_rows * reader->names.count * USUAL_CELL_BYTES;
+    size_t least = MAX(WINDOW_BYTES, MIN(wanted, LONG_WINDOW_BYTES));
     size_t window = MAX(least, WINDOW_BYTES_PER_COLUMN * reader->names.count);
     size_t reserve = window / 4;
     bool seeks_subtotals = !reader->footer_line && reader->expected->options->footer_rows != 0;
