@@ -254,9 +254,11 @@ int64_t member_parameter_count(const struct member *member)
 struct member_cost member_cost(const struct member *member)
 {
     const struct plan *plan = member->plan;
-    double share = plan->forest ? (double)kept_trees(member) / plan->forest->settings.trees : 1;
+    double trees = plan->forest ? kept_trees(member) : 0;
+    double share = plan->forest ? trees / plan->forest->settings.trees : 1;
     return (struct member_cost){share * plan->predict_flops, plan->train_flops,
-                                share * plan->predict_effort, plan_effort(plan)};
+                                plan->predict_nanoseconds + trees * plan->tree_nanoseconds,
+                                plan_effort(plan)};
 }
 
 struct member_sources member_sources(const struct member *member)

@@ -45,7 +45,7 @@ int64_t member_parameter_count(const struct member *member);
 /* Per row and fold. */
 struct member_cost {
     double predict_flops, train_flops;
-    double predict_effort, train_effort; /* with an allowance for the work around the products */
+    double predict_nanoseconds, train_effort; /* these allow for the work around the products */
 };
 struct member_cost member_cost(const struct member *member);
 

@@ -13,7 +13,7 @@
 #include "search/run/records/held_out.h"
 #include "search/run/records/yardsticks.h"
 #include "search/scoring/backtest.h"
-#include "search/scoring/thin.h"
+#include "search/thinning/thin.h"
 
 /* The share of the search's work that column importance may add. */
 #define IMPORTANCE_SHARE 0.02
@@ -134,8 +134,7 @@ adanet_status search_conclude(struct search *search, const adanet_search_options
     TRY(leader_model(problem, leader, &arena, &whole, err));
     TRY(ensemble_logits(problem, &whole.ensemble, sample, &logits, err));
     struct model model = whole;
-    TRY(ensemble_thin(problem, &whole.ensemble, sample, logits, search->budget.deadline, &thinned,
-                      err));
+    TRY(leader_thin(problem, leader, sample, logits, search->budget.deadline, &thinned, err));
     if (thinned.count > 0) {
         TRY(publish_thinned(&search->run, problem, leader, &thinned, err));
         model.ensemble = thinned;

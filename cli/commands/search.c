@@ -60,22 +60,22 @@ static void print_members(const cJSON *summary)
     };
     struct grid grid = {.columns = columns, .column_count = COUNT_OF(columns), .indent = 2};
     const cJSON *member;
-    double kept = 0, trained = 0;
+    double kept = 0, trained = number_at(summary, "members") * number_at(summary, "folds");
     cJSON_ArrayForEach (member, item_at(summary, "member_list")) {
         const char *cells[] = {format_weight(number_at(member, "weight")), text_at(member, "name"),
                                format_whole(number_at(member, "parameters")),
                                text_at(member, "architecture")};
         grid_add(&grid, PLAIN, cells);
         kept += number_at(member, "folds");
-        trained += number_at(summary, "folds");
     }
     put_wrapped(BOLD, 0,
                 scratch_printf(
-                    "Ensemble of %s, %s%s", format_plural(number_at(summary, "members"), "member"),
+                    "Ensemble of %s, %s%s",
+                    format_plural(cJSON_GetArraySize(item_at(summary, "member_list")), "member"),
                     format_bytes(number_at(summary, "model_bytes")),
-                    kept < trained
-                        ? scratch_printf(", thinned to %.0f of its %.0f folds", kept, trained)
-                        : ""));
+                    kept < trained ? scratch_printf(", thinned to %.0f of the winner's %.0f folds",
+                                                    kept, trained)
+                                   : ""));
     grid_print(&grid);
 }
 

@@ -228,9 +228,17 @@ function drawEnsemble(available) {
   );
 }
 
+function thinningText() {
+  const { folds, member_list: kept = [] } = run.summary ?? {};
+  if (!(sum(kept.map((member) => member.folds)) < folds * finalTerms.length)) return "";
+  const words = (m) => `${score(m.weight, 2)} × ${m.name} (${counted(m.folds, "fold")})`;
+  return ` To predict faster, the model file is thinned to ${kept.map(words).join(", ")}.`;
+}
+
 function ensembleCard() {
   const caption =
-    "Each box is a layer, with its width. The members' logits are weighted and summed.";
+    "Each box is a layer, with its width. The members' logits are weighted and summed." +
+    thinningText();
   const drawing =
     drawnMembers.length > 0
       ? responsive(drawEnsemble, { class: "scroll" })

@@ -138,7 +138,7 @@ void redact_description(cJSON *run)
         keep_only(column, (const char *[]){"name", "type", "role", "missing", NULL});
     keep_only(json_get(run, "summary"),
               (const char *[]){"scores", "constant", "test", "scored_on", "stop_message",
-                               "model_bytes", "backtest", NULL});
+                               "model_bytes", "folds", "member_list", "backtest", NULL});
     redact_diagnostics(json_get(run, "diagnostics"));
     shorten_absolute_paths(json_get(json_get(run, "config"), "generator"));
     char *path = cJSON_GetStringValue(json_get(run, "run"));

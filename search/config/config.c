@@ -32,6 +32,7 @@ static const struct field run_fields[] = {
     {FIELD(struct run_settings, max_stale_iterations, INT), 0, 1e6},
     {FIELD(struct run_settings, min_gain, NUMBER), 0, 1},
     {FIELD(struct run_settings, thinning, NUMBER), 0, 1},
+    {FIELD(struct run_settings, predict_microseconds, NUMBER), 0, INFINITY},
     {FIELD(struct run_settings, threads, INT), 1, 1024},
     {FIELD(struct run_settings, device, TEXT)},
     {FIELD(struct run_settings, placement, CHOICE), .choices = placement_names},
@@ -96,6 +97,7 @@ static void apply_preset(struct config *config)
     config->run = (struct run_settings){
         .min_gain = NAN,
         .thinning = NAN,
+        .predict_microseconds = NAN,
         .device = "cpu",
         .batch_folds = true,
         .rank_timeout = DEFAULT_RANK_TIMEOUT,

@@ -38,7 +38,7 @@ extern const char *const placement_names[];
 struct run_settings {
     int max_iterations, max_stale_iterations;
     int64_t max_steps;
-    double min_gain, thinning, max_flops, max_model_bytes, time_limit;
+    double min_gain, thinning, predict_microseconds, max_flops, max_model_bytes, time_limit;
     int threads;
     const char *device;
     enum placement_kind placement;

@@ -1,6 +1,7 @@
 #include "search/config/table_defaults.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Beyond this, work is better spent on more passes of one network than on several networks. */
 enum { MOST_ROWS_FOR_FOLDS = 150000 };
@@ -214,6 +215,23 @@ static void drop_default_biases(struct config *config, const struct encoder *enc
     }
 }
 
+/* Fitted so that, with reading, a row takes under twice what it takes default CatBoost, which is
+ * slow to read words. Numbers that may be codes leave less, as we read them both ways. Users' own
+ * designs, texts and images are not hurried. */
+static double usual_microseconds(const struct config *config, const struct encoder *encoder,
+                                 const struct objective *objective)
+{
+    if (strcmp(config->generator_name, "auto") != 0 || encoder->bag_count > 0 ||
+        encoder_image_input(encoder))
+        return 0;
+    double nanoseconds = 200 + 600.0 * objective->logit_count;
+    for (int i = 0; i < encoder->input_count; i++) {
+        const struct input_column *input = &encoder->inputs[i];
+        nanoseconds += input->type != COLUMN_NUMERIC ? 600 : input->category < 0 ? 60 : 30;
+    }
+    return nanoseconds / 1000;
+}
+
 adanet_status config_fit_table(struct config *config, const struct dataset *dataset,
                                const struct folds *folds, const struct objective *objective,
                                adanet_error *err)
@@ -242,6 +260,8 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     bool thins = config->preset == PRESET_DEFAULT && !dataset->encoder->is_format_1;
     if (isnan(config->run.thinning))
         config->run.thinning = thins ? USUAL_THINNING : 0;
+    if (isnan(config->run.predict_microseconds))
+        config->run.predict_microseconds = usual_microseconds(config, dataset->encoder, objective);
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
         config->run.min_gain =

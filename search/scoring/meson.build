@@ -6,5 +6,4 @@ sources += files(
   'score.c',
   'shrink.c',
   'slices.c',
-  'thin.c',
 )

@@ -11,7 +11,10 @@
 
 /* About what a product could do in the time that it takes to make and move one value of a layer. */
 enum { FLOPS_PER_VALUE = 90 };
-#define PREDICTING_SHARE 0.4 /* of that work */
+
+/* In predicting. */
+#define NANOSECONDS_PER_FLOP 0.0114
+#define NANOSECONDS_PER_VALUE 0.3
 
 static adanet_status shape_layers(struct compiler *compiler, adanet_error *err)
 {
@@ -32,10 +35,11 @@ static adanet_status shape_layers(struct compiler *compiler, adanet_error *err)
             return status;
         }
         plan->overhead_flops += FLOPS_PER_VALUE * (double)node->shape->width;
+        plan->predict_nanoseconds += NANOSECONDS_PER_VALUE * (double)node->shape->width;
         has_input |= layer->input_count == 0 && node->shape->width > 0;
     }
     if (!plan->forest)
-        plan->predict_effort = plan->predict_flops + PREDICTING_SHARE * plan->overhead_flops;
+        plan->predict_nanoseconds += NANOSECONDS_PER_FLOP * plan->predict_flops;
     if (!has_input)
         return fail(err, ADANET_ERR_USAGE,
                     "layer '%s' and the other inputs read nothing: no column of the table suits "

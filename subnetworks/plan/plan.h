@@ -69,8 +69,10 @@ struct plan {
     size_t parameter_count;            /* in the tensors */
     size_t parameter_span;             /* floats in the flat array, whose gaps hold zeros */
     double predict_flops, train_flops; /* per row: 2 for each multiply-add of a kernel */
-    double overhead_flops;         /* per row: what the other work in a step is worth, roughly */
-    double predict_effort;         /* per row of a large block, in flops that would take as long */
+    double overhead_flops; /* per row: what the other work in a step is worth, roughly */
+    /* To predict a row of a large block, as measured on one core with AVX2. Each tree of a forest
+     * adds the second. */
+    double predict_nanoseconds, tree_nanoseconds;
     double fixed_step_rows;        /* the work of a step that takes no rows, in rows */
     const struct forest *forest;   /* NULL for a network; a forest has no programs */
     const struct derived *derived; /* NULL without a derived layer */

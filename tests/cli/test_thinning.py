@@ -1,4 +1,4 @@
-"""A finished search leaves out the folds that its model hardly misses."""
+"""A finished search leaves out the folds and members that its model hardly misses."""
 
 import importlib.util
 import json
@@ -77,12 +77,37 @@ class Thinning(CommandCase):
         self.assertGreater(sum(self.kept()), len(self.kept()) + 2)
         self.assertAlmostEqual(thinned / whole, 1, delta=0.01)
 
+    def test_a_slow_model_gives_up_more_until_it_is_within_its_budget(self):
+        counts = []
+        for budget in 0, 1000, 0.07, 0.001:
+            summary = self.fit(
+                0.0002, "--set", f"predict_microseconds={budget}", "--test", "test.csv"
+            )
+            counts.append(sum(self.kept()))
+        self.assertEqual(counts[0], counts[1])
+        self.assertGreater(counts[1], counts[2])
+        self.assertGreater(counts[2], counts[3])
+        whole = self.fit(0, "--test", "test.csv")
+        self.assertEqual(sum(self.kept()), FOLDS * len(CANDIDATES))
+        self.assertLess(summary["test"]["rmse"] / whole["test"]["rmse"], 1.01)
+
+    def test_a_member_that_goes_leaves_its_weight_to_the_others(self):
+        whole = self.fit(0, "--test", "test.csv")
+        thinned = self.fit(0.5, "--test", "test.csv")
+        self.assertEqual((thinned["members"], self.kept()), (2, [1]))
+        weights = [member["weight"] for member in whole["member_list"]]
+        self.assertLess(max(weights), sum(weights) - 0.1)
+        self.assertAlmostEqual(thinned["member_list"][0]["weight"], sum(weights), delta=0.05)
+        self.assertLess(thinned["test"]["rmse"] / whole["test"]["rmse"], 1.1)
+
     def test_the_summary_tells_of_it(self):
         summary = self.fit(0.01)
-        self.assertEqual([member["folds"] for member in summary["member_list"]], self.kept())
+        members = self.json("show", "run/model.safetensors")["members"]
+        for key in "name", "weight", "folds":
+            self.assertEqual([m[key] for m in summary["member_list"]], [m[key] for m in members])
         words = "train.csv", "-t", "amount", "--config", "tiny.json", "--ignore", "day,grade,rare"
         said = self.adanet("search", *words, "-o", "run").stdout
-        self.assertIn(f"thinned to {sum(self.kept())} of its 12 folds", said)
+        self.assertIn(f"thinned to {sum(self.kept())} of the winner's 12 folds", said)
 
     def test_a_run_gives_its_folds_back_and_searches_on_as_if_whole(self):
         model = Path("run/model.safetensors")
@@ -98,9 +123,11 @@ class Thinning(CommandCase):
             self.fit(0.01, "--iterations", "2", run=run)
         self.assertEqual(model.read_bytes(), Path("whole/model.safetensors").read_bytes())
 
-    def test_folds_stay_where_they_are_not_alike_or_were_scored_together(self):
+    def test_folds_stay_where_unalike_or_scored_together_or_weighted_by_the_user(self):
         residual = "--set", "fit=residual", "--iterations", "2"
-        for number, words in enumerate([("--time", "day"), ("--valid", "test.csv"), residual]):
+        mean = "--set", 'ensemblers=[{"name": "mean"}]'
+        cases = [("--time", "day"), ("--valid", "test.csv"), residual, mean]
+        for number, words in enumerate(cases):
             self.fit(0.5, *words, run=f"run{number}")
             folds = self.json("show", f"run{number}/model.safetensors")["folds"]
             self.assertGreaterEqual(folds, FOLDS)

@@ -14,6 +14,7 @@ foreach source : [
   'test_cancelling.c',
   'test_locales.c',
   'test_trends.c',
+  'thinning/test_mimic.c',
 ]
   name = source.split('test_')[1].split('.')[0]
   test('search ' + name,

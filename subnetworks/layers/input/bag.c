@@ -30,6 +30,7 @@ static adanet_status bag_shape(struct compiler *compiler, struct node *node, ada
     /* Generators and budgets plan in flops, of which a bag has too few to stand for its time. */
     double effort = terms * (FLOPS_PER_TERM + FLOPS_PER_TERM_UNIT * (double)units);
     plan->predict_flops += effort / 12;
+    plan->predict_nanoseconds += effort / 4 / EFFORT_PER_NANOSECOND;
     plan->train_flops += effort / 3;
     plan->overhead_flops += 2 * effort / 3;
     return ADANET_OK;

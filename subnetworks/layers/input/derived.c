@@ -72,6 +72,7 @@ static adanet_status derived_shape(struct compiler *compiler, struct node *node,
     TRY(select_categories(compiler, node, err));
     derived->categories = (struct feature_list){node->shape->features, node->shape->feature_count};
     derived->statistic_count = count_statistics(derived);
+    plan->predict_nanoseconds += 2.5 * derived->width;
 
     *node->shape = (struct layer_shape){.width = derived->width};
     derived->columns_offset = plan->parameter_span;

@@ -5,6 +5,7 @@
 #include "subnetworks/layers/input/features.h"
 #include "subnetworks/layers/keys.h"
 #include "subnetworks/trees/growth/grower.h"
+#include "subnetworks/trees/lookup.h"
 
 enum { USUAL_DEPTH = 6, MAX_DEPTH = 64, MAX_TREES = 1000000 };
 
@@ -155,11 +156,12 @@ static void add_cost(struct plan *plan, const struct forest *forest)
     plan->predict_flops = FLOPS_PER_EFFORT * EFFORT_PER_NANOSECOND * settings->trees *
                           (depth * (is_symmetric ? 0.15 : 3) + 0.4 * forest->outputs);
 
-    /* A block of rows visits every split. */
-    double in_block = is_symmetric ? 0.05 * depth : 0.15 + 0.0075 * forest->leaf_count;
-    in_block += forest->outputs > 1 ? 0.2 + 0.1 * forest->outputs : 0;
-    plan->predict_effort =
-        EFFORT_PER_NANOSECOND * (settings->trees * in_block + forest->column_count);
+    /* A block of rows visits every split, and then reads its leaves from registers if they fit. */
+    bool fits = forest->outputs == 1 && forest->leaf_count <= MOST_LOOKUP_ENTRIES;
+    plan->tree_nanoseconds =
+        0.1 + (is_symmetric ? 0 : 0.0046 * forest->leaf_count) +
+        (fits ? 0.002 * forest->leaf_count : 0.43 * ceil(forest->outputs / 8.0));
+    plan->predict_nanoseconds += 0.4 * forest->column_count + 9.0 * forest->outputs;
 }
 
 /* ---- Shape ---- */

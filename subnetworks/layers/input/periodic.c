@@ -19,6 +19,7 @@ static adanet_status periodic_shape(struct compiler *compiler, struct node *node
     TRY(set_units_per_feature(compiler, node, err));
     size_t count = (size_t)node->shape->feature_count;
     size_t frequencies = (size_t)node->layer->frequencies;
+    compiler->plan->predict_nanoseconds += 0.55 * (double)(count * frequencies);
     declare_tensor(compiler, node, "frequency", TENSOR_WEIGHTS, count, frequencies);
     declare_tensor(compiler, node, "phase", TENSOR_TRAINED, count, frequencies);
     declare_tensor(compiler, node, "kernel", TENSOR_WEIGHTS, count * frequencies,

@@ -44,6 +44,7 @@ static adanet_status piecewise_shape(struct compiler *compiler, struct node *nod
             edges[shape->starts[f] + f + e] = number->knots[(e * gaps + bins / 2) / bins];
     }
     shape->edges = edges;
+    compiler->plan->predict_nanoseconds += 5.6 * (double)count;
     node->edges = add_constants(compiler, edges, padded);
     declare_tensor(compiler, node, "slopes", TENSOR_WEIGHTS, run_rows(node),
                    (size_t)node->layer->units);

@@ -131,6 +131,13 @@ class Report(unittest.TestCase):
         self.assertIn(COLUMN, self.browser.texts("#ensemble td"))
         self.assert_fits_the_window()
 
+    def test_it_tells_what_a_thinned_model_keeps(self):
+        for thinning in 0, 1:
+            self.search(lambda x: 100 * x, "--folds", "3", "--set", f"thinning={thinning}")
+            self.show()
+            notes = " ".join(self.browser.texts("#ensemble .note"))
+            self.assertEqual("(1 fold)" in notes, thinning > 0, notes)
+
     def test_a_regression_on_a_dark_phone(self):
         self.search(lambda x: 100 * x, "--preset", "classic")
         self.show(width=360, scheme="dark")

@@ -324,7 +324,7 @@ static void test_the_penalty_is_on_and_grows_as_tables_shrink(void **state)
     (void)state;
     for (int rows = 12; rows <= 300; rows *= 5) {
         assert_ok(try_search((struct attempt){"priced", .data = toy_file(TOY_REGRESSION, rows, 1)},
-                             "'ensemblers': [{'ridge': 0}], "
+                             "'ensemblers': [{'ridge': 0}], 'thinning': 0, "
                              "'max_iterations': 1, 'steps': 60, 'optimizer': {'learning_rate': "
                              "0.05}, 'generator': {'name': 'pool', 'candidates': [{'name': "
                              "'linear', 'complexity': 1, 'inputs': [{'type': 'numeric'}]}]}"));

@@ -1,0 +1,5 @@
+sources += files(
+  'mimic.c',
+  'probe.c',
+  'thin.c',
+)
