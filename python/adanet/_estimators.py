@@ -489,7 +489,7 @@ class _AdaNet(BaseEstimator):  # type: ignore[misc]
         return pd.DataFrame(self._record.subnetworks if subnetworks else self._record.ensembles)
 
     def members(self) -> pd.DataFrame:
-        """The members of the winning ensemble, with their weights."""
+        """The members that the model kept, with their weights."""
         check_is_fitted(self)
         shown = ["name", "weight", "architecture", "parameters"]
         return pd.DataFrame(self._description["members"], columns=shown)

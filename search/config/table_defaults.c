@@ -18,6 +18,8 @@ enum { HURRIED_FOLDS = 3, USUAL_FOLDS = 5, MORE_FOLDS = 8, FEWEST_ROWS_PER_FOLD 
 
 /* The share of the loss that a faster model may cost. Seeds differ by more. */
 #define USUAL_THINNING 0.0015
+/* On fewer, folds differ so much that a hurried model loses several percent. */
+enum { FEWEST_ROWS_TO_HURRY = 500 };
 
 /* With more pixels than this in all, one long training beats a short one for each fold. */
 #define MOST_PIXELS_FOR_FOLDS 5e5
@@ -218,10 +220,12 @@ static void drop_default_biases(struct config *config, const struct encoder *enc
 /* Fitted so that, with reading, a row takes under twice what it takes default CatBoost, which is
  * slow to read words. Numbers that may be codes leave less, as we read them both ways. Users' own
  * designs, texts and images are not hurried. */
-static double usual_microseconds(const struct config *config, const struct encoder *encoder,
+static double usual_microseconds(const struct config *config, const struct dataset *dataset,
                                  const struct objective *objective)
 {
-    if (strcmp(config->generator_name, "auto") != 0 || encoder->bag_count > 0 ||
+    const struct encoder *encoder = dataset->encoder;
+    if (dataset->training_count < FEWEST_ROWS_TO_HURRY ||
+        strcmp(config->generator_name, "auto") != 0 || encoder->bag_count > 0 ||
         encoder_image_input(encoder))
         return 0;
     double nanoseconds = 200 + 600.0 * objective->logit_count;
@@ -261,7 +265,7 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     if (isnan(config->run.thinning))
         config->run.thinning = thins ? USUAL_THINNING : 0;
     if (isnan(config->run.predict_microseconds))
-        config->run.predict_microseconds = usual_microseconds(config, dataset->encoder, objective);
+        config->run.predict_microseconds = usual_microseconds(config, dataset, objective);
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
         config->run.min_gain =

@@ -123,7 +123,7 @@ static double solve(struct mimic *mimic)
 
 /* ---- Choosing ---- */
 
-static void try_member(struct mimic *mimic, int member, struct drop *best)
+static void try_member(struct mimic *mimic, int member, double saving, struct drop *best)
 {
     append_all_but(mimic, member);
     int others = mimic->factor.size;
@@ -132,7 +132,7 @@ static void try_member(struct mimic *mimic, int member, struct drop *best)
             continue;
         add_part(mimic, part, -1);
         append(mimic, member);
-        double price = (solve(mimic) - mimic->error) / mimic->times[member];
+        double price = (solve(mimic) - mimic->error) / saving;
         if (mimic->factor.size > 0 && price < best->price)
             *best = (struct drop){part, price};
         mimic->factor.size = others;
@@ -140,11 +140,11 @@ static void try_member(struct mimic *mimic, int member, struct drop *best)
     }
 }
 
-bool mimic_drop(struct mimic *mimic, double *shares)
+bool mimic_drop(struct mimic *mimic, double wanted, double *shares)
 {
     struct drop best = {-1, INFINITY};
     for (int member = 0; member < mimic->members; member++)
-        try_member(mimic, member, &best);
+        try_member(mimic, member, fmin(mimic->times[member], wanted), &best);
     if (best.part < 0)
         return false;
     add_part(mimic, best.part, -1);

@@ -12,6 +12,7 @@ struct mimic;
 struct mimic *mimic_new(const double *gram, const double *times, int members, int folds,
                         struct arena *arena);
 
-/* Drops the part that adds the least squared error for the time that it saves, and writes each
- * part's share of what is left. None is negative. False if no part may go. */
-bool mimic_drop(struct mimic *mimic, double *shares);
+/* Drops the part that adds the least squared error for the time that it saves, of which no more
+ * than `wanted` counts. Writes each part's share of what is left, and none is negative. False if no
+ * part may go. */
+bool mimic_drop(struct mimic *mimic, double wanted, double *shares);

@@ -2,6 +2,7 @@
 
 #include <float.h>
 
+#include "adanet/base/random.h"
 #include "adanet/data/survey/sort.h"
 #include "ensemble/explain/inputs.h"
 #include "ensemble/mixture/solver/gram.h"
@@ -89,6 +90,18 @@ static bool draw_rows(struct probe *probe, const struct problem *problem,
     return !arena->failed;
 }
 
+/* Folds agree more on rows that they trained on than on new ones. Giving every other row one input
+ * of some other row about makes up for that. */
+static void disguise_rows(const struct encoder *encoder, const struct rows *rows)
+{
+    enum { INPUT_KEY = 1, ROW_KEY };
+    for (size_t row = 1; row < rows->count; row += 2) {
+        int input = (int)random_below(INPUT_KEY, row, (uint32_t)encoder->input_count);
+        size_t other = 2 * (size_t)random_below(ROW_KEY, row, (uint32_t)(rows->count / 2));
+        input_copy(encoder, input, (struct row_at){rows, other}, (struct row_at){rows, row});
+    }
+}
+
 /* ---- The parts ---- */
 
 static float *part_at(const struct probe *probe, int part)
@@ -126,6 +139,8 @@ adanet_status probe_take(const struct problem *problem, const struct ensemble *e
     struct rows rows;
     if (!draw_rows(out, problem, sample, logits, &rows))
         return fail_memory(err);
+    if (problem->context.encoder->input_count > 1) /* or it would be another row altogether */
+        disguise_rows(problem->context.encoder, &rows);
     out->parts = ARENA_NEW(&out->arena, float, (size_t)out->part_count * out->size);
     out->move = ARENA_NEW(&out->arena, float, out->size);
     out->spare = ARENA_NEW(&out->arena, float, out->size);

@@ -1,5 +1,5 @@
-/* An ensemble's logits on some training rows, taken apart. A *part* is what one fold of one member
- * gives, times that member's weights. Parts are numbered member by member. */
+/* An ensemble's logits on rows made from the training rows, taken apart. A *part* is what one fold
+ * of one member gives, times that member's weights. Parts are numbered member by member. */
 #pragma once
 
 #include "search/scoring/score.h"

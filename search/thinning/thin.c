@@ -3,7 +3,7 @@
 #include "search/thinning/mimic.h"
 #include "search/thinning/probe.h"
 
-/* A model that is slower than its budget may give up this many times as much. */
+/* A model that is slower than its budget may give up this many times `thinning`. */
 #define HASTE 20
 
 struct thinning {
@@ -11,8 +11,10 @@ struct thinning {
     const struct ensemble *ensemble;
     struct halt halt;
     struct probe probe;
-    double *times;  /* in nanoseconds, of one fold of each member */
-    double *shares; /* of each part, or NULL while all stay */
+    double explained; /* the share of the constant's loss that the model does away with */
+    double *times;    /* in nanoseconds, of one fold of each member */
+    double *shares;   /* of each part, or NULL while all stay */
+    double rise;      /* that those are expected to cost, as a share of the loss */
 };
 
 /* With times, later folds know more. Scores on other rows are those of all the folds together. A
@@ -29,25 +31,27 @@ static bool may_thin(const struct problem *problem, const struct leader *leader,
            leader->ensembler->mixture_weights == WEIGHTS_SOLVED;
 }
 
-/* As a share of the loss. Where most of the loss is noise, the same rise spoils far more of the
- * ranking, so it is scaled by the share of the constant's loss that the model explains. */
-static double allowed_rise(const struct problem *problem, const struct sample *sample,
-                           const float *logits)
+/* The nanoseconds by which the model is over its budget, or else infinity: any saving is welcome.
+ */
+static double wanted_saving(const struct thinning *job)
 {
-    double loss = objective_loss(problem->objective, logits, &sample->labels, NULL);
-    return problem->config.run.thinning * fmax(1 - loss / problem->constant_loss, 0);
-}
-
-static bool is_slow(const struct thinning *job)
-{
-    double time = 0, budget = job->problem->config.run.predict_microseconds;
+    double time = 0, budget = 1000 * job->problem->config.run.predict_microseconds;
     for (int part = 0; part < job->probe.part_count; part++)
         if (!job->shares || job->shares[part] > 0)
             time += job->times[part / job->probe.fold_count];
-    return budget > 0 && time > 1000 * budget;
+    return budget > 0 && time > budget ? time - budget : INFINITY;
 }
 
-static bool choose_shares(struct thinning *job, double rise)
+/* As a share of the loss. Where most of the loss is noise, the same rise spoils far more of the
+ * ranking, and so less is allowed. */
+static double allowed_rise(const struct thinning *job)
+{
+    bool is_slow = isfinite(wanted_saving(job));
+    return job->problem->config.run.thinning *
+           (is_slow ? HASTE * fmin(2 * job->explained, 1) : job->explained);
+}
+
+static bool choose_shares(struct thinning *job)
 {
     struct probe *probe = &job->probe;
     size_t count = (size_t)probe->part_count;
@@ -63,9 +67,13 @@ static bool choose_shares(struct thinning *job, double rise)
         job->times[i] = member_cost(job->ensemble->members[i]).predict_nanoseconds;
 
     double whole = objective_loss(probe->objective, probe->held_out, &probe->labels, NULL);
-    while (!halt_is_due(&job->halt) && mimic_drop(mimic, next) &&
-           probe_loss(probe, next) <= whole * (1 + (is_slow(job) ? HASTE : 1) * rise))
+    while (!halt_is_due(&job->halt) && mimic_drop(mimic, wanted_saving(job), next)) {
+        double loss = probe_loss(probe, next);
+        if (!(loss <= whole * (1 + allowed_rise(job))))
+            break;
         job->shares = memcpy(taken, next, count * sizeof *next);
+        job->rise = loss / whole - 1;
+    }
     return true;
 }
 
@@ -120,9 +128,16 @@ adanet_status leader_thin(const struct problem *problem, const struct leader *le
     if (!may_thin(problem, leader, sample) || halt_is_due(&job.halt))
         return halt_check(&job.halt, err);
     TRY(probe_take(problem, job.ensemble, sample, logits, &job.halt, &job.probe, err));
-    if (!choose_shares(&job, allowed_rise(problem, sample, logits)))
+    double loss = objective_loss(problem->objective, logits, &sample->labels, NULL);
+    job.explained = fmax(1 - loss / problem->constant_loss, 0);
+    if (!choose_shares(&job))
         return fail_memory(err);
     if (halt_is_due(&job.halt) || !job.shares)
         return halt_check(&job.halt, err);
+    if (job.rise > problem->config.run.thinning)
+        observer_tell(problem->observer, ADANET_NOTE,
+                      "to predict faster, the model gives up about %.1f%% of its loss; to undo "
+                      "that, run this again with `predict_microseconds=0`",
+                      100 * job.rise);
     return keep_members(&job, out, err);
 }

@@ -4,6 +4,7 @@ import importlib.util
 import json
 import math
 import random
+import re
 import sys
 import unittest
 from pathlib import Path
@@ -90,6 +91,25 @@ class Thinning(CommandCase):
         whole = self.fit(0, "--test", "test.csv")
         self.assertEqual(sum(self.kept()), FOLDS * len(CANDIDATES))
         self.assertLess(summary["test"]["rmse"] / whole["test"]["rmse"], 1.01)
+
+    def test_auto_has_a_budget_unless_rows_are_few_and_says_what_it_cost(self):
+        for rows in 499, 500:
+            lines = (
+                f"{i / 97 % 1:.4f},{i % 3},{'ab'[i % 2]},{i * i % 89},{math.sin(i):.4f}"
+                for i in range(rows)
+            )
+            Path("t.csv").write_text("\n".join(["x,small,word,code,y", *lines, ""]))
+            words = "--set", "max_iteration_steps=5", "--iterations", "1", "--folds", "2"
+            self.adanet("search", "t.csv", "-t", "y", "-o", "auto", "--overwrite", *words)
+            self.adanet("report", "auto", "-o", "auto.html")
+            budget = re.search(r'"predict_microseconds":\s*([\d.]+)', Path("auto.html").read_text())
+            self.assertAlmostEqual(float(budget[1]), 0 if rows < 500 else 1.55)
+        words = "train.csv", "-t", "amount", "--config", "tiny.json", "--ignore", "day,grade,rare"
+        for budget in 0, 0.001:
+            said = self.adanet(
+                "search", *words, "-o", "run", "--set", f"predict_microseconds={budget}"
+            )
+            self.assertEqual("gives up about" in said.stderr, budget > 0)
 
     def test_a_member_that_goes_leaves_its_weight_to_the_others(self):
         whole = self.fit(0, "--test", "test.csv")

@@ -60,7 +60,7 @@ static void test_parts_go_one_by_one_and_no_other_factor_is_nearer(void **state)
         struct trial trial = trial_of(key, 0.5, 0.3);
         struct mimic *mimic = start(&trial);
         for (int left = PARTS - 1; left > 0; left--) {
-            assert_true(mimic_drop(mimic, trial.shares));
+            assert_true(mimic_drop(mimic, INFINITY, trial.shares));
             assert_int_equal(count_shares(trial.shares, PARTS), left);
             for (int change = 0; change < 2 * MEMBERS; change++) {
                 double other[PARTS];
@@ -70,7 +70,7 @@ static void test_parts_go_one_by_one_and_no_other_factor_is_nearer(void **state)
                 assert_true(squared_error(&trial, trial.shares) <= squared_error(&trial, other));
             }
         }
-        assert_false(mimic_drop(mimic, trial.shares));
+        assert_false(mimic_drop(mimic, INFINITY, trial.shares));
         arena_free(&trial.arena);
     }
 }
@@ -82,10 +82,24 @@ static void test_of_members_that_are_alike_the_fastest_is_left_with_all_the_weig
         struct trial trial = trial_of(fastest, 0.01, 0.01);
         for (int member = 0; member < MEMBERS; member++)
             trial.times[member] = member == fastest ? 1 : 1e6;
-        for (struct mimic *mimic = start(&trial); mimic_drop(mimic, trial.shares);)
+        for (struct mimic *mimic = start(&trial); mimic_drop(mimic, INFINITY, trial.shares);)
             continue;
         const double *own = trial.shares + (size_t)fastest * FOLDS;
         assert_near(own[0] + own[1] + own[2], MEMBERS, 0.05);
+        arena_free(&trial.arena);
+    }
+}
+
+static void test_a_saving_beyond_what_is_wanted_buys_nothing(void **state)
+{
+    (void)state;
+    for (int is_little = 0; is_little < 2; is_little++) {
+        struct trial trial = trial_of(3, 0.5, 0.3);
+        trial.times[0] = 1e6;
+        for (int row = 0; row < FOLDS * ROWS; row++)
+            trial.parts[row / ROWS][row % ROWS] *= 10;
+        assert_true(mimic_drop(start(&trial), is_little ? 1 : INFINITY, trial.shares));
+        assert_int_equal(count_shares(trial.shares, FOLDS), FOLDS - !is_little);
         arena_free(&trial.arena);
     }
 }
@@ -99,7 +113,7 @@ static void test_no_share_is_negative(void **state)
         trial.parts[row / ROWS][row % ROWS] =
             5 * (trial.parts[FOLDS][row % ROWS] - trial.parts[2 * FOLDS][row % ROWS]);
     trial.times[0] = 1e12;
-    for (struct mimic *mimic = start(&trial); mimic_drop(mimic, trial.shares);)
+    for (struct mimic *mimic = start(&trial); mimic_drop(mimic, INFINITY, trial.shares);)
         for (int part = 0; part < PARTS; part++)
             assert_true(trial.shares[part] >= 0);
     arena_free(&trial.arena);
@@ -110,7 +124,7 @@ static void test_copies_and_zeros_cost_nothing(void **state)
     (void)state;
     struct trial trial = trial_of(2, 0, 0);
     memset(trial.parts, 0, FOLDS * sizeof *trial.parts);
-    for (struct mimic *mimic = start(&trial); mimic_drop(mimic, trial.shares);)
+    for (struct mimic *mimic = start(&trial); mimic_drop(mimic, INFINITY, trial.shares);)
         assert_near(squared_error(&trial, trial.shares), 0, 1e-6);
     assert_int_equal(count_shares(trial.shares, PARTS), 1);
     arena_free(&trial.arena);
@@ -121,6 +135,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_parts_go_one_by_one_and_no_other_factor_is_nearer),
         cmocka_unit_test(test_of_members_that_are_alike_the_fastest_is_left_with_all_the_weight),
+        cmocka_unit_test(test_a_saving_beyond_what_is_wanted_buys_nothing),
         cmocka_unit_test(test_no_share_is_negative),
         cmocka_unit_test(test_copies_and_zeros_cost_nothing),
     };
