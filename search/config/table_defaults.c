@@ -16,8 +16,10 @@ enum { HURRIED_FOLDS = 3, USUAL_FOLDS = 5, MORE_FOLDS = 8, FEWEST_ROWS_PER_FOLD 
 #define BACKTEST_RIDGE 0.05
 #define BACKTEST_GAIN 0.004
 
-/* The share of the loss that a faster model may cost. Seeds differ by more. */
-#define USUAL_THINNING 0.0015
+/* The share of the loss that a faster model may cost: to keep to a time, and without one. Seeds
+ * differ by more than the second. */
+#define HURRIED_THINNING 0.03
+#define USUAL_THINNING 0.001
 /* On fewer, folds differ so much that a hurried model loses several percent. */
 enum { FEWEST_ROWS_TO_HURRY = 500 };
 
@@ -228,12 +230,26 @@ static double usual_microseconds(const struct config *config, const struct datas
         strcmp(config->generator_name, "auto") != 0 || encoder->bag_count > 0 ||
         encoder_image_input(encoder))
         return 0;
-    double nanoseconds = 200 + 600.0 * objective->logit_count;
+    double nanoseconds = 50 + 600.0 * objective->logit_count;
     for (int i = 0; i < encoder->input_count; i++) {
         const struct input_column *input = &encoder->inputs[i];
-        nanoseconds += input->type != COLUMN_NUMERIC ? 600 : input->category < 0 ? 60 : 30;
+        nanoseconds += input->type != COLUMN_NUMERIC ? 600 : input->category < 0 ? 75 : 55;
     }
     return nanoseconds / 1000;
+}
+
+/* `fast` has few folds to spare, and a run of format 1 keeps the model that it had. */
+static void settle_thinning(struct config *config, const struct dataset *dataset,
+                            const struct objective *objective)
+{
+    struct run_settings *run = &config->run;
+    bool thins = config->preset == PRESET_DEFAULT && !dataset->encoder->is_format_1;
+    if (isnan(run->predict_microseconds))
+        run->predict_microseconds = thins ? usual_microseconds(config, dataset, objective) : 0;
+    if (isnan(run->thinning))
+        run->thinning = run->predict_microseconds > 0 ? HURRIED_THINNING
+                        : thins                       ? USUAL_THINNING
+                                                      : 0;
 }
 
 adanet_status config_fit_table(struct config *config, const struct dataset *dataset,
@@ -260,12 +276,7 @@ adanet_status config_fit_table(struct config *config, const struct dataset *data
     drop_default_biases(config, dataset->encoder);
     config->recipe.has_bags = dataset->encoder->bag_count > 0;
     config->recipe.has_pixels = encoder_gives_pixels(dataset->encoder);
-    /* `fast` has few folds to spare, and a run of format 1 keeps the model that it had. */
-    bool thins = config->preset == PRESET_DEFAULT && !dataset->encoder->is_format_1;
-    if (isnan(config->run.thinning))
-        config->run.thinning = thins ? USUAL_THINNING : 0;
-    if (isnan(config->run.predict_microseconds))
-        config->run.predict_microseconds = usual_microseconds(config, dataset, objective);
+    settle_thinning(config, dataset, objective);
     /* The best of a few candidates gains about this much by chance. */
     if (isnan(config->run.min_gain))
         config->run.min_gain =

@@ -3,18 +3,17 @@
 #include "search/thinning/mimic.h"
 #include "search/thinning/probe.h"
 
-/* A model that is slower than its budget may give up this many times `thinning`. */
-#define HASTE 20
+/* A rise in the loss that the user should hear of. */
+#define NOTABLE_RISE 0.0025
 
 struct thinning {
     const struct problem *problem;
     const struct ensemble *ensemble;
     struct halt halt;
     struct probe probe;
-    double explained; /* the share of the constant's loss that the model does away with */
-    double *times;    /* in nanoseconds, of one fold of each member */
-    double *shares;   /* of each part, or NULL while all stay */
-    double rise;      /* that those are expected to cost, as a share of the loss */
+    double *times;  /* in nanoseconds, of one fold of each member */
+    double *shares; /* of each part, or NULL while all stay */
+    double rise;    /* that those are expected to cost, as a share of the loss */
 };
 
 /* With times, later folds know more. Scores on other rows are those of all the folds together. A
@@ -31,27 +30,26 @@ static bool may_thin(const struct problem *problem, const struct leader *leader,
            leader->ensembler->mixture_weights == WEIGHTS_SOLVED;
 }
 
-/* The nanoseconds by which the model is over its budget, or else infinity: any saving is welcome.
- */
-static double wanted_saving(const struct thinning *job)
+/* As a share of the loss. Where most of the loss is noise, the same rise spoils far more of the
+ * ranking, so less is allowed if the model explains under half of the constant's loss. */
+static double allowed_rise(const struct problem *problem, const struct sample *sample,
+                           const float *logits)
 {
-    double time = 0, budget = 1000 * job->problem->config.run.predict_microseconds;
+    double loss = objective_loss(problem->objective, logits, &sample->labels, NULL);
+    return problem->config.run.thinning * fmin(fmax(2 * (1 - loss / problem->constant_loss), 0), 1);
+}
+
+/* The nanoseconds by which a row is over the budget. */
+static double excess_time(const struct thinning *job)
+{
+    double time = 0;
     for (int part = 0; part < job->probe.part_count; part++)
         if (!job->shares || job->shares[part] > 0)
             time += job->times[part / job->probe.fold_count];
-    return budget > 0 && time > budget ? time - budget : INFINITY;
+    return time - 1000 * job->problem->config.run.predict_microseconds;
 }
 
-/* As a share of the loss. Where most of the loss is noise, the same rise spoils far more of the
- * ranking, and so less is allowed. */
-static double allowed_rise(const struct thinning *job)
-{
-    bool is_slow = isfinite(wanted_saving(job));
-    return job->problem->config.run.thinning *
-           (is_slow ? HASTE * fmin(2 * job->explained, 1) : job->explained);
-}
-
-static bool choose_shares(struct thinning *job)
+static bool choose_shares(struct thinning *job, double allowed)
 {
     struct probe *probe = &job->probe;
     size_t count = (size_t)probe->part_count;
@@ -67,9 +65,10 @@ static bool choose_shares(struct thinning *job)
         job->times[i] = member_cost(job->ensemble->members[i]).predict_nanoseconds;
 
     double whole = objective_loss(probe->objective, probe->held_out, &probe->labels, NULL);
-    while (!halt_is_due(&job->halt) && mimic_drop(mimic, wanted_saving(job), next)) {
+    while (!halt_is_due(&job->halt) && excess_time(job) > 0 &&
+           mimic_drop(mimic, excess_time(job), next)) {
         double loss = probe_loss(probe, next);
-        if (!(loss <= whole * (1 + allowed_rise(job))))
+        if (!(loss <= whole * (1 + allowed)))
             break;
         job->shares = memcpy(taken, next, count * sizeof *next);
         job->rise = loss / whole - 1;
@@ -128,16 +127,14 @@ adanet_status leader_thin(const struct problem *problem, const struct leader *le
     if (!may_thin(problem, leader, sample) || halt_is_due(&job.halt))
         return halt_check(&job.halt, err);
     TRY(probe_take(problem, job.ensemble, sample, logits, &job.halt, &job.probe, err));
-    double loss = objective_loss(problem->objective, logits, &sample->labels, NULL);
-    job.explained = fmax(1 - loss / problem->constant_loss, 0);
-    if (!choose_shares(&job))
+    if (!choose_shares(&job, allowed_rise(problem, sample, logits)))
         return fail_memory(err);
     if (halt_is_due(&job.halt) || !job.shares)
         return halt_check(&job.halt, err);
-    if (job.rise > problem->config.run.thinning)
+    if (job.rise > NOTABLE_RISE)
         observer_tell(problem->observer, ADANET_NOTE,
                       "to predict faster, the model gives up about %.1f%% of its loss; to undo "
-                      "that, run this again with `predict_microseconds=0`",
+                      "that, run this again with `thinning=0`",
                       100 * job.rise);
     return keep_members(&job, out, err);
 }

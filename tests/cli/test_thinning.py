@@ -78,19 +78,14 @@ class Thinning(CommandCase):
         self.assertGreater(sum(self.kept()), len(self.kept()) + 2)
         self.assertAlmostEqual(thinned / whole, 1, delta=0.01)
 
-    def test_a_slow_model_gives_up_more_until_it_is_within_its_budget(self):
+    def test_it_stops_within_the_budget_or_at_the_loss_allowed(self):
         counts = []
-        for budget in 0, 1000, 0.07, 0.001:
-            summary = self.fit(
-                0.0002, "--set", f"predict_microseconds={budget}", "--test", "test.csv"
-            )
+        for thinning, budget in (0.5, 1000), (0.5, 0.1), (0.5, 0.05), (0.5, 0.001), (1e-4, 0.001):
+            self.fit(thinning, "--set", f"predict_microseconds={budget}")
             counts.append(sum(self.kept()))
-        self.assertEqual(counts[0], counts[1])
-        self.assertGreater(counts[1], counts[2])
-        self.assertGreater(counts[2], counts[3])
-        whole = self.fit(0, "--test", "test.csv")
-        self.assertEqual(sum(self.kept()), FOLDS * len(CANDIDATES))
-        self.assertLess(summary["test"]["rmse"] / whole["test"]["rmse"], 1.01)
+        self.assertEqual((counts[0], counts[3]), (FOLDS * len(CANDIDATES), 1))
+        self.assertEqual(counts[:4], sorted(set(counts[:4]), reverse=True))
+        self.assertGreater(counts[4], counts[2])
 
     def test_auto_has_a_budget_unless_rows_are_few_and_says_what_it_cost(self):
         for rows in 499, 500:
@@ -103,7 +98,7 @@ class Thinning(CommandCase):
             self.adanet("search", "t.csv", "-t", "y", "-o", "auto", "--overwrite", *words)
             self.adanet("report", "auto", "-o", "auto.html")
             budget = re.search(r'"predict_microseconds":\s*([\d.]+)', Path("auto.html").read_text())
-            self.assertAlmostEqual(float(budget[1]), 0 if rows < 500 else 1.55)
+            self.assertAlmostEqual(float(budget[1]), 0 if rows < 500 else 1.455)
         words = "train.csv", "-t", "amount", "--config", "tiny.json", "--ignore", "day,grade,rare"
         for budget in 0, 0.001:
             said = self.adanet(
