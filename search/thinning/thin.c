@@ -133,8 +133,8 @@ adanet_status leader_thin(const struct problem *problem, const struct leader *le
         return halt_check(&job.halt, err);
     if (job.rise > NOTABLE_RISE)
         observer_tell(problem->observer, ADANET_NOTE,
-                      "to predict faster, the model gives up about %.1f%% of its loss; to undo "
-                      "that, run this again with `thinning=0`",
+                      "thinning the model, so that it predicts faster, adds about %.1f%% to its "
+                      "loss; to undo that, run this again with `thinning=0`",
                       100 * job.rise);
     return keep_members(&job, out, err);
 }

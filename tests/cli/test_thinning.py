@@ -104,7 +104,7 @@ class Thinning(CommandCase):
             said = self.adanet(
                 "search", *words, "-o", "run", "--set", f"predict_microseconds={budget}"
             )
-            self.assertEqual("gives up about" in said.stderr, budget > 0)
+            self.assertEqual("adds about" in said.stderr, budget > 0)
 
     def test_a_member_that_goes_leaves_its_weight_to_the_others(self):
         whole = self.fit(0, "--test", "test.csv")
