@@ -49,6 +49,7 @@ void iteration_free(struct iteration *iteration)
     }
     proposals_free(&iteration->proposals);
     arena_free(&iteration->arena);
+    memory_give_back();
 }
 
 uint64_t iteration_key(const struct iteration *iteration, const char *purpose)

@@ -1,5 +1,6 @@
 #include "adanet/base/memory.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -55,6 +56,13 @@ bool memory_reserve(void *array_address, size_t *capacity, size_t count, size_t 
     memcpy(array_address, &array, sizeof array);
     *capacity = grown;
     return true;
+}
+
+void memory_give_back(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 size_t memory_limit(void)

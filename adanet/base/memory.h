@@ -44,6 +44,10 @@ static inline void *memory_take(void *address)
 }
 OWNABLE(free)
 
+/* Returns freed pages to the system. Otherwise each thread's heap keeps the most that it ever held,
+ * and what one thread has freed is of no use to the next. */
+void memory_give_back(void);
+
 /* The bytes that this process may use: physical memory, or a lower cgroup or address limit. */
 size_t memory_limit(void);
 

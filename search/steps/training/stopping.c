@@ -25,6 +25,11 @@ int stopping_guide_count(const struct problem *problem)
     return problem->dataset->times ? scored : (scored + 4) / 5;
 }
 
+static bool is_set_aside(const struct dataset *dataset, uint32_t row, uint64_t key, double share)
+{
+    return random_uniform(key, dataset->groups ? dataset->groups[row] : row) < share;
+}
+
 static void prepare_fold(const struct problem *problem, int fold, struct arena *arena,
                          struct task_setup *setup)
 {
@@ -35,7 +40,6 @@ static void prepare_fold(const struct problem *problem, int fold, struct arena *
         return;
     struct row_list all = setup->training;
     struct row_list kept = {ARENA_NEW(arena, uint32_t, all.count), 0};
-    struct row_list aside = {ARENA_NEW(arena, uint32_t, all.count), 0};
     if (arena->failed)
         return;
 
@@ -43,11 +47,13 @@ static void prepare_fold(const struct problem *problem, int fold, struct arena *
     size_t most = sample_rows_to_watch(problem->objective->logit_count, MOST_STOPPING_ROWS);
     double share = fmin(STOPPING_SHARE, (double)most / (double)all.count);
     uint64_t key = random_key(setup->own_key, "stopping");
-    for (size_t i = 0; i < all.count; i++) {
-        uint32_t row = all.items[i], group = dataset->groups ? dataset->groups[row] : row;
-        struct row_list *list = random_uniform(key, group) < share ? &aside : &kept;
-        list->items[list->count++] = row;
-    }
+    for (size_t i = 0; i < all.count; i++)
+        if (!is_set_aside(dataset, all.items[i], key, share))
+            kept.items[kept.count++] = all.items[i];
+    struct row_list aside = {kept.items + kept.count, 0};
+    for (size_t i = 0; i < all.count; i++)
+        if (is_set_aside(dataset, all.items[i], key, share))
+            aside.items[aside.count++] = all.items[i];
     if (aside.count < FEWEST_STOPPING_ROWS || aside.count > kept.count)
         return;
 
