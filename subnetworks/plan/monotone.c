@@ -148,14 +148,15 @@ adanet_status monotone_sign_tensors(struct compiler *compiler, adanet_error *err
 
 /* ---- Training ---- */
 
-/* Weights of one sign do not cancel, so many of them must be smaller than random ones. */
+/* Weights of one sign do not cancel, so they start smaller than random ones. Otherwise each layer
+ * multiplies the mean, and the steps that mend it leave every ReLU dead. */
 static float first_scale(const struct plan *plan, const struct tensor *tensor)
 {
     double count = 0;
     for (size_t row = 0;
          plan->spec->layers[tensor->layer].kind == LAYER_DENSE && row < tensor->rows; row++)
         count += tensor->signs[row] != 0;
-    return (float)fmin(1, 2 / sqrt(fmax(count, 1)));
+    return (float)(1 / sqrt(fmax(count, 1)));
 }
 
 void monotone_initialize(const struct plan *plan, float *parameters)

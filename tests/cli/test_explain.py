@@ -149,6 +149,7 @@ class Directions(Explaining):
     """The target goes against both directions in places, so a free model would follow it."""
 
     BOUND = "--increasing", "up,flag", "--decreasing", "down"
+    GENTLY = "--set", "optimizer.learning_rate=0.01", "--set", "max_iteration_steps=200"
 
     def setUp(self):
         super().setUp()
@@ -176,7 +177,7 @@ class Directions(Explaining):
                 b - a for i, (a, b) in enumerate(itertools.pairwise(outputs), 1) if i % len(values)
             ]
             count += sum(move < 0 for move in moves)
-            self.assertTrue(column == "flag" or max(moves) > 0)
+            self.assertTrue(column == "flag" or max(moves) > 1e-3)
         return count
 
     def test_every_kind_of_member_keeps_them(self):
@@ -194,10 +195,20 @@ class Directions(Explaining):
         for kind in kinds:
             with self.subTest(kind):
                 words = "--overwrite", "--ignore", "z", *pool(kind | {"name": "kind"})
-                self.search(*words, *self.BOUND, data="waves.csv", target="y")
+                self.search(*words, *self.BOUND, *self.GENTLY, data="waves.csv", target="y")
                 self.assertEqual(self.wrong_moves(), 0)
         self.search("--overwrite", *pool(kinds[0] | {"name": "free"}), data="waves.csv", target="y")
         self.assertGreater(self.wrong_moves(), 100)
+
+    def test_a_wide_network_of_curves_learns_the_trends(self):
+        """Over these spans the target's trends are 9 and 7.8, less what the waves take."""
+        wide = {"name": "wide", "inputs": [{"type": "piecewise"}], "hidden_units": [128, 128]}
+        words = "--overwrite", "--ignore", "z", *pool(wide), *self.BOUND, *self.GENTLY
+        ends = {"up": 0}, {"up": 9}, {"down": 39}, {"down": 0}
+        for seed in range(6):
+            self.search(*words, "--seed", str(seed), data="waves.csv", target="y")
+            outputs = self.predict([{"up": 4, "down": 20, "flag": 0, "other": 0} | e for e in ends])
+            self.assertGreater(min(outputs[1] - outputs[0], outputs[3] - outputs[2]), 4)
 
     def test_auto_keeps_them(self):
         for target, ignored, output in ("y", "z", "prediction"), ("z", "y,other", "prob_True"):

@@ -53,16 +53,19 @@ static adanet_status piecewise_shape(struct compiler *compiler, struct node *nod
 }
 
 /* Each unit starts as a normal multiple of the number's rank, which, spread evenly over
- * +-sqrt(3), has variance 1. */
+ * +-sqrt(3), has variance 1. One that must rise starts below 0, so that it too is centred. */
 static void piecewise_initialize(const struct plan *plan, int layer, uint64_t key,
                                  float *parameters)
 {
     const struct layer_shape *shape = &plan->shapes[layer];
     const struct tensor *bias = plan_tensor(plan, layer, "bias");
-    float *slopes = parameters + plan_tensor(plan, layer, "slopes")->offset;
+    const struct tensor *rises = plan_tensor(plan, layer, "slopes");
+    float *slopes = parameters + rises->offset;
     fill_normal(bias, sqrt(3), key, parameters);
     for (size_t f = 0; f < bias->rows; f++) {
-        const float *start = parameters + bias->offset + f * bias->columns;
+        float *start = parameters + bias->offset + f * bias->columns;
+        for (size_t u = 0; rises->signs && rises->signs[shape->starts[f]] && u < bias->columns; u++)
+            start[u] = -fabsf(start[u]);
         float bins = (float)(shape->starts[f + 1] - shape->starts[f]);
         for (size_t bin = shape->starts[f]; bin < shape->starts[f + 1]; bin++)
             for (size_t u = 0; u < bias->columns; u++)
